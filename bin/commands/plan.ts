@@ -1,5 +1,6 @@
 import { explainPlan } from "../../compiler/flows/explain-plan.js";
 import { explainModels } from "../../compiler/models/plan/explain-models.js";
+import { strategyOf } from "../../runtime/executor/flow-reports.js";
 import { EXIT } from "../../runtime/ferry-error.js";
 import type { Command } from "../command.js";
 import { currentPlan, planOption } from "../current-plan.js";
@@ -12,9 +13,10 @@ export const command: Command<{ readonly plan?: string }> = {
   },
   async run(cli, options) {
     const { plan, sqlOf } = await currentPlan(cli, options);
-    const text = [explainPlan(plan, sqlOf).trimEnd(), ...(plan.models ? [explainModels(plan.models)] : [])].join(
-      "\n\n",
-    );
+    const text = [
+      explainPlan(plan, sqlOf, strategyOf).trimEnd(),
+      ...(plan.models ? [explainModels(plan.models)] : []),
+    ].join("\n\n");
     // A plan holds no secret, and hiding a word that merely equals one would garble it.
     cli.data(`${cli.format === "json" ? JSON.stringify(plan) : text}\n`);
     return EXIT.done;

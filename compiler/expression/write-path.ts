@@ -12,14 +12,17 @@ export function isBareName(name: string): boolean {
   return PLAIN_NAME.test(name) && !KEYWORDS.has(name.toLowerCase()) && !SIGIL_WORDS.has(name);
 }
 
-/** The expression that reads a path, with names quoted only where they must be. */
-export function writePath(steps: readonly PathStep[]): string {
+function parsesUnquoted(name: string, position: number): boolean {
+  return position === 0 ? isBareName(name) : PLAIN_NAME.test(name);
+}
+
+/** The expression that reads a path, with names quoted only where they must be, or where `isPlain` says. */
+export function writePath(steps: readonly PathStep[], isPlain: typeof parsesUnquoted = parsesUnquoted): string {
   return steps
     .map((step, position) => {
       if (typeof step !== "string") return `[${typeof step === "number" ? step : "*"}]`;
-      const quoted = `"${step.replaceAll('"', '""')}"`;
-      if (position === 0) return isBareName(step) ? step : quoted;
-      return `.${PLAIN_NAME.test(step) ? step : quoted}`;
+      const name = isPlain(step, position) ? step : `"${step.replaceAll('"', '""')}"`;
+      return position === 0 ? name : `.${name}`;
     })
     .join("");
 }

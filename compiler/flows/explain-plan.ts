@@ -1,4 +1,4 @@
-import type { PlanFlow } from "../../runtime/plan/flow.js";
+import type { FlowStrategy, PlanFlow } from "../../runtime/plan/flow.js";
 import type { PlanInput } from "../../runtime/plan/input.js";
 import type { Plan } from "../../runtime/plan/plan.js";
 import type { Step } from "../../runtime/plan/step.js";
@@ -8,7 +8,11 @@ import { describeConditions } from "./backend/sql-file.js";
 type SqlOf = (step: Step) => string;
 
 /** What a plan will do and why, for people. The first line is the config hash. */
-export function explainPlan(plan: Plan, sqlOf: SqlOf): string {
+export function explainPlan(
+  plan: Plan,
+  sqlOf: SqlOf,
+  strategyOf: (plan: Plan, flow: PlanFlow) => FlowStrategy,
+): string {
   const order = plan.flows.map(({ name, after }) => {
     const waits = after.map(({ flow, reason }) => `${flow} (${reason === "reads" ? "reads its table" : "declared"})`);
     return waits.length > 0 ? `${name}, after ${waits.join(", ")}` : name;
@@ -17,7 +21,10 @@ export function explainPlan(plan: Plan, sqlOf: SqlOf): string {
   const sections = [
     [`config ${plan.config_hash}`, `migration ${plan.name}, ${errorPolicy(onError, maxErrors)}`],
     ...(order.length > 0 ? [["order (flows that wait for none run at the same time)", ...indent(order)]] : []),
-    ...plan.flows.map((flow) => [`flow ${flow.name}`, ...indent(explainFlow(plan, flow, sqlOf))]),
+    ...plan.flows.map((flow) => [
+      `flow ${flow.name}`,
+      ...indent(explainFlow(plan, flow, strategyOf(plan, flow), sqlOf)),
+    ]),
   ];
   return sections.map((lines) => lines.join("\n")).join("\n\n");
 }
@@ -26,7 +33,7 @@ function errorPolicy(onError: string, maxErrors: number | undefined): string {
   return `on_error: ${onError}${maxErrors === undefined ? "" : `, max_errors: ${maxErrors}`}`;
 }
 
-function explainFlow(plan: Plan, flow: PlanFlow, sqlOf: SqlOf): readonly string[] {
+function explainFlow(plan: Plan, flow: PlanFlow, strategy: FlowStrategy, sqlOf: SqlOf): readonly string[] {
   const { onError, maxErrors } = flow.runtime;
   const key = flow.driver.key.length > 0 ? `key ${flow.driver.key.join(", ")}` : "no key";
   return [
@@ -36,7 +43,7 @@ function explainFlow(plan: Plan, flow: PlanFlow, sqlOf: SqlOf): readonly string[
       return `join ${alias}: ${entityOf(input)}, ${cardinality}, on ${on}; ${strategy}, because ${reason}`;
     }),
     ...flow.where.map(explainPredicate),
-    `sink: ${flow.sink}, ${flow.mode}, ${exactlyOnce(plan, flow)}`,
+    `sink: ${flow.sink}, ${flow.mode}, ${exactlyOnce(strategy)}`,
     ...(onError === undefined && maxErrors === undefined
       ? []
       : [`its own ${errorPolicy(onError ?? plan.runtime.onError, maxErrors)}`]),
@@ -52,11 +59,8 @@ function entityOf(input: PlanInput): string {
   return `${input.connection}.${input.entity}${includes?.length ? `, with the inheriting ${includes.join(", ")}` : ""}`;
 }
 
-function exactlyOnce({ runtime: { state } }: Plan, { sink }: PlanFlow): string {
-  if (!("connection" in state)) return `TxnWithMarker (the state store is a file, not on \`${sink}\`)`;
-  return state.connection === sink
-    ? "TxnWithState"
-    : `TxnWithMarker (the state store is on \`${state.connection}\`, not on \`${sink}\`)`;
+function exactlyOnce({ name, reason }: FlowStrategy): string {
+  return name === "TxnWithState" ? name : `${name} (${reason})`;
 }
 
 function explainPredicate({ name, expression }: PlanPredicate): string {

@@ -1,5 +1,6 @@
 import type { PathStep } from "../../runtime/plan/input.js";
 import type { Expr, Sigil } from "../expression/syntax.js";
+import { writePath } from "../expression/write-path.js";
 import { digestedName, fitsIdentifier } from "../sql/generated-name.js";
 
 export const SYSTEM_COLUMNS: ReadonlySet<string> = new Set(["tableoid", "xmin", "cmin", "xmax", "cmax", "ctid"]);
@@ -21,13 +22,9 @@ export function namer(taken: Iterable<string> = []): Namer {
   };
 }
 
-/** A path as it is written in an expression, so that no two paths have one text. */
+/** A text that no other path has. `$key` hashes it, so which names it quotes cannot follow the grammar. */
 export function pathText(steps: readonly PathStep[]): string {
-  const written = steps.map((step) => {
-    if (typeof step !== "string") return `[${typeof step === "number" ? step : "*"}]`;
-    return /^[\p{L}_][\p{L}\p{N}_]*$/u.test(step) ? `.${step}` : `."${step.replaceAll('"', '""')}"`;
-  });
-  return written.join("").replace(/^\./, "");
+  return writePath(steps, (name) => /^[\p{L}_][\p{L}\p{N}_]*$/u.test(name));
 }
 
 /** What rows are called in SQL, by how many arrays lie between them and the record. */

@@ -1,4 +1,5 @@
-import type { FlowStatus, FlowStrategy } from "./run-report.js";
+import type { FlowStrategy } from "../plan/flow.js";
+import type { FlowStatus } from "./run-report.js";
 
 /** What a run tells its caller as it goes. Plain JSON. */
 export type RunEvent =

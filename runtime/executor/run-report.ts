@@ -1,4 +1,5 @@
 import type { ExitCode, Problem } from "../ferry-error.js";
+import type { FlowStrategy } from "../plan/flow.js";
 import type { PlanModelTable } from "../plan/models.js";
 import type { Counts } from "./counts.js";
 
@@ -25,11 +26,6 @@ export interface RunReport {
 }
 
 export type Outcome = "done" | "check_failed" | "unfinished" | "interrupted";
-
-export interface FlowStrategy {
-  readonly name: "TxnWithState" | "TxnWithMarker";
-  readonly reason: string;
-}
 
 /** `blocked`: a flow that it waits for did not finish. `stopped`: the run ended before it did. */
 export type FlowStatus = "done" | "failed" | "blocked" | "stopped";

@@ -59,6 +59,12 @@ export interface PlanFlow {
 
 export type OnError = "fail" | "dead_letter";
 
+/** Whether the state store commits with a flow's rows, or catches up from the sink's done-records. */
+export interface FlowStrategy {
+  readonly name: "TxnWithState" | "TxnWithMarker";
+  readonly reason: string;
+}
+
 export interface PlanJoin {
   readonly alias: string;
   readonly cardinality: "one" | "many";
