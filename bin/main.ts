@@ -1,4 +1,5 @@
 import { readFileSync } from "node:fs";
+import { parseArgs } from "node:util";
 import { CommanderError, InvalidArgumentError, Option, Command as Parser } from "commander";
 import { suggest } from "../compiler/diagnostics/suggest.js";
 import { EXIT, type ExitCode, FerryError } from "../runtime/ferry-error.js";
@@ -56,9 +57,27 @@ function helpWithExamples(examples: Command["examples"]): string {
   return `\nExamples:\n${shown.join("\n\n")}`;
 }
 
+/** Under `--format json` a parser keeps its complaints to itself, and they are reported as a diagnostic. */
+function newParser(name: string): Parser {
+  return new Parser(name).exitOverride().configureOutput(asksForJson() ? { writeErr: () => {} } : {});
+}
+
+// Commander stops at the first fault, which may come before `--format`.
+function asksForJson(): boolean {
+  return parseArgs({ options: { format: { type: "string" } }, strict: false }).values.format === "json";
+}
+
+function reportUsage({ code, message }: CommanderError): void {
+  const [problem = "", suggestion] = message.replace(/^error: /, "").split("\n(Did you mean ");
+  const help = suggestion === undefined ? "see `--help`" : `did you mean ${suggestion.slice(0, -1)}`;
+  new Cli({ config: ".", format: "json", color: "never" }).report([
+    { severity: "error", code: "F0002", message: code === "commander.help" ? "no command is given" : problem, help },
+  ]);
+}
+
 async function runCommand(name: string, argv: readonly string[]): Promise<ExitCode> {
   const { command }: { command: Command } = await import(`./commands/${name}.js`);
-  const parser = new Parser(`ferryc ${name}`).description(COMMANDS[name] ?? "").exitOverride();
+  const parser = newParser(`ferryc ${name}`).description(COMMANDS[name] ?? "");
   parser.showHelpAfterError(`(see \`ferryc ${name} --help\`)`).addHelpText("after", helpWithExamples(command.examples));
   for (const [usage, description] of Object.entries(command.arguments ?? {})) parser.argument(usage, description);
   for (const option of command.options ?? []) parser.addOption(option);
@@ -107,7 +126,7 @@ function commandLine(argv: readonly string[]): { name: string; rest: readonly st
   if (name === "help" && Object.hasOwn(COMMANDS, next)) return { name: next, rest: ["--help"] };
 
   const manifest = JSON.parse(readFileSync(new URL("../../package.json", import.meta.url), "utf8"));
-  const parser = new Parser("ferryc").description(manifest.description).version(manifest.version).exitOverride();
+  const parser = newParser("ferryc").description(manifest.description).version(manifest.version);
   for (const option of globalOptions()) parser.addOption(option);
   for (const [command, summary] of Object.entries(COMMANDS)) parser.command(command).description(summary);
   const examples = {
@@ -130,5 +149,6 @@ try {
   process.exitCode = await runCommand(name, rest);
 } catch (cause) {
   if (!(cause instanceof CommanderError)) throw cause;
+  if (cause.exitCode !== 0 && asksForJson()) reportUsage(cause);
   process.exitCode = cause.exitCode === 0 ? EXIT.done : EXIT.usage;
 }

@@ -29,6 +29,24 @@ test("every command has help with an example, and wrong usage exits 2", async ()
   expect((await project.ferryc("compile --nope")).exit).toBe(2);
 });
 
+test.each([
+  ["run --frehs --format json", "unknown option '--frehs'", "did you mean --fresh?"],
+  ["verify --limit x --format=json", "argument 'x' is invalid", "--help"],
+  ["--format json lineage", "missing required argument", "--help"],
+  ["--format json comple", "unknown command 'comple'", "did you mean compile?"],
+  ["--format json", "no command", "--help"],
+])("the wrong usage `%s` is a line of JSON", async (line, message, help) => {
+  const { exit, stdout, stderr } = await createProject().ferryc(line);
+  expect([exit, stdout]).toEqual([2, ""]);
+  expect(JSON.parse(stderr)).toMatchObject({
+    severity: "error",
+    code: "F0002",
+    message: expect.stringContaining(message),
+    help: expect.stringContaining(help),
+    file: null,
+  });
+});
+
 test("validate finds the directory, and prints each diagnostic as a line of JSON", async () => {
   const project = createProject({ ...FILES, "ferry/runtime.yaml": "\uFEFFruntime:\r\n  wrokers: 4\r\n" });
   const { exit, stdout, stderr } = await project.ferryc("--format json validate");
