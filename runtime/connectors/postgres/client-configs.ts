@@ -18,6 +18,10 @@ const ATTEMPTS: Readonly<Record<string, readonly boolean[]>> = {
   "verify-full": [true],
 };
 
+const CHANNEL_BINDINGS = ["disable", "prefer", "require"];
+
+export type Attempt = ClientConfig & { readonly requiresChannelBinding: boolean };
+
 /** Any other is refused, as `psql` does: a misspelt `sslmode` would otherwise turn verification off unnoticed. */
 const PARAMETERS = new Set([
   ..."host port user password dbname options application_name connect_timeout channel_binding".split(" "),
@@ -30,7 +34,7 @@ const PARAMETERS = new Set([
  * The ways to connect that a URL allows, in the order to try them. The URL means what it does to `psql`. The driver's
  * own parser takes `require` for `verify-full`, never falls back for `prefer`, and accepts any text as a URL.
  */
-export function clientConfigs(name: string, text: string, password: string | undefined): readonly ClientConfig[] {
+export function clientConfigs(name: string, text: string, password: string | undefined): readonly Attempt[] {
   const refuse = (message: string, help?: string) =>
     new FerryError({ code: "F0301", exit: EXIT.invalidConfig, message: `connections[${name}].url: ${message}`, help });
   const url = parseUrl(text);
@@ -52,6 +56,10 @@ export function clientConfigs(name: string, text: string, password: string | und
   const mode = setting("sslmode", "PGSSLMODE") ?? defaultMode;
   const attempts = Object.hasOwn(ATTEMPTS, mode) ? ATTEMPTS[mode] : undefined;
   if (!attempts) throw refuse("unknown `sslmode`", `expected one of ${Object.keys(ATTEMPTS).join(", ")}`);
+  const binding = setting("channel_binding", "PGCHANNELBINDING") ?? "prefer";
+  if (!CHANNEL_BINDINGS.includes(binding)) {
+    throw refuse("unknown `channel_binding`", `expected one of ${CHANNEL_BINDINGS.join(", ")}`);
+  }
   const host = setting("host", "PGHOST");
   const seconds = Number(setting("connect_timeout", "PGCONNECT_TIMEOUT") ?? DEFAULT_CONNECT_SECONDS);
   const port = Number(setting("port", "PGPORT") ?? 5432);
@@ -59,7 +67,7 @@ export function clientConfigs(name: string, text: string, password: string | und
     throw refuse("`port` and `connect_timeout` are whole numbers, and a port is from 1 to 65535");
   }
   if (host?.includes(",")) throw refuse("it lists several hosts", "name one");
-  const config: ClientConfig = {
+  const config: Attempt = {
     host,
     port,
     user: url.get("user"),
@@ -71,7 +79,8 @@ export function clientConfigs(name: string, text: string, password: string | und
     connectionTimeoutMillis: Math.max(0, seconds) * 1000,
     keepAlive: true,
     keepAliveInitialDelayMillis: 30_000,
-    enableChannelBinding: url.get("channel_binding") !== "disable",
+    enableChannelBinding: binding !== "disable",
+    requiresChannelBinding: binding === "require",
   };
   if (mode === "disable" || host?.startsWith("/")) return [{ ...config, ssl: false }];
 

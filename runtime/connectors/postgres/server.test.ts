@@ -4,7 +4,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { startPostgres } from "../../../test/support/servers/postgres.js";
-import { findFolder, postgresFolder } from "../../../test/support/servers/programs.js";
+import { findFolder, postgresFolder, skipsWithout } from "../../../test/support/servers/programs.js";
 import { classifyError } from "../../postgres/errors.js";
 import { withClient } from "../../postgres/transaction.js";
 import { openServer } from "./server.js";
@@ -19,6 +19,7 @@ test.each([
   "postgres://ada:hunter2@127.0.0.1/shop?sslmode=required",
   "postgres://ada:hunter2@127.0.0.1/shop?sslmode=verify-ca",
   "postgres://ada:hunter2@127.0.0.1/shop?sslmod=verify-full",
+  "postgres://ada:hunter2@127.0.0.1/shop?channel_binding=required",
   "",
 ])("refuses the URL %j without repeating it", (url) => {
   expect(() => openServer("app", { url })).toThrow(
@@ -26,7 +27,7 @@ test.each([
   );
 });
 
-describe.skipIf(!postgresFolder() || !findFolder(["openssl"]))(
+describe.skipIf(skipsWithout(postgresFolder(), findFolder(["openssl"])))(
   "connecting to a server with its own certificate",
   () => {
     let folder;
@@ -43,13 +44,16 @@ describe.skipIf(!postgresFolder() || !findFolder(["openssl"]))(
       const hba = `host all postgres all trust
       hostssl all secure all trust
       hostnossl all plain all trust
+      host all open all password
       host all ada all scram-sha-256\n`;
       server = await startPostgres({
         files: { ...certificate("server"), hba },
         settings: { ssl: "on", ssl_cert_file: "../cert", ssl_key_file: "../key", hba_file: "hba" },
       });
       await withClient(openServer("admin", { url: server.url }), (client) =>
-        client.query("CREATE USER secure; CREATE USER plain; CREATE USER ada PASSWORD 'p@s/s#'"),
+        client.query(
+          "CREATE USER secure; CREATE USER plain; CREATE USER open PASSWORD 'pw'; CREATE USER ada PASSWORD 'p@s/s#'",
+        ),
       );
     });
     afterAll(async () => {
@@ -79,6 +83,13 @@ describe.skipIf(!postgresFolder() || !findFolder(["openssl"]))(
       ["postgres@127.0.0.1", "sslmode=verify-full&sslrootcert=./server.crt", "^5: .*altnames"],
       ["postgres@localhost", "sslmode=verify-full&sslrootcert=./stranger.crt", "^5: .*certificate"],
       ["postgres@localhost", "sslmode=verify-full", "^5: .*certificate"],
+      ["ada:p%40s%2Fs%23@127.0.0.1", "channel_binding=require", "^encrypted"],
+      ["ada:p%40s%2Fs%23@127.0.0.1", "channel_binding=require&sslmode=allow", "^encrypted"],
+      ["ada:p%40s%2Fs%23@127.0.0.1", "channel_binding=require&sslmode=disable", "^5: .*channel binding"],
+      ["ada:stale@127.0.0.1", "channel_binding=require", "^5: .*password authentication failed"],
+      ["postgres@127.0.0.1", "channel_binding=require", "^5: .*channel binding"],
+      ["open:pw@127.0.0.1", "channel_binding=prefer", "^encrypted"],
+      ["open:wrong@127.0.0.1", "channel_binding=require", "^5: .*channel binding"],
     ])("%s with %j", async (login, query, expected) => {
       expect(await outcome(login, query)).toMatch(new RegExp(expected));
     });

@@ -3,6 +3,7 @@ import { EXIT, FerryError } from "../../ferry-error.js";
 import { errorMessage, sqlState } from "../../postgres/errors.js";
 import type { ConnectionOptions } from "../connector.js";
 import { clientConfigs } from "./client-configs.js";
+import { requireChannelBinding } from "./require-channel-binding.js";
 
 /** A Postgres server as a connection names it. */
 export interface Server {
@@ -25,6 +26,7 @@ export function openServer(name: string, options: ConnectionOptions): Server {
       const client = new pg.Client(config);
       // A connection that breaks while idle fails its next query, which is where the failure is handled.
       client.on("error", () => {});
+      if (config.requiresChannelBinding) requireChannelBinding(client);
       try {
         await client.connect();
         clients.add(client);

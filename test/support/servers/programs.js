@@ -15,6 +15,11 @@ export function findFolder(programs, folders = []) {
   );
 }
 
+/** Whether a test is skipped for want of one of these. In CI none is, so it fails instead. */
+export function skipsWithout(...found) {
+  return !found.every(Boolean) && process.env.CI !== "true";
+}
+
 /** Where a program that is installed for the tests is kept between runs. */
 export function cachedFolder(name) {
   // Not under the home directory: Postgres will not run as root, and the user it runs as cannot enter root's.
