@@ -2,6 +2,7 @@ import { describe, expect, onTestFinished, test } from "vitest";
 import { createDatabase, postgresUrl } from "./support/postgres.js";
 import { createProject } from "./support/project.js";
 import { pgBouncerFolder, startPgBouncer } from "./support/servers/pgbouncer.js";
+import { skipsWithout } from "./support/servers/programs.js";
 
 const copy = (table, rest = "key: [id], ") =>
   `  - {name: ${table}, from: app.${table}, sink: warehouse, to: {${table}: {${rest}columns: "*"}}}\n`;
@@ -210,19 +211,22 @@ describe.skipIf(!postgresUrl)("copying from Postgres", () => {
     expect(output).not.toContain("reader-password");
   });
 
-  test.skipIf(!pgBouncerFolder)("a pooler in transaction mode may stand before the source and the sink", async () => {
-    const { app, warehouse, run, expectSame } = await migration(
-      "CREATE TABLE notes (id int PRIMARY KEY, n text); INSERT INTO notes SELECT n, CASE n WHEN 9 THEN 'x' ELSE n::text END FROM generate_series(1, 20) n",
-      `${copy("notes")}  - {name: numbers, from: app.notes, sink: warehouse, to: {numbers: {key: [id], columns: {id: id, n: int(n)}}}}\n`,
-      { runtime: "partition_rows: 4, workers: 2" },
-    );
-    const pooler = await startPgBouncer(postgresUrl);
-    onTestFinished(() => pooler.stop());
-    await run({ APP_URL: `${pooler.url}/${app.name}`, WAREHOUSE_URL: `${pooler.url}/${warehouse.name}` });
-    await expectSame("TABLE notes ORDER BY id");
-    expect(await warehouse.rows("SELECT sum(n) FROM numbers; SELECT source_id FROM _ferry_dlq")).toEqual([
-      "201",
-      "[9]",
-    ]);
-  });
+  test.skipIf(skipsWithout(pgBouncerFolder))(
+    "a pooler in transaction mode may stand before the source and the sink",
+    async () => {
+      const { app, warehouse, run, expectSame } = await migration(
+        "CREATE TABLE notes (id int PRIMARY KEY, n text); INSERT INTO notes SELECT n, CASE n WHEN 9 THEN 'x' ELSE n::text END FROM generate_series(1, 20) n",
+        `${copy("notes")}  - {name: numbers, from: app.notes, sink: warehouse, to: {numbers: {key: [id], columns: {id: id, n: int(n)}}}}\n`,
+        { runtime: "partition_rows: 4, workers: 2" },
+      );
+      const pooler = await startPgBouncer(postgresUrl);
+      onTestFinished(() => pooler.stop());
+      await run({ APP_URL: `${pooler.url}/${app.name}`, WAREHOUSE_URL: `${pooler.url}/${warehouse.name}` });
+      await expectSame("TABLE notes ORDER BY id");
+      expect(await warehouse.rows("SELECT sum(n) FROM numbers; SELECT source_id FROM _ferry_dlq")).toEqual([
+        "201",
+        "[9]",
+      ]);
+    },
+  );
 });

@@ -4,7 +4,7 @@ import pg from "pg";
 import { describe, expect, inject, onTestFinished, test } from "vitest";
 import { createProject } from "../support/project.js";
 import { startMongo } from "../support/servers/mongo.js";
-import { mongoFolder, postgresFolder } from "../support/servers/programs.js";
+import { mongoFolder, postgresFolder, skipsWithout } from "../support/servers/programs.js";
 import { startPostgres } from "../support/servers/postgres.js";
 import { startRelay } from "./relay.js";
 import { CONTENTS, configFiles, EXPECTED_COUNTS, SINK, SOURCE, TICKETS } from "./scenario.js";
@@ -143,7 +143,7 @@ async function storm(count, seed) {
   return struck;
 }
 
-describe.skipIf(!inject("postgresUrl") || !postgresFolder() || !mongoFolder())("under faults", () => {
+describe.skipIf(skipsWithout(inject("postgresUrl"), postgresFolder(), mongoFolder()))("under faults", () => {
   const timeout = 120_000 + FAULTS * 30_000;
   test(`every table equals that of an undisturbed run (${FAULTS} faults, seed ${SEED})`, { timeout }, async () => {
     const storms = Array.from({ length: WORLDS }, (_, at) => storm(Math.ceil(FAULTS / WORLDS), SEED + at));

@@ -4,7 +4,7 @@ import { MongoClient } from "mongodb";
 import { expect, onTestFinished, test } from "vitest";
 import { createDatabase, postgresUrl } from "../support/postgres.js";
 import { startMongo } from "../support/servers/mongo.js";
-import { mongoFolder } from "../support/servers/programs.js";
+import { mongoFolder, skipsWithout } from "../support/servers/programs.js";
 import { freePort, runServer, serverFolder } from "../support/servers/server-process.js";
 import { documentProject } from "./document-project.js";
 
@@ -39,7 +39,7 @@ async function startRouter(config) {
   return url;
 }
 
-test.skipIf(!postgresUrl || !existsSync(mongos))(
+test.skipIf(skipsWithout(postgresUrl, existsSync(mongos)))(
   "a sharded collection gives no orphan, and both documents that share an `_id`",
   async () => {
     const [config, east, west] = await Promise.all([

@@ -3,7 +3,7 @@ import { serialize } from "../support/documents.js";
 import { createMongoDatabase, mongoUrl } from "../support/mongo.js";
 import { createDatabase, postgresUrl } from "../support/postgres.js";
 import { startMongo } from "../support/servers/mongo.js";
-import { mongoFolder } from "../support/servers/programs.js";
+import { mongoFolder, skipsWithout } from "../support/servers/programs.js";
 import { EXPORTS, documentProject } from "./document-project.js";
 
 const copy = (table, columns = { id: "_id", v: "v" }) => ({ to: { [table]: { key: ["id"], columns } } });
@@ -136,7 +136,7 @@ describe.skipIf(!postgresUrl || !mongoUrl)("a collection", () => {
     ]);
   });
 
-  test.skipIf(!mongoFolder())("whose cursor expires half way is read again, and loaded once", async () => {
+  test.skipIf(skipsWithout(mongoFolder()))("whose cursor expires half way is read again, and loaded once", async () => {
     const server = await startMongo({
       args: ["--wiredTigerCacheSizeGB", "0.25", "--setParameter", "enableTestCommands=1"],
     });

@@ -2,10 +2,10 @@ import { MongoClient } from "mongodb";
 import { expect, onTestFinished, test } from "vitest";
 import { describePartitions, inputOf } from "../../../test/support/documents.js";
 import { startMongo } from "../../../test/support/servers/mongo.js";
-import { mongoFolder } from "../../../test/support/servers/programs.js";
+import { mongoFolder, skipsWithout } from "../../../test/support/servers/programs.js";
 import { openMongoSource } from "./source.js";
 
-test.skipIf(!mongoFolder())(
+test.skipIf(skipsWithout(mongoFolder()))(
   "a user who may only find in one collection reads it, and is refused the rest",
   async () => {
     const server = await startMongo({ args: ["--auth", "--wiredTigerCacheSizeGB", "0.25"] });

@@ -8,6 +8,7 @@ export const pgBouncerFolder = findFolder(["pgbouncer"]);
 
 /** A pooler in transaction mode before every database of the server at `serverUrl`, which forgets all it can. */
 export async function startPgBouncer(serverUrl) {
+  if (!pgBouncerFolder) throw new Error("pgbouncer is not on PATH");
   const { hostname, port: serverPort, username, password } = new URL(serverUrl);
   const port = await freePort();
   const login = `user=${username}${password ? ` password=${decodeURIComponent(password)}` : ""}`;
