@@ -11,6 +11,7 @@ const lines = (old, current) =>
 test.each([
   ["lower(state)", "LOWER( (state) )", []],
   ["where: state != 'void'", "where: {kept: state <> 'void'}\n    runtime: {partition_rows: 5}", []],
+  ["id: _id", `id: '"_id"'`, []],
   ["name: orders", "name: sales", []],
   ["qty: qty", "qty: qty, twice: qty * 2", ["ADDITIVE lines.twice: column added"]],
   ["qty: qty", "qty: qty, twice: {expr: qty * 2, nullable: false}", ["BREAKING lines.twice: required column added"]],
@@ -55,6 +56,44 @@ test.each([
 test("a column that may now be null is wider", () => {
   expect(lines(shopPlan("qty: qty", "qty: {expr: qty, nullable: false}"), shopPlan())).toEqual([
     "WIDENING lines.qty: may now be null",
+  ]);
+});
+
+test("a table follows what chooses its rows, however far up that is", () => {
+  const notes = "      notes: {parent: lines, columns: {id: $key}, key: [id]}\n  - {name: report";
+  const plan = (...edits) => shopPlan("  - {name: report", notes, ...edits);
+  const open = ["unnest: items", "unnest: items\n        where: $parent.state == 'open'"];
+  expect(lines(plan(...open), plan(...open, "lower(state)", "upper(state)"))).toEqual([
+    "RESTATING orders.state: expression changed",
+    "RESTATING lines: follows orders.state, which changed",
+    "RESTATING lines.state: follows orders.state, which changed",
+    "RESTATING notes: follows the rows of lines, which changed",
+  ]);
+  const rekeyed = [
+    "RESTATING notes.id: follows the `unnest:` that `$key` is made of, which changed",
+    "BREAKING notes: rows get other keys",
+  ];
+  const unnesting = (list) => plan("unnest: items", `unnest: ${list}`);
+  expect(lines(plan(), unnesting("as_array(items)"))).toEqual([
+    "RESTATING lines: unnest changed",
+    "RESTATING notes: follows the rows of lines, which changed",
+    ...rekeyed,
+  ]);
+  expect(lines(unnesting("as_array(items)"), unnesting("AS_ARRAY(items)"))).toEqual(rekeyed);
+  expect(lines(unnesting("as_array(items)"), unnesting("as_array( items )"))).toEqual([]);
+  expect(lines(plan(), unnesting(`'"items"'`))).toEqual([]);
+});
+
+test("a conversion inside a nest restates it", () => {
+  const nesting = (member) =>
+    shopPlan(
+      "from: warehouse.orders",
+      "from: [{entity: warehouse.orders}, {entity: warehouse.lines, join: {cardinality: many, keys: {order_id: orders.id}}}]",
+      "who: buyer.name",
+      `all: {nest: lines, columns: {qty: ${member}}}`,
+    );
+  expect(lines(nesting("qty"), nesting("{expr: qty, type: utf8}"))).toEqual([
+    "RESTATING report.all: expression changed",
   ]);
 });
 

@@ -1,5 +1,10 @@
+import type { PlanPredicate } from "../../runtime/plan/target.js";
 import { parseExpression } from "../expression/parse-expression.js";
+import type { Expr } from "../expression/syntax.js";
 import type { Change, ChangeClass } from "./change.js";
+
+/** What a node keeps of how and where it was written. */
+const AS_WRITTEN = new Set(["text", "span", "path"]);
 
 export interface Matching<T, Found extends Change = Change> {
   readonly added: (item: T) => readonly Found[];
@@ -38,11 +43,30 @@ export function ifChanged(
   return [{ class: kind, subject, detail: `${what} ${verb}`, old, new: current }];
 }
 
+/** One change, of the conditions that only one side has. Their names and order do not count. */
+export function diffFilters(
+  subject: string,
+  old: readonly PlanPredicate[],
+  current: readonly PlanPredicate[],
+): readonly Change[] {
+  const only = (these: readonly PlanPredicate[], others: readonly PlanPredicate[]): string | undefined => {
+    const common = new Set(others.map(({ expression }) => meaningOf(expression)));
+    const own = these.map(({ expression }) => expression).filter((expression) => !common.has(meaningOf(expression)));
+    return own.length > 0 ? own.join("; ") : undefined;
+  };
+  return ifChanged("RESTATING", subject, "filter", only(old, current), only(current, old));
+}
+
+/** An expression of a plan, parsed again. Undefined for the description of a nest. */
+export function syntaxOf(expression: string): Expr | undefined {
+  const span = { file: "", start: 0, end: 0 };
+  return parseExpression({ value: expression, path: "", span, within: () => span }).expr;
+}
+
 /** The same for two expressions that differ only in spacing, parentheses, or the spelling of a keyword. */
 export function meaningOf(expression: string): string {
-  const span = { file: "", start: 0, end: 0 };
-  const { expr } = parseExpression({ value: expression, path: "", span, within: () => span });
-  return expr ? JSON.stringify(expr, (key, value: unknown) => (key === "text" ? undefined : value)) : expression;
+  const expr = syntaxOf(expression);
+  return expr ? JSON.stringify(expr, (key, value: unknown) => (AS_WRITTEN.has(key) ? undefined : value)) : expression;
 }
 
 export function meanTheSame(a: string | undefined, b: string | undefined): boolean {

@@ -2,17 +2,13 @@ import type { PlanFlow } from "../../runtime/plan/flow.js";
 import type { PlanPredicate, PlanTarget } from "../../runtime/plan/target.js";
 import type { Change } from "./change.js";
 import { diffColumns } from "./diff-columns.js";
-import { diffByName, ifChanged, meaningOf, meanTheSame } from "./diff-parts.js";
-
-interface Table {
-  readonly subject: string;
-  readonly flow: PlanFlow;
-  readonly target: PlanTarget;
-}
+import { diffByName, diffFilters, ifChanged, meanTheSame } from "./diff-parts.js";
+import { inheritedChanges, type Table } from "./inherited-changes.js";
 
 /** Tables are matched by name, so renaming a flow or moving a target to another changes nothing by itself. */
 export function diffTables(old: readonly PlanFlow[], current: readonly PlanFlow[]): readonly Change[] {
   const restated = new Set<string>();
+  const reshaped = new Set<string>();
   return diffByName(tablesOf(old), tablesOf(current), ({ subject }) => subject, {
     added: ({ subject }) => [{ class: "ADDITIVE", subject, detail: "table added" }],
     dropped: ({ subject }) => [{ class: "BREAKING", subject, detail: "table dropped" }],
@@ -21,7 +17,7 @@ export function diffTables(old: readonly PlanFlow[], current: readonly PlanFlow[
         ...diffRows(before, after),
         ...diffColumns(after.subject, before.target.columns, after.target.columns),
       ];
-      changes.push(...inherited(before, after, restated));
+      changes.push(...inheritedChanges(before, after, { restated, reshaped }));
       for (const change of changes) if (change.class === "RESTATING") restated.add(change.subject);
       return [...changes, ...diffKey(before, after, restated), ...diffConstraints(before, after)];
     },
@@ -67,61 +63,6 @@ function diffRows(old: Table, current: Table): readonly Change[] {
       kept: ([alias, before], [, after]) => ifChanged("RESTATING", subject, `join ${alias}`, before, after),
     }),
   ];
-}
-
-function diffFilters(
-  subject: string,
-  old: readonly PlanPredicate[],
-  current: readonly PlanPredicate[],
-): readonly Change[] {
-  const only = (these: readonly PlanPredicate[], others: readonly PlanPredicate[]): string | undefined => {
-    const shared = new Set(others.map(({ expression }) => meaningOf(expression)));
-    const own = these.map(({ expression }) => expression).filter((expression) => !shared.has(meaningOf(expression)));
-    return own.length > 0 ? own.join("; ") : undefined;
-  };
-  return ifChanged("RESTATING", subject, "filter", only(old, current), only(current, old));
-}
-
-// Parents come first, so what restates them is known by now.
-function inherited(old: Table, { subject, flow, target }: Table, restated: ReadonlySet<string>): readonly Change[] {
-  const parent = flow.targets.find(({ table }) => table === target.parent);
-  if (!parent) return [];
-  const changed = parent.columns.filter(({ name }) => restated.has(`${flow.sink}.${parent.table}.${name}`));
-  const columns = target.columns.filter(({ name, expression }) =>
-    old.target.columns.some((before) => before.name === name && meanTheSame(before.expression, expression)),
-  );
-  const follows = (what: string): Omit<Change, "subject"> => ({
-    class: "RESTATING",
-    detail: `follows ${what}, which changed`,
-  });
-  const parentBefore = old.flow.targets.find(({ table }) => table === parent.table);
-  const isFiltered =
-    diffFilters(subject, lineOfFilters(old.flow, parentBefore), lineOfFilters(flow, parent)).length > 0;
-  return [
-    ...(isFiltered ? [{ subject, ...follows(`the filter of ${parent.table}`) }] : []),
-    ...columns.flatMap(({ name, expression }) => {
-      const read = changed.find((column) => readsParent(expression, column.name));
-      return read ? [{ subject: `${subject}.${name}`, ...follows(`${parent.table}.${read.name}`) }] : [];
-    }),
-  ];
-}
-
-function lineOfFilters(flow: PlanFlow, target: PlanTarget | undefined): readonly PlanPredicate[] {
-  if (!target) return [];
-  return [
-    ...lineOfFilters(
-      flow,
-      flow.targets.find(({ table }) => table === target.parent),
-    ),
-    ...target.where,
-  ];
-}
-
-function readsParent(expression: string, column: string): boolean {
-  return (
-    expression.includes("$parent") &&
-    meaningOf(expression).includes(`"sigil":"parent","steps":[${JSON.stringify(column)}`)
-  );
 }
 
 function diffKey(old: Table, { subject, target }: Table, restated: ReadonlySet<string>): readonly Change[] {

@@ -1,3 +1,4 @@
+import { count } from "../diagnostics/count.js";
 import type { ModelDiff } from "../models/diff/diff-models.js";
 import { CHANGE_CLASSES, type Change } from "./change.js";
 
@@ -14,7 +15,7 @@ export function summarizeChanges(changes: readonly Change[]): string {
     const { length } = changes.filter((change) => change.class === name);
     return length > 0 ? [`${length} ${name}`] : [];
   });
-  return `${changes.length} change${changes.length === 1 ? "" : "s"}: ${counts.join(", ")}`;
+  return `${count(changes.length, "change")}: ${counts.join(", ")}`;
 }
 
 /** For a pull request's comment. */

@@ -44,9 +44,16 @@ entities:
 `,
 };
 
-/** The plan of the small shop above, with the first `from` in any of its files replaced by `to`. */
-export function shopPlan(from = "", to = "") {
-  const files = new Map(Object.entries(SHOP).map(([path, text]) => [path, text.replace(from, () => to)]));
+/** The plan of the small shop above, after each pair of `edits` has replaced its first text by its second. */
+export function shopPlan(...edits) {
+  const edited = (text, [from, to, ...rest]) =>
+    from
+      ? edited(
+          text.replace(from, () => to),
+          rest,
+        )
+      : text;
+  const files = new Map(Object.entries(SHOP).map(([path, text]) => [path, edited(text, edits)]));
   const { plan, diagnostics } = compile(files, { connectors: connectors() });
   if (!plan) throw new Error(diagnostics.map((diagnostic) => diagnostic.message).join("\n"));
   return plan;

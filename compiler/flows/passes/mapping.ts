@@ -4,6 +4,7 @@ import { suggest } from "../../diagnostics/suggest.js";
 import { compileExpression } from "../../expression/compile-expression.js";
 import type { Value } from "../../expression/value.js";
 import { ident, sql } from "../../sql/sql.js";
+import { formatType } from "../../types/format-type.js";
 import type { Column, Join, Rows } from "../ir.js";
 import { RowScope, type Surroundings } from "../scope/row-scope.js";
 import { checkColumn } from "./column.js";
@@ -87,7 +88,8 @@ function checkNest(context: Context, config: NestColumnConfig, owner: Rows, sibl
 
 function describeNest(context: Context, config: NestColumnConfig): string {
   const members = config.columns.map((column) => {
-    return `${column.name}: ${column.kind === "nest" ? describeNest(context, column) : column.expr.text}`;
+    if (column.kind === "nest") return `${column.name}: ${describeNest(context, column)}`;
+    return `${column.name}: ${column.expr.text}${column.type ? ` as ${formatType(column.type.value)}` : ""}`;
   });
   const where = config.where.map(({ expr }) => ` where ${expr.text}`).join("");
   const ordering = effectiveOrder(config, manyJoin(context, config.alias.value)).join(", ");

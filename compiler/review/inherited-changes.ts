@@ -1,0 +1,79 @@
+import type { PlanFlow } from "../../runtime/plan/flow.js";
+import type { PlanTarget } from "../../runtime/plan/target.js";
+import { childrenOf } from "../expression/children-of.js";
+import type { Expr, PathExpr } from "../expression/syntax.js";
+import type { Change } from "./change.js";
+import { diffFilters, meaningOf, meanTheSame, syntaxOf } from "./diff-parts.js";
+
+export interface Table {
+  readonly subject: string;
+  readonly flow: PlanFlow;
+  readonly target: PlanTarget;
+}
+
+/** What is known of the tables compared so far, by subject. Parents come before their children. */
+interface Above {
+  /** The columns that get other values. */
+  readonly restated: ReadonlySet<string>;
+  /** The tables that get other rows by an `unnest:`, or by a column of their parent. This table may be added. */
+  readonly reshaped: Set<string>;
+}
+
+/** What changes in a table although its own text does not. */
+export function inheritedChanges(old: Table, current: Table, { restated, reshaped }: Above): readonly Change[] {
+  const { subject, flow, target } = current;
+  const parent = `${flow.sink}.${target.parent}`;
+  const [lineBefore, line] = [lineOf(old), lineOf(current)];
+  const isRekeyed = keySalt(lineBefore) !== keySalt(line);
+
+  function changedInput(expression: string): string | undefined {
+    const paths = pathsIn(syntaxOf(expression));
+    const columns = paths.flatMap(({ sigil, steps: [name] }) =>
+      sigil === "parent" && typeof name === "string" ? [name] : [],
+    );
+    const column = columns.find((name) => restated.has(`${parent}.${name}`));
+    if (column !== undefined) return `${target.parent}.${column}`;
+    return isRekeyed && paths.some(({ sigil }) => sigil === "key") ? "the `unnest:` that `$key` is made of" : undefined;
+  }
+
+  const filtersAbove = (targets: readonly PlanTarget[]) => targets.slice(0, -1).flatMap(({ where }) => where);
+  const isFiltered = line.length > 1 && diffFilters(subject, filtersAbove(lineBefore), filtersAbove(line)).length > 0;
+  const selecting = [target.unnest ?? [], target.where.map(({ expression }) => expression)].flat();
+  const otherRows = reshaped.has(parent) ? `the rows of ${target.parent}` : selecting.map(changedInput).find(Boolean);
+  if (otherRows || !meanTheSame(old.target.unnest, target.unnest)) reshaped.add(subject);
+
+  const unedited = target.columns.filter(({ name, expression }) =>
+    old.target.columns.some((before) => before.name === name && meanTheSame(before.expression, expression)),
+  );
+  return [
+    ...follows(subject, isFiltered ? `the filter of ${target.parent}` : otherRows),
+    ...unedited.flatMap(({ name, expression }) =>
+      expression.includes("$") ? follows(`${subject}.${name}`, changedInput(expression)) : [],
+    ),
+  ];
+}
+
+function follows(subject: string, cause: string | undefined): readonly Change[] {
+  return cause === undefined ? [] : [{ class: "RESTATING", subject, detail: `follows ${cause}, which changed` }];
+}
+
+/** A target after its ancestors. */
+function lineOf({ flow, target }: Omit<Table, "subject">): readonly PlanTarget[] {
+  const parent = flow.targets.find(({ table }) => table === target.parent);
+  return [...(parent ? lineOf({ flow, target: parent }) : []), target];
+}
+
+/** What `$key` hashes of a line's `unnest:`s: a plain path by its names, and anything else as written, less its spaces. */
+function keySalt(line: readonly PlanTarget[]): string {
+  const parts = line.flatMap(({ unnest }) => {
+    if (unnest === undefined) return [];
+    const expr = syntaxOf(unnest);
+    return [meaningOf(unnest), expr?.kind === "path" && !expr.sigil ? "" : unnest.replace(/\s+/g, "")];
+  });
+  return parts.join("\0");
+}
+
+function pathsIn(expr: Expr | undefined): readonly PathExpr[] {
+  if (!expr) return [];
+  return expr.kind === "path" ? [expr] : childrenOf(expr).flatMap(pathsIn);
+}
