@@ -2,10 +2,9 @@ import { cpSync, readdirSync, symlinkSync } from "node:fs";
 import { basename, join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { createProject, launch, repository } from "./support/project.js";
+import { COMMIT, createProject, launch, repository } from "./support/project.js";
 
 const UNTRACKED = new Set(["node_modules", "dist", "generated", ".git", ".ferry"]);
-const GIT = "git -c user.name=test -c user.email=test@example.com -c commit.gpgsign=false";
 const SLOW = { timeout: 600_000 };
 
 // Packing and the demo both build, which must not happen under the other tests' feet.
@@ -20,7 +19,7 @@ async function succeed(project, script) {
 beforeAll(async () => {
   clone = createProject({}, {}, { keep: true });
   cpSync(repository, clone.dir, { recursive: true, filter: (path) => !UNTRACKED.has(basename(path)) });
-  await succeed(clone, `git init -q && git add . && ${GIT} commit -qm all`);
+  await succeed(clone, `git init -q && git add . && ${COMMIT} all`);
   symlinkSync(join(repository, "node_modules"), clone.path("node_modules"));
 });
 afterAll(() => clone.remove());

@@ -1,12 +1,13 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
+import { codeBlocks } from "./support/code-blocks.js";
 import { createProject, repository } from "./support/project.js";
 
 const read = (path) => readFileSync(join(repository, path), "utf8");
 const readme = read("README.md");
 const pages = readdirSync(join(repository, "docs")).map((name) => `docs/${name}`);
-const block = (language) => readme.split(`\`\`\`${language}\n`)[1].split("```")[0];
+const block = (wanted) => codeBlocks("README.md").find(({ language }) => language === wanted).text;
 
 test("the README's flow compiles to the README's SQL", async () => {
   const project = createProject({

@@ -1,9 +1,7 @@
 import { expect, test } from "vitest";
 import { parse } from "yaml";
 import { codeBlocks } from "./support/code-blocks.js";
-import { createProject } from "./support/project.js";
-
-const GIT = "git -c user.name=test -c user.email=test@example.com -c commit.gpgsign=false";
+import { COMMIT, createProject } from "./support/project.js";
 
 test("the tutorial works as written, and the CI recipe passes on its project", { timeout: 300_000 }, async () => {
   const project = createProject();
@@ -19,7 +17,7 @@ test("the tutorial works as written, and the CI recipe passes on its project", {
     else expect(printed).toContain(text.trimEnd());
   }
 
-  await shell(`git init -q && git add . && ${GIT} commit -qm base && git update-ref refs/remotes/origin/main HEAD`);
+  await shell(`git init -q && git add . && ${COMMIT} base && git update-ref refs/remotes/origin/main HEAD`);
   const flow = project.read("ferry/flows/orders.yaml");
   project.write({ "ferry/flows/orders.yaml": flow.replace("lower(status)", "lower(trim(status))") });
   const { steps } = parse(codeBlocks("docs/ci.md")[0].text).jobs.check;

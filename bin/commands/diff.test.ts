@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { createProject } from "../../test/support/project.js";
+import { COMMIT, createProject } from "../../test/support/project.js";
 
 const FLOW = `flows:
   - name: seats
@@ -13,8 +13,6 @@ const CHANGES = `BREAKING warehouse.seats.room: column dropped
 RESTATING warehouse.seats.n: expression changed: int(n) → int(n) + 1
 ADDITIVE warehouse.seats.hall: column added: room
 `;
-const COMMIT =
-  "git -c user.name=test -c user.email=test@example.com -c commit.gpgsign=false commit -q --allow-empty -m";
 
 function seats() {
   return createProject({
@@ -56,4 +54,25 @@ test("compares with a commit that has compiled/, only the config, or neither", a
   const unknown = await project.ferryc("diff nowhere");
   expect(unknown.exit).toBe(2);
   expect(unknown.stderr).toContain("neither a directory nor a git ref");
+});
+
+test("a commit's config is compiled with the files that it includes and the steps that it uses", async () => {
+  const project = seats();
+  project.write({
+    "ferry/ferry.yaml": "version: 1\nname: hall\ninclude: [../team/*.yaml]\n",
+    "ferry/flows/seats.yaml": "flows: []\n",
+    "team/seats.yaml": FLOW,
+    "ferry/models/entities.yaml":
+      "{spec_version: 1, entities: {seat: {grain: a seat, key: [id], fields: {id: {type: int}, room: {type: string}}}}}",
+    "ferry/models/seats.yaml":
+      "{mapping_version: 1, source: seats, target: seat, key: {id: {from: $.id}}, fields: {room: {from: $.room, transform: [{step: loud@1}]}}}",
+    "steps/loud.yaml": `{ref: loud, version: 1, kind: sql_macro, determinism: pure, runtime_lock: a, accepts: {text: string},
+      outputs: {value: {grain: a value, key: [value], produces: {value: {type: string}}}}}`,
+    "steps/loud.sql": "upper(:text)",
+  });
+  const setUp = await project.shell(`ferryc discover && git init -q && git add ferry team && ${COMMIT} config`);
+  expect(setUp.exit, setUp.output).toBe(0);
+  project.write({ "team/seats.yaml": EDITED });
+  expect(await project.ferryc("diff HEAD --steps steps")).toMatchObject({ exit: 0, stdout: CHANGES });
+  expect((await project.shell("git status --short --untracked-files=no")).stdout).toBe(" M team/seats.yaml\n");
 });

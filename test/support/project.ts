@@ -6,7 +6,11 @@ import { dirname, join } from "node:path";
 import { onTestFinished } from "vitest";
 
 export const repository = join(import.meta.dirname, "../..");
-export const ferrycPath = join(repository, "bin/ferryc.js");
+const ferrycPath = join(repository, "bin/ferryc.js");
+
+/** Commits what is staged, in a shell, whatever git is configured with. Its message follows. */
+export const COMMIT =
+  "git -c user.name=test -c user.email=test@example.com -c commit.gpgsign=false commit -q --allow-empty -m";
 
 /** Starts a program. `finished` gives its `exit` code, `stdout`, `stderr`, and both together as `output`. */
 export function launch(program, args, options) {
