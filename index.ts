@@ -1,34 +1,35 @@
 // The library. `docs/library.md` shows it in use.
 
+// Compiling
+export { type CompileDirectoryOptions, compile, compileDirectory, schemas } from "./bin/library.js";
 export { ConfigError } from "./bin/project/config-error.js";
+export type { Compilation, CompileOptions } from "./compiler/compile.js";
+export type { Diagnostic, Span } from "./compiler/diagnostics/diagnostic.js";
+export { type LoadedPlan, loadPlan, readPlan } from "./runtime/plan/load-plan.js";
+export type { Plan } from "./runtime/plan/plan.js";
+
+// Running
+export { prunePlan, type RunOptions, run, status, verify } from "./bin/library.js";
+export type { RunEvent } from "./runtime/executor/run-event.js";
+export type { RunRequest } from "./runtime/executor/run-plan.js";
+export type { RunReport } from "./runtime/executor/run-report.js";
+export type { MigrationStatus } from "./runtime/executor/run-status.js";
+export { EXIT, FerryError } from "./runtime/ferry-error.js";
+export { writeReports } from "./runtime/report/write-reports.js";
+export type { Verification } from "./runtime/verify/verification.js";
+export type { VerifyOptions } from "./runtime/verify/verify-plan.js";
+
+// Models
 export { type Answer, type Metrics, type OpenMetricsOptions, openMetrics } from "./bin/metrics.js";
+export type { ModelProject } from "./compiler/models/model-project.js";
 export { type PlannedQuery, planQuery, type QueryPlan } from "./compiler/models/query/plan-query.js";
 export type { MetricRequest } from "./compiler/models/query/request.js";
 export { readStepRegistry } from "./compiler/models/steps/read-registry.js";
 export type { StepManifest, StepRegistry } from "./compiler/models/steps/step.js";
 export { compileTarget } from "./compiler/models/targets/targets.js";
-export type { Compilation } from "./compiler/compile.js";
-export type { Diagnostic, Span } from "./compiler/diagnostics/diagnostic.js";
-export {
-  type CompileDirectoryOptions,
-  compile,
-  compileDirectory,
-  type RunOptions,
-  run,
-  schemas,
-  status,
-  verify,
-} from "./bin/library.js";
+
+// Connectors
 export type { ConnectionOptions, Connector, Database } from "./runtime/connectors/connector.js";
 export { connectors, registerConnector } from "./runtime/connectors/registry.js";
 export type { Source } from "./runtime/connectors/source.js";
 export { type DocumentProvider, documentSource, type SourceDocument } from "./runtime/documents/document-source.js";
-export { prunePlan } from "./runtime/executor/prune-plan.js";
-export type { RunEvent } from "./runtime/executor/run-event.js";
-export type { RunRequest } from "./runtime/executor/run-plan.js";
-export type { RunReport } from "./runtime/executor/run-report.js";
-export type { MigrationStatus } from "./runtime/executor/run-status.js";
-export { writeReports } from "./runtime/report/write-reports.js";
-export { EXIT, FerryError } from "./runtime/ferry-error.js";
-export { type LoadedPlan, loadPlan, readPlan } from "./runtime/plan/load-plan.js";
-export type { Plan } from "./runtime/plan/plan.js";

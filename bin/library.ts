@@ -5,10 +5,13 @@ import type { Diagnostic } from "../compiler/diagnostics/diagnostic.js";
 import type { ModelInputs } from "../compiler/models/compile-models.js";
 import { connectors } from "../runtime/connectors/registry.js";
 import type { Environment } from "../runtime/connectors/variables.js";
+import { prunePlan as pruneRejects } from "../runtime/executor/prune-plan.js";
 import { type RunOptions as PlanRunOptions, type RunRequest, runPlan } from "../runtime/executor/run-plan.js";
 import type { RunReport } from "../runtime/executor/run-report.js";
 import { type MigrationStatus, runStatus } from "../runtime/executor/run-status.js";
+import type { Pruned } from "../runtime/models/quarantine.js";
 import { type LoadedPlan, loadPlan } from "../runtime/plan/load-plan.js";
+import type { Verification } from "../runtime/verify/verification.js";
 import { type VerifyOptions, verifyPlan } from "../runtime/verify/verify-plan.js";
 import { buildProject } from "./project/build-project.js";
 import { writeCompiled } from "./project/compiled-directory.js";
@@ -70,8 +73,13 @@ export function status(plan: LoadedPlan, id?: string, options: RunOptions = {}):
 }
 
 /** Reads the source again, and lists the target rows that are missing, extra or different. */
-export function verify(plan: LoadedPlan, options: VerifyOptions = {}): ReturnType<typeof verifyPlan> {
+export function verify(plan: LoadedPlan, options: VerifyOptions = {}): Promise<Verification> {
   return verifyPlan(plan, { ...options, env: withDefaults(plan, { env: options.env }).env });
+}
+
+/** Deletes the quarantined rows of a plan's models that are past their retention. */
+export function prunePlan(plan: LoadedPlan, options: Pick<RunOptions, "env" | "signal"> = {}): Promise<Pruned[]> {
+  return pruneRejects(plan, withDefaults(plan, options));
 }
 
 /** What `ferryc schema` prints, with the options of every registered connector. */

@@ -1,6 +1,15 @@
 import { mkdirSync, symlinkSync } from "node:fs";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { ConfigError, compile, compileDirectory, registerConnector, run, status, verify } from "../dist/index.js";
+import {
+  ConfigError,
+  compile,
+  compileDirectory,
+  prunePlan,
+  registerConnector,
+  run,
+  status,
+  verify,
+} from "../dist/index.js";
 import { codeBlocks } from "./support/code-blocks.js";
 import { createDatabase, postgresUrl } from "./support/postgres.js";
 import { createProject, launch, repository } from "./support/project.js";
@@ -64,6 +73,23 @@ describe.skipIf(!postgresUrl)("with a server", () => {
     expect(await run(plan, { kind: "resume" })).toMatchObject({ outcome: "done" });
     expect(await database.rows("SELECT count(*), min(body) FROM notes")).toEqual(["40|N"]);
     expect((await verify(plan)).flows).toHaveLength(1);
+  });
+
+  test("pruning has the variables that the plan was compiled with", async () => {
+    const database = await emptyDatabase();
+    await database.client.query(`CREATE TABLE notes (id text, _source_row_id int, _load_id text, _ingested_at timestamptz);
+      INSERT INTO notes VALUES ('1', 1, 'a', '2001-01-01Z'), ('one', 2, 'a', '2001-01-01Z')`);
+    const project = createProject({
+      "ferry/ferry.yaml": "version: 1\nname: notes\nmodels: {connection: dw}\n",
+      "ferry/connections.yaml": connections("type: file, path: x", "${NOTES_URL}"),
+      "ferry/models/entities.yaml": `{spec_version: 1, entities: {note: {grain: a note, key: [id],
+        fields: {id: {type: string}, n: {type: int}}, quarantine: {retention: 1d}}}}`,
+      "ferry/models/notes.yaml": `{mapping_version: 1, source: notes, target: note, key: {id: {from: $.id}},
+        fields: {n: {from: $.id}}, unmapped: [$._load_id, $._ingested_at, $._source_row_id]}`,
+    });
+    const plan = await compileDirectory(project.path("ferry"), { env: { NOTES_URL: database.url } });
+    expect(await run(plan)).toMatchObject({ outcome: "done" });
+    expect(await prunePlan(plan)).toMatchObject([{ deleted: 1 }]);
   });
 
   test("the documented program and connector work as written", async () => {
