@@ -189,3 +189,17 @@ test("the printed schemas are valid, and judge files as the loader does", async 
   expect(ajv.validate(schemas.connections, parse(FILES["ferry/connections.yaml"]))).toBe(true);
   expect(ajv.validate(schemas.connections, { connections: [{ name: "a", type: "file", url: "x" }] })).toBe(false);
 });
+
+test("a mapping's misspelt source is found, although the embedded Postgres cannot be discovered", async () => {
+  const project = createProject({
+    ...FILES,
+    "ferry/ferry.yaml": "version: 1\nname: example\nmodels: {connection: dw}\n",
+    "ferry/models/entities.yaml":
+      "{spec_version: 1, entities: {book: {grain: a book, key: [id], fields: {id: {type: int}}}}}",
+    "ferry/models/books.yaml": "{mapping_version: 1, source: boks, target: book, key: {id: {from: $.id}}}",
+  });
+  expect(await project.ferryc("compile")).toMatchObject({
+    exit: 3,
+    stderr: expect.stringMatching(/no flow writes `boks`.*models\/books.yaml:1:30.*did you mean `books`/s),
+  });
+});

@@ -3,7 +3,7 @@ import type { EntityConfig } from "../../compiler/config/flow-config.js";
 import { type Diagnostic, error } from "../../compiler/diagnostics/diagnostic.js";
 import { suggest } from "../../compiler/diagnostics/suggest.js";
 import { Connections } from "../../runtime/connectors/connections.js";
-import { type ExitCode, FerryError } from "../../runtime/ferry-error.js";
+import { EXIT, type ExitCode, FerryError } from "../../runtime/ferry-error.js";
 import type { EntitySchema } from "../../runtime/plan/data-type.js";
 import { ConfigError } from "./config-error.js";
 import type { Project } from "./open-project.js";
@@ -27,6 +27,10 @@ export async function discoverEntities(
   try {
     for (const [name, entity] of entities) {
       if (unreachable.has(entity.connection)) continue;
+      if (!connections.connector(entity.connection).roles.includes("source")) {
+        failures.push({ diagnostic: notLanded(project, entity), exit: EXIT.invalidConfig });
+        continue;
+      }
       let isOpen = false;
       try {
         const source = await connections.source(entity.connection);
@@ -52,4 +56,16 @@ export async function discoverEntities(
   if (failures.length === 0) return found;
   const diagnostics = [...project.warnings, ...failures.map(({ diagnostic }) => diagnostic)];
   throw new ConfigError(diagnostics, project.sources, failures[0]?.exit);
+}
+
+/** Only models read from a connection that is no source, such as the embedded Postgres. */
+function notLanded({ config }: Project, source: EntityConfig): Diagnostic {
+  const { connection, entity } = source;
+  const targets = config.flows.flatMap(({ sink, targets }) => (sink.value === connection ? targets : []));
+  const message = `no flow writes \`${entity}\`, and the tables of connection \`${connection}\` cannot be discovered`;
+  const help = suggest(
+    entity,
+    targets.map(({ table }) => table),
+  );
+  return error("F0303", source, message, help ?? "write it with a flow, or describe it in the lock");
 }

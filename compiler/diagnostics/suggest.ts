@@ -2,11 +2,13 @@ const MAX_LISTED = 8;
 
 /** The candidate that `name` is most likely a misspelling of. */
 export function nearest(name: string, candidates: Iterable<string>): string | undefined {
+  // Full-width letters, and accents typed apart, are the same name to the eye.
+  const folded = name.normalize("NFKC").toLowerCase();
   let best: string | undefined;
   let limit = Math.max(1, Math.floor(name.length / 3)) + 1;
   for (const candidate of candidates) {
     if (Math.abs(candidate.length - name.length) >= limit) continue;
-    const distance = editDistance(name.toLowerCase(), candidate.toLowerCase());
+    const distance = editDistance(folded, candidate.normalize("NFKC").toLowerCase());
     if (distance < limit) [best, limit] = [candidate, distance];
   }
   return best;

@@ -60,7 +60,7 @@ const bomb = Array.from({ length: 12 }, (_, n) => `a${n + 1}: &a${n + 1} [${`*a$
 test.each([
   ["a duplicate key", "a: 1\n'a': 2", /F0102 duplicate key `a`/],
   ["a second document", "a: 1\n---\nb: 2", /F0102 a second YAML document/],
-  ["a tab", "a:\n\tb: 1", /F0102 .*tab/],
+  ["a tab", "a:\n\tb: 1", /F0102 .*tab \(replace it with spaces/],
   ["a no-break space", "a: 1\nb:\u00A02\nc: 3", /F0102 .*no-break space/],
   ["a Markdown fence", "```yaml\na: 1\n```", /F0102 .*Markdown fence/],
   ["a merge conflict", "a: 1\n<<<<<<< ours\nb: 1\n=======\nb: 2\n>>>>>>> theirs", /F0102 .*merge conflict/],
@@ -106,5 +106,13 @@ describe("a schema's errors", () => {
     ["password: 123456", "password: expected a string"],
   ])("%s", (text, expected) => {
     expect(checkSchema(read(text).root, schema).map(({ path, message }) => `${path}: ${message}`)).toEqual([expected]);
+  });
+
+  test("a value that was left out is asked for, and only a written null may have been meant as text", () => {
+    const help = (text) => checkSchema(read(text).root, schema)[0].help;
+    expect([help("rule:"), help("rule: null")]).toEqual([
+      "write its value, or remove it",
+      'if that is the text you mean, quote it: `"null"`',
+    ]);
   });
 });

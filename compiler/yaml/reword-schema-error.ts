@@ -57,7 +57,10 @@ export function rewordSchemaError(root: YamlNode, cause: ErrorObject, code: stri
       return error(code, label, typeof schema.title === "string" ? schema.title : "is not allowed here", hint);
     default: {
       const found = schema["x-ferry-secret"] ? "" : `, found ${describe(node)}`;
-      return error(code, node, `expected ${expectation(cause, schema)}${found}`, advice(node, cause, schema) ?? hint);
+      // A value that was left out has its key's place.
+      const isLeftOut = node.kind === "null" && node.span.start === label.span.start && node !== root;
+      const help = isLeftOut ? "write its value, or remove it" : advice(node, cause, schema);
+      return error(code, node, `expected ${expectation(cause, schema)}${found}`, help ?? hint);
     }
   }
 }

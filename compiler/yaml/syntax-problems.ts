@@ -5,7 +5,7 @@ const QUOTE_IT = "if this is one value, put all of it in quotes";
 
 const REWORDED: Partial<Record<YAMLError["code"], { readonly message: string; readonly help?: string }>> = {
   MULTIPLE_DOCS: { message: "a second YAML document starts here", help: "keep one document in each file" },
-  TAB_AS_INDENT: { message: "YAML is indented with spaces, and this is a tab" },
+  TAB_AS_INDENT: { message: "YAML is indented with spaces, and this is a tab", help: "replace it with spaces" },
   BLOCK_AS_IMPLICIT_KEY: { message: "YAML reads a colon and a space as the start of another map", help: QUOTE_IT },
   TAG_RESOLVE_FAILED: { message: "YAML reads a leading `!` as a tag, and this is none that it knows", help: QUOTE_IT },
   MULTILINE_IMPLICIT_KEY: {
