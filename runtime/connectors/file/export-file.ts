@@ -11,9 +11,9 @@ export interface ExportFile {
   readonly size: number;
 }
 
-const FILE_NAME = /^(.+)\.(json|jsonl|bson)(\.gz)?$/s;
+const FILE_NAME = /^(.+)\.(json|jsonl|bson)(\.gz)?$/is;
 /** What mongodump writes beside the data. */
-const DUMP_METADATA = /(?:\.metadata|^prelude)\.json(?:\.gz)?$/;
+const DUMP_METADATA = /(?:\.metadata|^prelude)\.json(?:\.gz)?$/i;
 
 export function refusal(message: string, help: string): FerryError {
   return new FerryError({ code: "F0112", exit: EXIT.refused, message, help });
@@ -64,6 +64,6 @@ export async function findExport(connection: string, directory: string, entity: 
   }
   const path = join(directory, name);
   const { size } = await stat(path).catch((error: unknown) => Promise.reject(accessError(path, error)));
-  const [, , extension, gzip] = FILE_NAME.exec(name) ?? [];
+  const [, , extension, gzip] = FILE_NAME.exec(name.toLowerCase()) ?? [];
   return { path, name, size, format: extension === "bson" ? "bson" : "json", gzipped: gzip !== undefined };
 }

@@ -39,6 +39,7 @@ test.each([
   ["gzipped lines", "orders.json.gz", gzipSync(lines.join("\n"))],
   ["a gzipped array", "orders.json.gz", gzipSync(JSON.stringify(orders))],
   ["two gzip members", "orders.bson.gz", Buffer.concat([gzipSync(dump.subarray(0, 9)), gzipSync(dump.subarray(9))])],
+  ["an extension in capitals", "orders.BSON.GZ", gzipSync(dump)],
   ["a dump", "orders.bson", dump],
   ["a gzipped dump", "orders.bson.gz", gzipSync(dump)],
 ])("%s: every record once, in order", async (_, name, content) => {
