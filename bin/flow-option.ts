@@ -1,5 +1,4 @@
 import { Option } from "commander";
+import { repeated } from "./command.js";
 
-export const flowOption = new Option("--flow <name>", "only this flow; may be repeated").argParser(
-  (name: string, earlier?: readonly string[]) => [...(earlier ?? []), name],
-);
+export const flowOption = new Option("--flow <name>", "only this flow; may be repeated").argParser(repeated);

@@ -4,7 +4,7 @@ import { CommanderError, InvalidArgumentError, Option, Command as Parser } from 
 import { suggest } from "../compiler/diagnostics/suggest.js";
 import { EXIT, type ExitCode, FerryError } from "../runtime/ferry-error.js";
 import { Cli, type GlobalOptions } from "./cli.js";
-import type { Command } from "./command.js";
+import { type Command, repeated } from "./command.js";
 import { ConfigError } from "./project/config-error.js";
 
 /** Each is `commands/<name>.ts`, loaded only when it is asked for. */
@@ -39,12 +39,12 @@ function addImport(text: string, earlier?: ReadonlyMap<string, string>): Readonl
 function globalOptions(formats: readonly string[] = []): readonly Option[] {
   return [
     new Option("-c, --config <dir>", "the config directory").env("FERRY_CONFIG").default("ferry"),
-    new Option("--work-dir <dir>", "for reports and file state (default: .ferry beside it)").env("FERRY_WORK_DIR"),
+    new Option("--work-dir <dir>", "for reports and file state (default: .ferry beside the config)").env(
+      "FERRY_WORK_DIR",
+    ),
     new Option("--format <format>", "how to print").choices(["text", "json", ...formats]).default("text"),
     new Option("--color <when>", "when to use colour").choices(["auto", "always", "never"]).default("auto"),
-    new Option("--connector <file>", "load a connector's module; may be repeated").argParser(
-      (file: string, earlier?: readonly string[]) => [...(earlier ?? []), file],
-    ),
+    new Option("--connector <file>", "load a connector's module; may be repeated").argParser(repeated),
     new Option("--steps <dir>", "the registry of steps that models may use").env("FERRY_STEPS"),
     new Option("--import <alias=file>", "another project's export.json; may be repeated").argParser(addImport),
     new Option("-q, --quiet", "print only results and errors"),

@@ -1,7 +1,6 @@
 import { join, resolve } from "node:path";
 import { Option } from "commander";
 import { count } from "../../compiler/diagnostics/count.js";
-import { hasErrors } from "../../compiler/diagnostics/diagnostic.js";
 import { DIALECTS } from "../../compiler/models/dialects/dialects.js";
 import { compileTarget, TARGETS } from "../../compiler/models/targets/targets.js";
 import { EXIT, FerryError } from "../../runtime/ferry-error.js";
@@ -9,8 +8,8 @@ import { type Cli, shownPath } from "../cli.js";
 import type { Command } from "../command.js";
 import { compileProject } from "../compile-project.js";
 import type { BuiltProject } from "../project/build-project.js";
-import { compareCompiled, type Differences, writeCompiled } from "../project/compiled-directory.js";
-import { ConfigError } from "../project/config-error.js";
+import { compareCompiled, writeCompiled } from "../project/compiled-directory.js";
+import type { Differences } from "../project/directory-differences.js";
 import { compareExported, writeExported } from "../project/exported-directory.js";
 
 interface CompileOptions {
@@ -94,14 +93,19 @@ async function compilePlan(cli: Cli, { out, check, dialect = "postgres" }: Compi
 
 async function exportModels(cli: Cli, target: string, { out, check, dialect }: CompileOptions): Promise<Outcome> {
   if (out === undefined) throw misuse("`--target` needs `--out`", "name the directory of that tool's project");
+  if (resolve(out) === cli.configDir) {
+    throw misuse(
+      "an export cannot go into the config directory",
+      `choose a directory of its own, such as \`${target}\``,
+    );
+  }
   const { plan, models, sources } = await compileProject(cli, { discover: true, saveLock: !check, planModels: false });
   if (!models) {
     const help = "a target is written from the files under ferry/models/";
     throw new FerryError({ code: "EmitError", exit: EXIT.refused, message: "the project has no models", help });
   }
   const { files, diagnostics } = compileTarget(models, target, dialect);
-  if (hasErrors(diagnostics)) throw new ConfigError(diagnostics, sources);
-  cli.report(diagnostics, sources);
+  cli.check(diagnostics, sources);
   const [outDir, patterns] = [resolve(out), TARGETS.get(target)?.writes ?? []];
   return { plan, files, outDir, differences: (check ? compareExported : writeExported)(outDir, files, patterns) };
 }

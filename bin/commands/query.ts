@@ -3,7 +3,7 @@ import { parse } from "lossless-json";
 import { count } from "../../compiler/diagnostics/count.js";
 import type { Filters, MetricRequest, Ordering } from "../../compiler/models/query/request.js";
 import { EXIT, FerryError } from "../../runtime/ferry-error.js";
-import type { Command } from "../command.js";
+import { type Command, repeated } from "../command.js";
 import { answerAsCsv, answerAsTable, explanationAsText } from "../format-answer.js";
 import { openMetrics } from "../metrics.js";
 import { readModelInputs } from "../project/read-model-inputs.js";
@@ -19,21 +19,18 @@ interface QueryOptions {
   readonly explain?: boolean;
 }
 
-/** An option that is given twice adds to itself. */
-function listOption(flags: string, description: string, separator?: string): Option {
-  return new Option(flags, description).argParser((text: string, earlier: readonly string[] | undefined) => [
-    ...(earlier ?? []),
-    ...(separator ? text.split(separator).map((item) => item.trim()) : [text]),
-  ]);
+/** An `argParser` for a list with commas, which may be given several times. */
+function commaList(text: string, earlier: readonly string[] = []): readonly string[] {
+  return [...earlier, ...text.split(",").map((item) => item.trim())];
 }
 
 export const command: Command<QueryOptions> = {
   options: [
-    listOption("--metrics <a,b>", "the metrics to compute", ",").makeOptionMandatory(),
-    listOption("--by <d,e>", "the mart columns to group by", ","),
+    new Option("--metrics <a,b>", "the metrics to compute").argParser(commaList).makeOptionMandatory(),
+    new Option("--by <d,e>", "the mart columns to group by").argParser(commaList),
     new Option("--grain <period>", "re-bucket the date roles by day, week, month, quarter or year"),
-    listOption("--where <json>", 'a filter, such as {"channel": "web", "amount": {"$gt": 10}}'),
-    listOption("--order <d:desc>", "the columns to sort by (default: the dimensions, ascending)", ","),
+    new Option("--where <json>", 'a filter, such as {"channel": "web", "amount": {"$gt": 10}}').argParser(repeated),
+    new Option("--order <d:desc>", "the columns to sort by (default: the dimensions, ascending)").argParser(commaList),
     new Option("--limit <n>", "the most rows to give"),
     new Option("--sql", "print the query, without connecting"),
     new Option("--explain", "say how each metric is computed, without connecting"),

@@ -1,7 +1,5 @@
-import { join } from "node:path";
 import { GENERATED_MARK } from "../../compiler/models/targets/target.js";
-import { EXIT, FerryError } from "../../runtime/ferry-error.js";
-import { applyDifferences, compareFiles, type Differences, textAt } from "./compiled-directory.js";
+import { applyDifferences, compareFiles, type Differences, notOverwriting, textAt } from "./directory-differences.js";
 
 type Files = ReadonlyMap<string, string>;
 
@@ -19,10 +17,7 @@ export function compareExported(dir: string, files: Files, patterns: readonly st
 export function writeExported(dir: string, files: Files, patterns: readonly string[]): Differences {
   const differences = compareExported(dir, files, patterns);
   const handWritten = differences.stale.find((path) => isMarked(files.get(path)) && !isMarked(textAt(dir, path)));
-  if (handWritten !== undefined) {
-    const message = `${join(dir, handWritten)} was not written by ferryc, and would be overwritten`;
-    throw new FerryError({ code: "F0112", exit: EXIT.refused, message, help: "move it, or choose another `--out`" });
-  }
+  if (handWritten !== undefined) throw notOverwriting(dir, handWritten);
   applyDifferences(dir, files, differences);
   return differences;
 }

@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync, realpathSync, statSync } from "node:fs";
+import { readdirSync, realpathSync, statSync } from "node:fs";
 import { basename, dirname, posix, resolve } from "node:path";
 import { includeMatcher, isYamlUnder } from "../../compiler/config/include-pattern.js";
 import { LOCK_FILE } from "../../compiler/config/read-layout.js";
@@ -7,6 +7,7 @@ import type { Diagnostic } from "../../compiler/diagnostics/diagnostic.js";
 import { MAX_FILE_BYTES, readYaml, tooLarge } from "../../compiler/yaml/read-yaml.js";
 import { child, stringsOf } from "../../compiler/yaml/yaml-node.js";
 import { EXIT, FerryError } from "../../runtime/ferry-error.js";
+import { readUtf8 } from "./read-utf8.js";
 
 export interface ConfigReading {
   readonly files: ReadonlyMap<string, string>;
@@ -34,12 +35,13 @@ export function readConfigFiles(dir: string): ConfigReading {
       const stats = statSync(real);
       if (!stats.isFile()) diagnostics.push(unreadable(file, "it is not a file"));
       else if (stats.size > MAX_FILE_BYTES) diagnostics.push(tooLarge(file));
-      else files.set(file, new TextDecoder("utf-8", { fatal: true }).decode(readFileSync(real)));
+      else {
+        const text = readUtf8(real);
+        if (text === undefined) diagnostics.push(unreadable(file, "it is not UTF-8 text; save it as that"));
+        else files.set(file, text);
+      }
     } catch (cause) {
-      const isEncoding = cause instanceof TypeError;
-      diagnostics.push(
-        unreadable(file, isEncoding ? "it is not UTF-8 text; save it as that" : (cause as Error).message),
-      );
+      diagnostics.push(unreadable(file, (cause as Error).message));
     }
   }
 

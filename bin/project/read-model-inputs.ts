@@ -1,4 +1,4 @@
-import { readFileSync, statSync } from "node:fs";
+import { statSync } from "node:fs";
 import { relative, resolve } from "node:path";
 import { globSync } from "tinyglobby";
 import { hasErrors } from "../../compiler/diagnostics/diagnostic.js";
@@ -6,6 +6,7 @@ import type { ModelInputs } from "../../compiler/models/compile-models.js";
 import { readStepRegistry } from "../../compiler/models/steps/read-registry.js";
 import { EXIT, FerryError } from "../../runtime/ferry-error.js";
 import { ConfigError } from "./config-error.js";
+import { readUtf8 } from "./read-utf8.js";
 
 /** Where a command was told to find what models refer to. Nothing is searched for. */
 export interface ModelInputPaths {
@@ -35,12 +36,9 @@ function readSteps(configDir: string, dir: string): ModelInputs["steps"] {
 
 function readText(path: string): string {
   if (!statSync(path, { throwIfNoEntry: false })?.isFile()) throw unreadable(`there is no file ${path}`);
-  const bytes = readFileSync(path);
-  try {
-    return new TextDecoder("utf-8", { fatal: true }).decode(bytes);
-  } catch {
-    throw unreadable(`${path} is not UTF-8 text; save it as that`);
-  }
+  const text = readUtf8(path);
+  if (text === undefined) throw unreadable(`${path} is not UTF-8 text; save it as that`);
+  return text;
 }
 
 function unreadable(message: string): FerryError {

@@ -1,7 +1,8 @@
-import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
+import { existsSync, readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { type Diagnostic, error, type Place } from "../../compiler/diagnostics/diagnostic.js";
 import { suggest } from "../../compiler/diagnostics/suggest.js";
+import { readUtf8 } from "../project/read-utf8.js";
 
 export const TESTS_FOLDER = "tests";
 export const BAD_FIXTURE = "F0105";
@@ -42,7 +43,7 @@ export function readCase(configDir: string, name: string, entities: Iterable<str
     if (fileName.startsWith(".") || !LOOKS_LIKE_DATA.test(fileName)) continue;
     const file = `${TESTS_FOLDER}/${name}/${fileName}`;
     const place = { span: { file, start: 0, end: 0 }, path: `tests[${name}]` };
-    const [entity, text] = [entityOf.get(fileName), readText(join(configDir, file))];
+    const [entity, text] = [entityOf.get(fileName), readUtf8(join(configDir, file))];
     if (entity === undefined) {
       const message = `\`${fileName}\` is not named for an entity that the flows or models read`;
       diagnostics.push(error("F0107", place, message, suggest(fileName, entityOf.keys())));
@@ -54,15 +55,6 @@ export function readCase(configDir: string, name: string, entities: Iterable<str
     }
   }
   return { name, fixtures, texts, diagnostics };
-}
-
-function readText(path: string): string | undefined {
-  const bytes = readFileSync(path);
-  try {
-    return new TextDecoder("utf-8", { fatal: true }).decode(bytes);
-  } catch {
-    return undefined;
-  }
 }
 
 function linesOf(text: string, { span: { file }, path }: Place): FixtureLine[] {

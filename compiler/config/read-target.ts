@@ -1,4 +1,5 @@
 import type { Located } from "../diagnostics/diagnostic.js";
+import { INGESTION_COLUMNS } from "../models/documents/vocabulary.js";
 import { fitsIdentifier, MAX_IDENTIFIER_BYTES } from "../sql/generated-name.js";
 import {
   boolAt,
@@ -16,8 +17,6 @@ import type { Problems } from "./problems.js";
 import { readColumns, STAR } from "./read-columns.js";
 import { readExpression, readNamedExpressions, splitDirection } from "./read-expression.js";
 import type { Aliases } from "./read-from.js";
-
-const INGESTION_COLUMNS = ["_load_id", "_ingested_at", "_source_row_id"];
 
 /** One entry under `to:`. */
 export function readTarget({ key: name, value: node }: YamlEntry, aliases: Aliases, problems: Problems): TargetConfig {

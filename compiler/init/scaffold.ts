@@ -7,7 +7,7 @@ import { editorSchemas } from "../config/schemas/editor-schemas.js";
 import { writeLock } from "../lock/write-lock.js";
 import type { Draft } from "./draft.js";
 import { Names, configName } from "./names.js";
-import { oneLine, writeFlow } from "./write-flow.js";
+import { escapeControls, writeFlow } from "./write-flow.js";
 
 const HINTED = ["ferry", "connections", "runtime", "flows"].map((kind) => `${kind}.schema.json`);
 
@@ -48,5 +48,5 @@ export function scaffold(
 }
 
 export function leftBehindLine({ kind, name, reason }: LeftBehind): string {
-  return oneLine(`${kind} ${name}${reason ? `: ${reason}` : ""}`);
+  return escapeControls(`${kind} ${name}${reason ? `: ${reason}` : ""}`);
 }

@@ -1,14 +1,14 @@
 import { Document, Pair, Scalar, YAMLMap, visit } from "yaml";
+import { escapeUnits } from "../escape-units.js";
 import type { ColumnDraft, FlowDraft, TargetDraft } from "./draft.js";
 
 const HINT = "# yaml-language-server: $schema=../schemas/flows.schema.json\n";
+/** Only a document can make nodes. */
+const nodes = new Document();
 
 /** A name from the source as it can stand in a comment or a line of output. */
-export function oneLine(text: string): string {
-  return text.replace(
-    /[\p{Cc}\p{Zl}\p{Zp}]/gu,
-    (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`,
-  );
+export function escapeControls(text: string): string {
+  return escapeUnits(text, /[\p{Cc}\p{Zl}\p{Zp}]/gu);
 }
 
 /** The text of a file that holds one flow. */
@@ -18,7 +18,7 @@ export function writeFlow(name: string, { entity, targets }: FlowDraft): string 
   const document = new Document({ flows: [flow] }, { aliasDuplicateObjects: false });
   visit(document, {
     Scalar(_, node) {
-      if (typeof node.value === "string" && oneLine(node.value) !== node.value) node.type = Scalar.QUOTE_DOUBLE;
+      if (typeof node.value === "string" && escapeControls(node.value) !== node.value) node.type = Scalar.QUOTE_DOUBLE;
     },
     Seq(_, node, above) {
       node.flow = above.length > 3; // all but the list of flows
@@ -44,11 +44,9 @@ function columnNode({ expr, more }: ColumnDraft): unknown {
   return more ? nodes.createNode({ expr, ...more }, { flow: true }) : expr;
 }
 
-const nodes = new Document();
-
 function entry(name: string, value: unknown, notes: readonly string[] = [], spaced = false): Pair {
   const key = new Scalar(name);
-  key.commentBefore = notes.length > 0 ? ` ${oneLine(notes.join(" "))}` : undefined;
+  key.commentBefore = notes.length > 0 ? ` ${escapeControls(notes.join(" "))}` : undefined;
   key.spaceBefore = spaced;
   return new Pair(key, nodes.createNode(value));
 }

@@ -51,8 +51,6 @@ const STAGES = {
 
 export type Refusal = (typeof STAGES)[keyof typeof STAGES][number];
 
-export const REFUSALS: readonly Refusal[] = Object.values(STAGES).flat();
-
 export function refuse(name: Refusal, place: Place, message: string, help?: string): Diagnostic {
   return error(name, place, message, help);
 }

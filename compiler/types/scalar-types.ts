@@ -6,7 +6,6 @@ export const INT64: DataType = { kind: "int", bits: 64, signed: true };
 export const FLOAT64: DataType = { kind: "float", bits: 64 };
 export const DECIMAL: DataType = { kind: "decimal" };
 export const UTF8: DataType = { kind: "utf8" };
-export const BINARY: DataType = { kind: "binary" };
 export const DATE: DataType = { kind: "date" };
 export const WALL_CLOCK: DataType = { kind: "timestamp" };
 export const INSTANT: DataType = { kind: "timestamp", zone: "UTC" };

@@ -9,7 +9,7 @@ export class ModelFailure extends Error {
   }
 }
 
-export const UNDONE = "No model table was changed";
+const UNDONE = "No model table was changed";
 
 // What the compiled SQL raises on purpose comes quoted inside the message of a cast that fails.
 const RAISED = /"ferryc: (.*)"/s;

@@ -23,7 +23,7 @@ export const SINK = `
   INSERT INTO tickets SELECT g, 'stale' FROM generate_series(150, 209) g;
   INSERT INTO notes SELECT g, 5, -1 FROM generate_series(150, 209) g`;
 
-export const FLOWS = `flows:
+const FLOWS = `flows:
   - {name: accounts, from: app.accounts, sink: warehouse, to: {accounts: {key: [id], columns: "*"}}}
   - name: payments
     from: app.payments

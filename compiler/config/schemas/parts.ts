@@ -1,6 +1,6 @@
 import type { Schema } from "../../yaml/check-schema.js";
 
-export const NAME_PATTERN = "^[a-z][a-z0-9_]*$";
+const NAME_PATTERN = "^[a-z][a-z0-9_]*$";
 
 export function name(description: string): Schema {
   const title = "a name of lowercase letters, digits and `_` that starts with a letter";

@@ -40,7 +40,7 @@ export const PROCESS_SETTINGS = {
     default: "1GiB",
     description: "The memory that all workers' chunks share. Not in the config hash.",
   },
-  source_max_connections: wholeNumber(1, "How many partitions may read sources at once. Not in the config hash."),
+  source_max_connections: wholeNumber(1, "How many connections may read sources at once. Not in the config hash."),
   source_rows_per_sec: wholeNumber(1, "How many records may be read in a second. Not in the config hash."),
 } as const satisfies Record<string, Schema>;
 

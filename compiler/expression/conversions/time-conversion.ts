@@ -3,7 +3,7 @@ import { DATE, WALL_CLOCK } from "../../types/scalar-types.js";
 import { call, cast, constant, type Fragment } from "../fragment.js";
 import { type Conversion, changing, safe, UNCHANGED } from "./conversion.js";
 
-export function zoneOf(type: DataType): string | undefined {
+function zoneOf(type: DataType): string | undefined {
   return type.kind === "timestamp" ? type.zone : undefined;
 }
 

@@ -10,7 +10,7 @@ import { unwrap } from "../unwrap.js";
 import type { Value } from "../value.js";
 
 /** What `||` and `concat` make of an operand: any scalar as `string()` writes it. `json` must hold text. */
-export function joinable(operand: Operand, user: string): Value | Problem {
+function joinable(operand: Operand, user: string): Value | Problem {
   const { type, expr } = operand;
   if (type.kind === "json" || type.kind === "null") return unwrap(operand, "text", user);
   if (isScalar(type) && type.kind !== "binary") return toText(operand);

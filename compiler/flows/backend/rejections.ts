@@ -9,7 +9,7 @@ import { positionOf, type RowTable, type Tables } from "./tables.js";
 
 export type ColumnCheck = Check & { readonly column?: string };
 
-export function textOrNull(text: string | undefined): Sql {
+function textOrNull(text: string | undefined): Sql {
   return text === undefined ? sql`NULL` : literal(text);
 }
 

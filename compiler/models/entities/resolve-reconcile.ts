@@ -11,7 +11,7 @@ import type { Resolver } from "./resolver.js";
 const AGGREGATES = ["sum", "count", "avg", "min", "max"] as const;
 const AGGREGATED = /^(\w+) ?\( ?(\w+)\.(\w+) ?\) ?by (\w+(?: ?, ?\w+)*)$/i;
 const PLAIN = /^(\w+)\.(\w+)$/;
-export const RECONCILE_COLUMNS: readonly string[] = ["left_value", "right_value", "difference", "within_tolerance"];
+const RECONCILE_COLUMNS: readonly string[] = ["left_value", "right_value", "difference", "within_tolerance"];
 
 type KeyedSide = ReconcileSide & { readonly keys: readonly Column[] };
 

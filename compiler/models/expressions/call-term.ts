@@ -54,7 +54,7 @@ const CHOICES = ["coalesce", "greatest", "least", "nullif"];
 const AGGREGATES = ["sum", "count", "avg", "min", "max", "median"];
 const DATE_PARTS = ["year", "quarter", "month", "week", "day", "hour", "minute"];
 
-export const MODEL_FUNCTIONS: readonly string[] = [...CHOICES, ...SIGNATURES.keys()].sort();
+const MODEL_FUNCTIONS: readonly string[] = [...CHOICES, ...SIGNATURES.keys()].sort();
 
 export function callTerm(expr: CallExpr, args: readonly Term[]): Term {
   const { name } = expr;

@@ -10,7 +10,7 @@ import { undeclaredZone } from "./undeclared-zone.js";
 import { type Join, type MartColumn, type MartDeclaration, type RoleColumn, roleColumnName } from "./mart.js";
 import { resolveJoin } from "./resolve-join.js";
 
-export const QUALITY_FLAG_COLUMN = "has_quality_flags";
+const QUALITY_FLAG_COLUMN = "has_quality_flags";
 
 export interface Flattened {
   readonly joins: readonly Join[];

@@ -1,3 +1,4 @@
+import { escapeUnits } from "../../escape-units.js";
 import { type Sql, trusted } from "../../sql/sql.js";
 
 /** Stands for `{CUBE}` until the SQL around it has been escaped. No name or literal can hold a NUL. */
@@ -8,10 +9,7 @@ export const OWN_CUBE: Sql = trusted("\0");
  * template. A `\u` escape passes through all three, and comes out as the character.
  */
 export function cubeText(text: string): string {
-  return text.replace(
-    /[\\{}`\p{Cc}\u2028\u2029]/gu,
-    (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`,
-  );
+  return escapeUnits(text, /[\\{}`\p{Cc}\u2028\u2029]/gu);
 }
 
 export function cubeSql(text: Sql): string {

@@ -77,5 +77,6 @@ describe("ferryc compile --target", () => {
 
     project.write({ "cube/model/cubes/stock.yml": "cubes: []\n" });
     expect(await compile()).toMatchObject({ exit: 4, stderr: expect.stringContaining("was not written by ferryc") });
+    expect(await project.ferryc("compile --target cube --out ferry")).toMatchObject({ exit: 2 });
   });
 });

@@ -1,3 +1,4 @@
+import { escapeUnits } from "../../../escape-units.js";
 import { type Sql, trusted } from "../../../sql/sql.js";
 
 // No name or literal can hold a NUL, so it can fence what Jinja is meant to see.
@@ -18,12 +19,9 @@ export function jinjaText(text: string): string {
 
 export type JinjaData = string | readonly JinjaData[] | { readonly [key: string]: JinjaData };
 
-export function jinjaLiteral(data: JinjaData): string {
+function jinjaLiteral(data: JinjaData): string {
   if (typeof data === "string") {
-    const escaped = data
-      .replace(/['\\]/g, "\\$&")
-      .replace(/[\p{Cc}\u2028\u2029]/gu, (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`);
-    return `'${escaped}'`;
+    return `'${escapeUnits(data.replace(/['\\]/g, "\\$&"), /[\p{Cc}\u2028\u2029]/gu)}'`;
   }
   if (Array.isArray(data)) return `[${data.map(jinjaLiteral).join(", ")}]`;
   const members = Object.entries(data).map(([key, value]) => `${jinjaLiteral(key)}: ${jinjaLiteral(value)}`);

@@ -1,0 +1,59 @@
+import { existsSync, mkdirSync, readdirSync, readFileSync, rmdirSync, rmSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { globSync } from "tinyglobby";
+import { EXIT, FerryError } from "../../runtime/ferry-error.js";
+
+/** How a directory differs from what it should hold. */
+export interface Differences {
+  readonly stale: readonly string[];
+  readonly missing: readonly string[];
+  /** Written by an earlier compile, and no longer wanted. */
+  readonly leftover: readonly string[];
+  /** Where a reviewer would take them for ferryc's, although they are not. They are never removed. */
+  readonly foreign: readonly string[];
+}
+
+/** `extra` are the files that match `patterns` and are not wanted, whoever wrote them. */
+export function compareFiles(
+  dir: string,
+  files: ReadonlyMap<string, string>,
+  patterns: readonly string[],
+): Record<"stale" | "missing" | "extra", readonly string[]> {
+  const [stale, missing]: [string[], string[]] = [[], []];
+  for (const [path, text] of files) {
+    const found = textAt(dir, path);
+    if (found !== text) (found === undefined ? missing : stale).push(path);
+  }
+  const extra = globSync(patterns, { cwd: dir, followSymbolicLinks: false })
+    .filter((path) => !files.has(path))
+    .sort();
+  return { stale, missing, extra };
+}
+
+/** Removes what is left over, and writes those of `files` that are missing or stale. */
+export function applyDifferences(dir: string, files: ReadonlyMap<string, string>, differences: Differences): void {
+  for (const path of differences.leftover) {
+    rmSync(join(dir, path), { force: true });
+    removeIfEmpty(dir, dirname(path));
+  }
+  const changed = new Set([...differences.missing, ...differences.stale]);
+  for (const folder of new Set([...changed].map(dirname))) mkdirSync(join(dir, folder), { recursive: true });
+  for (const [path, text] of files) if (changed.has(path)) writeFileSync(join(dir, path), text);
+}
+
+function removeIfEmpty(dir: string, folder: string): void {
+  if (folder === "." || readdirSync(join(dir, folder)).length > 0) return;
+  rmdirSync(join(dir, folder));
+  removeIfEmpty(dir, dirname(folder));
+}
+
+export function notOverwriting(dir: string, path: string): FerryError {
+  const message = `${join(dir, path)} was not written by ferryc, and would be overwritten`;
+  return new FerryError({ code: "F0112", exit: EXIT.refused, message, help: "move it, or choose another `--out`" });
+}
+
+export function textAt(dir: string, path: string): string | undefined {
+  if (!existsSync(join(dir, path))) return undefined;
+  // Git may check text out with CRLF, which is no difference.
+  return new TextDecoder().decode(readFileSync(join(dir, path))).replaceAll("\r\n", "\n");
+}
