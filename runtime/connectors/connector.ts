@@ -24,6 +24,8 @@ export interface Database {
   readonly embedded: boolean;
   /** A connected client, which raises no `error` event. Ending it is up to the caller. */
   connect(): Promise<Client>;
+  /** In place of ending a client that is in no transaction, so that `connect` may give it out again. */
+  release?(client: Client): Promise<void>;
   /** Tells this database from any other, holds no secret, and survives a restart. */
   identity(): Promise<string>;
   close(): Promise<void>;

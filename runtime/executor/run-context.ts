@@ -1,6 +1,6 @@
-import type { Client } from "pg";
 import type { Connections } from "../connectors/connections.js";
 import type { Database } from "../connectors/connector.js";
+import { whileLent } from "../connectors/while-lent.js";
 import type { PlanFlow } from "../plan/flow.js";
 import type { PlanInput } from "../plan/input.js";
 import type { LoadedPlan } from "../plan/load-plan.js";
@@ -32,16 +32,20 @@ export function sinkNames(context: RunContext, flows: readonly { readonly name: 
 /** A database whose clients end when the context's signal fires, so that no long statement delays a stop. */
 export async function databaseOf({ connections, signal }: RunContext, name: string): Promise<Database> {
   const database = await connections.database(name);
-  const connect = async (): Promise<Client> => {
-    signal.throwIfAborted();
-    const client = await database.connect();
+  return whileLent(database, async (client) => {
     const end = (): void => void client.end();
+    const forget = (): void => {
+      signal.removeEventListener("abort", end);
+      client.off("end", forget);
+    };
+    signal.throwIfAborted();
     signal.addEventListener("abort", end, { once: true });
-    client.once("end", () => signal.removeEventListener("abort", end));
-    if (signal.aborted) end();
-    return client;
-  };
-  return Object.assign(Object.create(database) as Database, { connect });
+    client.once("end", forget);
+    return async () => {
+      forget();
+      signal.throwIfAborted();
+    };
+  });
 }
 
 export async function sinkOf(context: RunContext, name: string, run: Sink["run"]): Promise<Sink> {

@@ -17,7 +17,7 @@ const READ_AHEAD_BYTES = 1024 * 1024;
 export async function* copyOut(client: Client, statement: string, signal: AbortSignal): AsyncGenerator<Buffer> {
   signal.throwIfAborted();
   const socket = client.connection.stream;
-  const drivers = socket.listeners("data");
+  const drivers = socket.listeners("data") as ((bytes: Buffer) => void)[];
   const output = new Readable({ highWaterMark: READ_AHEAD_BYTES, read: () => void socket.resume() });
   const split = messageSplitter((bytes) => {
     for (const driver of drivers) driver(bytes);
@@ -47,7 +47,7 @@ export async function* copyOut(client: Client, statement: string, signal: AbortS
     yield* addAbortSignal(signal, output);
   } finally {
     socket.removeAllListeners("data");
-    if (ended) for (const driver of drivers) socket.on("data", (bytes) => driver(bytes));
+    if (ended) for (const driver of drivers) socket.on("data", driver);
     else socket.destroy();
     socket.resume();
   }

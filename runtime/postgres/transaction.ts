@@ -83,15 +83,19 @@ export async function transaction<T>(
   }
 }
 
-/** Runs `work` on a client of its own, which is ended afterwards. */
+/** Runs `work` on a client of its own. If it succeeds, it must leave no transaction open: the client is used again. */
 export async function withClient<T>(
-  database: { connect(): Promise<Client> },
+  database: { connect(): Promise<Client>; release?(client: Client): Promise<void> },
   work: (client: Client) => Promise<T>,
 ): Promise<T> {
   const client = await database.connect();
+  let result: T;
   try {
-    return await work(client);
-  } finally {
+    result = await work(client);
+  } catch (error) {
     await client.end();
+    throw error;
   }
+  await (database.release?.(client) ?? client.end());
+  return result;
 }

@@ -1,4 +1,5 @@
 import type { Database } from "../connectors/connector.js";
+import { whileLent } from "../connectors/while-lent.js";
 import type { RunContext } from "../executor/run-context.js";
 import { withClient } from "../postgres/transaction.js";
 import type { RunReference } from "./protocol.js";
@@ -13,17 +14,11 @@ export function sessionName(...parts: readonly string[]): string {
 
 /** Connections whose database sessions have this `application_name`, which a pooler keeps with its client too. */
 export function withSessionName(connections: RunContext["connections"], name: string): RunContext["connections"] {
-  const named = (database: Database): Database => {
-    const connect: Database["connect"] = async () => {
-      const client = await database.connect();
-      await client.query("SELECT set_config('application_name', $1, false)", [name]).catch(async (error: unknown) => {
-        await client.end();
-        throw error;
-      });
-      return client;
-    };
-    return Object.assign(Object.create(database) as Database, { connect });
-  };
+  const named = (database: Database): Database =>
+    whileLent(database, async (client) => {
+      await client.query("SELECT set_config('application_name', $1, false)", [name]);
+      return () => client.query("RESET application_name");
+    });
   return {
     source: (connection) => connections.source(connection),
     connector: (connection) => connections.connector(connection),

@@ -12,6 +12,7 @@ export function openPostgresDatabase(name: string, options: ConnectionOptions): 
     foreignKeys: options.foreign_keys === "enforce" ? "enforce" : "defer",
     embedded: false,
     connect: server.connect,
+    release: server.release,
     identity: () => withClient(server, databaseIdentity),
     close: server.close,
   };

@@ -3,6 +3,7 @@ import { EXIT, FerryError } from "../../ferry-error.js";
 import { errorMessage, sqlState } from "../../postgres/errors.js";
 import type { ConnectionOptions } from "../connector.js";
 import { clientConfigs } from "./client-configs.js";
+import { IdleClients } from "./idle-clients.js";
 import { requireChannelBinding } from "./require-channel-binding.js";
 
 /** A Postgres server as a connection names it. */
@@ -10,27 +11,34 @@ export interface Server {
   readonly name: string;
   readonly schema: string;
   readonly connect: () => Promise<pg.Client>;
+  /** Takes back a client that is in no transaction, for the next `connect`. */
+  readonly release: (client: pg.Client) => Promise<void>;
   /** Ends every client that is still connected. */
   readonly close: () => Promise<void>;
 }
 
-/** Checks the options, and connects to nothing yet. */
-export function openServer(name: string, options: ConnectionOptions): Server {
+/** Checks the options, and connects to nothing yet. At most `mostIdle` clients wait to be used again. */
+export function openServer(name: string, options: ConnectionOptions, mostIdle = Number.POSITIVE_INFINITY): Server {
   const password = typeof options.password === "string" ? options.password : undefined;
   const configs = clientConfigs(name, String(options.url), password);
   const clients = new Set<pg.Client>();
+  const idle = new IdleClients(mostIdle);
+  const drop = (client: pg.Client): void => {
+    clients.delete(client);
+    idle.forget(client);
+  };
 
   async function connect(): Promise<pg.Client> {
     const failures: unknown[] = [];
     for (const config of configs) {
       const client = new pg.Client(config);
       // A connection that breaks while idle fails its next query, which is where the failure is handled.
-      client.on("error", () => {});
+      client.on("error", () => idle.forget(client));
       if (config.requiresChannelBinding) requireChannelBinding(client);
       try {
         await client.connect();
         clients.add(client);
-        return client.once("end", () => clients.delete(client));
+        return client.once("end", () => drop(client));
       } catch (error) {
         failures.push(error);
         client.connection.stream.destroy();
@@ -43,7 +51,8 @@ export function openServer(name: string, options: ConnectionOptions): Server {
   return {
     name,
     schema: typeof options.schema === "string" ? options.schema : "public",
-    connect,
+    connect: async () => idle.take() ?? connect(),
+    release: async (client) => (clients.has(client) ? idle.keep(client) : undefined),
     async close() {
       await Promise.all([...clients].map((client) => client.end()));
     },

@@ -4,9 +4,6 @@ import { begin } from "../../postgres/transaction.js";
 import type { ReadOptions, Snapshot } from "../source.js";
 import type { Server } from "./server.js";
 
-/** Long enough to serve a burst of lookups, and too short to hold one of the source's connections for nothing. */
-const LINGER_MS = 100;
-
 // After TRUNCATE, REFRESH MATERIALIZED VIEW or an ALTER TABLE that rewrites, a table looks empty to an older snapshot,
 // with no error. The locks tell which tables a query read, and `pg_class` shows them as the snapshot had them, while
 // the functions answer for now. A new index or partition hides nothing.
@@ -22,7 +19,6 @@ WHERE pid = pg_backend_pid() AND pg_relation_filenode(relation) IS NOT NULL
 /** The source's read-only transactions. Lookups take turns on one connection, and each copy has its own. */
 export class SourceSession {
   readonly #server: Server;
-  #idle: { readonly client: Client; readonly timer: NodeJS.Timeout } | undefined;
   #lookups: Promise<unknown> = Promise.resolve();
   readonly #holders = new Map<string | undefined, Client>();
 
@@ -38,7 +34,7 @@ export class SourceSession {
       try {
         const value = await work(client);
         await client.query("COMMIT");
-        this.#idle = { client, timer: setTimeout(() => void this.#takeIdle()?.end(), LINGER_MS) };
+        await this.#server.release(client);
         return value;
       } catch (error) {
         await client.end();
@@ -52,16 +48,17 @@ export class SourceSession {
   /** A query's rows as a binary `COPY` stream. */
   async *copy(query: string, { snapshot, signal }: ReadOptions): AsyncGenerator<Buffer> {
     const client = await this.#begin(snapshot);
+    let committed = false;
     try {
       yield* copyOut(client, `COPY (\n${query}\n) TO STDOUT (FORMAT binary)`, signal);
       const [rewritten] = snapshot ? (await client.query<{ name: string }>(REWRITTEN)).rows : [];
       if (rewritten) {
         throw new Error(`${rewritten.name} was truncated, rewritten or replaced since the run's snapshot was taken`);
       }
-      // A pooler closes a connection that is left in a transaction.
       await client.query("COMMIT");
+      committed = true;
     } finally {
-      await client.end();
+      await (committed ? this.#server.release(client) : client.end());
     }
   }
 
@@ -75,13 +72,12 @@ export class SourceSession {
     return { id, alive: () => this.#holders.has(id), release: () => client.end() };
   }
 
-  async close(): Promise<void> {
-    this.#takeIdle();
-    await this.#server.close();
+  close(): Promise<void> {
+    return this.#server.close();
   }
 
   async #begin(snapshot: string | undefined): Promise<Client> {
-    const client = this.#takeIdle() ?? (await this.#server.connect());
+    const client = await this.#server.connect();
     try {
       // ferryc's own readers are the parallelism, and they are what `source_max_connections` limits.
       const settings = { max_parallel_workers_per_gather: "0", synchronize_seqscans: "off" };
@@ -95,13 +91,6 @@ export class SourceSession {
       await client.end();
       throw error;
     }
-  }
-
-  #takeIdle(): Client | undefined {
-    const idle = this.#idle;
-    this.#idle = undefined;
-    clearTimeout(idle?.timer);
-    return idle?.client;
   }
 }
 

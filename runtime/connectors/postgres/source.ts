@@ -20,7 +20,8 @@ import { SourceSession } from "./source-session.js";
 const LOST_SNAPSHOT = /^(ImportSnapshot|SetTransactionSnapshot)$/;
 
 export function openPostgresSource(name: string, options: ConnectionOptions): Source {
-  return new PostgresSource(openServer(name, options));
+  // An idle connection counts against `source_max_connections` too.
+  return new PostgresSource(openServer(name, options, 1));
 }
 
 class PostgresSource implements Source {

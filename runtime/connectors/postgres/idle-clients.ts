@@ -1,0 +1,33 @@
+import type { Client } from "pg";
+
+/** Long enough to span the gap between two partitions, and too short to hold a server's connection for nothing. */
+const LINGER_MS = 250;
+
+/** Clients between two uses. A new session costs the server about as much as loading 10,000 rows. */
+export class IdleClients {
+  readonly #timers = new Map<Client, NodeJS.Timeout>();
+
+  constructor(private readonly most: number) {}
+
+  /** Keeps the client for a moment, or ends it if enough are waiting. */
+  async keep(client: Client): Promise<void> {
+    if (this.#timers.size >= this.most) return client.end();
+    const end = (): void => {
+      this.forget(client);
+      void client.end();
+    };
+    this.#timers.set(client, setTimeout(end, LINGER_MS));
+  }
+
+  /** The one kept last, so that those which are not needed run out. */
+  take(): Client | undefined {
+    const client = [...this.#timers.keys()].at(-1);
+    if (client) this.forget(client);
+    return client;
+  }
+
+  forget(client: Client): void {
+    clearTimeout(this.#timers.get(client));
+    this.#timers.delete(client);
+  }
+}
