@@ -26,6 +26,7 @@ export class Lanes {
   readonly #rate: SharedRate | undefined;
   readonly #free: Semaphore;
   #pool: Promise<WorkerPool> | undefined;
+  #decodingHere = false;
 
   constructor(context: RunContext, { capacity, rowsPerSecond, env }: LaneOptions) {
     this.capacity = capacity;
@@ -46,12 +47,17 @@ export class Lanes {
     const flow = flowOf(context, task.flow);
     const used = [flow.sink, ...task.sinks, ...inputsOf(flow).map(({ connection }) => connection)];
     const portable = used.every((name) => context.connections.connector(name).module !== undefined);
+    const here = () => performWork({ ...context, throttle: this.#rate && throttleOf(this.#rate), onProgress }, task);
     // A plain copy only passes bytes on, which one thread does for many lanes.
-    if (this.#env && portable && !flow.directCopy && task.kind === "partition" && records >= RECORDS_WORTH_THREADS) {
+    const decodes = !flow.directCopy && task.kind === "partition" && records >= RECORDS_WORTH_THREADS;
+    if (!this.#env || !portable || !decodes) return here();
+    if (this.#decodingHere) {
       this.#pool ??= this.#startPool(this.#env);
       return (await this.#pool).perform(task, context.signal, onProgress);
     }
-    return performWork({ ...context, throttle: this.#rate && throttleOf(this.#rate), onProgress }, task);
+    // This thread takes one lane: it has its drivers loaded, so the sink has work while the others start.
+    this.#decodingHere = true;
+    return here().finally(() => (this.#decodingHere = false));
   }
 
   async close(): Promise<void> {
@@ -62,6 +68,6 @@ export class Lanes {
     const { WorkerPool } = await import("./worker-pool.js");
     const { files, directory } = this.#context.loaded;
     const setup = { files, directory, env: { ...env }, connectorModules: connectorModules(), rate: this.#rate };
-    return new WorkerPool(setup, this.capacity.lanes);
+    return new WorkerPool(setup, this.capacity.lanes - 1);
   }
 }

@@ -24,8 +24,8 @@ export function emitStage(tables: Tables, file: SqlFile): Pick<PlanFlow, "stage"
   const steps = [
     {
       name: "settings",
-      note: "Staging has no statistics, and a nested loop over it would be quadratic.",
-      statements: [sql`SET LOCAL jit = off;`, sql`SET LOCAL enable_nestloop = off;`],
+      note: "Staging has no statistics, and a nested loop over it would be quadratic. A chunk is sorted in memory.",
+      statements: [sql`SET LOCAL jit = off;`, sql`SET LOCAL enable_nestloop = off;`, sql`SET LOCAL work_mem = '32MB';`],
     },
     {
       name: "source tables",
