@@ -2,9 +2,10 @@
 -- Runs once for each partition.
 
 -- step: settings
--- Staging has no statistics, and a nested loop over it would be quadratic.
+-- Staging has no statistics, and a nested loop over it would be quadratic. A chunk is sorted in memory.
 SET LOCAL jit = off;
 SET LOCAL enable_nestloop = off;
+SET LOCAL work_mem = '32MB';
 
 -- step: source tables
 -- Filled by COPY. `_record` is a record's position in its chunk.
