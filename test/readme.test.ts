@@ -22,8 +22,14 @@ test("the README's flow compiles to the README's SQL", async () => {
 
 test("the README lists every page, and no link between pages is broken", () => {
   expect(pages.filter((page) => !readme.includes(`(${page})`))).toEqual([]);
-  const links = ["README.md", ...pages].flatMap((page) =>
-    [...read(page).matchAll(/\]\(([\w./-]+)[#)]/g)].map(([, target]) => join(dirname(page), target)),
+  const anchorsOf = (page) =>
+    Array.from(read(page).matchAll(/^#+ (.+)/gm), ([, title]) => title.toLowerCase().replace(/[^\w -]/g, "").replaceAll(" ", "-"));
+  const broken = ["README.md", ...pages].flatMap((page) =>
+    [...read(page).matchAll(/\]\(([\w./-]*)(?:#([\w-]+))?\)/g)].flatMap(([link, file, anchor]) => {
+      const target = file ? join(dirname(page), file) : page;
+      const isThere = existsSync(join(repository, target)) && (!anchor || anchorsOf(target).includes(anchor));
+      return isThere ? [] : `${page}: ${link}`;
+    }),
   );
-  expect(links.filter((link) => !existsSync(join(repository, link)))).toEqual([]);
+  expect(broken).toEqual([]);
 });
