@@ -23,7 +23,12 @@ test("the README's flow compiles to the README's SQL", async () => {
 test("the README lists every page, and no link between pages is broken", () => {
   expect(pages.filter((page) => !readme.includes(`(${page})`))).toEqual([]);
   const anchorsOf = (page) =>
-    Array.from(read(page).matchAll(/^#+ (.+)/gm), ([, title]) => title.toLowerCase().replace(/[^\w -]/g, "").replaceAll(" ", "-"));
+    Array.from(read(page).matchAll(/^#+ (.+)/gm), ([, title]) =>
+      title
+        .toLowerCase()
+        .replace(/[^\w -]/g, "")
+        .replaceAll(" ", "-"),
+    );
   const broken = ["README.md", ...pages].flatMap((page) =>
     [...read(page).matchAll(/\]\(([\w./-]*)(?:#([\w-]+))?\)/g)].flatMap(([link, file, anchor]) => {
       const target = file ? join(dirname(page), file) : page;
