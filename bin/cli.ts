@@ -24,6 +24,7 @@ export class Cli {
   /** `text`, `json`, or one of the command's own `formats`. */
   readonly format: string;
   readonly modelInputs: ModelInputPaths;
+  readonly connectorFiles: readonly string[];
   readonly quiet: boolean;
   readonly verbose: boolean;
   /** For stdout. */
@@ -35,6 +36,7 @@ export class Cli {
     this.workDir = resolve(options.workDir ?? join(dirname(this.configDir), ".ferry"));
     this.format = options.format;
     this.modelInputs = options;
+    this.connectorFiles = options.connector ?? [];
     this.quiet = options.quiet ?? false;
     this.verbose = options.verbose ?? false;
     this.paint = painter(options.color, process.stdout);

@@ -1,4 +1,3 @@
-import { dirname, join, resolve } from "node:path";
 import { type RunRequest, runPlan } from "../runtime/executor/run-plan.js";
 import type { RunReport } from "../runtime/executor/run-report.js";
 import { EXIT, type ExitCode } from "../runtime/ferry-error.js";
@@ -7,6 +6,7 @@ import { errorMessage } from "../runtime/postgres/errors.js";
 import { writeReports } from "../runtime/report/write-reports.js";
 import { openCluster } from "../runtime/temporal/open-cluster.js";
 import { type Cli, shownPath } from "./cli.js";
+import { locationFlags } from "./location-flags.js";
 import { showProgress } from "./progress.js";
 import { summary } from "./summary.js";
 import { type TemporalOptions, temporalTarget } from "./temporal-options.js";
@@ -41,8 +41,8 @@ export async function followRun(
     const report = await runPlan(plan, request, how).finally(stopProgress);
     const reportPath = await saveReports(cli, report);
     cli.note("");
-    cli.result(summary(report, reportPath, cli.paint), report);
     const flags = locationFlags(cli, options);
+    cli.result(summary(report, { reportPath, flags }, cli.paint), report);
     cli.report(
       report.problems.map(({ code, message, help }) => ({
         severity: "error",
@@ -58,22 +58,6 @@ export async function followRun(
     // A source may still be scanning a large file for an answer that nobody wants any more.
     if (stop.signal.aborted) setTimeout(() => process.exit(), LEAVE_AFTER_MS).unref();
   }
-}
-
-/** The options without which a suggested command would not find this run. */
-function locationFlags({ configDir, workDir }: Cli, options: RunCommandOptions): string {
-  const flags = {
-    "--plan": options.plan,
-    "--temporal": options.temporal,
-    "--namespace": options.temporal && options.namespace,
-    "--task-queue": options.temporal && options.taskQueue,
-    "--config": configDir === resolve("ferry") ? undefined : shownPath(configDir),
-    "--work-dir": workDir === join(dirname(configDir), ".ferry") ? undefined : shownPath(workDir),
-  };
-  const quoted = (path: string): string => (/^[\w.:/-]+$/.test(path) ? path : `'${path.replaceAll("'", "'\\''")}'`);
-  return Object.entries(flags)
-    .map(([flag, path]) => (path === undefined ? "" : ` ${flag} ${quoted(path)}`))
-    .join("");
 }
 
 /** The data is where it is whether or not a report can be written, so that failure changes no exit code. */

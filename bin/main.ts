@@ -87,8 +87,7 @@ async function runCommand(name: string, argv: readonly string[]): Promise<ExitCo
   const cli = new Cli(parser.opts<GlobalOptions>());
   process.on("uncaughtException", (cause) => process.exit(fail(cli, cause)));
   try {
-    const { connector } = parser.opts<GlobalOptions>();
-    if (connector) await (await import("./add-connectors.js")).addConnectors(connector);
+    if (cli.connectorFiles.length > 0) await (await import("./add-connectors.js")).addConnectors(cli.connectorFiles);
     return await command.run(cli, parser.opts(), parser.args);
   } catch (cause) {
     return fail(cli, cause);

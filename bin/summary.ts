@@ -7,13 +7,22 @@ const MOST_REASONS = 5;
 const TONES = { good: "green", warning: "yellow", bad: "red" } as const;
 const STATES = { done: "green", failed: "red", blocked: "yellow", stopped: "yellow" } as const;
 
+interface Whereabouts {
+  /** Absent if the report could not be written. */
+  readonly reportPath?: string;
+  /** What follows a suggested command. */
+  readonly flags: string;
+}
+
 /** What a run prints when it ends. The verdict comes last, where the eye is. */
-export function summary(report: RunReport, reportPath: string | undefined, paint: Paint): string {
+export function summary(report: RunReport, { reportPath, flags }: Whereabouts, paint: Paint): string {
   const { tone, headline, detail } = verdictOf(report);
   const rejected = report.flows.some(({ counts }) => counts.rejected > 0);
   const ending = [
     `${paint(TONES[tone], `${headline}.`)} ${detail}`,
-    ...(rejected ? ["Rejected records are in the sink's _ferry_dlq; after a fix, `ferryc replay` loads them."] : []),
+    ...(rejected
+      ? [`Rejected records are in the sink's _ferry_dlq; after a fix, \`ferryc replay${flags}\` loads them.`]
+      : []),
     ...(reportPath === undefined ? [] : [`Report: ${reportPath}`]),
   ];
   const blocks = [

@@ -1,5 +1,5 @@
 import { existsSync, mkdirSync, readFileSync, readdirSync, statSync, writeFileSync } from "node:fs";
-import { dirname, join, resolve } from "node:path";
+import { dirname, join } from "node:path";
 import { Option } from "commander";
 import { count } from "../../compiler/diagnostics/count.js";
 import { leftBehindLine, scaffold } from "../../compiler/init/scaffold.js";
@@ -7,6 +7,7 @@ import { connectors } from "../../runtime/connectors/registry.js";
 import { EXIT, FerryError } from "../../runtime/ferry-error.js";
 import { shownPath } from "../cli.js";
 import type { Command } from "../command.js";
+import { locationFlags } from "../location-flags.js";
 import { SOURCE_VARIABLE, sourceConnection, surveySource } from "../project/survey-source.js";
 
 const IGNORED = ".ferry/";
@@ -37,13 +38,13 @@ export const command: Command<{ readonly from: string; readonly schema?: string 
     if (!existsSync(gitignore)) paths.push(writeNew(gitignore, `${IGNORED}\n`));
 
     const tables = draft.flows.flatMap(({ targets }) => targets.map(({ table }) => table));
-    const config = configDir === resolve("ferry") ? "" : ` --config ${JSON.stringify(shownPath(configDir))}`;
+    const flags = locationFlags(cli);
     const next = [
       ...(source.url ? [`export ${SOURCE_VARIABLE}=…  # what you gave to --from`] : []),
       "export FERRY_SINK_URL=postgres://…  # the database to load",
-      `ferryc compile${config}  # writes the SQL, for review`,
-      `ferryc run${config}`,
-      `ferryc verify${config}`,
+      `ferryc compile${flags}  # writes the SQL, for review`,
+      `ferryc run${flags}`,
+      `ferryc verify${flags}`,
     ];
     const lines = [
       `wrote ${shownPath(configDir)}: ${count(draft.flows.length, "flow")} into ${count(tables.length, "table")}`,

@@ -2,8 +2,10 @@ import { count } from "../../compiler/diagnostics/count.js";
 import type { FlowReport } from "../../runtime/executor/run-report.js";
 import { type MigrationStatus, type RunSummary, runStatus } from "../../runtime/executor/run-status.js";
 import { EXIT } from "../../runtime/ferry-error.js";
+import { printable } from "../../runtime/report/wording.js";
 import type { Command } from "../command.js";
 import { currentPlan, planOption } from "../current-plan.js";
+import { locationFlags } from "../location-flags.js";
 import type { Paint } from "../paint.js";
 
 const STATUS_WORDS = {
@@ -22,12 +24,12 @@ export const command: Command<{ readonly plan?: string }> = {
   },
   async run(cli, { plan }, [run]) {
     const status = await runStatus(await currentPlan(cli, { plan }), run, { workDir: cli.workDir });
-    cli.result(statusLines(status, cli.paint).join("\n"), status);
+    cli.result(statusLines(status, locationFlags(cli, { plan }), cli.paint).join("\n"), status);
     return EXIT.done;
   },
 };
 
-function statusLines({ name, runs, run }: MigrationStatus, paint: Paint): string[] {
+function statusLines({ name, runs, run }: MigrationStatus, flags: string, paint: Paint): string[] {
   if (!run) return [`\`${name}\` has no runs yet`];
   const listed = runs.map(({ id, kind, startedAt, status }) => {
     const [style, words] = STATUS_WORDS[status];
@@ -44,9 +46,9 @@ function statusLines({ name, runs, run }: MigrationStatus, paint: Paint): string
     "",
     paint("bold", `run ${run.id}`),
     ...run.flows.flatMap(flowLines),
-    ...faults.map((fault) => `  ${paint("red", "failed")} ${fault}`),
+    ...faults.map((fault) => `  ${paint("red", "failed")} ${printable(fault)}`),
     ...(run.status === "unfinished"
-      ? ["", `unless it is in progress, continue it with \`ferryc ${next} ${run.id}\``]
+      ? ["", `unless it is in progress, continue it with \`ferryc ${next} ${run.id}${flags}\``]
       : []),
   ];
 }
@@ -57,6 +59,6 @@ function flowLines({ name, status, blockedBy, partitions, counts, rejections }: 
   const { read, written, filtered, rejected } = counts;
   return [
     `  ${name}: ${state}${progress}: ${read} read, ${written} written, ${filtered} filtered, ${rejected} rejected`,
-    ...rejections.map((group) => `    ${group.count} × ${group.reason}`),
+    ...rejections.map((group) => `    ${group.count} × ${printable(group.reason)}`),
   ];
 }

@@ -1,0 +1,28 @@
+import { dirname, join, resolve } from "node:path";
+import { type Cli, shownPath } from "./cli.js";
+import type { TemporalOptions } from "./temporal-options.js";
+
+type Flag = readonly [name: string, value: string | undefined];
+
+/** The options without which a suggested command would not find this project and its runs, each after a space. */
+export function locationFlags(
+  { configDir, workDir, modelInputs, connectorFiles }: Cli,
+  { plan, temporal, namespace, taskQueue }: Partial<TemporalOptions> & { readonly plan?: string } = {},
+): string {
+  const flags: readonly Flag[] = [
+    ["--plan", plan],
+    ["--temporal", temporal],
+    ["--namespace", temporal && namespace],
+    ["--task-queue", temporal && taskQueue],
+    ["--config", configDir === resolve("ferry") ? undefined : shownPath(configDir)],
+    ["--work-dir", workDir === join(dirname(configDir), ".ferry") ? undefined : shownPath(workDir)],
+    ["--steps", modelInputs.steps],
+    ...Array.from(modelInputs.import ?? [], ([alias, file]): Flag => ["--import", `${alias}=${file}`]),
+    ...connectorFiles.map((file): Flag => ["--connector", file]),
+  ];
+  return flags.map(([name, value]) => (value === undefined ? "" : ` ${name} ${shellWord(value)}`)).join("");
+}
+
+function shellWord(text: string): string {
+  return /^[\w.:/=-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
+}
