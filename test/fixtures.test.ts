@@ -157,6 +157,14 @@ unmapped: [$._load_id, $._ingested_at, $._source_row_id]\n`,
     expect(project.exists("ferry/tests/a/expected/silver.fx.json")).toBe(false);
   });
 
+  test("a pretty-printed fixture is one mistake, in a case that is named by its path", async () => {
+    const project = createProject({ ...SHOP, [ORDERS]: '{\n  "_id": 1,\n  "items": [\n    {"qty": 1}\n  ]\n}\n' });
+    expect(await project.ferryc("test ferry/tests/basic/")).toMatchObject({
+      exit: 3,
+      stderr: expect.stringMatching(/one JSON object on each line\nconfig is invalid: 1 error/),
+    });
+  });
+
   test("each wrong fixture is reported with its file and line", async () => {
     const project = createProject({
       ...SHOP,

@@ -37,6 +37,8 @@ describe.skipIf(!postgresUrl)("what init writes runs unedited", () => {
       "out/empty.json": "",
       "out/wide.json": `{"_id":1,"a":${wide(100)},${wide(2000).slice(1)}`,
       "out/notes.json": "not JSON",
+      "out/visits.CSV": "a,b",
+      "out/README.md": "no data",
     });
     await expect(project.read("ferry/flows/field_trips.yaml")).toMatchFileSnapshot("__snapshots__/init-flow.yaml");
     const tables = [
@@ -64,7 +66,7 @@ describe.skipIf(!postgresUrl)("what init writes runs unedited", () => {
       "1|1",
       `${"[".repeat(191)}1${"]".repeat(191)}`,
     ]);
-    expect(printed).toMatch(/Left behind:\n {2}entity notes: .*line 1/);
+    expect(printed).toMatch(/Left behind:\n {2}entity notes: .*line 1.*\n {2}file visits.CSV: .*\n\n/);
     expect(project.read(".gitignore")).toBe(".ferry/\n");
     expect(project.exists("ferry/schemas/flows.schema.json")).toBe(true);
   });

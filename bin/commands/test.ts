@@ -1,4 +1,4 @@
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { Option } from "commander";
 import { count } from "../../compiler/diagnostics/count.js";
 import { openEmbeddedDatabase } from "../../runtime/connectors/pglite/database.js";
@@ -60,7 +60,7 @@ export const command: Command<{ readonly update?: boolean }> = {
 
 function selectCases(cli: Cli, only: string | undefined): readonly string[] {
   const names = caseNames(cli.configDir);
-  const selected = names.filter((name) => name === (only ?? name));
+  const selected = names.filter((name) => name === basename(only ?? name));
   if (selected.length > 0) return selected;
   const folder = shownPath(join(cli.configDir, TESTS_FOLDER));
   const help = `write a few records as JSON lines in ${folder}/<case>/<connection>.<entity>.json, and run \`ferryc test --update\``;

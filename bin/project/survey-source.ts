@@ -1,4 +1,4 @@
-import { statSync } from "node:fs";
+import { readdirSync, statSync } from "node:fs";
 import { basename, relative, resolve, sep } from "node:path";
 import { sortedBy } from "../../compiler/config/sorted-by.js";
 import { draftDocuments } from "../../compiler/init/draft-documents.js";
@@ -11,6 +11,7 @@ import type { EntitySchema } from "../../runtime/plan/data-type.js";
 import type { LeftBehind } from "../../runtime/plan/survey.js";
 
 export const SOURCE_VARIABLE = "FERRY_SOURCE_URL";
+const OTHER_DATA = /^[^.].*\.(ndjson|csv|tsv|xlsx?|parquet|sql|archive|zip|tar|tgz|bz2|xz|zst)(\.gz)?$/is;
 
 /** The connection `source` for what `--from` names. A URL stays out of it, since it may hold a password. */
 export function sourceConnection(from: string, configDir: string, schema?: string): Record<string, string> {
@@ -41,13 +42,21 @@ export async function surveySource(
   const connections = new Connections([{ name: "source", type, options }], context);
   const name = type === "file" ? basename(resolve(from)) : (/\/\/[^/]*\/([^/?@]*)(?:\?|$)/.exec(from)?.[1] ?? "");
   try {
-    if (type !== "postgres")
-      return { name, draft: await surveyDocuments(await connections.source("source"), onEntity) };
+    if (type !== "postgres") {
+      const { flows, leftBehind } = await surveyDocuments(await connections.source("source"), onEntity);
+      return { name, draft: { flows, leftBehind: [...leftBehind, ...(type === "file" ? otherDataIn(from) : [])] } };
+    }
     const { surveyPostgres } = await import("../../runtime/connectors/postgres/survey.js");
     return { name, draft: draftTables(await surveyPostgres("source", connections.options("source"))) };
   } finally {
     await connections.close();
   }
+}
+
+/** Files that look like data, and that a `file` connection passes over. */
+function otherDataIn(directory: string): LeftBehind[] {
+  const names = readdirSync(directory).filter((name) => OTHER_DATA.test(name));
+  return names.sort().map((name) => ({ kind: "file", name, reason: "only .json, .jsonl and .bson files are read" }));
 }
 
 async function surveyDocuments(source: Source, onEntity: (name: string) => void): Promise<Draft> {

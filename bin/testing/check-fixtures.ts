@@ -15,7 +15,8 @@ export function checkFixtures(testCase: TestCase, entities: ReadonlyMap<string, 
       entity?.shape === "rows" ? checkRow(line, entity) : checkDocument(line),
     );
     // A pretty-printed file is one mistake, and not one on every line.
-    return diagnostics.length === lines.length ? diagnostics.slice(0, 1) : diagnostics;
+    const isOneMistake = /^\s*[{[]\s*$/.test(lines[0]?.text ?? "") || diagnostics.length === lines.length;
+    return isOneMistake ? diagnostics.slice(0, 1) : diagnostics;
   });
 }
 
