@@ -35,7 +35,23 @@ export function derive(type: DataType, fragment: Fragment, operands: readonly Va
     if (!checks.has(check.when)) checks.set(check.when, check);
   }
   const nullable = operands.some((operand) => operand.nullable);
-  return { type, sql: fragment.sql, precedence: fragment.precedence, nullable, checks: [...checks.values()] };
+  const secondDigits = type.kind === "timestamp" ? finestTime(operands) : undefined;
+  return {
+    type,
+    sql: fragment.sql,
+    precedence: fragment.precedence,
+    nullable,
+    checks: [...checks.values()],
+    secondDigits,
+  };
+}
+
+// Nothing adds to a time, so one that comes only of times and conditions is no finer than they are.
+function finestTime(operands: readonly Value[]): number | undefined {
+  const digits = operands.map(({ type, secondDigits }) =>
+    ["date", "bool", "null"].includes(type.kind) ? 0 : secondDigits,
+  );
+  return digits.every((each) => each !== undefined) ? Math.max(0, ...digits) : undefined;
 }
 
 /** Like `derive`, for a fragment that is null where it fails: null from operands that are not rejects the record. */

@@ -29,6 +29,8 @@ export interface Value {
   readonly literal?: string;
   /** A decimal that is known to have no fraction. */
   readonly isWhole?: boolean;
+  /** A timestamp that is known to have no more than so many digits of a second. */
+  readonly secondDigits?: number;
   /** For a path inside a SQL value: true where it is missing, and not merely null. */
   readonly absent?: Sql;
   /** A `binary` read from a document. It is not of the UUID subtype, so no order of its bytes makes it one. */

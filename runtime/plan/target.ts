@@ -38,6 +38,8 @@ export interface PlanColumn {
   readonly typeName: string;
   /** As it stands in `CREATE TABLE`. */
   readonly postgresType: string;
+  /** For a timestamp known to have fewer digits of a second than its type, as a BSON date has. */
+  readonly secondDigits?: number;
   readonly nullable: boolean;
   /** As written in the flow; for a nest, a rendering of all that it says. */
   readonly expression: string;
@@ -45,7 +47,7 @@ export interface PlanColumn {
   readonly reads: readonly string[];
   /** The SQL of its `DEFAULT`. */
   readonly default?: string;
-  /** The column of a Postgres driver that it copies unchanged, whose sequence its own must pass. */
+  /** The column of a Postgres driver whose values it copies, and whose sequence its own must pass. */
   readonly copies?: string;
   /** For `identity: true`: moves the sequence past the loaded ids and `$1`, the source's last value or null. */
   readonly identity?: Step;

@@ -1,6 +1,5 @@
 import type { Client } from "pg";
 import type { PlanFlow } from "../plan/flow.js";
-import type { DocumentTable, PathStep } from "../plan/input.js";
 import type { PlanColumn, PlanTarget } from "../plan/target.js";
 import { type BaseType, baseType, expressionToWrite, holdsExactly, typeToWrite } from "./column-fit.js";
 import type { Column, Table } from "./describe-tables.js";
@@ -46,7 +45,7 @@ export async function checkColumns(
   const path = `flows[${flow.name}].to.${target.table}.columns`;
   const absent = target.columns.filter(({ name }) => !table.columns.some((column) => column.name === name));
   const unmapped = table.columns.filter(({ name }) => !target.columns.some((column) => column.name === name));
-  const misfits = (await mappedColumns(client, target, table)).flatMap((mapped) => misfit(flow, target, mapped) ?? []);
+  const misfits = (await mappedColumns(client, target, table)).flatMap((mapped) => misfit(target, mapped) ?? []);
   return [
     ...absent.map(({ name, postgresType }) => ({
       message: `${path}.${name}: the existing table \`${table.name}\` has no column \`${name}\``,
@@ -62,7 +61,7 @@ export async function checkColumns(
   ];
 }
 
-function misfit(flow: PlanFlow, target: PlanTarget, mapped: MappedColumn): Refusal | undefined {
+function misfit(target: PlanTarget, mapped: MappedColumn): Refusal | undefined {
   const { planned, existing, value, column } = mapped;
   const subject = `${planned.name}: \`${target.table}.${planned.name}\``;
   if (existing.generated) {
@@ -73,7 +72,7 @@ function misfit(flow: PlanFlow, target: PlanTarget, mapped: MappedColumn): Refus
   }
   const write = `write \`${planned.name}: {expr: ${expressionToWrite(column)}, type: ${JSON.stringify(typeToWrite(column))}, allow_lossy: true}\``;
   if (planned.type.kind === "null") return undefined;
-  if (!holdsExactly(column, { ...value, modifier: knownSecondDigits(flow, planned) ?? value.modifier })) {
+  if (!holdsExactly(column, { ...value, modifier: planned.secondDigits ?? value.modifier })) {
     return {
       message: `${subject} is ${column.declared}, which cannot hold every ${planned.typeName} (${value.declared}) exactly`,
       help: `${write}, or change the column to ${value.declared}`,
@@ -92,21 +91,4 @@ function misfit(flow: PlanFlow, target: PlanTarget, mapped: MappedColumn): Refus
     };
   }
   return undefined;
-}
-
-/** No type has fewer than six digits of a second, but a BSON date has only three, and `date_trunc` leaves as few. */
-function knownSecondDigits(flow: PlanFlow, column: PlanColumn): number | undefined {
-  if (column.type.kind !== "timestamp") return undefined;
-  const unit = /^date_trunc\s*\(\s*'(\w+)'/i.exec(column.expression)?.[1];
-  if (unit !== undefined) return unit.toLowerCase() === "millisecond" ? 3 : 0;
-  return copiesBsonDate(flow, column) ? 3 : undefined;
-}
-
-function copiesBsonDate(flow: PlanFlow, column: PlanColumn): boolean {
-  const writtenAs = (path: readonly PathStep[]): boolean =>
-    path.filter((step) => typeof step === "string").join(".") === column.expression;
-  const stagesDate = (staging: DocumentTable): boolean =>
-    staging.columns.some(({ path, type }) => type.kind === "timestamp" && writtenAs(path)) ||
-    staging.arrays.some((array) => stagesDate(array.staging));
-  return flow.driver.shape === "documents" && stagesDate(flow.driver.staging);
 }

@@ -72,11 +72,11 @@ export const TIME_FUNCTIONS: FunctionGroup = {
     parameters: { unit: "literal", time: "time", "zone?": "zone" },
     lower: ([given, time = given, zone]) =>
       withChoice(given, TRUNCATION_UNITS, (unit) => {
-        if (isInstant(time.type)) {
-          return derive(time.type, call("date_trunc", constant(unit), time, constant(zone?.literal ?? "UTC")), [time]);
-        }
-        const start = call("date_trunc", constant(unit), wallClock(time, zone));
-        return derive(time.type, time.type.kind === "date" ? cast(start, DATE) : start, [time]);
+        const start = isInstant(time.type)
+          ? call("date_trunc", constant(unit), time, constant(zone?.literal ?? "UTC"))
+          : call("date_trunc", constant(unit), wallClock(time, zone));
+        if (time.type.kind === "date") return derive(DATE, cast(start, DATE), [time]);
+        return { ...derive(time.type, start, [time]), secondDigits: unit === "millisecond" ? 3 : 0 };
       }),
     doc: `The start of that ${TRUNCATION_UNITS.map((unit) => `\`${unit}\``).join(", ")} in the zone. Weeks start on Monday.`,
     examples: { "date_trunc('month', '2026-03-31T23:30:00Z', 'Europe/Oslo')": "2026-03-31 22:00:00+00" },
@@ -103,14 +103,19 @@ export const TIME_FUNCTIONS: FunctionGroup = {
       withChoice(given, ["s", "ms"], (unit) => {
         const count = n.type.kind === "float" ? floatToDecimal(n) : n;
         const seconds = unit === "s" ? count : infix(count, "*", { sql: sql`0.001` }, PRECEDENCE.product);
-        return deriveOrReject(INSTANT, helper("from_epoch", seconds), [n], `${text}: not a time that Postgres holds`);
+        const reason = `${text}: not a time that Postgres holds`;
+        const time = deriveOrReject(INSTANT, helper("from_epoch", seconds), [n], reason);
+        return n.type.kind === "int" ? { ...time, secondDigits: unit === "s" ? 0 : 3 } : time;
       }),
     doc: "The instant so many seconds (`'s'`) or milliseconds (`'ms'`) after 1970 began.",
     examples: { "from_epoch(1500, 'ms')": "1970-01-01 00:00:01.5+00", "from_epoch(1e18, 's')": REJECTED },
   },
   oid_time: {
     parameters: { id: "text" },
-    lower: (args, { text }) => deriveOrReject(INSTANT, helper("oid_time", ...args), args, `${text}: not an ObjectId`),
+    lower: (args, { text }) => ({
+      ...deriveOrReject(INSTANT, helper("oid_time", ...args), args, `${text}: not an ObjectId`),
+      secondDigits: 0,
+    }),
     doc: "The second at which an ObjectId was made.",
     examples: { "oid_time('60000000aaaaaaaaaaaaaaaa')": "2021-01-14 08:25:36+00", "oid_time('7')": REJECTED },
   },

@@ -107,6 +107,7 @@ function planColumn(table: string, column: Column, finalize: SqlFile): PlanColum
     type,
     typeName: formatType(type),
     postgresType,
+    secondDigits: column.value.secondDigits,
     nullable,
     expression,
     reads,

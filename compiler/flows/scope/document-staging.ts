@@ -10,6 +10,7 @@ import { columnNamer, fieldNamed, type RowsInSql, type StagedColumn, type Stagin
 import { unknownField } from "./unknown-field.js";
 
 const TEXT: DataType = { kind: "utf8" };
+const BSON_SECOND_DIGITS = 3;
 
 type Resolved = { readonly type: DataType; readonly typedSteps: number };
 
@@ -48,7 +49,8 @@ export class DocumentStaging implements Staging {
     const type = resolved.type.kind === "null" ? resolved.type : value.type;
     const reason = `${text}: does not fit ${resolved.type.kind === "struct" ? "its struct" : formatType(resolved.type)}`;
     const fromBson = resolved.type.kind === "binary" || undefined;
-    return { value: { ...value, type, fromBson, checks: [unfit(rows, name, reason)] }, diagnostics: [] };
+    const secondDigits = type.kind === "timestamp" ? BSON_SECOND_DIGITS : undefined;
+    return { value: { ...value, type, fromBson, secondDigits, checks: [unfit(rows, name, reason)] }, diagnostics: [] };
   }
 
   kindOf(rows: RowsInSql, path: readonly PathStep[], at: Place): Compiled {
