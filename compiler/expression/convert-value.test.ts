@@ -33,7 +33,7 @@ const SAFE = [
   ["json", "utf8", { '"a"': "a", '{"$oid": "0f"}': "0f", "[1]": "[1]", "3.0": "3", null: null, [tagged("04")]: UUID }],
   ["native(interval)", "utf8", { "8 hours": "08:00:00" }],
   ["utf8", "native(inet)", { "10.0.0.1": "10.0.0.1" }],
-  ["utf8", "native(varchar(2))", { abc: "abc" }],
+  ["utf8", "native(varchar(2))", { "a ": "a ", abc: NO, "ab ": NO }],
   ["int64", "json", { "9007199254740993": "9007199254740993" }],
   ["float64", "json", { 1.5: "1.5", NaN: '{"$numberDouble": "NaN"}', "-0": '{"$numberDouble": "-0.0"}' }],
   ["decimal", "json", { "1.10": "1.10", "-Infinity": '{"$numberDecimal": "-Infinity"}' }],

@@ -99,7 +99,7 @@ export interface Column {
   readonly identity?: Identity;
   /** It is the parent's column of this name, unchanged but for a safe conversion. */
   readonly inherits?: string;
-  /** It is the Postgres driver's column of this name, unchanged. */
+  /** It is the Postgres driver's column of this name, unchanged or as a wider integer. */
   readonly copies?: string;
   readonly default?: Sql;
   readonly nest?: Nest;

@@ -24,6 +24,8 @@ export interface Source {
   isIndexed?(input: PlanInput, field: string): Promise<boolean>;
   /** The last value of the sequence behind a column, if it has one. */
   sequenceValue?(input: PlanInput, column: string): Promise<string | undefined>;
+  /** The name of that sequence, if the connection may not read it. */
+  closedSequence?(input: PlanInput, column: string): Promise<string | undefined>;
   /** Whether an error from this source is passing, so that the read is worth repeating. */
   isTransient(error: unknown): boolean;
   close(): Promise<void>;

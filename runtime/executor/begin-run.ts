@@ -2,9 +2,11 @@ import { randomBytes } from "node:crypto";
 import { EXIT, FerryError } from "../ferry-error.js";
 import type { PlanFlow } from "../plan/flow.js";
 import type { Plan } from "../plan/plan.js";
+import type { FlowFindings } from "../sink/flow-findings.js";
 import { preflightSink } from "../sink/preflight-sink.js";
 import type { Load } from "../sink/sink.js";
 import { isFinished, type RunFlow, type RunRecord, supersederOf } from "../state/state-store.js";
+import { closedSequences } from "./closed-sequences.js";
 import { inspectFlows, isWrittenByPlan } from "./inspect-flows.js";
 import { replayableFlows } from "./replayable-flows.js";
 import { flowOf, inputsOf, type RunContext, sinkNames, sinkOf } from "./run-context.js";
@@ -71,12 +73,21 @@ export async function beginRun(
   };
 
   const notices = endedRuns(run, earlier).map(({ id }) => `the unfinished run ${id} ends here, and cannot be resumed`);
+  const findings = new Map<string, FlowFindings>();
   for (const name of sinkNames(context, flows)) {
     const sink = await sinkOf(context, name, run);
-    notices.push(...(await preflightSink(sink, loadOf(context, run, name), shared.get(name) ?? {})));
+    const preflight = await preflightSink(sink, loadOf(context, run, name), shared.get(name) ?? {});
+    notices.push(...preflight.warnings);
+    for (const [flow, found] of preflight.findings) findings.set(flow, found);
   }
+  for (const flow of flows)
+    notices.push(...(await closedSequences(context, flow, findings.get(flow.name)?.sequenced ?? [])));
   notices.push(...(await checkModels(context, run)));
-  return { run, notices: [...passedOver, ...notices] };
+  const informed = run.flows.map((flow) => ({
+    ...flow,
+    conditions: [...flow.conditions, ...(findings.get(flow.name)?.conditions ?? [])],
+  }));
+  return { run: { ...run, flows: informed }, notices: [...passedOver, ...notices] };
 }
 
 /** What a run writes to one of its sinks. */

@@ -1,15 +1,13 @@
-import { EXIT, FerryError } from "../ferry-error.js";
 import { buildKeys } from "../sink/build-keys.js";
 import { findConflicts } from "../sink/find-conflicts.js";
 import type { WorkResult } from "../state/state-store.js";
 import { cutPartitions } from "./cut-partitions.js";
 import { copyJoin } from "./copy-join.js";
-import { NO_COUNTS } from "./counts.js";
 import { DeadLetters } from "./dead-letters.js";
 import { once } from "./done-records.js";
 import { failureOf } from "./failure.js";
+import { gatherLookups } from "./gather-lookups.js";
 import { readSource } from "./read-source.js";
-import { rejectionOf } from "./rejections.js";
 import { flowOf, sinkOf } from "./run-context.js";
 import { runPartition } from "./run-partition.js";
 import { Staging } from "./staging.js";
@@ -57,7 +55,7 @@ async function perform(context: WorkContext, task: WorkTask): Promise<WorkResult
 
     case "finish": {
       const checks = flow.conflicts.length > 0 ? await findConflicts(sink, flow) : [];
-      const result = await once(sink, id, async (client) => ({ checks, ...(await gather(new Staging(client, sql))) }));
+      const result = await once(sink, id, (client) => gatherLookups(new Staging(client, sql), checks));
       const isRead = sink.plan.flows.some(({ after }) =>
         after.some((a) => a.flow === flow.name && a.reason === "reads"),
       );
@@ -65,18 +63,4 @@ async function perform(context: WorkContext, task: WorkTask): Promise<WorkResult
       return result;
     }
   }
-}
-
-/** Moves the flow's lookup tables over. */
-async function gather(staging: Staging): Promise<WorkResult> {
-  const { flow } = staging;
-  if (flow.gather.length === 0) return {};
-  await staging.open();
-  const { counts, rejected } = await staging.report(flow.gather);
-  if (rejected[0]) {
-    const message = `a lookup table's row cannot be written: ${rejectionOf(flow, rejected[0]).error}`;
-    throw new FerryError({ code: "F0606", exit: EXIT.unfinished, message });
-  }
-  // Its records were counted when their partitions collected them.
-  return { counts: { ...NO_COUNTS, targets: counts.targets } };
 }

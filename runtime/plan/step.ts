@@ -2,8 +2,10 @@
  * What the executor finds out about a flow when a run begins, and keeps for the whole run.
  * `appending`: a target may hold rows that this run did not write (`--append`, `replay`, an upsert).
  * `keys_may_repeat`: the source does not vouch that no two records have one key.
+ * `limited_text`: an existing column holds fewer characters than the flow may give it.
+ * `strict_lookup`: an existing lookup table has triggers, indexes or the like that no temporary likeness has.
  */
-export type Condition = "appending" | "keys_may_repeat";
+export type Condition = "appending" | "keys_may_repeat" | "limited_text" | "strict_lookup";
 
 /** The SQL that follows the line `-- step: <name>` in a compiled file, up to the next such line. */
 export interface Step {

@@ -18,6 +18,8 @@ export function sqlState(error: unknown): string | undefined {
 export function classifyError(error: unknown): ErrorClass {
   if (!(error instanceof Error)) return "other";
   const state = sqlState(error);
+  // Postgres calls NaN into an integer column an unsupported feature.
+  if (state === "0A000" && "routine" in error && String(error.routine).startsWith("numeric_int")) return "data";
   if (state !== undefined) return DATA.test(state) ? "data" : TRANSIENT.test(state) ? "transient" : "other";
   if ("code" in error && NETWORK_CODE.test(String(error.code))) return "transient";
   return LOST_CONNECTION.test(error.message) || classifyError(error.cause) === "transient" ? "transient" : "other";

@@ -50,6 +50,16 @@ function secondDigits({ modifier }: BaseType): number {
   return modifier === UNMODIFIED ? 6 : modifier;
 }
 
+/** How many characters it holds, or each of its elements does. */
+export function mostCharacters({ name, modifier }: BaseType): number {
+  return TEXT.includes(name) && modifier !== UNMODIFIED ? modifier - 4 : Infinity;
+}
+
+/** A bound on the size of its values. */
+export function mostBytes(type: BaseType): number {
+  return type.array ? Infinity : (digits(type)?.precision ?? 4 * mostCharacters(type));
+}
+
 /** Whether assigning any `value` to a `column` stores it exactly or raises an error. */
 export function holdsExactly(column: BaseType, value: BaseType): boolean {
   if (column.array !== value.array) return false;

@@ -11,6 +11,7 @@ export interface Table {
   /** The role may alter and drop it. */
   readonly owned: boolean;
   readonly createdByFerryc: boolean;
+  readonly hasTriggers: boolean;
   readonly columns: readonly Column[];
   readonly indexes: readonly Index[];
   readonly foreignKeys: readonly ForeignKey[];
@@ -20,6 +21,8 @@ export interface Column {
   readonly name: string;
   readonly typeOid: number;
   readonly typeModifier: number;
+  /** Its values differ in size. */
+  readonly varying: boolean;
   readonly generated: boolean;
   /** An `INSERT` that leaves it out fails. */
   readonly required: boolean;
@@ -33,11 +36,16 @@ export interface Index {
   readonly columns: readonly (string | null)[];
   /** It can find any row by equality. */
   readonly complete: boolean;
+  readonly partial: boolean;
+  readonly btree: boolean;
+  /** The columns that it names anywhere. */
+  readonly reads: readonly string[];
   readonly unique: boolean;
   readonly primary: boolean;
   readonly deferrable: boolean;
-  /** `definition` says all there is to it, and no constraint needs it. */
+  /** It is the user's, `definition` says all there is to it, and no constraint needs it. */
   readonly droppable: boolean;
+  /** Of one that is not unique: what follows its name in `CREATE INDEX`. */
   readonly definition: string;
   readonly comment: string | null;
 }
@@ -61,7 +69,8 @@ const columnNames = (relation: string, numbers: string): string => `ARRAY(
   LEFT JOIN pg_attribute ON attrelid = ${relation} AND attnum = number ORDER BY place)`;
 
 const COLUMNS = `
-  SELECT attname AS name, atttypid::bigint AS "typeOid", atttypmod AS "typeModifier", attgenerated <> '' AS generated,
+  SELECT attname AS name, atttypid::bigint AS "typeOid", atttypmod AS "typeModifier",
+    attlen < 0 AS varying, attgenerated <> '' AS generated,
     (attnotnull OR typnotnull) AND NOT atthasdef AND attidentity = '' AND typdefault IS NULL AS required,
     CASE WHEN attidentity <> '' THEN pg_get_serial_sequence(attrelid::regclass::text, attname) ELSE (
       SELECT min(refobjid::regclass::text) FROM pg_attrdef
@@ -76,10 +85,14 @@ const COLUMNS = `
 const INDEXES = `
   SELECT relname AS name, ${columnNames("indrelid", "indkey[0:indnkeyatts - 1]")} AS columns,
     indisvalid AND indpred IS NULL AND amname = 'btree' AS complete,
+    indpred IS NOT NULL AS partial, amname = 'btree' AS btree,
+    ARRAY(SELECT DISTINCT attname FROM pg_depend JOIN pg_attribute ON (attrelid, attnum) = (refobjid, refobjsubid)
+      WHERE classid = 'pg_class'::regclass AND objid = indexrelid AND refobjid = indrelid ORDER BY 1) AS reads,
     indisunique AS unique, indisprimary AS primary, NOT indimmediate AS deferrable,
     indisvalid AND NOT (indisunique OR indisexclusion OR indisclustered OR relispartition)
-      AND relkind = 'i' AND reltablespace = 0 AS droppable,
-    pg_get_indexdef(indexrelid) AS definition, obj_description(indexrelid, 'pg_class') AS comment
+      AND relkind = 'i' AND reltablespace = 0 AND NOT starts_with(relname, '_ferry_') AS droppable,
+    substr(pg_get_indexdef(indexrelid), length(format('CREATE INDEX %I ', relname)) + 1) AS definition,
+    obj_description(indexrelid, 'pg_class') AS comment
   FROM pg_index JOIN pg_class ON pg_class.oid = indexrelid JOIN pg_am ON pg_am.oid = relam
   WHERE indrelid = target.oid ORDER BY relname`;
 
@@ -96,6 +109,7 @@ const list = (query: string): string => `(SELECT coalesce(json_agg(item), '[]') 
 
 const TABLES = `
   SELECT target.oid, relname AS name, pg_has_role(relowner, 'USAGE') AS owned,
+    EXISTS (SELECT FROM pg_trigger WHERE tgrelid = target.oid AND NOT tgisinternal) AS "hasTriggers",
     CASE relkind WHEN 'r' THEN 'table' WHEN 'p' THEN 'partitioned table' WHEN 'v' THEN 'view'
       WHEN 'm' THEN 'materialized view' WHEN 'f' THEN 'foreign table' ELSE 'relation' END AS kind,
     ${list(COLUMNS)} AS columns, ${list(INDEXES)} AS indexes, ${list(FOREIGN_KEYS)} AS "foreignKeys"

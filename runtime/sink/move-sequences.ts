@@ -1,4 +1,5 @@
 import type { Client } from "pg";
+import { advisoryKey } from "../executor/advisory-key.js";
 import type { PlanTarget } from "../plan/target.js";
 import { quoteName } from "../postgres/quote.js";
 import type { Table } from "./describe-tables.js";
@@ -16,6 +17,8 @@ export async function moveSequences(
   for (const { name, copies, identity } of target.columns) {
     const sequence = table.columns.find((column) => column.name === name)?.sequence;
     if (!sequence) continue;
+    // Tables are finalized side by side, and two may share a sequence.
+    await client.query(`SELECT pg_advisory_xact_lock(${advisoryKey("sequence", sequence)})`);
     const source = (copies && sources.get(copies)) ?? null;
     if (identity !== undefined && table.createdByFerryc) {
       await client.query(sink.sqlOf(identity), [source]);

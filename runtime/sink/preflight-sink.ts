@@ -4,6 +4,7 @@ import { withClient } from "../postgres/transaction.js";
 import { checkTable } from "./check-table.js";
 import { createEnums } from "./create-enums.js";
 import { describeTargets, isUniqueOn } from "./describe-tables.js";
+import { type FlowFindings, flowFindings } from "./flow-findings.js";
 import { checkFresh } from "./fresh.js";
 import { openLedger } from "./ledger.js";
 import { type Refusal, refuse } from "./refusal.js";
@@ -13,31 +14,37 @@ import type { FlowLoad, Load, Sink } from "./sink.js";
 
 const OLDEST_POSTGRES = 15;
 
+export interface Preflight {
+  readonly warnings: string[];
+  /** By flow. */
+  readonly findings: Map<string, FlowFindings>;
+}
+
 /**
- * Refuses a load that cannot succeed, or would change a value or destroy something, and otherwise gives warnings.
+ * Refuses a load that cannot succeed, or would change a value or destroy something, and otherwise says what it found.
  * It leaves the sink as it was. `sameDatabase` has the schema of each source connection that leads to this database.
  */
 export function preflightSink(
   sink: Sink,
   load: Load,
   sameDatabase: Readonly<Record<string, string>>,
-): Promise<readonly string[]> {
+): Promise<Preflight> {
   return withClient(sink.database, async (client) => {
     refuse(await rolledBack(client, sink, () => checkServer(client, sink)));
     if (load.existingRows === "fresh") {
       refuse(await rolledBack(client, sink, () => checkFresh(client, sink, load, sameDatabase)));
     }
     const refusals: Refusal[] = [];
-    const warnings: string[] = [];
+    const preflight: Preflight = { warnings: [], findings: new Map() };
     // A transaction for each flow, since one for hundreds of tables would run out of locks.
     for (const flowLoad of load.flows) {
-      const found = await rolledBack(client, sink, () => checkFlow(client, sink, load, flowLoad, warnings)).catch(
+      const found = await rolledBack(client, sink, () => checkFlow(client, sink, load, flowLoad, preflight)).catch(
         (error: unknown) => [refusalFor(error, `flows[${flowLoad.flow.name}]`)],
       );
       refusals.push(...found);
     }
     refuse(refusals);
-    return [...new Set(warnings)];
+    return preflight;
   });
 }
 
@@ -89,10 +96,9 @@ async function checkFlow(
   client: Client,
   sink: Sink,
   load: Load,
-  flowLoad: FlowLoad,
-  warnings: string[],
+  { flow, conditions }: FlowLoad,
+  { warnings, findings }: Preflight,
 ): Promise<readonly Refusal[]> {
-  const { flow } = flowLoad;
   await createSchema(client, sink);
   await openLedger(client);
   await createEnums(client, sink, flow);
@@ -109,7 +115,10 @@ async function checkFlow(
       );
     }
   }
-  return refusals.length > 0 ? refusals : rehearseFlow(client, sink, flowLoad, { tables, kept });
+  if (refusals.length > 0) return refusals;
+  const found = await flowFindings(client, sink, flow, kept);
+  findings.set(flow.name, found);
+  return rehearseFlow(client, sink, { flow, conditions: [...conditions, ...found.conditions] }, { tables, kept });
 }
 
 async function checkEnums(client: Client, flow: PlanFlow, warnings: string[]): Promise<Refusal[]> {

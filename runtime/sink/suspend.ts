@@ -1,13 +1,12 @@
-import { createHash } from "node:crypto";
 import type { Client } from "pg";
 import type { PlanTarget } from "../plan/target.js";
 import { quoteName, quoteText } from "../postgres/quote.js";
 import { mappedColumns, needsCast } from "./check-columns.js";
 import { type ForeignKey, type Index, startsWith, type Table } from "./describe-tables.js";
-import { parentColumns } from "./lacking.js";
+import { lackingIndexes, parentColumns } from "./lacking.js";
 import { droppedBefore, recordChange } from "./ledger.js";
+import { guardLengths, indexForProbes, indexOn } from "./load-indexes.js";
 import { countOrphans } from "./orphans.js";
-import { attempt } from "./session.js";
 import type { FlowLoad, Sink } from "./sink.js";
 
 /** Built-in types, none of which is an enum, have lower oids. */
@@ -36,11 +35,13 @@ export async function suspend(
     const needed = lookups.some((columns) => startsWith(index, columns));
     if (index.droppable && !needed) await dropIndex(client, sink, table, index);
   }
-  for (const columns of lookups) {
-    const isKey = columns === target.key;
-    const serves = (index: Index): boolean =>
-      startsWith(index, columns) && (!isKey || (index.unique && index.columns.length === columns.length));
-    if (!table.indexes.some(serves)) await addIndex(client, sink, table, columns, isKey);
+  for (const columns of lookups) await indexForProbes(client, sink, target, table, columns);
+  for (const { columns } of lackingIndexes(target, table)) {
+    await guardLengths(client, sink, table, {
+      reads: columns,
+      definition: indexOn(table, columns.map(quoteName)),
+      partial: false,
+    });
   }
 }
 
@@ -68,27 +69,11 @@ async function toleratedOrphans(client: Client, table: Table, key: ForeignKey): 
 }
 
 async function dropIndex(client: Client, sink: Sink, table: Table, index: Index): Promise<void> {
-  const create = index.definition.replace("CREATE INDEX ", "CREATE INDEX IF NOT EXISTS ");
+  const create = `CREATE INDEX IF NOT EXISTS ${quoteName(index.name)} ${index.definition}`;
   const statement = withComment(create, `INDEX ${quoteName(index.name)}`, index.comment);
   await recordChange(client, sink, table.oid, { kind: "dropped index", name: index.name, statement });
   await client.query(`DROP INDEX ${quoteName(index.name)}`);
-}
-
-/** Only a unique index stops two concurrent partitions from writing one key, but old rows may rule it out. */
-async function addIndex(
-  client: Client,
-  sink: Sink,
-  table: Table,
-  columns: readonly string[],
-  unique: boolean,
-): Promise<void> {
-  const name = `_ferry_load_${createHash("sha256")
-    .update(JSON.stringify([table.name, columns]))
-    .digest("hex")
-    .slice(0, 16)}`;
-  const index = `INDEX IF NOT EXISTS ${name} ON ${quoteName(table.name)} (${columns.map(quoteName).join(", ")})`;
-  await recordChange(client, sink, table.oid, { kind: "added index", name, statement: `DROP INDEX IF EXISTS ${name}` });
-  if (!unique || (await attempt(client, `CREATE UNIQUE ${index}`)) !== undefined) await client.query(`CREATE ${index}`);
+  if (index.btree) await guardLengths(client, sink, table, index);
 }
 
 /** Lets text be assigned to the table's enum columns, so that an unknown label is one record's data error. */

@@ -3,6 +3,7 @@ import type { Counts } from "../executor/counts.js";
 import type { PlanFlow } from "../plan/flow.js";
 import { quoteName } from "../postgres/quote.js";
 import { describeTargets } from "../sink/describe-tables.js";
+import { runSteps } from "../sink/session.js";
 import type { Sink } from "../sink/sink.js";
 import type { Picker, ScratchFlow } from "./scratch-flow.js";
 
@@ -19,7 +20,8 @@ export async function lettersMatter(
   distinctKeys: boolean,
 ): Promise<boolean> {
   const keysMayClash = flow.targets.some(({ key, lateKey }) => key.length > 0 && !(lateKey && distinctKeys));
-  return (await hasDeadLetters(client, sink, flow)) && (keysMayClash || refusesMore(client, sink, flow));
+  const indexed = flow.targets.some(({ indexes }) => indexes.length > 0);
+  return (await hasDeadLetters(client, sink, flow)) && (keysMayClash || indexed || refusesMore(client, sink, flow));
 }
 
 async function hasDeadLetters(client: Client, sink: Sink, flow: PlanFlow): Promise<boolean> {
@@ -33,15 +35,15 @@ export async function refusesMore(client: Client, sink: Sink, flow: PlanFlow): P
   const tables = await describeTargets(client, sink, [flow]);
   const enforced = sink.database.foreignKeys === "enforce";
   const { rowCount } = await client.query(
-    `SELECT FROM pg_constraint WHERE conrelid = ANY ($1::oid[]) AND contype IN ('c', 'x')
-     UNION ALL SELECT FROM pg_trigger WHERE tgrelid = ANY ($1::oid[]) AND NOT tgisinternal`,
+    "SELECT FROM pg_constraint WHERE conrelid = ANY ($1::oid[]) AND contype IN ('c', 'x')",
     [[...tables.values()].map(({ oid }) => oid)],
   );
   return (
     rowCount !== 0 ||
     [...tables.values()].some(
-      ({ createdByFerryc, indexes, foreignKeys }) =>
+      ({ createdByFerryc, hasTriggers, indexes, foreignKeys }) =>
         !createdByFerryc ||
+        hasTriggers ||
         indexes.some(({ unique, primary }) => unique && !primary) ||
         (enforced && foreignKeys.length > 0),
     )
@@ -79,6 +81,13 @@ export async function loadLettersLast(
   const alterCopies = (action: string): Promise<unknown> =>
     client.query(flow.targets.map(({ table }) => `ALTER TABLE pg_temp.${quoteName(table)} ${action}`).join(";\n"));
 
+  // A value that was too long for one of them is rejected again.
+  const indexes = flow.targets.flatMap((target) => target.indexes).filter(({ duplicates }) => duplicates === undefined);
+  await runSteps(
+    client,
+    sink,
+    indexes.map(({ create }) => create),
+  );
   await alterCopies(`ADD ${EXCUSED} boolean DEFAULT false`);
   await scratch.load(picking(false));
   if (excuse) {

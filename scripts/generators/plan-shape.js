@@ -15,7 +15,7 @@ const object = (required, optional = {}) => ({
 const [strings, step, steps, input] = [ref("strings"), ref("step"), list(ref("step")), ref("input")];
 const onError = { enum: ["fail", "dead_letter"] };
 const predicates = list(object({ name: string, expression: string }));
-const conditions = list({ enum: ["appending", "keys_may_repeat"] });
+const conditions = list({ enum: ["appending", "keys_may_repeat", "limited_text", "strict_lookup"] });
 
 const $defs = {
   strings: list(string),

@@ -14,3 +14,13 @@ BEGIN
   bytes := substr(sha256(bytes), 1, 16);
   RETURN encode(set_byte(set_byte(bytes, 6, get_byte(bytes, 6) & 15 | 128), 8, get_byte(bytes, 8) & 63 | 128), 'hex')::uuid;
 END $$;
+
+-- step: max_length
+-- How many characters a column holds, or null. Being immutable, it is called once, and a check against null is dropped.
+CREATE OR REPLACE FUNCTION pg_temp.max_length(t regclass, c name) RETURNS integer LANGUAGE sql IMMUTABLE AS $$
+  WITH RECURSIVE layer (type, modifier) AS (
+    SELECT atttypid, atttypmod FROM pg_attribute WHERE attrelid = t AND attname = c
+    UNION ALL
+    SELECT greatest(typbasetype, CASE typtype WHEN 'b' THEN typelem END), greatest(typtypmod, modifier)
+    FROM layer JOIN pg_type ON oid = type)
+  SELECT modifier - 4 FROM layer WHERE type IN ('varchar'::regtype, 'bpchar'::regtype) AND modifier > 0 $$;

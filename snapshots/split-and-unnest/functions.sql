@@ -65,3 +65,13 @@ RETURN CASE WHEN jsonb_typeof(j) = 'number' THEN j::bigint ELSE pg_temp.json_to_
 -- lower(): folds every alphabet, whatever the database's locale. ASCII takes a shorter way.
 CREATE OR REPLACE FUNCTION pg_temp.lower(t text) RETURNS text IMMUTABLE
 RETURN CASE WHEN octet_length(t) = length(t) THEN lower(t COLLATE "C") COLLATE "default" ELSE lower(t COLLATE "und-x-icu") COLLATE "default" END;
+
+-- step: max_length
+-- How many characters a column holds, or null. Being immutable, it is called once, and a check against null is dropped.
+CREATE OR REPLACE FUNCTION pg_temp.max_length(t regclass, c name) RETURNS integer LANGUAGE sql IMMUTABLE AS $$
+  WITH RECURSIVE layer (type, modifier) AS (
+    SELECT atttypid, atttypmod FROM pg_attribute WHERE attrelid = t AND attname = c
+    UNION ALL
+    SELECT greatest(typbasetype, CASE typtype WHEN 'b' THEN typelem END), greatest(typtypmod, modifier)
+    FROM layer JOIN pg_type ON oid = type)
+  SELECT modifier - 4 FROM layer WHERE type IN ('varchar'::regtype, 'bpchar'::regtype) AND modifier > 0 $$;

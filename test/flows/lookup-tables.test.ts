@@ -58,6 +58,64 @@ describe.skipIf(!postgresUrl)("a lookup table", () => {
     expect(await migration.rejected()).toEqual(["[1]", "[2]", "[3]"]);
   });
 
+  test("with unique indexes and triggers of its own rejects those records, and keeps the chosen rows", async () => {
+    const tagged = [
+      ["a", "late"],
+      ["b", "late"],
+      ["c", "rude"],
+      ["d", "old"],
+      ["a", "early"],
+      ["e", "fine"],
+      ["e", "fine"],
+    ];
+    const migration = await createMigration({
+      files: { posts: tagged.map(([slug, name], _id) => ({ _id, slug, name })) },
+      flows: `
+        - name: tags
+          from: files.posts
+          sink: warehouse
+          to:
+            posts: {key: [id], columns: {id: _id}}
+            tags: {key: [slug], distinct: {order_by: [name]}, columns: {slug: slug, name: name}}
+            slugs: {key: [slug], distinct: true, columns: {slug: slug, name: slug}}`,
+      runtime: "partition_rows: 2, workers: 1",
+    });
+    await migration.rows(`CREATE TABLE tags (id serial, slug text PRIMARY KEY, name text UNIQUE);
+      INSERT INTO tags (slug, name) VALUES ('z', 'OLD');
+      CREATE FUNCTION polite() RETURNS trigger LANGUAGE plpgsql AS $$BEGIN
+        IF new.name = 'rude' THEN RAISE 'mind your words'; END IF; new.name = upper(new.name); RETURN new; END$$;
+      CREATE TRIGGER polite BEFORE INSERT OR UPDATE ON tags FOR EACH ROW EXECUTE FUNCTION polite();
+      CREATE TABLE slugs (slug text, name text);
+      CREATE TRIGGER polite BEFORE INSERT ON slugs FOR EACH ROW EXECUTE FUNCTION polite()`);
+    await migration.run("run --append");
+    const tables = "SELECT slug, name FROM tags ORDER BY 1; TABLE slugs ORDER BY 1; TABLE posts ORDER BY 1";
+    expect(await migration.rows(tables)).toEqual(["a|EARLY", "e|FINE", "z|OLD", "a|A", "e|E", "0", "4", "5", "6"]);
+    expect(await migration.rejected()).toEqual(["[1]", "[2]", "[3]"]);
+
+    migration.setFiles({ posts: ["tidy", "rude"].map((name, nth) => ({ _id: 10 + nth, slug: "f", name })) });
+    migration.setRuntime("partition_rows: 1, workers: 1");
+    expect(await migration.run("run --append", 7)).toContain("mind your words");
+    expect(await migration.rows("SELECT name FROM tags WHERE slug = 'f'")).toEqual(["TIDY"]);
+  });
+
+  test("that partitions write side by side has each key once", async () => {
+    const migration = await createMigration({
+      app: "CREATE TABLE posts (id integer PRIMARY KEY); INSERT INTO posts SELECT generate_series(1, 400); ANALYZE",
+      flows: `
+        - name: tags
+          from: app.posts
+          sink: warehouse
+          mode: upsert
+          to: {tags: {key: [slug], distinct: {order_by: [n desc]}, columns: {slug: id % 70, n: id}}}`,
+      runtime: "partition_rows: 50, workers: 2",
+    });
+    await migration.rows(
+      "CREATE TABLE tags (slug bigint PRIMARY KEY, n integer UNIQUE); INSERT INTO tags VALUES (0, 0)",
+    );
+    await migration.run();
+    expect(await migration.rows("SELECT count(*), min(n), max(n) FROM tags")).toEqual(["70|331|400"]);
+  });
+
   test("gains only new keys from a replay", async () => {
     const migration = await createMigration({ files: { posts }, flows: flow("{order_by: [name]}") });
     await migration.run();

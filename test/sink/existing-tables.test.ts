@@ -35,6 +35,44 @@ describe.skipIf(!postgresUrl)("an existing table", () => {
     expect(next).toEqual(["901", "901", "901", "5000", "951"]);
   });
 
+  test("has its sequence pass the source's under a wider type, or is told that the role may not read that", async () => {
+    const widened = { columns: { id: { expr: "id", type: "int64", identity: true } } };
+    const migration = await createMigration({
+      source: ["open", "closed", "theirs", "plain"]
+        .map(
+          (name) =>
+            `CREATE TABLE ${name} (id serial PRIMARY KEY); INSERT INTO ${name} VALUES (3); SELECT setval('${name}_id_seq', 50);`,
+        )
+        .join("")
+        .concat("GRANT SELECT ON open, closed, theirs, plain, open_id_seq TO PUBLIC"),
+      sink: "CREATE TABLE theirs (id serial)",
+      flows: [copyFlow("open", widened), copyFlow("closed", widened), copyFlow("theirs"), copyFlow("plain")],
+    });
+    const { role } = await createRole(migration);
+    const APP_URL = Object.assign(new URL(migration.app.url), { username: role }).href;
+    expect(await migration.json("run", { APP_URL })).toMatchObject({
+      exit: 0,
+      notices: [expect.stringContaining("SEQUENCE closed_id_seq"), expect.stringContaining("SEQUENCE theirs_id_seq")],
+    });
+    const next = ["open", "closed", "theirs"].map((name) => `INSERT INTO ${name} DEFAULT VALUES RETURNING id;`);
+    expect(await migration.warehouse.rows(next.join(""))).toEqual(["51", "4", "4"]);
+  });
+
+  test("whose key is of another type is still reached by index, and rejects NaN as an integer", async () => {
+    const migration = await createMigration({
+      source: `CREATE TABLE t (id text PRIMARY KEY, n numeric(9));
+        INSERT INTO t SELECT md5(g::text), g FROM generate_series(1, 500) g; INSERT INTO t VALUES ('nan', 'NaN')`,
+      sink: `CREATE TABLE t (id char(32) PRIMARY KEY, n integer); INSERT INTO t SELECT md5(g::text) FROM generate_series(1, 5000) g;
+        ANALYZE t; CREATE TABLE scans (count bigint);
+        CREATE FUNCTION note() RETURNS trigger LANGUAGE plpgsql AS $$BEGIN
+          INSERT INTO scans SELECT pg_stat_get_xact_numscans('t'::regclass); RETURN NULL; END$$;
+        CREATE TRIGGER note AFTER INSERT ON t EXECUTE FUNCTION note()`,
+      flows: [copyFlow("t", {}, { mode: "upsert" })],
+    });
+    expect(await migration.json("run")).toMatchObject({ exit: 0, flows: [{ counts: { written: 500, rejected: 1 } }] });
+    expect(await migration.warehouse.rows("SELECT max(count) < 50 FROM scans")).toEqual(["t"]);
+  });
+
   test("rejects just the record that breaks a constraint, a type or an enum, or fits no partition", async () => {
     const migration = await createMigration({
       source: `CREATE TABLE t (id integer PRIMARY KEY, n bigint, code text, mood text, moods text[]);
@@ -99,6 +137,24 @@ describe.skipIf(!postgresUrl)("an existing table", () => {
     expect(await migration.warehouse.rows("TABLE t")).toEqual([
       "1|2031-03-04 05:06:07.908+00|1.3|glad|2031-03-04 05:06:07",
     ]);
+  });
+
+  test("is refused a time only if that may have more digits than its column", async () => {
+    const times = {
+      either: "coalesce(at, other)",
+      quoted: '$record."at"',
+      epoch: "from_epoch(_id, 'ms')",
+      chosen: "case when _id > 0 then (date_trunc('second', at)) else other end",
+      parsed: "greatest(at, cast('2031-03-04T05:06:07.000001Z' as timestamptz))",
+      divided: "from_epoch(_id / 7.0, 's')",
+    };
+    const migration = await createMigration({
+      sink: `CREATE TABLE t (${Object.keys(times).join(" timestamptz(3), ")} timestamptz(3))`,
+      flows: [{ ...copyFlow("t", { key: undefined, columns: times }), from: "files.t" }],
+      files: { "exports/t.json": '{"_id": 1, "at": {"$date": 1001}, "other": {"$date": 2002}}' },
+    });
+    const { stderr } = await migration.ferryc("run");
+    expect(Array.from(stderr.matchAll(/`t\.(\w+)` is/g), ([, name]) => name)).toEqual(["parsed", "divided"]);
   });
 
   test("whose trigger swallows rows fails the run's checks", async () => {

@@ -1,7 +1,8 @@
 import type { DataType } from "../../../runtime/plan/data-type.js";
+import { integer, sql } from "../../sql/sql.js";
 import { isScalar } from "../../types/postgres-type.js";
 import { UTF8 } from "../../types/scalar-types.js";
-import { call, cast, constant, type Fragment, helper } from "../fragment.js";
+import { bind, call, cast, constant, type Fragment, helper } from "../fragment.js";
 import { type Conversion, rejecting } from "./conversion.js";
 import { asJson } from "./json-conversion.js";
 import { fit, roundToFit } from "./number-conversion.js";
@@ -57,10 +58,17 @@ export function fromText(to: DataType): Conversion | undefined {
 }
 
 // An explicit cast would cut or pad a value to the stated length, so the length is left to the column to enforce.
+// But a column of characters cuts an excess of spaces silently.
 function toNative(name: string): Conversion {
   const unbounded = name
     .replace(/^(character varying|varchar) ?\(.*\)/i, "varchar")
     .replace(/^(character|char|bpchar)( ?\(.*\))?(?=$|\[)/i, "bpchar")
     .replace(/^(bit varying|varbit|bit)( ?\(.*\))?(?=$|\[)/i, "varbit");
-  return { rejects: false, apply: (value) => cast(value, { kind: "native", name: unbounded }) };
+  const apply = (value: Fragment): Fragment => cast(value, { kind: "native", name: unbounded });
+  const length = /^(varchar|bpchar)$/.test(unbounded) ? /\d+/.exec(name)?.[0] : undefined;
+  if (length === undefined) return { rejects: false, apply };
+  const ifShort = (text: Fragment): Fragment => ({
+    sql: sql`CASE WHEN length(${text.sql}) <= ${integer(Number(length))} THEN ${text.sql} END`,
+  });
+  return { rejects: true, apply: (value) => apply(bind(value, ifShort)) };
 }

@@ -5,9 +5,9 @@ import type { Flow, Target } from "../ir.js";
 import { type Namer, namer, pathText } from "../names.js";
 import { enumOf, type ForeignKey } from "../passes/links.js";
 import { emitDirectCopy, emitInput } from "./extract-file.js";
+import { conflictStep, gatherSteps } from "./gather-steps.js";
 import { indexStep } from "./join-steps.js";
 import { emitLoad } from "./load-file.js";
-import { conflictStep, gatherStep } from "./lookup-table.js";
 import { SqlFile } from "./sql-file.js";
 import { emitStage } from "./stage-file.js";
 import { Tables } from "./tables.js";
@@ -91,7 +91,7 @@ function emitFlow(
     conflicts: lookups
       .filter((target) => !target.config.distinct?.orderBy)
       .map((target) => ({ target: target.config.table, step: files.verify.add(conflictStep(tables, target)) })),
-    gather: lookups.map((target) => files.finalize.add(gatherStep(tables, target))),
+    gather: lookups.flatMap((target) => gatherSteps(tables, target)).map((step) => files.finalize.add(step)),
     enums: [...enumTypes.values()].map(({ name, labels }) => {
       const statements = [sql`CREATE TYPE ${ident(name)} AS ENUM (${join(labels.map(literal))});`];
       return { name, labels, create: files.create.add({ name: `create type ${name}`, statements }) };

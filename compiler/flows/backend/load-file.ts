@@ -5,6 +5,7 @@ import type { Mapping, Nest, Target } from "../ir.js";
 import { DocumentStaging } from "../scope/document-staging.js";
 import { matchStep } from "./join-steps.js";
 import { keySteps } from "./key-steps.js";
+import { lengthStep } from "./length-step.js";
 import { type ColumnCheck, filterRows, rejectFailing, removeRecords } from "./rejections.js";
 import { nestStep, rowSteps } from "./row-steps.js";
 import type { SqlFile, StepText } from "./sql-file.js";
@@ -24,6 +25,7 @@ export function emitLoad(tables: Tables, file: SqlFile): Pick<PlanFlow, "load" |
     ...matches("many"),
     ...targets.flatMap(withNests).flatMap((mapping) => rowSteps(tables, mapping)),
     ...targets.flatMap((target) => columnSteps(tables, target, [...target.checks, ...longKeys(tables, target)])),
+    ...targets.map((target) => lengthStep(tables, target)),
     ...keySteps(tables),
     { name: "remove rejected records", statements: removeRecords("_ferry_rejected", rowTables) },
     ...writeSteps(tables),

@@ -1,30 +1,20 @@
-import { templates } from "#generated/templates-flows.js";
 import { operandSql } from "../../expression/operand-sql.js";
-import { ident, join, literal, render, type Sql, sql } from "../../sql/sql.js";
+import { ident, join, literal, type Sql, sql } from "../../sql/sql.js";
 import { postgresType } from "../../types/postgres-type.js";
 import type { Column, Target } from "../ir.js";
 import { indexColumns, namer, rowAlias } from "../names.js";
+import { enumOf } from "../passes/links.js";
 import type { StagedColumn } from "../scope/staging.js";
 import type { StepText } from "./sql-file.js";
-import {
-  createTable,
-  equal,
-  indented,
-  insertInto,
-  nameList,
-  namesOf,
-  qualified,
-  select,
-  sortKey,
-  tuple,
-} from "./statements.js";
+import { createTable, equal, indented, nameList, namesOf, qualified, select, sortKey } from "./statements.js";
 import type { Tables } from "./tables.js";
 
 // A `distinct:` target collects candidates from every partition in a holding table, and chooses when its flow ends.
 
 type Held = StagedColumn & Pick<Column, "type"> & { readonly value: Sql };
 
-function heldColumns({ columns, tieBreak, rows }: Target): { mapped: readonly Held[]; ties: readonly Held[] } {
+/** The target's columns, and those that decide between rows which `order_by` leaves tied. */
+export function heldColumns({ columns, tieBreak, rows }: Target): { mapped: readonly Held[]; ties: readonly Held[] } {
   const name = namer(namesOf(columns));
   const depth = rows.path.length;
   const keys = tieBreak.map((value, nth) => {
@@ -47,44 +37,60 @@ function comparesAsText({ type, postgresType: stored }: Pick<Column, "type" | "p
   return /^json(\[\])?$/.test(stored) || (type.kind === "list" ? type.element : type).kind === "native";
 }
 
-// Ingestion metadata differs from row to row.
-function compared({ columns, key }: Target): readonly Sql[] {
+/** The values in which two rows of one key may differ. Ingestion metadata always does, and is left out. */
+export function compared({ columns, key }: Target): readonly Sql[] {
   const mapped = columns.filter((column) => column.config);
   return mapped.map((one) =>
     comparesAsText(one) && !key.includes(one) ? sql`${ident(one.name)}::text` : ident(one.name),
   );
 }
 
+// An enum is held in its own type, and `json` perhaps verbatim, but each sorts as it does in an expression.
+function heldOrder(held: Held, descending: boolean = false): Sql {
+  const name = ident(held.name);
+  const differs = enumOf(held) !== undefined || held.postgresType === "json";
+  return sortKey(differs ? sql`${name}::${postgresType(held.type)}` : name, held.type, descending);
+}
+
 /** After `leading`, the order in which the first row is the one that is kept. */
-function preference(target: Target, leading: readonly Sql[]): Sql {
+export function preference(target: Target, leading: readonly Sql[]): Sql {
   const { mapped, ties } = heldColumns(target);
   const asked = (target.config.distinct?.orderBy ?? []).flatMap(({ by, descending }) =>
-    mapped.filter(({ name }) => name === by.value).map(({ name, type }) => sortKey(ident(name), type, descending)),
+    mapped.filter(({ name }) => name === by.value).map((one) => heldOrder(one, descending)),
   );
   const rest = [...ties, ...(target.tieBreak.length === 0 ? mapped : [])].map((one) =>
-    comparesAsText(one) ? sql`${ident(one.name)}::text COLLATE "C"` : sortKey(ident(one.name), one.type),
+    comparesAsText(one) ? sql`${ident(one.name)}::text COLLATE "C"` : heldOrder(one),
   );
   return sql`ORDER BY ${join([...leading, ...asked, ...rest])}`;
 }
 
-function holdingTable(tables: Tables, target: Target): string {
+export function holdingTable(tables: Tables, target: Target): string {
   return tables.workTable("held", target);
 }
 
-export function createHolding(tables: Tables, target: Target): { table: string; create: Sql } {
+/** Has the rows that partitions wrote themselves, under `strict_lookup`. */
+export function earlyTable(tables: Tables, target: Target): string {
+  return tables.workTable("early", target);
+}
+
+export function lookupWorkTables(tables: Tables, target: Target): readonly { table: string; create: Sql }[] {
   const { mapped, ties } = heldColumns(target);
-  const table = holdingTable(tables, target);
-  return { table, create: createTable(table, [...mapped, ...ties]) };
+  const [holding, early] = [holdingTable(tables, target), earlyTable(tables, target)];
+  return [
+    { table: holding, create: createTable(holding, [...mapped, ...ties]) },
+    { table: early, create: createTable(early, [...mapped, sql`PRIMARY KEY (${nameList(namesOf(target.key))})`]) },
+  ];
 }
 
 /** A likeness of the target, to refuse a row while its record can still be rejected. */
 export function trialStep(tables: Tables, target: Target): StepText {
-  const { table } = target.config;
+  const { table, key, indexes, unique } = target.config;
   const trial = ident(tables.trial(target));
+  const indexed = [key, ...indexes, ...unique].map((names) => names.map(({ value }) => value));
   const statements = [
     sql`CREATE TEMP TABLE ${trial} (LIKE ${ident(table)} INCLUDING CONSTRAINTS) ON COMMIT DROP;`,
     sql`SELECT pg_temp.keep_columns(${literal(trial)}, ARRAY[${join(namesOf(target.columns).map(literal))}]);`,
-    sql`CREATE INDEX ON ${trial} (${nameList(namesOf(target.key))});`,
+    ...indexed.map((names) => sql`CREATE INDEX ON ${trial} (${nameList(names)});`),
   ];
   return {
     name: `trial table of ${table}`,
@@ -93,18 +99,21 @@ export function trialStep(tables: Tables, target: Target): StepText {
   };
 }
 
-export function holdStep(tables: Tables, target: Target): StepText {
+function withCandidates(tables: Tables, target: Target): readonly Sql[] {
   const { mapped, ties } = heldColumns(target);
   const columns = [...mapped, ...ties];
-  const alike = target.config.distinct?.orderBy ? namesOf(target.key).map(ident) : compared(target);
   const rows = tables.from(
     target.rows,
     columns.map(({ value }) => value),
   );
-  const names = nameList(namesOf(mapped));
+  return [sql`WITH candidate AS (`, indented(select(columns, rows))];
+}
+
+export function holdStep(tables: Tables, target: Target): StepText {
+  const alike = target.config.distinct?.orderBy ? namesOf(target.key).map(ident) : compared(target);
+  const names = nameList(namesOf(target.columns));
   const clauses = [
-    sql`WITH candidate AS (`,
-    indented(select(columns, rows)),
+    ...withCandidates(tables, target),
     sql`), tried AS (`,
     sql`  INSERT INTO ${ident(tables.trial(target))} (${names})`,
     sql`  SELECT DISTINCT ON (${join(compared(target))}) ${names} FROM candidate`,
@@ -116,54 +125,29 @@ export function holdStep(tables: Tables, target: Target): StepText {
   return { name: `hold ${target.config.table}`, note: target.config.path, statements: [join(clauses, "\n")] };
 }
 
-function isStored(target: Target): Sql {
+/** Only the table itself can say what its triggers and unique indexes refuse. Of two partitions, one claims a key. */
+export function earlyStep(tables: Tables, target: Target): StepText {
+  const { table } = target.config;
   const key = namesOf(target.key);
-  return sql`EXISTS (SELECT FROM ${ident(target.config.table)} AS stored WHERE ${equal(qualified("stored", key), qualified("held", key))})`;
-}
-
-/** Under `distinct: true`, lists the keys whose rows differ, from each other or from one that an insert would keep. */
-export function conflictStep(tables: Tables, target: Target): StepText {
-  const { table, path } = target.config;
-  const holding = ident(holdingTable(tables, target));
-  const key = nameList(namesOf(target.key));
-  const columns = join(compared(target));
-  const stored = sql`  UNION SELECT ${columns} FROM ${ident(table)} WHERE (${key}) IN (SELECT ${key} FROM ${holding})`;
+  const names = nameList(namesOf(target.columns));
+  const sameKey = equal(qualified("stored", key), qualified("candidate", key));
   const clauses = [
-    sql`FROM (`,
-    sql`  SELECT DISTINCT ${columns} FROM ${holding}`,
-    ...(tables.flow.config.mode === "insert" ? [stored] : []),
-    sql`) AS versions`,
+    ...withCandidates(tables, target),
+    sql`), claimed AS (`,
+    sql`  INSERT INTO ${ident(earlyTable(tables, target))}`,
+    sql`  SELECT DISTINCT ON (${nameList(key)}) ${names} FROM candidate`,
+    sql`  WHERE (SELECT true FROM ${ident(table)} AS stored WHERE ${sameKey} LIMIT 1) IS NULL`,
+    sql`  ${preference(target, key.map(ident))}`,
+    sql`  ON CONFLICT DO NOTHING RETURNING *`,
+    sql`), written AS (`,
+    sql`  INSERT INTO ${ident(table)} (${names}) OVERRIDING SYSTEM VALUE TABLE claimed`,
+    sql`)`,
+    sql`INSERT INTO _ferry_written (target, inserted) SELECT ${literal(table)}, count(*) FROM claimed;`,
   ];
-  const value = sql`${tuple(namesOf(target.key).map(ident))}::text`;
   return {
-    name: `conflicts in ${table}`,
-    note: `${path}.distinct`,
-    statements: [render(templates.offenders, { value, clauses, columns: key, repeated: true })],
+    name: `new keys of ${table}`,
+    note: "The first row of a key is written with its record, which the table can then reject.",
+    when: ["strict_lookup"],
+    statements: [join(clauses, "\n")],
   };
-}
-
-/** Moves one row for each key into the target. An insert leaves a row that is there already. */
-export function gatherStep(tables: Tables, target: Target): StepText {
-  const { table, path } = target.config;
-  const upsert = tables.flow.config.mode === "upsert";
-  const key = namesOf(target.key);
-  const holding = ident(holdingTable(tables, target));
-  const count = [
-    sql`INSERT INTO _ferry_written (target, inserted, updated)`,
-    sql`SELECT ${literal(table)}, count(*) FILTER (WHERE NOT found), ${upsert ? sql`count(*) FILTER (WHERE found)` : sql`0`}`,
-    sql`FROM (SELECT ${isStored(target)} AS found FROM (SELECT DISTINCT ${nameList(key)} FROM ${holding}) AS held) AS keys;`,
-  ];
-  const columns = target.columns.map(({ name }) => ({ name, value: sql`held.${ident(name)}` }));
-  const clauses = [
-    sql`FROM ${holding} AS held`,
-    ...(upsert ? [] : [sql`WHERE NOT ${isStored(target)}`]),
-    preference(target, key.map(ident)),
-  ];
-  const insert = insertInto(
-    table,
-    namesOf(columns),
-    select(columns, clauses, key.map(ident)),
-    upsert ? key : undefined,
-  );
-  return { name: `gather ${table}`, note: `${path}.distinct`, statements: [join(count, "\n"), insert] };
 }

@@ -14,6 +14,8 @@ export interface StepText {
 const CONDITIONS: Readonly<Record<Condition, string>> = {
   appending: "the target may already hold rows",
   keys_may_repeat: "the source does not enforce its key",
+  limited_text: "an existing column limits the length of text",
+  strict_lookup: "an existing lookup table has triggers, indexes or other rules of its own",
 };
 
 export function describeConditions(conditions: readonly Condition[]): string {

@@ -1,6 +1,7 @@
 import { templates } from "#generated/templates-flows.js";
 import type { DataType } from "../../../runtime/plan/data-type.js";
 import { ident, join, render, type Sql, sql, trusted } from "../../sql/sql.js";
+import { isText } from "../../types/type-predicates.js";
 import type { StagedColumn } from "../scope/staging.js";
 
 export interface Selected {
@@ -48,11 +49,17 @@ export function equal(left: readonly Sql[], right: readonly Sql[]): Sql {
   return sql`${tuple(left)} = ${tuple(right)}`;
 }
 
-/** Text sorts by code point, whatever the sink's locale. */
+/** Text sorts by code point, whatever the sink's locale: an enum's label and a `json` string too. */
 export function sortKey(value: Sql, type: DataType, descending: boolean = false): Sql {
-  const scalar = type.kind === "list" ? type.element : type;
-  const collated = scalar.kind === "utf8" ? sql`${value} COLLATE "C"` : value;
-  return descending ? sql`${collated} DESC` : collated;
+  return join(sortedBy(value, type).map((key) => (descending ? sql`${key} DESC` : key)));
+}
+
+function sortedBy(value: Sql, type: DataType): readonly Sql[] {
+  if (type.kind === "json") {
+    const stringsTied = sql`CASE jsonb_typeof(${value}) WHEN 'string' THEN '""' ELSE ${value} END`;
+    return [stringsTied, sql`(${value} #>> '{}') COLLATE "C"`];
+  }
+  return [isText(type.kind === "list" ? type.element : type) ? sql`${value} COLLATE "C"` : value];
 }
 
 /** For a template to indent. No name or literal has a line break, so none is split. */

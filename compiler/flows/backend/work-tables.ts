@@ -1,7 +1,7 @@
 import type { PlanFlow } from "../../../runtime/plan/flow.js";
 import { type Sql, sql } from "../../sql/sql.js";
 import { keyLedger } from "./key-steps.js";
-import { createHolding } from "./lookup-table.js";
+import { lookupWorkTables } from "./lookup-table.js";
 import type { SqlFile } from "./sql-file.js";
 import { createTable, nameList, namesOf } from "./statements.js";
 import type { Tables } from "./tables.js";
@@ -22,7 +22,9 @@ function workTables(tables: Tables): readonly { readonly table: string; readonly
       ? []
       : [{ table, create: createTable(table, [...target.key, sql`PRIMARY KEY (${nameList(namesOf(target.key))})`]) }];
   });
-  const held = flow.targets.filter(({ config }) => config.distinct).map((target) => createHolding(tables, target));
+  const held = flow.targets
+    .filter(({ config }) => config.distinct)
+    .flatMap((target) => lookupWorkTables(tables, target));
   return [...joined, ...ledgers, ...held, ...(sourceAggregates(flow).length > 0 ? [createTotals(tables)] : [])];
 }
 

@@ -2,7 +2,7 @@ import { templates } from "#generated/templates-flows.js";
 import { ident, join, literal, render, type Sql, sql } from "../../sql/sql.js";
 import type { Target } from "../ir.js";
 import { candidateKey, candidates, isStored, keyLedger } from "./key-steps.js";
-import { holdStep } from "./lookup-table.js";
+import { earlyStep, holdStep } from "./lookup-table.js";
 import type { StepText } from "./sql-file.js";
 import { equal, indented, insertInto, lines, namesOf, qualified, select, tuple } from "./statements.js";
 import type { Tables } from "./tables.js";
@@ -12,8 +12,10 @@ export function writeSteps(tables: Tables): readonly StepText[] {
   const { targets, config } = tables.flow;
   const upsert = config.mode === "upsert";
   const replace = upsert ? [...targets.flatMap((target) => claimKeys(tables, target)), ...replaceChildren(tables)] : [];
-  const writes = targets.map((target) =>
-    target.config.distinct ? holdStep(tables, target) : insertStep(tables, target, upsert && !belongsToParent(target)),
+  const writes = targets.flatMap((target) =>
+    target.config.distinct
+      ? [holdStep(tables, target), earlyStep(tables, target)]
+      : insertStep(tables, target, upsert && !belongsToParent(target)),
   );
   return [...replace, ...writes];
 }

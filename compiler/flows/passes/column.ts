@@ -39,8 +39,9 @@ export function checkColumn(
   const field = access && !("diagnostics" in access) ? access : undefined;
   const ofParent = config.allowLossy ? undefined : soleName(expr, "parent");
   const inherited = ofParent === undefined ? undefined : around.parent?.columns.get(ofParent);
-  const unchanged =
-    value === computed ? ((field && copiedColumn(context, field)) ?? inheritedColumn(inherited)) : undefined;
+  const copied = field && copiedColumn(context, field);
+  const unchanged = value === computed ? (copied ?? inheritedColumn(inherited)) : undefined;
+  const widened = value.type.kind === "int" && !config.allowLossy;
   const { notNull, ...storage } = unchanged ?? computedColumn(value);
   // `type: utf8` is how a `varchar(45)` is widened.
   if (config.type && storage.postgresType.startsWith("character varying"))
@@ -58,6 +59,7 @@ export function checkColumn(
     expression: expr.text,
     type: value.type,
     ...storage,
+    copies: unchanged || widened ? copied?.copies : undefined,
     value: nullable || !value.nullable ? value : { ...value, checks: [...value.checks, nullCheck(value, required)] },
     nullable,
     reads: [...scope.reads].sort(),

@@ -67,7 +67,7 @@ function canMatch({ type }: Column, key: Column | undefined): boolean {
   return type.kind === key?.type.kind || (type.kind === "int" && key?.type.kind === "decimal");
 }
 
-export function enumOf({ type }: Column): EnumType | undefined {
+export function enumOf({ type }: Pick<Column, "type">): EnumType | undefined {
   const scalar = type.kind === "list" ? type.element : type;
   return scalar.kind === "enum" ? scalar : undefined;
 }

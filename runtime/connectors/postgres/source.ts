@@ -13,7 +13,7 @@ import { cutRanges, joinedFilter, rangeFilter } from "./key-ranges.js";
 import { describeRows, identifyRows, letterQueries, readStagedEntity, type StagedEntity } from "./letters.js";
 import { refuseUnfitEntity } from "./refuse-unfit-entity.js";
 import { rowBatches } from "./row-batches.js";
-import { sequenceValue } from "./sequence-value.js";
+import { findSequence, sequenceValue } from "./sequence-value.js";
 import { openServer, type Server } from "./server.js";
 import { SourceSession } from "./source-session.js";
 
@@ -122,6 +122,13 @@ class PostgresSource implements Source {
     return this.#lookUp(input.entity, "rows", async (client) =>
       sequenceValue(client, await this.#readRelation(client, input), column),
     );
+  }
+
+  closedSequence(input: PlanInput, column: string): Promise<string | undefined> {
+    return this.#lookUp(input.entity, "schema", async (client) => {
+      const sequence = await findSequence(client, await this.#readRelation(client, input), column);
+      return sequence?.readable ? undefined : sequence?.name;
+    });
   }
 
   isTransient(error: unknown): boolean {

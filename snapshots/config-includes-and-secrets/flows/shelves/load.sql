@@ -17,6 +17,19 @@ FROM (
 ) AS checked
 WHERE problem IS NOT NULL;
 
+-- step: lengths in shelves
+-- Only if an existing column limits the length of text.
+INSERT INTO _ferry_rejected (_record, target, "column", reason, value, place)
+SELECT _record, 'shelves', problem[1], problem[2], problem[3], NULL
+FROM (
+  SELECT record._record, CASE
+    WHEN length(record."""floor plan""") > pg_temp.max_length('shelves', '1.10') THEN ARRAY['1.10', 'too long for the column', record."""floor plan"""]
+  END AS problem
+  FROM _ferry_in_shelves AS record
+  OFFSET 0
+) AS checked
+WHERE problem IS NOT NULL;
+
 -- step: taken keys of shelves
 -- flows[shelves].to.shelves.key
 -- Only if the target may already hold rows, or the source does not enforce its key.

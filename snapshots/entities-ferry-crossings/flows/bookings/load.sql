@@ -21,6 +21,24 @@ FROM (
 ) AS checked
 WHERE problem IS NOT NULL;
 
+-- step: lengths in raw_bookings
+-- Only if an existing column limits the length of text.
+INSERT INTO _ferry_rejected (_record, target, "column", reason, value, place)
+SELECT _record, 'raw_bookings', problem[1], problem[2], problem[3], NULL
+FROM (
+  SELECT record._record, CASE
+    WHEN length(record.ref) > pg_temp.max_length('raw_bookings', 'ref') THEN ARRAY['ref', 'too long for the column', record.ref]
+    WHEN length(record.route) > pg_temp.max_length('raw_bookings', 'route') THEN ARRAY['route', 'too long for the column', record.route]
+    WHEN length(record.fare) > pg_temp.max_length('raw_bookings', 'fare') THEN ARRAY['fare', 'too long for the column', record.fare]
+    WHEN length(record.sails) > pg_temp.max_length('raw_bookings', 'sails') THEN ARRAY['sails', 'too long for the column', record.sails]
+    WHEN length(current_setting('ferry.run_id')) > pg_temp.max_length('raw_bookings', '_load_id') THEN ARRAY['_load_id', 'too long for the column', current_setting('ferry.run_id')]
+    WHEN length(pg_temp.hashed_uuid(record."$key")::text) > pg_temp.max_length('raw_bookings', '_source_row_id') THEN ARRAY['_source_row_id', 'too long for the column', pg_temp.hashed_uuid(record."$key")::text]
+  END AS problem
+  FROM _ferry_in_bookings AS record
+  OFFSET 0
+) AS checked
+WHERE problem IS NOT NULL;
+
 -- step: taken keys of raw_bookings
 -- flows[bookings].to.raw_bookings.key
 -- Only if the target may already hold rows, or the source does not enforce its key.

@@ -105,6 +105,35 @@ FROM (
 ) AS checked
 WHERE problem IS NOT NULL;
 
+-- step: lengths in loans
+-- Only if an existing column limits the length of text.
+INSERT INTO _ferry_rejected (_record, target, "column", reason, value, place)
+SELECT _record, 'loans', problem[1], problem[2], problem[3], NULL
+FROM (
+  SELECT record._record, CASE
+    WHEN length(m.name) > pg_temp.max_length('loans', 'member') THEN ARRAY['member', 'too long for the column', m.name]
+    WHEN length(b.town) > pg_temp.max_length('loans', 'town') THEN ARRAY['town', 'too long for the column', b.town]
+  END AS problem
+  FROM _ferry_in_l AS record
+  LEFT JOIN _ferry_matched_m AS m USING (_record)
+  LEFT JOIN _ferry_matched_b AS b USING (_record)
+  OFFSET 0
+) AS checked
+WHERE problem IS NOT NULL;
+
+-- step: lengths in loan_titles
+-- Only if an existing column limits the length of text.
+INSERT INTO _ferry_rejected (_record, target, "column", reason, value, place)
+SELECT _record, 'loan_titles', problem[1], problem[2], problem[3], format('i[%s]', _index)
+FROM (
+  SELECT item._record, item._index, CASE
+    WHEN length(item.title) > pg_temp.max_length('loan_titles', 'title') THEN ARRAY['title', 'too long for the column', item.title]
+  END AS problem
+  FROM _ferry_matched_i AS item
+  OFFSET 0
+) AS checked
+WHERE problem IS NOT NULL;
+
 -- step: taken keys of loans
 -- flows[loans].to.loans.key
 -- Only if the target may already hold rows, or the source does not enforce its key.

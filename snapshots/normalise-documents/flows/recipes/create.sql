@@ -35,7 +35,7 @@ CREATE TABLE tags (
 
 -- step: work tables
 -- They last as long as the run.
-DROP TABLE IF EXISTS _ferry_keys_recipes, _ferry_keys_amounts, _ferry_held_ingredients, _ferry_held_tags;
+DROP TABLE IF EXISTS _ferry_keys_recipes, _ferry_keys_amounts, _ferry_held_ingredients, _ferry_early_ingredients, _ferry_held_tags, _ferry_early_tags;
 CREATE TABLE _ferry_keys_recipes (
   id uuid,
   PRIMARY KEY (id)
@@ -50,9 +50,18 @@ CREATE TABLE _ferry_held_ingredients (
   _source_key_1 text,
   _index integer
 );
+CREATE TABLE _ferry_early_ingredients (
+  name text,
+  PRIMARY KEY (name)
+);
 CREATE TABLE _ferry_held_tags (
   slug text,
   label text,
   _source_key_1 text,
   _index integer
+);
+CREATE TABLE _ferry_early_tags (
+  slug text,
+  label text,
+  PRIMARY KEY (slug)
 );

@@ -5,13 +5,18 @@
 -- flows[recipes].to.ingredients.distinct
 INSERT INTO _ferry_written (target, inserted, updated)
 SELECT 'ingredients', count(*) FILTER (WHERE NOT found), count(*) FILTER (WHERE found)
-FROM (SELECT EXISTS (SELECT FROM ingredients AS stored WHERE stored.name = held.name) AS found FROM (SELECT DISTINCT name FROM _ferry_held_ingredients) AS held) AS keys;
+FROM (
+  SELECT EXISTS (SELECT FROM ingredients AS stored WHERE stored.name = held.name) AS found
+  FROM (SELECT DISTINCT name FROM _ferry_held_ingredients) AS held
+  WHERE NOT EXISTS (SELECT FROM _ferry_early_ingredients AS stored WHERE stored.name = held.name)
+) AS keys;
 INSERT INTO ingredients (
   name
 ) OVERRIDING SYSTEM VALUE
 SELECT DISTINCT ON (name)
   held.name AS name
 FROM _ferry_held_ingredients AS held
+WHERE NOT EXISTS (SELECT FROM _ferry_early_ingredients AS stored WHERE stored.name = held.name)
 ORDER BY name, _source_key_1 COLLATE "C", _index
 ON CONFLICT (name) DO NOTHING;
 
@@ -19,7 +24,11 @@ ON CONFLICT (name) DO NOTHING;
 -- flows[recipes].to.tags.distinct
 INSERT INTO _ferry_written (target, inserted, updated)
 SELECT 'tags', count(*) FILTER (WHERE NOT found), count(*) FILTER (WHERE found)
-FROM (SELECT EXISTS (SELECT FROM tags AS stored WHERE stored.slug = held.slug) AS found FROM (SELECT DISTINCT slug FROM _ferry_held_tags) AS held) AS keys;
+FROM (
+  SELECT EXISTS (SELECT FROM tags AS stored WHERE stored.slug = held.slug) AS found
+  FROM (SELECT DISTINCT slug FROM _ferry_held_tags) AS held
+  WHERE NOT EXISTS (SELECT FROM _ferry_early_tags AS stored WHERE stored.slug = held.slug)
+) AS keys;
 INSERT INTO tags (
   slug,
   label
@@ -28,9 +37,21 @@ SELECT DISTINCT ON (slug)
   held.slug AS slug,
   held.label AS label
 FROM _ferry_held_tags AS held
+WHERE NOT EXISTS (SELECT FROM _ferry_early_tags AS stored WHERE stored.slug = held.slug)
 ORDER BY slug, label COLLATE "C", _source_key_1 COLLATE "C", _index
 ON CONFLICT (slug) DO UPDATE SET
   label = excluded.label;
+
+-- step: correct tags
+-- flows[recipes].to.tags.distinct
+-- Only if an existing lookup table has triggers, indexes or other rules of its own.
+UPDATE tags AS stored SET (label) = ROW(kept.label)
+FROM (
+  SELECT DISTINCT ON (slug) * FROM _ferry_held_tags
+  ORDER BY slug, label COLLATE "C", _source_key_1 COLLATE "C", _index
+) AS kept
+JOIN _ferry_early_tags AS early USING (slug)
+WHERE stored.slug = kept.slug AND ROW(kept.label)::text <> ROW(early.label)::text;
 
 -- step: index recipes_title_key
 -- flows[recipes].to.recipes.unique
@@ -56,4 +77,4 @@ ALTER TABLE amounts VALIDATE CONSTRAINT amounts_ingredient_fkey;
 
 -- step: drop work tables
 -- Once the run's checks are recorded.
-DROP TABLE IF EXISTS _ferry_keys_recipes, _ferry_keys_amounts, _ferry_held_ingredients, _ferry_held_tags;
+DROP TABLE IF EXISTS _ferry_keys_recipes, _ferry_keys_amounts, _ferry_held_ingredients, _ferry_early_ingredients, _ferry_held_tags, _ferry_early_tags;

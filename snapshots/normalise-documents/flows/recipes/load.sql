@@ -108,6 +108,59 @@ FROM (
 ) AS checked
 WHERE problem IS NOT NULL;
 
+-- step: lengths in ingredients
+-- Only if an existing column limits the length of text.
+INSERT INTO _ferry_rejected (_record, target, "column", reason, value, place)
+SELECT _record, 'ingredients', problem[1], problem[2], problem[3], format('entries(grams)[%s]', _index)
+FROM (
+  SELECT item._record, item._index, CASE
+    WHEN length(pg_temp.json_text(nullif(item._item, 'null') -> 'k')) > pg_temp.max_length('ingredients', 'name') THEN ARRAY['name', 'too long for the column', pg_temp.json_text(nullif(item._item, 'null') -> 'k')]
+  END AS problem
+  FROM _ferry_rows_ingredients AS item
+  OFFSET 0
+) AS checked
+WHERE problem IS NOT NULL;
+
+-- step: lengths in recipes
+-- Only if an existing column limits the length of text.
+INSERT INTO _ferry_rejected (_record, target, "column", reason, value, place)
+SELECT _record, 'recipes', problem[1], problem[2], problem[3], NULL
+FROM (
+  SELECT record._record, CASE
+    WHEN length(record.title) > pg_temp.max_length('recipes', 'title') THEN ARRAY['title', 'too long for the column', record.title]
+  END AS problem
+  FROM _ferry_in_recipes AS record
+  OFFSET 0
+) AS checked
+WHERE problem IS NOT NULL;
+
+-- step: lengths in amounts
+-- Only if an existing column limits the length of text.
+INSERT INTO _ferry_rejected (_record, target, "column", reason, value, place)
+SELECT _record, 'amounts', problem[1], problem[2], problem[3], format('entries(grams)[%s]', _index)
+FROM (
+  SELECT item._record, item._index, CASE
+    WHEN length(pg_temp.json_text(nullif(item._item, 'null') -> 'k')) > pg_temp.max_length('amounts', 'ingredient') THEN ARRAY['ingredient', 'too long for the column', pg_temp.json_text(nullif(item._item, 'null') -> 'k')]
+  END AS problem
+  FROM _ferry_rows_amounts AS item
+  OFFSET 0
+) AS checked
+WHERE problem IS NOT NULL;
+
+-- step: lengths in tags
+-- Only if an existing column limits the length of text.
+INSERT INTO _ferry_rejected (_record, target, "column", reason, value, place)
+SELECT _record, 'tags', problem[1], problem[2], problem[3], format('split(tags, '','')[%s]', _index)
+FROM (
+  SELECT item._record, item._index, CASE
+    WHEN length(pg_temp.lower(item._item)) > pg_temp.max_length('tags', 'slug') THEN ARRAY['slug', 'too long for the column', pg_temp.lower(item._item)]
+    WHEN length(item._item) > pg_temp.max_length('tags', 'label') THEN ARRAY['label', 'too long for the column', item._item]
+  END AS problem
+  FROM _ferry_rows_tags AS item
+  OFFSET 0
+) AS checked
+WHERE problem IS NOT NULL;
+
 -- step: taken keys of recipes
 -- flows[recipes].to.recipes.key
 -- Only if the source does not enforce its key.
@@ -274,6 +327,27 @@ INSERT INTO _ferry_held_ingredients
 SELECT DISTINCT ON (name) * FROM candidate
 ORDER BY name, _source_key_1 COLLATE "C", _index;
 
+-- step: new keys of ingredients
+-- The first row of a key is written with its record, which the table can then reject.
+-- Only if an existing lookup table has triggers, indexes or other rules of its own.
+WITH candidate AS (
+  SELECT
+    pg_temp.json_text(nullif(item._item, 'null') -> 'k') AS name,
+    record._id AS _source_key_1,
+    item._index AS _index
+  FROM _ferry_rows_ingredients AS item
+  JOIN _ferry_in_recipes AS record USING (_record)
+), claimed AS (
+  INSERT INTO _ferry_early_ingredients
+  SELECT DISTINCT ON (name) name FROM candidate
+  WHERE (SELECT true FROM ingredients AS stored WHERE stored.name = candidate.name LIMIT 1) IS NULL
+  ORDER BY name, _source_key_1 COLLATE "C", _index
+  ON CONFLICT DO NOTHING RETURNING *
+), written AS (
+  INSERT INTO ingredients (name) OVERRIDING SYSTEM VALUE TABLE claimed
+)
+INSERT INTO _ferry_written (target, inserted) SELECT 'ingredients', count(*) FROM claimed;
+
 -- step: load recipes
 -- flows[recipes].to.recipes
 INSERT INTO _ferry_written (target, inserted, updated)
@@ -328,6 +402,28 @@ WITH candidate AS (
 INSERT INTO _ferry_held_tags
 SELECT DISTINCT ON (slug) * FROM candidate
 ORDER BY slug, label COLLATE "C", _source_key_1 COLLATE "C", _index;
+
+-- step: new keys of tags
+-- The first row of a key is written with its record, which the table can then reject.
+-- Only if an existing lookup table has triggers, indexes or other rules of its own.
+WITH candidate AS (
+  SELECT
+    pg_temp.lower(item._item) AS slug,
+    item._item AS label,
+    record._id AS _source_key_1,
+    item._index AS _index
+  FROM _ferry_rows_tags AS item
+  JOIN _ferry_in_recipes AS record USING (_record)
+), claimed AS (
+  INSERT INTO _ferry_early_tags
+  SELECT DISTINCT ON (slug) slug, label FROM candidate
+  WHERE (SELECT true FROM tags AS stored WHERE stored.slug = candidate.slug LIMIT 1) IS NULL
+  ORDER BY slug, label COLLATE "C", _source_key_1 COLLATE "C", _index
+  ON CONFLICT DO NOTHING RETURNING *
+), written AS (
+  INSERT INTO tags (slug, label) OVERRIDING SYSTEM VALUE TABLE claimed
+)
+INSERT INTO _ferry_written (target, inserted) SELECT 'tags', count(*) FROM claimed;
 
 -- step: report rejected
 -- The first problem of each record.

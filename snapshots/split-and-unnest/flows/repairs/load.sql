@@ -124,6 +124,45 @@ FROM (
 ) AS checked
 WHERE problem IS NOT NULL;
 
+-- step: lengths in repairs
+-- Only if an existing column limits the length of text.
+INSERT INTO _ferry_rejected (_record, target, "column", reason, value, place)
+SELECT _record, 'repairs', problem[1], problem[2], problem[3], NULL
+FROM (
+  SELECT record._record, CASE
+    WHEN length(pg_temp.lower(record."bike.make")) > pg_temp.max_length('repairs', 'bike') THEN ARRAY['bike', 'too long for the column', pg_temp.lower(record."bike.make")]
+  END AS problem
+  FROM _ferry_in_repairs AS record
+  OFFSET 0
+) AS checked
+WHERE problem IS NOT NULL;
+
+-- step: lengths in pickups
+-- Only if an existing column limits the length of text.
+INSERT INTO _ferry_rejected (_record, target, "column", reason, value, place)
+SELECT _record, 'pickups', problem[1], problem[2], problem[3], NULL
+FROM (
+  SELECT record._record, CASE
+    WHEN length(record."pickup.street") > pg_temp.max_length('pickups', 'street') THEN ARRAY['street', 'too long for the column', record."pickup.street"]
+  END AS problem
+  FROM _ferry_rows_pickups AS record
+  OFFSET 0
+) AS checked
+WHERE problem IS NOT NULL;
+
+-- step: lengths in repair_parts
+-- Only if an existing column limits the length of text.
+INSERT INTO _ferry_rejected (_record, target, "column", reason, value, place)
+SELECT _record, 'repair_parts', problem[1], problem[2], problem[3], format('parts[%s]', _index)
+FROM (
+  SELECT item._record, item._index, CASE
+    WHEN length(item.code) > pg_temp.max_length('repair_parts', 'code') THEN ARRAY['code', 'too long for the column', item.code]
+  END AS problem
+  FROM _ferry_in_repairs_parts AS item
+  OFFSET 0
+) AS checked
+WHERE problem IS NOT NULL;
+
 -- step: taken keys of repairs
 -- flows[repairs].to.repairs.key
 -- Only if the target may already hold rows, or the source does not enforce its key.

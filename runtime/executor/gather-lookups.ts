@@ -1,0 +1,29 @@
+import { classifyError, errorMessage } from "../postgres/errors.js";
+import type { WorkResult } from "../state/state-store.js";
+import { NO_COUNTS } from "./counts.js";
+import type { Check } from "./run-report.js";
+import type { Staging } from "./staging.js";
+
+/**
+ * Moves the flow's lookup tables over, adding to the flow's `checks` so far. The records have committed, so a row that
+ * a table refuses now fails a check: no retry could get past it.
+ */
+export async function gatherLookups(staging: Staging, checks: readonly Check[]): Promise<WorkResult> {
+  const { flow } = staging;
+  if (flow.gather.length === 0) return { checks };
+  await staging.open();
+  const refused: Check[] = [];
+  for (const step of flow.gather) {
+    try {
+      await staging.send(["SAVEPOINT gather", step, "RELEASE gather"]);
+    } catch (error) {
+      if (classifyError(error) !== "data") throw error;
+      await staging.send(["ROLLBACK TO gather", "RELEASE gather"]);
+      const message = `the table refuses a row that was chosen for it, so this step changed none: ${errorMessage(error)}`;
+      refused.push({ kind: "distinct", flow: flow.name, name: step.name, status: "failed", message });
+    }
+  }
+  const { counts } = await staging.report([]);
+  // Its records were counted when their partitions collected them.
+  return { checks: [...checks, ...refused], counts: { ...NO_COUNTS, targets: counts.targets } };
+}

@@ -1,0 +1,53 @@
+import type { Client } from "pg";
+import type { PlanFlow } from "../plan/flow.js";
+import type { Condition } from "../plan/step.js";
+import type { PlanTarget } from "../plan/target.js";
+import { mappedColumns } from "./check-columns.js";
+import { mostCharacters } from "./column-fit.js";
+import { type Index, startsWith, type Table } from "./describe-tables.js";
+import type { Sink } from "./sink.js";
+
+/** What a run must know of the tables that a flow will write. */
+export interface FlowFindings {
+  readonly conditions: readonly Condition[];
+  /** Each column whose sequence is to pass that of the driver's column which it `copies`. */
+  readonly sequenced: readonly { readonly table: string; readonly column: string; readonly copies: string }[];
+}
+
+/** `kept` has the targets that exist, and will still after any `--fresh`. The flow's enum types must exist. */
+export async function flowFindings(
+  client: Client,
+  sink: Sink,
+  flow: PlanFlow,
+  kept: ReadonlyMap<string, Table>,
+): Promise<FlowFindings> {
+  const conditions = new Set<Condition>();
+  for (const target of flow.targets) {
+    const table = kept.get(target.table);
+    if (table === undefined) continue;
+    const mapped = await mappedColumns(client, target, table);
+    if (mapped.some(({ column, value }) => mostCharacters(column) < mostCharacters(value)))
+      conditions.add("limited_text");
+    if (target.distinct && hasOwnRules(sink, target, table)) conditions.add("strict_lookup");
+  }
+  const sequenced = flow.targets.flatMap(({ table, columns }) =>
+    columns.flatMap(({ name, copies, identity }) => {
+      const existing = kept.get(table)?.columns.find((column) => column.name === name);
+      return copies !== undefined && (existing ? existing.sequence : identity) ? { table, column: name, copies } : [];
+    }),
+  );
+  return { conditions: [...conditions], sequenced };
+}
+
+/** Whether a lookup table may refuse a row that its trial table takes, or must have it before the rows that refer to it. */
+function hasOwnRules({ database }: Sink, { key }: PlanTarget, table: Table): boolean {
+  const isTried = (index: Index): boolean =>
+    (index.columns.length === key.length && startsWith(index, key)) || (table.createdByFerryc && !index.unique);
+  return (
+    table.hasTriggers ||
+    table.kind !== "table" ||
+    database.foreignKeys === "enforce" ||
+    table.columns.some(({ generated }) => generated) ||
+    !table.indexes.every(isTried)
+  );
+}
