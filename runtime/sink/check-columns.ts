@@ -45,7 +45,7 @@ export async function checkColumns(
   const path = `flows[${flow.name}].to.${target.table}.columns`;
   const absent = target.columns.filter(({ name }) => !table.columns.some((column) => column.name === name));
   const unmapped = table.columns.filter(({ name }) => !target.columns.some((column) => column.name === name));
-  const misfits = (await mappedColumns(client, target, table)).flatMap((mapped) => misfit(target, mapped) ?? []);
+  const misfits = (await mappedColumns(client, target, table)).flatMap((mapped) => misfit(flow, target, mapped) ?? []);
   return [
     ...absent.map(({ name, postgresType }) => ({
       message: `${path}.${name}: the existing table \`${table.name}\` has no column \`${name}\``,
@@ -61,7 +61,7 @@ export async function checkColumns(
   ];
 }
 
-function misfit(target: PlanTarget, mapped: MappedColumn): Refusal | undefined {
+function misfit(flow: PlanFlow, target: PlanTarget, mapped: MappedColumn): Refusal | undefined {
   const { planned, existing, value, column } = mapped;
   const subject = `${planned.name}: \`${target.table}.${planned.name}\``;
   if (existing.generated) {
@@ -82,6 +82,17 @@ function misfit(target: PlanTarget, mapped: MappedColumn): Refusal | undefined {
     return {
       message: `${subject} is the enum ${column.declared}, and as a key it cannot be compared with ${planned.typeName}`,
       help: write,
+    };
+  }
+  if (
+    flow.mode === "upsert" &&
+    target.key.includes(planned.name) &&
+    column.name === "citext" &&
+    value.name !== "citext"
+  ) {
+    return {
+      message: `${subject} is ${column.declared}, so keys that differ as ${planned.typeName} would replace each other`,
+      help: `write \`${planned.name}: {expr: …, type: "native(${column.declared})"}\``,
     };
   }
   if (needsCast(mapped) && !column.owned) {

@@ -19,6 +19,8 @@ export interface Table {
 
 export interface Column {
   readonly name: string;
+  /** Its type, as SQL. */
+  readonly declared: string;
   readonly typeOid: number;
   readonly typeModifier: number;
   /** Its values differ in size. */
@@ -70,7 +72,7 @@ const columnNames = (relation: string, numbers: string): string => `ARRAY(
 
 const COLUMNS = `
   SELECT attname AS name, atttypid::bigint AS "typeOid", atttypmod AS "typeModifier",
-    attlen < 0 AS varying, attgenerated <> '' AS generated,
+    format_type(atttypid, atttypmod) AS declared, attlen < 0 AS varying, attgenerated <> '' AS generated,
     (attnotnull OR typnotnull) AND NOT atthasdef AND attidentity = '' AND typdefault IS NULL AS required,
     CASE WHEN attidentity <> '' THEN pg_get_serial_sequence(attrelid::regclass::text, attname) ELSE (
       SELECT min(refobjid::regclass::text) FROM pg_attrdef

@@ -1,4 +1,5 @@
 import type { Client } from "pg";
+import { inputsOf } from "../executor/run-context.js";
 import { quoteName } from "../postgres/quote.js";
 import { describeTargets, type Table } from "./describe-tables.js";
 import { pendingChanges } from "./ledger.js";
@@ -22,6 +23,14 @@ const DEPENDENTS = `
     SELECT FROM pg_depend WHERE (classid, objid) = (need.classid, need.objid) AND deptype IN ('a', 'i')
       AND refclassid = 'pg_class'::regclass AND refobjid IN (SELECT oid FROM part))
   ORDER BY dependent`;
+
+// A table's rows are also those of the tables that it inherits from or is a partition of, and of its own partitions.
+const SHARES_ROWS = `
+  WITH RECURSIVE above (relation) AS (
+    SELECT $1::oid UNION SELECT inhparent FROM pg_inherits JOIN above ON inhrelid = relation)
+  SELECT FROM (TABLE above UNION SELECT relid FROM pg_partition_tree($1::oid)) AS family
+  JOIN pg_class ON pg_class.oid = relation JOIN pg_namespace ON pg_namespace.oid = relnamespace
+  JOIN json_to_recordset($2) AS source (schema name, name name) ON (schema, name) = (nspname, relname)`;
 
 async function existingTargets(client: Client, sink: Sink, load: Load): Promise<readonly Table[]> {
   const flows = load.flows.map(({ flow }) => flow);
@@ -48,17 +57,22 @@ export async function checkFresh(
     message: `--fresh cannot empty \`${tables.find(({ oid }) => oid === target)?.name}\`: ${dependent} depends on it`,
     help: "--fresh never cascades: drop what depends on the table, or empty it yourself and run without --fresh",
   }));
-  const ownSources = load.flows.flatMap(({ flow }) =>
-    [flow.driver, ...flow.joins.map(({ input }) => input)].flatMap((input) => {
+  const ownSources: Refusal[] = [];
+  for (const { flow } of load.flows) {
+    const sources = inputsOf(flow).flatMap((input) => {
       if (input.shape !== "rows" || !Object.hasOwn(sameDatabase, input.connection)) return [];
       const { schema = sameDatabase[input.connection], name } = input.relation;
-      if (schema !== sink.database.schema || !flow.targets.some(({ table }) => table === name)) return [];
-      return {
-        message: `--fresh cannot empty \`${name}\`: it is the source of its own flow, \`${flow.name}\``,
+      return { schema, name };
+    });
+    const own = tables.filter(({ name }) => flow.targets.some(({ table }) => table === name));
+    for (const { oid, name } of sources.length > 0 ? own : []) {
+      if ((await client.query(SHARES_ROWS, [oid, JSON.stringify(sources)])).rowCount === 0) continue;
+      ownSources.push({
+        message: `--fresh cannot empty \`${name}\`: its rows are the source of its own flow, \`${flow.name}\``,
         help: "write to another table or schema",
-      };
-    }),
-  );
+      });
+    }
+  }
   return [...ownSources, ...dependents];
 }
 

@@ -1,6 +1,7 @@
 import type { Client } from "pg";
 import type { PlanFlow } from "../plan/flow.js";
 import { withClient } from "../postgres/transaction.js";
+import { checkReferences } from "./check-references.js";
 import { checkTable } from "./check-table.js";
 import { createEnums } from "./create-enums.js";
 import { describeTargets, isUniqueOn } from "./describe-tables.js";
@@ -115,6 +116,7 @@ async function checkFlow(
       );
     }
   }
+  refusals.push(...(await checkReferences(client, sink, flow, kept)));
   if (refusals.length > 0) return refusals;
   const found = await flowFindings(client, sink, flow, kept);
   findings.set(flow.name, found);
@@ -138,7 +140,7 @@ async function checkEnums(client: Client, flow: PlanFlow, warnings: string[]): P
       });
     } else if (lacking.length > 0) {
       warnings.push(
-        `the sink's enum \`${name}\` lacks ${lacking.map((label) => `'${label}'`).join(", ")}: records that hold such a label will be rejected`,
+        `the sink's enum \`${name}\` lacks ${lacking.map((label) => `'${label}'`).join(", ")}: records that hold such a label will be rejected, until ALTER TYPE … ADD VALUE adds it`,
       );
     }
   }

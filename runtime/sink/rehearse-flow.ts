@@ -4,7 +4,7 @@ import { quoteName } from "../postgres/quote.js";
 import type { Table } from "./describe-tables.js";
 import { keyStatement, lackingIndexes } from "./lacking.js";
 import type { Refusal } from "./refusal.js";
-import { applies, objection } from "./session.js";
+import { applies, attempt, objection } from "./session.js";
 import type { FlowLoad, Sink } from "./sink.js";
 import { addEnumCasts } from "./suspend.js";
 
@@ -48,8 +48,14 @@ export async function rehearseFlow(
       ]);
       continue;
     }
-    const key = flow.mode === "upsert" && keyStatement(target, table, sink.sqlOf);
-    if (key) await client.query(key);
+    const key = keyStatement(target, table, sink.sqlOf);
+    const failure = key === undefined ? undefined : await attempt(client, key);
+    if (failure !== undefined) {
+      refusals.push({
+        message: `flows[${flow.name}].to.${target.table}.key: the rows that \`${table.name}\` holds cannot have this key: ${failure.message}`,
+        help: "`ferryc run --fresh` creates the table anew",
+      });
+    }
     await addEnumCasts(client, sink, target, table);
     for (const { name } of lackingIndexes(target, table)) {
       const { rows } = await client.query("SELECT WHERE to_regclass(quote_ident($1)) IS NOT NULL", [name]);

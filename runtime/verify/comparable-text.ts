@@ -9,6 +9,8 @@ const COMMON_FORMS: readonly { readonly from: RegExp; readonly to: RegExp; reado
   { from: /^(date|timestamp(tz)?)$/, to: /^(date|timestamp(tz)?)$/, form: (value) => `${value}::timestamptz` },
   { from: /^jsonb?$/, to: /^jsonb?$/, form: (value) => `${value}::jsonb` },
   { from: /./, to: /^bpchar$/, form: (value) => `rtrim(${value}::text)` },
+  // Inside an array, these print otherwise than they cast.
+  { from: /^(bool|bpchar|inet)$/, to: /^(text|varchar|citext)$/, form: (value) => `${value}::text` },
 ];
 
 /** The SQL that makes either side of a mapped column into text that is equal only if the values are. */

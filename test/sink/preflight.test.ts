@@ -24,21 +24,44 @@ describe.skipIf(!postgresUrl)("before any write, a run refuses", () => {
       rounding: ["TABLE rounding (id integer, n numeric(10,2))", 'type: "decimal(10,2)", allow_lossy: true'],
       viewed: ["VIEW viewed AS SELECT 1 AS id", "as a view"],
       filled: ["TABLE filled AS SELECT 1 AS id, 1.0 AS n", "`filled` already holds rows"],
+      referring: ["TABLE referring (id text, n numeric)", "text, which cannot refer to the key of `fine`, integer"],
       unkeyed: ["TABLE unkeyed (id integer, n numeric)", "no unique index on the upsert key (id)"],
     };
+    const referring = { key: undefined, columns: { id: { expr: "id", references: "fine" } } };
     const names = [...Object.keys(unfit), "fine"];
     const migration = await createMigration({
       source: source(...names),
       sink: Object.values(unfit)
         .map(([create]) => `CREATE ${create};`)
         .join(""),
-      flows: names.map((name) => copyFlow(name, {}, { mode: name === "unkeyed" ? "upsert" : "insert" })),
+      flows: names.map((name) =>
+        copyFlow(name, name === "referring" ? referring : {}, { mode: name === "unkeyed" ? "upsert" : "insert" }),
+      ),
     });
     const before = await migration.warehouse.rows(TABLES);
     const { exit, stderr } = await migration.ferryc("run");
     expect(exit).toBe(4);
     for (const [, said] of Object.values(unfit)) expect(stderr).toContain(said);
     expect(await migration.warehouse.rows(TABLES)).toEqual(before);
+  });
+
+  test("a key that a table's rows repeat, and one that its column compares more loosely", async () => {
+    const migration = await createMigration({
+      source: "CREATE TABLE t (id text PRIMARY KEY, n integer); INSERT INTO t VALUES ('a', 1), ('A', 1), ('b', 3)",
+      sink: "CREATE EXTENSION citext; CREATE TABLE loose (id citext PRIMARY KEY, n integer); INSERT INTO loose VALUES ('B', 0)",
+      flows: [copyFlow("t", { key: undefined })],
+    });
+    const loose = (id) => ({ ...copyFlow("loose", { columns: { id, n: "n" } }, { mode: "upsert" }), from: "app.t" });
+    expect((await migration.ferryc("run")).exit).toBe(0);
+    migration.setFlows([copyFlow("t", { key: ["n"] }), loose("id")]);
+    const { exit, stderr } = await migration.ferryc("run --append");
+    expect(exit).toBe(4);
+    expect(stderr).toContain("Key (n)=(1) is duplicated");
+    expect(stderr).toContain("native(citext)");
+
+    migration.setFlows([loose({ expr: "id", type: "native(citext)" })]);
+    expect(await migration.json("run")).toMatchObject({ exit: 0, flows: [{ counts: { written: 2, rejected: 1 } }] });
+    expect(await migration.warehouse.rows("SELECT n FROM loose ORDER BY id")).toEqual(["1", "3"]);
   });
 
   test("a role that lacks a privilege", async () => {
@@ -129,9 +152,16 @@ describe.skipIf(!postgresUrl)("--fresh", () => {
   });
 
   test("is refused for a target that is its own flow's source, under whatever connection", async () => {
-    const migration = await createMigration({ sink: source("t"), flows: [copyFlow("t")] });
-    const refused = await migration.ferryc("run --fresh", { APP_URL: migration.warehouse.url });
-    expect(refused).toMatchObject({ exit: 4, stderr: expect.stringContaining("source of its own flow") });
-    expect(await migration.warehouse.rows("TABLE t")).toEqual(["1|1.005"]);
+    const reading = (entity, name) => ({ ...copyFlow(name), from: `app.${entity}` });
+    const migration = await createMigration({
+      sink: `${source("t", "part", "child")}
+        CREATE TABLE whole (LIKE t) PARTITION BY RANGE (id); ALTER TABLE whole ATTACH PARTITION part DEFAULT;
+        CREATE TABLE base (LIKE t); ALTER TABLE child INHERIT base`,
+      flows: [copyFlow("t"), reading("part", "whole"), reading("base", "child")],
+    });
+    const { exit, stderr } = await migration.ferryc("run --fresh", { APP_URL: migration.warehouse.url });
+    expect(exit).toBe(4);
+    expect(stderr.match(/source of its own flow/g)).toHaveLength(3);
+    expect(await migration.warehouse.rows("TABLE t; TABLE part; TABLE child")).toEqual(Array(3).fill("1|1.005"));
   });
 });

@@ -74,9 +74,9 @@ describe.skipIf(!postgresUrl)("verify", () => {
 
   test("compares by value with an existing table of other types, and sees a repeated key", async () => {
     const migration = await createMigration({
-      source: `CREATE TABLE t (id integer PRIMARY KEY, a numeric(6,2), b real, c text, d date, e jsonb, f integer[]);
+      source: `CREATE TABLE t (id integer PRIMARY KEY, a numeric(6,2), b real, c text, d date, e jsonb, f integer[], g boolean[] DEFAULT '{t}');
         INSERT INTO t VALUES (1, 1.5, 0.1, 'ab', '2031-03-04', '{"k": 1}', '{1,NULL}'), (2, NULL, NULL, NULL, NULL, NULL, '{}')`,
-      sink: "CREATE TABLE t (id numeric(9,1), a numeric(12,4), b float8, c char(5), d timestamptz, e json, f numeric(5,2)[], own serial)",
+      sink: "CREATE TABLE t (id numeric(9,1), a numeric(12,4), b float8, c char(5), d timestamptz, e json, f numeric(5,2)[], g text[], own serial)",
       flows: [copyFlow("t")],
     });
     expect((await migration.shell("ferryc run && ferryc verify")).exit).toBe(0);

@@ -64,7 +64,8 @@ export function checkColumn(
     nullable,
     reads: [...scope.reads].sort(),
     untyped: !config.type && (unseen || computed.type.kind === "null"),
-    identity: config.allowLossy ? undefined : identityOf(expr, around),
+    // Two texts may be one value of a native type, as '::1' and '0::1' are.
+    identity: config.allowLossy || value.type.kind === "native" ? undefined : identityOf(expr, around),
     inherits: inherited?.name,
     default: config.default && defaultOf(context, config.default, value.type, storage.postgresType),
   };
