@@ -1,5 +1,5 @@
 import { Option } from "commander";
-import type { TemporalTarget } from "../runtime/temporal/settings.js";
+import type { TemporalTarget } from "../runtime/temporal/connect-to.js";
 
 export interface TemporalOptions {
   readonly temporal?: string;
@@ -8,8 +8,10 @@ export interface TemporalOptions {
 }
 
 export function temporalOptions(purpose: string, mandatory: boolean = false): readonly Option[] {
+  const address = new Option("--temporal <address>", purpose);
   return [
-    new Option("--temporal <address>", purpose).makeOptionMandatory(mandatory),
+    // A variable that is set for Temporal's other tools must not send a plain `ferryc run` there.
+    mandatory ? address.env("TEMPORAL_ADDRESS").makeOptionMandatory() : address,
     new Option("--namespace <name>", "Temporal's namespace").env("TEMPORAL_NAMESPACE").default("default"),
     new Option("--task-queue <name>", "Temporal's task queue").env("TEMPORAL_TASK_QUEUE").default("ferryc"),
   ];

@@ -1,8 +1,10 @@
 import { Option } from "commander";
 import { EXIT } from "../../runtime/ferry-error.js";
-import { withTemporal } from "../../runtime/temporal/settings.js";
+import { withTemporal } from "../../runtime/temporal/with-temporal.js";
 import { type Command, positiveInteger } from "../command.js";
 import { type TemporalOptions, temporalOptions } from "../temporal-options.js";
+
+const LEAVE_AFTER_MS = 5000;
 
 export const command: Command<Required<TemporalOptions> & { readonly concurrency: number }> = {
   options: [
@@ -12,7 +14,11 @@ export const command: Command<Required<TemporalOptions> & { readonly concurrency
   examples: { "ferryc worker --temporal localhost:7233": "serve runs until stopped, with this environment's secrets" },
   async run(cli, { temporal: address, namespace, taskQueue, concurrency }) {
     const { serve } = await withTemporal(() => import("../../runtime/temporal/serve.js"));
-    await serve({ address, namespace, taskQueue }, { env: process.env, concurrency, log: (line) => cli.note(line) });
+    // Temporal's SDK can keep a stopped or failed worker alive without end, and leaving is as safe as being killed.
+    const leaveSoon = (): void => void setTimeout(() => process.exit(), LEAVE_AFTER_MS).unref();
+    process.once("SIGINT", leaveSoon).once("SIGTERM", leaveSoon);
+    const options = { env: process.env, concurrency, log: (line: string) => cli.note(line) };
+    await serve({ address, namespace, taskQueue }, options).finally(leaveSoon);
     cli.result("stopped", { stopped: true });
     return EXIT.done;
   },

@@ -4,13 +4,13 @@ import { isFinished, type RunRecord, type StateStore } from "../state/state-stor
 import { plainProblem } from "./failure.js";
 import { restoreRun } from "./finalize-run.js";
 import { flowReports, strategyOf } from "./flow-reports.js";
-import type { FlowProblems, Schedule } from "./local-scheduler.js";
 import { PATIENCE, patiently } from "./patiently.js";
 import { committedWorks } from "./prepare-run.js";
 import { flowOf, type RunContext } from "./run-context.js";
 import type { RunEvent } from "./run-event.js";
 import type { Outcome, RunReport } from "./run-report.js";
 import { RunSteps } from "./run-steps.js";
+import type { FlowProblems, Scheduler } from "./schedule.js";
 
 const EXITS = {
   done: EXIT.done,
@@ -18,9 +18,6 @@ const EXITS = {
   unfinished: EXIT.unfinished,
   interrupted: EXIT.interrupted,
 } as const satisfies Record<Outcome, number>;
-
-/** Has a run's steps and works performed, here or elsewhere, for as long as nothing stops them. */
-export type Scheduler = (context: RunContext, steps: RunSteps, schedule: Schedule) => Promise<FlowProblems>;
 
 /** One attempt at a stored run, under the migration's lock. */
 export interface Attempt {

@@ -20,15 +20,18 @@ CREATE INDEX ON _ferry_done (run) WHERE rejected > 0`;
 
 export const BEGIN_WORK = "begin";
 
+// The LIMIT makes each an index probe, however few rows the planner believes the table to have.
+const SOME_WORKS = `SELECT flow, work, result
+FROM json_to_recordset($2) AS wanted (flow text, work text),
+  LATERAL (SELECT result FROM _ferry_done WHERE (run, flow, work) = ($1, wanted.flow, wanted.work) LIMIT 1) AS done`;
+
+export type WorkId = Pick<WorkRecord, "flow" | "work">;
+
 /**
  * Runs `work` in one transaction with its done-record, unless that exists already: then it gives the stored result.
  * A second attempt waits at the claim until the first has ended, so there are no leases.
  */
-export async function once(
-  sink: Sink,
-  id: { readonly flow: string; readonly work: string },
-  work: (client: Client) => Promise<WorkResult>,
-): Promise<WorkResult> {
+export async function once(sink: Sink, id: WorkId, work: (client: Client) => Promise<WorkResult>): Promise<WorkResult> {
   const key = [sink.run.id, id.flow, id.work];
   const settings = { "ferry.run_id": sink.run.id, "ferry.started_at": sink.run.startedAt };
   const claimed = async (client: Client): Promise<WorkResult> => {
@@ -66,13 +69,17 @@ export async function storedResult(
   return rows[0] && (JSON.parse(rows[0].result) as WorkResult);
 }
 
-/** Everything that a run has committed on this database, or that one of its flows has. */
-export function readDoneRecords(database: Sink["database"], run: string, only?: string): Promise<WorkRecord[]> {
+/** Everything that a run has committed on this database, or only those of these works that it has. */
+export function readDoneRecords(
+  database: Sink["database"],
+  run: string,
+  only?: readonly WorkId[],
+): Promise<WorkRecord[]> {
   const read = async (client: Client): Promise<WorkRecord[]> => {
     if (!(await hasTable(client, "_ferry_done"))) return [];
     const { rows } = await client.query<{ flow: string; work: string; result: string }>(
-      "SELECT flow, work, result FROM _ferry_done WHERE run = $1 AND ($2::text IS NULL OR flow = $2)",
-      [run, only],
+      only ? SOME_WORKS : "SELECT flow, work, result FROM _ferry_done WHERE run = $1",
+      only ? [run, JSON.stringify(only)] : [run],
     );
     return rows.map(({ flow, work, result }) => ({ flow, work, result: JSON.parse(result) as WorkResult }));
   };

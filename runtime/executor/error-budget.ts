@@ -4,10 +4,14 @@ import type { PlanFlow } from "../plan/flow.js";
 import { begin } from "../postgres/transaction.js";
 import { advisoryKey } from "./advisory-key.js";
 import type { DeadLetter } from "./dead-letters.js";
+import { BEGIN_WORK } from "./done-records.js";
 import { StepError } from "./failure.js";
 import { shorten } from "./rejections.js";
 import { databaseOf, type RunContext } from "./run-context.js";
 import type { FlowTask } from "./work-task.js";
+
+// Past this many done-records with rejections, a flow's are folded into one, so that summing them never gets slow.
+const MOST_SUMMED = 200;
 
 interface Limit {
   readonly setting: "on_error" | "max_errors";
@@ -21,6 +25,7 @@ export type Culprit = Pick<DeadLetter, "sourceId" | "error">;
 interface Spent {
   readonly flow: string;
   readonly sum: string;
+  readonly records: number;
 }
 
 /**
@@ -88,9 +93,11 @@ export class ErrorBudget {
       const sums =
         this.#embedded.get(sink) ??
         (await this.#spentOn(sink, sink === this.#flow.sink ? client : await this.#visit(sink)));
-      for (const { flow, sum } of sums) {
+      for (const { flow, sum, records } of sums) {
         spent.run += Number(sum);
-        if (flow === this.#flow.name) spent.flow += Number(sum);
+        if (flow !== this.#flow.name) continue;
+        spent.flow += Number(sum);
+        if (records > MOST_SUMMED) await this.#fold(client, sum);
       }
     }
     this.check(rejected, letter, spent);
@@ -111,10 +118,22 @@ export class ErrorBudget {
     const flows = this.#context.loaded.plan.flows.filter((flow) => flow.sink === sink).map(({ name }) => name);
     await client.query(`SELECT pg_advisory_xact_lock(${advisoryKey("budget", run.id, sink)})`);
     const { rows } = await client.query<Spent>(
-      "SELECT flow, sum(rejected) FROM _ferry_done WHERE run = $1 AND flow = ANY ($2) AND rejected > 0 GROUP BY flow",
+      `SELECT flow, sum(rejected), count(*)::int AS records FROM _ferry_done
+       WHERE run = $1 AND flow = ANY ($2) AND rejected > 0 GROUP BY flow`,
       [run.id, flows],
     );
     return rows;
+  }
+
+  /** Moves what the flow has spent to its first done-record. Each partition's own count stays in its `result`. */
+  async #fold(client: Client, sum: string): Promise<void> {
+    const flow = [this.#task.run.id, this.#flow.name];
+    await client.query("UPDATE _ferry_done SET rejected = 0 WHERE (run, flow) = ($1, $2) AND rejected > 0", flow);
+    await client.query("UPDATE _ferry_done SET rejected = $4 WHERE (run, flow, work) = ($1, $2, $3)", [
+      ...flow,
+      BEGIN_WORK,
+      sum,
+    ]);
   }
 
   async #visit(sink: string): Promise<Client> {

@@ -54,6 +54,20 @@ export function isRepeatable({ cause }: Failure): boolean {
   return cause === "passing" || cause === "deadlock";
 }
 
+/** A flow's work, or without a flow, a step of the whole run. */
+export interface Place {
+  readonly flow?: string;
+  readonly work: string;
+}
+
+export function placeOf({ flow, work }: Place): string {
+  return flow === undefined ? work : `flow \`${flow}\`, ${work}`;
+}
+
+export function problemIn(place: Place, problem: Problem): Problem {
+  return { ...problem, message: `${placeOf(place)}: ${problem.message}` };
+}
+
 function problemOf(error: unknown, code: string, message: string): Problem {
   if (!(error instanceof FerryError)) return { code, exit: EXIT.unfinished, message };
   return plainProblem(error);

@@ -1,31 +1,17 @@
 import type { Problem } from "../ferry-error.js";
-import type { Tuning } from "../plan/plan.js";
-import type { RunFlow, RunRecord, WorkResult } from "../state/state-store.js";
-import type { WorkLedger } from "../state/work-ledger.js";
-import { type Failure, StepError } from "./failure.js";
+import type { RunFlow, WorkResult } from "../state/state-store.js";
+import type { WorkId } from "./done-records.js";
+import { type Failure, problemIn, StepError } from "./failure.js";
 import { FlowMeter } from "./flow-meter.js";
 import type { Lanes } from "./lanes.js";
+import { partitionsOf } from "./partitions-of.js";
 import { patiently } from "./patiently.js";
-import { flowOf, type RunContext, sinkNames } from "./run-context.js";
-import type { RunEvent } from "./run-event.js";
+import { flowOf, type RunContext } from "./run-context.js";
 import type { FlowStatus } from "./run-report.js";
+import type { FlowProblems, Schedule } from "./schedule.js";
 import { Semaphore } from "./semaphore.js";
 import type { Snapshots } from "./snapshots.js";
-import { type Work, type WorkProgress, type WorkTask, workName } from "./work-task.js";
-
-export interface Schedule {
-  readonly run: RunRecord;
-  readonly ledger: WorkLedger;
-  readonly tuning: Tuning;
-  /** Today's `partition_rows` of the flows that have their own. */
-  readonly partitionRows: ReadonlyMap<string, number | undefined>;
-  /** Whether partitions that records made fail are tried again. */
-  readonly retryFailed: boolean;
-  readonly emit: (event: RunEvent) => void;
-}
-
-/** The first problem of each flow that failed. */
-export type FlowProblems = ReadonlyMap<string, Problem>;
+import { type Work, type WorkProgress, workName, workTask } from "./work-task.js";
 
 /** Performs the works that a run's ledger lacks: flows after those that they wait for, partitions side by side. */
 export class LocalScheduler {
@@ -83,13 +69,10 @@ export class LocalScheduler {
   }
 
   async #runPartitions(flow: RunFlow, start: WorkResult): Promise<boolean> {
-    const { ledger, retryFailed, emit } = this.#schedule;
-    const works = (start.ranges ?? []).map((range, partition) => ({ kind: "partition" as const, partition, range }));
-    const recordOf = (work: Work) => ledger.find(flow.name, workName(work));
-    const done = works.flatMap((work) => recordOf(work)?.result ?? []);
-    const meter = new FlowMeter(flow.name, start, done, emit);
-    const queue = works.filter((work) => !recordOf(work)?.result && (retryFailed || !recordOf(work)?.failure)).values();
-    const records = works.length > 1 ? (start.estimatedRecords ?? Number.POSITIVE_INFINITY) : 0;
+    const { done, pending, heldBack } = partitionsOf(this.#schedule, flow.name, start);
+    const meter = new FlowMeter(flow.name, start, done, this.#schedule.emit);
+    const queue = pending.values();
+    const records = (start.ranges?.length ?? 0) > 1 ? (start.estimatedRecords ?? Number.POSITIVE_INFINITY) : 0;
     const drain = async (): Promise<void> => {
       for (const work of queue) {
         if (!this.#mayStart(flow)) return;
@@ -100,9 +83,10 @@ export class LocalScheduler {
       }
     };
     await Promise.all(Array.from({ length: this.#lanes.capacity.lanes }, drain));
-    const failure = works.flatMap((work) => recordOf(work)?.failure ?? [])[0];
-    if (failure && !this.#problems.has(flow.name)) this.#problems.set(flow.name, failure);
-    return works.every((work) => recordOf(work)?.result);
+    if (heldBack[0] && !this.#problems.has(flow.name)) this.#problems.set(flow.name, heldBack[0]);
+    return (
+      heldBack.length === 0 && pending.every((work) => this.#schedule.ledger.find(flow.name, workName(work))?.result)
+    );
   }
 
   /** A work's result, or nothing if it failed or was not started. */
@@ -137,32 +121,25 @@ export class LocalScheduler {
   }
 
   async #attempt(flow: RunFlow, work: Work, records: number, onProgress: (progress: WorkProgress) => void) {
-    const { id, startedAt, kind, flows } = this.#schedule.run;
     const snapshots = work.kind === "finish" || !this.#snapshots ? [] : [...(await this.#snapshots.of(flow))];
-    const task: WorkTask = {
-      ...work,
-      run: { id, startedAt, kind },
-      flow: flow.name,
-      conditions: flow.conditions,
-      sinks: sinkNames(this.#context, flows),
+    const task = workTask(this.#context, this.#schedule.run, flow.name, work, {
+      ...this.#lanes.capacity,
       snapshots: Object.fromEntries(snapshots.map(([connection, snapshot]) => [connection, snapshot.id])),
-      chunkBytes: this.#lanes.capacity.chunkBytes,
-      chunkRecords: this.#lanes.capacity.chunkRecords,
-    };
+    });
     const outcome = await this.#lanes.perform(task, records, onProgress);
     if ("result" in outcome) return outcome.result;
     const lostSnapshot = outcome.failure.cause === "environment" && snapshots.some(([, snapshot]) => !snapshot.alive());
     throw new StepError(lostSnapshot ? { ...outcome.failure, cause: "passing" } : outcome.failure);
   }
 
-  #fail(id: { readonly flow: string; readonly work: string }, error: unknown): void {
+  #fail(id: WorkId, error: unknown): void {
     if (this.#context.signal.aborted) return;
     if (!(error instanceof StepError)) {
       this.#stopped = true;
       return void this.#bugs.push(error);
     }
     const { cause, stops } = error.failure;
-    const problem = { ...error.failure.problem, message: `flow \`${id.flow}\`, ${id.work}: ${error.message}` };
+    const problem = problemIn(id, error.failure.problem);
     this.#stopped ||= stops === "run";
     if (!this.#problems.has(id.flow)) this.#problems.set(id.flow, problem);
     if (cause === "records") this.#schedule.ledger.add({ ...id, failure: problem });

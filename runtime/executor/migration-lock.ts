@@ -6,6 +6,7 @@ import { EXIT, FerryError } from "../ferry-error.js";
 import { begin, withClient } from "../postgres/transaction.js";
 import { advisoryKey } from "./advisory-key.js";
 import { backOff } from "./patiently.js";
+import { endSessions } from "./sessions.js";
 
 // A server takes a moment to notice that the lock's holder has been killed.
 const TRIES = 10;
@@ -68,12 +69,16 @@ export async function lockMigration(
   }
 
   const keeping = keep(await acquire());
-  return {
-    async release() {
-      released.abort();
-      await keeping;
-    },
+  const release = async (): Promise<void> => {
+    released.abort();
+    await keeping;
   };
+  // The workers of a command that was killed may still be writing.
+  await endSessions(database, migration).catch(async (error: unknown) => {
+    await release();
+    throw error;
+  });
+  return { release };
 }
 
 /** Whether some process holds that lock. */

@@ -18,25 +18,31 @@ export async function prepareRun(context: RunContext, run: RunRecord): Promise<v
     const sink = await sinkOf(context, name, run);
     const load = loadOf(context, run, name);
     const flows = load.flows.map(({ flow }) => flow.name);
+    const lettersOf = (client: Client, flow: string) =>
+      new DeadLetters(client, { migration: sink.plan.name, flow, run: run.id });
     const prepared = await prepareSink(sink, load, async (client) => {
       await createTables(client, sink);
       await endOtherRuns(client, sink, flows);
-      for (const flow of flows)
-        await new DeadLetters(client, { migration: sink.plan.name, flow, run: run.id }).forgetAll();
+      for (const flow of flows) await lettersOf(client, flow).forgetAll();
     });
-    const results = prepared.map(({ flow, targets }) => ({
-      flow,
-      result: { created: targets.every((t) => t.created) },
-    }));
     await withClient(sink.database, (client) =>
       transaction(client, sink.database.schema, async () => {
         await createTables(client, sink);
         await endOtherRuns(client, sink, flows);
+        const results: WorkRecord[] = [];
+        for (const { flow, targets } of prepared) {
+          const earlierLetters = await lettersOf(client, flow).earlier();
+          results.push({
+            flow,
+            work: BEGIN_WORK,
+            result: { created: targets.every((t) => t.created), earlierLetters },
+          });
+        }
         await client.query(
           `INSERT INTO _ferry_done (migration, run, work, flow, result)
-           SELECT $1, $2, $3, flow, result FROM json_to_recordset($4) AS begun (flow text, result json)
+           SELECT $1, $2, work, flow, result FROM json_to_recordset($3) AS begun (flow text, work text, result json)
            ON CONFLICT DO NOTHING`,
-          [sink.plan.name, run.id, BEGIN_WORK, JSON.stringify(results)],
+          [sink.plan.name, run.id, JSON.stringify(results)],
         );
       }),
     );

@@ -56,9 +56,9 @@ export async function checkSameEnds(context: RunContext, run: RunRecord): Promis
   if (changed) throw refusal("F0802", `${changed} is not the one that run ${run.id} began with, or has changed`, help);
   if (run.status === "preparing") return;
   for (const sink of sinkNames(context, flows)) {
-    const done = await readDoneRecords(await databaseOf(context, sink), run.id);
-    const begun = new Set(done.filter(({ work }) => work === BEGIN_WORK).map(({ flow }) => flow));
-    if (flows.some((flow) => flow.sink === sink && !begun.has(flow.name))) {
+    const begins = flows.filter((flow) => flow.sink === sink).map(({ name }) => ({ flow: name, work: BEGIN_WORK }));
+    const begun = await readDoneRecords(await databaseOf(context, sink), run.id, begins);
+    if (begun.length < begins.length) {
       const message = `the sink \`${sink}\` has no record of run ${run.id}: it was emptied, or a later run took over`;
       throw refusal("F0803", message, "start again with `ferryc run --fresh`");
     }

@@ -5,6 +5,9 @@ import type { PlanFlow } from "../plan/flow.js";
 import type { PlanInput } from "../plan/input.js";
 import type { LoadedPlan } from "../plan/load-plan.js";
 import type { Sink } from "../sink/sink.js";
+import { sessionName } from "./sessions.js";
+
+const NAME_SESSION = "SELECT set_config('application_name', $1, false)";
 
 /** What the steps of a run need in the thread or process that performs them. Everything else is plain JSON. */
 export interface RunContext {
@@ -12,6 +15,8 @@ export interface RunContext {
   readonly connections: Pick<Connections, "source" | "database" | "connector">;
   /** Stops a step at once. Its transaction rolls back. */
   readonly signal: AbortSignal;
+  /** On a worker of another machine: the parts of its sessions' name. */
+  readonly session?: readonly string[];
 }
 
 export function flowOf({ loaded }: RunContext, name: string): PlanFlow {
@@ -29,8 +34,14 @@ export function sinkNames(context: RunContext, flows: readonly { readonly name: 
   return [...new Set(flows.map(({ name }) => flowOf(context, name).sink))].sort();
 }
 
-/** A database whose clients end when the context's signal fires, so that no long statement delays a stop. */
-export async function databaseOf({ connections, signal }: RunContext, name: string): Promise<Database> {
+/**
+ * A database whose clients end when the context's signal fires, so that no long statement delays a stop.
+ * They carry the context's session name, if it has one.
+ */
+export async function databaseOf(
+  { loaded, connections, signal, session }: RunContext,
+  name: string,
+): Promise<Database> {
   const database = await connections.database(name);
   return whileLent(database, async (client) => {
     const end = (): void => void client.end();
@@ -41,7 +52,9 @@ export async function databaseOf({ connections, signal }: RunContext, name: stri
     signal.throwIfAborted();
     signal.addEventListener("abort", end, { once: true });
     client.once("end", forget);
+    if (session) await client.query(NAME_SESSION, [sessionName(database, loaded.plan.name, session)]);
     return async () => {
+      if (session) await client.query("RESET application_name");
       forget();
       signal.throwIfAborted();
     };

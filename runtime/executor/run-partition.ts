@@ -6,7 +6,7 @@ import { copyDirectly } from "./copy-directly.js";
 import { copyJoin } from "./copy-join.js";
 import { addCounts, NO_COUNTS } from "./counts.js";
 import { type DeadLetter, DeadLetters } from "./dead-letters.js";
-import { once } from "./done-records.js";
+import { BEGIN_WORK, once, storedResult } from "./done-records.js";
 import { type Culprit, ErrorBudget } from "./error-budget.js";
 import { loadChunk } from "./load-chunk.js";
 import { readAhead } from "./read-ahead.js";
@@ -45,7 +45,8 @@ async function load(
   await client.query(`SELECT pg_advisory_xact_lock${task.alone ? "" : "_shared"}(${turn})`);
 
   const deadLetters = new DeadLetters(client, { migration: plan.name, flow: flow.name, run: task.run.id });
-  const earlier = replaying ? undefined : await deadLetters.earlier();
+  const begun = await storedResult(client, task.run.id, flow.name, BEGIN_WORK);
+  const earlier = replaying ? undefined : (begun?.earlierLetters ?? (await deadLetters.earlier()));
   const settlesLetters = earlier?.keyed || earlier?.keyless;
   const copied = settlesLetters ? undefined : await copyDirectly(context, task, client);
   if (copied) return { counts: copied };

@@ -64,7 +64,9 @@ export async function runStatus(
       ...new Map([...(await state.works(run.id)), ...done].map((w) => [`${w.flow} ${w.work}`, w])).values(),
     ];
     const flows = flowReports(loadPlan(await state.planFiles(run.id), directory).plan, run, works);
-    const problems = works.flatMap(({ failure }) => failure ?? []);
+    const names = new Set(flows.map(({ name }) => name));
+    // What Temporal's workers noted for a command is past once that command has ended.
+    const problems = works.flatMap(({ flow, failure }) => (failure && names.has(flow) ? [failure] : []));
     return {
       name: plan.name,
       runs: records.map(summarize),

@@ -1,9 +1,10 @@
 import type { Environment } from "../connectors/variables.js";
 import { capacityOf } from "./capacity.js";
 import { Lanes } from "./lanes.js";
-import { type FlowProblems, LocalScheduler, type Schedule } from "./local-scheduler.js";
+import { LocalScheduler } from "./local-scheduler.js";
 import { type RunContext, sinkNames } from "./run-context.js";
 import type { RunSteps } from "./run-steps.js";
+import type { FlowProblems, Schedule } from "./schedule.js";
 import { holdSnapshots } from "./snapshots.js";
 
 /** Takes a run through its steps on this machine. Without `env`, it starts no thread. */

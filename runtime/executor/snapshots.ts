@@ -1,8 +1,8 @@
 import type { Snapshot } from "../connectors/source.js";
 import type { RunFlow } from "../state/state-store.js";
 import { askSource } from "./ask-source.js";
-import type { Schedule } from "./local-scheduler.js";
 import { flowOf, inputsOf, type RunContext } from "./run-context.js";
+import type { Schedule } from "./schedule.js";
 
 /** A run's snapshots, if its sources have room for them, and the most connections that one source spends on them. */
 export function holdSnapshots(

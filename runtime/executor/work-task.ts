@@ -2,16 +2,19 @@ import type { Range } from "../connectors/source.js";
 import type { Condition } from "../plan/step.js";
 import type { RunRecord, WorkResult } from "../state/state-store.js";
 import type { Failure } from "./failure.js";
-import type { RunContext } from "./run-context.js";
+import { type RunContext, sinkNames } from "./run-context.js";
 
 /** One transaction of a flow, as plain JSON. Performing it again gives the first result and writes nothing. */
 export type WorkTask = FlowTask & Work;
 
 export type Work =
-  | { readonly kind: "start"; readonly partitionRows: number; readonly lanes?: number }
-  | { readonly kind: "join"; readonly alias: string }
-  | PartitionWork
-  | { readonly kind: "finish" };
+  StartWork | { readonly kind: "join"; readonly alias: string } | PartitionWork | { readonly kind: "finish" };
+
+export interface StartWork {
+  readonly kind: "start";
+  readonly partitionRows: number;
+  readonly lanes?: number;
+}
 
 export interface PartitionWork {
   readonly kind: "partition";
@@ -45,6 +48,19 @@ export interface WorkContext extends RunContext {
 export interface WorkProgress {
   readonly read: number;
   readonly rejected: number;
+}
+
+/** A work of a run's flow, to be read in these snapshots and in chunks of this size. */
+export function workTask(
+  context: RunContext,
+  { id, startedAt, kind, flows }: RunRecord,
+  flow: string,
+  work: Work,
+  { snapshots, chunkBytes, chunkRecords }: Pick<FlowTask, "snapshots" | "chunkBytes" | "chunkRecords">,
+): WorkTask {
+  const conditions = flows.find(({ name }) => name === flow)?.conditions ?? [];
+  const sinks = sinkNames(context, flows);
+  return { ...work, run: { id, startedAt, kind }, flow, conditions, sinks, snapshots, chunkBytes, chunkRecords };
 }
 
 /** The name under which a work is recorded. */

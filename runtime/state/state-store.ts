@@ -61,6 +61,8 @@ export interface WorkRecord {
 export interface WorkResult {
   /** From `begin`: whether this run created every target. */
   readonly created?: boolean;
+  /** From `begin`: whether earlier runs left dead letters. Finding out scans them all, so no partition does. */
+  readonly earlierLetters?: { readonly keyed: boolean; readonly keyless: boolean };
   /** From `start`. */
   readonly ranges?: readonly Range[];
   readonly estimatedRecords?: number;

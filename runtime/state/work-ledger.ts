@@ -46,7 +46,8 @@ export class WorkLedger {
     clearTimeout(this.#timer);
     this.#timer = undefined;
     const saving = this.#saving.then(async () => {
-      const records = [...this.#unsaved].flatMap((key) => this.#records.get(key) ?? []);
+      // In one order, so that two processes that save the same records do not deadlock.
+      const records = [...this.#unsaved].sort().flatMap((key) => this.#records.get(key) ?? []);
       if (records.length > 0) await this.#state.saveWorks(this.#run, records);
       for (const record of records)
         if (this.#records.get(keyOf(record)) === record) this.#unsaved.delete(keyOf(record));

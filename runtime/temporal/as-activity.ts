@@ -1,17 +1,16 @@
 import { ApplicationFailure, CancelledFailure, Context } from "@temporalio/activity";
-import { type Failure, failureOf, isRepeatable, StepError } from "../executor/failure.js";
-import { isLocked } from "../executor/migration-lock.js";
+import { type Failure, failureOf, isRepeatable, type Place, placeOf, problemIn } from "../executor/failure.js";
 import type { RunContext } from "../executor/run-context.js";
 import { EXIT } from "../ferry-error.js";
 import { redact } from "../secrets.js";
-import type { RunRecord, WorkRecord } from "../state/state-store.js";
+import type { RunRecord } from "../state/state-store.js";
+import { endWorkerSessions } from "./end-worker-sessions.js";
+import { failureNote } from "./notes.js";
 import type { OpenRun, OpenRuns } from "./open-runs.js";
-import type { RunReference, Setback } from "./protocol.js";
-import { attemptName, endSessions, sessionName, withSessionName } from "./sessions.js";
+import { type Heartbeat, MOST_ATTEMPTS, type RunReference, type Setback } from "./protocol.js";
+import { whileFollowed } from "./while-followed.js";
 
 const HEARTBEAT_MS = 1000;
-// The command takes its lock again after an outage, which may be a little later than a worker gets through.
-const ATTEMPTS_WITHOUT_FOLLOWER = 6;
 
 export interface Serving {
   readonly runs: OpenRuns;
@@ -23,53 +22,50 @@ export interface Served {
   readonly context: RunContext;
   /** As it was when this worker first met it. */
   readonly run: RunRecord;
+  /** Whether an earlier attempt at this activity lost a deadlock. */
+  readonly deadlocked: boolean;
+  /** Puts a partition's progress in the next heartbeat. */
+  show(loading: Heartbeat["loading"]): void;
 }
 
 /** Performs a step for Temporal: heartbeats, stops when told to, and keeps what went wrong out of the history. */
 export function asActivity<T>(
   { runs, log }: Serving,
   reference: RunReference,
-  id: { readonly flow?: string; readonly work: string },
+  id: Place,
   step: (served: Served) => Promise<T>,
 ): Promise<T> {
   const activity = Context.current();
-  const { activityId, attempt } = activity.info;
-  const signal = activity.cancellationSignal;
-  const where = id.flow === undefined ? id.work : `flow \`${id.flow}\`, ${id.work}`;
+  const { activityId, attempt, heartbeatDetails } = activity.info;
+  const deadlocked = (heartbeatDetails as Heartbeat | undefined)?.deadlocked ?? false;
+  let heartbeat: Heartbeat = { deadlocked };
+  const show: Served["show"] = (loading) => void (heartbeat = { deadlocked, loading });
+  const say = (line: string): void => log(`run ${reference.run}: ${line}`);
+
   return runs.use(reference, async (open) => {
-    const heartbeats = setInterval(() => activity.heartbeat(), HEARTBEAT_MS);
+    const heartbeats = setInterval(() => activity.heartbeat(heartbeat), HEARTBEAT_MS);
     try {
-      if (!(await isLocked(await open.database(), attemptName(reference)))) throw abandoned(attempt);
       const { loaded, connections, run } = await open.plan();
-      const name = sessionName(reference.run, reference.attempt, activityId);
-      if (attempt > 1) await endSessions({ loaded, connections, signal }, name);
-      const result = await step({
-        open,
-        run,
-        context: { loaded, connections: withSessionName(connections, name), signal },
+      const session = [reference.attempt, activityId];
+      const result = await whileFollowed(open, activity.cancellationSignal, async (signal) => {
+        const context = { loaded, connections, signal, session };
+        if (attempt > 1) await endWorkerSessions(context, run, session);
+        return step({ open, context, run, deadlocked, show });
       });
-      log(`run ${reference.run}: ${where}: done`);
+      say(`${placeOf(id)}: done`);
       return result;
     } catch (error) {
-      if (signal.aborted) throw new CancelledFailure("stopped");
+      if (activity.cancellationSignal.aborted) throw new CancelledFailure("stopped");
       const failure = classify(error, log);
-      const problem = { ...failure.problem, message: `${where}: ${failure.problem.message}` };
-      log(`run ${reference.run}: ${problem.message}`);
-      const records: WorkRecord[] = [{ flow: attemptName(reference), work: id.flow ?? id.work, failure: problem }];
-      if (id.flow !== undefined && failure.cause === "records")
-        records.push({ flow: id.flow, work: id.work, failure: problem });
-      // If the state store is what failed, the log above is all there can be.
-      await open
-        .state()
-        .then((state) => state.saveWorks(reference.run, records))
-        .catch(() => {});
-      const setback: Setback = { cause: failure.cause, stops: failure.stops };
-      const message = `${problem.code} in ${where}; the worker's log has the cause`;
+      const { problem, cause, stops } = failure;
+      say([problemIn(id, problem).message, problem.help].filter(Boolean).join("; "));
+      if (cause === "deadlock") activity.heartbeat({ deadlocked: true } satisfies Heartbeat);
+      if (!isRepeatable(failure) || attempt >= MOST_ATTEMPTS) await record(open, id, failure);
       throw ApplicationFailure.create({
-        message,
-        type: failure.cause,
+        message: `${problem.code} in ${placeOf(id)}, whose cause is in the worker's log`,
+        type: cause,
         nonRetryable: !isRepeatable(failure),
-        details: [setback],
+        details: [{ stops } satisfies Setback],
       });
     } finally {
       clearInterval(heartbeats);
@@ -77,13 +73,15 @@ export function asActivity<T>(
   });
 }
 
-function abandoned(attempt: number): StepError {
-  const problem = { code: "F0610", exit: EXIT.unfinished, message: "the command that began this workflow is gone" };
-  return new StepError({
-    problem,
-    cause: attempt < ATTEMPTS_WITHOUT_FOLLOWER ? "passing" : "environment",
-    stops: "run",
-  });
+/** If the state store is what failed, the worker's log is all there can be. */
+async function record(open: OpenRun, { flow, work }: Place, { problem, cause }: Failure): Promise<void> {
+  const failure = problemIn({ flow, work }, problem);
+  const records = [failureNote(open.reference, flow, failure)];
+  if (flow !== undefined && cause === "records") records.push({ flow, work, failure });
+  await open
+    .state()
+    .then((state) => state.saveWorks(open.reference.run, records))
+    .catch(() => {});
 }
 
 function classify(error: unknown, log: Serving["log"]): Failure {

@@ -1,10 +1,11 @@
 import { findConnector } from "../connectors/registry.js";
 import type { Environment } from "../connectors/variables.js";
-import type { Scheduler } from "../executor/continue-run.js";
 import { inputsOf } from "../executor/run-context.js";
+import type { Scheduler } from "../executor/schedule.js";
 import { EXIT, FerryError } from "../ferry-error.js";
 import type { Plan, PlanConnection } from "../plan/plan.js";
-import { type TemporalTarget, withTemporal } from "./settings.js";
+import type { TemporalTarget } from "./connect-to.js";
+import { withTemporal } from "./with-temporal.js";
 
 export interface OpenCluster {
   readonly schedule: Scheduler;

@@ -10,13 +10,19 @@ import type { RunReference } from "./protocol.js";
 
 const IDLE_MS = 30_000;
 
+interface OpenPlan {
+  readonly loaded: LoadedPlan;
+  readonly connections: Connections;
+  readonly run: RunRecord;
+}
+
 /** What a worker keeps of a run between its activities. */
 export class OpenRun {
   /** Each flow's partitions, once this worker has needed them. */
   readonly ranges = new Map<string, readonly Range[]>();
   readonly #stateConnection: Connections;
   #connections: Connections | undefined;
-  #plan: Promise<{ loaded: LoadedPlan; connections: Connections; run: RunRecord }> | undefined;
+  #plan: Promise<OpenPlan> | undefined;
 
   constructor(
     readonly reference: RunReference,
@@ -34,7 +40,7 @@ export class OpenRun {
   }
 
   /** The stored plan, with this worker's own variables, which must lead to the servers that the run began with. */
-  plan(): Promise<{ loaded: LoadedPlan; connections: Connections; run: RunRecord }> {
+  plan(): Promise<OpenPlan> {
     this.#plan ??= this.#load().catch((error: unknown) => {
       this.#plan = undefined;
       throw error;
@@ -46,11 +52,11 @@ export class OpenRun {
     await Promise.all([this.#stateConnection.close(), this.#connections?.close()]);
   }
 
-  async #load(): ReturnType<OpenRun["plan"]> {
+  async #load(): Promise<OpenPlan> {
     const state = await this.state();
     const runs = await state.runs();
     if (!runs.some(({ id }) => id === this.reference.run)) {
-      const message = `a worker's \`${this.reference.state.name}\` is another database than the one that holds the run`;
+      const message = `this worker's \`${this.reference.state.name}\` is not the database that holds the run`;
       throw new FerryError({
         code: "F0802",
         exit: EXIT.unfinished,

@@ -1,4 +1,5 @@
 import type { Failure } from "../executor/failure.js";
+import type { StartWork, WorkProgress } from "../executor/work-task.js";
 import type { PlanConnection } from "../plan/plan.js";
 
 // All that enters Temporal's history: names and numbers. Ranges, rejections and messages hold values of records,
@@ -6,6 +7,9 @@ import type { PlanConnection } from "../plan/plan.js";
 
 export const WORKFLOW = "ferryRun";
 export const SNAPSHOTS_SIGNAL = "snapshots";
+export const SNAPSHOTS_QUERY = "snapshotsOf";
+/** At each activity. */
+export const MOST_ATTEMPTS = 20;
 
 /** What a worker needs to find a run. */
 export interface RunReference {
@@ -19,10 +23,11 @@ export interface RunReference {
 /** Postgres's ids of exported snapshots, by source connection. */
 export type SnapshotIds = Readonly<Record<string, string>>;
 
+/** All that is left of a run. The workflow continues as a new one with what is left then. */
 export interface RunInput {
   readonly reference: RunReference;
-  /** Whether the flows are still to be loaded and checked. */
-  readonly loads: boolean;
+  /** The step to begin with. */
+  readonly from: "prepare" | "flows" | "models";
   readonly flows: readonly FlowInput[];
   /** The most activities that are scheduled at once. */
   readonly lanes: number;
@@ -31,12 +36,17 @@ export interface RunInput {
   readonly snapshots: Readonly<Record<string, SnapshotIds>>;
 }
 
+/** What is left of a flow. The workflow keeps it up to date. */
 export interface FlowInput {
   readonly name: string;
   readonly after: readonly string[];
-  readonly stagedJoins: readonly string[];
-  readonly partitionRows: number;
-  readonly retryFailed: boolean;
+  readonly cut: Omit<StartWork, "kind">;
+  /** Absent until the flow has been cut into partitions. */
+  pending?: Stretch[];
+  stagedJoins: readonly string[];
+  /** Records made a partition fail before, and this is no `retry`. */
+  readonly heldBack: boolean;
+  ended?: "done" | "unfinished";
 }
 
 export interface Pace {
@@ -58,16 +68,10 @@ export interface Stretch {
   readonly to: number;
 }
 
-export interface FlowStart {
-  readonly partitions: number;
-  readonly pending: readonly Stretch[];
-  /** Records made a partition fail before, and this is no `retry`. */
-  readonly heldBack: boolean;
-}
-
 export interface Activities {
   prepare(reference: RunReference): Promise<void>;
-  startFlow(request: WorkRequest, flow: FlowInput): Promise<FlowStart>;
+  /** Gives the number of partitions. */
+  startFlow(request: WorkRequest, cut: FlowInput["cut"]): Promise<number>;
   copyJoin(request: WorkRequest, alias: string): Promise<void>;
   loadPartition(request: WorkRequest, partition: number): Promise<void>;
   finishFlow(request: WorkRequest): Promise<void>;
@@ -75,5 +79,16 @@ export interface Activities {
   buildModels(reference: RunReference): Promise<void>;
 }
 
+/** The details of an activity's heartbeat, which the command shows and the activity's next attempt inherits. */
+export interface Heartbeat {
+  readonly loading?: WorkProgress & { readonly flow: string; readonly partition: number };
+  readonly deadlocked?: boolean;
+}
+
 /** The details of an activity's failure. */
-export type Setback = Pick<Failure, "cause" | "stops">;
+export type Setback = Pick<Failure, "stops">;
+
+/** The lock that the command holds while it follows its workflow, and the owner of that workflow's notes in the state. */
+export function attemptName({ attempt }: RunReference): string {
+  return `attempt ${attempt}`;
+}

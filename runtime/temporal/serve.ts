@@ -2,8 +2,8 @@ import { fileURLToPath } from "node:url";
 import { DefaultLogger, makeTelemetryFilterString, NativeConnection, Runtime, Worker } from "@temporalio/worker";
 import type { Environment } from "../connectors/variables.js";
 import { createActivities } from "./activities.js";
+import { connectTo, type TemporalTarget, unreachable } from "./connect-to.js";
 import { OpenRuns } from "./open-runs.js";
-import { connectTo, type TemporalTarget, unreachable } from "./settings.js";
 
 export interface WorkerOptions {
   readonly env: Environment;
@@ -22,7 +22,12 @@ export async function serve(target: TemporalTarget, { env, concurrency, log }: W
   });
   const connection = await connectTo(target, env, (settings) => NativeConnection.connect(settings));
   const runs = new OpenRuns(env);
+  const fail = (error: unknown): never => {
+    throw unreachable(target, error);
+  };
   try {
+    // The worker would find this out only after bundling its workflow, and say it less plainly.
+    await connection.workflowService.describeNamespace({ namespace: target.namespace }).catch(fail);
     const worker = await Worker.create({
       connection,
       namespace: target.namespace,
@@ -34,11 +39,9 @@ export async function serve(target: TemporalTarget, { env, concurrency, log }: W
       maxHeartbeatThrottleInterval: "1 second",
       // A dead worker's workflow moves to another after this.
       stickyQueueScheduleToStartTimeout: "3 seconds",
-    }).catch((error: unknown) => {
-      throw unreachable(target, error);
-    });
+    }).catch(fail);
     log(`serving the task queue \`${target.taskQueue}\` of \`${target.namespace}\` at ${target.address}`);
-    await worker.run();
+    await worker.run().catch(fail);
   } finally {
     await Promise.all([runs.close(), connection.close()]);
   }

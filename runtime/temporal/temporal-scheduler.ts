@@ -1,35 +1,29 @@
 import { randomBytes } from "node:crypto";
-import { setTimeout as sleep } from "node:timers/promises";
-import {
-  Client,
-  Connection,
-  WorkflowFailedError,
-  type WorkflowHandle,
-  WorkflowNotFoundError,
-} from "@temporalio/client";
+import { Client, Connection, type WorkflowHandle } from "@temporalio/client";
 import type { Environment } from "../connectors/variables.js";
-import type { FlowProblems, Schedule } from "../executor/local-scheduler.js";
 import { lockMigration } from "../executor/migration-lock.js";
-import { patiently } from "../executor/patiently.js";
+import { PATIENCE, patiently } from "../executor/patiently.js";
 import type { RunContext } from "../executor/run-context.js";
 import type { RunSteps } from "../executor/run-steps.js";
+import type { FlowProblems, Schedule } from "../executor/schedule.js";
 import { holdSnapshots } from "../executor/snapshots.js";
-import { EXIT, FerryError, type Problem } from "../ferry-error.js";
 import type { PlanConnection } from "../plan/plan.js";
-import { errorMessage } from "../postgres/errors.js";
+import { connectTo, type TemporalTarget, unreachable } from "./connect-to.js";
+import { endWorkerSessions } from "./end-worker-sessions.js";
+import { followWorkflow } from "./follow-workflow.js";
+import { readNotes } from "./notes.js";
 import type { OpenCluster } from "./open-cluster.js";
-import { type RunInput, type RunReference, SNAPSHOTS_SIGNAL, WORKFLOW } from "./protocol.js";
+import { attemptName, type RunInput, type RunReference, WORKFLOW } from "./protocol.js";
 import { runInput } from "./run-input.js";
-import { attemptName, endSessions, sessionName } from "./sessions.js";
-import { connectTo, type TemporalTarget, unreachable } from "./settings.js";
 import { Watch } from "./watch.js";
 
-const LOOK_EVERY_MS = 500;
-const MOST_OUTAGE_MS = 10 * 60_000;
+const TERMINATE_WITHIN_MS = 5000;
 
 interface Cluster extends TemporalTarget {
   readonly client: Client;
   readonly state: PlanConnection;
+  /** How many were serving the task queue when the command connected. */
+  readonly workers: number;
 }
 
 /** Connects before anything is written. The command keeps the migration's lock and the snapshots, as a local one does. */
@@ -38,12 +32,15 @@ export async function openScheduler(
   target: TemporalTarget,
   env: Environment,
 ): Promise<OpenCluster> {
+  const { namespace, taskQueue } = target;
   const connection = await connectTo(target, env, (settings) => Connection.connect(settings));
-  await connection.workflowService.describeNamespace({ namespace: target.namespace }).catch(async (error: unknown) => {
-    await connection.close();
-    throw unreachable(target, error);
-  });
-  const cluster = { ...target, state, client: new Client({ connection, namespace: target.namespace }) };
+  const { pollers } = await connection.workflowService
+    .describeTaskQueue({ namespace, taskQueue: { name: taskQueue } })
+    .catch(async (error: unknown) => {
+      await connection.close();
+      throw unreachable(target, error);
+    });
+  const cluster = { ...target, state, workers: pollers.length, client: new Client({ connection, namespace }) };
   return { schedule: (...args) => scheduleOn(cluster, ...args), close: () => connection.close() };
 }
 
@@ -53,127 +50,71 @@ async function scheduleOn(
   steps: RunSteps,
   schedule: Schedule,
 ): Promise<FlowProblems> {
-  const { run } = schedule;
-  const reference: RunReference = {
-    migration: context.loaded.plan.name,
-    run: run.id,
-    attempt: randomBytes(4).toString("hex"),
-    state: cluster.state,
-  };
-  const database = await context.connections.database(cluster.state.name);
-  // Activities start only while this is held, so a workflow does not outlive a command that was killed.
-  const lock = await patiently(context, () => lockMigration(database, attemptName(reference), () => {}));
-  const { snapshots, count } = holdSnapshots(context, schedule);
-  // Deaf to a stop, after which it still has to tidy up.
-  const calm = { ...context, signal: new AbortController().signal };
-  let failure: string | undefined;
-  try {
-    await patiently(context, () => endSessions(context, sessionName(run.id)));
-    const watch = new Watch(context, schedule, snapshots);
-    let first: RunInput["snapshots"] = {};
-    if (!run.checks) await patiently(context, () => watch.supplySnapshots(async (taken) => void (first = taken)));
-    const handle = await start(cluster, schedule, {
-      ...runInput(context, schedule, count),
-      reference,
-      snapshots: first,
-    });
-    failure = await follow(cluster, context, schedule, handle, watch);
-  } finally {
-    await Promise.all([lock.release(), snapshots?.release()]);
-    if (failure !== undefined || context.signal.aborted)
-      await patiently(calm, () => endSessions(calm, sessionName(run.id)));
-  }
+  const { run, ledger } = schedule;
+  const attempt = randomBytes(4).toString("hex");
+  const reference = { migration: context.loaded.plan.name, run: run.id, attempt, state: cluster.state };
+  if (!run.checks) await steps.catchUp();
+  const failure = await runWorkflow(cluster, context, schedule, reference);
+  await patiently(context, () => ledger.save());
   await steps.reload();
-  return problemsOf(reference, steps, schedule, failure);
+  return readNotes(reference, schedule, steps.ledger, failure);
 }
 
-async function start({ client, ...target }: Cluster, { emit }: Schedule, input: RunInput): Promise<WorkflowHandle> {
-  const { taskQueue, namespace } = target;
-  const workflowId = `ferryc/${input.reference.migration}/${input.reference.run}`;
-  try {
-    const handle = await client.workflow.start(WORKFLOW, {
-      workflowId,
-      taskQueue,
-      args: [input],
-      workflowIdConflictPolicy: "TERMINATE_EXISTING",
-    });
-    emit({ kind: "notice", message: `Temporal runs it as the workflow ${workflowId}` });
-    const { pollers } = await client.workflowService.describeTaskQueue({ namespace, taskQueue: { name: taskQueue } });
-    if (pollers.length === 0)
-      emit({ kind: "notice", message: `waiting for a \`ferryc worker\` on the task queue \`${taskQueue}\`` });
-    emit({ kind: "phase", phase: "flows" });
-    return handle;
-  } catch (error) {
-    throw unreachable(target, error);
-  }
-}
-
-/** Waits for the workflow's end, through outages of Temporal and of the sinks. Gives Temporal's word for a failure. */
-async function follow(
+/** Gives Temporal's word for a failure. However it ends, no worker has a transaction of this attempt open afterwards. */
+async function runWorkflow(
   cluster: Cluster,
   context: RunContext,
-  { emit }: Schedule,
-  handle: WorkflowHandle,
-  watch: Watch,
-): Promise<string | undefined> {
-  const wait = (): Promise<{ failure?: string } | { outage: unknown }> =>
-    handle.result().then(
-      () => ({}),
-      (error: unknown) =>
-        error instanceof WorkflowFailedError || error instanceof WorkflowNotFoundError
-          ? { failure: rootMessage(error) }
-          : { outage: error },
-    );
-  let ending = wait();
-  let outage: { since: number; last: number } | undefined;
-  for (let pause = LOOK_EVERY_MS; ; ) {
-    const end = await Promise.race([
-      ending,
-      sleep(pause, undefined, { signal: context.signal, ref: false }).catch(() => {}),
-    ]);
-    if (context.signal.aborted) {
-      await cluster.client.withDeadline(Date.now() + 5000, () => handle.terminate("stopped")).catch(() => {});
-      context.signal.throwIfAborted();
-    }
-    const began = performance.now();
-    // Whatever fails here fails the activities too, which say so.
-    await watch.look().catch(() => {});
-    if (end && !("outage" in end)) return end.failure;
-    await watch.supplySnapshots((snapshots) => handle.signal(SNAPSHOTS_SIGNAL, snapshots)).catch(() => {});
-    // Looking takes longer the more partitions there are, and should stay a small part of the sink's work.
-    pause = Math.max(LOOK_EVERY_MS, 20 * (performance.now() - began));
-    if (!end) continue;
-    outage = { since: outage && began - outage.last < MOST_OUTAGE_MS / 2 ? outage.since : began, last: began };
-    if (began - outage.since > MOST_OUTAGE_MS) throw unreachable(cluster, end.outage);
-    emit({ kind: "notice", message: `cannot reach Temporal at ${cluster.address}; trying again` });
-    ending = sleep(LOOK_EVERY_MS).then(wait);
-  }
-}
-
-function rootMessage(error: unknown): string {
-  return error instanceof Error && error.cause ? rootMessage(error.cause) : errorMessage(error);
-}
-
-/** What the activities left in the state store, since the history holds no message. */
-function problemsOf(
+  schedule: Schedule,
   reference: RunReference,
-  { run, ledger }: RunSteps,
-  { emit }: Schedule,
-  failure: string | undefined,
-): FlowProblems {
-  const notes = ledger.records.filter(({ flow }) => flow === attemptName(reference));
-  for (const { notice } of notes) if (notice !== undefined) emit({ kind: "notice", message: notice });
-  if (failure === undefined) return new Map();
-  const problems = new Map<string, Problem>();
-  for (const { flow, work, failure: problem } of ledger.records) {
-    const name = flow === attemptName(reference) ? work : flow;
-    const isUnfinished = run.flows.some((one) => one.name === name) && !ledger.find(name, "finish")?.result;
-    if (problem && isUnfinished) problems.set(name, problem);
+): Promise<string | undefined> {
+  const database = await context.connections.database(cluster.state.name);
+  // Activities run only while this is held, so a workflow does not outlive a command that was killed.
+  const lock = await patiently(context, () => lockMigration(database, attemptName(reference), () => {}));
+  const { snapshots, count } = holdSnapshots(context, schedule);
+  let running: WorkflowHandle | undefined;
+  try {
+    const watch = new Watch(context, schedule, snapshots);
+    let first: RunInput["snapshots"] = {};
+    await patiently(context, () => watch.look());
+    await patiently(context, () => watch.supplySnapshots(async (taken) => void (first = taken)));
+    const left = runInput(context, schedule, { snapshots: count, workers: cluster.workers });
+    running = await start(cluster, schedule, { ...left, reference, snapshots: first });
+    const failure = await followWorkflow(cluster, context, schedule, running, watch);
+    if (failure === undefined) running = undefined;
+    await patiently(context, () => watch.look());
+    return failure;
+  } finally {
+    await lock.release();
+    if (running) await stop(cluster, context, schedule, running, reference);
+    await snapshots?.release();
   }
-  if (problems.size > 0) return problems;
-  const help = "the workers' logs and Temporal's own record of the workflow say more";
-  const lastNote = notes.findLast((note) => note.failure)?.failure;
-  throw new FerryError(
-    lastNote ?? { code: "F0611", exit: EXIT.unfinished, message: `the workflow ended early: ${failure}`, help },
-  );
+}
+
+async function start(cluster: Cluster, { emit }: Schedule, input: RunInput): Promise<WorkflowHandle> {
+  const { client, taskQueue } = cluster;
+  const workflowId = `ferryc/${input.reference.migration}/${input.reference.run}`;
+  const { firstExecutionRunId } = await client.workflow
+    .start(WORKFLOW, { workflowId, taskQueue, args: [input], workflowIdConflictPolicy: "TERMINATE_EXISTING" })
+    .catch((error: unknown) => {
+      throw unreachable(cluster, error);
+    });
+  emit({ kind: "notice", message: `Temporal runs it as the workflow ${workflowId}` });
+  if (cluster.workers === 0)
+    emit({ kind: "notice", message: `waiting for a \`ferryc worker\` on the task queue \`${taskQueue}\`` });
+  emit({ kind: "phase", phase: "flows" });
+  // This handle waits on the latest history. In a long run, the namespace's retention may have deleted the first.
+  return client.workflow.getHandle(workflowId, undefined, { firstExecutionRunId });
+}
+
+/** What fails here only takes longer: workers stop once the lock is gone, and the next attempt ends their sessions. */
+async function stop(
+  { client }: Cluster,
+  context: RunContext,
+  { run }: Schedule,
+  handle: WorkflowHandle,
+  { attempt }: RunReference,
+): Promise<void> {
+  await client.withDeadline(Date.now() + TERMINATE_WITHIN_MS, () => handle.terminate("stopped")).catch(() => {});
+  const calm = { ...context, signal: new AbortController().signal };
+  await patiently(calm, () => endWorkerSessions(calm, run, [attempt]), { patience: PATIENCE.blip }).catch(() => {});
 }

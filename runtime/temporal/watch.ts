@@ -1,55 +1,101 @@
+import { readDoneRecords, type WorkId } from "../executor/done-records.js";
 import { FlowMeter } from "../executor/flow-meter.js";
-import type { Schedule } from "../executor/local-scheduler.js";
-import { committedWorks } from "../executor/prepare-run.js";
-import { flowOf, type RunContext } from "../executor/run-context.js";
+import { partitionsOf } from "../executor/partitions-of.js";
+import { databaseOf, flowOf, type RunContext, sinkNames } from "../executor/run-context.js";
+import type { Schedule } from "../executor/schedule.js";
 import type { Snapshots } from "../executor/snapshots.js";
-import type { WorkRecord } from "../state/state-store.js";
-import type { RunInput } from "./protocol.js";
+import { type PartitionWork, workName } from "../executor/work-task.js";
+import type { RunFlow } from "../state/state-store.js";
+import type { Heartbeat, RunInput, SnapshotIds } from "./protocol.js";
+
+/** Partitions start in order, so asking after the oldest few that are pending costs the same however many there are. */
+const OLDEST = 32;
+
+interface Watched extends RunFlow {
+  /** Once the flow has started. */
+  meter?: FlowMeter;
+  pending: PartitionWork[];
+  /** The snapshots that the workflow has for it, as JSON. */
+  sent?: string;
+}
 
 /** Follows a workflow by what it commits on the sinks, which needs no worker to answer, and holds its snapshots. */
 export class Watch {
-  readonly #finished = new Set<string>();
-  readonly #sent = new Map<string, string>();
+  readonly #unfinished: Map<string, Watched>;
 
   constructor(
     private readonly context: RunContext,
     private readonly schedule: Schedule,
     private readonly snapshots: Snapshots | undefined,
-  ) {}
+  ) {
+    const flows = schedule.run.checks ? [] : schedule.run.flows;
+    this.#unfinished = new Map(flows.map((flow) => [flow.name, { ...flow, pending: [] }]));
+  }
 
-  /** Reports each flow's progress. */
+  /** Brings the ledger up to date, and reports each flow's progress. */
   async look(): Promise<void> {
-    const { run, emit } = this.schedule;
-    if (this.#finished.size === run.flows.length) return;
-    const byFlow = new Map<string, WorkRecord[]>(run.flows.map(({ name }) => [name, []]));
-    for (const record of await committedWorks(this.context, run)) byFlow.get(record.flow)?.push(record);
-    for (const flow of run.flows.filter(({ name }) => !this.#finished.has(name))) {
-      const works = byFlow.get(flow.name) ?? [];
-      const start = works.find(({ work }) => work === "start")?.result;
-      const partitions = works.flatMap(({ work, result }) => (result && work.startsWith("partition ") ? [result] : []));
-      if (start) new FlowMeter(flow.name, start, partitions, emit);
-      if (!works.some(({ work }) => work === "finish")) continue;
-      this.#finished.add(flow.name);
-      await this.snapshots?.release(flow);
-      emit({ kind: "flow-ended", flow: flow.name, status: "done" });
-    }
-    if (this.#finished.size === run.flows.length) emit({ kind: "phase", phase: "finalize" });
+    do for (const flow of this.#unfinished.values()) await this.#report(flow);
+    while (await this.#readAwaited());
+  }
+
+  /** Reports a partition's open transaction, unless it is known to have committed since. */
+  show({ flow, partition, ...progress }: NonNullable<Heartbeat["loading"]>): void {
+    const work = workName({ kind: "partition", partition, range: {} });
+    if (!this.schedule.ledger.find(flow, work)?.result) this.#unfinished.get(flow)?.meter?.advance(partition, progress);
   }
 
   /** Hands `send` the snapshots that the workflow lacks: of flows that can start, and in place of lost ones. */
   async supplySnapshots(send: (snapshots: RunInput["snapshots"]) => Promise<void>): Promise<void> {
-    const { flows } = this.schedule.run;
-    const isPending = (name: string): boolean => !this.#finished.has(name) && flows.some((flow) => flow.name === name);
-    const news: [string, Record<string, string>][] = [];
-    for (const flow of flows.filter(({ name }) => !this.#finished.has(name))) {
-      const tooEarly =
-        flow.readsOwnWrites.length > 0 && flowOf(this.context, flow.name).after.some((one) => isPending(one.flow));
-      if (tooEarly) continue;
+    const news: [Watched, SnapshotIds][] = [];
+    for (const flow of this.#unfinished.values()) {
+      const { after } = flowOf(this.context, flow.name);
+      if (flow.readsOwnWrites.length > 0 && after.some((one) => this.#unfinished.has(one.flow))) continue;
       const held = [...((await this.snapshots?.of(flow)) ?? [])];
       const ids = Object.fromEntries(held.map(([connection, { id }]) => [connection, id]));
-      if (this.#sent.get(flow.name) !== JSON.stringify(ids)) news.push([flow.name, ids]);
+      if (flow.sent !== JSON.stringify(ids)) news.push([flow, ids]);
     }
-    if (news.length > 0) await send(Object.fromEntries(news));
-    for (const [flow, ids] of news) this.#sent.set(flow, JSON.stringify(ids));
+    if (news.length > 0) await send(Object.fromEntries(news.map(([{ name }, ids]) => [name, ids])));
+    for (const [flow, ids] of news) flow.sent = JSON.stringify(ids);
   }
+
+  async #report(flow: Watched): Promise<void> {
+    const { ledger, emit } = this.schedule;
+    const start = ledger.find(flow.name, "start")?.result;
+    if (!start) return;
+    if (!flow.meter) {
+      const { done, pending } = partitionsOf(this.schedule, flow.name, start);
+      flow.meter = new FlowMeter(flow.name, start, done, emit);
+      flow.pending = pending;
+    }
+    for (const work of flow.pending.splice(0, OLDEST).reverse()) {
+      const result = ledger.find(flow.name, workName(work))?.result;
+      if (result) flow.meter.end(work.partition, result);
+      else flow.pending.unshift(work);
+    }
+    if (!ledger.find(flow.name, "finish")?.result) return;
+    this.#unfinished.delete(flow.name);
+    emit({ kind: "flow-ended", flow: flow.name, status: "done" });
+    if (this.#unfinished.size === 0) emit({ kind: "phase", phase: "finalize" });
+    await this.snapshots?.release(flow);
+  }
+
+  /** Whether anything that the flows were waiting for has committed. */
+  async #readAwaited(): Promise<boolean> {
+    const { context, schedule } = this;
+    const flows = [...this.#unfinished.values()];
+    let found = false;
+    for (const sink of sinkNames(context, flows)) {
+      const awaited = flows.filter(({ name }) => flowOf(context, name).sink === sink).flatMap(awaitedBy);
+      for (const record of await readDoneRecords(await databaseOf(context, sink), schedule.run.id, awaited)) {
+        schedule.ledger.add(record);
+        found = true;
+      }
+    }
+    return found;
+  }
+}
+
+function awaitedBy({ name, meter, pending }: Watched): WorkId[] {
+  const works = pending.length > 0 ? pending.slice(0, OLDEST).map(workName) : [meter ? "finish" : "start"];
+  return works.map((work) => ({ flow: name, work }));
 }

@@ -5,6 +5,7 @@ import {
   CancellationScope,
   condition,
   continueAsNew,
+  defineQuery,
   defineSignal,
   isCancellation,
   proxyActivities,
@@ -14,9 +15,12 @@ import {
 import {
   type Activities,
   type FlowInput,
+  MOST_ATTEMPTS,
   type RunInput,
   type Setback,
+  SNAPSHOTS_QUERY,
   SNAPSHOTS_SIGNAL,
+  type SnapshotIds,
   type Stretch,
   type WorkRequest,
 } from "./protocol.js";
@@ -25,83 +29,64 @@ const activities = proxyActivities<Activities>({
   // An activity takes as long as its data needs. It is the heartbeat that finds a dead or frozen worker.
   startToCloseTimeout: "30 days",
   heartbeatTimeout: "15 seconds",
-  retry: { initialInterval: "200ms", maximumInterval: "5 seconds", maximumAttempts: 20 },
+  retry: { initialInterval: "200ms", maximumInterval: "5 seconds", maximumAttempts: MOST_ATTEMPTS },
 });
 
 /** Past this the workflow continues as a new one, so that no history grows with the number of partitions. */
 const MOST_EVENTS = 2000;
-const WAIT_FOR_NEW_SNAPSHOT = "5 seconds";
 
-/** How far a flow has come. It is carried from one history to the next. */
-interface Progress {
-  pending?: Stretch[];
-  joins: string[];
-  heldBack: boolean;
-  ended?: "done" | "unfinished";
-}
-
-export async function ferryRun(input: RunInput, carried?: Record<string, Progress>): Promise<void> {
-  const scheduler = new Scheduler(input, carried);
+export async function ferryRun(input: RunInput): Promise<void> {
+  const scheduler = new Scheduler(input);
   setHandler(defineSignal<[RunInput["snapshots"]]>(SNAPSHOTS_SIGNAL), (more) => {
     scheduler.snapshots = { ...scheduler.snapshots, ...more };
   });
-  if (input.loads) {
-    if (!carried) await activities.prepare(input.reference);
+  setHandler(defineQuery<SnapshotIds, [string]>(SNAPSHOTS_QUERY), (flow) => scheduler.snapshots[flow] ?? {});
+  if (input.from === "prepare") await activities.prepare(input.reference);
+  if (input.from !== "models") {
     const outcome = await scheduler.run();
-    if (outcome === "paused") {
-      return continueAsNew<typeof ferryRun>(
-        { ...input, snapshots: scheduler.snapshots },
-        Object.fromEntries(scheduler.progress),
-      );
-    }
+    if (outcome === "paused")
+      return continueAsNew<typeof ferryRun>({ ...input, from: "flows", snapshots: scheduler.snapshots });
     if (outcome === "unfinished")
-      throw ApplicationFailure.nonRetryable("a flow is unfinished; `ferryc status` says why");
+      throw ApplicationFailure.nonRetryable("a flow is unfinished; the run's report says why");
     await activities.finalize(input.reference);
   }
   await activities.buildModels(input.reference);
 }
 
-/** Flows after those that they wait for, partitions side by side. */
+/** Flows after those that they wait for, partitions side by side. It ticks off their work in the input itself. */
 class Scheduler {
   snapshots: RunInput["snapshots"];
-  readonly progress: ReadonlyMap<string, Progress>;
   readonly #input: RunInput;
   readonly #everything = new CancellationScope();
   #busy = 0;
 
-  constructor(input: RunInput, carried: Record<string, Progress> = {}) {
+  constructor(input: RunInput) {
     this.#input = input;
     this.snapshots = input.snapshots;
-    const begun = input.flows.map(({ name, stagedJoins }): [string, Progress] => [
-      name,
-      { joins: [...stagedJoins], heldBack: false },
-    ]);
-    this.progress = new Map([...begun, ...Object.entries(carried)]);
   }
 
   async run(): Promise<"done" | "unfinished" | "paused"> {
-    await this.#everything.run(() => Promise.all(this.#input.flows.map((flow) => this.#runFlow(flow))));
-    const ends = [...this.progress.values()].map(({ ended }) => ended);
-    if (ends.every((ended) => ended === "done")) return "done";
-    return ends.includes(undefined) && !this.#everything.consideredCancelled ? "paused" : "unfinished";
+    const { flows } = this.#input;
+    await this.#everything.run(() => Promise.all(flows.map((flow) => this.#runFlow(flow))));
+    if (flows.every(({ ended }) => ended === "done")) return "done";
+    return flows.some(({ ended }) => !ended) && !this.#everything.consideredCancelled ? "paused" : "unfinished";
   }
 
   async #runFlow(flow: FlowInput): Promise<void> {
-    const progress = this.progress.get(flow.name);
-    if (!progress || progress.ended) return;
-    const before = flow.after.flatMap((name) => this.progress.get(name) ?? []);
+    if (flow.ended) return;
+    const before = this.#input.flows.filter(({ name }) => flow.after.includes(name));
     const scope = new CancellationScope();
     try {
       await scope.run(async () => {
         const isBlocked = (): boolean => before.some(({ ended }) => ended === "unfinished");
         const isReady = (): boolean => before.every(({ ended }) => ended) && Object.hasOwn(this.snapshots, flow.name);
         await condition(() => isReady() || isBlocked() || isFull());
-        if (isBlocked()) progress.ended = "unfinished";
-        else await this.#advance(flow, progress);
+        if (isBlocked()) flow.ended = "unfinished";
+        else await this.#advance(flow);
       });
     } catch (error) {
       if (!(error instanceof ActivityFailure) && !isCancellation(error)) throw error;
-      progress.ended = "unfinished";
+      flow.ended = "unfinished";
       // What is queued must not start. What is running rolls back.
       scope.cancel();
       if (!isCancellation(error) && setbackOf(error)?.stops !== "flow") this.#everything.cancel();
@@ -109,25 +94,24 @@ class Scheduler {
   }
 
   /** Takes the flow to its end, or as far as this history has room for. */
-  async #advance(flow: FlowInput, progress: Progress): Promise<void> {
-    if (!progress.pending) {
+  async #advance(flow: FlowInput): Promise<void> {
+    if (!flow.pending) {
       if (!(await this.#takeLane())) return;
-      const start = await this.#perform(flow, (request) => activities.startFlow(request, flow));
-      Object.assign(progress, { pending: [...start.pending], heldBack: start.heldBack });
-      if (start.partitions === 0) progress.joins = [];
+      const partitions = await this.#perform(flow, (request) => activities.startFlow(request, flow.cut));
+      flow.pending = partitions > 0 ? [{ from: 0, to: partitions }] : [];
     }
-    for (const alias of progress.joins) {
+    for (const alias of flow.stagedJoins) {
       if (!(await this.#takeLane())) return;
       await this.#perform(flow, (request) => activities.copyJoin(request, alias));
-      progress.joins = progress.joins.slice(1);
+      flow.stagedJoins = flow.stagedJoins.slice(1);
     }
-    await this.#loadPartitions(flow, progress.pending ?? []);
-    if (progress.pending?.length) return;
-    if (!progress.heldBack) {
+    await this.#loadPartitions(flow, flow.pending);
+    if (flow.pending.length > 0) return;
+    if (!flow.heldBack) {
       if (!(await this.#takeLane())) return;
       await this.#perform(flow, (request) => activities.finishFlow(request));
     }
-    progress.ended = progress.heldBack ? "unfinished" : "done";
+    flow.ended = flow.heldBack ? "unfinished" : "done";
   }
 
   async #loadPartitions(flow: FlowInput, pending: Stretch[]): Promise<void> {
@@ -161,17 +145,8 @@ class Scheduler {
 
   async #perform<T>(flow: FlowInput, activity: (request: WorkRequest) => Promise<T>): Promise<T> {
     try {
-      for (;;) {
-        const snapshots = this.snapshots[flow.name] ?? {};
-        try {
-          return await activity({ ...this.#input.pace, reference: this.#input.reference, flow: flow.name, snapshots });
-        } catch (error) {
-          // A snapshot dies with its holder's connection, and the holder then signals a new one.
-          const mayBeLost = setbackOf(error)?.cause === "environment" && Object.keys(snapshots).length > 0;
-          const isReplaced = (): boolean => this.snapshots[flow.name] !== snapshots;
-          if (!mayBeLost || !(await condition(isReplaced, WAIT_FOR_NEW_SNAPSHOT))) throw error;
-        }
-      }
+      const { pace, reference } = this.#input;
+      return await activity({ ...pace, reference, flow: flow.name, snapshots: this.snapshots[flow.name] ?? {} });
     } finally {
       this.#busy -= 1;
     }

@@ -1,7 +1,5 @@
-import { setTimeout as sleep } from "node:timers/promises";
-import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
-import { createMigration } from "../flows/migration.js";
-import { startTemporal } from "../support/servers/temporal.js";
+import { describe, expect, test } from "vitest";
+import { createCluster, STATE, server, useTemporal } from "./cluster.js";
 
 const APP = `
   CREATE TABLE makers (id int PRIMARY KEY, name text);
@@ -25,77 +23,56 @@ const FLOWS = `
     expect: {all: count(parts) == source.count()}
   - {name: heavy, from: warehouse.parts, sink: warehouse, where: weight > 90, to: {heavy: {key: [id], columns: "*"}}}`;
 
-const STATE = "state: {backend: postgres, connection: warehouse}";
 const TABLES = ["parts", "placements", "bins", "heavy", "(SELECT flow, source_id, error FROM _ferry_dlq)"];
 
-let server;
-beforeAll(async () => {
-  server = await startTemporal();
-}, 600_000);
-afterAll(() => server.stop());
+const LOADED = "SELECT count(*) FROM parts";
+const WAITING = "SELECT count(*) FROM pg_locks WHERE relation = 'placements'::regclass AND NOT granted";
 
-async function createCluster(runtime, workers) {
-  const migration = await createMigration({ app: APP, flows: FLOWS, runtime: `${STATE}, ${runtime}` });
-  const flags = `--temporal ${server.address} --task-queue ${migration.source.name}`;
-  // A worker has the variables, and neither the config nor the plan.
-  const started = Array.from({ length: workers }, () => migration.start(`worker ${flags} --config nowhere`).child);
-  onTestFinished(() => started.forEach((worker) => worker.kill("SIGKILL")));
+useTemporal();
+
+/** With workers, and with the `local` tables that a run without them gives. */
+async function createParts(runtime, workers) {
+  const cluster = await createCluster({ app: APP, flows: FLOWS, runtime: "" });
+  const started = Array.from({ length: workers }, () => cluster.startWorker().child);
   const tables = () =>
-    migration.rows(TABLES.map((table) => `SELECT count(*), sum(hashtext(t::text)) FROM ${table} t;`).join(""));
-  const loaded = () => migration.rows("SELECT count(*) FROM parts").then(Number, () => 0);
-  await migration.run("run");
+    cluster.rows(TABLES.map((table) => `SELECT count(*), sum(hashtext(t::text)) FROM ${table} t;`).join(""));
+  await cluster.run("run");
   const local = await tables();
-  await migration.rows("DROP SCHEMA public CASCADE; CREATE SCHEMA public");
-  async function until(rows) {
-    while ((await loaded()) < rows) await sleep(50);
-  }
-  return { ...migration, flags, workers: started, tables, local, until };
-}
-
-/** Every event of the workflows on a task queue, with its payloads decoded. */
-async function histories(queue) {
-  const listed = JSON.parse(
-    await server.temporal("workflow", "list", "--query", `TaskQueue = '${queue}'`, "--output", "json"),
-  );
-  const shown = listed.map(({ execution }) =>
-    server.temporal("workflow", "show", "-w", execution.workflowId, "-r", execution.runId, "--output", "json"),
-  );
-  const decode = (key, value) =>
-    key === "data" && typeof value === "string" ? Buffer.from(value, "base64").toString() : value;
-  return (await Promise.all(shown)).map((text) => JSON.parse(text, decode).events);
+  await cluster.rows("DROP SCHEMA public CASCADE; CREATE SCHEMA public");
+  cluster.setRuntime(`${STATE}, ${runtime}`);
+  return { ...cluster, workers: started, tables, local };
 }
 
 describe("a run on Temporal", { timeout: 600_000 }, () => {
   test("gives a local run's tables though a worker dies, another freezes and the server restarts", async () => {
-    const cluster = await createCluster("partition_rows: 200, source_rows_per_sec: 30000", 3);
+    const cluster = await createParts("partition_rows: 200, source_rows_per_sec: 30000", 3);
     const { finished } = cluster.start(`run ${cluster.flags}`);
-    await cluster.until(1);
+    await cluster.until(LOADED, 1);
     // Only a run that reads in one snapshot can miss this.
     await cluster.source.rows("UPDATE parts SET weight = '1'");
     // With the table locked, each worker stops inside a transaction that holds a claim.
     await cluster.rows("BEGIN; LOCK placements");
-    const waiting = "SELECT count(*) FROM pg_locks WHERE relation = 'placements'::regclass AND NOT granted";
-    while (Number(await cluster.rows(waiting)) < 3) await sleep(50);
+    await cluster.until(WAITING, 3);
     cluster.workers[0].kill("SIGKILL");
     cluster.workers[1].kill("SIGSTOP");
     await cluster.rows("COMMIT");
-    await cluster.until(3000);
+    await cluster.until(LOADED, 3000);
     await server.restart();
     const { exit, output } = await finished;
     expect(exit, output).toBe(0);
     expect(await cluster.tables()).toEqual(cluster.local);
-    expect(output).toContain("6 rejected");
+    expect(output).toMatch(/Heartbeat timeout; trying again.*6 rejected/s);
 
-    const text = JSON.stringify(await histories(cluster.source.name));
+    const text = JSON.stringify(await cluster.histories());
     expect(text).toContain("WAREHOUSE_URL");
     expect(text).not.toMatch(/classified|postgres:\/\//);
   });
 
   test("is resumed locally, and resumes a local one", async () => {
-    const cluster = await createCluster("partition_rows: 200, source_rows_per_sec: 1500", 1);
+    const cluster = await createParts("partition_rows: 200, source_rows_per_sec: 2500", 1);
     const stopAt = async (command, rows, signal) => {
       const { child, finished } = cluster.start(command);
-      await cluster.until(rows);
+      await cluster.until(LOADED, rows);
       child.kill(signal);
       return finished;
     };
@@ -107,27 +84,89 @@ describe("a run on Temporal", { timeout: 600_000 }, () => {
   });
 
   test("keeps the error budget across workers, and blocks the flows that wait", async () => {
-    const cluster = await createCluster("partition_rows: 500", 2);
+    const cluster = await createParts("partition_rows: 500", 2);
     cluster.write({
       "ferry/runtime.yaml": `runtime: {${STATE}, partition_rows: 500, on_error: dead_letter, max_errors: 2}`,
     });
     expect(await cluster.run(`run ${cluster.flags}`, 6)).toMatch(/heavy +blocked.*max_errors.*classified weight/s);
     expect(Number(await cluster.rows("SELECT count(*) FROM _ferry_dlq"))).toBeLessThanOrEqual(2);
-    expect(JSON.stringify(await histories(cluster.source.name))).not.toContain("classified");
+    expect(JSON.stringify(await cluster.histories())).not.toContain("classified");
     await cluster.source.rows("UPDATE parts SET weight = '0' WHERE weight = 'classified weight'");
+    expect(await cluster.run(`resume ${cluster.flags}`, 6)).toMatch(/max_errors.*ferryc retry/s);
     await cluster.run(`retry ${cluster.flags}`);
+    expect(await cluster.run("status")).not.toContain("max_errors");
     expect(await cluster.rows("SELECT (SELECT count(*) FROM parts) + (SELECT count(*) FROM _ferry_dlq)")).toEqual([
       "6000",
     ]);
   });
 
-  test("spreads many partitions over histories of bounded length", async () => {
-    const cluster = await createCluster("partition_rows: 3000", 2);
-    cluster.setRuntime(`${STATE}, partition_rows: 12`);
-    await cluster.run(`run ${cluster.flags}`);
+  test("of a command that was killed keeps no later run waiting, though its worker is frozen", async () => {
+    const cluster = await createParts("partition_rows: 500, source_rows_per_sec: 4000", 1);
+    const command = cluster.start(`run ${cluster.flags}`);
+    await cluster.until(LOADED, 1);
+    await cluster.rows("BEGIN; LOCK placements");
+    await cluster.until(WAITING, 1);
+    cluster.workers[0].kill("SIGSTOP");
+    command.child.kill("SIGKILL");
+    await cluster.rows("COMMIT");
+    await cluster.run("resume");
     expect(await cluster.tables()).toEqual(cluster.local);
-    const lengths = (await histories(cluster.source.name)).map((events) => events.length);
-    expect(lengths.length).toBeGreaterThan(1);
-    expect(Math.max(...lengths)).toBeLessThan(2500);
+  });
+
+  test("is resumed when every flow has finished, and ends its statement when the command is killed", async () => {
+    const cluster = await createParts("partition_rows: 3000", 1);
+    await cluster.rows(`
+      CREATE FUNCTION stall() RETURNS event_trigger LANGUAGE plpgsql AS $$ BEGIN
+        IF EXISTS (SELECT FROM _ferry_done WHERE (flow, work) = ('heavy', 'finish')) THEN PERFORM pg_sleep(600); END IF;
+      EXCEPTION WHEN undefined_table THEN END $$;
+      CREATE EVENT TRIGGER stall ON ddl_command_start EXECUTE FUNCTION stall()`);
+    const sessions = "FROM pg_stat_activity WHERE datname = current_database() AND wait_event = 'PgSleep'";
+    const command = cluster.start(`run ${cluster.flags}`);
+    await cluster.until(`SELECT count(*) ${sessions}`, 1);
+    command.child.kill("SIGKILL");
+    await cluster.until(`SELECT 1 - count(*) ${sessions}`, 1);
+    await cluster.rows("DROP EVENT TRIGGER stall");
+    await cluster.run(`resume ${cluster.flags}`);
+    expect(await cluster.tables()).toEqual(cluster.local);
+  });
+
+  test("goes on after a deadlock and a lost snapshot", async () => {
+    const cluster = await createCluster({
+      app: APP,
+      flows: "  - {name: makers, from: app.makers, sink: warehouse, to: {makers: {key: [id], columns: '*'}}}",
+      runtime: "partition_rows: 10, source_rows_per_sec: 20",
+    });
+    await cluster.rows(`
+      CREATE TABLE makers (id int PRIMARY KEY, name text);
+      CREATE FUNCTION clash() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+        PERFORM FROM pg_locks WHERE pid = pg_backend_pid() AND locktype = 'advisory' AND mode = 'ExclusiveLock';
+        IF NEW.id = 1 AND NOT FOUND THEN RAISE deadlock_detected; END IF;
+        RETURN NEW;
+      END $$;
+      CREATE TRIGGER clash BEFORE INSERT ON makers FOR EACH ROW EXECUTE FUNCTION clash()`);
+    const worker = cluster.startWorker();
+    const { finished } = cluster.start(`run ${cluster.flags}`);
+    await cluster.until("SELECT count(*) FROM makers", 1);
+    await cluster.source.rows(`SELECT pg_terminate_backend(pid) FROM pg_stat_activity
+      WHERE datname = current_database() AND pid <> pg_backend_pid()`);
+    const { exit, output } = await finished;
+    expect(exit, output).toBe(0);
+    worker.child.kill("SIGTERM");
+    expect(await worker.finished).toMatchObject({ exit: 0, stderr: expect.stringContaining("deadlock") });
+    expect(output).toContain("in a new snapshot");
+    expect(await cluster.rows("TABLE makers ORDER BY id")).toEqual(
+      await cluster.source.rows("TABLE makers ORDER BY id"),
+    );
+  });
+
+  test("fails before any row is written if a worker's variables lead elsewhere", async () => {
+    const cluster = await createCluster({ app: APP, flows: FLOWS, runtime: "" });
+    const worker = cluster.startWorker({ WAREHOUSE_URL: cluster.source.url });
+    expect(await cluster.run(`run ${cluster.flags}`, 6)).toContain("F0802 in prepare");
+    worker.child.kill("SIGTERM");
+    expect((await worker.finished).stderr).toContain(
+      "this worker's `warehouse` is not the database that holds the run",
+    );
+    expect(await cluster.rows("SELECT to_regclass('parts')")).toEqual(["∅"]);
   });
 });

@@ -1,4 +1,6 @@
 import { expect, test } from "vitest";
+import { createMigration } from "../flows/migration.js";
+import { postgresUrl } from "../support/postgres.js";
 import { createProject } from "../support/project.js";
 
 const FILES = {
@@ -17,15 +19,23 @@ test("what only this machine has is refused before any write", async () => {
   expect(project.exists("db")).toBe(false);
 });
 
-test("without Temporal's packages, a worker says what to install and a local run works", async () => {
-  const hook = `export const resolve = (name, context, next) => next(name.replace(/^(@temporalio\\/\\w+)$/, "$1-absent"), context);`;
-  const register = `import { register } from "node:module"; register("./hook.mjs", import.meta.url);`;
-  const project = createProject(
-    { ...FILES, "hook.mjs": hook, "register.mjs": register },
-    { NODE_OPTIONS: "--import ./register.mjs" },
-  );
-  const worker = await project.ferryc("worker --temporal 127.0.0.1:1");
-  expect(worker.exit).toBe(2);
-  expect(worker.stderr).toContain("npm install @temporalio/client @temporalio/worker");
-  expect((await project.ferryc("run")).exit).toBe(0);
-});
+test.skipIf(!postgresUrl)(
+  "without Temporal's packages, `--temporal` says what to install and a local run works",
+  async () => {
+    const hook = `export const resolve = (name, context, next) => next(name.replace(/^(@temporalio\\/\\w+)$/, "$1-absent"), context);`;
+    const register = `import { register } from "node:module"; register("./hook.mjs", import.meta.url);`;
+    const migration = await createMigration({
+      app: "CREATE TABLE notes (id int PRIMARY KEY)",
+      flows: "  - {name: notes, from: app.notes, sink: warehouse, to: {notes: {columns: '*'}}}",
+      runtime: "state: {backend: postgres, connection: warehouse}",
+    });
+    migration.write({ "hook.mjs": hook, "register.mjs": register });
+    const ferryc = (args) => migration.ferryc(args, { NODE_OPTIONS: "--import ./register.mjs" });
+    for (const command of ["worker", "run"]) {
+      const { exit, stderr } = await ferryc(`${command} --temporal 127.0.0.1:1`);
+      expect(exit).toBe(2);
+      expect(stderr).toContain("npm install @temporalio/client @temporalio/worker");
+    }
+    expect((await ferryc("run")).exit).toBe(0);
+  },
+);

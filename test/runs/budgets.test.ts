@@ -34,6 +34,17 @@ describe.skipIf(!postgresUrl)("limits", () => {
     }
   });
 
+  test("max_errors stays exact over hundreds of partitions, though their counts are folded into few", async () => {
+    const migration = await createMigration({
+      source: numbersTable("a", 240, 1),
+      flows: [numbersFlow("a")],
+      runtime: { max_errors: 220, partition_rows: 1, workers: 3 },
+    });
+    expect(await migration.json("run")).toMatchObject({ exit: 6, flows: [{ counts: { rejected: 220 } }] });
+    const spent = "SELECT sum(rejected), count(*) FROM _ferry_done WHERE rejected > 0";
+    expect(await migration.warehouse.rows(spent)).toEqual(["220|20"]);
+  });
+
   test("max_errors counts over two schemas of one embedded Postgres", async () => {
     const flow = (name) => ({ name, from: "files.bad", sink: name, to: { t: { columns: { n: "int(n)" } } } });
     const migration = await createMigration({

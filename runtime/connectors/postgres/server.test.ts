@@ -1,8 +1,8 @@
-import { execFileSync } from "node:child_process";
-import { mkdtempSync, readFileSync, rmSync } from "node:fs";
+import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { createCertificate } from "../../../test/support/certificate.js";
 import { startPostgres } from "../../../test/support/servers/postgres.js";
 import { findFolder, postgresFolder, skipsWithout } from "../../../test/support/servers/programs.js";
 import { classifyError } from "../../postgres/errors.js";
@@ -32,12 +32,7 @@ describe.skipIf(skipsWithout(postgresFolder(), findFolder(["openssl"])))(
   () => {
     let folder;
     let server;
-    function certificate(name) {
-      const request = `req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2 -subj /CN=${name}`;
-      const output = `-addext subjectAltName=DNS:localhost -keyout ${name}.key -out ${name}.crt`;
-      execFileSync("openssl", `${request} ${output}`.split(" "), { cwd: folder, stdio: "ignore" });
-      return { cert: readFileSync(join(folder, `${name}.crt`)), key: readFileSync(join(folder, `${name}.key`)) };
-    }
+    const certificate = (name) => createCertificate(folder, name);
     beforeAll(async () => {
       folder = mkdtempSync(join(tmpdir(), "ferryc-tls-"));
       certificate("stranger");

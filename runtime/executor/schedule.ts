@@ -1,0 +1,24 @@
+import type { Problem } from "../ferry-error.js";
+import type { Tuning } from "../plan/plan.js";
+import type { RunRecord } from "../state/state-store.js";
+import type { WorkLedger } from "../state/work-ledger.js";
+import type { RunContext } from "./run-context.js";
+import type { RunEvent } from "./run-event.js";
+import type { RunSteps } from "./run-steps.js";
+
+/** Has a run's steps and works performed, here or elsewhere, for as long as nothing stops them. */
+export type Scheduler = (context: RunContext, steps: RunSteps, schedule: Schedule) => Promise<FlowProblems>;
+
+export interface Schedule {
+  readonly run: RunRecord;
+  readonly ledger: WorkLedger;
+  readonly tuning: Tuning;
+  /** Today's `partition_rows` of the flows that have their own. */
+  readonly partitionRows: ReadonlyMap<string, number | undefined>;
+  /** Whether partitions that records made fail are tried again. */
+  readonly retryFailed: boolean;
+  readonly emit: (event: RunEvent) => void;
+}
+
+/** The first problem of each flow that failed. */
+export type FlowProblems = ReadonlyMap<string, Problem>;

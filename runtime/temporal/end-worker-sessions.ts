@@ -1,0 +1,16 @@
+import { type RunContext, sinkNames } from "../executor/run-context.js";
+import { modelsConnection } from "../executor/run-models.js";
+import { endSessions } from "../executor/sessions.js";
+import type { RunRecord } from "../state/state-store.js";
+
+/** Rolls back what the sessions so named have open, on every database that the run writes. */
+export async function endWorkerSessions(
+  context: RunContext,
+  run: RunRecord,
+  session: readonly string[],
+): Promise<void> {
+  const { plan } = context.loaded;
+  for (const name of new Set([...sinkNames(context, run.flows), modelsConnection(plan, run)])) {
+    if (name !== undefined) await endSessions(await context.connections.database(name), plan.name, session);
+  }
+}
