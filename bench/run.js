@@ -25,9 +25,10 @@ const median = (numbers) => numbers.toSorted((a, b) => a - b)[Math.floor(numbers
 
 /**
  * A workload gives the number of `records`, its `contenders` by name with ferryc first, and perhaps the `tables` that
- * they all fill alike. A contender is a `command`; it may do something untimed `before`, or write `otherRows`.
+ * they all fill alike and `servers` of its own to measure. A contender is a `command`; it may do something untimed
+ * `before`, or write `otherRows`.
  */
-async function race(stage, { contenders, tables: compared = [] }) {
+async function race(stage, { contenders, tables: compared = [], servers }) {
   const runs = new Map(Object.keys(contenders).map((name) => [name, []]));
   const digests = new Map();
   for (let round = 0; round < Number(values.rounds); round += 1) {
@@ -35,7 +36,7 @@ async function race(stage, { contenders, tables: compared = [] }) {
       stage.emptyWarehouse();
       await before?.();
       stage.sql("warehouse", "CHECKPOINT");
-      runs.get(name).push(await measure(command, stage.env, stage.servers));
+      runs.get(name).push(await measure(command, stage.env, { ...stage.servers, ...servers }));
       if (!otherRows) digests.set(stage.digest(compared), name);
     }
   }

@@ -12,8 +12,17 @@ export async function cluster(stage, scaled) {
   const server = await startTemporal();
   const [program, ...args] = ferryc("worker", "--temporal", server.address).filter((argument) => argument !== "-q");
   const workers = Array.from({ length: availableParallelism() }, () => spawn(program, args, { env: stage.env }));
-  // A worker's first line says that it is serving.
-  await Promise.all(workers.map((worker) => once(worker.stderr, "data")));
+  const close = () => {
+    for (const worker of workers) worker.kill("SIGKILL");
+    return server.stop();
+  };
+  // Workers are started ahead of a run, as servers are. The first thing that one prints says whether it is serving.
+  const said = await Promise.all(workers.map(async ({ stderr }) => String(await once(stderr, "data"))));
+  const fault = said.find((text) => !text.startsWith("serving"));
+  if (fault) {
+    await close();
+    throw new Error(`A worker did not start: ${fault}`);
+  }
   return {
     records,
     contenders: {
@@ -21,9 +30,10 @@ export async function cluster(stage, scaled) {
       "ferryc, locally": { command: ferryc("run") },
     },
     tables: ORDER_TABLES,
-    close() {
-      for (const worker of workers) worker.kill("SIGKILL");
-      return server.stop();
-    },
+    servers: Object.fromEntries([
+      ["Temporal", server.pid()],
+      ...workers.map(({ pid }, nth) => [`worker ${nth + 1}`, pid]),
+    ]),
+    close,
   };
 }

@@ -1,5 +1,11 @@
 import { randomBytes } from "node:crypto";
-import { Client, Connection, type WorkflowHandle } from "@temporalio/client";
+import {
+  Client,
+  Connection,
+  defaultGrpcRetryOptions,
+  makeGrpcRetryInterceptor,
+  type WorkflowHandle,
+} from "@temporalio/client";
 import type { Environment } from "../connectors/variables.js";
 import { lockMigration } from "../executor/migration-lock.js";
 import { PATIENCE, patiently } from "../executor/patiently.js";
@@ -17,6 +23,8 @@ import { attemptName, type RunInput, type RunReference, WORKFLOW } from "./proto
 import { runInput } from "./run-input.js";
 import { Watch } from "./watch.js";
 
+const ATTEMPTS_AT_A_CALL = 5;
+const CONNECT_WITHIN_MS = 10_000;
 const TERMINATE_WITHIN_MS = 5000;
 
 interface Cluster extends TemporalTarget {
@@ -33,9 +41,13 @@ export async function openScheduler(
   env: Environment,
 ): Promise<OpenCluster> {
   const { namespace, taskQueue } = target;
-  const connection = await connectTo(target, env, (settings) => Connection.connect(settings));
-  const { pollers } = await connection.workflowService
-    .describeTaskQueue({ namespace, taskQueue: { name: taskQueue } })
+  // A call that fails says why, such as a certificate that is not trusted. Connecting first would only time out.
+  const interceptors = [makeGrpcRetryInterceptor(defaultGrpcRetryOptions({ maxAttempts: ATTEMPTS_AT_A_CALL }))];
+  const connection = await connectTo(target, env, async (settings) => Connection.lazy({ ...settings, interceptors }));
+  const describeQueue = () =>
+    connection.workflowService.describeTaskQueue({ namespace, taskQueue: { name: taskQueue } });
+  const { pollers } = await connection
+    .withDeadline(Date.now() + CONNECT_WITHIN_MS, describeQueue)
     .catch(async (error: unknown) => {
       await connection.close();
       throw unreachable(target, error);
