@@ -124,7 +124,7 @@ function commandLine(argv: readonly string[]): { name: string; rest: readonly st
   if (Object.hasOwn(COMMANDS, name)) return { name, rest: argv.toSpliced(at, 1) };
   if (name === "help" && Object.hasOwn(COMMANDS, next)) return { name: next, rest: ["--help"] };
 
-  const manifest = JSON.parse(readFileSync(new URL("../../package.json", import.meta.url), "utf8"));
+  const manifest = JSON.parse(readFileSync(new URL("../package.json", import.meta.url), "utf8"));
   const parser = newParser("ferryc").description(manifest.description).version(manifest.version);
   for (const option of globalOptions()) parser.addOption(option);
   for (const [command, summary] of Object.entries(COMMANDS)) parser.command(command).description(summary);

@@ -2,7 +2,7 @@
 import { spawnSync } from "node:child_process";
 import { mkdirSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { bundleCli } from "./bundle-cli.js";
+import { bundle } from "./bundle.js";
 
 const root = join(import.meta.dirname, "..");
 for (const folder of ["generated", "dist"]) rmSync(join(root, folder), { recursive: true, force: true });
@@ -18,5 +18,5 @@ const tsc = spawnSync(process.execPath, [join(root, "node_modules/typescript/bin
   cwd: root,
   stdio: "inherit",
 });
-await bundleCli(root);
+await bundle(root);
 process.exitCode = tsc.status ?? 1;

@@ -5,6 +5,8 @@ import mongo from "./mongo/connector.js";
 import pglite from "./pglite/connector.js";
 import postgres from "./postgres/connector.js";
 
+/** Every thread has these without being told. */
+const BUILT_IN: readonly Connector[] = [file, mongo, pglite, postgres];
 const RESERVED_KEYS = ["name", "type", "description"];
 const OPENERS = {
   source: "openSource",
@@ -44,7 +46,7 @@ export function findConnector(type: string): Connector | undefined {
 
 /** What another thread passes to `loadConnectors` to have the same connectors as this one. */
 export function connectorModules(): readonly string[] {
-  return connectors().flatMap((connector) => connector.module ?? []);
+  return connectors().flatMap((connector) => (BUILT_IN.includes(connector) ? [] : (connector.module ?? [])));
 }
 
 export async function loadConnectors(modules: readonly string[]): Promise<void> {
@@ -55,4 +57,4 @@ export async function loadConnectors(modules: readonly string[]): Promise<void> 
   }
 }
 
-for (const connector of [file, mongo, pglite, postgres]) registerConnector(connector);
+for (const connector of BUILT_IN) registerConnector(connector);

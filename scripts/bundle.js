@@ -1,0 +1,55 @@
+// Node takes about a millisecond to load a module, and a run needs some 700. So `dist/` holds a few large files, which
+// the command, the library and the worker threads share.
+import { readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { basename, join } from "node:path";
+import { build } from "rolldown";
+import { globSync } from "tinyglobby";
+
+/** Packages of many small files that every run loads. Drivers stay outside, so that they can be updated alone. */
+const INLINED = ["ajv", "commander", "handlebars", "knex", "yaml"];
+
+const PACKAGE_NAME = /^(@[\w.-]+\/)?[\w-][\w.-]*(?=\/|$)/;
+const PACKAGE_FOLDER = /^.*[\\/]node_modules[\\/](@[^\\/]+[\\/])?[^\\/]+/;
+// knex names the drivers of every database that it supports.
+const OTHER_DIALECT = /knex[\\/]lib[\\/]dialects[\\/](?!postgres[\\/])[\w-]+[\\/]/;
+
+export async function bundle(root) {
+  const commands = globSync(["*.ts", "!*.test.ts"], { cwd: join(root, "bin/commands") });
+  const common = {
+    cwd: root,
+    platform: "node",
+    external(id, importer) {
+      const name = PACKAGE_NAME.exec(id)?.[0];
+      if (name === undefined || importer === undefined) return false;
+      return name.startsWith("pg") || (!PACKAGE_FOLDER.test(importer) && !INLINED.includes(name));
+    },
+    plugins: [{ name: "postgres-only", load: (id) => (OTHER_DIALECT.test(id) ? "" : undefined) }],
+    output: { dir: "dist" },
+  };
+  const { output } = await build({
+    ...common,
+    input: {
+      index: "./index.ts",
+      main: "./bin/main.ts",
+      worker: "./runtime/executor/worker.ts",
+      ...Object.fromEntries(commands.map((file) => [`commands/${basename(file, ".ts")}`, `./bin/commands/${file}`])),
+    },
+  });
+  // By itself, since Temporal's sandbox must be given nothing else of ferryc's.
+  await build({ ...common, input: { workflow: "./runtime/temporal/workflow.ts" } });
+  writeFileSync(join(root, "dist/LICENSES.txt"), licencesOf(output.flatMap((chunk) => chunk.moduleIds ?? [])));
+}
+
+function licencesOf(modules) {
+  const folders = new Set(modules.flatMap((id) => PACKAGE_FOLDER.exec(id)?.[0] ?? []));
+  const texts = [...folders]
+    .sort((a, b) => a.localeCompare(b))
+    .map((folder) => {
+      const { name, version, license } = JSON.parse(readFileSync(join(folder, "package.json"), "utf8"));
+      const files = readdirSync(folder).filter((file) => /^licen[cs]e/i.test(file));
+      return [`${name} ${version} (${license})`, ...files.map((file) => readFileSync(join(folder, file), "utf8"))].join(
+        "\n\n",
+      );
+    });
+  return `The files of this folder include these packages.\n\n${texts.join("\n\n")}`;
+}
