@@ -24,14 +24,21 @@ export interface Session {
 }
 
 const AS_TEXT = { getTypeParser: () => (text: string) => text };
+const PLANNING = {
+  // Tables that this transaction has just filled have no statistics, and a join of two could go quadratic.
+  enable_nestloop: "off",
+  // A work table is analyzed only to tell the small side of a join, for which 3,000 rows are enough.
+  default_statistics_target: "10",
+  // Its hash table is in shared memory, of which a container has less than one join may take.
+  enable_parallel_hash: "off",
+};
 // The default of 4 MB sends the sort of any real table to disk.
 const ENOUGH_MEMORY =
   "SELECT set_config('work_mem', '64MB', true) WHERE pg_size_bytes(current_setting('work_mem')) < 64 * 1024 * 1024";
 
 /** Runs `work` in one transaction, in which every statement sees the sources as they were when it began. */
 export function inSession<T>({ database, sqlOf, run }: Warehouse, work: (session: Session) => Promise<T>): Promise<T> {
-  // Tables that this transaction has just filled have no statistics, and a join of two could go quadratic.
-  const settings = { "ferry.run_id": run.id, "ferry.started_at": run.startedAt, enable_nestloop: "off" };
+  const settings = { "ferry.run_id": run.id, "ferry.started_at": run.startedAt, ...PLANNING };
   return withClient(database, (client) => {
     const perform = async (step: Step): Promise<TextRows> => {
       const results: TextRows | TextRows[] = await client.query({ text: sqlOf(step), types: AS_TEXT });

@@ -25,6 +25,8 @@ export interface Dialect extends ValueDialect {
   divide(dividend: Sql, divisor: Sql): Sql;
   /** Equal, or both null, in a form that the engine can join on without comparing every pair of rows. */
   sameKey(left: Sql, right: Sql, type: ModelType): Sql;
+  /** A `SELECT` of each key's first row in this order. It may add a working column, named `rank`. */
+  firstOfEach(rows: Sql, key: Sql, order: Sql, rank: Sql): Sql;
   /** Whether the text has a match of a pattern in the portable subset. */
   matches(text: Sql, regex: string): Sql;
   /** The start of the period, as a `timestamp` or a `date`. Weeks start on Monday. */

@@ -1,5 +1,6 @@
 import { type Sql, sql, trusted } from "../../sql/sql.js";
 import { DATE, isNumeric, TIMESTAMP } from "../model-type.js";
+import { indent, lines, select, subquery } from "../relations/layout.js";
 import type { Dialect } from "./dialect.js";
 import { engineValues } from "./engine-values.js";
 import { type Engine, identOf, plainString } from "./engine.js";
@@ -26,6 +27,14 @@ export function engineDialect(engine: Engine): Dialect {
     // Scales add up, and would soon leave no room for whole digits.
     multiply: (left, right, type) => cast(sql`${left} * ${right}`, type),
     sameKey: (left, right) => sql`${left} IS NOT DISTINCT FROM ${right}`,
+    firstOfEach(rows, key, order, rank) {
+      const window = indent(lines(sql`PARTITION BY ${key}`, sql`ORDER BY ${order}`));
+      const ranked = select({
+        columns: [sql`*`, lines(sql`row_number() OVER (`, window, sql`) AS ${rank}`)],
+        from: [rows],
+      });
+      return select({ columns: [sql`*`], from: [sql`${subquery(ranked)} AS ranked`], where: [sql`${rank} = 1`] });
+    },
     truncate(unit, value, type) {
       const start = sql`date_trunc(${plainString(unit)}, ${cast(value, TIMESTAMP)})`;
       return cast(start, type.kind === "date" ? DATE : TIMESTAMP);

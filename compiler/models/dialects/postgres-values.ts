@@ -128,5 +128,6 @@ export const POSTGRES_VALUES: ValueDialect = {
   // `&&` unpacks its right side for every row, and most rows have no names.
   hasAnyName: (names, wanted) => sql`ARRAY[${join(wanted.map(literal))}] && ${names}`,
   hasNoName: (names) => sql`cardinality(${names}) = 0`,
-  fence: sql`OFFSET 0`,
+  // Quoted, it is known to be zero before a parallel plan is ruled out. A bare 0 is still a cast to bigint by then.
+  fence: sql`OFFSET '0'`,
 };

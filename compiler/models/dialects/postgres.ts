@@ -1,5 +1,6 @@
 import { ident, literal, type Sql, sql, trusted } from "../../sql/sql.js";
 import { DATE, isNumeric, TIMESTAMP } from "../model-type.js";
+import { lines } from "../relations/layout.js";
 import type { Dialect } from "./dialect.js";
 import { cast, typeName } from "./postgres-types.js";
 import { POSTGRES_VALUES } from "./postgres-values.js";
@@ -23,6 +24,8 @@ export const postgres: Dialect = {
   divide: (dividend, divisor) => sql`(CAST(${dividend} AS numeric) / NULLIF(${divisor}, 0))`,
   // IS NOT DISTINCT FROM can be neither hashed nor merged. Arrays can, and their nulls are equal.
   sameKey: (left, right) => sql`ARRAY[${left}] = ARRAY[${right}]`,
+  firstOfEach: (rows, key, order) =>
+    lines(sql`SELECT DISTINCT ON (${key}) *`, sql`FROM ${rows}`, sql`ORDER BY ${key}, ${order}`),
   matches: (text, regex) => sql`${text} ~ ${literal(regex)}`,
   truncate(unit, value, type) {
     // date_trunc would read a date as an instant in the connection's zone.

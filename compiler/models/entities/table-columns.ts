@@ -36,3 +36,7 @@ export function tableColumns(entity: Entity): Column[] {
 export function keyColumns(entity: Entity): Column[] {
   return entity.key.flatMap((key) => entity.columns.filter(({ name }) => name === key));
 }
+
+export function rowIdType(entity: Entity): Column["type"] {
+  return entity.ingestion.find(({ name }) => name === "_source_row_id")?.type ?? STRING;
+}

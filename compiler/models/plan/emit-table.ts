@@ -46,9 +46,11 @@ export function emitTable(relation: Relation, context: PlanContext): { table: Pl
     statements: [listOf(sql`CREATE TABLE ${self} (`, definitions, sql`);`)],
   });
 
-  const addAudit = ({ name: auditName, blocking, description, violations }: Audit): void => {
+  const addAudit = ({ name: auditName, blocking, description, screen, violations }: Audit): void => {
     const found = sql`FROM ${subquery(violations(context, self))} AS violations`;
-    const statements = [lines(sql`SELECT *, count(*) OVER () AS _violations`, found, sql`ORDER BY 1 LIMIT 5;`)];
+    const ifAny =
+      screen && sql`WHERE /* a quicker test of whether there are any */ EXISTS ${subquery(screen(context))}`;
+    const statements = [lines(sql`SELECT *, count(*) OVER () AS _violations`, found, ifAny, sql`ORDER BY 1 LIMIT 5;`)];
     const note = `${description} ${blocking ? "A violation undoes the build." : "A violation is only reported."}`;
     actions.push({
       kind: "audit",

@@ -58,7 +58,10 @@ export class PlanContext implements QueryContext {
   temporary(name: string, note: string, select: Sql, contract?: SharedRows["contract"]): Sql {
     if (!this.section) throw new Error(`\`${name}\` was asked for outside any file`);
     const table = generatedName(this.#names.take(`_ferry_${name}`));
-    const statements = [lines(sql`CREATE TEMPORARY TABLE ${ident(table)} ON COMMIT DROP AS`, sql`${select};`)];
+    const statements = [
+      lines(sql`CREATE TEMPORARY TABLE ${ident(table)} ON COMMIT DROP AS`, sql`${select};`),
+      sql`ANALYZE ${ident(table)};`,
+    ];
     const columns =
       contract?.columns.map((column) => ({ name: column.name, kind: toDataType(column.type).kind })) ?? [];
     this.section.actions.push({

@@ -1,10 +1,10 @@
 import { type Sql, sql } from "../../sql/sql.js";
 import type { Dialect } from "../dialects/dialect.js";
 import type { Entity, Rule } from "../entities/entity.js";
-import { isMerged, keyColumns } from "../entities/table-columns.js";
+import { isMerged, keyColumns, rowIdType } from "../entities/table-columns.js";
 import { evaluatedRows, FLAGS } from "./evaluated-rows.js";
 import { lines, select } from "./layout.js";
-import { MAPPED, type MappedEntity, mappedRows } from "./mapped-rows.js";
+import { canViolate, MAPPED, type MappedEntity, mappedRows } from "./mapped-rows.js";
 import type { Audit } from "./relation.js";
 
 /** The key, and then these other columns, each once. */
@@ -23,7 +23,8 @@ export function entityAudits(entity: MappedEntity): Audit[] {
 }
 
 function ingestionAudit(entity: MappedEntity): Audit {
-  const identity = [...(isMerged(entity) ? [sql`_source`] : []), sql`_source_row_id`];
+  const source = isMerged(entity) ? [sql`_source`] : [];
+  const identity = [...source, sql`_source_row_id`];
   const isWhole = sql`_load_id IS NOT NULL AND _ingested_at IS NOT NULL AND _source_row_id IS NOT NULL`;
   return {
     name: `${entity.name}_ingestion_metadata`,
@@ -39,6 +40,16 @@ function ingestionAudit(entity: MappedEntity): Audit {
         groupBy: identity,
         having: sql`count(*) > 1 OR NOT bool_and(${isWhole})`,
       }),
+    screen(context) {
+      const rowId = context.dialect.ordered(sql`_source_row_id`, rowIdType(entity));
+      return select({
+        with: mappedRows(entity, context, { fields: [] }).queries,
+        columns: [sql`count(*)`],
+        from: [MAPPED],
+        groupBy: source,
+        having: sql`count(*) > count(DISTINCT ${rowId}) FILTER (WHERE ${isWhole})`,
+      });
+    },
   };
 }
 
@@ -71,14 +82,14 @@ function failAudit(entity: MappedEntity, rule: Rule): Audit {
     description: `No row may violate \`${rule.name}\`, whose \`on_fail\` is \`fail\`.`,
     violations(context, self) {
       const { dialect } = context;
-      const among = (rows: Sql): Sql =>
-        select({
-          columns: keyAnd(entity, dialect, ...shown),
-          from: [rows],
-          where: [dialect.hasAnyName(FLAGS, [rule.name])],
-        });
-      const evaluated = among(sql`${context.shared(evaluatedRows(entity))} AS evaluated`);
-      return keepsRows ? lines(evaluated, sql`UNION`, among(self)) : evaluated;
+      const among = (rows: Sql, condition: Sql): Sql =>
+        select({ columns: keyAnd(entity, dialect, ...shown), from: [rows], where: [condition] });
+      const isNamed = dialect.hasAnyName(FLAGS, [rule.name]);
+      const evaluated = among(
+        sql`${context.shared(evaluatedRows(entity))} AS evaluated`,
+        canViolate(entity, rule) ? isNamed : sql`false /* the field has no cast that could fail */`,
+      );
+      return keepsRows ? lines(evaluated, sql`UNION`, among(self, isNamed)) : evaluated;
     },
   };
 }

@@ -7,7 +7,7 @@ import { assertAudits } from "./assert-audits.js";
 import { entityAudits } from "./entity-audits.js";
 import { evaluatedRows, FLAGS, violatesAny } from "./evaluated-rows.js";
 import { select, subquery } from "./layout.js";
-import type { MappedEntity } from "./mapped-rows.js";
+import { canViolate, type MappedEntity } from "./mapped-rows.js";
 import type { Relation } from "./relation.js";
 
 /** The select list of an entity's table, over rows that have their flags. */
@@ -22,7 +22,7 @@ export function storedColumns(entity: Entity, dialect: Dialect): Sql[] {
 /** `silver.<entity>`, for an entity that mappings build. */
 export function entityRelation(entity: MappedEntity): Relation {
   const evaluated = evaluatedRows(entity);
-  const diverts = entity.rules.some(({ disposition }) => disposition === "quarantine");
+  const diverts = entity.rules.some((rule) => rule.disposition === "quarantine" && canViolate(entity, rule));
   return {
     ...placeOf(entity),
     name: { layer: "silver", name: entity.name },

@@ -3,8 +3,8 @@ import type { Dialect } from "../dialects/dialect.js";
 import type { Disposition } from "../documents/vocabulary.js";
 import type { Entity, Rule } from "../entities/entity.js";
 import { isMerged, keyColumns, rowColumns } from "../entities/table-columns.js";
-import { aliased, lines, indent, select, subquery } from "./layout.js";
-import { MAPPED, type MappedEntity, type MappedRows, mappedRows, workingName } from "./mapped-rows.js";
+import { aliased, select, subquery } from "./layout.js";
+import { canViolate, MAPPED, type MappedEntity, type MappedRows, mappedRows, workingName } from "./mapped-rows.js";
 import type { QueryContext, SharedRows } from "./relation.js";
 import { type RuleScope, ruleViolation } from "./rule-violation.js";
 
@@ -12,14 +12,16 @@ type Referential = Extract<Rule, { kind: "referential" }>;
 
 export const FLAGS: Sql = sql`_quality_flags`;
 
-/** Whether a row's flags name a rule of one of these dispositions. */
+/** Whether the flags that today's rules gave a row name one of these dispositions' rules. */
 export function violatesAny(
   entity: Entity,
   dispositions: readonly Disposition[],
   dialect: Dialect,
   flags: Sql = FLAGS,
 ): Sql {
-  const names = entity.rules.filter(({ disposition }) => dispositions.includes(disposition)).map(({ name }) => name);
+  const names = entity.rules
+    .filter((rule) => dispositions.includes(rule.disposition) && canViolate(entity, rule))
+    .map(({ name }) => name);
   return names.length > 0 ? dialect.hasAnyName(flags, names) : sql`false`;
 }
 
@@ -28,20 +30,19 @@ export function orderedKey(entity: Entity, dialect: Dialect): Sql {
   return join(keyColumns(entity).map(({ name, type }) => dialect.ordered(dialect.ident(name), type)));
 }
 
-/** Numbers each key's rows, the one to keep first. `last` settles what is still tied. */
-export function dedupeRank(entity: Entity, dialect: Dialect, ...last: readonly Sql[]): Sql {
+/** Of each key's rows, the one to keep. `last` settles what is still tied. */
+export function dedupedRows(entity: Entity, dialect: Dialect, rows: Sql, ...last: readonly Sql[]): Sql {
   const { dedupe } = entity;
   const chosen = dedupe ? [dedupe.field, ...dedupe.tieBreak].map(({ value }) => value) : [];
   const names = new Set([...chosen, ...(dedupe && isMerged(entity) ? ["_source"] : []), "_source_row_id"]);
   const columns = [...names].flatMap((name) => rowColumns(entity).filter((column) => column.name === name));
   const order = columns.map(({ name, type }) => sql`${dialect.ordered(dialect.ident(name), type)} DESC NULLS LAST`);
-  const window = lines(sql`PARTITION BY ${orderedKey(entity, dialect)}`, sql`ORDER BY ${join([...order, ...last])}`);
-  return lines(sql`row_number() OVER (`, indent(window), sql`)`);
+  const rank = dialect.ident(workingName(entity, "_rank"));
+  return dialect.firstOfEach(rows, orderedKey(entity, dialect), join([...order, ...last]), rank);
 }
 
+/** The rules look at the rows of the last of `queries`. */
 export interface RuleInput extends MappedRows {
-  /** Whose rows the rules look at: the last of `queries`, if they meet `where`. */
-  readonly where?: readonly Sql[];
   readonly isShared: RuleScope["isShared"];
   readonly carried?: readonly Sql[];
 }
@@ -77,7 +78,6 @@ export function withFlags(entity: Entity, input: RuleInput, context: QueryContex
     with: input.queries,
     columns: [...columns, sql`${dialect.namesWhere(violations)} AS ${FLAGS}`, ...(input.carried ?? [])],
     from: [input.queries.at(-1)?.[0] ?? MAPPED, ...joins],
-    where: input.where,
   });
 }
 
@@ -90,13 +90,8 @@ export function evaluatedRows(entity: MappedEntity): SharedRows {
       const mapped = mappedRows(entity, context);
       const isShared = (window: Sql): Sql => sql`count(*) OVER ${window} > 1`;
       if (!entity.dedupe) return withFlags(entity, { ...mapped, isShared }, context);
-      const rank = context.dialect.ident(workingName(entity, "_rank"));
-      const ranked = select({
-        columns: [sql`*`, sql`${dedupeRank(entity, context.dialect)} AS ${rank}`],
-        from: [MAPPED],
-      });
-      const queries = [...mapped.queries, [sql`_ranked`, ranked] as const];
-      return withFlags(entity, { ...mapped, queries, where: [sql`${rank} = 1`], isShared }, context);
+      const queries = [...mapped.queries, [sql`_deduped`, dedupedRows(entity, context.dialect, MAPPED)] as const];
+      return withFlags(entity, { ...mapped, queries, isShared }, context);
     },
   };
 }

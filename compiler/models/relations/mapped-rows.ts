@@ -2,7 +2,7 @@ import { generatedName } from "../../sql/generated-name.js";
 import { type Sql, sql } from "../../sql/sql.js";
 import type { FxRates } from "../documents/catalog.js";
 import { pathsOf } from "../documents/mapping.js";
-import type { Entity } from "../entities/entity.js";
+import type { Entity, Rule } from "../entities/entity.js";
 import { type Feed, pathType } from "../entities/feed.js";
 import { mayGiveNull, sortsOn } from "../entities/field-rules.js";
 import { pathsRead } from "../entities/resolve-feed.js";
@@ -91,6 +91,13 @@ export function mappedRows(entity: MappedEntity, context: QueryContext, options:
     return select({ columns, from: [layered.last] });
   });
   return { queries: [...queries, [MAPPED, lines(unionAll(branches), dialect.fence)]], given };
+}
+
+/** False for the `coercible` of a field that no source has to cast, which is most of a typed table's. */
+export function canViolate(entity: Entity, rule: Rule): boolean {
+  if (rule.kind !== "coercible") return true;
+  const field = entity.columns.find(({ name }) => name === rule.field);
+  return field !== undefined && entity.feeds.some((feed) => canLoseValue(entity, feed, field));
 }
 
 /** Whether `coercible` applies to this source's mapping of a field, and could ever be violated there. */

@@ -98,25 +98,23 @@ function qualityRows(entities: readonly MappedEntity[], silver: Silver, context:
   });
 }
 
-/** One row, of the stored rows and the unresolved rejects together. Only the few that have flags are looked into. */
+/** One row, of the stored rows and the unresolved rejects together. Rules are looked up once for each set of flags. */
 function populationCounts(entity: Entity, named: (rule: string) => Sql, context: QueryContext): Sql {
   const { dialect } = context;
   const stored = context.ref({ layer: "silver", name: entity.name });
   const rejects = entity.quarantine && sql`${context.ref(rejectsName(entity))} WHERE resolved_at IS NULL`;
-  const flagged = unionAll([
-    sql`SELECT ${FLAGS} AS names FROM ${stored} WHERE NOT _quality_ok`,
-    ...(rejects ? [sql`SELECT failed_rules FROM ${rejects}`] : []),
+  const tallies = unionAll([
+    sql`SELECT ${FLAGS} AS names, count(*) AS tally, false AS is_reject FROM ${stored} GROUP BY ${FLAGS}`,
+    ...(rejects ? [sql`SELECT failed_rules, count(*), true FROM ${rejects} GROUP BY failed_rules`] : []),
   ]);
-  const quarantined = rejects ? sql`(SELECT count(*) FROM ${rejects})` : sql`0`;
+  const total = (condition: Sql): Sql => sql`COALESCE(sum(tally) FILTER (WHERE ${condition}), 0)`;
   return select({
     columns: [
-      sql`(SELECT count(*) FROM ${stored}) + ${quarantined} AS evaluated`,
-      sql`${quarantined} AS quarantined`,
-      ...entity.rules.map(
-        ({ name }) => sql`count(*) FILTER (WHERE ${dialect.hasAnyName(sql`names`, [name])}) AS ${named(name)}`,
-      ),
+      sql`COALESCE(sum(tally), 0) AS evaluated`,
+      sql`${total(sql`is_reject`)} AS quarantined`,
+      ...entity.rules.map(({ name }) => sql`${total(dialect.hasAnyName(sql`names`, [name]))} AS ${named(name)}`),
     ],
-    from: [sql`${subquery(flagged)} AS flagged`],
+    from: [sql`${subquery(tallies)} AS tallies`],
   });
 }
 

@@ -3,7 +3,7 @@ import type { Dialect } from "../dialects/dialect.js";
 import { placeOf } from "../documents/document-reader.js";
 import type { Entity } from "../entities/entity.js";
 import { bronzeType, type Feed } from "../entities/feed.js";
-import { isMerged, keyColumns } from "../entities/table-columns.js";
+import { isMerged, keyColumns, rowIdType } from "../entities/table-columns.js";
 import { INT, NAMES, STRING, TIMESTAMP, toDataType, VARIANT } from "../model-type.js";
 import { convert } from "../values/convert.js";
 import { evaluatedRows, FLAGS, violatesAny } from "./evaluated-rows.js";
@@ -41,10 +41,6 @@ export function rejectRelation(entity: MappedEntity): Relation {
     select: (context) => unionAll(entity.feeds.map((feed) => divertedRows(entity, feed, context))),
     audits: [conservationAudit(entity)],
   };
-}
-
-function rowIdType(entity: Entity): Column["type"] {
-  return entity.ingestion.find(({ name }) => name === "_source_row_id")?.type ?? STRING;
 }
 
 /** Each part is prefixed by its length, so that no two pairs of source and row give one text. */

@@ -71,6 +71,8 @@ export interface Audit {
     | { readonly kind: "enum"; readonly values: readonly string[]; readonly quoted: boolean }
     | { readonly kind: "holds"; readonly condition: (dialect: Dialect) => Sql }
   );
+  /** A cheaper query that has a row exactly when `violations` does. ferryc looks for those only if it has. */
+  readonly screen?: Query;
   /** `self` names the audited table. */
   readonly violations: (context: QueryContext, self: Sql) => Sql;
 }

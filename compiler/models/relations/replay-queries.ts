@@ -3,7 +3,7 @@ import type { Feed } from "../entities/feed.js";
 import { isMerged, keyColumns, rowColumns } from "../entities/table-columns.js";
 import { STRING } from "../model-type.js";
 import { storedColumns } from "./entity-relation.js";
-import { dedupeRank, FLAGS, orderedKey, violatesAny, withFlags } from "./evaluated-rows.js";
+import { dedupedRows, FLAGS, orderedKey, violatesAny, withFlags } from "./evaluated-rows.js";
 import { select, subquery, unionAll } from "./layout.js";
 import { columnsRead, MAPPED, type MappedEntity, mappedRows, workingName } from "./mapped-rows.js";
 import { rejectsName } from "./reject-relation.js";
@@ -94,7 +94,7 @@ function passes(entity: MappedEntity, { dialect }: QueryContext): Sql {
 
 function winners(entity: MappedEntity, replayed: SharedRows, context: QueryContext): Sql {
   const { dialect } = context;
-  const [id, rank] = [dialect.ident(REJECT_ID), dialect.ident(workingName(entity, "_rank"))];
+  const id = dialect.ident(REJECT_ID);
   const rows = sql`${context.shared(replayed)} AS replayed`;
   const sameKey = keyColumns(entity).map(({ name, type }) =>
     dialect.sameKey(sql`replayed.${dialect.ident(name)}`, sql`stored.${dialect.ident(name)}`, type),
@@ -107,18 +107,14 @@ function winners(entity: MappedEntity, replayed: SharedRows, context: QueryConte
     }),
     storedRows(entity, context, [FLAGS], [sql`EXISTS (SELECT 1 FROM ${rows} WHERE ${join(sameKey, " AND ")})`]),
   ]);
-  const ranked = select({
-    columns: [sql`*`, sql`${dedupeRank(entity, dialect, sql`${id} NULLS FIRST`)} AS ${rank}`],
-    from: [sql`_contenders`],
-  });
   return select({
     with: [
       [sql`_contenders`, contenders],
-      [sql`_ranked`, ranked],
+      [sql`_deduped`, dedupedRows(entity, dialect, sql`_contenders`, sql`${id} NULLS FIRST`)],
     ],
     columns: storedColumns(entity, dialect),
-    from: [sql`_ranked`],
-    where: [sql`${rank} = 1`, sql`${id} IS NOT NULL`],
+    from: [sql`_deduped`],
+    where: [sql`${id} IS NOT NULL`],
   });
 }
 

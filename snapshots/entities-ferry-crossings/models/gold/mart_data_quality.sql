@@ -42,21 +42,21 @@ INSERT INTO gold.mart_data_quality (
 )
 WITH _booking_counts AS (
   SELECT
-    (SELECT count(*) FROM silver.booking) + (SELECT count(*) FROM silver.booking__reject WHERE resolved_at IS NULL) AS evaluated,
-    (SELECT count(*) FROM silver.booking__reject WHERE resolved_at IS NULL) AS quarantined,
-    count(*) FILTER (WHERE ARRAY['adults_coercible'] && names) AS _adults_coercible,
-    count(*) FILTER (WHERE ARRAY['booked_on_referential'] && names) AS _booked_on_referential,
-    count(*) FILTER (WHERE ARRAY['fare_coercible'] && names) AS _fare_coercible,
-    count(*) FILTER (WHERE ARRAY['fare_range_min'] && names) AS _fare_range_min,
-    count(*) FILTER (WHERE ARRAY['ref_coercible'] && names) AS _ref_coercible,
-    count(*) FILTER (WHERE ARRAY['revision_coercible'] && names) AS _revision_coercible,
-    count(*) FILTER (WHERE ARRAY['route_coercible'] && names) AS _route_coercible,
-    count(*) FILTER (WHERE ARRAY['sails_at_coercible'] && names) AS _sails_at_coercible
+    COALESCE(sum(tally), 0) AS evaluated,
+    COALESCE(sum(tally) FILTER (WHERE is_reject), 0) AS quarantined,
+    COALESCE(sum(tally) FILTER (WHERE ARRAY['adults_coercible'] && names), 0) AS _adults_coercible,
+    COALESCE(sum(tally) FILTER (WHERE ARRAY['booked_on_referential'] && names), 0) AS _booked_on_referential,
+    COALESCE(sum(tally) FILTER (WHERE ARRAY['fare_coercible'] && names), 0) AS _fare_coercible,
+    COALESCE(sum(tally) FILTER (WHERE ARRAY['fare_range_min'] && names), 0) AS _fare_range_min,
+    COALESCE(sum(tally) FILTER (WHERE ARRAY['ref_coercible'] && names), 0) AS _ref_coercible,
+    COALESCE(sum(tally) FILTER (WHERE ARRAY['revision_coercible'] && names), 0) AS _revision_coercible,
+    COALESCE(sum(tally) FILTER (WHERE ARRAY['route_coercible'] && names), 0) AS _route_coercible,
+    COALESCE(sum(tally) FILTER (WHERE ARRAY['sails_at_coercible'] && names), 0) AS _sails_at_coercible
   FROM (
-    SELECT _quality_flags AS names FROM silver.booking WHERE NOT _quality_ok
+    SELECT _quality_flags AS names, count(*) AS tally, false AS is_reject FROM silver.booking GROUP BY _quality_flags
     UNION ALL
-    SELECT failed_rules FROM silver.booking__reject WHERE resolved_at IS NULL
-  ) AS flagged
+    SELECT failed_rules, count(*), true FROM silver.booking__reject WHERE resolved_at IS NULL GROUP BY failed_rules
+  ) AS tallies
 )
 SELECT
   CAST(entity AS text) AS entity,

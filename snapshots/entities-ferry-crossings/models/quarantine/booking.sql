@@ -33,14 +33,14 @@ WITH _raw_bookings_1 AS (
     FROM silver.booking__reject AS reject
     WHERE reject.resolved_at IS NULL
   ) AS delivered
-  OFFSET 0
+  OFFSET '0'
 ),
 _raw_bookings_2 AS (
   SELECT
     *,
     CASE WHEN _sails_at_for_parse_ts ~ '^[0-9]{2}[.][0-9]{2}[.][0-9]{4} [0-9]{2}:[0-9]{2}$' THEN substr(_sails_at_for_parse_ts, 7, 4) || '-' || substr(_sails_at_for_parse_ts, 4, 2) || '-' || substr(_sails_at_for_parse_ts, 1, 2) || ' ' || substr(_sails_at_for_parse_ts, 12, 2) || ':' || substr(_sails_at_for_parse_ts, 15, 2) END AS _sails_at_for_parse_ts_2
   FROM _raw_bookings_1
-  OFFSET 0
+  OFFSET '0'
 ),
 _mapped AS (
   SELECT
@@ -68,7 +68,7 @@ _mapped AS (
     sails IS NOT NULL AS _sails_at_given,
     _ferry_reject_id
   FROM _raw_bookings_2
-  OFFSET 0
+  OFFSET '0'
 )
 SELECT
   adults,
@@ -92,6 +92,7 @@ FROM _mapped
 LEFT JOIN (
   SELECT DISTINCT route AS _booked_on_referential_1 FROM silver.route
 ) AS booked_on_referential ON _booked_on_referential_1 = route;
+ANALYZE _ferry_booking_replayed;
 
 -- step: compute booking_winners
 -- The rows to write.
@@ -110,7 +111,7 @@ WITH _contenders AS (
     _quality_flags,
     _ferry_reject_id
   FROM _ferry_booking_replayed AS replayed
-  WHERE NOT (ARRAY['adults_coercible', 'fare_coercible', 'fare_range_min', 'ref_coercible', 'revision_coercible', 'route_coercible', 'sails_at_coercible'] && replayed._quality_flags)
+  WHERE NOT (ARRAY['adults_coercible', 'fare_coercible', 'fare_range_min', 'sails_at_coercible'] && replayed._quality_flags)
   UNION ALL
   SELECT
     adults,
@@ -127,14 +128,10 @@ WITH _contenders AS (
   FROM silver.booking AS stored
   WHERE EXISTS (SELECT 1 FROM _ferry_booking_replayed AS replayed WHERE ARRAY[replayed.ref] = ARRAY[stored.ref])
 ),
-_ranked AS (
-  SELECT
-    *,
-    row_number() OVER (
-      PARTITION BY ref COLLATE "C"
-      ORDER BY revision DESC NULLS LAST, _load_id COLLATE "C" DESC NULLS LAST, _source_row_id COLLATE "C" DESC NULLS LAST, _ferry_reject_id NULLS FIRST
-    ) AS _rank
+_deduped AS (
+  SELECT DISTINCT ON (ref COLLATE "C") *
   FROM _contenders
+  ORDER BY ref COLLATE "C", revision DESC NULLS LAST, _load_id COLLATE "C" DESC NULLS LAST, _source_row_id COLLATE "C" DESC NULLS LAST, _ferry_reject_id NULLS FIRST
 )
 SELECT
   adults,
@@ -148,9 +145,9 @@ SELECT
   _source_row_id,
   _quality_flags,
   cardinality(_quality_flags) = 0 AS _quality_ok
-FROM _ranked
-WHERE _rank = 1
-  AND _ferry_reject_id IS NOT NULL;
+FROM _deduped
+WHERE _ferry_reject_id IS NOT NULL;
+ANALYZE _ferry_booking_winners;
 
 -- step: replace keys
 -- Other stored rows stay.
@@ -178,7 +175,7 @@ SELECT
   replayed._ferry_reject_id AS reject_id,
   stored._source_row_id IS NOT NULL AS is_resolved,
   array_remove(ARRAY[
-    CASE WHEN NOT (ARRAY['adults_coercible', 'fare_coercible', 'fare_range_min', 'ref_coercible', 'revision_coercible', 'route_coercible', 'sails_at_coercible'] && replayed._quality_flags) THEN '(superseded)' END,
+    CASE WHEN NOT (ARRAY['adults_coercible', 'fare_coercible', 'fare_range_min', 'sails_at_coercible'] && replayed._quality_flags) THEN '(superseded)' END,
     CASE WHEN ARRAY['adults_coercible'] && replayed._quality_flags THEN 'adults_coercible' END,
     CASE WHEN ARRAY['booked_on_referential'] && replayed._quality_flags THEN 'booked_on_referential' END,
     CASE WHEN ARRAY['fare_coercible'] && replayed._quality_flags THEN 'fare_coercible' END,
@@ -190,6 +187,7 @@ SELECT
   ], NULL) AS failed_rules
 FROM _ferry_booking_replayed AS replayed
 LEFT JOIN (SELECT DISTINCT _source_row_id FROM silver.booking) AS stored ON stored._source_row_id = replayed._source_row_id;
+ANALYZE _ferry_booking_outcomes;
 
 -- step: settle
 WITH settled AS (

@@ -68,7 +68,7 @@ SELECT
   CAST(NULL AS timestamp) AS last_evaluated_at
 FROM _ferry_booking AS diverted
 JOIN raw_bookings AS source ON source._source_row_id = diverted._source_row_id
-WHERE ARRAY['adults_coercible', 'fare_coercible', 'fare_range_min', 'ref_coercible', 'route_coercible', 'sails_at_coercible'] && diverted._quality_flags
+WHERE ARRAY['adults_coercible', 'fare_coercible', 'fare_range_min', 'sails_at_coercible'] && diverted._quality_flags
 ON CONFLICT (reject_id) DO UPDATE SET
   source_relation = excluded.source_relation,
   mapping = excluded.mapping,
@@ -106,10 +106,10 @@ FROM (
         SELECT
           count(*)
         FROM _ferry_booking AS evaluated
-        WHERE ARRAY['adults_coercible', 'fare_coercible', 'fare_range_min', 'ref_coercible', 'route_coercible', 'sails_at_coercible'] && evaluated._quality_flags
+        WHERE ARRAY['adults_coercible', 'fare_coercible', 'fare_range_min', 'sails_at_coercible'] && evaluated._quality_flags
           AND EXISTS (SELECT 1 FROM silver.booking__reject AS reject WHERE reject._source_row_id = evaluated._source_row_id AND reject.source_relation = 'raw_bookings')
       ) AS diverted
-    OFFSET 0
+    OFFSET '0'
   ) AS counts
   WHERE kept + diverted <> survivors
 ) AS violations

@@ -29,7 +29,7 @@ FROM (
       CAST(code AS text) AS route,
       COALESCE(CASE WHEN abs(CAST(takings AS numeric)) < 99999999.995 THEN CAST(takings AS numeric(10,2)) END, CAST('ferryc: route.takings: cannot convert to decimal(10,2): ' || CAST(takings AS text) AS numeric(10,2))) AS takings
     FROM routes
-    OFFSET 0
+    OFFSET '0'
   )
   SELECT
     operator,
@@ -38,6 +38,7 @@ FROM (
     CAST('{}' AS text[]) AS _quality_flags
   FROM _mapped
 ) AS evaluated;
+ANALYZE _ferry_route_fresh;
 
 -- step: add versions
 -- Closes each current row that has changed, and opens one for each key that has none.

@@ -29,7 +29,7 @@ FROM (
       CAST(country AS text) AS country,
       CAST(name AS text) AS name
     FROM cities
-    OFFSET 0
+    OFFSET '0'
   )
   SELECT
     country,

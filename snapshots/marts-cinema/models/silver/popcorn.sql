@@ -33,7 +33,7 @@ FROM (
       counted_on,
       CAST(venue AS text) AS venue
     FROM stocktakes
-    OFFSET 0
+    OFFSET '0'
   )
   SELECT
     bags,

@@ -37,7 +37,7 @@ FROM (
       CAST(venue AS text) AS venue,
       worked_on
     FROM shifts
-    OFFSET 0
+    OFFSET '0'
   )
   SELECT
     hours,

@@ -54,7 +54,7 @@ FROM (
       venue,
       btrim(CAST(booked AS text)) AS _booked_at_for_parse_ts
     FROM tickets
-    OFFSET 0
+    OFFSET '0'
   ),
   _mapped AS (
     SELECT
@@ -76,7 +76,7 @@ FROM (
       shown_on,
       CAST(venue AS text) AS venue
     FROM _tickets_1
-    OFFSET 0
+    OFFSET '0'
   )
   SELECT
     booked_at,

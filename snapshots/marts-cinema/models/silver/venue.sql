@@ -33,7 +33,7 @@ FROM (
       CAST(code AS text) AS code,
       CAST(screens AS bigint) AS screens
     FROM venues
-    OFFSET 0
+    OFFSET '0'
   )
   SELECT
     city,

@@ -33,7 +33,7 @@ FROM (
       CAST(id AS bigint) AS id,
       CAST(member AS bigint) AS member
     FROM lessons
-    OFFSET 0
+    OFFSET '0'
   )
   SELECT
     held_on,

@@ -29,7 +29,7 @@ FROM (
       CAST(holder AS bigint) AS holder,
       CAST(number AS bigint) AS number
     FROM lockers
-    OFFSET 0
+    OFFSET '0'
   )
   SELECT
     holder,

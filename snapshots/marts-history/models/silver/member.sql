@@ -26,7 +26,7 @@ FROM (
       CAST(id AS bigint) AS id,
       CAST(plan AS text) AS plan
     FROM members
-    OFFSET 0
+    OFFSET '0'
   )
   SELECT
     id,
@@ -34,6 +34,7 @@ FROM (
     CAST('{}' AS text[]) AS _quality_flags
   FROM _mapped
 ) AS evaluated;
+ANALYZE _ferry_member_fresh;
 
 -- step: add versions
 -- Closes each current row that has changed, and opens one for each key that has none.

@@ -47,7 +47,7 @@ SELECT *, CAST('{{ run_started_at.strftime("%Y-%m-%d %H:%M:%S.%f") }}' AS timest
           FROM {{ ref('tree__reject') }} AS reject
           WHERE reject.resolved_at IS NULL
         ) AS delivered
-        OFFSET 0
+        OFFSET '0'
       ),
       _mapped AS (
         SELECT
@@ -72,7 +72,7 @@ SELECT *, CAST('{{ run_started_at.strftime("%Y-%m-%d %H:%M:%S.%f") }}' AS timest
           CAST(id AS text) IS NOT NULL AS _id_given,
           _ferry_reject_id
         FROM _trees_1
-        OFFSET 0
+        OFFSET '0'
       )
       SELECT
         height,
@@ -89,7 +89,7 @@ SELECT *, CAST('{{ run_started_at.strftime("%Y-%m-%d %H:%M:%S.%f") }}' AS timest
         _ferry_reject_id
       FROM _mapped
     ) AS replayed
-    WHERE NOT (ARRAY['height_coercible', 'height_range_max', 'id_coercible', 'kind_coercible'] && replayed._quality_flags)
+    WHERE NOT (ARRAY['height_coercible', 'height_range_max', 'id_coercible'] && replayed._quality_flags)
     UNION ALL
     SELECT
       height,
@@ -125,7 +125,7 @@ SELECT *, CAST('{{ run_started_at.strftime("%Y-%m-%d %H:%M:%S.%f") }}' AS timest
           FROM {{ ref('tree__reject') }} AS reject
           WHERE reject.resolved_at IS NULL
         ) AS delivered
-        OFFSET 0
+        OFFSET '0'
       ),
       _mapped AS (
         SELECT
@@ -150,7 +150,7 @@ SELECT *, CAST('{{ run_started_at.strftime("%Y-%m-%d %H:%M:%S.%f") }}' AS timest
           CAST(id AS text) IS NOT NULL AS _id_given,
           _ferry_reject_id
         FROM _trees_1
-        OFFSET 0
+        OFFSET '0'
       )
       SELECT
         height,
@@ -168,14 +168,10 @@ SELECT *, CAST('{{ run_started_at.strftime("%Y-%m-%d %H:%M:%S.%f") }}' AS timest
       FROM _mapped
     ) AS replayed WHERE ARRAY[replayed.id] = ARRAY[stored.id])
   ),
-  _ranked AS (
-    SELECT
-      *,
-      row_number() OVER (
-        PARTITION BY id
-        ORDER BY _source_row_id COLLATE "C" DESC NULLS LAST, _ferry_reject_id NULLS FIRST
-      ) AS _rank
+  _deduped AS (
+    SELECT DISTINCT ON (id) *
     FROM _contenders
+    ORDER BY id, _source_row_id COLLATE "C" DESC NULLS LAST, _ferry_reject_id NULLS FIRST
   )
   SELECT
     height,
@@ -186,9 +182,8 @@ SELECT *, CAST('{{ run_started_at.strftime("%Y-%m-%d %H:%M:%S.%f") }}' AS timest
     _source_row_id,
     _quality_flags,
     cardinality(_quality_flags) = 0 AS _quality_ok
-  FROM _ranked
-  WHERE _rank = 1
-    AND _ferry_reject_id IS NOT NULL
+  FROM _deduped
+  WHERE _ferry_reject_id IS NOT NULL
 ) AS found
 {% endcall %}
 
@@ -221,7 +216,7 @@ SELECT *, CAST('{{ run_started_at.strftime("%Y-%m-%d %H:%M:%S.%f") }}' AS timest
     replayed._ferry_reject_id AS reject_id,
     stored._source_row_id IS NOT NULL AS is_resolved,
     array_remove(ARRAY[
-      CASE WHEN NOT (ARRAY['height_coercible', 'height_range_max', 'id_coercible', 'kind_coercible'] && replayed._quality_flags) THEN '(superseded)' END,
+      CASE WHEN NOT (ARRAY['height_coercible', 'height_range_max', 'id_coercible'] && replayed._quality_flags) THEN '(superseded)' END,
       CASE WHEN ARRAY['height_coercible'] && replayed._quality_flags THEN 'height_coercible' END,
       CASE WHEN ARRAY['height_range_max'] && replayed._quality_flags THEN 'height_range_max' END,
       CASE WHEN ARRAY['id_coercible'] && replayed._quality_flags THEN 'id_coercible' END,
@@ -250,7 +245,7 @@ SELECT *, CAST('{{ run_started_at.strftime("%Y-%m-%d %H:%M:%S.%f") }}' AS timest
         FROM {{ ref('tree__reject') }} AS reject
         WHERE reject.resolved_at IS NULL
       ) AS delivered
-      OFFSET 0
+      OFFSET '0'
     ),
     _mapped AS (
       SELECT
@@ -275,7 +270,7 @@ SELECT *, CAST('{{ run_started_at.strftime("%Y-%m-%d %H:%M:%S.%f") }}' AS timest
         CAST(id AS text) IS NOT NULL AS _id_given,
         _ferry_reject_id
       FROM _trees_1
-      OFFSET 0
+      OFFSET '0'
     )
     SELECT
       height,

@@ -44,7 +44,7 @@ SELECT *, (current_timestamp AT TIME ZONE 'UTC') AS _ferry_now FROM (
           FROM silver.tree__reject AS reject
           WHERE reject.resolved_at IS NULL
         ) AS delivered
-        OFFSET 0
+        OFFSET '0'
       ),
       _mapped AS (
         SELECT
@@ -69,7 +69,7 @@ SELECT *, (current_timestamp AT TIME ZONE 'UTC') AS _ferry_now FROM (
           CAST(id AS text) IS NOT NULL AS _id_given,
           _ferry_reject_id
         FROM _trees_1
-        OFFSET 0
+        OFFSET '0'
       )
       SELECT
         height,
@@ -86,7 +86,7 @@ SELECT *, (current_timestamp AT TIME ZONE 'UTC') AS _ferry_now FROM (
         _ferry_reject_id
       FROM _mapped
     ) AS replayed
-    WHERE NOT (ARRAY['height_coercible', 'height_range_max', 'id_coercible', 'kind_coercible'] && replayed._quality_flags)
+    WHERE NOT (ARRAY['height_coercible', 'height_range_max', 'id_coercible'] && replayed._quality_flags)
     UNION ALL
     SELECT
       height,
@@ -122,7 +122,7 @@ SELECT *, (current_timestamp AT TIME ZONE 'UTC') AS _ferry_now FROM (
           FROM silver.tree__reject AS reject
           WHERE reject.resolved_at IS NULL
         ) AS delivered
-        OFFSET 0
+        OFFSET '0'
       ),
       _mapped AS (
         SELECT
@@ -147,7 +147,7 @@ SELECT *, (current_timestamp AT TIME ZONE 'UTC') AS _ferry_now FROM (
           CAST(id AS text) IS NOT NULL AS _id_given,
           _ferry_reject_id
         FROM _trees_1
-        OFFSET 0
+        OFFSET '0'
       )
       SELECT
         height,
@@ -165,14 +165,10 @@ SELECT *, (current_timestamp AT TIME ZONE 'UTC') AS _ferry_now FROM (
       FROM _mapped
     ) AS replayed WHERE ARRAY[replayed.id] = ARRAY[stored.id])
   ),
-  _ranked AS (
-    SELECT
-      *,
-      row_number() OVER (
-        PARTITION BY id
-        ORDER BY _source_row_id COLLATE "C" DESC NULLS LAST, _ferry_reject_id NULLS FIRST
-      ) AS _rank
+  _deduped AS (
+    SELECT DISTINCT ON (id) *
     FROM _contenders
+    ORDER BY id, _source_row_id COLLATE "C" DESC NULLS LAST, _ferry_reject_id NULLS FIRST
   )
   SELECT
     height,
@@ -183,9 +179,8 @@ SELECT *, (current_timestamp AT TIME ZONE 'UTC') AS _ferry_now FROM (
     _source_row_id,
     _quality_flags,
     cardinality(_quality_flags) = 0 AS _quality_ok
-  FROM _ranked
-  WHERE _rank = 1
-    AND _ferry_reject_id IS NOT NULL
+  FROM _deduped
+  WHERE _ferry_reject_id IS NOT NULL
 ) AS found;
 
 UPDATE silver.tree
@@ -208,7 +203,7 @@ SELECT *, (current_timestamp AT TIME ZONE 'UTC') AS _ferry_now FROM (
     replayed._ferry_reject_id AS reject_id,
     stored._source_row_id IS NOT NULL AS is_resolved,
     array_remove(ARRAY[
-      CASE WHEN NOT (ARRAY['height_coercible', 'height_range_max', 'id_coercible', 'kind_coercible'] && replayed._quality_flags) THEN '(superseded)' END,
+      CASE WHEN NOT (ARRAY['height_coercible', 'height_range_max', 'id_coercible'] && replayed._quality_flags) THEN '(superseded)' END,
       CASE WHEN ARRAY['height_coercible'] && replayed._quality_flags THEN 'height_coercible' END,
       CASE WHEN ARRAY['height_range_max'] && replayed._quality_flags THEN 'height_range_max' END,
       CASE WHEN ARRAY['id_coercible'] && replayed._quality_flags THEN 'id_coercible' END,
@@ -237,7 +232,7 @@ SELECT *, (current_timestamp AT TIME ZONE 'UTC') AS _ferry_now FROM (
         FROM silver.tree__reject AS reject
         WHERE reject.resolved_at IS NULL
       ) AS delivered
-      OFFSET 0
+      OFFSET '0'
     ),
     _mapped AS (
       SELECT
@@ -262,7 +257,7 @@ SELECT *, (current_timestamp AT TIME ZONE 'UTC') AS _ferry_now FROM (
         CAST(id AS text) IS NOT NULL AS _id_given,
         _ferry_reject_id
       FROM _trees_1
-      OFFSET 0
+      OFFSET '0'
     )
     SELECT
       height,

@@ -5,35 +5,35 @@
 
 WITH _tree_counts AS (
   SELECT
-    (SELECT count(*) FROM {{ ref('tree_snapshot') }}) + (SELECT count(*) FROM {{ ref('tree__reject') }} WHERE resolved_at IS NULL) AS evaluated,
-    (SELECT count(*) FROM {{ ref('tree__reject') }} WHERE resolved_at IS NULL) AS quarantined,
-    count(*) FILTER (WHERE ARRAY['height_coercible'] && names) AS _height_coercible,
-    count(*) FILTER (WHERE ARRAY['height_range_max'] && names) AS _height_range_max,
-    count(*) FILTER (WHERE ARRAY['id_coercible'] && names) AS _id_coercible,
-    count(*) FILTER (WHERE ARRAY['kind_coercible'] && names) AS _kind_coercible
+    COALESCE(sum(tally), 0) AS evaluated,
+    COALESCE(sum(tally) FILTER (WHERE is_reject), 0) AS quarantined,
+    COALESCE(sum(tally) FILTER (WHERE ARRAY['height_coercible'] && names), 0) AS _height_coercible,
+    COALESCE(sum(tally) FILTER (WHERE ARRAY['height_range_max'] && names), 0) AS _height_range_max,
+    COALESCE(sum(tally) FILTER (WHERE ARRAY['id_coercible'] && names), 0) AS _id_coercible,
+    COALESCE(sum(tally) FILTER (WHERE ARRAY['kind_coercible'] && names), 0) AS _kind_coercible
   FROM (
-    SELECT _quality_flags AS names FROM {{ ref('tree_snapshot') }} WHERE NOT _quality_ok
+    SELECT _quality_flags AS names, count(*) AS tally, false AS is_reject FROM {{ ref('tree_snapshot') }} GROUP BY _quality_flags
     UNION ALL
-    SELECT failed_rules FROM {{ ref('tree__reject') }} WHERE resolved_at IS NULL
-  ) AS flagged
+    SELECT failed_rules, count(*), true FROM {{ ref('tree__reject') }} WHERE resolved_at IS NULL GROUP BY failed_rules
+  ) AS tallies
 ),
 _pick_counts AS (
   SELECT
-    (SELECT count(*) FROM {{ ref('pick') }}) + (SELECT count(*) FROM {{ ref('pick__reject') }} WHERE resolved_at IS NULL) AS evaluated,
-    (SELECT count(*) FROM {{ ref('pick__reject') }} WHERE resolved_at IS NULL) AS quarantined,
-    count(*) FILTER (WHERE ARRAY['at_coercible'] && names) AS _at_coercible,
-    count(*) FILTER (WHERE ARRAY['id_coercible'] && names) AS _id_coercible,
-    count(*) FILTER (WHERE ARRAY['kg_coercible'] && names) AS _kg_coercible,
-    count(*) FILTER (WHERE ARRAY['kg_range_max'] && names) AS _kg_range_max,
-    count(*) FILTER (WHERE ARRAY['note___x___coercible'] && names) AS _note___x___coercible,
-    count(*) FILTER (WHERE ARRAY['picked_from_referential'] && names) AS _picked_from_referential,
-    count(*) FILTER (WHERE ARRAY['tags_coercible'] && names) AS _tags_coercible,
-    count(*) FILTER (WHERE ARRAY['tree_coercible'] && names) AS _tree_coercible
+    COALESCE(sum(tally), 0) AS evaluated,
+    COALESCE(sum(tally) FILTER (WHERE is_reject), 0) AS quarantined,
+    COALESCE(sum(tally) FILTER (WHERE ARRAY['at_coercible'] && names), 0) AS _at_coercible,
+    COALESCE(sum(tally) FILTER (WHERE ARRAY['id_coercible'] && names), 0) AS _id_coercible,
+    COALESCE(sum(tally) FILTER (WHERE ARRAY['kg_coercible'] && names), 0) AS _kg_coercible,
+    COALESCE(sum(tally) FILTER (WHERE ARRAY['kg_range_max'] && names), 0) AS _kg_range_max,
+    COALESCE(sum(tally) FILTER (WHERE ARRAY['note___x___coercible'] && names), 0) AS _note___x___coercible,
+    COALESCE(sum(tally) FILTER (WHERE ARRAY['picked_from_referential'] && names), 0) AS _picked_from_referential,
+    COALESCE(sum(tally) FILTER (WHERE ARRAY['tags_coercible'] && names), 0) AS _tags_coercible,
+    COALESCE(sum(tally) FILTER (WHERE ARRAY['tree_coercible'] && names), 0) AS _tree_coercible
   FROM (
-    SELECT _quality_flags AS names FROM {{ ref('pick') }} WHERE NOT _quality_ok
+    SELECT _quality_flags AS names, count(*) AS tally, false AS is_reject FROM {{ ref('pick') }} GROUP BY _quality_flags
     UNION ALL
-    SELECT failed_rules FROM {{ ref('pick__reject') }} WHERE resolved_at IS NULL
-  ) AS flagged
+    SELECT failed_rules, count(*), true FROM {{ ref('pick__reject') }} WHERE resolved_at IS NULL GROUP BY failed_rules
+  ) AS tallies
 )
 SELECT
   CAST(entity AS text) AS entity,
@@ -109,7 +109,7 @@ FROM (
           CAST(CAST(crate AS text) AS jsonb) AS _crate_json,
           btrim(CAST(_ingested_at AS text)) AS __ingested_at
         FROM {{ source('bronze', 'picks') }}
-        OFFSET 0
+        OFFSET '0'
       ),
       _picks_2 AS (
         SELECT
@@ -122,7 +122,7 @@ FROM (
             ELSE CAST(_at AS timestamp)
           END) AS _at_2
         FROM _picks_1
-        OFFSET 0
+        OFFSET '0'
       ),
       _picks_3 AS (
         SELECT
@@ -140,7 +140,7 @@ FROM (
               AND (_at_2 < rates.until OR rates.until IS NULL)
           )) AS _price_for_convert
         FROM _picks_2
-        OFFSET 0
+        OFFSET '0'
       ),
       _mapped AS (
         SELECT
@@ -179,16 +179,12 @@ FROM (
           ((_crate_json #>> '{tags}') IS NOT NULL OR (CAST(crate AS text) IS NOT NULL AND _crate_json IS NULL)) AS _tags_given,
           CAST(tree AS text) IS NOT NULL AS _tree_given
         FROM _picks_3
-        OFFSET 0
+        OFFSET '0'
       ),
-      _ranked AS (
-        SELECT
-          *,
-          row_number() OVER (
-            PARTITION BY id
-            ORDER BY _ingested_at DESC NULLS LAST, _load_id COLLATE "C" DESC NULLS LAST, _source_row_id COLLATE "C" DESC NULLS LAST
-          ) AS _rank
+      _deduped AS (
+        SELECT DISTINCT ON (id) *
         FROM _mapped
+        ORDER BY id, _ingested_at DESC NULLS LAST, _load_id COLLATE "C" DESC NULLS LAST, _source_row_id COLLATE "C" DESC NULLS LAST
       )
       SELECT
         "Note {{ '{' }}{x}}",
@@ -210,11 +206,10 @@ FROM (
           CASE WHEN tags IS NULL AND _tags_given THEN 'tags_coercible' END,
           CASE WHEN tree IS NULL AND _tree_given THEN 'tree_coercible' END
         ], NULL) AS _quality_flags
-      FROM _ranked
+      FROM _deduped
       LEFT JOIN (
         SELECT DISTINCT id AS _picked_from_referential_1 FROM {{ ref('tree_snapshot') }}
       ) AS picked_from_referential ON _picked_from_referential_1 = tree
-      WHERE _rank = 1
     ) AS survivors) ELSE 0 END
   FROM _pick_counts
   CROSS JOIN (VALUES

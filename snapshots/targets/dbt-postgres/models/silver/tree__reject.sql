@@ -45,7 +45,7 @@ WITH _fresh AS (
         kind,
         btrim(CAST(_ingested_at AS text)) AS __ingested_at
       FROM {{ source('bronze', 'trees') }}
-      OFFSET 0
+      OFFSET '0'
     ),
     _mapped AS (
       SELECT
@@ -69,7 +69,7 @@ WITH _fresh AS (
         CAST(height AS text) IS NOT NULL AS _height_given,
         CAST(id AS text) IS NOT NULL AS _id_given
       FROM _trees_1
-      OFFSET 0
+      OFFSET '0'
     )
     SELECT
       height,
@@ -86,7 +86,7 @@ WITH _fresh AS (
     FROM _mapped
   ) AS diverted
   JOIN {{ source('bronze', 'trees') }} AS source ON CAST(source._source_row_id AS text) = diverted._source_row_id
-  WHERE ARRAY['height_coercible', 'height_range_max', 'id_coercible', 'kind_coercible'] && diverted._quality_flags
+  WHERE ARRAY['height_coercible', 'height_range_max', 'id_coercible'] && diverted._quality_flags
 )
 {% if is_incremental() %}
 SELECT

@@ -113,14 +113,19 @@ FROM (
         CAST(tree AS VARCHAR) IS NOT NULL AS _tree_given
       FROM _picks_3
     ),
-    _ranked AS (
+    _deduped AS (
       SELECT
-        *,
-        row_number() OVER (
-          PARTITION BY id
-          ORDER BY _ingested_at DESC NULLS LAST, _load_id DESC NULLS LAST, _source_row_id DESC NULLS LAST
-        ) AS _rank
-      FROM _mapped
+        *
+      FROM (
+        SELECT
+          *,
+          row_number() OVER (
+            PARTITION BY id
+            ORDER BY _ingested_at DESC NULLS LAST, _load_id DESC NULLS LAST, _source_row_id DESC NULLS LAST
+          ) AS _rank
+        FROM _mapped
+      ) AS ranked
+      WHERE _rank = 1
     )
     SELECT
       "Note {{x}}",
@@ -142,12 +147,11 @@ FROM (
         CASE WHEN tags IS NULL AND _tags_given THEN 'tags_coercible' END,
         CASE WHEN tree IS NULL AND _tree_given THEN 'tree_coercible' END
       ], lambda _name: _name IS NOT NULL) AS VARCHAR[]) AS _quality_flags
-    FROM _ranked
+    FROM _deduped
     LEFT JOIN (
       SELECT DISTINCT id AS _picked_from_referential_1 FROM silver.tree
     ) AS picked_from_referential ON _picked_from_referential_1 = tree
-    WHERE _rank = 1
   ) AS evaluated
-  WHERE NOT (list_has_any(_quality_flags, ['at_coercible', 'id_coercible', 'kg_coercible', 'kg_range_max', 'note___x___coercible', 'tags_coercible', 'tree_coercible']))
+  WHERE NOT (list_has_any(_quality_flags, ['at_coercible', 'id_coercible', 'kg_coercible', 'kg_range_max', 'tags_coercible', 'tree_coercible']))
 ) AS every_row
 WHERE "at" BETWEEN CAST(@start_ts AS TIMESTAMP) AND CAST(@end_ts AS TIMESTAMP)

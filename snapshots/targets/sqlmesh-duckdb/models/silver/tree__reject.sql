@@ -91,7 +91,7 @@ WITH _fresh AS (
     FROM _mapped
   ) AS diverted
   JOIN bronze.trees AS source ON CAST(source._source_row_id AS VARCHAR) = diverted._source_row_id
-  WHERE list_has_any(diverted._quality_flags, ['height_coercible', 'height_range_max', 'id_coercible', 'kind_coercible'])
+  WHERE list_has_any(diverted._quality_flags, ['height_coercible', 'height_range_max', 'id_coercible'])
 )
 SELECT
   _fresh.reject_id,

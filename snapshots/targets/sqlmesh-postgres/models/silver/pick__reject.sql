@@ -69,7 +69,7 @@ WITH _fresh AS (
         CAST(CAST(crate AS text) AS jsonb) AS _crate_json,
         btrim(CAST(_ingested_at AS text)) AS __ingested_at
       FROM bronze.picks
-      OFFSET 0
+      OFFSET '0'
     ),
     _picks_2 AS (
       SELECT
@@ -82,7 +82,7 @@ WITH _fresh AS (
           ELSE CAST(_at AS timestamp)
         END) AS _at_2
       FROM _picks_1
-      OFFSET 0
+      OFFSET '0'
     ),
     _picks_3 AS (
       SELECT
@@ -100,7 +100,7 @@ WITH _fresh AS (
             AND (_at_2 < rates.until OR rates.until IS NULL)
         )) AS _price_for_convert
       FROM _picks_2
-      OFFSET 0
+      OFFSET '0'
     ),
     _mapped AS (
       SELECT
@@ -139,16 +139,12 @@ WITH _fresh AS (
         ((_crate_json #>> '{tags}') IS NOT NULL OR (CAST(crate AS text) IS NOT NULL AND _crate_json IS NULL)) AS _tags_given,
         CAST(tree AS text) IS NOT NULL AS _tree_given
       FROM _picks_3
-      OFFSET 0
+      OFFSET '0'
     ),
-    _ranked AS (
-      SELECT
-        *,
-        row_number() OVER (
-          PARTITION BY id
-          ORDER BY _ingested_at DESC NULLS LAST, _load_id COLLATE "C" DESC NULLS LAST, _source_row_id COLLATE "C" DESC NULLS LAST
-        ) AS _rank
+    _deduped AS (
+      SELECT DISTINCT ON (id) *
       FROM _mapped
+      ORDER BY id, _ingested_at DESC NULLS LAST, _load_id COLLATE "C" DESC NULLS LAST, _source_row_id COLLATE "C" DESC NULLS LAST
     )
     SELECT
       "Note {{x}}",
@@ -170,14 +166,13 @@ WITH _fresh AS (
         CASE WHEN tags IS NULL AND _tags_given THEN 'tags_coercible' END,
         CASE WHEN tree IS NULL AND _tree_given THEN 'tree_coercible' END
       ], NULL) AS _quality_flags
-    FROM _ranked
+    FROM _deduped
     LEFT JOIN (
       SELECT DISTINCT id AS _picked_from_referential_1 FROM silver.tree
     ) AS picked_from_referential ON _picked_from_referential_1 = tree
-    WHERE _rank = 1
   ) AS diverted
   JOIN bronze.picks AS source ON CAST(source._source_row_id AS text) = diverted._source_row_id
-  WHERE ARRAY['at_coercible', 'id_coercible', 'kg_coercible', 'kg_range_max', 'note___x___coercible', 'tags_coercible', 'tree_coercible'] && diverted._quality_flags
+  WHERE ARRAY['at_coercible', 'id_coercible', 'kg_coercible', 'kg_range_max', 'tags_coercible', 'tree_coercible'] && diverted._quality_flags
 )
 SELECT
   _fresh.reject_id,

@@ -46,7 +46,7 @@ FROM (
       kind,
       btrim(CAST(_ingested_at AS text)) AS __ingested_at
     FROM bronze.trees
-    OFFSET 0
+    OFFSET '0'
   ),
   _mapped AS (
     SELECT
@@ -70,7 +70,7 @@ FROM (
       CAST(height AS text) IS NOT NULL AS _height_given,
       CAST(id AS text) IS NOT NULL AS _id_given
     FROM _trees_1
-    OFFSET 0
+    OFFSET '0'
   )
   SELECT
     height,
@@ -86,4 +86,4 @@ FROM (
     ], NULL) AS _quality_flags
   FROM _mapped
 ) AS evaluated
-WHERE NOT (ARRAY['height_coercible', 'height_range_max', 'id_coercible', 'kind_coercible'] && _quality_flags)
+WHERE NOT (ARRAY['height_coercible', 'height_range_max', 'id_coercible'] && _quality_flags)
