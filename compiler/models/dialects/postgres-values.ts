@@ -9,6 +9,7 @@ import type { OffsetRule, ValueDialect } from "./value-dialect.js";
 
 // jsonb_build_object takes at most 100 arguments.
 const MAX_PAIRS = 50;
+const MAX_NUMBER_BYTES = 1000;
 const NULL = sql`NULL`;
 
 function readBronze(column: Sql, type: DataType | undefined): Sql {
@@ -61,6 +62,13 @@ function fits(number: Sql, type: ModelType): Sql {
   return sql`abs(${number}) < ${type.digits ? trusted(overflowsAt(type.digits)) : sql`'Infinity'`}`;
 }
 
+/** The arm for most decimals, which are too short to overflow. The whole pattern and a second cast take twice as long. */
+function plainDecimal(text: Sql, type: ModelType): [Sql, Sql][] {
+  if (type.kind !== "decimal") return [];
+  const room = type.digits ? type.digits.precision - type.digits.scale : MAX_NUMBER_BYTES;
+  return [[sql`octet_length(${text}) <= ${integer(room)} AND ${text} ~ '^-?[0-9]+[.]?[0-9]*$'`, cast(text, type)]];
+}
+
 // Postgres 15 cannot try a cast, so each is guarded. Only CASE fixes the order of a guard and its cast.
 function parseScalar(text: Sql, type: ModelType): Sql {
   if (type.kind === "bool") {
@@ -70,7 +78,8 @@ function parseScalar(text: Sql, type: ModelType): Sql {
   const malformed = sql`${text} !~ ${literal(type.kind === "int" ? INT_TEXT : DECIMAL_TEXT)}`;
   const small = type.kind === "int" ? sql`octet_length(${text}) < 19 OR ` : sql``;
   return caseOf([
-    [sql`${malformed} OR octet_length(${text}) > 1000`, NULL],
+    ...plainDecimal(text, type),
+    [sql`${malformed} OR octet_length(${text}) > ${integer(MAX_NUMBER_BYTES)}`, NULL],
     [sql`${small}${fits(cast(text, DECIMAL), type)}`, cast(text, type)],
   ]);
 }

@@ -9,7 +9,7 @@ import { convert } from "../values/convert.js";
 import { evaluatedRows, FLAGS, violatesAny } from "./evaluated-rows.js";
 import { aliased, lines, select, subquery, unionAll } from "./layout.js";
 import { columnsRead, type MappedEntity } from "./mapped-rows.js";
-import type { Audit, Column, QueryContext, Relation, RelationName } from "./relation.js";
+import type { Audit, Column, QueryContext, Relation, RelationName, SharedRows } from "./relation.js";
 
 export function rejectsName(entity: Entity): RelationName {
   return { layer: "silver", name: `${entity.name}__reject` };
@@ -38,7 +38,7 @@ export function rejectRelation(entity: MappedEntity): Relation {
     materialization: "incremental_by_key",
     partitionBy: [],
     keepStored: ["first_seen", "last_evaluated_at"],
-    select: (context) => unionAll(entity.feeds.map((feed) => divertedRows(entity, feed, context))),
+    select: (context) => unionAll(entity.feeds.map((feed) => rejectRows(entity, feed, context))),
     audits: [conservationAudit(entity)],
   };
 }
@@ -49,8 +49,21 @@ function rejectId(dialect: Dialect, source: string, rowId: Sql): Sql {
   return dialect.sha256(sql`${prefix} || ${dialect.cast(sql`length(${rowId})`, STRING)} || ':' || ${rowId}`);
 }
 
+function divertedRows(entity: MappedEntity): SharedRows {
+  return {
+    name: rejectsName(entity).name,
+    description: "The rows that violate a rule whose `on_fail` is `quarantine`.",
+    select: (context) =>
+      select({
+        columns: [sql`*`],
+        from: [sql`${context.shared(evaluatedRows(entity))} AS evaluated`],
+        where: [violatesAny(entity, ["quarantine"], context.dialect)],
+      }),
+  };
+}
+
 // The raw columns are fetched again by row id, so that the rows which are kept never carry them through a sort.
-function divertedRows(entity: MappedEntity, feed: Feed, context: QueryContext): Sql {
+function rejectRows(entity: MappedEntity, feed: Feed, context: QueryContext): Sql {
   const { dialect } = context;
   const redacted = entity.quarantine?.redact.map(({ column }) => column) ?? [];
   const kept = new Set([...columnsRead(entity, feed), ...feed.mapping.unmapped.map(({ column }) => column)]);
@@ -89,13 +102,10 @@ function divertedRows(entity: MappedEntity, feed: Feed, context: QueryContext): 
   return select({
     columns: Object.entries(values).map(([name, value]) => aliased(value, dialect.ident(name))),
     from: [
-      sql`${context.shared(evaluatedRows(entity))} AS diverted`,
+      sql`${context.shared(divertedRows(entity))} AS diverted`,
       sql`JOIN ${context.ref({ layer: "bronze", name: feed.source })} AS source ON ${sourceId} = ${rowId}`,
     ],
-    where: [
-      violatesAny(entity, ["quarantine"], dialect, sql`diverted.${FLAGS}`),
-      ...(isMerged(entity) ? [sql`diverted._source = ${dialect.string(feed.source)}`] : []),
-    ],
+    where: isMerged(entity) ? [sql`diverted._source = ${dialect.string(feed.source)}`] : [],
   });
 }
 
@@ -107,8 +117,9 @@ function conservationAudit(entity: MappedEntity): Audit {
     description: "Every row that survives dedupe must be either kept or quarantined.",
     violations(context, self) {
       const { dialect } = context;
-      const [evaluated, stored] = [
+      const [evaluated, diverted, stored] = [
         sql`${context.shared(evaluatedRows(entity))} AS evaluated`,
+        sql`${context.shared(divertedRows(entity))} AS diverted`,
         context.ref({ layer: "silver", name: entity.name }),
       ];
       const count = (from: Sql, ...where: Sql[]): Sql =>
@@ -119,13 +130,13 @@ function conservationAudit(entity: MappedEntity): Audit {
       const sameKey = keyColumns(entity).map(({ name, type }) =>
         dialect.sameKey(sql`kept.${dialect.ident(name)}`, sql`evaluated.${dialect.ident(name)}`, type),
       );
-      const source = isMerged(entity) ? sql`evaluated._source` : dialect.string(entity.feeds[0]?.source ?? "");
-      const sameRow = [sql`reject._source_row_id = evaluated._source_row_id`, sql`reject.source_relation = ${source}`];
+      const source = isMerged(entity) ? sql`diverted._source` : dialect.string(entity.feeds[0]?.source ?? "");
+      const sameRow = [sql`reject._source_row_id = diverted._source_row_id`, sql`reject.source_relation = ${source}`];
       const holdsOnlyThisRun = entity.scd === "type1" && entity.materialization === "full";
       const counts = [
         sql`${count(evaluated)} AS survivors`,
         sql`${holdsOnlyThisRun ? count(stored) : count(evaluated, sql`NOT (${isDiverted})`, exists(sql`${stored} AS kept`, sameKey))} AS kept`,
-        sql`${count(evaluated, isDiverted, exists(sql`${self} AS reject`, sameRow))} AS diverted`,
+        sql`${count(diverted, exists(sql`${self} AS reject`, sameRow))} AS diverted`,
       ];
       return select({
         columns: [sql`survivors`, sql`kept`, sql`diverted`],
