@@ -72,6 +72,11 @@ function createSemantics(grammar: Grammar): Semantics {
       Primary_typed(type, text) {
         return { kind: "cast", operand: tree(this, text), typeName: type.sourceString, ...at(this) };
       },
+      Primary_interval(_name, amount, unit) {
+        const words = [amount, ...unit.children].map(({ sourceString }) => sourceString.replace(/^'|'$/g, ""));
+        const length: Expr = { kind: "string", value: words.join(" "), ...at(this, amount, amount) };
+        return { kind: "call", name: "interval", args: [length], ...at(this) };
+      },
       Primary_substring(_name, _open, text, _from, start, _for, count, _close) {
         const args = [tree(this, text), tree(this, start), ...trees(this, count)];
         return { kind: "call", name: "substring", args, ...at(this) };

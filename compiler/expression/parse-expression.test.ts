@@ -15,6 +15,7 @@ test.each([
   ["a - b - c * -d::int", "(- (- a b) (* c (- (int d))))"],
   ["a || b + 1 <> c is not null", "(not-is (!= (|| a (+ b 1)) c))"],
   ["a not between 1 and 2 and b in (1, 2)", "(and (not-between a 1 2) (in b 1 2))"],
+  ["interval - INTERVAL '1' Days + interval 2 week and day", "(and (+ (- interval (interval '1')) (interval 2)) day)"],
   ["a ilike 'x' escape '!'", "(like a 'x' '!')"],
   ["CASE a WHEN 1 THEN 2 ELSE 3 END", "(case a 1 2 3)"],
   ["cast(a as double precision) + b::decimal(12, 2)", "(+ (double precision a) (decimal(12, 2) b))"],

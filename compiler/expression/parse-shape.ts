@@ -11,7 +11,7 @@ const MAX_SHAPES = 2000;
 /** Quoted text, a word that is part of something longer than a field name, or in the group, any other word. */
 const TOKEN = /'[^']*'|"[^"]*"|[.$]\s*\w+|\w+\b(?=\s*[.([])|\b([A-Za-z_]\w*)/g;
 /** A type's or a unit's name looks like a field's, and beyond ASCII only the grammar knows where a word ends. */
-const UNSHAPED = /::|\b(?:as|extract)\b|[^\s -~]/i;
+const UNSHAPED = /::|\b(?:as|extract|interval)\b|[^\s -~]/i;
 const BLANK = /^_+$/;
 
 const shapes = new Map<string, Expr>();

@@ -161,6 +161,9 @@ describe.skipIf(!postgresUrl)("values", () => {
     ["extract(year from d) - a", "int", "2018"],
     ["d + a", "date", "2025-03-06"],
     ["d - date_trunc('month', d) + date_part('quarter', d)", "int", "27"],
+    ["mod(-a, b) + sign(-a) + sqrt(a + b) + pow(b, 2) + ceiling(a / 2)", "decimal(6,1)", "9.0"],
+    ["interval '2 days' + d + interval '1' year - INTERVAL 1 Quarter", "date", "2025-12-01"],
+    ["cast(d + interval '1 month' + interval '-90 minutes' as string)", "string", "2025-03-26 22:30:00"],
     ["d >= '2025-02-27'", "bool", "t"],
   ])("the recipe %s", async (expr, type, result) => {
     const recipe = `{id: r, requires: [a, b, s, d, x, y], types: {a: int, b: int, d: date}, expr: "${expr}"}`;

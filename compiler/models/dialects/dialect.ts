@@ -1,7 +1,10 @@
 import type { DialectName, Sql } from "../../sql/sql.js";
-import type { Period } from "../documents/vocabulary.js";
+import { type Period, PERIODS } from "../documents/vocabulary.js";
 import type { ModelType } from "../model-type.js";
 import type { ValueDialect } from "./value-dialect.js";
+
+export const TIME_UNITS: readonly TimeUnit[] = ["second", "minute", "hour", ...PERIODS];
+export type TimeUnit = Period | "hour" | "minute" | "second";
 
 /**
  * All that differs between engines. Its SQL stands alone, whatever the connection's time zone or collation.
@@ -31,8 +34,8 @@ export interface Dialect extends ValueDialect {
   matches(text: Sql, regex: string): Sql;
   /** The start of the period, as a `timestamp` or a `date`. Weeks start on Monday. */
   truncate(unit: Period | "hour", value: Sql, type: ModelType): Sql;
-  /** A date that many periods later, or earlier if negative. */
-  addPeriods(date: Sql, count: number, unit: Period): Sql;
+  /** That many units later, or earlier if negative. `time` is a `date` unless `type` says otherwise. */
+  addPeriods(time: Sql, count: number, unit: TimeUnit, type?: ModelType): Sql;
   addDays(date: Sql, days: Sql): Sql;
   daysBetween(from: Sql, to: Sql): Sql;
   /** A `SELECT` of every `date` from the first year's start to the last one's end, in one column. */

@@ -39,10 +39,10 @@ export function engineDialect(engine: Engine): Dialect {
       const start = sql`date_trunc(${plainString(unit)}, ${cast(value, TIMESTAMP)})`;
       return cast(start, type.kind === "date" ? DATE : TIMESTAMP);
     },
-    addPeriods(date, count, unit) {
+    addPeriods(time, count, unit, type = DATE) {
       const [length, part]: [number, Sql] =
         unit === "week" ? [7, sql`DAY`] : unit === "quarter" ? [3, sql`MONTH`] : [1, trusted(unit.toUpperCase())];
-      return cast(sql`${date} + INTERVAL ${plainString(String(count * length))} ${part}`, DATE);
+      return cast(sql`${time} + INTERVAL ${plainString(String(count * length))} ${part}`, type);
     },
     daysBetween: (from, to) => sql`date_diff('day', ${from}, ${to})`,
     now: engine.wallClock(sql`current_timestamp`),

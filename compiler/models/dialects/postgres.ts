@@ -32,9 +32,9 @@ export const postgres: Dialect = {
     const start = sql`date_trunc(${literal(unit)}, ${cast(value, TIMESTAMP)})`;
     return type.kind === "date" ? cast(unit === "day" ? value : start, DATE) : start;
   },
-  addPeriods(date, count, unit) {
+  addPeriods(time, count, unit, type = DATE) {
     const interval = unit === "quarter" ? `${count * 3} month` : `${count} ${unit}`;
-    return cast(sql`${date} + interval ${literal(interval)}`, DATE);
+    return cast(sql`${time} + interval ${literal(interval)}`, type);
   },
   addDays: (date, days) => sql`(${date} + CAST(${days} AS integer))`,
   daysBetween: (from, to) => sql`CAST(${to} - ${from} AS bigint)`,

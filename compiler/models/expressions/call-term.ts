@@ -5,6 +5,7 @@ import { scanRegex } from "../documents/portable-regex.js";
 import { PERIODS } from "../documents/vocabulary.js";
 import { BOOL, DATE, DECIMAL, decimal, INT, type ModelType, STRING, TIMESTAMP } from "../model-type.js";
 import { call } from "../values/convert.js";
+import { binaryTerm } from "./binary-term.js";
 import { asText, expectType, type Lowering, ordered, type Term, TermError, unify } from "./term.js";
 
 type Parameter = readonly [ModelType, ...ModelType[]];
@@ -28,11 +29,13 @@ function each(names: string, signature: Signature): [string, Signature][] {
   return names.split(" ").map((name) => [name, signature]);
 }
 
-/** The functions of the shared table that a model may call, in a model's types. */
+/** What a model may call, in a model's types. Those that `special` does not lower are the shared table's. */
 const SIGNATURES: ReadonlyMap<string, Signature> = new Map([
-  ...each("abs ceil floor signum", { params: [NUMBER] }),
+  ...each("abs ceil ceiling floor sign signum", { params: [NUMBER] }),
   ...each("round trunc", { params: [NUMBER, WHOLE], optional: 1 }),
-  ...each("power", { params: [NUMBER, NUMBER], gives: DECIMAL }),
+  ...each("power pow", { params: [NUMBER, NUMBER], gives: DECIMAL }),
+  ...each("mod", { params: [NUMBER, NUMBER] }),
+  ...each("sqrt", { params: [NUMBER], gives: DECIMAL }),
   ...each("lower upper reverse", { params: [TEXT], gives: STRING }),
   ...each("trim btrim ltrim rtrim", { params: [TEXT, TEXT], optional: 1, gives: STRING }),
   ...each("concat", { params: [TEXT], variadic: true, gives: STRING }),
@@ -64,6 +67,8 @@ export function callTerm(expr: CallExpr, args: readonly Term[]): Term {
     const operands = name === "greatest" || name === "least" ? terms.map(ordered) : terms;
     return { expr, type, lower: (to) => call(to.dialect, name, ...operands.map((term) => term.lower(to))) };
   }
+  if (name === "interval")
+    throw new TermError(expr, "an interval can only be added to a date or timestamp, or taken from one");
   const signature = SIGNATURES.get(name);
   if (!signature) {
     const help = AGGREGATES.includes(name)
@@ -106,10 +111,19 @@ function unitOf<Unit extends string>(term: Term, units: readonly Unit[]): Unit {
   return unit;
 }
 
-/** The calls with a literal that must be checked. */
+/** The calls with a literal that must be checked, and those that flows do not have. */
 function special(expr: CallExpr, [first, second]: readonly Term[]): Term | undefined {
+  if (first && expr.name === "sqrt") {
+    return { expr, type: DECIMAL, lower: (to) => to.dialect.cast(sql`sqrt(${argument(first, NUMBER, to)})`, DECIMAL) };
+  }
   if (!first || !second) return undefined;
   switch (expr.name) {
+    case "mod":
+      return binaryTerm(
+        { ...expr, kind: "binary", operator: "%", left: first.expr, right: second.expr },
+        first,
+        second,
+      );
     case "regexp_like": {
       const regex = quoted(second);
       const { problem } = scanRegex(regex, { anchored: false, captures: true });

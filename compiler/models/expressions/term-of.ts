@@ -16,6 +16,7 @@ import {
 import { call, canConvert, convert } from "../values/convert.js";
 import { binaryTerm } from "./binary-term.js";
 import { callTerm } from "./call-term.js";
+import { intervalTerm } from "./interval-term.js";
 import { nameOf } from "./names-in.js";
 import { expectType, type Lowering, ordered, roomFor, type Term, TermError, unify } from "./term.js";
 
@@ -55,7 +56,7 @@ export function termOf(expr: Expr, typeOf: (name: string) => ModelType | undefin
       };
     }
     case "binary":
-      return binaryTerm(expr, inner(expr.left), inner(expr.right));
+      return intervalTerm(expr, inner) ?? binaryTerm(expr, inner(expr.left), inner(expr.right));
     case "call":
       return callTerm(expr, expr.args.map(inner));
     case "in": {
