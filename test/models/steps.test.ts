@@ -1,6 +1,10 @@
 import { describe, expect, test } from "vitest";
 import { compile } from "../../compiler/compile.js";
+import { diffModels } from "../../compiler/models/diff/diff-models.js";
+import { OUTLINE_FILE } from "../../compiler/models/diff/outline.js";
+import { modelGraph } from "../../compiler/models/lineage/model-graph.js";
 import { readStepRegistry } from "../../compiler/models/steps/read-registry.js";
+import { walk } from "../../compiler/review/lineage-graph.js";
 import { postgresUrl } from "../support/postgres.js";
 import { faults, useWarehouse } from "./warehouse.js";
 
@@ -42,12 +46,15 @@ function replaced(files, [name, from, to]) {
   return { ...files, [name]: files[name].replace(from, () => to) };
 }
 
-function diagnose(edit) {
-  const { registry, diagnostics } = readStepRegistry(new Map(Object.entries(replaced(REGISTRY, edit))));
-  if (diagnostics.length > 0) return diagnostics;
-  const models = Object.entries(replaced(MODELS, edit)).map(([name, text]) => [`models/${name}.yaml`, text]);
-  return compile(new Map([["ferry.yaml", "{version: 1, name: towns}"], ...models]), { connectors: [], steps: registry })
-    .diagnostics;
+function compileWith(...edits) {
+  const edited = (files) => Object.entries(edits.reduce(replaced, files));
+  const { registry, diagnostics } = readStepRegistry(new Map(edited(REGISTRY)));
+  if (diagnostics.length > 0) return { diagnostics };
+  const models = edited(MODELS).map(([name, text]) => [`models/${name}.yaml`, text]);
+  return compile(new Map([["ferry.yaml", "{version: 1, name: towns}"], ...models]), {
+    connectors: [],
+    steps: registry,
+  });
 }
 
 const EMBED = "steps: [{use: embed@2, outputs: {chunks: chunk}";
@@ -81,9 +88,73 @@ test.each([
   ["SpecParseError", "steps", ", applies_to: {small: totals}", "", "names no output"],
   ["SpecParseError", "steps", "use: towns@1", "use: towns@1, sql: SELECT 1", "unknown key `sql`"],
 ])("%s: in %s, %j as %j", (code, file, from, to, words) => {
-  const diagnostics = diagnose([file, from, to]);
+  const { diagnostics } = compileWith([file, from, to]);
   expect(new Set(diagnostics.map((found) => found.code))).toEqual(new Set([code]));
   expect(diagnostics.map(({ message, help }) => `${message} ${help}`).join("\n")).toContain(words);
+});
+
+describe("lineage", () => {
+  function upstream(node, ...edits) {
+    const { silver, gold } = compileWith(...edits).models;
+    const { edges } = walk(modelGraph(silver, gold), [node], "upstream");
+    return edges.map(({ from, label, to }) => `${from} -${label}-> ${to}`).sort();
+  }
+
+  test("runs through a step from the columns that it requires, and names a macro on its edges", () => {
+    expect(upstream("town.score")).toEqual([
+      "person.score -step_input-> step.towns",
+      "source.raw.$.a -step:scaled@1-> person.score",
+      "source.raw.$.id -step:scaled@1-> person.score",
+      "source.raw.$.town -step_input-> step.towns",
+      "step.towns -step_output-> town.score",
+    ]);
+    expect(upstream("person.phone")).toEqual(["source.raw.$.phone -step:digits@1-> person.phone"]);
+  });
+
+  test.each([
+    ["says so", "kind: sql_model", "kind: sql_model, lineage: coarse"],
+    ["requires no column", ", requires: [score]", ""],
+  ])("a step that %s may read every field", (_, from, to) => {
+    expect(upstream("step.towns", ["towns.yaml", from, to])).toEqual(
+      expect.arrayContaining(["id", "phone", "score"].map((field) => `person.${field} -step_input-> step.towns`)),
+    );
+  });
+});
+
+describe("diff", () => {
+  function changes(before, after) {
+    const found = diffModels(...[before, after].map((edits) => compileWith(...edits).files.get(OUTLINE_FILE)));
+    expect(found.diagnostics).toEqual([]);
+    return [found.changes.map((change) => `${change.class} ${change.subject}`), found.backfill_scope.entities];
+  }
+  const embedding = (seed) => ["steps", "steps: [", `${EMBED}, seed: ${seed}}, `];
+
+  test.each([
+    ["towns.sql", "sum(score)", "max(score)", ["RESTATING step:towns"], ["town"]],
+    ["towns.sql", ";\r\n", ";\n", [], []],
+    ["towns.yaml", "lock: abc", "lock: abd", ["RESTATING step:towns"], ["town"]],
+    ["steps", "O'Neill", "Ayr", ["RESTATING step:towns"], ["town"]],
+    ["steps", "bronze.raw", "bronze.homes", ["RESTATING step:towns"], ["town"]],
+    ["scaled.sql", ":a + :b", ":a - :b", ["RESTATING field:score"], ["person", "town"]],
+    ["people", "by: 1.5", "by: 2", ["RESTATING field:score"], ["person", "town"]],
+    ["digits.yaml", "lock: abc", "lock: abd", ["RESTATING field:phone"], ["person", "town"]],
+  ])("in %s, %j as %j", (file, from, to, ...expected) => {
+    expect(changes([], [[file, from, to]])).toEqual(expected);
+  });
+
+  test("another version or seed restates", () => {
+    const newer = [
+      ["towns.yaml", "version: 1", "version: 2"],
+      ["steps", "towns@1", "towns@2"],
+    ];
+    expect(changes([], newer)).toEqual([["RESTATING step:towns"], ["town"]]);
+    expect(changes([embedding(7)], [embedding(8)])).toEqual([["RESTATING step:embed"], ["chunk"]]);
+  });
+
+  test("a new step is additive, and dropping one breaks", () => {
+    expect(changes([], [embedding(7)])).toEqual([["ADDITIVE entity:chunk", "ADDITIVE step:embed"], []]);
+    expect(changes([embedding(7)], [])).toEqual([["BREAKING entity:chunk", "BREAKING step:embed"], []]);
+  });
 });
 
 describe.skipIf(!postgresUrl)("under ferryc's own executor", () => {
