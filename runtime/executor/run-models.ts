@@ -19,6 +19,7 @@ export async function warehouseOf(context: RunContext, run: Warehouse["run"]): P
   }
   return {
     database: await databaseOf(context, models.connection),
+    project: plan.name,
     models,
     sqlOf,
     run: { id: run.id, startedAt: run.startedAt },

@@ -8,6 +8,7 @@ import { compareColumns } from "./expected-columns.js";
 import { fitTable, planFitting, shownName } from "./fit-table.js";
 import { blame, failed, ModelFailure } from "./model-failure.js";
 import { inSession, type Session, type Warehouse } from "./session.js";
+import { shareTable } from "./share-table.js";
 
 /** What building or replaying did. After a failed check it did nothing, and `tables` is empty. */
 export interface ModelsOutcome {
@@ -39,6 +40,7 @@ export async function buildModels(warehouse: Warehouse): Promise<ModelsOutcome> 
       for (const table of models.tables) {
         try {
           notices.push(...(await fitTable(session, table)));
+          await shareTable(session.client, table, warehouse.project);
           tables.push(await buildTable(session, table, checks));
         } catch (error) {
           throw blame(error, shownName(table));

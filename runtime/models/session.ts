@@ -8,6 +8,7 @@ import { transaction, withClient } from "../postgres/transaction.js";
 /** A plan's models on their database. */
 export interface Warehouse {
   readonly database: Database;
+  readonly project: string;
   readonly models: PlanModels;
   readonly sqlOf: (step: Step) => string;
   /** `startedAt` is the only clock that the SQL has. */

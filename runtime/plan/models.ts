@@ -43,6 +43,11 @@ export interface PlanModelTable {
   /** `type` is as it stands in `CREATE TABLE`. */
   readonly columns: readonly { readonly name: string; readonly type: string; readonly renamedFrom?: string }[];
   readonly key: readonly string[];
+  /**
+   * For a table that every project on the warehouse writes: this one's parts. Its SQL leaves alone those in the setting
+   * `ferry.parts_of_others`.
+   */
+  readonly parts?: readonly string[];
   /** The tables that its rows come from, with their schemas where they have one. */
   readonly reads: readonly string[];
   /** Run if the table does not exist. */

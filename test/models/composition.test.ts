@@ -3,7 +3,7 @@ import { compile } from "../../compiler/compile.js";
 import { EXPORT_FILE } from "../../compiler/models/composition/export-file.js";
 import { fingerprintOf } from "../../compiler/models/diff/outline-models.js";
 import { postgresUrl } from "../support/postgres.js";
-import { CONNECTIONS, MANIFEST, modelFiles, useWarehouse } from "./warehouse.js";
+import { CONNECTIONS, faults, INGESTED, INGESTION_COLUMNS, MANIFEST, modelFiles, useWarehouse } from "./warehouse.js";
 
 const CORE = {
   model: `{spec_version: 1, relationships: [{name: docked_at, from: trip, to: dock, via: {dock: code}, cardinality: many_to_one}], entities: {
@@ -148,6 +148,35 @@ describe.skipIf(!postgresUrl)("two projects on one warehouse", () => {
       "dock_area,distance,repairs",
       "north,30,2",
       "south,7,1",
+    ]);
+  });
+
+  test("each replaces its own counts and years, and leaves the other's", async () => {
+    const project = await start(`CREATE TABLE raw (id int, ${INGESTION_COLUMNS}); INSERT INTO raw VALUES (1)`, {});
+    async function runAs(name, entity, rule, [from, to]) {
+      project.write({
+        "ferry/ferry.yaml": MANIFEST.replace("example", name),
+        ...modelFiles({
+          catalog: `{catalog_version: 1, vertical: bikes, date_dimension: {start_year: ${from}, end_year: ${to}}}`,
+          model: `{spec_version: 1, entities: {${entity}: {grain: a row, key: [id], fields: {id: {type: int}},
+            quality: [{rule: expression, name: ${rule}, expr: id > 1, on_fail: flag}], quarantine: {retention: 1d}}}}`,
+          raw: `{mapping_version: 1, source: raw, target: ${entity}, key: {id: {from: $.id}}, ${INGESTED}}`,
+        }),
+      });
+      expect(faults(await project.run())).toEqual([]);
+      return project.rows(`SELECT entity, rule FROM gold.mart_data_quality WHERE rows_failed = 1 ORDER BY 1, 2;
+        SELECT extract(year FROM min(date_day)), extract(year FROM max(date_day)), count(*) FROM gold.dim_date`);
+    }
+    await runAs("core", "dock", "big", [2021, 2022]);
+    expect(await runAs("shop", "repair", "dear", [2022, 2023])).toEqual(["dock|big", "repair|dear", "2021|2023|1095"]);
+    expect(await runAs("core", "berth", "wide", [2021, 2021])).toEqual(["berth|wide", "repair|dear", "2021|2023|1095"]);
+    expect(await runAs("shop", "repair", "dear", [2022, 2022])).toEqual(["berth|wide", "repair|dear", "2021|2022|730"]);
+    // A project that is renamed takes its counts along.
+    await runAs("works", "repair", "dear", [2022, 2022]);
+    expect(await runAs("works", "repair", "slow", [2022, 2022])).toEqual([
+      "berth|wide",
+      "repair|slow",
+      "2021|2022|730",
     ]);
   });
 });

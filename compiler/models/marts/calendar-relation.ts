@@ -27,6 +27,12 @@ export function calendarRelation(calendar: DateDimension): Relation {
     key: [roleColumnName(CALENDAR_ROLE, "day")],
     materialization: "full",
     partitionBy: [],
+    sharing: {
+      partOfRow: sql`CAST(extract(year FROM date_day) AS text)`,
+      parts: Array.from({ length: calendar.endYear - calendar.startYear + 1 }, (_, at) =>
+        String(calendar.startYear + at),
+      ),
+    },
     audits: [],
     select: ({ dialect }) =>
       select({

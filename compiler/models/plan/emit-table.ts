@@ -70,5 +70,19 @@ export function emitTable(relation: Relation, context: PlanContext): { table: Pl
     .map((read) => (read.schema === undefined ? read.name : `${read.schema}.${read.name}`));
   const { role, materialization, key } = relation;
   const schema = context.placeOf(relation.name).schema ?? layer;
-  return { table: { schema, name, role, materialization, columns, key, reads, create, actions }, file };
+  return {
+    table: {
+      schema,
+      name,
+      role,
+      materialization,
+      columns,
+      key,
+      parts: relation.sharing?.parts,
+      reads,
+      create,
+      actions,
+    },
+    file,
+  };
 }

@@ -7,14 +7,22 @@ import type { Relation } from "../relations/relation.js";
 import { partitionValue } from "../relations/rule-violation.js";
 import type { PlanContext } from "./plan-context.js";
 
-type Table = Pick<Relation, "name" | "columns" | "key" | "materialization" | "partitionBy" | "keepStored">;
+type Table = Pick<Relation, "name" | "columns" | "key" | "materialization" | "partitionBy" | "keepStored" | "sharing">;
 
 /** The step that brings a table up to date with `rows`, as its materialization says. `label` names a work table. */
 export function writeStep(relation: Table, rows: Sql, label: string, context: PlanContext): StepText {
-  const { materialization, keepStored } = relation;
+  const { materialization, keepStored, sharing } = relation;
   const table = context.ref(relation.name);
   const names = relation.columns.map(({ name }) => ident(name));
   const insert = listOf(sql`INSERT INTO ${table} (`, names, sql`)`);
+  if (sharing) {
+    const isOwn = sql`${sharing.partOfRow} <> ALL (CAST(current_setting('ferry.parts_of_others') AS text[]))`;
+    return {
+      name: "replace",
+      note: "The rows of other projects on this warehouse stay.",
+      statements: [lines(sql`DELETE FROM ${table}`, sql`WHERE ${isOwn};`), lines(insert, sql`${rows};`)],
+    };
+  }
   if (materialization === "full")
     return { name: "replace", statements: [sql`TRUNCATE ${table};`, lines(insert, sql`${rows};`)] };
   if (keepStored) {

@@ -34,6 +34,15 @@ export function qualityMart(silver: Silver): Relation | undefined {
     key: ["entity", "rule"],
     materialization: "full",
     partitionBy: [],
+    sharing: {
+      partOfRow: sql`entity || '.' || rule`,
+      parts: [
+        ...entities.flatMap(({ name, rules }) =>
+          [WHOLE_ENTITY, ...rules.map((rule) => rule.name)].map((rule) => `${name}.${rule}`),
+        ),
+        ...silver.reconciles.map(({ left, name }) => `${left.entity}.${name}`),
+      ],
+    },
     select: (context) => qualityRows(entities, silver, context),
     audits: [],
   };

@@ -53,6 +53,8 @@ export interface Relation extends Place {
   readonly partitionBy: readonly Partition[];
   /** Columns that keep their stored value when a row is written again. */
   readonly keepStored?: readonly string[];
+  /** For a table that every project on a warehouse writes: which part a row is in, as text, and this project's parts. */
+  readonly sharing?: { readonly partOfRow: Sql; readonly parts: readonly string[] };
   readonly select: Query;
   readonly audits: readonly Audit[];
 }

@@ -22,7 +22,9 @@ CREATE TABLE gold.mart_data_quality (
 );
 
 -- step: replace
-TRUNCATE gold.mart_data_quality;
+-- The rows of other projects on this warehouse stay.
+DELETE FROM gold.mart_data_quality
+WHERE entity || '.' || rule <> ALL (CAST(current_setting('ferry.parts_of_others') AS text[]));
 INSERT INTO gold.mart_data_quality (
   entity,
   mapping,

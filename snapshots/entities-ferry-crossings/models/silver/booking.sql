@@ -85,6 +85,7 @@ _mapped AS (
       WHEN octet_length(_adults_for_to_int) < 19 OR round(CAST(_adults_for_to_int AS numeric)) BETWEEN -9223372036854775808 AND 9223372036854775807 THEN CAST(_adults_for_to_int AS bigint)
     END AS adults,
     CAST(CASE
+      WHEN octet_length(fare) <= 8 AND fare ~ '^-?[0-9]+[.]?[0-9]*$' THEN CAST(fare AS numeric(8,0))
       WHEN fare !~ '^ *[+-]?(?:[0-9]+[.]?[0-9]*|[.][0-9]+)(?:[eE][+-]?[0-9]{1,3})? *$' OR octet_length(fare) > 1000 THEN NULL
       WHEN abs(CAST(fare AS numeric)) < 99999999.5 THEN CAST(fare AS numeric(8,0))
     END * 0.01 AS numeric(10,2)) AS fare,

@@ -21,6 +21,15 @@ CREATE TABLE silver.booking__reject (
   PRIMARY KEY (reject_id)
 );
 
+-- step: compute booking__reject
+-- The rows that violate a rule whose `on_fail` is `quarantine`.
+CREATE TEMPORARY TABLE _ferry_booking__reject ON COMMIT DROP AS
+SELECT
+  *
+FROM _ferry_booking AS evaluated
+WHERE ARRAY['adults_coercible', 'fare_coercible', 'fare_range_min', 'sails_at_coercible'] && _quality_flags;
+ANALYZE _ferry_booking__reject;
+
 -- step: upsert
 -- A row that is already there keeps its first_seen and last_evaluated_at.
 INSERT INTO silver.booking__reject (
@@ -66,9 +75,8 @@ SELECT
   diverted._ingested_at AS last_seen,
   CAST(NULL AS timestamp) AS resolved_at,
   CAST(NULL AS timestamp) AS last_evaluated_at
-FROM _ferry_booking AS diverted
+FROM _ferry_booking__reject AS diverted
 JOIN raw_bookings AS source ON source._source_row_id = diverted._source_row_id
-WHERE ARRAY['adults_coercible', 'fare_coercible', 'fare_range_min', 'sails_at_coercible'] && diverted._quality_flags
 ON CONFLICT (reject_id) DO UPDATE SET
   source_relation = excluded.source_relation,
   mapping = excluded.mapping,
@@ -105,9 +113,8 @@ FROM (
       (
         SELECT
           count(*)
-        FROM _ferry_booking AS evaluated
-        WHERE ARRAY['adults_coercible', 'fare_coercible', 'fare_range_min', 'sails_at_coercible'] && evaluated._quality_flags
-          AND EXISTS (SELECT 1 FROM silver.booking__reject AS reject WHERE reject._source_row_id = evaluated._source_row_id AND reject.source_relation = 'raw_bookings')
+        FROM _ferry_booking__reject AS diverted
+        WHERE EXISTS (SELECT 1 FROM silver.booking__reject AS reject WHERE reject._source_row_id = diverted._source_row_id AND reject.source_relation = 'raw_bookings')
       ) AS diverted
     OFFSET '0'
   ) AS counts

@@ -12,7 +12,9 @@ CREATE TABLE gold.dim_date (
 );
 
 -- step: replace
-TRUNCATE gold.dim_date;
+-- The rows of other projects on this warehouse stay.
+DELETE FROM gold.dim_date
+WHERE CAST(extract(year FROM date_day) AS text) <> ALL (CAST(current_setting('ferry.parts_of_others') AS text[]));
 INSERT INTO gold.dim_date (
   date_day,
   date_week,

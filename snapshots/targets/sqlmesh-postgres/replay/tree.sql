@@ -49,6 +49,7 @@ SELECT *, (current_timestamp AT TIME ZONE 'UTC') AS _ferry_now FROM (
       _mapped AS (
         SELECT
           CASE
+            WHEN octet_length(CAST(height AS text)) <= 3 AND CAST(height AS text) ~ '^-?[0-9]+[.]?[0-9]*$' THEN CAST(CAST(height AS text) AS numeric(4,1))
             WHEN CAST(height AS text) !~ '^ *[+-]?(?:[0-9]+[.]?[0-9]*|[.][0-9]+)(?:[eE][+-]?[0-9]{1,3})? *$' OR octet_length(CAST(height AS text)) > 1000 THEN NULL
             WHEN abs(CAST(CAST(height AS text) AS numeric)) < 999.95 THEN CAST(CAST(height AS text) AS numeric(4,1))
           END AS height,
@@ -127,6 +128,7 @@ SELECT *, (current_timestamp AT TIME ZONE 'UTC') AS _ferry_now FROM (
       _mapped AS (
         SELECT
           CASE
+            WHEN octet_length(CAST(height AS text)) <= 3 AND CAST(height AS text) ~ '^-?[0-9]+[.]?[0-9]*$' THEN CAST(CAST(height AS text) AS numeric(4,1))
             WHEN CAST(height AS text) !~ '^ *[+-]?(?:[0-9]+[.]?[0-9]*|[.][0-9]+)(?:[eE][+-]?[0-9]{1,3})? *$' OR octet_length(CAST(height AS text)) > 1000 THEN NULL
             WHEN abs(CAST(CAST(height AS text) AS numeric)) < 999.95 THEN CAST(CAST(height AS text) AS numeric(4,1))
           END AS height,
@@ -237,6 +239,7 @@ SELECT *, (current_timestamp AT TIME ZONE 'UTC') AS _ferry_now FROM (
     _mapped AS (
       SELECT
         CASE
+          WHEN octet_length(CAST(height AS text)) <= 3 AND CAST(height AS text) ~ '^-?[0-9]+[.]?[0-9]*$' THEN CAST(CAST(height AS text) AS numeric(4,1))
           WHEN CAST(height AS text) !~ '^ *[+-]?(?:[0-9]+[.]?[0-9]*|[.][0-9]+)(?:[eE][+-]?[0-9]{1,3})? *$' OR octet_length(CAST(height AS text)) > 1000 THEN NULL
           WHEN abs(CAST(CAST(height AS text) AS numeric)) < 999.95 THEN CAST(CAST(height AS text) AS numeric(4,1))
         END AS height,

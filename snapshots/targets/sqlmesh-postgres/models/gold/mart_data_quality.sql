@@ -149,6 +149,7 @@ FROM (
         SELECT
           *,
           (CASE
+            WHEN octet_length(CAST(price AS text)) <= 6 AND CAST(price AS text) ~ '^-?[0-9]+[.]?[0-9]*$' THEN CAST(CAST(price AS text) AS numeric(8,2))
             WHEN CAST(price AS text) !~ '^ *[+-]?(?:[0-9]+[.]?[0-9]*|[.][0-9]+)(?:[eE][+-]?[0-9]{1,3})? *$' OR octet_length(CAST(price AS text)) > 1000 THEN NULL
             WHEN abs(CAST(CAST(price AS text) AS numeric)) < 999999.995 THEN CAST(CAST(price AS text) AS numeric(8,2))
           END * (

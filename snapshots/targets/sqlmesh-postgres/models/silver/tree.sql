@@ -51,6 +51,7 @@ FROM (
   _mapped AS (
     SELECT
       CASE
+        WHEN octet_length(CAST(height AS text)) <= 3 AND CAST(height AS text) ~ '^-?[0-9]+[.]?[0-9]*$' THEN CAST(CAST(height AS text) AS numeric(4,1))
         WHEN CAST(height AS text) !~ '^ *[+-]?(?:[0-9]+[.]?[0-9]*|[.][0-9]+)(?:[eE][+-]?[0-9]{1,3})? *$' OR octet_length(CAST(height AS text)) > 1000 THEN NULL
         WHEN abs(CAST(CAST(height AS text) AS numeric)) < 999.95 THEN CAST(CAST(height AS text) AS numeric(4,1))
       END AS height,

@@ -53,45 +53,49 @@ WITH _fresh AS (
     CAST(NULL AS TIMESTAMP(6)) AS resolved_at,
     CAST(NULL AS TIMESTAMP(6)) AS last_evaluated_at
   FROM (
-    WITH _trees_1 AS (
+    SELECT
+      *
+    FROM (
+      WITH _trees_1 AS (
+        SELECT
+          _ingested_at,
+          _load_id,
+          _source_row_id,
+          height,
+          id,
+          kind,
+          trim(CAST(_ingested_at AS VARCHAR), ' ') AS __ingested_at
+        FROM bronze.trees
+      ),
+      _mapped AS (
+        SELECT
+          CASE WHEN regexp_like(CAST(height AS VARCHAR), '(?s)^ *[+-]?(?:[0-9]+[.]?[0-9]*|[.][0-9]+)(?:[eE][+-]?[0-9]{1,3})? *\z') THEN TRY_CAST(trim(CAST(height AS VARCHAR)) AS DECIMAL(4,1)) END AS height,
+          CASE WHEN regexp_like(CAST(id AS VARCHAR), '(?s)^ *[+-]?[0-9]+ *\z') THEN TRY_CAST(trim(CAST(id AS VARCHAR)) AS BIGINT) END AS id,
+          CAST(kind AS VARCHAR) AS kind,
+          CAST(_load_id AS VARCHAR) AS _load_id,
+          CASE WHEN regexp_like(__ingested_at, '(?s)^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?\z') AND __ingested_at NOT LIKE '0000%' THEN TRY_CAST(replace(upper(regexp_extract(__ingested_at, '(?s)^.{10}(?:[Tt ][0-9:.]+)?', 0)), 'T', ' ') AS TIMESTAMP(6)) - COALESCE(CAST(substr(regexp_extract(__ingested_at, '(?s):[0-9.]+([+-].+)', 1), 1, 3) AS INTEGER) * 60 + CAST(rpad(replace(regexp_extract(__ingested_at, '(?s):[0-9.]+([+-].+)', 1), ':', ''), 5, '0') AS INTEGER) % 100, 0) * INTERVAL '1' MINUTE END AS _ingested_at,
+          CAST(_source_row_id AS VARCHAR) AS _source_row_id,
+          CAST(height AS VARCHAR) IS NOT NULL AS _height_given,
+          CAST(id AS VARCHAR) IS NOT NULL AS _id_given
+        FROM _trees_1
+      )
       SELECT
-        _ingested_at,
-        _load_id,
-        _source_row_id,
         height,
         id,
         kind,
-        trim(CAST(_ingested_at AS VARCHAR), ' ') AS __ingested_at
-      FROM bronze.trees
-    ),
-    _mapped AS (
-      SELECT
-        CASE WHEN regexp_like(CAST(height AS VARCHAR), '(?s)^ *[+-]?(?:[0-9]+[.]?[0-9]*|[.][0-9]+)(?:[eE][+-]?[0-9]{1,3})? *\z') THEN TRY_CAST(trim(CAST(height AS VARCHAR)) AS DECIMAL(4,1)) END AS height,
-        CASE WHEN regexp_like(CAST(id AS VARCHAR), '(?s)^ *[+-]?[0-9]+ *\z') THEN TRY_CAST(trim(CAST(id AS VARCHAR)) AS BIGINT) END AS id,
-        CAST(kind AS VARCHAR) AS kind,
-        CAST(_load_id AS VARCHAR) AS _load_id,
-        CASE WHEN regexp_like(__ingested_at, '(?s)^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?\z') AND __ingested_at NOT LIKE '0000%' THEN TRY_CAST(replace(upper(regexp_extract(__ingested_at, '(?s)^.{10}(?:[Tt ][0-9:.]+)?', 0)), 'T', ' ') AS TIMESTAMP(6)) - COALESCE(CAST(substr(regexp_extract(__ingested_at, '(?s):[0-9.]+([+-].+)', 1), 1, 3) AS INTEGER) * 60 + CAST(rpad(replace(regexp_extract(__ingested_at, '(?s):[0-9.]+([+-].+)', 1), ':', ''), 5, '0') AS INTEGER) % 100, 0) * INTERVAL '1' MINUTE END AS _ingested_at,
-        CAST(_source_row_id AS VARCHAR) AS _source_row_id,
-        CAST(height AS VARCHAR) IS NOT NULL AS _height_given,
-        CAST(id AS VARCHAR) IS NOT NULL AS _id_given
-      FROM _trees_1
-    )
-    SELECT
-      height,
-      id,
-      kind,
-      _load_id,
-      _ingested_at,
-      _source_row_id,
-      CAST(filter(ARRAY[
-        CASE WHEN height IS NULL AND _height_given THEN 'height_coercible' END,
-        CASE WHEN height > 30 THEN 'height_range_max' END,
-        CASE WHEN id IS NULL AND _id_given THEN 'id_coercible' END
-      ], _name -> _name IS NOT NULL) AS ARRAY(VARCHAR)) AS _quality_flags
-    FROM _mapped
+        _load_id,
+        _ingested_at,
+        _source_row_id,
+        CAST(filter(ARRAY[
+          CASE WHEN height IS NULL AND _height_given THEN 'height_coercible' END,
+          CASE WHEN height > 30 THEN 'height_range_max' END,
+          CASE WHEN id IS NULL AND _id_given THEN 'id_coercible' END
+        ], _name -> _name IS NOT NULL) AS ARRAY(VARCHAR)) AS _quality_flags
+      FROM _mapped
+    ) AS evaluated
+    WHERE arrays_overlap(_quality_flags, ARRAY['height_coercible', 'height_range_max', 'id_coercible'])
   ) AS diverted
   JOIN bronze.trees AS source ON CAST(source._source_row_id AS VARCHAR) = diverted._source_row_id
-  WHERE arrays_overlap(diverted._quality_flags, ARRAY['height_coercible', 'height_range_max', 'id_coercible'])
 )
 SELECT
   _fresh.reject_id,
