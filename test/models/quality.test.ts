@@ -49,6 +49,19 @@ describe.skipIf(!postgresUrl)("the quality system", () => {
     expect(await project.rows(STORED)).toEqual(["1|1|{s_unique}", "2|2|{s_unique}", "3|6|{}", "4|4|{}", "5|5|{}"]);
   });
 
+  test("dedupe may sort on the key, and Postgres can convert and sort its rows in parallel", async () => {
+    const project = await things("(1, 1, 'a', '2025-01-02'), (1, 2, 'a', '2025-01-01'), (1, 3, 'a', '2025-01-02')", {
+      entity: `${KEPT}, dedupe: {keep: latest_by, field: id, tie_break: [d, s]}`,
+    });
+    await project.run();
+    expect(await project.rows(STORED)).toEqual(["1|3|{}"]);
+    await project.ferryc("compile");
+    const [compute] = /^CREATE TEMPORARY[^;]*/m.exec(project.read("compiled/models/silver/thing.sql"));
+    const free = ["min_parallel_table_scan_size", "parallel_setup_cost", "parallel_tuple_cost"];
+    const plan = await project.rows(`${free.map((name) => `SET LOCAL ${name} = 0;`).join("")} EXPLAIN ${compute}`);
+    expect(plan.join(" ")).toMatch(/Gather Merge.*Sort.*Parallel Seq Scan/);
+  });
+
   test("a bad newest row is rejected, and no older one takes its place", async () => {
     const project = await things(
       "(1, 1, 'a', '2025-01-01'), (1, 'x', 'a', '2025-01-02'), (NULL, 2, 'a', NULL), (NULL, 3, 'a', NULL)",
