@@ -16,12 +16,13 @@ export function sessionName({ schema }: Database, migration: string, parts: read
 
 /** Ends this role's sessions whose name starts with those parts, and waits until they have rolled back. */
 export async function endSessions(database: Database, migration: string, parts: readonly string[] = []): Promise<void> {
-  await withClient(database, (client) =>
-    client.query(
-      `SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity
-       WHERE datname = current_database() AND usename = session_user AND pid <> pg_backend_pid()
-         AND starts_with(application_name, $1)`,
+  await withClient(database, async (client) => {
+    const { rows } = await client.query<{ pid: number }>(
+      `SELECT pid FROM pg_stat_activity
+       WHERE datname = current_database() AND usename = session_user AND starts_with(application_name, $1)`,
       [sessionName(database, migration, parts)],
-    ),
-  );
+    );
+    // Apart from the search, so that a run without workers needs no right to this function.
+    for (const { pid } of rows) await client.query("SELECT pg_terminate_backend($1, 5000)", [pid]);
+  });
 }

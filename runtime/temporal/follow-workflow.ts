@@ -31,12 +31,15 @@ export async function followWorkflow(
     untilAborted(answer, signal).catch((error: unknown) => {
       throw new StepError({ problem: unreachable(target, error), cause: "passing", stops: "run" });
     });
+  let seen = "";
   let awaitsModels = modelsConnection(context.loaded.plan, run) !== undefined;
 
   async function look(): Promise<void> {
-    await watch.look();
+    const { runId, historyLength, raw } = await ask(handle.describe());
+    // Every commit is followed by an event, so without a new one the sinks need not be asked.
+    if (seen !== `${runId} ${historyLength}`) await watch.look();
+    seen = `${runId} ${historyLength}`;
     await watch.supplySnapshots((snapshots) => ask(handle.signal(SNAPSHOTS_SIGNAL, snapshots).catch(unlessEnded)));
-    const { raw } = await ask(handle.describe());
     for (const { activityType, heartbeatDetails, lastFailure } of raw.pendingActivities ?? []) {
       const [payload] = heartbeatDetails?.payloads ?? [];
       const loading = payload && defaultPayloadConverter.fromPayload<Heartbeat>(payload).loading;

@@ -5,9 +5,9 @@ import { EXIT } from "../ferry-error.js";
 import type { OpenRun } from "./open-runs.js";
 import { attemptName } from "./protocol.js";
 
-const ASK_EVERY_MS = 1000;
+const ASK_EVERY_MS = 3000;
 // After an outage the command takes its lock again within 5 seconds, which may be later than a worker gets through.
-const MOST_ASKS = 10;
+const MOST_ASKS = 4;
 
 /**
  * Runs `work` only while the command that began the workflow lives, since it is that command which holds the
