@@ -3,13 +3,12 @@ import type { Range } from "../connectors/source.js";
 import { copyIn } from "../postgres/copy-in.js";
 import { classifyError } from "../postgres/errors.js";
 import { type Counts, NO_COUNTS } from "./counts.js";
-import { BEGIN_WORK, storedResult } from "./done-records.js";
 import { sourceError } from "./failure.js";
 import { readOptions } from "./read-source.js";
 import { flowOf } from "./run-context.js";
 import type { FlowTask, WorkContext } from "./work-task.js";
 
-/** Pipes a range of a plain copy into its target. Gives nothing, having written nothing, if it must be staged. */
+/** Pipes a range of a plain copy into a new target. Gives nothing, having written nothing, if it must be staged. */
 export async function copyDirectly(
   context: WorkContext,
   task: FlowTask & { readonly range: Range },
@@ -20,7 +19,6 @@ export async function copyDirectly(
   // A throttle counts records, and nothing here looks inside the stream.
   if (!directCopy || !target || task.run.kind === "replay" || context.throttle) return undefined;
   if (target.lateKey?.earlyWhen.some((condition) => task.conditions.includes(condition))) return undefined;
-  if (!(await storedResult(client, task.run.id, task.flow, BEGIN_WORK))?.created) return undefined;
   const source = await context.connections.source(driver.connection);
   const stream = source.copyOut?.(driver, directCopy.extract, task.range, readOptions(context, task, driver));
   if (!stream) return undefined;

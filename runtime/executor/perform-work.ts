@@ -1,3 +1,4 @@
+import type { Plan } from "../plan/plan.js";
 import { buildKeys } from "../sink/build-keys.js";
 import { findConflicts } from "../sink/find-conflicts.js";
 import type { WorkResult } from "../state/state-store.js";
@@ -56,11 +57,14 @@ async function perform(context: WorkContext, task: WorkTask): Promise<WorkResult
     case "finish": {
       const checks = flow.conflicts.length > 0 ? await findConflicts(sink, flow) : [];
       const result = await once(sink, id, (client) => gatherLookups(new Staging(client, sql), checks));
-      const isRead = sink.plan.flows.some(({ after }) =>
-        after.some((a) => a.flow === flow.name && a.reason === "reads"),
-      );
-      if (isRead) await buildKeys(sink, flow);
+      if (isRead(sink.plan, flow.name)) await buildKeys(sink, flow);
       return result;
     }
   }
+}
+
+/** Whether another flow or a model reads the flow's tables. */
+function isRead({ flows, models }: Plan, name: string): boolean {
+  const readers = flows.flatMap(({ after }) => after.filter(({ reason }) => reason === "reads"));
+  return [...readers, ...(models?.sources ?? [])].some(({ flow }) => flow === name);
 }

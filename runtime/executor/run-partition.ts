@@ -48,7 +48,7 @@ async function load(
   const begun = await storedResult(client, task.run.id, flow.name, BEGIN_WORK);
   const earlier = replaying ? undefined : (begun?.earlierLetters ?? (await deadLetters.earlier()));
   const settlesLetters = earlier?.keyed || earlier?.keyless;
-  const copied = settlesLetters ? undefined : await copyDirectly(context, task, client);
+  const copied = begun?.created && !settlesLetters ? await copyDirectly(context, task, client) : undefined;
   if (copied) return { counts: copied };
 
   const staging = new Staging(client, { flow, conditions: task.conditions, sqlOf });

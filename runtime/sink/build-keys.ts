@@ -12,7 +12,7 @@ import type { Sink } from "./sink.js";
 
 const UNIQUE_VIOLATION = "23505";
 
-/** Readies a flow's tables to be read by another: ranges are cut by the key, and sized by the statistics. */
+/** Readies a flow's tables to be read: ranges are cut by the key, and queries are planned by the statistics. */
 export async function buildKeys(sink: Sink, flow: PlanFlow): Promise<void> {
   await inLanes(sink, flow.targets, (client, target) =>
     maintenance(client, sink, async () => {

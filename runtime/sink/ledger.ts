@@ -17,7 +17,7 @@ const CREATE = `
 
 /** Something done to a table for the sake of a load, and the statement that undoes it. */
 export type Change = { readonly name: string; readonly statement: string } & (
-  | { readonly kind: "dropped index" | "added index" | "added cast"; readonly detail?: undefined }
+  | { readonly kind: "dropped index" | "added index" | "added cast" | "paused autovacuum"; readonly detail?: undefined }
   | { readonly kind: "dropped foreign key"; readonly detail: DroppedForeignKey }
 );
 

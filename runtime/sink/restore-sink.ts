@@ -5,6 +5,8 @@ import { forgetChange, pendingChanges, type RecordedChange } from "./ledger.js";
 import { attempt, inSink } from "./session.js";
 import type { Sink } from "./sink.js";
 
+const UNDONE_AT_ONCE: readonly RecordedChange["kind"][] = ["dropped foreign key", "added cast", "paused autovacuum"];
+
 /**
  * For a run that stops short. Dropped foreign keys come back `NOT VALID`, which takes no time and guards new rows;
  * they stay on record until a run validates them. Indexes wait for the run that finishes.
@@ -12,9 +14,7 @@ import type { Sink } from "./sink.js";
 export function restoreSink(sink: Sink): Promise<void> {
   return withClient(sink.database, async (client) => {
     for (const change of await inSink(client, sink, () => pendingChanges(client, sink))) {
-      if (change.kind === "dropped foreign key" || change.kind === "added cast") {
-        await inSink(client, sink, () => undo(client, sink, change));
-      }
+      if (UNDONE_AT_ONCE.includes(change.kind)) await inSink(client, sink, () => undo(client, sink, change));
     }
   });
 }

@@ -3,7 +3,7 @@ import type { PlanTarget } from "../plan/target.js";
 import { quoteName, quoteText } from "../postgres/quote.js";
 import { mappedColumns, needsCast } from "./check-columns.js";
 import { type ForeignKey, type Index, startsWith, type Table } from "./describe-tables.js";
-import { lackingIndexes, parentColumns } from "./lacking.js";
+import { keyStatement, lackingIndexes, parentColumns } from "./lacking.js";
 import { droppedBefore, recordChange } from "./ledger.js";
 import { guardLengths, indexForProbes, indexOn } from "./load-indexes.js";
 import { countOrphans } from "./orphans.js";
@@ -30,6 +30,7 @@ export async function suspend(
     for (const key of table.foreignKeys) await dropForeignKey(client, sink, table, key);
   }
   if (!table.owned) return;
+  if (keyStatement(target, table, sink.sqlOf) !== undefined) await pauseAutovacuum(client, sink, table);
   const lookups = probes(load, target);
   for (const index of sink.database.dropIndexes ? table.indexes : []) {
     const needed = lookups.some((columns) => startsWith(index, columns));
@@ -43,6 +44,17 @@ export async function suspend(
       partial: false,
     });
   }
+}
+
+/** A table that only grows until its key is built has nothing to vacuum, and the key would wait for autovacuum's lock. */
+async function pauseAutovacuum(client: Client, sink: Sink, table: Table): Promise<void> {
+  const isSet =
+    "SELECT FROM pg_class, pg_options_to_table(reloptions) WHERE oid = $1 AND option_name = 'autovacuum_enabled'";
+  if ((await client.query(isSet, [table.oid])).rowCount) return;
+  const alter = `ALTER TABLE ${quoteName(table.name)}`;
+  const statement = `${alter} RESET (autovacuum_enabled)`;
+  await recordChange(client, sink, table.oid, { kind: "paused autovacuum", name: table.name, statement });
+  await client.query(`${alter} SET (autovacuum_enabled = off)`);
 }
 
 export async function dropForeignKey(client: Client, sink: Sink, table: Table, key: ForeignKey): Promise<void> {

@@ -6,6 +6,7 @@ const slowly = { partition_rows: 50, workers: 2, source_rows_per_sec: 50 };
 const thousand = { source: numbersTable("numbers", 1000, 400), flows: [numbersFlow("numbers")] };
 const started = "SELECT count(*) > 0 FROM numbers";
 const totals = "SELECT count(*), sum(n), (SELECT count(*) FROM _ferry_dlq) FROM numbers";
+const options = "SELECT reloptions FROM pg_class WHERE oid = 'numbers'::regclass";
 const WHOLE = [`998|${500_500 - 400 - 800}|2`];
 
 describe.skipIf(!postgresUrl)("a stopped run", () => {
@@ -16,8 +17,10 @@ describe.skipIf(!postgresUrl)("a stopped run", () => {
       exit: 4,
       stderr: expect.stringContaining("another process"),
     });
+    expect(await migration.warehouse.rows(options)).toEqual(["{autovacuum_enabled=off}"]);
     first.child.kill("SIGTERM");
     expect(await first.finished).toMatchObject({ exit: 130, output: expect.stringContaining("ferryc resume") });
+    expect(await migration.warehouse.rows(options)).toEqual(["∅"]);
 
     const { run } = await migration.json("status");
     expect(run.status).toBe("unfinished");
@@ -49,6 +52,7 @@ describe.skipIf(!postgresUrl)("a stopped run", () => {
     await migration.shell("rm -f .ferry/state/*/*/works.jsonl");
     expect(await migration.json("resume")).toMatchObject({ exit: 0, flows: [{ strategy: { name: "TxnWithMarker" } }] });
     expect(await migration.warehouse.rows(totals)).toEqual(WHOLE);
+    expect(await migration.warehouse.rows(options)).toEqual(["∅"]);
   });
 
   test("is ended by a later run", async () => {
