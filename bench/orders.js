@@ -36,11 +36,18 @@ export function* batches(count, make) {
   }
 }
 
-/** Fills a collection, unless an earlier workload has. */
+/** Fills a collection, unless an earlier workload has put as many there. */
 export async function fill(stage, name, count, make) {
   const collection = stage.shop.collection(name);
-  if ((await collection.countDocuments()) > 0) return;
-  for (const batch of batches(count, make)) await collection.insertMany(batch);
+  if ((await collection.countDocuments()) === count) return;
+  await collection.drop();
+  // The next batch is made while the server takes this one.
+  let inserting;
+  for (const batch of batches(count, make)) {
+    await inserting;
+    inserting = collection.insertMany(batch);
+  }
+  await inserting;
 }
 
 export const ORDER_TABLES = ["orders", "order_items"];

@@ -1,7 +1,8 @@
-// npm run bench -- [WORKLOAD…] [--scale N] [--rounds N]
+// npm run bench -- [WORKLOAD…] [--scale N] [--rounds N] [--growth N]
 // Times ferryc in turns with what people would do instead, on servers of its own, and compares the rows of each.
+// With --growth, it times ferryc alone, and then once more on N times the records.
 import { parseArgs } from "node:util";
-import { measure } from "./measure.js";
+import { race } from "./race.js";
 import { openStage } from "./stage.js";
 import { cluster } from "./workloads/cluster.js";
 import { compile } from "./workloads/compile.js";
@@ -11,66 +12,73 @@ import { merge, tables } from "./workloads/tables.js";
 
 const WORKLOADS = { documents, rejects, discover, upsert, bson, json, wide, tables, merge, compile, entity, cluster };
 
-const { values, positionals } = parseArgs({
-  allowPositionals: true,
-  options: { scale: { type: "string", default: "1" }, rounds: { type: "string", default: "3" } },
-});
-const unknown = positionals.find((name) => !Object.hasOwn(WORKLOADS, name));
-if (unknown) {
-  console.error(`There is no workload \`${unknown}\`. There are: ${Object.keys(WORKLOADS).join(", ")}.`);
+function refuse(message) {
+  console.error(message);
   process.exit(2);
 }
 
-const median = (numbers) => numbers.toSorted((a, b) => a - b)[Math.floor(numbers.length / 2)];
+const { values, positionals } = parseArgs({
+  allowPositionals: true,
+  options: {
+    scale: { type: "string", default: "1" },
+    rounds: { type: "string", default: "3" },
+    growth: { type: "string" },
+  },
+});
+const unknown = positionals.find((name) => !Object.hasOwn(WORKLOADS, name));
+if (unknown) refuse(`There is no workload \`${unknown}\`. There are: ${Object.keys(WORKLOADS).join(", ")}.`);
+for (const [flag, text] of Object.entries(values)) if (!(Number(text) > 0)) refuse(`--${flag} takes a number above 0.`);
+const [scale, rounds, growth] = [values.scale, values.rounds, values.growth].map(Number);
 
-/**
- * A workload gives the number of `records`, its `contenders` by name with ferryc first, and perhaps the `tables` that
- * they all fill alike and `servers` of its own to measure. A contender is a `command`; it may do something untimed
- * `before`, or write `otherRows`.
- */
-async function race(stage, { contenders, tables: compared = [], servers }) {
-  const runs = new Map(Object.keys(contenders).map((name) => [name, []]));
-  const digests = new Map();
-  for (let round = 0; round < Number(values.rounds); round += 1) {
-    for (const [name, { command, before, otherRows }] of Object.entries(contenders)) {
-      stage.emptyWarehouse();
-      await before?.();
-      stage.sql("warehouse", "CHECKPOINT");
-      runs.get(name).push(await measure(command, stage.env, { ...stage.servers, ...servers }));
-      if (!otherRows) digests.set(stage.digest(compared), name);
-    }
-  }
-  if (digests.size > 1) throw new Error(`These wrote different rows: ${[...digests.values()].join(", ")}`);
-  return runs;
+const median = (numbers) => numbers.toSorted((a, b) => a - b)[Math.floor(numbers.length / 2)];
+const rounded = (number, digits) => Number(number.toFixed(digits));
+
+/** One contender's runs, and how long each took for every second of the run in `ours` beside it. */
+function figures(records, runs, ours) {
+  const seconds = median(runs.map((run) => run.seconds));
+  const cpu = Object.keys(runs[0].cpu).map((who) => [
+    `CPU s: ${who}`,
+    rounded(median(runs.map((run) => run.cpu[who])), 1),
+  ]);
+  return {
+    seconds: rounded(seconds, 2),
+    ratio: rounded(median(runs.map((run, round) => run.seconds / ours[round].seconds)), 2),
+    "records/s": Math.round(records / seconds),
+    ...Object.fromEntries(cpu),
+    "peak MiB": Math.round(Math.max(...runs.map((run) => run.peakMiB))),
+  };
+}
+
+async function time(stage, name, size, times, pick = (contenders) => contenders) {
+  const workload = await WORKLOADS[name](stage, (count) => Math.round(count * size));
+  const picked = { ...workload, contenders: pick(workload.contenders) };
+  return { records: workload.records, runs: await race(stage, picked, times).finally(() => workload.close?.()) };
+}
+
+async function besidePeers(stage, name) {
+  const { records, runs } = await time(stage, name, scale, rounds);
+  console.log(`\n${name}: ${records.toLocaleString("en")} records, median of ${rounds}`);
+  const ours = runs.get("ferryc");
+  console.table(Object.fromEntries([...runs].map(([contender, all]) => [contender, figures(records, all, ours)])));
+}
+
+async function besideItself(stage, name) {
+  const alone = ({ ferryc }) => ({ ferryc });
+  const sizes = [await time(stage, name, scale, rounds, alone), await time(stage, name, scale * growth, 1, alone)];
+  const small = sizes[0].runs.get("ferryc");
+  const typical = small.map(() => ({ seconds: median(small.map((run) => run.seconds)) }));
+  console.log(`\n${name}: the median of ${rounds}, and one run at ${growth} times the size`);
+  const rows = sizes.map(({ records, runs }) => [
+    `${records.toLocaleString("en")} records`,
+    figures(records, runs.get("ferryc"), typical),
+  ]);
+  console.table(Object.fromEntries(rows));
 }
 
 const stage = await openStage();
 try {
   for (const name of positionals.length > 0 ? positionals : Object.keys(WORKLOADS)) {
-    const workload = await WORKLOADS[name](stage, (count) => Math.round(count * Number(values.scale)));
-    const runs = await race(stage, workload).finally(() => workload.close?.());
-    const [ours] = runs.values();
-    console.log(`\n${name}: ${workload.records.toLocaleString("en")} records, median of ${values.rounds}`);
-    console.table(
-      Object.fromEntries(
-        [...runs].map(([contender, all]) => {
-          const seconds = median(all.map((run) => run.seconds));
-          const row = {
-            seconds: Number(seconds.toFixed(2)),
-            "times ferryc's": Number(median(all.map((run, round) => run.seconds / ours[round].seconds)).toFixed(2)),
-            "records/s": Math.round(workload.records / seconds),
-            ...Object.fromEntries(
-              Object.keys(all[0].cpu).map((who) => [
-                `CPU s: ${who}`,
-                Number(median(all.map((run) => run.cpu[who])).toFixed(1)),
-              ]),
-            ),
-            "peak MiB": Math.round(Math.max(...all.map((run) => run.peakMiB))),
-          };
-          return [contender, row];
-        }),
-      ),
-    );
+    await (growth ? besideItself : besidePeers)(stage, name);
   }
 } finally {
   await stage.close();
