@@ -1,6 +1,7 @@
 const code = (character: string): number => character.charCodeAt(0);
 
 export const NEWLINE = code("\n");
+export const RETURN = code("\r");
 export const QUOTE = code('"');
 export const BACKSLASH = code("\\");
 export const COMMA = code(",");

@@ -76,6 +76,7 @@ test.each([
   ['{"a":"tab\t"}', "a closing quote"],
   ["[1]", "a document"],
   ["{} x", "a new line"],
+  ["{}\r{}", "a CR alone ends no line"],
   ['{"a":{"$oid":"70"}}', "24 hex digits"],
   ['{"a":{"$oid":"700000000000000000000001","b":1}}', "stand alone"],
   ['{"a":{"$date":"2021-02-30T00:00:00Z"}}', "ISO 8601"],

@@ -14,6 +14,7 @@ import {
   OPEN_BRACKET,
   POINT,
   QUOTE,
+  RETURN,
   SMALL_E,
   ZERO,
   isSpace,
@@ -58,7 +59,10 @@ class Parser {
     this.#text = text;
     if (this.#peek() !== OPEN_BRACE) throw this.#expected("a document, which starts with `{`");
     this.#container(CLOSE_BRACE, 1);
-    if (this.#peek() !== END) throw this.#expected("a new line after the document");
+    if (this.#peek() !== END) {
+      const loneReturn = text[this.#at - 1] === RETURN ? " (LF or CRLF: a CR alone ends no line)" : "";
+      throw this.#expected(`a new line after the document${loneReturn}`);
+    }
     if (out.length > bson.MAX_DOCUMENT_BYTES) throw tooLarge();
     if (this.#deepest > bson.MAX_NESTING) checkDocument(out.bytes, 0, out.length);
     return out.take();
