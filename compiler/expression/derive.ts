@@ -48,6 +48,7 @@ export function derive(type: DataType, fragment: Fragment, operands: readonly Va
 
 // Nothing adds to a time, so one that comes only of times and conditions is no finer than they are.
 function finestTime(operands: readonly Value[]): number | undefined {
+  if (operands.length === 0) return undefined;
   const digits = operands.map(({ type, secondDigits }) =>
     ["date", "bool", "null"].includes(type.kind) ? 0 : secondDigits,
   );
@@ -86,7 +87,8 @@ export function reachedIf(value: Value, condition: () => Fragment, earlier: read
 }
 
 export function nullOf(type: DataType, operands: readonly Value[] = []): Value {
-  return { ...derive(type, cast(NULL, type), operands), nullable: true };
+  const secondDigits = type.kind === "timestamp" ? 0 : undefined;
+  return { ...derive(type, cast(NULL, type), operands), nullable: true, secondDigits };
 }
 
 /** A literal with the cast that makes Postgres give it its type; any other value as it is. */

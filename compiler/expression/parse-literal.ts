@@ -30,7 +30,9 @@ export function parseLiteral(operand: Operand, to: DataType): Operand | Problem 
   const utc = new Date(`${day}T${minute ?? "00:00"}${second}${hours}:${minutes}`).toISOString();
   if (!/^(?!0000)\d{4}-/.test(utc)) return { problem: `${expr.text} is outside the years 1 to 9999 in UTC`, at: expr };
   const clock = `${utc.slice(0, 10)} ${utc.slice(11, 19)}${fraction}`;
-  return to.kind === "timestamp" && to.zone !== undefined ? typed(`${clock}+00`, INSTANT) : typed(clock, WALL_CLOCK);
+  const time =
+    to.kind === "timestamp" && to.zone !== undefined ? typed(`${clock}+00`, INSTANT) : typed(clock, WALL_CLOCK);
+  return { ...time, secondDigits: fraction.slice(1).replace(/0+$/, "").length };
 }
 
 // JavaScript rolls 30 February over into March.

@@ -147,6 +147,8 @@ describe.skipIf(!postgresUrl)("an existing table", () => {
       chosen: "case when _id > 0 then (date_trunc('second', at)) else other end",
       parsed: "greatest(at, cast('2031-03-04T05:06:07.000001Z' as timestamptz))",
       divided: "from_epoch(_id / 7.0, 's')",
+      literal: "coalesce(at, '2031-03-04T05:06:07.500000Z')",
+      finer: "coalesce(at, '2031-03-04T05:06:07.5001Z')",
     };
     const migration = await createMigration({
       sink: `CREATE TABLE t (${Object.keys(times).join(" timestamptz(3), ")} timestamptz(3))`,
@@ -154,7 +156,17 @@ describe.skipIf(!postgresUrl)("an existing table", () => {
       files: { "exports/t.json": '{"_id": 1, "at": {"$date": 1001}, "other": {"$date": 2002}}' },
     });
     const { stderr } = await migration.ferryc("run");
-    expect(Array.from(stderr.matchAll(/`t\.(\w+)` is/g), ([, name]) => name)).toEqual(["parsed", "divided"]);
+    expect(Array.from(stderr.matchAll(/`t\.(\w+)` is/g), ([, name]) => name)).toEqual(["parsed", "divided", "finer"]);
+  });
+
+  test("is refused the elements of a list of times that its column would round", async () => {
+    const migration = await createMigration({
+      source:
+        "CREATE TABLE t (id integer PRIMARY KEY, times timestamptz[]); INSERT INTO t VALUES (1, '{2031-03-04 05:06:07.5}')",
+      sink: "CREATE TABLE t (at timestamptz(0))",
+      flows: [copyFlow("t", { key: undefined, unnest: "times", columns: { at: "$item" } })],
+    });
+    expect(await migration.ferryc("run")).toMatchObject({ exit: 4, stderr: expect.stringContaining("`t.at` is") });
   });
 
   test("whose trigger swallows rows fails the run's checks", async () => {
