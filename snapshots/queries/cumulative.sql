@@ -2,7 +2,7 @@ WITH days AS (
   SELECT
     calendar.date_week AS business_week,
     max(calendar.date_day) AS as_of_day
-  FROM gold.dim_date AS calendar
+  FROM (SELECT * FROM gold.dim_date WHERE date_day BETWEEN '2024-01-01' AND '2024-12-31') AS calendar
   GROUP BY calendar.date_week
 ),
 takings_7d_by_day AS (

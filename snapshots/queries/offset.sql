@@ -2,7 +2,7 @@ WITH periods AS (
   SELECT
     calendar.date_month AS business_month,
     CAST(calendar.date_month + interval '-1 month' AS date) AS reads_from
-  FROM gold.dim_date AS calendar
+  FROM (SELECT * FROM gold.dim_date WHERE date_day BETWEEN '2024-01-01' AND '2024-12-31') AS calendar
   GROUP BY calendar.date_month
 ),
 tickets_earlier AS (

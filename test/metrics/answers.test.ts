@@ -87,6 +87,12 @@ describe.skipIf(!postgresUrl).each([0, 6, 45, 90])("on up to %i random rows a ta
     }
     const env = { SINK_URL: database.url };
     expect((await run(await compileDirectory(project.path("ferry"), { env }))).outcome).toBe("done");
+    // Years that another project keeps in the calendar must change no answer.
+    await database.client.query(`INSERT INTO gold.dim_date
+      SELECT (jsonb_populate_record(NULL::gold.dim_date, jsonb_object_agg('date_' || period, date_trunc(period, day)::date))).*
+      FROM generate_series(timestamp '2023-01-01', '2025-12-31', '1 day') AS day,
+        unnest('{day,week,month,quarter,year}'::text[]) AS period
+      WHERE extract(year FROM day) <> 2024 GROUP BY day`);
     metrics = openMetrics(project.path("ferry"), { env });
   });
   afterAll(async () => {

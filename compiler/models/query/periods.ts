@@ -1,4 +1,4 @@
-import { ident, type Sql, sql } from "../../sql/sql.js";
+import { ident, literal, type Sql, sql } from "../../sql/sql.js";
 import { postgres } from "../dialects/postgres.js";
 import type { Period } from "../documents/vocabulary.js";
 import { CALENDAR_ROLE, calendarTable } from "../marts/calendar-relation.js";
@@ -34,8 +34,12 @@ export function calendarBucket(period: Period): Sql {
   return sql`calendar.${ident(roleColumnName(CALENDAR_ROLE, period))}`;
 }
 
-export function calendarFrom(axis: TimeAxis, draft: QueryDraft): Sql {
-  return sql`${draft.table(calendarTable(axis.calendar))} AS calendar`;
+/** The table may hold other projects' years too. */
+export function calendarFrom({ calendar }: TimeAxis, draft: QueryDraft): Sql {
+  const day = (year: number, monthDay: string): Sql => literal(`${String(year).padStart(4, "0")}-${monthDay}`);
+  const years = sql`BETWEEN ${day(calendar.startYear, "01-01")} AND ${day(calendar.endYear, "12-31")}`;
+  const column = ident(roleColumnName(CALENDAR_ROLE, "day"));
+  return sql`(SELECT * FROM ${draft.table(calendarTable(calendar))} WHERE ${column} ${years}) AS calendar`;
 }
 
 /** The calendar's days that the request's date filters keep. */
