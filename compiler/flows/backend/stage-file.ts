@@ -25,7 +25,11 @@ export function emitStage(tables: Tables, file: SqlFile): Pick<PlanFlow, "stage"
     {
       name: "settings",
       note: "Staging has no statistics, and a nested loop over it would be quadratic. A chunk is sorted in memory.",
-      statements: [sql`SET LOCAL jit = off;`, sql`SET LOCAL enable_nestloop = off;`, sql`SET LOCAL work_mem = '32MB';`],
+      statements: [
+        sql`SET LOCAL jit = off;`,
+        sql`SET LOCAL enable_nestloop = off;`,
+        sql`SELECT set_config('work_mem', '32MB', true) WHERE pg_size_bytes(current_setting('work_mem')) < pg_size_bytes('32MB');`,
+      ],
     },
     {
       name: "source tables",

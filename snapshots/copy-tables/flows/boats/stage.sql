@@ -5,7 +5,7 @@
 -- Staging has no statistics, and a nested loop over it would be quadratic. A chunk is sorted in memory.
 SET LOCAL jit = off;
 SET LOCAL enable_nestloop = off;
-SET LOCAL work_mem = '32MB';
+SELECT set_config('work_mem', '32MB', true) WHERE pg_size_bytes(current_setting('work_mem')) < pg_size_bytes('32MB');
 
 -- step: source tables
 -- Filled by COPY. `_record` is a record's position in its chunk.
