@@ -24,10 +24,10 @@ export async function finalizeSink(sink: Sink, flows: readonly LoadedFlow[]): Pr
   const planFlows = flows.map(({ flow }) => flow);
   const targets = flows.flatMap((loaded) => loaded.flow.targets.map((target) => ({ loaded, target })));
 
-  const changes = (await read((client) => pendingChanges(client, sink))).filter(
-    ({ kind }) => kind !== "dropped foreign key",
-  );
-  const restored = await run(changes.map((change) => (client) => restore(client, sink, change)));
+  const changes = await read((client) => pendingChanges(client, sink));
+  const undoAll = (...kinds: readonly RecordedChange["kind"][]): Promise<Check[]> =>
+    run(changes.filter(({ kind }) => kinds.includes(kind)).map((change) => (client) => restore(client, sink, change)));
+  const restored = await undoAll("dropped index", "added index", "added cast");
   const { tables, prepared } = await read(async (client) => ({
     tables: await describeTargets(client, sink, planFlows),
     prepared: await preparedFlows(client, sink),
@@ -57,7 +57,7 @@ export async function finalizeSink(sink: Sink, flows: readonly LoadedFlow[]): Pr
       .filter(({ flow }) => flow.expect.length > 0)
       .map((loaded) => (client: Client) => checkExpect(client, sink, loaded)),
   ]);
-  return [...restored, ...built, ...proved];
+  return [...restored, ...built, ...proved, ...(await undoAll("paused autovacuum"))];
 }
 
 /** Two validations of one table would only wait for each other. */
