@@ -10,7 +10,8 @@ const INLINED = ["ajv", "commander", "handlebars", "knex", "yaml"];
 
 const PACKAGE_NAME = /^(@[\w.-]+\/)?[\w-][\w.-]*(?=\/|$)/;
 const PACKAGE_FOLDER = /^.*[\\/]node_modules[\\/](@[^\\/]+[\\/])?[^\\/]+/;
-// knex names the drivers of every database that it supports.
+// knex names the drivers of every database that it supports, and loads one only when it is used.
+const KNEX_DRIVERS = ["pg", "pg-query-stream"];
 const OTHER_DIALECT = /knex[\\/]lib[\\/]dialects[\\/](?!postgres[\\/])[\w-]+[\\/]/;
 
 export async function bundle(root) {
@@ -21,7 +22,7 @@ export async function bundle(root) {
     external(id, importer) {
       const name = PACKAGE_NAME.exec(id)?.[0];
       if (name === undefined || importer === undefined) return false;
-      return name.startsWith("pg") || (!PACKAGE_FOLDER.test(importer) && !INLINED.includes(name));
+      return PACKAGE_FOLDER.test(importer) ? KNEX_DRIVERS.includes(name) : !INLINED.includes(name);
     },
     plugins: [{ name: "postgres-only", load: (id) => (OTHER_DIALECT.test(id) ? "" : undefined) }],
     output: { dir: "dist" },
