@@ -46,7 +46,12 @@ export function findConnector(type: string): Connector | undefined {
 
 /** What another thread passes to `loadConnectors` to have the same connectors as this one. */
 export function connectorModules(): readonly string[] {
-  return connectors().flatMap((connector) => (BUILT_IN.includes(connector) ? [] : (connector.module ?? [])));
+  return connectors().flatMap((connector) => connector.module ?? []);
+}
+
+/** Whether another thread can have this connector. */
+export function isPortable(connector: Connector): boolean {
+  return BUILT_IN.includes(connector) || connector.module !== undefined;
 }
 
 export async function loadConnectors(modules: readonly string[]): Promise<void> {

@@ -1,4 +1,4 @@
-import { connectorModules } from "../connectors/registry.js";
+import { connectorModules, isPortable } from "../connectors/registry.js";
 import type { Environment } from "../connectors/variables.js";
 import type { Capacity } from "./capacity.js";
 import { performWork } from "./perform-work.js";
@@ -46,7 +46,7 @@ export class Lanes {
     const context = this.#context;
     const flow = flowOf(context, task.flow);
     const used = [flow.sink, ...task.sinks, ...inputsOf(flow).map(({ connection }) => connection)];
-    const portable = used.every((name) => context.connections.connector(name).module !== undefined);
+    const portable = used.every((name) => isPortable(context.connections.connector(name)));
     const here = () => performWork({ ...context, throttle: this.#rate && throttleOf(this.#rate), onProgress }, task);
     // A plain copy only passes bytes on, which one thread does for many lanes.
     const decodes = !flow.directCopy && task.kind === "partition" && records >= RECORDS_WORTH_THREADS;

@@ -1,7 +1,6 @@
 import type { Connector } from "../connector.js";
 
 const fileConnector: Connector = {
-  module: import.meta.url,
   type: "file",
   description:
     "A directory of what mongoexport or mongodump wrote. Entity `orders` is `orders.json`, `.jsonl` or `.bson`.",

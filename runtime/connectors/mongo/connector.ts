@@ -1,7 +1,6 @@
 import type { Connector } from "../connector.js";
 
 const mongoConnector: Connector = {
-  module: import.meta.url,
   type: "mongo",
   description: "A MongoDB database. An entity is a collection or a view.",
   roles: ["source"],

@@ -3,7 +3,6 @@ import type { Connector } from "../connector.js";
 const pglite: Connector = {
   type: "pglite",
   description: "The embedded Postgres, which runs inside ferryc and needs no server.",
-  module: import.meta.url,
   roles: ["sink", "state"],
   options: {
     type: "object",

@@ -3,7 +3,6 @@ import type { Connector } from "../connector.js";
 const postgres: Connector = {
   type: "postgres",
   description: "A PostgreSQL server: 12 or later as a source, 15 or later as a sink or state store.",
-  module: import.meta.url,
   roles: ["source", "sink", "state"],
   shape: "rows",
   cutsByKey: true,

@@ -32,7 +32,7 @@ export function openServer(name: string, options: ConnectionOptions, mostIdle = 
     const failures: unknown[] = [];
     for (const config of configs) {
       const client = new pg.Client(config);
-      // A connection that breaks while idle fails its next query, which is where the failure is handled.
+      // A connection that breaks between two queries fails the next, which is where the failure is handled.
       client.on("error", () => idle.forget(client));
       if (config.requiresChannelBinding) requireChannelBinding(client);
       try {

@@ -16,7 +16,7 @@ WHERE pid = pg_backend_pid() AND pg_relation_filenode(relation) IS NOT NULL
     ELSE relkind <> 'S' AND relfilenode NOT IN (0, pg_relation_filenode(relation))
   END`;
 
-/** The source's read-only transactions. Lookups take turns on one connection, and each copy has its own. */
+/** The source's read-only transactions. Lookups take turns, and copies run side by side. */
 export class SourceSession {
   readonly #server: Server;
   #lookups: Promise<unknown> = Promise.resolve();
