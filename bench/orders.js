@@ -6,7 +6,9 @@ function pick(order, salt, range) {
   return (Math.imul(mixed ^ (mixed >>> 15), 0xc2b2ae35) >>> 8) % range;
 }
 
-const amount = (cents) => new Decimal128(`${Math.floor(cents / 100)}.${String(cents % 100).padStart(2, "0")}`);
+// Parsing a Decimal128 is slower than all the rest of making an order.
+const amounts = [];
+const amount = (cents) => (amounts[cents] ??= new Decimal128((cents / 100).toFixed(2)));
 
 /** An order of 0 to 6 items. One in 50 is deleted, and one in `badOneIn` has a quantity that is no number. */
 export function order(nth, badOneIn = 1000) {
