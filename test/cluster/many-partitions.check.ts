@@ -14,7 +14,8 @@ test("at 100,000 partitions, every history is short and every event small", { ti
   });
   cluster.startWorker({}, "--concurrency 4");
   const { child, finished } = cluster.start(`run ${cluster.flags}`);
-  await cluster.until(DONE, 500);
+  // A partition is at least three events, so these overflow one history however many finish together.
+  await cluster.until(DONE, 750);
   child.kill("SIGINT");
   expect((await finished).exit).toBe(130);
 
