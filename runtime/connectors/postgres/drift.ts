@@ -52,7 +52,12 @@ function convertsSafely(now: Field, locked: Field): boolean {
   if (kind === "json" && VERBATIM_JSON.test(now.declared ?? "") && !VERBATIM_JSON.test(locked.declared ?? ""))
     return false;
   if (PADDED.test(locked.declared ?? "") && !PADDED.test(now.declared ?? "")) return false;
-  return fits(now.type, locked.type);
+  // Where the excess is spaces, Postgres cuts text to the locked length without a word.
+  return mostCharacters(now) <= mostCharacters(locked) && fits(now.type, locked.type);
+}
+
+function mostCharacters(field: Field): number {
+  return Number(/^(?:character|varchar)\D*\((\d+)\)/.exec(field.declared ?? "")?.[1] ?? Infinity);
 }
 
 function fractionDigits(field: Field): number {

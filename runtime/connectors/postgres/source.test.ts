@@ -276,13 +276,18 @@ describe.skipIf(!postgresUrl)("a Postgres source", () => {
     ["ALTER n TYPE smallint", undefined],
     ["ALTER price TYPE numeric(9,3)", "column `price` is now numeric(9,3)"],
     ["ALTER at TYPE timestamp", "column `at` is now timestamp without time zone"],
+    ["ALTER code TYPE varchar(2)", undefined],
+    ["ALTER code TYPE varchar(4)", "column `code` is now character varying(4)"],
+    ["ALTER code TYPE text", "column `code` is now text"],
+    ["ALTER codes TYPE char(4)[]", "column `codes` is now character(4)[]"],
     ["DROP CONSTRAINT drifting_pkey", "its key was [id] and is now []"],
     ["ADD COLUMN more int", "column `more` was added"],
     ["DROP COLUMN unread", undefined],
   ])("drift after %s", async (change, message) => {
     await app.rows(`DROP TABLE IF EXISTS drifting;
-      CREATE TABLE drifting (id int PRIMARY KEY, n int, price numeric(8,2), at timestamp(0), unread int)`);
-    const input = { ...(await inputOf("drifting", ["id", "n", "price", "at"])), everyColumn: true };
+      CREATE TABLE drifting (id int PRIMARY KEY, n int, price numeric(8,2), at timestamp(0), unread int,
+        code varchar(3), codes char(3)[])`);
+    const input = { ...(await inputOf("drifting", ["id", "n", "price", "at", "code", "codes"])), everyColumn: true };
     await app.rows(`ALTER TABLE drifting ${change}`);
     if (message) await expect(source.inspect(input)).rejects.toThrow(message);
     else expect((await source.inspect(input)).distinctKeys).toBe(true);
