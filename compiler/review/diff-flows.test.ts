@@ -8,6 +8,8 @@ const lines = (old, current) =>
     (change) => `${change.class} ${change.subject.replace("warehouse.", "")}: ${change.detail}`,
   );
 
+const REPORT_FOLLOWS = "RESTATING report: follows the rows of warehouse.orders, which changed";
+
 test.each([
   ["lower(state)", "LOWER( (state) )", []],
   ["where: state != 'void'", "where: {kept: state <> 'void'}\n    runtime: {partition_rows: 5}", []],
@@ -25,7 +27,14 @@ test.each([
     "qty: int64",
     ["WIDENING lines.qty: type widened", "WIDENING docs.orders.items[*].qty: locked type changed"],
   ],
-  ["total: decimal", "total: float64", ["RESTATING docs.orders.total: locked type changed"]],
+  [
+    "total: decimal",
+    "total: float64",
+    [
+      "RESTATING orders.cents: follows the locked type of docs.orders.total, which changed",
+      "RESTATING docs.orders.total: locked type changed",
+    ],
+  ],
   [
     "lower(state)",
     "upper(state)",
@@ -33,11 +42,11 @@ test.each([
   ],
   ["n: $index", "n: $index + 1", ["RESTATING lines.n: expression changed", "BREAKING lines: rows get other keys"]],
   ["key: [order_id, n]", "key: [n, order_id]", ["BREAKING lines: key changed"]],
-  ["'void'", "'test'", ["RESTATING orders: filter changed", "RESTATING lines: filter changed"]],
+  ["'void'", "'test'", ["RESTATING orders: filter changed", "RESTATING lines: filter changed", REPORT_FOLLOWS]],
   [
     "key: [id]",
     "key: [id]\n        where: total > 0",
-    ["RESTATING orders: filter added", "RESTATING lines: follows the filter of orders, which changed"],
+    ["RESTATING orders: filter added", "RESTATING lines: follows the filter of orders, which changed", REPORT_FOLLOWS],
   ],
   [
     "indexes:",
@@ -82,6 +91,22 @@ test("a table follows what chooses its rows, however far up that is", () => {
   expect(lines(unnesting("as_array(items)"), unnesting("AS_ARRAY(items)"))).toEqual(rekeyed);
   expect(lines(unnesting("as_array(items)"), unnesting("as_array( items )"))).toEqual([]);
   expect(lines(plan(), unnesting(`'"items"'`))).toEqual([]);
+});
+
+test("a change is followed through the flows that read its table, to what reads that column alone", () => {
+  const readers = `{report: {key: [state], columns: {state: upper(state), who: buyer.name}}}}
+  - {name: digest, from: warehouse.report, sink: warehouse, where: state != '', to: {digest: {columns: {who: who}}}}`;
+  const plan = (...edits) => shopPlan("{report: {columns: {who: buyer.name}}}}", readers, ...edits);
+  expect(lines(plan(), plan("lower(state)", "trim(state)")).slice(2)).toEqual([
+    "RESTATING report.state: follows warehouse.orders.state, which changed",
+    "BREAKING report: rows get other keys",
+    "RESTATING digest: follows warehouse.report.state, which changed",
+  ]);
+  expect(lines(plan(), plan("buyer: buyer", "buyer: case when total > 0 then buyer end"))).toEqual([
+    "RESTATING orders.buyer: expression changed",
+    "RESTATING report.who: follows warehouse.orders.buyer, which changed",
+    "RESTATING digest.who: follows warehouse.report.who, which changed",
+  ]);
 });
 
 test("a conversion inside a nest restates it", () => {

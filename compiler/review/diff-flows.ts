@@ -15,17 +15,18 @@ const keptOnly = { added: none, dropped: none };
 
 /** What changed in the flows. Tuning is left out, since it changes no row. */
 export function diffFlows(old: Plan | undefined, current: Plan): readonly Change[] {
-  const tables = diffTables(old?.flows ?? [], current.flows);
-  if (!old) return tables;
+  if (!old) return diffTables([], current.flows);
+  const types = diffByName(typesRead(old), typesRead(current), ([node]) => node, { ...keptOnly, kept: diffTypeRead });
+  const retyped = new Set(types.flatMap((change) => (change.class === "RESTATING" ? change.subject : [])));
   const sinks = new Set(current.flows.map((flow) => flow.sink));
   const byName = ({ name }: { readonly name: string }): string => name;
   return [
-    ...tables,
+    ...diffTables(old.flows, current.flows, retyped),
     ...diffByName(old.connections, current.connections, byName, {
       ...keptOnly,
       kept: (before, after) => diffConnection(before, after, sinks.has(after.name)),
     }),
-    ...diffByName(typesRead(old), typesRead(current), ([node]) => node, { ...keptOnly, kept: diffTypeRead }),
+    ...types,
     ...diffByName(old.flows, current.flows, byName, { ...keptOnly, kept: diffChecks }),
     ...diffErrorPolicy("runtime", old.runtime, current.runtime),
   ];

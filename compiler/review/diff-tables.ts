@@ -1,14 +1,22 @@
 import type { PlanFlow } from "../../runtime/plan/flow.js";
 import type { PlanPredicate, PlanTarget } from "../../runtime/plan/target.js";
 import type { Change } from "./change.js";
+import { changedReads } from "./changed-reads.js";
 import { diffColumns } from "./diff-columns.js";
 import { diffByName, diffFilters, ifChanged, meanTheSame } from "./diff-parts.js";
 import { inheritedChanges, type Table } from "./inherited-changes.js";
 
-/** Tables are matched by name, so renaming a flow or moving a target to another changes nothing by itself. */
-export function diffTables(old: readonly PlanFlow[], current: readonly PlanFlow[]): readonly Change[] {
+/**
+ * Tables are matched by name, so renaming a flow or moving a target to another changes nothing by itself.
+ * `retyped` has the source paths whose locked type now means other values.
+ */
+export function diffTables(
+  old: readonly PlanFlow[],
+  current: readonly PlanFlow[],
+  retyped: ReadonlySet<string> = new Set(),
+): readonly Change[] {
   const restated = new Set<string>();
-  const reshaped = new Set<string>();
+  const above = { restated, reshaped: new Set<string>(), changedRead: changedReads(current, retyped, restated) };
   return diffByName(tablesOf(old), tablesOf(current), ({ subject }) => subject, {
     added: ({ subject }) => [{ class: "ADDITIVE", subject, detail: "table added" }],
     dropped: ({ subject }) => [{ class: "BREAKING", subject, detail: "table dropped" }],
@@ -17,7 +25,7 @@ export function diffTables(old: readonly PlanFlow[], current: readonly PlanFlow[
         ...diffRows(before, after),
         ...diffColumns(after.subject, before.target.columns, after.target.columns),
       ];
-      changes.push(...inheritedChanges(before, after, { restated, reshaped }));
+      changes.push(...inheritedChanges(before, after, above));
       for (const change of changes) if (change.class === "RESTATING") restated.add(change.subject);
       return [...changes, ...diffKey(before, after, restated), ...diffConstraints(before, after)];
     },

@@ -3,6 +3,7 @@ import type { PlanTarget } from "../../runtime/plan/target.js";
 import { childrenOf } from "../expression/children-of.js";
 import type { Expr, PathExpr } from "../expression/syntax.js";
 import type { Change } from "./change.js";
+import type { ChangedRead } from "./changed-reads.js";
 import { diffFilters, meaningOf, meanTheSame, syntaxOf } from "./diff-parts.js";
 
 export interface Table {
@@ -11,16 +12,18 @@ export interface Table {
   readonly target: PlanTarget;
 }
 
-/** What is known of the tables compared so far, by subject. Parents come before their children. */
+/** What is known of the tables compared so far, by subject. Each comes after its parent and those that it reads. */
 interface Above {
-  /** The columns that get other values. */
+  /** The columns that get other values, and the tables that get other rows. */
   readonly restated: ReadonlySet<string>;
   /** The tables that get other rows by an `unnest:`, or by a column of their parent. This table may be added. */
   readonly reshaped: Set<string>;
+  readonly changedRead: ChangedRead;
 }
 
 /** What changes in a table although its own text does not. */
-export function inheritedChanges(old: Table, current: Table, { restated, reshaped }: Above): readonly Change[] {
+export function inheritedChanges(old: Table, current: Table, above: Above): readonly Change[] {
+  const { restated, reshaped, changedRead } = above;
   const { subject, flow, target } = current;
   const parent = `${flow.sink}.${target.parent}`;
   const [lineBefore, line] = [lineOf(old), lineOf(current)];
@@ -40,21 +43,31 @@ export function inheritedChanges(old: Table, current: Table, { restated, reshape
   const isFiltered = line.length > 1 && diffFilters(subject, filtersAbove(lineBefore), filtersAbove(line)).length > 0;
   const selecting = [target.unnest ?? [], target.where.map(({ expression }) => expression)].flat();
   const otherRows = reshaped.has(parent) ? `the rows of ${target.parent}` : selecting.map(changedInput).find(Boolean);
+  const source = tablesRead(flow).find((table) => restated.has(table));
+  const otherReads = source === undefined ? changedRead(subject) : `the rows of ${source}`;
   if (otherRows || !meanTheSame(old.target.unnest, target.unnest)) reshaped.add(subject);
 
   const unedited = target.columns.filter(({ name, expression }) =>
     old.target.columns.some((before) => before.name === name && meanTheSame(before.expression, expression)),
   );
   return [
-    ...follows(subject, isFiltered ? `the filter of ${target.parent}` : otherRows),
-    ...unedited.flatMap(({ name, expression }) =>
-      expression.includes("$") ? follows(`${subject}.${name}`, changedInput(expression)) : [],
-    ),
+    ...follows(subject, isFiltered ? `the filter of ${target.parent}` : (otherRows ?? otherReads)),
+    ...unedited.flatMap(({ name, expression }) => {
+      const column = `${subject}.${name}`;
+      return follows(column, (expression.includes("$") ? changedInput(expression) : undefined) ?? changedRead(column));
+    }),
   ];
 }
 
 function follows(subject: string, cause: string | undefined): readonly Change[] {
   return cause === undefined ? [] : [{ class: "RESTATING", subject, detail: `follows ${cause}, which changed` }];
+}
+
+/** Those that other flows write. */
+function tablesRead({ driver, joins }: PlanFlow): readonly string[] {
+  return [driver, ...joins.map(({ input }) => input)].flatMap((input) =>
+    input.shape === "rows" && !input.locked ? `${input.connection}.${input.relation.name}` : [],
+  );
 }
 
 /** A target after its ancestors. */

@@ -6,7 +6,7 @@ import { projectLineage } from "../../compiler/review/project-lineage.js";
 import { cinemaFiles } from "../support/cinema.js";
 
 /** The cinema, with its `tickets` landed by a flow from the box office's database. */
-function landedWith(price) {
+function landedWith(price, relock = (lock) => lock) {
   const files = cinemaFiles();
   const { connections } = JSON.parse(files["connections.yaml"]);
   const copied = ["id", "venue", "bought_in", "guest", "seat", "booked", "shown_on"].map((name) => [name, name]);
@@ -16,7 +16,7 @@ function landedWith(price) {
     "connections.yaml": JSON.stringify({
       connections: [...connections, { name: "office", type: "postgres", url: "${OFFICE_URL}" }],
     }),
-    "sources.lock.yaml": files["sources.lock.yaml"].replace("warehouse.tickets", "office.sales"),
+    "sources.lock.yaml": relock(files["sources.lock.yaml"].replace("warehouse.tickets", "office.sales")),
     "flows/sales.yaml": JSON.stringify({ flows: [{ name: "sales", from: "office.sales", sink: "warehouse", to }] }),
   });
   expect(compilation.diagnostics.filter(({ severity }) => severity === "error")).toEqual([]);
@@ -48,6 +48,15 @@ test("a change to a flow reaches the dashboard", () => {
     changes: [{ class: "RESTATING", subject: "warehouse.tickets.price" }],
     backfill_scope: { entities: ["ticket"], restates_history: true },
     downstream_impact: expect.not.arrayContaining(["guests"]),
+    affected_exposures: ["staffing_review"],
+  });
+});
+
+test("so does a change to the locked type of a field that it reads", () => {
+  const price = { expr: "price", type: "decimal", allow_lossy: true };
+  const asFloat = (lock) => lock.replace('"price": "decimal"', '"price": "float64"');
+  expect(diffProjects(landedWith(price), landedWith(price, asFloat))).toMatchObject({
+    backfill_scope: { entities: ["ticket"], restates_history: true },
     affected_exposures: ["staffing_review"],
   });
 });
