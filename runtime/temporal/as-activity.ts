@@ -45,13 +45,14 @@ export function asActivity<T>(
   return runs.use(reference, async (open) => {
     const heartbeats = setInterval(() => activity.heartbeat(heartbeat), HEARTBEAT_MS);
     try {
-      const { loaded, connections, run } = await open.plan();
       const session = [reference.attempt, activityId];
-      const result = await whileFollowed(open, activity.cancellationSignal, async (signal) => {
-        const context = { loaded, connections, signal, session };
-        if (attempt > 1) await endWorkerSessions(context, run, session);
-        return step({ open, context, run, deadlocked, show });
-      });
+      const result = await open.withPlan(({ loaded, run }, connections) =>
+        whileFollowed(open, activity.cancellationSignal, async (signal) => {
+          const context = { loaded, connections, signal, session };
+          if (attempt > 1) await endWorkerSessions(context, run, session);
+          return step({ open, context, run, deadlocked, show });
+        }),
+      );
       say(`${placeOf(id)}: done`);
       return result;
     } catch (error) {

@@ -12,7 +12,6 @@ const IDLE_MS = 30_000;
 
 interface OpenPlan {
   readonly loaded: LoadedPlan;
-  readonly connections: Connections;
   readonly run: RunRecord;
 }
 
@@ -40,12 +39,13 @@ export class OpenRun {
   }
 
   /** The stored plan, with this worker's own variables, which must lead to the servers that the run began with. */
-  plan(): Promise<OpenPlan> {
+  async withPlan<T>(work: (plan: OpenPlan, connections: Connections) => Promise<T>): Promise<T> {
     this.#plan ??= this.#load().catch((error: unknown) => {
       this.#plan = undefined;
       throw error;
     });
-    return this.#plan;
+    const plan = await this.#plan;
+    return this.#connected(plan.loaded, (connections) => work(plan, connections));
   }
 
   async close(): Promise<void> {
@@ -66,10 +66,17 @@ export class OpenRun {
     }
     const loaded = loadPlan(await state.planFiles(this.reference.run), ".");
     const run = findRun(loaded.plan, runs, this.reference.run);
-    this.#connections ??= new Connections(loaded.plan.connections, { directory: ".", env: this.env });
-    const connections = this.#connections;
-    if (!run.checks) await checkSameEnds({ loaded, connections, signal: new AbortController().signal }, run);
-    return { loaded, connections, run };
+    const { signal } = new AbortController();
+    if (!run.checks)
+      await this.#connected(loaded, (connections) => checkSameEnds({ loaded, connections, signal }, run));
+    return { loaded, run };
+  }
+
+  #connected<T>({ plan }: LoadedPlan, work: (connections: Connections) => Promise<T>): Promise<T> {
+    const connections = this.#connections ?? new Connections(plan.connections, { directory: ".", env: this.env });
+    if (this.reference.disconnects) return work(connections).finally(() => connections.close());
+    this.#connections = connections;
+    return work(connections);
   }
 }
 

@@ -18,6 +18,8 @@ export interface RunReference {
   /** Tells this command's workflow from those of the run's earlier commands. */
   readonly attempt: string;
   readonly state: PlanConnection;
+  /** Under `source_max_connections`, a worker keeps no connection between activities, since it would go uncounted. */
+  readonly disconnects: boolean;
 }
 
 /** Postgres's ids of exported snapshots, by source connection. */

@@ -64,7 +64,8 @@ async function scheduleOn(
 ): Promise<FlowProblems> {
   const { run, ledger } = schedule;
   const attempt = randomBytes(4).toString("hex");
-  const reference = { migration: context.loaded.plan.name, run: run.id, attempt, state: cluster.state };
+  const disconnects = schedule.tuning.sourceMaxConnections !== undefined;
+  const reference = { migration: context.loaded.plan.name, run: run.id, attempt, state: cluster.state, disconnects };
   if (!run.checks) await steps.catchUp();
   const failure = await runWorkflow(cluster, context, schedule, reference);
   await patiently(context, () => ledger.save());

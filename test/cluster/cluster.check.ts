@@ -1,4 +1,5 @@
-import { describe, expect, test } from "vitest";
+import { once } from "node:events";
+import { describe, expect, onTestFinished, test } from "vitest";
 import { createCluster, STATE, server, useTemporal } from "./cluster.js";
 
 const APP = `
@@ -157,6 +158,27 @@ describe("a run on Temporal", { timeout: 600_000 }, () => {
     expect(await cluster.rows("TABLE makers ORDER BY id")).toEqual(
       await cluster.source.rows("TABLE makers ORDER BY id"),
     );
+  });
+
+  test("keeps source_max_connections, however many workers wait for their turn", async () => {
+    const cluster = await createCluster({
+      app: APP,
+      flows: "  - {name: makers, from: app.makers, sink: warehouse, to: {makers: {key: [id], columns: '*'}}}",
+      runtime: "partition_rows: 1, source_max_connections: 3",
+    });
+    // Only the workers have this role. Of the three connections, the command's snapshot takes one.
+    const role = `${cluster.source.name}_reader`;
+    await cluster.source.rows(`CREATE ROLE ${role} LOGIN CONNECTION LIMIT 2; GRANT SELECT ON makers TO ${role}`);
+    onTestFinished(() => cluster.source.rows(`DROP OWNED BY ${role}; DROP ROLE ${role}`).then(() => {}));
+    const APP_URL = Object.assign(new URL(cluster.source.url), { username: role }).href;
+    const workers = Array.from({ length: 4 }, () => cluster.startWorker({ APP_URL }));
+    await Promise.all(workers.map(({ child }) => once(child.stderr, "data")));
+    expect(await cluster.run(`run ${cluster.flags}`)).not.toContain("trying again");
+    expect(await cluster.rows("SELECT count(*) FROM makers")).toEqual(["50"]);
+    for (const { child } of workers) child.kill("SIGTERM");
+    const logs = (await Promise.all(workers.map(({ finished }) => finished))).map(({ stderr }) => stderr);
+    expect(logs.filter((log) => log.includes("partition")).length).toBeGreaterThan(2);
+    expect(logs.join("")).not.toContain("too many connections");
   });
 
   test("fails before any row is written if a worker's variables lead elsewhere", async () => {
