@@ -85,7 +85,7 @@ export async function beginRun(
   notices.push(...(await checkModels(context, run)));
   const informed = run.flows.map((flow) => ({
     ...flow,
-    conditions: [...flow.conditions, ...(findings.get(flow.name)?.conditions ?? [])],
+    conditions: [...new Set([...flow.conditions, ...(findings.get(flow.name)?.conditions ?? [])])],
   }));
   return { run: { ...run, flows: informed }, notices: [...passedOver, ...notices] };
 }

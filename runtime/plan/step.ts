@@ -1,7 +1,7 @@
 /**
  * What the executor finds out about a flow when a run begins, and keeps for the whole run.
  * `appending`: a target may hold rows that this run did not write (`--append`, `replay`, an upsert).
- * `keys_may_repeat`: the source does not vouch that no two records have one key.
+ * `keys_may_repeat`: the source does not vouch that no two records have one key, as the target compares keys.
  * `limited_text`: an existing column holds fewer characters than the flow may give it.
  * `strict_lookup`: an existing lookup table has triggers, indexes or the like that no temporary likeness has.
  */

@@ -25,6 +25,8 @@ export interface Column {
   readonly typeModifier: number;
   /** Its values differ in size. */
   readonly varying: boolean;
+  /** Its collation, quoted, if that takes some texts for equal though they differ. */
+  readonly looseCollation: string | null;
   readonly generated: boolean;
   /** An `INSERT` that leaves it out fails. */
   readonly required: boolean;
@@ -73,6 +75,7 @@ const columnNames = (relation: string, numbers: string): string => `ARRAY(
 const COLUMNS = `
   SELECT attname AS name, atttypid::bigint AS "typeOid", atttypmod AS "typeModifier",
     format_type(atttypid, atttypmod) AS declared, attlen < 0 AS varying, attgenerated <> '' AS generated,
+    (SELECT oid::regcollation::text FROM pg_collation WHERE oid = attcollation AND NOT collisdeterministic) AS "looseCollation",
     (attnotnull OR typnotnull) AND NOT atthasdef AND attidentity = '' AND typdefault IS NULL AS required,
     CASE WHEN attidentity <> '' THEN pg_get_serial_sequence(attrelid::regclass::text, attname) ELSE (
       SELECT min(refobjid::regclass::text) FROM pg_attrdef

@@ -5,6 +5,7 @@ import type { PlanTarget } from "../plan/target.js";
 import { mappedColumns } from "./check-columns.js";
 import { mostCharacters } from "./column-fit.js";
 import { type Index, startsWith, type Table } from "./describe-tables.js";
+import { hasLooseKey } from "./loose-keys.js";
 import type { Sink } from "./sink.js";
 
 /** What a run must know of the tables that a flow will write. */
@@ -28,6 +29,7 @@ export async function flowFindings(
     const mapped = await mappedColumns(client, target, table);
     if (mapped.some(({ column, value }) => mostCharacters(column) < mostCharacters(value)))
       conditions.add("limited_text");
+    if (hasLooseKey(target, mapped)) conditions.add("keys_may_repeat");
     if (target.distinct && hasOwnRules(sink, target, table)) conditions.add("strict_lookup");
   }
   const sequenced = flow.targets.flatMap(({ table, columns }) =>

@@ -73,6 +73,23 @@ describe.skipIf(!postgresUrl)("an existing table", () => {
     expect(await migration.warehouse.rows("SELECT max(count) < 50 FROM scans")).toEqual(["t"]);
   });
 
+  test.each([1, 100])("lets no upsert replace a record by one whose key only it takes for equal", async (rows) => {
+    const table = (name, twin) => `CREATE TABLE ${name} (id text COLLATE "C" PRIMARY KEY, n integer);
+      INSERT INTO ${name} VALUES ('a ', 1), ('${twin}', 2), ('b', 3); ANALYZE ${name};`;
+    const migration = await createMigration({
+      source: table("padded", "a  ") + table("folded", "A "),
+      sink: `CREATE COLLATION caseless (provider = icu, locale = 'und-u-ks-level2', deterministic = false);
+        CREATE TABLE padded (id char(3) PRIMARY KEY, n integer); INSERT INTO padded VALUES ('b', 0);
+        CREATE TABLE folded (id text COLLATE caseless PRIMARY KEY, n integer); INSERT INTO folded VALUES ('B', 0)`,
+      flows: ["padded", "folded"].map((name) => copyFlow(name, {}, { mode: "upsert" })),
+      runtime: { workers: 1, partition_rows: rows },
+    });
+    const counts = { written: 2, rejected: 1 };
+    expect(await migration.json("run")).toMatchObject({ exit: 0, flows: [{ counts }, { counts }] });
+    const stored = await migration.warehouse.rows("SELECT n FROM padded ORDER BY n; SELECT n FROM folded ORDER BY n");
+    expect(stored).toEqual(["1", "3", "2", "3"]);
+  });
+
   test("rejects just the record that breaks a constraint, a type or an enum, or fits no partition", async () => {
     const migration = await createMigration({
       source: `CREATE TABLE t (id integer PRIMARY KEY, n bigint, code text, mood text, moods text[]);
