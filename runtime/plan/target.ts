@@ -18,8 +18,8 @@ export interface PlanTarget {
    * created, `step` adds it: after the load, or before if one of `earlyWhen` holds.
    */
   readonly lateKey?: { readonly step: Step; readonly earlyWhen: readonly Condition[] };
-  /** In an upsert, the work table that lists the keys of this run, in columns named as the key's. */
-  readonly keyLedger?: string;
+  /** The work tables in which an upsert or a lookup tells this run's keys apart, in columns named as the key's. */
+  readonly keyTables?: readonly string[];
   readonly indexes: readonly PlanIndex[];
   readonly foreignKeys: readonly PlanForeignKey[];
   /** Gives one row with the table's `count`. */

@@ -3,7 +3,7 @@ import type { PlanFlow } from "../plan/flow.js";
 import type { PlanTarget } from "../plan/target.js";
 import { quoteName } from "../postgres/quote.js";
 import { checkColumns } from "./check-columns.js";
-import { describeTable, isUniqueOn, type Table } from "./describe-tables.js";
+import { describeTable, isKeyIndex, isUniqueOn, type Table } from "./describe-tables.js";
 import { equivalentKey, lackingIndexes, wantedForeignKeys } from "./lacking.js";
 import type { Refusal } from "./refusal.js";
 import type { Load, Sink } from "./sink.js";
@@ -23,7 +23,7 @@ type Rule = (client: Client, existing: ExistingTarget) => Promise<readonly Refus
 const STAGES: readonly (readonly Rule[])[] = [
   [isTable],
   [hasPrivileges],
-  [isEmpty, fitsColumns, hasKey, movesSequences, canBeAltered, cascadesNowhere],
+  [isEmpty, fitsColumns, hasKey, keyComparesAsItsColumns, movesSequences, canBeAltered, cascadesNowhere],
 ];
 
 export async function checkTable(client: Client, existing: ExistingTarget): Promise<readonly Refusal[]> {
@@ -107,6 +107,21 @@ function hasKey(_: Client, existing: ExistingTarget): Refusal[] {
       `CREATE UNIQUE INDEX ON ${quoteName(table.name)} (${target.key.map(quoteName).join(", ")})`,
     ),
   ];
+}
+
+/** An upsert would replace a row that its SQL, which compares as the columns do, had not found. */
+function keyComparesAsItsColumns(_: Client, existing: ExistingTarget): Refusal[] {
+  const { flow, target, table } = existing;
+  if (flow.mode !== "upsert") return [];
+  return table.indexes
+    .filter((index) => index.looserThanColumn && isKeyIndex(index, target.key))
+    .map(({ name }) =>
+      refusal(
+        existing,
+        `the index \`${name}\` takes keys for equal that their column tells apart, so records would replace each other`,
+        "give the column the index's collation, or use `mode: insert`",
+      ),
+    );
 }
 
 async function movesSequences(client: Client, existing: ExistingTarget): Promise<Refusal[]> {

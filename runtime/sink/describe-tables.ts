@@ -45,6 +45,8 @@ export interface Index {
   /** The columns that it names anywhere. */
   readonly reads: readonly string[];
   readonly unique: boolean;
+  /** By a collation that its column lacks, it takes some texts for equal though they differ. */
+  readonly looserThanColumn: boolean;
   readonly primary: boolean;
   readonly deferrable: boolean;
   /** It is the user's, `definition` says all there is to it, and no constraint needs it. */
@@ -93,6 +95,9 @@ const INDEXES = `
     indpred IS NOT NULL AS partial, amname = 'btree' AS btree,
     ARRAY(SELECT DISTINCT attname FROM pg_depend JOIN pg_attribute ON (attrelid, attnum) = (refobjid, refobjsubid)
       WHERE classid = 'pg_class'::regclass AND objid = indexrelid AND refobjid = indrelid ORDER BY 1) AS reads,
+    EXISTS (SELECT FROM unnest(indkey::int2[], indcollation::oid[]) AS part (number, own)
+      JOIN pg_attribute ON attrelid = indrelid AND attnum = number JOIN pg_collation ON pg_collation.oid = own
+      WHERE own <> attcollation AND NOT collisdeterministic) AS "looserThanColumn",
     indisunique AS unique, indisprimary AS primary, NOT indimmediate AS deferrable,
     indisvalid AND NOT (indisunique OR indisexclusion OR indisclustered OR relispartition)
       AND relkind = 'i' AND reltablespace = 0 AND NOT starts_with(relname, '_ferry_') AS droppable,
@@ -159,8 +164,9 @@ export function startsWith(index: Index, columns: readonly string[]): boolean {
 
 /** Whether a foreign key or an `ON CONFLICT` can rely on these columns. */
 export function isUniqueOn(table: Table, columns: readonly string[]): boolean {
-  return table.indexes.some(
-    (index) =>
-      index.unique && !index.deferrable && index.columns.length === columns.length && startsWith(index, columns),
-  );
+  return table.indexes.some((index) => isKeyIndex(index, columns));
+}
+
+export function isKeyIndex(index: Index, columns: readonly string[]): boolean {
+  return index.unique && !index.deferrable && index.columns.length === columns.length && startsWith(index, columns);
 }

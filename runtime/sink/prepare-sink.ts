@@ -7,7 +7,7 @@ import { describeTargets } from "./describe-tables.js";
 import { emptyTargets } from "./fresh.js";
 import { keyStatement } from "./lacking.js";
 import { openLedger, pendingChanges, preparedFlows, recordCreated, recordPrepared } from "./ledger.js";
-import { guardLooseKey } from "./loose-keys.js";
+import { alignKeyTables } from "./loose-keys.js";
 import { countRows, createSchema, inSink, runSteps } from "./session.js";
 import type { FlowLoad, Load, PreparedFlow, Sink } from "./sink.js";
 import { addEnumCasts, suspend } from "./suspend.js";
@@ -64,7 +64,7 @@ async function beginFlow(client: Client, sink: Sink, load: FlowLoad): Promise<Pr
   await runSteps(client, sink, flow.begin, conditions);
   for (const target of flow.targets) {
     const table = existing.get(target.table);
-    if (table !== undefined) await guardLooseKey(client, target, table);
+    if (table !== undefined) await alignKeyTables(client, target, table);
   }
   await recordPrepared(client, sink, flow.name, targets);
   return targets;

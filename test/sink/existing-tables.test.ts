@@ -88,6 +88,58 @@ describe.skipIf(!postgresUrl)("an existing table", () => {
     expect(await migration.json("run")).toMatchObject({ exit: 0, flows: [{ counts }, { counts }] });
     const stored = await migration.warehouse.rows("SELECT n FROM padded ORDER BY n; SELECT n FROM folded ORDER BY n");
     expect(stored).toEqual(["1", "3", "2", "3"]);
+    const taken = expect.stringContaining("another record has this key");
+    expect(await migration.warehouse.rows("SELECT error FROM _ferry_dlq")).toEqual([taken, taken]);
+  });
+
+  test("lets an upsert find a padded key by its index, and replace its children", async () => {
+    const migration = await createMigration({
+      source: `CREATE TABLE t (id text PRIMARY KEY, tags text[]);
+        INSERT INTO t SELECT n || ' ', '{new}' FROM generate_series(1, 3000) AS n`,
+      sink: `CREATE TABLE t (id char(6) PRIMARY KEY); INSERT INTO t SELECT generate_series(1, 3000);
+        CREATE TABLE tags (id char(6), n bigint, tag text, PRIMARY KEY (id, n));
+        INSERT INTO tags SELECT id, 5, 'old' FROM t; ANALYZE t, tags`,
+      flows: [
+        {
+          ...copyFlow("t", {}, { mode: "upsert" }),
+          to: {
+            t: { key: ["id"], columns: { id: "id" } },
+            tags: {
+              parent: "t",
+              unnest: "tags",
+              key: ["id", "n"],
+              columns: { id: "$parent.id", n: "$index", tag: "$item" },
+            },
+          },
+        },
+      ],
+    });
+    expect(await migration.json("run")).toMatchObject({ exit: 0, flows: [{ counts: { written: 3000, rejected: 0 } }] });
+    expect(await migration.warehouse.rows("SELECT tag, count(*) FROM tags GROUP BY tag")).toEqual(["new|3000"]);
+    const scans = "SELECT seq_scan < 50 FROM pg_stat_user_tables WHERE relname = 't'";
+    expect(await migration.warehouse.rows(scans)).toEqual(["t"]);
+  });
+
+  test.each([
+    ["insert", ""],
+    ["insert", "UNIQUE"],
+    ["upsert", ""],
+    ["upsert", "UNIQUE"],
+  ])("gets one lookup row for keys that it takes for equal: %s %s", async (mode, unique) => {
+    const lookup = { key: ["tag"], distinct: { order_by: ["n desc"] }, columns: { tag: "tag", n: "id" } };
+    const migration = await createMigration({
+      source: "CREATE TABLE t (id integer PRIMARY KEY, tag text); INSERT INTO t VALUES (1, 'x'), (2, 'x '), (3, 'X')",
+      sink: `CREATE COLLATION caseless (provider = icu, locale = 'und-u-ks-level2', deterministic = false);
+        CREATE TABLE padded (tag char(3) PRIMARY KEY, n integer ${unique});
+        CREATE TABLE folded (tag text COLLATE caseless PRIMARY KEY, n integer ${unique})`,
+      flows: [{ ...copyFlow("t", {}, { mode }), to: { padded: lookup, folded: lookup } }],
+    });
+    expect(await migration.json("run")).toMatchObject({ exit: 0, flows: [{ counts: { written: 3, rejected: 0 } }] });
+    const stored = (table) => migration.warehouse.rows(`SELECT n FROM ${table} ORDER BY n`);
+    expect([await stored("padded"), await stored("folded")]).toEqual([
+      ["2", "3"],
+      ["2", "3"],
+    ]);
   });
 
   test("rejects just the record that breaks a constraint, a type or an enum, or fits no partition", async () => {

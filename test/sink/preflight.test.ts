@@ -64,6 +64,28 @@ describe.skipIf(!postgresUrl)("before any write, a run refuses", () => {
     expect(await migration.warehouse.rows("SELECT n FROM loose ORDER BY id")).toEqual(["1", "3"]);
   });
 
+  test("an upsert's key that only its index compares loosely", async () => {
+    const migration = await createMigration({
+      source: "CREATE TABLE t (id text PRIMARY KEY); INSERT INTO t VALUES ('a'), ('A')",
+      sink: `CREATE COLLATION caseless (provider = icu, locale = 'und-u-ks-level2', deterministic = false);
+        CREATE TABLE t (id text NOT NULL); CREATE UNIQUE INDEX folded ON t (id COLLATE caseless)`,
+      flows: [copyFlow("t", {}, { mode: "upsert" })],
+    });
+    expect(await migration.ferryc("run")).toMatchObject({ exit: 4, stderr: expect.stringContaining("`folded`") });
+    await migration.warehouse.rows("ALTER TABLE t ALTER id TYPE text COLLATE caseless");
+    expect(await migration.json("run")).toMatchObject({ exit: 0, flows: [{ counts: { written: 1, rejected: 1 } }] });
+  });
+
+  test("but not text that is appended to a citext key", async () => {
+    const migration = await createMigration({
+      source: "CREATE TABLE t (id text PRIMARY KEY); INSERT INTO t VALUES ('a'), ('B')",
+      sink: "CREATE EXTENSION citext; CREATE TABLE t (id citext PRIMARY KEY); INSERT INTO t VALUES ('b')",
+      flows: [copyFlow("t")],
+    });
+    const counts = { written: 1, rejected: 1 };
+    expect(await migration.json("run --append")).toMatchObject({ exit: 0, flows: [{ counts }] });
+  });
+
   test("a role that lacks a privilege", async () => {
     const migration = await createMigration({
       source: source("closed", "serial", "linked", "guarded"),

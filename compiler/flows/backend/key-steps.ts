@@ -6,7 +6,7 @@ import type { Column, Flow, Target } from "../ir.js";
 import { rowAlias } from "../names.js";
 import { removeRecords } from "./rejections.js";
 import type { StepText } from "./sql-file.js";
-import { equal, lines, namesOf, qualified, select, tuple } from "./statements.js";
+import { equal, lines, namesOf, qualified, select, sought, tuple } from "./statements.js";
 import type { Tables } from "./tables.js";
 
 const TAKEN = literal("another record has this key");
@@ -141,10 +141,14 @@ export function candidates(
 
 /** True if `table` has a candidate's key, and otherwise null. It is an index probe, where `EXISTS` would be a scan. */
 export function isStored(table: string, target: Target): Sql {
-  return sql`(SELECT true FROM ${ident(table)} AS stored WHERE ${equal(qualified("stored", namesOf(target.key)), candidateKey(target))} LIMIT 1)`;
+  return sql`(SELECT true FROM ${ident(table)} AS stored WHERE ${equal(qualified("stored", namesOf(target.key)), soughtKey(target))} LIMIT 1)`;
 }
 
-export function candidateKey({ key }: Target): readonly Sql[] {
+export function soughtKey(target: Target): readonly Sql[] {
+  return sought(candidateKey(target), target.key);
+}
+
+function candidateKey({ key }: Target): readonly Sql[] {
   return qualified("candidate", key.map(candidateName));
 }
 

@@ -6,7 +6,7 @@ import { indexColumns, namer, rowAlias } from "../names.js";
 import { enumOf } from "../passes/links.js";
 import type { StagedColumn } from "../scope/staging.js";
 import type { StepText } from "./sql-file.js";
-import { createTable, equal, indented, nameList, namesOf, qualified, select, sortKey } from "./statements.js";
+import { createTable, equal, indented, nameList, namesOf, qualified, select, sortKey, sought } from "./statements.js";
 import type { Tables } from "./tables.js";
 
 // A `distinct:` target collects candidates from every partition in a holding table, and chooses when its flow ends.
@@ -130,7 +130,7 @@ export function earlyStep(tables: Tables, target: Target): StepText {
   const { table } = target.config;
   const key = namesOf(target.key);
   const names = nameList(namesOf(target.columns));
-  const sameKey = equal(qualified("stored", key), qualified("candidate", key));
+  const sameKey = equal(qualified("stored", key), sought(qualified("candidate", key), target.key));
   const clauses = [
     ...withCandidates(tables, target),
     sql`), claimed AS (`,

@@ -40,6 +40,11 @@ export function qualified(alias: string, names: readonly string[]): readonly Sql
   return names.map((name) => sql`${ident(alias)}.${ident(name)}`);
 }
 
+/** Columns to look up in a table. As `text`, they would miss both the padding and the index of a `char(n)` there. */
+export function sought(values: readonly Sql[], columns: readonly StagedColumn[]): readonly Sql[] {
+  return values.map((value, nth) => (columns[nth]?.postgresType === "text" ? sql`${value}::varchar` : value));
+}
+
 /** One value as it is, or several as a row. */
 export function tuple(values: readonly Sql[]): Sql {
   return values.length === 1 ? join(values) : sql`(${join(values)})`;

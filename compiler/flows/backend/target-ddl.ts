@@ -4,10 +4,10 @@ import { ident, join, literal, render, type Sql, sql } from "../../sql/sql.js";
 import { formatType } from "../../types/format-type.js";
 import type { Column, Predicate, Target } from "../ir.js";
 import type { ForeignKey } from "../passes/links.js";
-import { keyLedger } from "./key-steps.js";
 import { describeConditions, type SqlFile } from "./sql-file.js";
 import { createTable, equal, nameList, namesOf, qualified, tuple } from "./statements.js";
 import type { Tables } from "./tables.js";
+import { keyTables } from "./work-tables.js";
 
 export interface DdlFiles {
   readonly create: SqlFile;
@@ -55,7 +55,7 @@ export function emitTarget(
     key,
     create,
     lateKey: isLate ? lateKey(keyDoubts) : undefined,
-    keyLedger: keyLedger(tables, target)?.table,
+    keyTables: keyTables(tables, target),
     indexes: [
       ...columnLists(config.unique).map((names) => emitIndex(tables, target, names, true, files)),
       ...columnLists(config.indexes).map((names) => emitIndex(tables, target, names, false, files)),

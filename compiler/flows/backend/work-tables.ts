@@ -1,5 +1,6 @@
 import type { PlanFlow } from "../../../runtime/plan/flow.js";
 import { type Sql, sql } from "../../sql/sql.js";
+import type { Target } from "../ir.js";
 import { keyLedger } from "./key-steps.js";
 import { lookupWorkTables } from "./lookup-table.js";
 import type { SqlFile } from "./sql-file.js";
@@ -26,6 +27,13 @@ function workTables(tables: Tables): readonly { readonly table: string; readonly
     .filter(({ config }) => config.distinct)
     .flatMap((target) => lookupWorkTables(tables, target));
   return [...joined, ...ledgers, ...held, ...(sourceAggregates(flow).length > 0 ? [createTotals(tables)] : [])];
+}
+
+/** The work tables that hold a target's key, if any do. */
+export function keyTables(tables: Tables, target: Target): readonly string[] | undefined {
+  if (target.config.distinct) return lookupWorkTables(tables, target).map(({ table }) => table);
+  const ledger = keyLedger(tables, target);
+  return ledger && [ledger.table];
 }
 
 export function emitWorkTables(tables: Tables, create: SqlFile, finalize: SqlFile): Pick<PlanFlow, "begin" | "end"> {

@@ -1,10 +1,10 @@
 import { templates } from "#generated/templates-flows.js";
 import { ident, join, literal, render, type Sql, sql } from "../../sql/sql.js";
 import type { Target } from "../ir.js";
-import { candidateKey, candidates, isStored, keyLedger } from "./key-steps.js";
+import { candidates, isStored, keyLedger, soughtKey } from "./key-steps.js";
 import { earlyStep, holdStep } from "./lookup-table.js";
 import type { StepText } from "./sql-file.js";
-import { equal, indented, insertInto, lines, namesOf, qualified, select, tuple } from "./statements.js";
+import { equal, indented, insertInto, lines, namesOf, qualified, select, sought, tuple } from "./statements.js";
 import type { Tables } from "./tables.js";
 
 /** Writes the rows that are left, and says how many they should be. */
@@ -56,7 +56,7 @@ function countUpserts(table: string, rows: Sql, stored: Sql): Sql {
 
 function keysOf(tables: Tables, target: Target): Sql {
   return join(
-    [sql`SELECT ${join(candidateKey(target))} FROM (`, indented(candidates(tables, target)), sql`) AS candidate`],
+    [sql`SELECT ${join(soughtKey(target))} FROM (`, indented(candidates(tables, target)), sql`) AS candidate`],
     "\n",
   );
 }
@@ -79,10 +79,8 @@ function replaceChildren(tables: Tables): readonly StepText[] {
       .flatMap((child) => {
         const { table, path } = child.config;
         const condition = childrenOf(child, keys);
-        const childKeys = join(
-          [sql`SELECT ${join(qualified("stored", namesOf(child.key)))} FROM ${ident(table)} AS stored`, condition],
-          "\n",
-        );
+        const childKey = sought(qualified("stored", namesOf(child.key)), child.key);
+        const childKeys = join([sql`SELECT ${join(childKey)} FROM ${ident(table)} AS stored`, condition], "\n");
         const statements = [
           render(templates["delete-stored"], {
             table: ident(table),

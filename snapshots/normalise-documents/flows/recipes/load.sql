@@ -200,7 +200,7 @@ FROM (
   FROM _ferry_rows_amounts AS item
   JOIN _ferry_in_recipes AS record USING (_record)
 ) AS candidate
-WHERE (SELECT true FROM _ferry_keys_amounts AS stored WHERE (stored.recipe_id, stored.ingredient) = (candidate.key_recipe_id, candidate.key_ingredient) LIMIT 1);
+WHERE (SELECT true FROM _ferry_keys_amounts AS stored WHERE (stored.recipe_id, stored.ingredient) = (candidate.key_recipe_id, candidate.key_ingredient::varchar) LIMIT 1);
 
 -- step: release keys
 -- A rejected record holds no key.
@@ -285,7 +285,7 @@ INSERT INTO _ferry_keys_recipes SELECT candidate.key_id FROM (
 
 -- step: claim keys of amounts
 -- flows[recipes].to.amounts.key
-INSERT INTO _ferry_keys_amounts SELECT candidate.key_recipe_id, candidate.key_ingredient FROM (
+INSERT INTO _ferry_keys_amounts SELECT candidate.key_recipe_id, candidate.key_ingredient::varchar FROM (
   SELECT
     item._record AS _record,
     pg_temp.hashed_uuid('recipe', record._id) AS key_recipe_id,
@@ -340,7 +340,7 @@ WITH candidate AS (
 ), claimed AS (
   INSERT INTO _ferry_early_ingredients
   SELECT DISTINCT ON (name) name FROM candidate
-  WHERE (SELECT true FROM ingredients AS stored WHERE stored.name = candidate.name LIMIT 1) IS NULL
+  WHERE (SELECT true FROM ingredients AS stored WHERE stored.name = candidate.name::varchar LIMIT 1) IS NULL
   ORDER BY name, _source_key_1 COLLATE "C", _index
   ON CONFLICT DO NOTHING RETURNING *
 ), written AS (
@@ -417,7 +417,7 @@ WITH candidate AS (
 ), claimed AS (
   INSERT INTO _ferry_early_tags
   SELECT DISTINCT ON (slug) slug, label FROM candidate
-  WHERE (SELECT true FROM tags AS stored WHERE stored.slug = candidate.slug LIMIT 1) IS NULL
+  WHERE (SELECT true FROM tags AS stored WHERE stored.slug = candidate.slug::varchar LIMIT 1) IS NULL
   ORDER BY slug, label COLLATE "C", _source_key_1 COLLATE "C", _index
   ON CONFLICT DO NOTHING RETURNING *
 ), written AS (
