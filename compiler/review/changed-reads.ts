@@ -1,7 +1,7 @@
 import type { PlanFlow } from "../../runtime/plan/flow.js";
-import { flowLineage } from "./flow-lineage.js";
+import { readEdges } from "./flow-lineage.js";
 
-/** Names what has changed among the things that a column, or a table's filters and joins, read. */
+/** Names what has changed among the things that a column, or a table's filters, joins and `unnest:`, read. */
 export type ChangedRead = (subject: string) => string | undefined;
 
 /** `retyped` has the source paths with another locked type. `restated` may still gain the subjects of later flows. */
@@ -11,7 +11,7 @@ export function changedReads(
   restated: ReadonlySet<string>,
 ): ChangedRead {
   const reads = new Map<string, string[]>();
-  for (const { from, to } of flowLineage(flows).edges) if (!reads.get(to)?.push(from)) reads.set(to, [from]);
+  for (const { from, to } of readEdges(flows)) if (!reads.get(to)?.push(from)) reads.set(to, [from]);
 
   function changed(read: string): string | undefined {
     const path = enclosing(read).find((node) => retyped.has(node));

@@ -109,6 +109,30 @@ test("a change is followed through the flows that read its table, to what reads 
   ]);
 });
 
+test("a lookup table follows the column that orders it, and its readers follow the table", () => {
+  const readers = `{report: {key: [state], distinct: {order_by: [cents desc]}, columns: {state: state, cents: cents, id: id}}}}
+  - {name: digest, from: warehouse.report, sink: warehouse, to: {digest: {columns: {id: id}}}}`;
+  const plan = (...edits) => shopPlan("{report: {columns: {who: buyer.name}}}}", readers, ...edits);
+  expect(lines(plan(), plan("total * 100", "total * -100"))).toEqual([
+    "RESTATING orders.cents: expression changed",
+    "RESTATING report.cents: follows warehouse.orders.cents, which changed",
+    "RESTATING report: follows report.cents, which changed",
+    "RESTATING digest: follows the rows of warehouse.report, which changed",
+  ]);
+});
+
+test("a table follows the list that it unnests, though no column reads an element", () => {
+  const readers = `{report: {unnest: words, columns: {n: $index}}, copy: {parent: report, columns: {one: "1"}}}}`;
+  const words = `words: "split(state, ',')"\n          buyer: buyer`;
+  const plan = (...edits) =>
+    shopPlan("{report: {columns: {who: buyer.name}}}}", readers, "buyer: buyer", words, ...edits);
+  expect(lines(plan(), plan("','", "';'")).filter((line) => !line.includes("report.n"))).toEqual([
+    "RESTATING orders.words: expression changed",
+    "RESTATING report: follows warehouse.orders.words, which changed",
+    "RESTATING copy: follows the rows of report, which changed",
+  ]);
+});
+
 test("a conversion inside a nest restates it", () => {
   const nesting = (member) =>
     shopPlan(

@@ -4,7 +4,7 @@ import type { Change } from "./change.js";
 import { changedReads } from "./changed-reads.js";
 import { diffColumns } from "./diff-columns.js";
 import { diffByName, diffFilters, ifChanged, meanTheSame } from "./diff-parts.js";
-import { inheritedChanges, type Table } from "./inherited-changes.js";
+import { inheritedChanges, reorderedChoice, type Table } from "./inherited-changes.js";
 
 /**
  * Tables are matched by name, so renaming a flow or moving a target to another changes nothing by itself.
@@ -17,17 +17,21 @@ export function diffTables(
 ): readonly Change[] {
   const restated = new Set<string>();
   const above = { restated, reshaped: new Set<string>(), changedRead: changedReads(current, retyped, restated) };
+  const noted = (changes: readonly Change[]): readonly Change[] => {
+    for (const change of changes) if (change.class === "RESTATING") restated.add(change.subject);
+    return changes;
+  };
   return diffByName(tablesOf(old), tablesOf(current), ({ subject }) => subject, {
     added: ({ subject }) => [{ class: "ADDITIVE", subject, detail: "table added" }],
     dropped: ({ subject }) => [{ class: "BREAKING", subject, detail: "table dropped" }],
     kept(before, after) {
-      const changes = [
+      const changes = noted([
         ...diffRows(before, after),
         ...diffColumns(after.subject, before.target.columns, after.target.columns),
-      ];
-      changes.push(...inheritedChanges(before, after, above));
-      for (const change of changes) if (change.class === "RESTATING") restated.add(change.subject);
-      return [...changes, ...diffKey(before, after, restated), ...diffConstraints(before, after)];
+        ...inheritedChanges(before, after, above),
+      ]);
+      const choice = noted(reorderedChoice(after, restated));
+      return [...changes, ...choice, ...diffKey(before, after, restated), ...diffConstraints(before, after)];
     },
   });
 }

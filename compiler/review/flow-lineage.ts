@@ -14,6 +14,16 @@ export function flowLineage(flows: readonly PlanFlow[]): LineageGraph {
   return { nodes, edges: flows.flatMap((flow) => withHandovers(flow, edgesOf(flow), flows)) };
 }
 
+/** Those of the lineage, and one to each table from the list that it unnests. */
+export function readEdges(flows: readonly PlanFlow[]): readonly Edge[] {
+  return flows.flatMap((flow) => {
+    const unnests = flow.targets.flatMap(({ table, unnestReads = [] }) =>
+      unnestReads.map((from) => ({ from, to: `${flow.sink}.${table}`, label: "unnest" })),
+    );
+    return withHandovers(flow, [...edgesOf(flow), ...unnests], flows);
+  });
+}
+
 function edgesOf(flow: PlanFlow): readonly Edge[] {
   const inputs = new Map(flow.joins.map(({ alias, input }) => [alias, input]));
   const joinKeys = flow.joins.flatMap(({ input, keys }) =>

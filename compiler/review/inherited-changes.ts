@@ -16,7 +16,7 @@ export interface Table {
 interface Above {
   /** The columns that get other values, and the tables that get other rows. */
   readonly restated: ReadonlySet<string>;
-  /** The tables that get other rows by an `unnest:`, or by a column of their parent. This table may be added. */
+  /** The tables that get other rows by an `unnest:`, by what they read, or by a column of their parent. This table may be added. */
   readonly reshaped: Set<string>;
   readonly changedRead: ChangedRead;
 }
@@ -45,7 +45,7 @@ export function inheritedChanges(old: Table, current: Table, above: Above): read
   const otherRows = reshaped.has(parent) ? `the rows of ${target.parent}` : selecting.map(changedInput).find(Boolean);
   const source = tablesRead(flow).find((table) => restated.has(table));
   const otherReads = source === undefined ? changedRead(subject) : `the rows of ${source}`;
-  if (otherRows || !meanTheSame(old.target.unnest, target.unnest)) reshaped.add(subject);
+  if (otherRows || otherReads || !meanTheSame(old.target.unnest, target.unnest)) reshaped.add(subject);
 
   const unedited = target.columns.filter(({ name, expression }) =>
     old.target.columns.some((before) => before.name === name && meanTheSame(before.expression, expression)),
@@ -57,6 +57,15 @@ export function inheritedChanges(old: Table, current: Table, above: Above): read
       return follows(column, (expression.includes("$") ? changedInput(expression) : undefined) ?? changedRead(column));
     }),
   ];
+}
+
+/** A lookup table keeps other rows once a column that orders them has other values. */
+export function reorderedChoice({ subject, target }: Table, restated: ReadonlySet<string>): readonly Change[] {
+  const ordering = target.columns.filter(({ name }) =>
+    target.distinct?.orderBy?.some((by) => by === name || by === `${name} desc`),
+  );
+  const changed = ordering.find(({ name }) => restated.has(`${subject}.${name}`));
+  return restated.has(subject) ? [] : follows(subject, changed && `${target.table}.${changed.name}`);
 }
 
 function follows(subject: string, cause: string | undefined): readonly Change[] {

@@ -6,6 +6,8 @@ export interface PlanTarget {
   readonly parent?: string;
   /** As written in the flow. */
   readonly unnest?: string;
+  /** The source paths that `unnest` reads. */
+  readonly unnestReads?: readonly string[];
   readonly where: readonly PlanPredicate[];
   /** For a lookup table, which row of a key is kept; with no `orderBy`, they must all be equal. */
   readonly distinct?: { readonly orderBy?: readonly string[] };

@@ -50,6 +50,7 @@ export function emitTarget(
     table,
     parent: config.parent?.value,
     unnest: config.unnest?.text,
+    unnestReads: config.unnest && target.rows.reads,
     where: target.where.map(planPredicate),
     distinct: config.distinct && { orderBy },
     key,
