@@ -126,9 +126,10 @@ test("a table follows the list that it unnests, though no column reads an elemen
   const words = `words: "split(state, ',')"\n          buyer: buyer`;
   const plan = (...edits) =>
     shopPlan("{report: {columns: {who: buyer.name}}}}", readers, "buyer: buyer", words, ...edits);
-  expect(lines(plan(), plan("','", "';'")).filter((line) => !line.includes("report.n"))).toEqual([
+  expect(lines(plan(), plan("','", "';'"))).toEqual([
     "RESTATING orders.words: expression changed",
     "RESTATING report: follows warehouse.orders.words, which changed",
+    "RESTATING report.n: follows warehouse.orders.words, which changed",
     "RESTATING copy: follows the rows of report, which changed",
   ]);
 });

@@ -16,7 +16,7 @@ export interface Table {
 interface Above {
   /** The columns that get other values, and the tables that get other rows. */
   readonly restated: ReadonlySet<string>;
-  /** The tables that get other rows by an `unnest:`, by what they read, or by a column of their parent. This table may be added. */
+  /** The tables that get other rows by an `unnest:`, what they read or a parent's column. This one may be added. */
   readonly reshaped: Set<string>;
   readonly changedRead: ChangedRead;
 }
