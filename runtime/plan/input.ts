@@ -61,8 +61,9 @@ export interface DocumentColumn extends DocumentPath {
    * `value`: the value as `type`, in that type's Postgres form; null if it is null or missing.
    * `kind`: what `type_of` gives for it, as text. It is never null and always fits.
    * `key`: the record's `source_id` as text, the same for a collection and its export. `path` is empty.
+   * `origin`: the record's `_id` as `bytea`: its BSON type, and then its bytes. `path` is empty.
    */
-  readonly read: "value" | "kind" | "key";
+  readonly read: "value" | "kind" | "key" | "origin";
   readonly type: DataType;
 }
 

@@ -1,4 +1,5 @@
 import type { DeadLetterContent, OnError, PlanFlow } from "./flow.js";
+import type { PlanFollow } from "./follow.js";
 import type { PlanModels } from "./models.js";
 
 /** `plan.json`. It holds no secret, date or version of ferryc, so the same config gives the same bytes. */
@@ -14,6 +15,7 @@ export interface Plan {
   readonly runtime: PlanRuntime;
   /** Each after those that it waits for, and otherwise by name. */
   readonly flows: readonly PlanFlow[];
+  readonly follow?: PlanFollow;
   readonly models?: PlanModels;
   /** `sha256:<hex>` of every other compiled file, by path. */
   readonly files: Readonly<Record<string, string>>;

@@ -9,7 +9,7 @@ export function stagedPaths(
 ): { columns: FieldPath[]; arrays: FieldPath[] } {
   const pathTo = (steps: readonly PathStep[]): FieldPath => [...above, ...steps.filter((s) => typeof s === "string")];
   const below = table.arrays.map(({ path, staging }) => stagedPaths(staging, pathTo(path)));
-  const own = table.columns.filter(({ read }) => read !== "key").map(({ path }) => pathTo(path));
+  const own = table.columns.filter(({ read }) => read === "value" || read === "kind").map(({ path }) => pathTo(path));
   return {
     columns: [...own, ...below.flatMap(({ columns }) => columns)],
     arrays: [...table.arrays.map(({ path }) => pathTo(path)), ...below.flatMap(({ arrays }) => arrays)],

@@ -30,6 +30,7 @@ export function chunkMaker(input: PlanInput): (batch: Batch) => Chunk {
         input.shape === "rows" && to - from === batch.size ? encodeWhole() : encode(writer, batch, from, to),
       sourceIds: () => batch.sourceIds(),
       describe: (records) => batch.describe(records),
+      changeKeys: batch.changeKeys?.bind(batch),
     };
   };
 }

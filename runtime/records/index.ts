@@ -24,6 +24,7 @@ export {
 } from "./ascii.js";
 export { COPY_HEADER, isArrayType, NULL_LENGTH, TRAILER } from "./binary-copy.js";
 export { ByteWriter, HUGE_BYTES } from "./byte-writer.js";
+export type { ChangeKey, ChangeLog, Changes, LogPosition, LogScope, Retention } from "./change-log.js";
 export { type Chunk, chunkMaker } from "./chunk.js";
 export { collectGarbage } from "./collect-garbage.js";
 export { Decimal } from "./decimal.js";

@@ -1,5 +1,6 @@
 import type { EntitySchema, PlanInput, Step } from "../plan/index.js";
 import type { ValueForms } from "../postgres/index.js";
+import type { ChangeKey, ChangeLog, LogPosition, LogScope } from "./change-log.js";
 import type { RowWriter } from "./row-writer.js";
 
 /** Where a partition begins and ends. Only its connector reads it, and it survives `JSON.stringify` exactly. */
@@ -29,6 +30,10 @@ export interface Source {
   isIndexed?(input: PlanInput, field: string): Promise<boolean>;
   /** The sequence behind a column, if it has one. */
   sequence?(input: PlanInput, column: string): Promise<Sequence | undefined>;
+  /** Only a source that can be followed has it. Such a source also has `changeKeys`, and reads `changed` selections. */
+  changeLog?(scope: LogScope): ChangeLog;
+  /** The key of every record, some thousands at a time. */
+  changeKeys?(input: PlanInput, options: ReadOptions): AsyncIterable<readonly ChangeKey[]>;
   /** Whether an error from this source is passing, so that the read is worth repeating. */
   isTransient(error: unknown): boolean;
   close(): Promise<void>;
@@ -85,13 +90,17 @@ export type Selection =
   /** At least the records whose `fields` equal the key of a record in this range of `driver`. */
   | { readonly kind: "joined"; readonly driver: PlanInput; readonly range: Range; readonly fields: readonly string[] }
   /** A record for each of these keys that one has today, in the order of the keys. Its batch has `matches`. */
-  | { readonly kind: "keys"; readonly keys: readonly SourceKey[] };
+  | { readonly kind: "keys"; readonly keys: readonly SourceKey[] }
+  /** Every record that has one of these keys today, once, even if several of the keys are equal for the source. */
+  | { readonly kind: "changed"; readonly keys: readonly ChangeKey[] };
 
 export interface ReadOptions {
   /** A batch ends with the record that takes it past either bound. */
   readonly chunkBytes: number;
   readonly chunkRecords: number;
   readonly snapshot?: string;
+  /** While following: the read must see every write up to this position, and none that could yet be undone. */
+  readonly after?: LogPosition;
   /** `describe` may leave out the columns of a row that are not staged, and so need not read them. */
   readonly stagedColumnsOnly?: boolean;
   /** How the sink reads values. A record that it would misread is unreadable. */
@@ -118,6 +127,8 @@ export interface Batch {
   describe(records: readonly number[]): Promise<readonly SourceRecord[]>;
   /** Every record's `sourceId`, in order, for much less than `describe` costs. */
   sourceIds(): Promise<readonly SourceRecord["sourceId"][]>;
+  /** The keys of these records, readable or not, if the source can be followed. Null for a key that cannot be read. */
+  changeKeys?(records: readonly number[]): Promise<readonly (ChangeKey | null)[]>;
 }
 
 export interface KeyMatch {

@@ -202,6 +202,8 @@ class PostgresSource implements Source {
         const entity = await this.#stagedEntity(input, extract);
         return (client) => queryByKey(client, entity, selection.keys);
       }
+      case "changed":
+        throw new Error("a Postgres source cannot be followed yet");
     }
   }
 
