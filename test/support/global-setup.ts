@@ -1,5 +1,6 @@
 import { startMongo } from "./servers/mongo.js";
 import { startPostgres } from "./servers/postgres.js";
+import { startReplicaSet } from "./servers/replica-set.js";
 
 const SERVERS = [
   {
@@ -15,22 +16,48 @@ const SERVERS = [
     variable: "FERRYC_TEST_MONGO_URL",
     start: () => startMongo({ args: ["--wiredTigerCacheSizeGB", "0.5", "--setParameter", "enableTestCommands=1"] }),
   },
+  {
+    name: "Postgres with logical decoding",
+    key: "logicalPostgresUrl",
+    variable: "FERRYC_TEST_LOGICAL_POSTGRES_URL",
+    // A server of its own, because making a slot waits for every open transaction, in any database.
+    start: () =>
+      startPostgres({
+        settings: {
+          fsync: "off",
+          max_connections: 300,
+          wal_level: "logical",
+          max_replication_slots: 100,
+          max_wal_senders: 100,
+        },
+      }),
+  },
+  {
+    name: "a MongoDB replica set",
+    key: "replicaSetUrl",
+    variable: "FERRYC_TEST_REPLICA_SET_URL",
+    start: () => startReplicaSet({ args: ["--setParameter", "enableTestCommands=1"] }),
+  },
 ];
 
 /** Gives the tests a server of each kind: the one that the environment names, or else a throwaway one. */
 export default async function setUp({ provide }) {
   const started = [];
   const missing = [];
-  for (const { name, key, variable, start } of SERVERS) {
+  async function provideServer({ name, key, variable, start }) {
     let url = process.env[variable]?.replace(/\/$/, "") || undefined;
     try {
-      if (!url) started.push(await start());
-      url ??= started.at(-1).url;
+      if (!url) {
+        const server = await start();
+        started.push(server);
+        url = server.url;
+      }
     } catch (error) {
       missing.push(`Tests that need ${name} cannot run: ${error.message}.\nInstall it, or set ${variable}.`);
     }
     provide(key, url);
   }
+  await Promise.all(SERVERS.map(provideServer));
 
   const stopAll = () => Promise.all(started.map((server) => server.stop()));
   if (missing.length > 0 && process.env.CI === "true") {

@@ -4,5 +4,7 @@ declare module "vitest" {
   export interface ProvidedContext {
     postgresUrl: string | undefined;
     mongoUrl: string | undefined;
+    logicalPostgresUrl: string | undefined;
+    replicaSetUrl: string | undefined;
   }
 }
