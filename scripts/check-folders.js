@@ -12,7 +12,7 @@ const within = (parent, names) => names.split(" ").map((name) => posix.join(pare
 const ORDER = [
   ...within("runtime", "common plan postgres results report"),
   ...within("runtime/records", ". bson json documents"),
-  ...within("runtime/sources", "connector postgres/connect postgres/catalog postgres/read postgres * ."),
+  ...within("runtime/sources", "connector postgres/connect postgres/catalog postgres/log postgres/read postgres * ."),
   ...within("runtime", "letters store"),
   ...within("runtime/sink", "session inspect alter preflight phases ."),
   ...within("runtime", "models work apply verify load run/start run/phases"),
