@@ -1,3 +1,4 @@
+import type { FlowFollow } from "./follow.js";
 import type { PlanInput } from "./input.js";
 import type { Programs } from "./programs.js";
 import type { Step } from "./step.js";
@@ -46,6 +47,8 @@ export interface PlanFlow {
    * `extract` takes a range as the driver's does.
    */
   readonly directCopy?: { readonly extract: Step; readonly into: Step };
+  /** Present under `runtime.follow`. `begin` then also adds the origins, and `end` drops them. */
+  readonly follow?: FlowFollow;
   /** After every partition: each gives one row, with `holds` and the texts `left` and `right`. */
   readonly expect: readonly { readonly name: string; readonly expression: string; readonly step: Step }[];
 }

@@ -4,7 +4,7 @@ export type { Ancestor } from "./ancestor.js";
 export type { ConnectorDescription, Role } from "./connector-description.js";
 export { type DataType, type EntitySchema, type Field, innermost } from "./data-type.js";
 export type { DeadLetterContent, FlowStrategy, OnError, PlanFlow, PlanJoin, SplitTable } from "./flow.js";
-export type { PlanFollow, PlanPublication } from "./follow.js";
+export * from "./follow.js";
 export type {
   DocumentArray,
   DocumentColumn,

@@ -26,6 +26,8 @@ export interface FlowLoad {
 export interface Load {
   readonly flows: readonly FlowLoad[];
   readonly existingRows: ExistingRows;
+  /** Changes are applied to the targets after the load, until a cutover. */
+  readonly follows?: boolean;
 }
 
 /** A flow whose partitions and `gather` have all committed. */
