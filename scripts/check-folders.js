@@ -32,7 +32,7 @@ const ORDER = [
   ...within("compiler", "init ."),
 
   ...within("project", "disk testing ."),
-  ...within("bin", ". commands"),
+  ...within("bin", ". running following commands"),
 ];
 
 function placeOf(folder) {

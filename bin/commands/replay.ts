@@ -2,7 +2,7 @@ import { Option } from "commander";
 import type { Command } from "../command.js";
 import { currentPlan, planOption } from "../current-plan.js";
 import { flowOption } from "../flow-option.js";
-import { followRun, type RunCommandOptions } from "../follow-run.js";
+import { runAtTerminal, type RunCommandOptions } from "../running/run-at-terminal.js";
 import { RUN_ON_TEMPORAL } from "../temporal-options.js";
 
 export const command: Command<RunCommandOptions & { readonly flow?: readonly string[]; readonly stored?: boolean }> = {
@@ -17,7 +17,7 @@ export const command: Command<RunCommandOptions & { readonly flow?: readonly str
     "ferryc replay --flow orders": "only one flow's dead letters",
   },
   async run(cli, options) {
-    return followRun(
+    return runAtTerminal(
       cli,
       await currentPlan(cli, { ...options, write: true }),
       { kind: "replay", flows: options.flow, stored: options.stored },

@@ -1,6 +1,6 @@
 import type { Command } from "../command.js";
 import { currentPlan, planOption } from "../current-plan.js";
-import { followRun, type RunCommandOptions } from "../follow-run.js";
+import { runAtTerminal, type RunCommandOptions } from "../running/run-at-terminal.js";
 import { RUN_ON_TEMPORAL } from "../temporal-options.js";
 
 export const command: Command<RunCommandOptions> = {
@@ -10,5 +10,6 @@ export const command: Command<RunCommandOptions> = {
     "ferryc resume": "continue the latest run where it stopped",
     "ferryc resume --plan compiled": "do so without ferry/",
   },
-  run: async (cli, options, [run]) => followRun(cli, await currentPlan(cli, options), { kind: "resume", run }, options),
+  run: async (cli, options, [run]) =>
+    runAtTerminal(cli, await currentPlan(cli, options), { kind: "resume", run }, options),
 };

@@ -2,7 +2,7 @@ import { Option } from "commander";
 import type { ErrorLimits } from "../../runtime/store/index.js";
 import { type Command, positiveInteger } from "../command.js";
 import { currentPlan, planOption } from "../current-plan.js";
-import { followRun, type RunCommandOptions } from "../follow-run.js";
+import { runAtTerminal, type RunCommandOptions } from "../running/run-at-terminal.js";
 import { RUN_ON_TEMPORAL } from "../temporal-options.js";
 
 export const command: Command<RunCommandOptions & ErrorLimits> = {
@@ -20,6 +20,6 @@ export const command: Command<RunCommandOptions & ErrorLimits> = {
   },
   async run(cli, options, [run]) {
     const { onError, maxErrors } = options;
-    return followRun(cli, await currentPlan(cli, options), { kind: "retry", run, onError, maxErrors }, options);
+    return runAtTerminal(cli, await currentPlan(cli, options), { kind: "retry", run, onError, maxErrors }, options);
   },
 };

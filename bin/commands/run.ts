@@ -2,7 +2,7 @@ import { Option } from "commander";
 import type { Command } from "../command.js";
 import { currentPlan, planOption } from "../current-plan.js";
 import { flowOption } from "../flow-option.js";
-import { followRun, type RunCommandOptions } from "../follow-run.js";
+import { runAtTerminal, type RunCommandOptions } from "../running/run-at-terminal.js";
 import { RUN_ON_TEMPORAL } from "../temporal-options.js";
 
 interface Options extends RunCommandOptions {
@@ -31,7 +31,7 @@ export const command: Command<Options> = {
   async run(cli, options) {
     const plan = await currentPlan(cli, { plan: options.plan, write: true });
     const existingRows = options.fresh ? "fresh" : options.append ? "append" : "refuse";
-    return followRun(
+    return runAtTerminal(
       cli,
       plan,
       { kind: "run", flows: options.flow, modelsOnly: options.models, existingRows, yes: options.yes },

@@ -12,7 +12,7 @@ import { type Command, positiveInteger } from "../command.js";
 import { currentPlan, planOption } from "../current-plan.js";
 import { flowOption } from "../flow-option.js";
 import type { Paint } from "../paint.js";
-import { showProgress } from "../progress.js";
+import { showProgress } from "../running/progress.js";
 
 const KINDS = ["missing", "extra", "different"] as const;
 

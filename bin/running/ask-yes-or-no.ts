@@ -1,5 +1,5 @@
 import { createInterface } from "node:readline/promises";
-import { printable, redact } from "../runtime/common/index.js";
+import { printable, redact } from "../../runtime/common/index.js";
 
 /** Asks at the terminal. Anything but yes is no, as are Ctrl-C and the end of input. */
 export async function askYesOrNo(question: string): Promise<boolean> {

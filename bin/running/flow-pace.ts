@@ -1,5 +1,5 @@
-import { duration, grouped } from "../runtime/common/index.js";
-import type { FlowTally } from "../runtime/results/index.js";
+import { duration, grouped } from "../../runtime/common/index.js";
+import type { FlowTally } from "../../runtime/results/index.js";
 
 /** The rate is that of the last so many seconds, so that it follows a change of speed. */
 const WINDOW_SECONDS = 15;

@@ -1,7 +1,7 @@
 import type { MultiBar, SingleBar } from "cli-progress";
-import { printable, redact } from "../runtime/common/index.js";
-import type { RunEvent } from "../runtime/results/index.js";
-import type { Cli } from "./cli.js";
+import { printable, redact } from "../../runtime/common/index.js";
+import type { RunEvent } from "../../runtime/results/index.js";
+import type { Cli } from "../cli.js";
 import { FlowPace } from "./flow-pace.js";
 
 const REDRAW_MS = 200;

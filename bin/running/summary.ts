@@ -1,7 +1,7 @@
-import { counted, grouped, printable } from "../runtime/common/index.js";
-import { flowState, verdictOf } from "../runtime/report/index.js";
-import type { Check, FlowReport, RunReport } from "../runtime/results/index.js";
-import type { Paint } from "./paint.js";
+import { counted, grouped, printable } from "../../runtime/common/index.js";
+import { flowState, verdictOf } from "../../runtime/report/index.js";
+import type { Check, FlowReport, RunReport } from "../../runtime/results/index.js";
+import type { Paint } from "../paint.js";
 
 const MOST_REASONS = 5;
 const TONES = { good: "green", warning: "yellow", bad: "red" } as const;

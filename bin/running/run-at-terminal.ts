@@ -1,17 +1,17 @@
-import { EXIT, type ExitCode, FerryError } from "../runtime/common/index.js";
-import { runPlan, type RunRequest } from "../runtime/execute/index.js";
-import type { LoadedPlan } from "../runtime/plan/index.js";
-import { errorMessage } from "../runtime/postgres/index.js";
-import { writeReports } from "../runtime/report/index.js";
-import type { RunReport } from "../runtime/results/index.js";
-import { openCluster } from "../runtime/schedule/temporal/index.js";
-import { plainProblem } from "../runtime/work/index.js";
+import { EXIT, type ExitCode, FerryError } from "../../runtime/common/index.js";
+import { runPlan, type RunRequest } from "../../runtime/execute/index.js";
+import type { LoadedPlan } from "../../runtime/plan/index.js";
+import { errorMessage } from "../../runtime/postgres/index.js";
+import { writeReports } from "../../runtime/report/index.js";
+import type { RunReport } from "../../runtime/results/index.js";
+import { openCluster } from "../../runtime/schedule/temporal/index.js";
+import { plainProblem } from "../../runtime/work/index.js";
 import { askYesOrNo } from "./ask-yes-or-no.js";
-import { type Cli, shownPath } from "./cli.js";
-import { locationFlags } from "./location-flags.js";
+import { type Cli, shownPath } from "../cli.js";
+import { locationFlags } from "../location-flags.js";
 import { showProgress } from "./progress.js";
 import { summary } from "./summary.js";
-import { type TemporalOptions, temporalTarget } from "./temporal-options.js";
+import { type TemporalOptions, temporalTarget } from "../temporal-options.js";
 
 export interface RunCommandOptions extends TemporalOptions {
   readonly plan?: string;
@@ -23,7 +23,7 @@ const LEAVE_AFTER_MS = 500;
 const LONGEST_STOP_MS = 45_000;
 
 /** Runs a plan at the terminal: shows how it goes, stops it on a signal, and gives its exit code. */
-export async function followRun(
+export async function runAtTerminal(
   cli: Cli,
   plan: LoadedPlan,
   request: RunRequest,
