@@ -1,6 +1,5 @@
 import type { DataType, EntitySchema, Field } from "../../runtime/plan/index.js";
 import { LOCK_FILE, Problems, type SourceLock } from "../config/index.js";
-import { closed } from "../config/schemas/index.js";
 import { isNativeName, parseType, type TypeProblem } from "../core/types/index.js";
 import type { Diagnostic } from "../syntax/diagnostics/index.js";
 import {
@@ -10,40 +9,14 @@ import {
   entriesOf,
   numberAt,
   readYaml,
-  type Schema,
   stringAt,
   stringsOf,
   tooLarge,
   type YamlEntry,
   type YamlNode,
 } from "../syntax/yaml/index.js";
+import { LOCK_SCHEMA } from "./lock-schema.js";
 import { type Listings, LOCK_VERSION } from "./write-lock.js";
-
-const TEXT: Schema = { type: "string" };
-const TEXTS: Schema = { type: "array", items: TEXT };
-const FIELD = closed(
-  { type: TEXT, nullable: { type: "boolean" }, declared: TEXT, labels: TEXTS, kinds: TEXTS },
-  "type",
-);
-const ENTITY = closed(
-  {
-    relation: closed({ schema: TEXT, name: TEXT }, "name"),
-    includes: TEXTS,
-    key: TEXTS,
-    empty: { type: "boolean" },
-    fields: { type: "object", additionalProperties: { anyOf: [TEXT, FIELD], title: "a type, or `{type, ...}`" } },
-  },
-  "key",
-  "fields",
-);
-const LOCK_SCHEMA = closed(
-  {
-    lock_version: {},
-    listed: { type: "object", additionalProperties: TEXTS },
-    entities: { type: "object", additionalProperties: ENTITY },
-  },
-  "entities",
-);
 
 const REWRITE = "`ferryc discover` writes the file afresh";
 const MAX_LISTS = 200;
@@ -82,7 +55,7 @@ function readEntity(node: YamlNode, problems: Problems): EntitySchema {
   // From a struct's path, with its last dot, to the fields found for it so far.
   const members = new Map([["", fields]]);
   const entries = entriesOf(child(node, "fields"));
-  const placed = entries.flatMap((entry) => [readField(entry, members, problems) ?? []].flat());
+  const placed = entries.map((entry) => readField(entry, members, problems)).filter((one) => one !== undefined);
   for (const { field, owner, key } of placed) {
     const siblings = members.get(owner);
     if (siblings) siblings.push(field);

@@ -1,5 +1,7 @@
-import { Ajv2019, type ErrorObject, type ValidateFunction } from "ajv/dist/2019.js";
+import type { Ajv2019, ErrorObject, ValidateFunction } from "ajv/dist/2019.js";
+import { newAjv, precompiled } from "#generated/validators.cjs";
 import type { Diagnostic } from "../diagnostics/index.js";
+import { AJV_OPTIONS } from "./ajv-options.js";
 import { rewordSchemaError } from "./reword-schema-error.js";
 import { plainValue, type YamlNode } from "./yaml-node.js";
 
@@ -9,12 +11,17 @@ import { plainValue, type YamlNode } from "./yaml-node.js";
  */
 export type Schema = Readonly<Record<string, unknown>>;
 
+/** The build's own validator of a schema, if it made one. It says only whether a value fits. */
+const quickChecks = new WeakMap<Schema, ReturnType<typeof precompiled>>();
 const validators = new WeakMap<Schema, ValidateFunction>();
 let ajv: Ajv2019 | undefined;
 
-/** All that is wrong with a node, in the user's terms. A schema is compiled when it is first used. */
+/** All that is wrong with a node, in the user's terms. A schema is compiled when it is first needed. */
 export function checkSchema(node: YamlNode, schema: Schema, code: string = "F0105"): readonly Diagnostic[] {
-  const errors = narrowUnions(validate(schema, schema, plainValue(node), ""), schema);
+  const value = plainValue(node);
+  if (!quickChecks.has(schema)) quickChecks.set(schema, precompiled(schema));
+  if (quickChecks.get(schema)?.(value)) return [];
+  const errors = narrowUnions(validate(schema, schema, value, ""), schema);
   const diagnostics = errors.flatMap((cause) => rewordSchemaError(node, cause, code) ?? []);
   // A value that breaks two keywords is one mistake.
   const distinct = new Map(diagnostics.map((found) => [`${found.path} ${found.message}`, found]));
@@ -22,20 +29,8 @@ export function checkSchema(node: YamlNode, schema: Schema, code: string = "F010
 }
 
 function validate(schema: Schema, root: Schema, value: unknown, at: string): ErrorObject[] {
-  // Checking our own schemas against the meta-schema, and optimising the code, would only slow every start.
-  ajv ??= new Ajv2019({
-    allErrors: true,
-    verbose: true,
-    strict: false,
-    strictNumbers: true,
-    ownProperties: true,
-    meta: false,
-    validateSchema: false,
-    validateFormats: false,
-    addUsedSchema: false,
-    inlineRefs: false,
-    code: { optimize: false },
-  });
+  // Optimising the code would take longer than it saves.
+  ajv ??= newAjv({ ...AJV_OPTIONS, allErrors: true, verbose: true, code: { optimize: false } });
   const validator = validators.get(schema) ?? ajv.compile({ $defs: root.$defs ?? {}, ...schema });
   validators.set(schema, validator);
   if (validator(value)) return [];

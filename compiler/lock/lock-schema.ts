@@ -1,0 +1,30 @@
+import { closed } from "../config/schemas/index.js";
+import type { Schema } from "../syntax/yaml/index.js";
+
+const TEXT: Schema = { type: "string" };
+const TEXTS: Schema = { type: "array", items: TEXT };
+const FIELD = closed(
+  { type: TEXT, nullable: { type: "boolean" }, declared: TEXT, labels: TEXTS, kinds: TEXTS },
+  "type",
+);
+const ENTITY = closed(
+  {
+    relation: closed({ schema: TEXT, name: TEXT }, "name"),
+    includes: TEXTS,
+    key: TEXTS,
+    empty: { type: "boolean" },
+    fields: { type: "object", additionalProperties: { anyOf: [TEXT, FIELD], title: "a type, or `{type, ...}`" } },
+  },
+  "key",
+  "fields",
+);
+
+/** The shape of `sources.lock.yaml`. */
+export const LOCK_SCHEMA = closed(
+  {
+    lock_version: {},
+    listed: { type: "object", additionalProperties: TEXTS },
+    entities: { type: "object", additionalProperties: ENTITY },
+  },
+  "entities",
+);
