@@ -1,7 +1,8 @@
 // Node takes about a millisecond to load a module, and a run needs some 700. So `dist/` holds a few large files, which
 // the command, the library and the worker threads share.
 import { readdirSync, readFileSync, writeFileSync } from "node:fs";
-import { basename, join } from "node:path";
+import { createRequire } from "node:module";
+import { basename, dirname, join } from "node:path";
 import { build } from "rolldown";
 import { globSync } from "tinyglobby";
 
@@ -13,6 +14,8 @@ const PACKAGE_FOLDER = /^.*[\\/]node_modules[\\/](@[^\\/]+[\\/])?[^\\/]+/;
 // knex names the drivers of every database that it supports, and loads one only when it is used.
 const KNEX_DRIVERS = ["pg", "pg-query-stream"];
 const OTHER_DIALECT = /knex[\\/]lib[\\/]dialects[\\/](?!postgres[\\/])[\w-]+[\\/]/;
+// yaml's build for Node reads an environment variable at every token, to decide whether to log it. This one does not.
+const YAML_AS_MODULES = join(dirname(createRequire(import.meta.url).resolve("yaml/package.json")), "browser/index.js");
 
 export async function bundle(root) {
   const commands = globSync(["*.ts", "!*.test.ts"], { cwd: join(root, "bin/commands") });
@@ -24,6 +27,7 @@ export async function bundle(root) {
       if (name === undefined || importer === undefined) return false;
       return PACKAGE_FOLDER.test(importer) ? KNEX_DRIVERS.includes(name) : !INLINED.includes(name);
     },
+    resolve: { alias: { yaml: YAML_AS_MODULES } },
     plugins: [{ name: "postgres-only", load: (id) => (OTHER_DIALECT.test(id) ? "" : undefined) }],
     output: { dir: "dist" },
   };

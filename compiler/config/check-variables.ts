@@ -1,3 +1,4 @@
+import type { Located } from "../syntax/diagnostics/index.js";
 import { entriesOf, itemsOf, type YamlNode, type YamlString } from "../syntax/yaml/index.js";
 import type { Problems } from "./problems.js";
 
@@ -24,15 +25,20 @@ export function variablesOf(text: string): readonly string[] {
 
 /** Reports every `${` at or below a node, in keys too. `where` completes "`${` in …". */
 export function forbidVariables(node: YamlNode | undefined, where: string, problems: Problems): void {
-  const entries = entriesOf(node);
-  for (const text of node?.kind === "string" ? [node] : entries.map(({ key }) => key)) {
-    if (!text.value.includes("${")) continue;
-    problems.explain(
-      "F0108",
-      text,
-      `\`\${\` in ${where}: environment variables are substituted only in connections' options and runtime.state.path`,
-      "write the value itself, so that it is part of the config hash",
-    );
+  if (node?.kind === "string") forbidIn(node, where, problems);
+  for (const item of itemsOf(node)) forbidVariables(item, where, problems);
+  for (const { key, value } of entriesOf(node)) {
+    forbidIn(key, where, problems);
+    forbidVariables(value, where, problems);
   }
-  for (const inner of [...itemsOf(node), ...entries.map(({ value }) => value)]) forbidVariables(inner, where, problems);
+}
+
+function forbidIn(text: Located<string>, where: string, problems: Problems): void {
+  if (!text.value.includes("${")) return;
+  problems.explain(
+    "F0108",
+    text,
+    `\`\${\` in ${where}: environment variables are substituted only in connections' options and runtime.state.path`,
+    "write the value itself, so that it is part of the config hash",
+  );
 }

@@ -1,6 +1,7 @@
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmdirSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { globSync } from "tinyglobby";
+import { withoutBom } from "../../compiler/syntax/yaml/index.js";
 import { EXIT, FerryError } from "../../runtime/common/index.js";
 
 /** How a directory differs from what it should hold. */
@@ -53,7 +54,8 @@ export function notOverwriting(dir: string, path: string): FerryError {
 }
 
 export function textAt(dir: string, path: string): string | undefined {
-  if (!existsSync(join(dir, path))) return undefined;
-  // Git may check text out with CRLF, which is no difference.
-  return new TextDecoder().decode(readFileSync(join(dir, path))).replaceAll("\r\n", "\n");
+  const file = join(dir, path);
+  if (!existsSync(file)) return undefined;
+  // Git may check text out with CRLF, and an editor may add a byte order mark. Neither is a difference.
+  return withoutBom(readFileSync(file, "utf8")).replaceAll("\r\n", "\n");
 }

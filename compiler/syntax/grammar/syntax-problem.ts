@@ -19,6 +19,8 @@ export function problemBeforeParsing(text: string, maxNesting: number): SyntaxPr
   if (unstorable >= 0) {
     return { start: unstorable, end: unstorable + 1, message: "Postgres cannot hold a NUL or half a surrogate pair" };
   }
+  // Most expressions have no quote to leave open, and are too short to nest deeply.
+  if (text.length <= maxNesting && !/['"]/.test(text)) return undefined;
   let depth = 0;
   for (const { 0: token, index: start } of text.matchAll(TOKEN)) {
     const end = start + token.length;
