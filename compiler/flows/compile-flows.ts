@@ -19,12 +19,17 @@ export interface CompiledFlows {
 export function compileFlows(config: Config, lock: SourceLock): CompiledFlows {
   const { order, diagnostics: cycles } = orderFlows(config);
   const diagnostics = [...cycles, ...unboundedBudget(config)];
-  const refused = { diagnostics, flows: [], files: new Map<string, string>() };
-  if (cycles.length > 0) return refused;
+  const flows = new Map<string, Flow>();
+  // `emitFlows` checks the limits. Where it is not reached, they are still reported with the other errors.
+  const refused = (): CompiledFlows => ({
+    diagnostics: [...diagnostics, ...[...flows.values()].flatMap(checkLimits)],
+    flows: [],
+    files: new Map(),
+  });
+  if (cycles.length > 0) return refused();
 
   const connectors = new Map(config.connections.map(({ name, connector }) => [name, connector]));
   const writerOf = writtenTables(config);
-  const flows = new Map<string, Flow>();
   for (const { flow } of order) {
     const known = new Map<EntityConfig, KnownEntity>();
     for (const entity of entitiesOf(flow)) {
@@ -39,21 +44,21 @@ export function compileFlows(config: Config, lock: SourceLock): CompiledFlows {
         diagnostics.push(error("F0112", entity, `the lock lacks \`${name}\``, "run `ferryc discover`"));
     }
     const resolved = resolveFlow(flow, known);
-    const pastLimits = resolved.value ? checkLimits(resolved.value) : [];
-    diagnostics.push(...resolved.diagnostics, ...pastLimits);
-    if (resolved.value && pastLimits.length === 0) flows.set(flow.name, resolved.value);
+    diagnostics.push(...resolved.diagnostics);
+    if (resolved.value) flows.set(flow.name, resolved.value);
   }
-  if (hasErrors(diagnostics)) return refused;
+  if (hasErrors(diagnostics)) return refused();
 
   const retyped = typeReferences(config, [...flows.values()]);
   if (retyped) return compileFlows(retyped, lock);
   const links = linkTargets([...flows.values()]);
   diagnostics.push(...links.diagnostics);
-  if (hasErrors(diagnostics)) return refused;
+  if (hasErrors(diagnostics)) return refused();
   const ordered = order.flatMap(({ flow, after }) =>
     [flows.get(flow.name) ?? []].flat().map((one) => ({ flow: one, after })),
   );
-  return { diagnostics, ...emitFlows(config.name, ordered, links.foreignKeys) };
+  const emitted = emitFlows(config.name, ordered, links.foreignKeys);
+  return { ...emitted, diagnostics: [...diagnostics, ...emitted.diagnostics] };
 }
 
 function schemaOf({ config, columns, key }: Target): EntitySchema {

@@ -5,18 +5,7 @@ import { ident, type Sql, sql, trusted } from "./sql.js";
  * SQL that is not yet laid out. It knows where its lines may break, and which columns and helper functions it names,
  * so nothing has to search its text. `layOut` and `oneLine` turn it into `Sql`.
  */
-export type Code =
-  | Sql
-  | ColumnReference
-  /** The name of a `pg_temp` function that the plan has to define. */
-  | { readonly kind: "helper"; readonly name: HelperName; readonly text: Sql }
-  | { readonly kind: "sequence"; readonly parts: readonly Code[]; readonly length: number }
-  /** Stays on one line if it fits. Otherwise all of its own breaks are taken, and each inner group decides for itself. */
-  | { readonly kind: "group"; readonly body: Code }
-  /** Lines that begin within it are indented one level more. */
-  | { readonly kind: "indent"; readonly body: Code }
-  /** A place where a line may end, and what stands there if it does not. Without `unbroken`, the line always ends. */
-  | { readonly kind: "break"; readonly unbroken?: "" | " " };
+export type Code = Sql | ColumnReference | Break | Compound;
 
 /** A column of the table that a statement calls `alias`. */
 export interface ColumnReference {
@@ -24,59 +13,83 @@ export interface ColumnReference {
   readonly alias: string;
   readonly name: string;
   readonly text: Sql;
+  readonly length: number;
 }
 
-export const SPACE_OR_BREAK: Code = { kind: "break", unbroken: " " };
-export const MAY_BREAK: Code = { kind: "break", unbroken: "" };
-export const NEW_LINE: Code = { kind: "break" };
+/** A place where a line may end. */
+interface Break {
+  readonly kind: "break";
+  /** What stands there if it does not. */
+  readonly text: Sql;
+  /** Infinite if the line always ends. */
+  readonly length: number;
+}
+
+/** Pieces of code one after another, with what is asked of them most often worked out once. */
+interface Compound {
+  /**
+   * A `group` stays on one line if it fits. Otherwise all of its own breaks are taken, and each inner group decides for
+   * itself. Lines that begin within an `indent` are indented one level more.
+   */
+  readonly kind: "sequence" | "group" | "indent";
+  readonly parts: readonly Code[];
+  /** All of it on one line, if that is short. */
+  readonly text: Sql | undefined;
+  /** How long it is on one line, which is infinite if it cannot be. */
+  readonly length: number;
+  /** The `pg_temp` functions that it calls, which the plan has to define. */
+  readonly helpers: readonly HelperName[];
+}
+
+/** More than a line holds. Code can repeat its parts until it is too long for any string, so longer text is not kept. */
+const SHORT = 200;
+const NOTHING = sql``;
+const NO_HELPERS: readonly HelperName[] = [];
+
+export const SPACE_OR_BREAK: Code = { kind: "break", text: sql` `, length: 1 };
+export const MAY_BREAK: Code = { kind: "break", text: NOTHING, length: 0 };
+export const NEW_LINE: Code = { kind: "break", text: sql` `, length: Infinity };
 /** Ends the line only if not even the start of what follows would fit. */
 export const FILL: Code = group(SPACE_OR_BREAK);
 
-/** How long the code is on one line, which is infinite if it cannot be. It takes no longer for long code. */
-export function lengthOf(whole: Code): number {
-  if (typeof whole === "string") return whole.length;
-  switch (whole.kind) {
-    case "column":
-    case "helper":
-      return whole.text.length;
-    case "sequence":
-      return whole.length;
-    case "group":
-    case "indent":
-      return lengthOf(whole.body);
-    case "break":
-      return whole.unbroken?.length ?? Infinity;
-  }
-}
-
-/** Neighbouring pieces of plain text become one, which leaves far fewer for every later walk. */
-function sequence(all: readonly Code[]): Code {
-  const parts: Code[] = [];
-  let length = 0;
+/** Parts that are all plain text become one text. */
+function compound(kind: Compound["kind"], parts: readonly Code[]): Code {
   let text = "";
-  for (const part of all) {
-    length += lengthOf(part);
-    if (typeof part === "string") text += part;
-    else {
-      if (text !== "") parts.push(trusted(text));
-      parts.push(part);
-      text = "";
+  let length = 0;
+  let helpers = NO_HELPERS;
+  let isPlain = true;
+  for (const part of parts) {
+    length += part.length;
+    if (typeof part === "string") {
+      if (isPlain || length <= SHORT) text += part;
+      continue;
     }
+    isPlain = false;
+    if (length <= SHORT) text += part.text;
+    if (part.kind === "column" || part.kind === "break") continue;
+    if (helpers.length === 0) helpers = part.helpers;
+    else for (const name of part.helpers) if (!helpers.includes(name)) helpers = [...helpers, name];
   }
-  if (parts.length === 0) return trusted(text);
-  if (text !== "") parts.push(trusted(text));
-  return parts.length > 1 ? { kind: "sequence", parts, length } : (parts[0] ?? trusted(""));
+  if (isPlain) return trusted(text);
+  if (kind === "sequence" && parts.length === 1) return parts[0] ?? NOTHING;
+  return { kind, parts, text: length <= SHORT ? trusted(text) : undefined, length, helpers };
 }
 
 /** As `sql`, for parts that are not yet laid out. */
 export function code(text: TemplateStringsArray, ...parts: readonly Code[]): Code {
-  const all: Code[] = [trusted(text.raw[0] ?? "")];
-  for (let at = 0; at < parts.length; at += 1) all.push(parts[at] ?? trusted(""), trusted(text.raw[at + 1] ?? ""));
-  return sequence(all);
+  const all: Code[] = [];
+  for (let at = 0; at < text.length; at += 1) {
+    const before = text.raw[at];
+    const part = parts[at];
+    if (before) all.push(trusted(before));
+    if (part) all.push(part);
+  }
+  return compound("sequence", all);
 }
 
 export function column(alias: string, name: string): ColumnReference {
-  return { kind: "column", alias, name, text: sql`${ident(alias)}.${ident(name)}` };
+  const text = sql`${ident(alias)}.${ident(name)}`;
+  return { kind: "column", alias, name, text, length: text.length };
 }
 
 export function isColumn(whole: Code): whole is ColumnReference {
@@ -84,15 +97,22 @@ export function isColumn(whole: Code): whole is ColumnReference {
 }
 
 export function helperName(name: HelperName): Code {
-  return { kind: "helper", name, text: trusted(`pg_temp.${name}`) };
+  const text = trusted(`pg_temp.${name}`);
+  return { kind: "sequence", parts: [text], text, length: text.length, helpers: [name] };
 }
 
 export function group(body: Code): Code {
-  return typeof body === "string" ? body : { kind: "group", body };
+  return enclosed("group", body);
 }
 
 export function indent(body: Code): Code {
-  return { kind: "indent", body };
+  return enclosed("indent", body);
+}
+
+function enclosed(kind: "group" | "indent", body: Code): Code {
+  if (typeof body === "string" || body.kind !== "sequence") return compound(kind, [body]);
+  const { parts, text, length, helpers } = body;
+  return { kind, parts, text, length, helpers };
 }
 
 export function separated(parts: readonly Code[], separator: Code): Code {
@@ -101,7 +121,7 @@ export function separated(parts: readonly Code[], separator: Code): Code {
     if (all.length > 0) all.push(separator);
     all.push(part);
   }
-  return sequence(all);
+  return compound("sequence", all);
 }
 
 const COMMA = code`,${SPACE_OR_BREAK}`;
@@ -119,7 +139,7 @@ export function filled(items: readonly Code[]): Code {
 /** `(a, b)`, or `ARRAY[a, b]` with other ends. If it is too long, the items go on indented lines of their own. */
 export function bracketed(items: readonly Code[], open: Code = trusted("("), close: Code = trusted(")")): Code {
   if (items.length === 0) return code`${open}${close}`;
-  return group(code`${open}${indent(code`${MAY_BREAK}${commas(items)}`)}${MAY_BREAK}${close}`);
+  return compound("group", [open, compound("indent", [MAY_BREAK, commas(items)]), MAY_BREAK, close]);
 }
 
 export function call(name: Sql, ...args: readonly Code[]): Code {
@@ -132,9 +152,8 @@ export function callHelper(name: HelperName, ...args: readonly Code[]): Code {
 
 /** `a AND b AND c`, which breaks before each operator. It adds no parentheses. */
 export function chain(operands: readonly Code[], operator: Sql): Code {
-  const [first = trusted(""), ...rest] = operands;
-  const following = rest.map((operand) => code`${SPACE_OR_BREAK}${operator} ${operand}`);
-  return group(code`${first}${indent(sequence(following))}`);
+  const following = operands.slice(1).map((operand) => code`${SPACE_OR_BREAK}${operator} ${operand}`);
+  return compound("group", [operands[0] ?? NOTHING, compound("indent", following)]);
 }
 
 export interface CaseArm {
@@ -160,49 +179,40 @@ export function caseOf(arms: readonly CaseArm[], { subject, otherwise, listed }:
   return group(code`${opening}${indent(code`${between}${separated(lines, between)}`)}${between}END`);
 }
 
-/** What some code names, in the order of its text. */
-export interface References {
-  readonly columns: readonly ColumnReference[];
-  readonly helpers: ReadonlySet<HelperName>;
+/** The columns that some code names, in the order of its text. */
+export function columnsIn(codes: readonly Code[]): readonly ColumnReference[] {
+  const columns: ColumnReference[] = [];
+  // A loop and not recursion, since a long sum is as deep as it is long.
+  const waiting = codes.toReversed();
+  for (let next = waiting.pop(); next !== undefined; next = waiting.pop()) {
+    if (isCompound(next)) pushReversed(waiting, next.parts);
+    else if (isColumn(next)) columns.push(next);
+  }
+  return columns;
 }
 
-export function referencesOf(codes: readonly Code[]): References {
-  const columns: ColumnReference[] = [];
-  const helpers = new Set<HelperName>();
-  forEachLeaf(sequence(codes), (leaf) => {
-    if (typeof leaf === "string") return;
-    if (leaf.kind === "column") columns.push(leaf);
-    if (leaf.kind === "helper") helpers.add(leaf.name);
-  });
-  return { columns, helpers };
+export function helpersIn(whole: Code): readonly HelperName[] {
+  return isCompound(whole) ? whole.helpers : NO_HELPERS;
 }
 
 /** The text with no break taken. Two pieces of code are the same if this is. */
 export function oneLine(whole: Code): Sql {
-  const pieces: string[] = [];
-  forEachLeaf(whole, (leaf) => pieces.push(textOf(leaf)));
-  return trusted(pieces.join(""));
+  if (typeof whole === "string") return whole;
+  if (whole.text !== undefined) return whole.text;
+  let text = "";
+  const waiting: Code[] = [whole];
+  for (let next = waiting.pop(); next !== undefined; next = waiting.pop()) {
+    if (isCompound(next) && next.text === undefined) pushReversed(waiting, next.parts);
+    else text += oneLine(next);
+  }
+  return trusted(text);
 }
 
-export type Leaf = Exclude<Code, { kind: "sequence" | "group" | "indent" }>;
-
-export function textOf(leaf: Leaf): string {
-  if (typeof leaf === "string") return leaf;
-  return leaf.kind === "break" ? (leaf.unbroken ?? " ") : leaf.text;
+export function isCompound(whole: Code): whole is Compound {
+  return typeof whole !== "string" && whole.kind !== "column" && whole.kind !== "break";
 }
 
 /** Puts them on a stack so that the first is taken first. */
 export function pushReversed(stack: Code[], parts: readonly Code[]): void {
-  for (let at = parts.length - 1; at >= 0; at -= 1) stack.push(parts[at] ?? trusted(""));
-}
-
-// A loop and not recursion, since a long sum is as deep as it is long.
-export function forEachLeaf(whole: Code, visit: (leaf: Leaf) => void): void {
-  const waiting = [whole];
-  for (let next = waiting.pop(); next !== undefined; next = waiting.pop()) {
-    if (typeof next === "string") visit(next);
-    else if (next.kind === "sequence") pushReversed(waiting, next.parts);
-    else if (next.kind === "group" || next.kind === "indent") waiting.push(next.body);
-    else visit(next);
-  }
+  for (let at = parts.length - 1; at >= 0; at -= 1) stack.push(parts[at] ?? NOTHING);
 }

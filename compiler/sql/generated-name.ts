@@ -4,7 +4,8 @@ import { createHash } from "node:crypto";
 export const MAX_IDENTIFIER_BYTES = 63;
 
 export function fitsIdentifier(name: string): boolean {
-  return Buffer.byteLength(name) <= MAX_IDENTIFIER_BYTES;
+  // No UTF-16 unit takes more than three bytes.
+  return name.length * 3 <= MAX_IDENTIFIER_BYTES || Buffer.byteLength(name) <= MAX_IDENTIFIER_BYTES;
 }
 
 /** `name` cut to fit, and ended with a digest of `meaning` to tell it from its like. */

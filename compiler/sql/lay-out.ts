@@ -1,4 +1,4 @@
-import { type Code, forEachLeaf, type Leaf, lengthOf, pushReversed, textOf } from "./code.js";
+import { type Code, isCompound, oneLine, pushReversed } from "./code.js";
 import { type Sql, trusted } from "./sql.js";
 
 const WIDTH = 124;
@@ -7,12 +7,11 @@ const INDENT = "  ";
 const MAX_DEPTH = 30;
 
 /** Stands among what is waiting where an indented part ends. */
-const END_OF_INDENT: Code = { kind: "indent", body: trusted("") };
+const END_OF_INDENT: Code = { kind: "indent", parts: [], text: trusted(""), length: 0, helpers: [] };
 
 /** Breaks the outermost groups first, until each line fits or has no break left: Wadler's "prettier printer". */
 export function layOut(whole: Code): Sql {
   const pieces: string[] = [];
-  const write = (leaf: Leaf): number => pieces.push(textOf(leaf));
   let used = 0;
   let depth = 0;
   // Only a broken group is opened onto this, so every break that is found here may be taken.
@@ -20,23 +19,24 @@ export function layOut(whole: Code): Sql {
   for (let code = waiting.pop(); code !== undefined; code = waiting.pop()) {
     if (code === END_OF_INDENT) {
       depth -= 1;
-    } else if (typeof code === "string" || code.kind === "column" || code.kind === "helper") {
-      write(code);
-      used += lengthOf(code);
+    } else if (typeof code === "string" || code.kind === "column") {
+      pieces.push(oneLine(code));
+      used += code.length;
     } else if (code.kind === "sequence") {
       pushReversed(waiting, code.parts);
     } else if (code.kind === "indent") {
       depth += 1;
-      waiting.push(END_OF_INDENT, code.body);
-    } else if (code.kind === "break" && (depth <= MAX_DEPTH || code.unbroken === undefined)) {
+      waiting.push(END_OF_INDENT);
+      pushReversed(waiting, code.parts);
+    } else if (code.kind === "break" && (depth <= MAX_DEPTH || code.length === Infinity)) {
       const indentation = INDENT.repeat(Math.min(depth, MAX_DEPTH));
       pieces.push("\n", indentation);
       used = indentation.length;
-    } else if (code.kind === "group" && !reachesBreak(waiting, WIDTH - used - lengthOf(code))) {
-      waiting.push(code.body);
+    } else if (code.kind === "group" && !reachesBreak(waiting, WIDTH - used - code.length)) {
+      pushReversed(waiting, code.parts);
     } else {
-      forEachLeaf(code, write);
-      used += lengthOf(code);
+      pieces.push(oneLine(code));
+      used += code.length;
     }
   }
   return trusted(pieces.join(""));
@@ -50,10 +50,9 @@ function reachesBreak(waiting: readonly Code[], room: number): boolean {
   while (left >= 0) {
     const code = opened.pop() ?? waiting.at(-(taken += 1));
     if (code === undefined) return true;
-    if (typeof code === "string" || code.kind === "column" || code.kind === "helper") left -= lengthOf(code);
-    else if (code.kind === "break") return true;
-    else if (code.kind === "sequence") pushReversed(opened, code.parts);
-    else opened.push(code.body);
+    if (isCompound(code)) pushReversed(opened, code.parts);
+    else if (typeof code !== "string" && code.kind === "break") return true;
+    else left -= code.length;
   }
   return false;
 }

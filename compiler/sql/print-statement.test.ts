@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { call, callHelper, caseOf, chain, code, column, oneLine, referencesOf } from "./code.js";
+import { call, callHelper, caseOf, chain, code, column, columnsIn, helpersIn, oneLine } from "./code.js";
 import { printStatement, statementCode } from "./print-statement.js";
 import { literal, sql } from "./sql.js";
 import { insert, select, table } from "./statement.js";
@@ -36,7 +36,7 @@ test("a long expression breaks from the outside in, and only as far as it must",
 
 test("text that only looks like a column or a helper is neither", () => {
   const query = select({ columns: [literal("m.name, pg_temp.upper("), callHelper("lower", column("record", "name"))] });
-  const { columns, helpers } = referencesOf([statementCode(query)]);
-  expect(columns.map(oneLine)).toEqual(["record.name"]);
-  expect([...helpers]).toEqual(["lower"]);
+  const whole = statementCode(query);
+  expect(columnsIn([whole]).map(oneLine)).toEqual(["record.name"]);
+  expect(helpersIn(whole)).toEqual(["lower"]);
 });

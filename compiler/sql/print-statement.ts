@@ -52,9 +52,9 @@ export function nameList(names: readonly string[]): Code {
 
 /** A keyword and its list, which moves to indented lines, one for each item, if it is too long. */
 export function listClause(keyword: Code, items: readonly Code[]): Code {
-  const [only, ...others] = items;
+  const only = items[0];
   if (only === undefined) return keyword;
-  if (others.length === 0) return code`${keyword} ${only}`;
+  if (items.length === 1) return code`${keyword} ${only}`;
   return group(code`${keyword}${indent(code`${SPACE_OR_BREAK}${commas(items)}`)}`);
 }
 
@@ -185,8 +185,8 @@ function relationCode(relation: Relation): Code {
 }
 
 function whereClause(conditions: readonly Code[] = []): Clause {
-  const [only, ...others] = conditions;
-  return only && code`WHERE ${others.length === 0 ? only : chain(conditions, sql`AND`)}`;
+  const only = conditions[0];
+  return only && code`WHERE ${conditions.length === 1 ? only : chain(conditions, sql`AND`)}`;
 }
 
 function insertCode({ table, columns, overriding, rows, onConflict, returning }: Insert): Code {

@@ -38,7 +38,8 @@ export class SqlFile {
 
   add({ name: wanted, note, when, target, statements }: StepText): Step {
     const name = comment(this.#name(comment(wanted), `${wanted} ${String(note)} ${statements.join()}`));
-    const notes = [note, when && `Only if ${describeConditions(when)}.`].flat().filter((line) => line !== undefined);
+    const notes = typeof note === "string" ? [note] : [...(note ?? [])];
+    if (when) notes.push(`Only if ${describeConditions(when)}.`);
     this.#steps.push({ name, notes: notes.map(comment), body: join(statements, "\n") });
     return { file: this.path, name, when, target };
   }

@@ -64,7 +64,7 @@ export function applyFunction(call: CallExpr, operands: readonly Operand[]): Typ
   const result = returns([first, ...rest], { name, text: quote(call.text) });
   if (isProblem(result)) return result;
   // A function that hands back its argument must not pass for that path.
-  if ("kind" in result) return { ...result, mayBeAbsent: false };
+  if ("kind" in result) return Object.assign({}, result, { mayBeAbsent: false });
   return functionCall(name, result.type, result.args ?? args, result);
 }
 

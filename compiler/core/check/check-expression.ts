@@ -1,4 +1,4 @@
-import { error } from "../../syntax/diagnostics/index.js";
+import { type Diagnostic, error } from "../../syntax/diagnostics/index.js";
 import { type BinaryOperator, childrenOf, type Expr } from "../../syntax/grammar/index.js";
 import { convertValue, unwrap } from "../coercions/index.js";
 import {
@@ -42,9 +42,14 @@ function check(expr: Expr, scope: Scope): Checked {
   if (expr.kind === "path") return scope.read(expr);
   const settled = expr.kind === "call" ? (scope.call?.(expr) ?? settleCall(expr, scope)) : undefined;
   if (settled) return settled;
-  const children = childrenOf(expr).map((child) => ({ child, ...check(child, scope) }));
-  const diagnostics = children.flatMap((child) => child.diagnostics);
-  const operands = children.flatMap(({ child, value }): Operand[] => (value ? [{ ...value, expr: child }] : []));
+  const children = childrenOf(expr);
+  const diagnostics: Diagnostic[] = [];
+  const operands: Operand[] = [];
+  for (const child of children) {
+    const checked = check(child, scope);
+    diagnostics.push(...checked.diagnostics);
+    if (checked.value) operands.push(Object.assign({}, checked.value, { expr: child }));
+  }
   if (operands.length < children.length) return { diagnostics };
   const applied = checkedAt(expr, apply(expr, operands));
   return { value: applied.value, diagnostics: [...diagnostics, ...applied.diagnostics] };

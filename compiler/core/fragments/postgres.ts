@@ -2,6 +2,7 @@ import type { HelperName } from "#generated/expression-helpers.js";
 import type { DataType } from "../../../runtime/plan/index.js";
 import {
   caseOf,
+  code,
   helperName,
   integer,
   isColumn,
@@ -50,17 +51,17 @@ export function infix(left: Fragment, operator: string, right: Fragment, precede
   const whole = BREAKS_BEFORE.has(operator)
     ? joined([first, second], operator)
     : fragment`${first} ${trusted(operator)} ${second}`;
-  return { ...whole, precedence };
+  return { code: whole.code, precedence };
 }
 
 /** A test such as `IS NOT NULL`. */
 export function is(value: Fragment, test: string): Fragment {
-  return { ...fragment`${operand(value, PRECEDENCE.match)} IS ${trusted(test)}`, precedence: PRECEDENCE.is };
+  return { code: code`${operand(value, PRECEDENCE.match).code} IS ${trusted(test)}`, precedence: PRECEDENCE.is };
 }
 
 export function and(conditions: readonly Fragment[]): Fragment {
   const operands = conditions.map((condition) => operand(condition, PRECEDENCE.or));
-  return { ...joined(operands, " AND "), precedence: PRECEDENCE.and };
+  return { code: joined(operands, " AND ").code, precedence: PRECEDENCE.and };
 }
 
 /** A call of one of Postgres's functions. */
@@ -70,7 +71,7 @@ export function call(name: string, ...args: readonly Fragment[]): Fragment {
 
 /** A call of a function in `helpers/`. */
 export function helper(name: HelperName, ...args: readonly Fragment[]): Fragment {
-  return fragment`${{ code: helperName(name) }}${bracketed(sql`(`, args, sql`)`)}`;
+  return bracketed(code`${helperName(name)}(`, args, sql`)`);
 }
 
 export function cast(value: Fragment, type: DataType): Fragment {

@@ -2,5 +2,13 @@
 // the expression's checks holds.
 
 export { lowerElements, lowerValue, textOf } from "./lower-value.js";
-export { type Check, isTooLarge, lower, type Lowered, lowerFailure } from "./lower-checks.js";
+export {
+  type Check,
+  forgetLowered,
+  isTooLarge,
+  lower,
+  type Lowered,
+  lowerChecks,
+  lowerFailure,
+} from "./lower-checks.js";
 export { jsonObject } from "./operators.js";

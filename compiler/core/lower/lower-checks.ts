@@ -1,4 +1,4 @@
-import { lengthOf, trusted } from "../../sql/index.js";
+import { trusted } from "../../sql/index.js";
 import {
   and,
   arrayOf,
@@ -17,7 +17,7 @@ import {
   PRECEDENCE,
   subquery,
 } from "../fragments/index.js";
-import { type Failure, failures, operandsOf, remembered, type Typed } from "../typed/index.js";
+import { type Failure, failures, operandsOf, type Remembered, remembered, type Typed } from "../typed/index.js";
 import { UTF8 } from "../types/index.js";
 import { firstMisfit } from "./first-misfit.js";
 import { lowerValue, type Value } from "./lower-value.js";
@@ -41,23 +41,33 @@ const MAX_SQL_LENGTH = 8 * 1024 * 1024;
 
 /** The value and its checks. */
 export function lower(typed: Typed): Lowered {
-  return { checks: failuresOf(typed).map(lowerFailure), ...lowerValue(typed) };
+  return { checks: lowerChecks(typed), ...lowerValue(typed) };
+}
+
+/** The checks alone. */
+export function lowerChecks(typed: Typed): readonly Check[] {
+  return failuresOf(typed).map(lowerFailure);
 }
 
 /** Whether the value and its checks would take over 8 MiB. It stops at that, without writing the rest. */
 export function isTooLarge(typed: Typed): boolean {
-  let length = lengthOf(lowerValue(typed).code);
+  let length = lowerValue(typed).code.length;
   for (const failure of failuresOf(typed)) {
     if (length > MAX_SQL_LENGTH) break;
     const { when, value } = lowerFailure(failure);
-    length += lengthOf(when.code) + lengthOf(value.code);
+    length += when.code.length + value.code.length;
   }
   return length > MAX_SQL_LENGTH;
 }
 
+/** Frees the SQL of the expressions so far, which takes far more memory than they do. */
+export function forgetLowered(): void {
+  for (const results of [failuresOf, lowerFailure, lowerValue]) results.forget();
+}
+
 const failuresOf = remembered(failures);
 
-export const lowerFailure: (failure: Failure) => Check = remembered((failure) => {
+export const lowerFailure: Remembered<Failure, Check> = remembered((failure) => {
   const { reason, reachedIf = [] } = failure;
   const { when, value } = lowerCause(failure);
   return { when: reachedIf.length > 0 ? and([when, ...reachedIf.map(lowerValue)]) : when, value, reason };

@@ -2,7 +2,7 @@ import { trusted } from "../../sql/index.js";
 import { asText, findConversion, rowsOf, UNCHANGED } from "../conversions/index.js";
 import { atom, caseWhen, columnOf, constant, type Fragment, PRECEDENCE } from "../fragments/index.js";
 import { type Argument, FUNCTIONS } from "../functions/index.js";
-import { remembered, type Typed } from "../typed/index.js";
+import { type Remembered, remembered, type Typed } from "../typed/index.js";
 import { formatType, isNumber } from "../types/index.js";
 import { lowerMember } from "./member.js";
 import { lowerOperation } from "./operators.js";
@@ -14,7 +14,7 @@ export interface Value extends Argument {
 }
 
 /** The value alone. A check repeats the values that lead to it, and each is lowered only once. */
-export const lowerValue: (typed: Typed) => Value = remembered((typed) => {
+export const lowerValue: Remembered<Typed, Value> = remembered((typed) => {
   const { type, nullable, isWhole, mayBeAbsent } = typed;
   const { result, absent, accepted } = lowerNode(typed);
   const { code, precedence } = result;

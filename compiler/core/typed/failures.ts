@@ -8,7 +8,7 @@ import type { Call, Case, Cause, Failure, Typed } from "./typed.js";
  * that order, so each may assume that those before it did not apply.
  */
 export function failures(value: Typed): readonly Failure[] {
-  return new FailureWalk().of(value);
+  return value.kind === "field" && value.rejects === undefined ? (value.alsoFails ?? []) : new FailureWalk().of(value);
 }
 
 class FailureWalk {
@@ -69,7 +69,8 @@ class FailureWalk {
   }
 
   #withoutRepeats(lists: readonly (readonly Failure[])[]): readonly Failure[] {
-    const all = lists.flat();
+    const all: Failure[] = [];
+    for (const list of lists) for (const failure of list) all.push(failure);
     if (all.length < 2) return all;
     const seen = new Set<string>();
     return all.filter((failure) => !seen.has(this.#key(failure)) && seen.add(this.#key(failure)));

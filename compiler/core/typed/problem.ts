@@ -29,13 +29,13 @@ const LONGEST_QUOTE = 120;
 
 /** An expression's text as a rejection quotes it: on one line, and cut if it is long. */
 export function quote(text: string): string {
-  const characters = Array.from(
-    text
-      .slice(0, 4 * LONGEST_QUOTE)
-      .replace(/\s*\n\s*/g, " ")
-      .trim(),
-  );
-  return characters.length > LONGEST_QUOTE ? `${characters.slice(0, LONGEST_QUOTE).join("")}…` : characters.join("");
+  const line = text
+    .slice(0, 4 * LONGEST_QUOTE)
+    .replace(/\s*\n\s*/g, " ")
+    .trim();
+  if (line.length <= LONGEST_QUOTE) return line;
+  const characters = Array.from(line);
+  return characters.length > LONGEST_QUOTE ? `${characters.slice(0, LONGEST_QUOTE).join("")}…` : line;
 }
 
 /** The type's name after "not" or "needs": `an int64`, `a date`, `json`. */

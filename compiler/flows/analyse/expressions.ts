@@ -34,7 +34,7 @@ export function ofUnnest({ rows: { origin }, config }: Target): readonly Placed[
 /** Those of the columns, with all that is in their nests. */
 export function ofColumns({ columns }: Mapping): readonly Placed[] {
   return columns.flatMap(({ value, place, config, nest }) => {
-    if (!nest) return [{ value, place: config?.kind === "expression" ? config.expr : place }];
+    if (!nest) return { value, place: config?.kind === "expression" ? config.expr : place };
     return [...nest.where, ...ofColumns(nest), ...nest.orderBy.map(({ by }) => ({ value: by, place }))];
   });
 }

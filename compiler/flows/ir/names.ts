@@ -29,6 +29,6 @@ function numbered(name: string, depth: number): string {
 
 /** The name, if that is all there is to an expression after this sigil. */
 export function soleName(expr: Expr, sigil?: Sigil): string | undefined {
-  const [name, ...more] = expr.kind === "path" && expr.sigil === sigil ? expr.steps : [];
-  return typeof name === "string" && more.length === 0 ? name : undefined;
+  const name = expr.kind === "path" && expr.sigil === sigil && expr.steps.length === 1 ? expr.steps[0] : undefined;
+  return typeof name === "string" ? name : undefined;
 }

@@ -1,7 +1,10 @@
 import type { HelperName } from "#generated/expression-helpers.js";
 import type { PlanFlow } from "../../../runtime/plan/index.js";
 import { helperFunctions } from "../../core/fragments/index.js";
+import { forgetLowered } from "../../core/lower/index.js";
 import { namer, SqlFile } from "../../sql/index.js";
+import type { Diagnostic } from "../../syntax/diagnostics/index.js";
+import { checkLimits } from "../analyse/index.js";
 import { type Flow, type Target } from "../ir/index.js";
 import type { ForeignKey } from "../resolve/index.js";
 import { FlowFiles } from "./flow-files.js";
@@ -10,25 +13,35 @@ import { FUNCTIONS_FILE, planFlow } from "./plan-flow.js";
 import { sharedSteps } from "./shared-steps.js";
 import { Tables } from "./tables.js";
 
-/** Writes `flows/<name>/*.sql` for each flow, and the steps and functions that they share. */
+/** Writes `flows/<name>/*.sql` for each flow, and the steps and functions that they share, unless one is too large. */
 export function emitFlows(
   migration: string,
   ordered: readonly { readonly flow: Flow; readonly after: PlanFlow["after"] }[],
   foreignKeys: ReadonlyMap<Target, readonly ForeignKey[]>,
-): { flows: readonly PlanFlow[]; files: ReadonlyMap<string, string> } {
-  if (ordered.length === 0) return { flows: [], files: new Map() };
+): { diagnostics: readonly Diagnostic[]; flows: readonly PlanFlow[]; files: ReadonlyMap<string, string> } {
   const permanent = namer(ordered.flatMap(({ flow }) => flow.targets.map(({ config }) => config.table)));
   const shared = sharedSteps(ordered.some(({ flow }) => needsContest(flow)));
-  const emitted = ordered.map(({ flow, after }) => {
+  const diagnostics: Diagnostic[] = [];
+  // One flow at a time is measured and written, so that only its text outlives it.
+  const emitted = ordered.flatMap(({ flow, after }) => {
+    forgetLowered();
+    diagnostics.push(...checkLimits(flow));
+    if (diagnostics.length > 0) return [];
     const files = new FlowFiles(flow);
-    return { files, plan: planFlow(new Tables(flow, permanent, migration), { files, shared, after, foreignKeys }) };
+    const plan = planFlow(new Tables(flow, permanent, migration), { files, shared, after, foreignKeys });
+    return { plan, helpers: files.helpers, texts: textsOf(files.all()) };
   });
-  const functions = functionsFile(emitted.flatMap(({ files }) => [...files.helpers]));
-  const texts = [...emitted.flatMap(({ files }) => files.all()), shared.file, functions].flatMap((file) => {
+  if (diagnostics.length > 0 || emitted.length === 0) return { diagnostics, flows: [], files: new Map() };
+  const functions = functionsFile(emitted.flatMap(({ helpers }) => [...helpers]));
+  const files = new Map([...emitted.flatMap(({ texts }) => texts), ...textsOf([shared.file, functions])]);
+  return { diagnostics, flows: emitted.map(({ plan }) => plan), files };
+}
+
+function textsOf(files: readonly SqlFile[]): readonly (readonly [path: string, text: string])[] {
+  return files.flatMap((file) => {
     const text = file.text();
     return text === undefined ? [] : [[file.path, text] as const];
   });
-  return { flows: emitted.map(({ plan }) => plan), files: new Map(texts) };
 }
 
 function functionsFile(helpers: readonly HelperName[]): SqlFile {

@@ -1,6 +1,6 @@
 import type { HelperName } from "#generated/expression-helpers.js";
 import type { Step } from "../../../runtime/plan/index.js";
-import { printCode, referencesOf, SqlFile, type Statement, statementCode, type StepText } from "../../sql/index.js";
+import { helpersIn, printCode, SqlFile, type Statement, statementCode, type StepText } from "../../sql/index.js";
 import type { Flow } from "../ir/index.js";
 
 const PURPOSES = {
@@ -31,10 +31,10 @@ export class FlowFiles {
 
   constructor(private readonly flow: Flow) {}
 
-  add({ file, statements, ...step }: FlowStep): Step {
+  add({ file, name, note, when, target, statements }: FlowStep): Step {
     const codes = statements.map(statementCode);
-    for (const name of referencesOf(codes).helpers) this.helpers.add(name);
-    return this.#file(file).add({ ...step, statements: codes.map(printCode) });
+    for (const code of codes) for (const helper of helpersIn(code)) this.helpers.add(helper);
+    return this.#file(file).add({ name, note, when, target, statements: codes.map(printCode) });
   }
 
   /** Adds those that have a statement. */

@@ -7,6 +7,7 @@ import {
   code,
   type Code,
   column,
+  columnsIn,
   command,
   ident,
   insert,
@@ -14,7 +15,6 @@ import {
   type Join as SqlJoin,
   literal,
   nameList,
-  referencesOf,
   type Relation,
   select,
   sql,
@@ -86,7 +86,7 @@ function addConvertedKeys(tables: Tables, join: Join): readonly Statement[] {
   const own = joined.overflow.length > 0 ? ["_record", ...namesOf(joined.columns)].map(ident) : [sql`*`];
   const converted = select({
     columns: [...own, ...added],
-    from: relationOf(joined, join.alias, referencesOf(added.map(({ value }) => value)).columns),
+    from: relationOf(joined, join.alias, columnsIn(added.map(({ value }) => value))),
   });
   return [
     command(clauses([sql`CREATE TEMP TABLE _ferry_converted AS`, statementCode(converted)])),
@@ -146,9 +146,7 @@ function fetchMatches(tables: Tables, join: Join, matched: RowTable): Statement 
     partitionBy: [record],
     orderBy: order.length > 0 ? order : [column(alias, "_record")],
   });
-  const probes = overflowRead(joined, alias, referencesOf(order).columns).map((part) =>
-    probe(part, sql`joined._record`),
-  );
+  const probes = overflowRead(joined, alias, columnsIn(order)).map((part) => probe(part, sql`joined._record`));
   const from: Relation =
     probes.length > 0
       ? { kind: "joined", from: table(joined.name, "joined"), joins: probes, alias }
@@ -199,7 +197,7 @@ function rejectSecondMatches(tables: Tables, { alias, input, keys }: Join, match
   const value = call(sql`min`, call(sql`concat_ws`, literal(", "), ...keys.map(({ own }) => asText(own))));
   const reason = literal(`${input.alias}: more than one match in ${input.staging.label}, and the join says \`one\``);
   const repeated = {
-    from: relationOf(matched, alias, referencesOf([value]).columns),
+    from: relationOf(matched, alias, columnsIn([value])),
     groupBy: [sql`_record`],
     having: sql`count(*) > 1`,
   };

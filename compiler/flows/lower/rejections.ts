@@ -1,4 +1,4 @@
-import { type Check, lower } from "../../core/lower/index.js";
+import { type Check, lowerChecks } from "../../core/lower/index.js";
 import type { Typed } from "../../core/typed/index.js";
 import {
   caseOf,
@@ -40,7 +40,7 @@ export function rowCheck({ when, reason, value }: Check, column?: string): RowCh
 }
 
 export function checksOf(value: Typed, column?: string): readonly RowCheck[] {
-  return lower(value).checks.map((check) => rowCheck(check, column));
+  return lowerChecks(value).map((check) => rowCheck(check, column));
 }
 
 function problemArray({ column, reason, value }: Problem): Code {

@@ -1,9 +1,9 @@
 import {
   type Code,
+  columnsIn,
   digestedName,
   type Namer,
   namer,
-  referencesOf,
   select,
   type Select,
   sql,
@@ -125,17 +125,19 @@ export class Tables {
 
   /** A query over these rows, joined to what it reads and does not join itself: rows above, `one` joins and nests. */
   select(rows: Rows | undefined, parts: Omit<Select, "kind" | "from">): Select {
-    const read = referencesOf([statementCode(select(parts))]).columns;
+    const own = this.of(rows);
+    const reachable = this.#reachableFrom(rows);
+    const hasMoreToJoin = reachable.length > 0 || own.overflow.length > 0;
+    const read = hasMoreToJoin ? columnsIn([statementCode(select(parts))]) : [];
     const aliases = new Set(read.map(({ alias }) => alias));
     for (const { relation } of parts.joins ?? []) if (relation.alias !== undefined) aliases.delete(relation.alias);
-    const joins = this.#reachableFrom(rows)
+    const joins = reachable
       .filter(({ alias }) => aliases.has(alias))
       .map(({ kind, table, alias }) => ({
         kind,
         relation: relationOf(table, alias, read),
         using: positionOf(table.depth),
       }));
-    const own = this.of(rows);
     const from = relationOf(own, rowAlias(own.depth), read);
     return select({ ...parts, from, joins: [...joins, ...(parts.joins ?? [])] });
   }

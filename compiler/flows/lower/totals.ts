@@ -9,12 +9,12 @@ import {
   code,
   type Code,
   column,
+  columnsIn,
   type CreateTable,
   ident,
   insert,
   literal,
   parenthesized,
-  referencesOf,
   select,
   type Select,
   sql,
@@ -97,7 +97,7 @@ export function assertionStep(tables: Tables, assertion: Assertion): FlowStep {
   const fallible = aggregates.filter((one) => one.table === undefined && failuresOf(one.of).length > 0);
   const hasFailures = sql`failures > 0`;
   const shown = (side: Typed): Code => {
-    const read = referencesOf([codeOf(side)]).columns;
+    const read = columnsIn([codeOf(side)]);
     if (!fallible.some(({ name }) => read.some((one) => one.name === name))) return asText(side);
     const unknown = sql`format('unknown: %s source values could not be worked out', failures)`;
     return caseOf([{ when: hasFailures, result: unknown }], { otherwise: asText(side) });

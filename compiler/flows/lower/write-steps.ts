@@ -1,4 +1,4 @@
-import { lower } from "../../core/lower/index.js";
+import { lowerValue } from "../../core/lower/index.js";
 import {
   code,
   type Code,
@@ -41,7 +41,7 @@ function insertSteps(tables: Tables, target: Target, replaces: boolean): readonl
   const { table: name, path } = target.config;
   const columns = target.columns.map((column) => ({
     name: column.name,
-    value: lower(column.value).accepted?.code ?? codeOf(column.stored),
+    value: lowerValue(column.value).accepted?.code ?? codeOf(column.stored),
   }));
   const rows = tables.select(target.rows, { columns, layout: "listed" });
   const count = replaces

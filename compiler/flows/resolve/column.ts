@@ -37,13 +37,13 @@ export function resolveColumn(
   const copied = field && copiedColumn(around.driver, field);
   const unchanged = value === computed ? (copied ?? inheritedColumn(inherited)) : undefined;
   const widened = value.type.kind === "int" && !config.allowLossy;
-  const { notNull, ...storage } = unchanged ?? computedColumn(value);
+  const storage = unchanged ?? computedColumn(value);
   // `type: utf8` is how a `varchar(45)` is widened.
-  if (config.type && storage.postgresType.startsWith("character varying"))
-    storage.postgresType = postgresType(value.type);
-  const nullable = !required && !config.identity && (config.nullable ?? !notNull);
+  const widensText = config.type && storage.postgresType.startsWith("character varying");
+  const storedAs = widensText ? postgresType(value.type) : storage.postgresType;
+  const nullable = !required && !config.identity && (config.nullable ?? !storage.notNull);
   if (field && !config.type) diagnostics.push(...mixedKinds(config, field));
-  if (config.identity && (value.type.kind !== "int" || storage.postgresType.startsWith("numeric"))) {
+  if (config.identity && (value.type.kind !== "int" || storedAs.startsWith("numeric"))) {
     const message = `an identity column is an integer, and this is ${formatType(value.type)}`;
     diagnostics.push(error("F0111", config, message, "convert it with `int(…)`, or drop `identity:`"));
   }
@@ -53,7 +53,8 @@ export function resolveColumn(
     config,
     expression: expr.text,
     type: value.type,
-    ...storage,
+    postgresType: storedAs,
+    stored: storage.stored,
     copies: unchanged || widened ? copied?.copies : undefined,
     value: nullable || !value.nullable ? value : notNullable(value, required),
     nullable,
@@ -62,7 +63,7 @@ export function resolveColumn(
     // Two texts may be one value of a native type, as '::1' and '0::1' are.
     identity: config.allowLossy || value.type.kind === "native" ? undefined : identityOf(expr, around),
     inherits: inherited?.name,
-    default: config.default && take(diagnostics, defaultOf(config.default, value.type, storage.postgresType)),
+    default: config.default && take(diagnostics, defaultOf(config.default, value.type, storedAs)),
   };
   return { value: column, diagnostics };
 }

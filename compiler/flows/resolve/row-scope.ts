@@ -64,7 +64,7 @@ export function checkIn(around: Surroundings, check: (scope: Scope) => Checked):
       return unseenAsNull(field, path);
     }),
   );
-  if (!readsUnseen || !asNull.value) return { ...asNull, readsUnseen };
+  if (!readsUnseen || !asNull.value) return { readsUnseen, ...asNull };
   const { value } = check(rowScope(around, unseenAsJson));
   const { type } = asNull.value;
   const same = value && (type.kind === "null" || formatType(value.type) === formatType(type));
