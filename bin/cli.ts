@@ -65,6 +65,14 @@ export class Cli {
 
   /** Prints diagnostics. `files` holds the texts that their spans point into, by path from the config directory. */
   report(diagnostics: readonly Diagnostic[], files: ReadonlyMap<string, string> = new Map()): void {
+    this.insist(
+      diagnostics.filter(({ severity }) => severity === "error" || !this.quiet),
+      files,
+    );
+  }
+
+  /** As `report`, but `-q` does not silence its warnings. */
+  insist(diagnostics: readonly Diagnostic[], files: ReadonlyMap<string, string> = new Map()): void {
     const opened = new Map<string, SourceFile>();
     const open = (file: string): SourceFile => {
       const source =
@@ -72,13 +80,11 @@ export class Cli {
       opened.set(file, source);
       return source;
     };
-    const shown = diagnostics
-      .filter(({ severity }) => severity === "error" || !this.quiet)
-      .map((diagnostic) =>
-        this.format === "json"
-          ? redactedJson(diagnosticJson(diagnostic, open))
-          : diagnosticText(diagnostic, open, this.paintStderr),
-      );
+    const shown = diagnostics.map((diagnostic) =>
+      this.format === "json"
+        ? redactedJson(diagnosticJson(diagnostic, open))
+        : diagnosticText(diagnostic, open, this.paintStderr),
+    );
     if (shown.length > 0) process.stderr.write(`${shown.join(this.format === "json" ? "\n" : "\n\n")}\n`);
   }
 

@@ -1,6 +1,8 @@
 const STYLES = { bold: "1", dim: "2", red: "1;31", green: "32", yellow: "1;33", blue: "34" } as const;
 
-export type Paint = (style: keyof typeof STYLES, text: string) => string;
+export type Style = keyof typeof STYLES;
+
+export type Paint = (style: Style, text: string) => string;
 
 export type ColorChoice = "auto" | "always" | "never";
 

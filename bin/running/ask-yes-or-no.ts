@@ -1,5 +1,11 @@
 import { createInterface } from "node:readline/promises";
 import { printable, redact } from "../../runtime/common/index.js";
+import type { Cli } from "../cli.js";
+
+/** Whether somebody is there to answer. */
+export function canAsk(cli: Cli): boolean {
+  return process.stdin.isTTY && process.stderr.isTTY && cli.format !== "json";
+}
 
 /** Asks at the terminal. Anything but yes is no, as are Ctrl-C and the end of input. */
 export async function askYesOrNo(question: string): Promise<boolean> {

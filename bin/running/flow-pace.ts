@@ -3,6 +3,7 @@ import type { FlowTally } from "../../runtime/results/index.js";
 
 /** The rate is that of the last so many seconds, so that it follows a change of speed. */
 const WINDOW_SECONDS = 15;
+const BAR_CELLS = 20;
 
 interface Sample {
   readonly seconds: number;
@@ -44,5 +45,20 @@ export class FlowPace {
     const gained = this.share - first.share;
     const rate = `${grouped((this.#progress.read - first.read) / elapsed)}/s`;
     return gained > 0 ? [rate, `${duration(((1 - this.share) * elapsed) / gained)} left`] : [rate];
+  }
+
+  /** For a log: `40%, 12,000 read, 4,000/s, 12s left`. */
+  inWords(seconds: number): string {
+    const percent = this.share > 0 ? [`${Math.floor(this.share * 100)}%`] : [];
+    return [...percent, ...this.totals(), ...this.outlook(seconds)].join(", ");
+  }
+
+  /** For a terminal: the same, after a bar. */
+  asBar(seconds: number): string {
+    const filled = Math.round(this.share * BAR_CELLS);
+    const percent = `${Math.floor(this.share * 100)}%`.padStart(3);
+    const bar = this.share > 0 ? [`${"█".repeat(filled).padEnd(BAR_CELLS, "░")} ${percent}`] : [];
+    const [read = "", ...rejected] = this.totals();
+    return [...bar, read, ...this.outlook(seconds), ...rejected].join("  ");
   }
 }

@@ -67,13 +67,13 @@ function flowLines(flow: FlowReport, paint: Paint): string[] {
   return [heading, how, ...lines.map((line) => `  ${printable(line)}`)];
 }
 
-function modelLines({ models = [] }: RunReport, paint: Paint): string[] {
+export function modelLines({ models = [] }: Pick<RunReport, "models">, paint: Paint): string[] {
   const lines = models.map(({ table, effect, rows }) => `  ${printable(table)}: ${counted(rows, "row")} ${effect}`);
   return lines.length > 0 ? [paint("bold", "models"), ...lines] : [];
 }
 
 /** Every assertion, and whatever else did not pass. */
-function checkLines(checks: readonly Check[], paint: Paint): string[] {
+export function checkLines(checks: readonly Check[], paint: Paint): string[] {
   if (checks.length === 0) return [];
   const styles = { passed: "green", failed: "red", warned: "yellow", skipped: "yellow" } as const;
   const tally = Object.keys(styles).flatMap((wanted) => {
