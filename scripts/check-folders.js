@@ -14,7 +14,7 @@ const ORDER = [
   ...within("runtime/records", ". bson json documents"),
   ...within("runtime/sources", "connector postgres/connect postgres/catalog postgres/log postgres/read postgres * ."),
   ...within("runtime", "letters store"),
-  ...within("runtime/sink", "session inspect alter preflight phases ."),
+  ...within("runtime/sink", "session inspect alter preflight phases follow ."),
   ...within("runtime", "models work apply verify load run/start run/phases"),
   ...within("runtime/schedule", ". local temporal"),
   "runtime/execute",
