@@ -28,7 +28,7 @@ export const command: Command<{ readonly plan?: string; readonly flow?: readonly
   },
   async run(cli, { plan, flow, limit }) {
     const loaded = await currentPlan(cli, { plan });
-    const { onEvent, stop } = await showProgress(cli);
+    const { onEvent, stop } = showProgress(cli);
     const verification = await verifyPlan(loaded, { flows: flow, limit, onEvent }).finally(stop);
     const tables = verification.flows.flatMap((each) => each.tables);
     const rows = tables.reduce((sum, { expected }) => sum + expected, 0);

@@ -23,8 +23,8 @@ export interface Progress {
 export const now = (): number => performance.now() / 1000;
 
 /** Shows a run on stderr as it goes: a bar for each running flow on a terminal, and plain lines anywhere else. */
-export async function showProgress(cli: Cli): Promise<Progress> {
-  const screen = await openScreen(cli);
+export function showProgress(cli: Cli): Progress {
+  const screen = openScreen(cli);
   const running = new Map<string, FlowPace>();
   const timer = setInterval(show, screen ? REDRAW_MS : PLAIN_LINE_MS).unref();
 
@@ -37,6 +37,7 @@ export async function showProgress(cli: Cli): Promise<Progress> {
   function line(text: string): void {
     screen?.clear();
     cli.note(text);
+    if (screen) show();
   }
 
   function onEvent(event: RunEvent): void {
@@ -65,6 +66,7 @@ export async function showProgress(cli: Cli): Promise<Progress> {
     onEvent,
     stop() {
       clearInterval(timer);
+      running.clear();
       screen?.clear();
     },
   };

@@ -25,7 +25,7 @@ export async function runAtTerminal(
 ): Promise<ExitCode> {
   const target = temporalTarget(options);
   const cluster = target && (await openCluster(plan.plan, target, process.env));
-  const { onEvent, stop: stopProgress } = await showProgress(cli);
+  const { onEvent, stop: stopProgress } = showProgress(cli);
   const notify = (message: string): void => onEvent({ kind: "notice", message });
 
   async function runAndReport(signal: AbortSignal): Promise<ExitCode> {

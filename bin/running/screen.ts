@@ -1,4 +1,3 @@
-import type { MultiBar, SingleBar } from "cli-progress";
 import type { Cli } from "../cli.js";
 import type { Style } from "../paint.js";
 
@@ -18,43 +17,29 @@ export interface Screen {
   clear(): void;
 }
 
+const ERASE_REST_OF_LINE = "\x1b[K";
+const ERASE_BELOW = "\x1b[J";
 const WIDE = /[\u1100-\u115f\u2e80-\ud7a3\uf900-\ufaff\ufe30-\uff60\u{10000}-\u{10ffff}\p{Emoji_Presentation}]/u;
 
 /** Stderr as a screen. Undefined if it is no terminal, or progress is not to be shown. */
-export async function openScreen(cli: Cli): Promise<Screen | undefined> {
-  if (!process.stderr.isTTY || process.env.TERM === "dumb" || cli.quiet || cli.format === "json") return undefined;
-  const { default: library } = await import("cli-progress");
-  let drawn: { readonly all: MultiBar; readonly lines: readonly SingleBar[] } | undefined;
+export function openScreen(cli: Cli): Screen | undefined {
+  const { stderr } = process;
+  if (!stderr.isTTY || process.env.TERM === "dumb" || cli.quiet || cli.format === "json") return undefined;
+  const height = (): number => Math.max(1, (stderr.rows || 24) - 2);
+  let drawn: readonly string[] = [];
 
-  function open(count: number): typeof drawn {
-    // The library neither hides the cursor nor turns wrapping off, which a kill would leave so.
-    const all = new library.MultiBar({
-      format: (_options, _values, { text }: { text: string }) => text,
-      clearOnComplete: true,
-      linewrap: true,
-      gracefulExit: false,
+  // It neither hides the cursor nor turns wrapping off, which a kill would leave so.
+  function draw(rows: readonly Row[]): void {
+    const lines = rows.slice(0, height()).map(({ text, style }) => {
+      const cut = cutToWidth(text, (stderr.columns || 80) - 1);
+      return `${style ? cli.paintStderr(style, cut) : cut}${ERASE_REST_OF_LINE}\n`;
     });
-    return { all, lines: Array.from({ length: count }, () => all.create(1, 0, { text: "" })) };
+    if (lines.join("") === drawn.join("")) return;
+    const toTop = drawn.length > 0 ? `\r\x1b[${drawn.length}A` : "\r";
+    stderr.write(toTop + lines.join("") + ERASE_BELOW);
+    drawn = lines;
   }
-
-  const screen: Screen = {
-    height: () => Math.max(1, (process.stderr.rows || 24) - 2),
-    draw(rows) {
-      const shown = rows.slice(0, screen.height());
-      if (shown.length !== drawn?.lines.length) screen.clear();
-      if (shown.length > 0) drawn ??= open(shown.length);
-      for (const [place, { text, style }] of shown.entries()) {
-        const cut = cutToWidth(text, (process.stderr.columns || 80) - 1);
-        drawn?.lines[place]?.update({ text: style ? cli.paintStderr(style, cut) : cut });
-      }
-      drawn?.all.update();
-    },
-    clear() {
-      drawn?.all.stop();
-      drawn = undefined;
-    },
-  };
-  return screen;
+  return { height, draw, clear: () => draw([]) };
 }
 
 /** A row that wrapped would make every redraw creep down the terminal. */
