@@ -3,6 +3,7 @@ import type { DocumentInput, PlanInput } from "../../plan/index.js";
 import { DOCUMENT, int32At } from "../bson/index.js";
 import type { Batch, ReadOptions, RecordFormat } from "../index.js";
 import { DocumentWalker } from "./document-walker.js";
+import { changeKeyOf } from "./origin.js";
 import { type RawDocument, type RawRecord, type RecordBatches, isReadable } from "./raw-record.js";
 import { sourceIdReader } from "./source-id.js";
 import { restoreRecord, storeRecord } from "./stored-record.js";
@@ -78,6 +79,7 @@ function batchOf(
       }
     },
     sourceIds: async () => records.map(idOf),
+    changeKeys: async (positions) => positions.map((position) => changeKeyOf(records[position]!)),
     async describe(positions) {
       const chosen = positions.map((position) => records[position]!);
       return (complete ? await complete(chosen) : chosen).map((record) => ({

@@ -16,6 +16,7 @@ import type { RowWriter } from "../index.js";
 import type { Fault } from "../json/index.js";
 import { KnownFields, describeUnknown } from "./known-fields.js";
 import { misfit } from "./misfit.js";
+import { originOf } from "./origin.js";
 import { PathReader } from "./path-reader.js";
 import { type PathNode, PathTree } from "./path-tree.js";
 import { writeSourceId } from "./source-id.js";
@@ -114,6 +115,10 @@ export class DocumentWalker {
   }
 
   #writeDerived(out: RowWriter, { read, reader }: Column): void {
+    if (read === "origin") {
+      const origin = originOf(reader.bytes, reader.at);
+      return origin ? out.binary(origin) : out.null();
+    }
     const text = out.beginText();
     if (read === "kind") text.ascii(kindOf(reader.type));
     else if (!writeSourceId(text, this.#root.#bytes, this.#root.#key)) {

@@ -5,6 +5,7 @@ export { documentBatches, documentFormat, documentInput } from "./document-batch
 export { type DocumentProvider, documentSource, type SourceDocument } from "./document-source.js";
 export { inferSchema } from "./infer-schema.js";
 export { unknownFields } from "./known-fields.js";
+export { changeKeyOf, idOfChangeKey } from "./origin.js";
 export {
   isReadable,
   type RawDocument,

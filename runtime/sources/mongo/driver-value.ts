@@ -1,4 +1,4 @@
-import { BSON } from "mongodb";
+import { BSON, type Document } from "mongodb";
 import { afterValue, ARRAY, DOCUMENT, elementsOf, type Value } from "../../records/bson/index.js";
 
 /** A value alone in a document, under an empty name. */
@@ -36,4 +36,34 @@ function convert(value: Value): unknown {
   const elements = [...elementsOf(value.bytes, value.at)];
   // A Map, because an object would move a field named `2` to the front.
   return value.type === ARRAY ? elements.map(convert) : new Map(elements.map((field) => [field.name, convert(field)]));
+}
+
+/** `{$eq: value}` for any value at all, even one that `driverValue` has nothing for. */
+export function equalTo(value: Value): Document {
+  const box = boxed(value);
+  const condition = { $eq: new Verbatim(box) };
+  // A query for another value would find nothing, and the document would pass for deleted.
+  const sent = BSON.serialize(condition);
+  if (sent[4] !== value.type || !box.subarray(6).equals(sent.subarray(4 + EQ_HEADER_BYTES))) {
+    throw new Error("this version of MongoDB's driver cannot send a key as it is");
+  }
+  return condition;
+}
+
+/** An element's type, and `$eq` with its NUL. */
+const EQ_HEADER_BYTES = 5;
+
+/** The driver takes no raw BSON, but it lets an ObjectId write itself. This one writes a boxed value, and its type. */
+class Verbatim extends BSON.ObjectId {
+  constructor(private readonly box: Buffer) {
+    super();
+  }
+
+  serializeInto(out: Uint8Array, at: number): number {
+    const { type, at: start } = unboxed(this.box);
+    const value = this.box.subarray(start, -1);
+    out[at - EQ_HEADER_BYTES] = type;
+    out.set(value, at);
+    return value.length;
+  }
 }

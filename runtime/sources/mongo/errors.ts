@@ -2,6 +2,8 @@ import { MongoError, MongoNetworkError, MongoServerError, MongoServerSelectionEr
 import { EXIT, FerryError } from "../../common/index.js";
 import { TOO_MANY_REQUESTS } from "./throttling.js";
 
+export const NOT_PRIMARY = 10107;
+
 /** https://www.mongodb.com/docs/manual/reference/error-codes/ */
 const PASSING = new Set([
   6, // HostUnreachable
@@ -12,12 +14,13 @@ const PASSING = new Set([
   91, // ShutdownInProgress
   133, // FailedToSatisfyReadPreference
   134, // ReadConcernMajorityNotAvailableYet
+  136, // CappedPositionLost
   175, // QueryPlanKilled
   189, // PrimarySteppedDown
   237, // CursorKilled
   262, // ExceededTimeLimit
   9001, // SocketException
-  10107, // NotWritablePrimary
+  NOT_PRIMARY,
   11600, // InterruptedAtShutdown
   11601, // Interrupted
   11602, // InterruptedDueToReplStateChange
@@ -26,6 +29,7 @@ const PASSING = new Set([
   TOO_MANY_REQUESTS,
 ]);
 
+const INVALID_OPTIONS = 72;
 const UNAUTHORIZED = 13;
 const AUTHENTICATION_FAILED = 18;
 
@@ -38,6 +42,10 @@ export function isRefusal(error: unknown): boolean {
   return error instanceof MongoServerError && !isTransient(error);
 }
 
+export function unlessRefused<T>(work: Promise<T>): Promise<T | undefined> {
+  return work.catch((error: unknown) => (isRefusal(error) ? undefined : Promise.reject(error)));
+}
+
 /** The driver says so only in words, whichever error it wraps them in. */
 function isTooOld(error: unknown): boolean {
   return error instanceof MongoError && /reports (maximum )?wire version/.test(error.message);
@@ -46,7 +54,11 @@ function isTooOld(error: unknown): boolean {
 export function isTransient(error: unknown): boolean {
   if (isTooOld(error)) return false;
   if (error instanceof FerryError) return isTransient(error.cause);
-  if (error instanceof MongoServerError) return PASSING.has(Number(error.code));
+  if (error instanceof MongoServerError) {
+    // A router or a new primary may not have heard of a cluster time yet that another process got.
+    if (error.code === INVALID_OPTIONS) return /afterClusterTime.* must not be greater/.test(error.message);
+    return PASSING.has(Number(error.code)) || error.hasErrorLabel("ResumableChangeStreamError");
+  }
   return error instanceof MongoNetworkError || error instanceof MongoServerSelectionError;
 }
 

@@ -2,7 +2,7 @@ import { type Document, MaxKey } from "mongodb";
 import { DATE, fieldOf, INT32, INT64, kindOf, MAX_KEY, OBJECT_ID, STRING } from "../../records/bson/index.js";
 import type { Partitioning } from "../../records/index.js";
 import { boxed, driverValue, unboxed } from "./driver-value.js";
-import { isRefusal } from "./errors.js";
+import { unlessRefused } from "./errors.js";
 import { type Query, asBuffer, firstDocuments } from "./raw-batches.js";
 import type { Server } from "./server.js";
 
@@ -54,10 +54,6 @@ export async function cutById(server: Server, name: string, rows: number): Promi
     }),
   );
   return { ranges, estimatedRecords };
-}
-
-function unlessRefused<T>(work: Promise<T>): Promise<T | undefined> {
-  return work.catch((error: unknown) => (isRefusal(error) ? undefined : Promise.reject(error)));
 }
 
 /** FerretDB ignores `min` and `max`, and Amazon DocumentDB refuses them. `key` is in the collection, and not its least. */

@@ -1,5 +1,6 @@
 // The proof that a collection was not written to between two moments. Whatever is in doubt gives no proof.
-import { type Document, MongoError, Timestamp } from "mongodb";
+import { MongoError, Timestamp } from "mongodb";
+import { settledTime, timeOfToken } from "./cluster-time.js";
 import type { Server } from "./server.js";
 
 /** Long enough for an idle shard, which moves its clock on every ten seconds. */
@@ -66,7 +67,7 @@ async function currentMark(server: Server, name: string, uuidOf: () => Promise<s
   }
   // A failover can undo a write that was read, and a change stream shows neither.
   const primaries = routed ? await writeCounters(server, name) : [process, hello.electionId];
-  const after = await settledTime(server, name);
+  const after = await settledTime(server, name, MAJORITY_WAIT_MS);
   return primaries && after !== undefined ? { state: JSON.stringify([uuid, primaries]), after: `${after}` } : undefined;
 }
 
@@ -84,16 +85,6 @@ async function writeCounters({ db }: Server, name: string): Promise<unknown[] | 
   return counters.length === 0 || counters.includes(undefined) ? undefined : counters;
 }
 
-/** The time of the cluster's last write, once every write up to it can be read and can no longer be undone. */
-async function settledTime({ db }: Server, name: string): Promise<bigint | undefined> {
-  const read = (readConcern: Document): Promise<Document> =>
-    db.command({ find: name, projection: { _id: 1 }, limit: 1, readConcern, maxTimeMS: MAJORITY_WAIT_MS });
-  const { operationTime } = await read({ level: "local" });
-  if (!(operationTime instanceof Timestamp)) return undefined;
-  await read({ level: "majority", afterClusterTime: operationTime });
-  return operationTime.toBigInt();
-}
-
 /** Whether the collection's change stream gets from one cluster time to another without an event. */
 async function hasNoEvents(
   { db }: Server,
@@ -109,17 +100,11 @@ async function hasNoEvents(
   const stream = db.collection(name).watch(stages, { startAtOperationTime: start, maxAwaitTimeMS: POLL_MS });
   try {
     while (!deadline.aborted && (await stream.tryNext()) === null && !stream.closed) {
-      const reached = timeOf(stream.resumeToken);
+      const reached = timeOfToken(stream.resumeToken);
       if (reached === undefined || reached >= until) return reached !== undefined;
     }
     return false;
   } finally {
     await stream.close();
   }
-}
-
-/** MongoDB's resume tokens begin with a type byte and the cluster time. Those of its imitations do not. */
-function timeOf(token: unknown): bigint | undefined {
-  const time = /^\{"_data":"82([\dA-F]{16})/.exec(JSON.stringify(token ?? null))?.[1];
-  return time === undefined ? undefined : BigInt(`0x${time}`);
 }

@@ -13,7 +13,7 @@ export function isQueryable(name: unknown): name is string {
 
 /** The top-level fields that an input reads, unless it needs the whole document or a field that no query can name. */
 export function fieldsRead({ staging }: DocumentInput): ReadonlySet<string> | undefined {
-  const places = [...staging.columns.filter(({ read }) => read !== "key"), ...staging.arrays];
+  const places = [...staging.columns.filter(({ read }) => read !== "key" && read !== "origin"), ...staging.arrays];
   const names = places.map(({ path }) => path[0]);
   return !staging.knownFields && !staging.lockedFields && names.every(isQueryable)
     ? new Set(["_id", ...names])

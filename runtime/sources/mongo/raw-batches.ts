@@ -86,13 +86,20 @@ async function* byCursor(
   { filter = {}, ...options }: Query,
   batchSize: number,
 ): AsyncGenerator<RawDocument[]> {
-  const cursor = db.collection(collection).find<Uint8Array>(filter, { ...options, batchSize, readConcern, raw: true });
+  // The driver sends only a read concern's level, and takes the time from a causal session.
+  const { level, afterClusterTime } = readConcern;
+  const session = afterClusterTime && db.client.startSession({ causalConsistency: true });
+  if (afterClusterTime) session?.advanceOperationTime(afterClusterTime);
+  const cursor = db
+    .collection(collection)
+    .find<Uint8Array>(filter, { ...options, batchSize, readConcern: { level }, session, raw: true });
   try {
     while (await cursor.hasNext()) {
       yield cursor.readBufferedDocuments().map((document) => ({ bytes: asBuffer(document), start: 0 }));
     }
   } finally {
     await cursor.close();
+    await session?.endSession();
   }
 }
 

@@ -1,4 +1,4 @@
-import { type Db, MongoClient } from "mongodb";
+import { type Db, MongoClient, type Timestamp } from "mongodb";
 import { EXIT, FerryError } from "../../common/index.js";
 import type { ConnectionOptions } from "../connector/index.js";
 import { connectError } from "./errors.js";
@@ -15,7 +15,7 @@ export interface Server {
   /** Every read goes to the same server, so a cursor can be continued with plain commands. */
   readonly single: boolean;
   /** Never `available`, which would show a shard's orphaned documents. */
-  readonly readConcern: { readonly level: "local" | "majority" };
+  readonly readConcern: { readonly level: "local" | "majority"; readonly afterClusterTime?: Timestamp };
 }
 
 /** Unless the URL says otherwise. With these, a frozen server or a dead route is noticed in about half a minute. */

@@ -1,8 +1,8 @@
 import type { Document } from "mongodb";
-import { EXIT, FerryError } from "../../common/index.js";
 import type { DocumentInput, EntitySchema, PlanInput } from "../../plan/index.js";
 import { BINARY, DOCUMENT, fieldOf, kindOf, type Value } from "../../records/bson/index.js";
 import {
+  changeKeyOf,
   documentBatches,
   documentFormat,
   documentInput,
@@ -14,19 +14,26 @@ import {
 } from "../../records/documents/index.js";
 import type {
   Batch,
+  ChangeKey,
+  ChangeLog,
   Inspection,
   ListedEntity,
+  LogScope,
   Partitioning,
   ReadOptions,
   Selection,
   Source,
 } from "../../records/index.js";
 import type { ConnectionOptions } from "../connector/index.js";
+import { MongoChangeLog } from "./change-log.js";
+import { changedDocuments } from "./changed-documents.js";
+import { listNames, missingCollection, userCollections } from "./collections.js";
 import { driverValue } from "./driver-value.js";
 import { isTransient, isUnauthorized, readError } from "./errors.js";
 import { cutById, rangeQueries } from "./id-ranges.js";
 import { ELEMENT_OVERHEAD, MAX_LIST_BYTES, joinFilter } from "./join-filter.js";
 import { isCollectionUnchanged, markCollection } from "./marks.js";
+import { readingAfter } from "./position.js";
 import { fieldsRead, projectionFor } from "./projection.js";
 import { type Query, firstDocuments, rawBatches } from "./raw-batches.js";
 import { type Server, connect } from "./server.js";
@@ -34,6 +41,7 @@ import { closePromptly } from "./silence.js";
 import { unthrottled } from "./throttling.js";
 
 const BATCH_RECORDS = 50_000;
+const BATCH_KEYS = 10_000;
 const KEY_ONLY = { _id: 1 };
 
 export async function openMongoSource(name: string, options: ConnectionOptions): Promise<Source> {
@@ -57,8 +65,7 @@ class MongoSource implements Source {
 
   entities(): Promise<readonly ListedEntity[]> {
     return this.#reading("*", async () => {
-      const listed = (await this.#list({})).filter(({ name }) => !name.startsWith("system."));
-      return listed.map(({ name, type }) => ({ name, isView: type === "view" }));
+      return (await userCollections(this.server)).map(({ name, type }) => ({ name, isView: type === "view" }));
     });
   }
 
@@ -105,18 +112,40 @@ class MongoSource implements Source {
   async *read(planned: PlanInput, selection: Selection, options: ReadOptions): AsyncGenerator<Batch> {
     const input = documentInput(planned);
     const { entity, key } = input;
-    const findAgain = (records: readonly RawDocument[]): RecordBatches => this.#findAgain(entity, records);
+    const server = this.#serverFor(options);
+    const findAgain = (records: readonly RawDocument[]): RecordBatches => this.#findAgain(server, entity, records);
     try {
       if (selection.kind === "keys") return yield* readByKey(input, selection.keys, findAgain, options);
-      const projection = await this.#projection(input);
-      const queries = await this.#queries(input, selection);
-      const batches = this.#batches(entity, queries, projection, Math.min(options.chunkRecords, BATCH_RECORDS));
+      const projection = await this.#projection(server, input);
+      const size = Math.min(options.chunkRecords, BATCH_RECORDS);
+      const find = (queries: readonly Query[]) => batchesOf(server, entity, queries, projection, size);
       yield* documentBatches(
-        batches,
+        selection.kind === "changed"
+          ? changedDocuments(selection.keys, (filter) => find([{ filter }]))
+          : find(await this.#queries(server, input, selection)),
         input,
         options,
         projection && ((records) => this.#reading(entity, () => refresh(records, key, findAgain))),
       );
+      // A query finds nothing in a collection that is gone, which a follower would take for deletions.
+      if (selection.kind === "changed" || options.after !== undefined) await this.#lookUp(server, entity);
+    } catch (error) {
+      throw readError(`${this.name}.${entity}`, error);
+    }
+  }
+
+  changeLog(scope: LogScope): ChangeLog {
+    return new MongoChangeLog(this.name, this.server, scope);
+  }
+
+  async *changeKeys({ entity }: PlanInput, options: ReadOptions): AsyncGenerator<readonly ChangeKey[]> {
+    const server = this.#serverFor(options);
+    try {
+      for await (const documents of rawBatches(server, entity, { projection: KEY_ONLY }, BATCH_KEYS)) {
+        options.signal.throwIfAborted();
+        if (documents.length > 0) yield documents.flatMap((document) => changeKeyOf(document) ?? []);
+      }
+      await this.#lookUp(server, entity);
     } catch (error) {
       throw readError(`${this.name}.${entity}`, error);
     }
@@ -151,9 +180,8 @@ class MongoSource implements Source {
     }
   }
 
-  /** Asks for names and types alone, so that a broken view elsewhere in the database is never opened. */
-  #list(filter: Document): Promise<{ name: string; type?: string }[]> {
-    return this.server.db.listCollections(filter, { nameOnly: true, authorizedCollections: true }).toArray();
+  #serverFor({ after }: ReadOptions): Server {
+    return after === undefined ? this.server : readingAfter(this.server, after);
   }
 
   /** It outlasts a restart and a failover, but not a drop or a restore. A user with few rights may not see it. */
@@ -168,69 +196,64 @@ class MongoSource implements Source {
     }
   }
 
-  async #collection(entity: string): Promise<Collection> {
-    const known = this.#collections.get(entity);
-    if (known) return known;
-    const [listed] = await this.#list({ name: entity });
-    if (!listed) {
-      throw new FerryError({
-        code: "F0406",
-        exit: EXIT.refused,
-        message: `\`${this.name}\` has no collection \`${entity}\` that its user may read`,
-        help: "check the name of the collection, and that of the connection's database",
-        unknown: { name: entity, candidates: (await this.entities()).map(({ name }) => name) },
-      });
-    }
-    const collection = { indexed: listed.type === "collection" };
+  async #collection(entity: string, server = this.server): Promise<Collection> {
+    const collection = this.#collections.get(entity) ?? (await this.#lookUp(server, entity));
     this.#collections.set(entity, collection);
     return collection;
   }
 
-  async #queries(input: PlanInput, selection: Exclude<Selection, { kind: "keys" }>): Promise<Query[]> {
+  async #lookUp(server: Server, entity: string): Promise<Collection> {
+    const [listed] = await listNames(server, { name: entity });
+    if (!listed) throw await missingCollection(this.name, server, entity);
+    return { indexed: listed.type === "collection" };
+  }
+
+  async #queries(
+    server: Server,
+    input: PlanInput,
+    selection: Exclude<Selection, { kind: "keys" | "changed" }>,
+  ): Promise<Query[]> {
     if (selection.kind !== "joined") {
-      const { indexed } = await this.#collection(input.entity);
+      const { indexed } = await this.#collection(input.entity, server);
       return indexed ? rangeQueries(selection.kind === "range" ? selection.range : {}) : [{}];
     }
     const { driver, range, fields } = selection;
     if (!range.min && !range.max) return [{}];
-    const keys = this.#batches(driver.entity, rangeQueries(range), KEY_ONLY, BATCH_RECORDS);
+    const keys = batchesOf(server, driver.entity, rangeQueries(range), KEY_ONLY, BATCH_RECORDS);
     return [{ filter: await joinFilter(keys, documentInput(input), fields[0], !range.min) }];
   }
 
-  async *#batches(
-    entity: string,
-    queries: readonly Query[],
-    projection: Document | undefined,
-    size: number,
-  ): AsyncGenerator<RawDocument[]> {
-    for (const query of queries)
-      yield* rawBatches(this.server, entity, { ...query, ...(projection && { projection }) }, size);
-  }
-
   /** Only where a dead letter can fetch the whole document again, by an `_id` that no other has. */
-  async #projection(input: DocumentInput): Promise<Document | undefined> {
+  async #projection(server: Server, input: DocumentInput): Promise<Document | undefined> {
     const fields = fieldsRead(input);
-    const { indexed } = await this.#collection(input.entity);
+    const { indexed } = await this.#collection(input.entity, server);
     if (!fields || !indexed || this.server.routed || input.key.join() !== "_id") return undefined;
     if (!this.#projections.has(input)) {
-      this.#projections.set(
-        input,
-        projectionFor(fields, await firstDocuments(this.server, input.entity, { limit: 3 })),
-      );
+      this.#projections.set(input, projectionFor(fields, await firstDocuments(server, input.entity, { limit: 3 })));
     }
     return this.#projections.get(input);
   }
 
-  async *#findAgain(entity: string, records: readonly RawDocument[]): AsyncGenerator<RawDocument[]> {
-    await this.#collection(entity);
+  async *#findAgain(server: Server, entity: string, records: readonly RawDocument[]): AsyncGenerator<RawDocument[]> {
+    await this.#collection(entity, server);
     const ids = records.flatMap(({ bytes, start }) => fieldOf(bytes, start, "_id") ?? []);
     const values = ids.map(driverValue);
     const size = ids.reduce((sum, id) => sum + id.end - id.at + ELEMENT_OVERHEAD, 0);
     // `$in` would take a document whose first field begins with `$` for an operator.
     const plain = ids.every(({ bytes, type, at }) => type !== DOCUMENT || bytes[at + 5] !== "$".charCodeAt(0));
     const listable = plain && size <= MAX_LIST_BYTES && !values.includes(undefined);
-    yield* rawBatches(this.server, entity, listable ? { filter: { _id: { $in: values } } } : {}, BATCH_RECORDS);
+    yield* rawBatches(server, entity, listable ? { filter: { _id: { $in: values } } } : {}, BATCH_RECORDS);
   }
+}
+
+async function* batchesOf(
+  server: Server,
+  entity: string,
+  queries: readonly Query[],
+  projection: Document | undefined,
+  size: number,
+): AsyncGenerator<RawDocument[]> {
+  for (const query of queries) yield* rawBatches(server, entity, { ...query, ...(projection && { projection }) }, size);
 }
 
 /**
