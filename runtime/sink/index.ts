@@ -4,7 +4,16 @@
 //   alter/      changes to targets as typed actions: deciding on them, their SQL, applying and undoing them
 //   preflight/  what is refused before any write
 //   phases/     preparing the targets, finishing and checking them, and restoring them after a stop
+//   follow/     keeping targets fit to take changes, and finishing them at cutover
 export { createEnums } from "./alter/index.js";
+export {
+  abandonSink,
+  finishFollowing,
+  readyToFollow,
+  refuseUnguarded,
+  suspendAgain,
+  validateForeignKeys,
+} from "./follow/index.js";
 export {
   describeTable,
   describeTargets,
@@ -24,4 +33,13 @@ export {
   restoreSink,
 } from "./phases/index.js";
 export { type FlowFindings, type Preflight, preflightSink } from "./preflight/index.js";
-export { type Load, type LoadedFlow, rolledBack, runSteps, type Sink } from "./session/index.js";
+export {
+  type FlowLoad,
+  inMaintenance,
+  inSink,
+  type Load,
+  type LoadedFlow,
+  rolledBack,
+  runSteps,
+  type Sink,
+} from "./session/index.js";

@@ -15,7 +15,9 @@ export type Change = { readonly name: string; readonly statement: string } & (
         | "added cast"
         | "paused autovacuum"
         | "disabled trigger"
-        | "work table";
+        | "work table"
+        // It only marks a target, under its flow's name, until cutover. Its statement is empty.
+        | "followed table";
       readonly detail?: undefined;
     }
   | { readonly kind: "dropped foreign key"; readonly detail: DroppedForeignKey }

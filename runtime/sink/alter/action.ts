@@ -22,7 +22,7 @@ type Suspension = { readonly table: Table } & (
   /** `exists`: another table or migration has added it, and this one shares it. */
   | { readonly kind: "add cast"; readonly from: string; readonly to: string; readonly exists: boolean }
   | { readonly kind: "pause autovacuum" }
-  | { readonly kind: "disable trigger"; readonly trigger: Trigger }
+  | { readonly kind: "disable trigger"; readonly trigger: Trigger; readonly follows?: boolean }
 );
 
 /** An index that the table had, or only the columns of one that the flow declares. */
@@ -38,6 +38,7 @@ type Emptying =
 /** What a loaded table still needs. */
 type Completion = { readonly table: Table } /** `planned` is the plan's own statement for it. */ & (
   | { readonly kind: "add key"; readonly columns: readonly string[]; readonly planned?: string }
+  | { readonly kind: "drop origins"; readonly columns: readonly string[]; readonly indexes: readonly string[] }
   | { readonly kind: "validate foreign key"; readonly name: string }
   /** `sequence` is quoted. `sourceValue` is the last value of the source's sequence. */
   | {

@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import { quoteName, quoteText } from "../../postgres/index.js";
 import type { Change } from "../../store/index.js";
-import type { Table } from "../inspect/index.js";
+import { quoteTable, type Table } from "../inspect/index.js";
 import type { Action } from "./action.js";
 
 /** A B-tree's entry holds 2,704 bytes. This leaves room for its headers, and for 31 columns of fixed size. */
@@ -42,7 +42,7 @@ export function explain(action: Action): Explanation {
         undo: {
           kind: "dropped foreign key",
           name: key.name,
-          statement: withComment(add, `CONSTRAINT ${name} ON ${quoteName(table.name)}`, key.comment),
+          statement: withComment(add, `CONSTRAINT ${name} ON ${quoteTable(table)}`, key.comment),
           detail: { columns: key.columns, references: key.references, orphansBefore: orphans?.count },
         },
       };
@@ -106,7 +106,7 @@ export function explain(action: Action): Explanation {
       const [only, subject] = [`ALTER TABLE ONLY ${relation}`, `${kind.toUpperCase()} ${quoteName(name)}`];
       return {
         what: `disable the ${kind} ${name} on ${relation} for the load`,
-        why: "as `triggers: disable` asks",
+        why: action.follows ? "since a changed row is deleted and inserted again" : "as `triggers: disable` asks",
         sql: `${only} DISABLE ${subject}`,
         undo: {
           kind: "disabled trigger",
@@ -150,6 +150,17 @@ export function explain(action: Action): Explanation {
         why: "which it was created without",
         sql: action.planned ?? `${alter(action.table)} ADD PRIMARY KEY (${action.columns.map(quoteName).join(", ")})`,
       };
+    case "drop origins": {
+      const { table, columns, indexes } = action;
+      return {
+        what: `drop the origins of ${table.name}`,
+        why: "since nothing follows them any more",
+        sql: [
+          ...indexes.map((index) => `DROP INDEX ${quoteName(index)}`),
+          ...columns.map((column) => `${alter(table)} DROP COLUMN ${quoteName(column)}`),
+        ].join(";\n"),
+      };
+    }
     case "validate foreign key":
       return {
         what: `validate the foreign key ${action.name} of ${action.table.name}`,
@@ -175,7 +186,7 @@ export function explain(action: Action): Explanation {
 }
 
 function alter(table: Table): string {
-  return `ALTER TABLE ${quoteName(table.name)}`;
+  return `ALTER TABLE ${quoteTable(table)}`;
 }
 
 function indexOn(table: Table, columns: readonly string[]): string {

@@ -11,12 +11,18 @@ export async function suspendedByOthers(
   tables: ReadonlyMap<string, Table>,
 ): Promise<Refusal[]> {
   const changes = await allChanges(client, { tables: tables.values() });
-  return changes
-    .filter(({ migration }) => migration !== plan.name)
-    .map(({ table, migration }) => ({
-      message: `the migration \`${migration}\` has not finished with \`${table}\`: _ferry_restore has what it must still undo there`,
-      help: `run \`${migration}\` until its checks pass; or, if it is no more, hand that over with UPDATE _ferry_restore SET migration = ${quoteText(plan.name)} WHERE migration = ${quoteText(migration)}`,
+  const theirs = changes.filter(({ migration }) => migration !== plan.name);
+  const followers = theirs.filter(({ kind }) => kind === "followed table");
+  if (followers.length > 0) {
+    return followers.map(({ table, migration }) => ({
+      message: `the migration \`${migration}\` keeps \`${table}\` equal to its source, so no other may write to it`,
+      help: `end \`${migration}\` first, with \`ferryc cutover\` or \`ferryc follow --abandon\``,
     }));
+  }
+  return theirs.map(({ table, migration }) => ({
+    message: `the migration \`${migration}\` has not finished with \`${table}\`: _ferry_restore has what it must still undo there`,
+    help: `run \`${migration}\` until its checks pass; or, if it is no more, hand that over with UPDATE _ferry_restore SET migration = ${quoteText(plan.name)} WHERE migration = ${quoteText(migration)}`,
+  }));
 }
 
 /** Keeps another migration from suspending anything until this transaction has ended. */

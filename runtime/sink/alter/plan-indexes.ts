@@ -33,10 +33,18 @@ export async function planIndexes(
     actions.push({ kind: "drop index", table, index });
     if (index.btree) actions.push(...(await planLengthIndex(client, table, index)));
   }
-  for (const columns of lookups) actions.push(...(await planLookupIndexes(client, target, table, columns)));
+  actions.push(...(await planLookups(client, load, target, table)));
   for (const { columns } of missingIndexes(target, table)) {
     actions.push(...(await planLengthIndex(client, table, { reads: columns })));
   }
+  return actions;
+}
+
+/** Those by which the load looks rows up in a target, and which its table lacks. */
+export async function planLookups(client: Client, load: FlowLoad, target: PlanTarget, table: Table): Promise<Action[]> {
+  const actions: Action[] = [];
+  for (const columns of lookupColumns(load, target))
+    actions.push(...(await planLookupIndexes(client, target, table, columns)));
   return actions;
 }
 

@@ -1,12 +1,15 @@
 import type { Client } from "pg";
 import type { PlanFlow } from "../../plan/index.js";
+import { quoteName } from "../../postgres/index.js";
 import { creatorsOf } from "../../store/index.js";
 import type { Sink } from "../session/index.js";
 
-/** A relation in the sink's schema, as its catalog has it. */
+/** A relation, as the sink's catalog has it. */
 export interface Table {
   readonly oid: number;
   readonly name: string;
+  /** Null for the sink's own, where every target is. */
+  readonly schema: string | null;
   readonly kind: "table" | "partitioned table" | "view" | "materialized view" | "foreign table" | "relation";
   /** The role may alter and drop it. */
   readonly owned: boolean;
@@ -124,13 +127,12 @@ const FOREIGN_KEYS = `
 const list = (query: string): string => `(SELECT coalesce(json_agg(item), '[]') FROM (${query}) AS item)`;
 
 const TABLES = `
-  SELECT target.oid, relname AS name, pg_has_role(relowner, 'USAGE') AS owned,
+  SELECT target.oid, relname AS name, nullif(nspname, $1) AS schema, pg_has_role(relowner, 'USAGE') AS owned,
     EXISTS (SELECT FROM pg_trigger WHERE tgrelid = target.oid AND NOT tgisinternal) AS "hasTriggers",
     CASE relkind WHEN 'r' THEN 'table' WHEN 'p' THEN 'partitioned table' WHEN 'v' THEN 'view'
       WHEN 'm' THEN 'materialized view' WHEN 'f' THEN 'foreign table' ELSE 'relation' END AS kind,
     ${list(COLUMNS)} AS columns, ${list(INDEXES)} AS indexes, ${list(FOREIGN_KEYS)} AS "foreignKeys"
-  FROM pg_class AS target JOIN pg_namespace ON pg_namespace.oid = relnamespace
-  WHERE nspname = $1 AND relname = ANY ($2::name[])`;
+  FROM pg_class AS target JOIN pg_namespace ON pg_namespace.oid = relnamespace`;
 
 /** Those of the flows' targets that exist, by name. */
 export function describeTargets(
@@ -149,25 +151,38 @@ export async function describeTable(client: Client, sink: Sink, name: string): P
   return (await describeTables(client, sink, [name])).get(name);
 }
 
+/** For a table that may be in any schema. */
+export async function describeRelation(client: Client, sink: Sink, oid: number): Promise<Table | undefined> {
+  return (await describeWhere(client, sink, "target.oid = $2", oid))[0];
+}
+
 async function describeTables(
   client: Client,
   sink: Sink,
   names: readonly string[],
 ): Promise<ReadonlyMap<string, Table>> {
-  const { rows } = await client.query<Omit<Table, "createdBy" | "createdByFerryc">>(TABLES, [
+  const tables = await describeWhere(client, sink, "nspname = $1 AND relname = ANY ($2::name[])", names);
+  return new Map(tables.map((table) => [table.name, table]));
+}
+
+async function describeWhere(client: Client, sink: Sink, condition: string, value: unknown): Promise<Table[]> {
+  const { rows } = await client.query<Omit<Table, "createdBy" | "createdByFerryc">>(`${TABLES} WHERE ${condition}`, [
     sink.database.schema,
-    names,
+    value,
   ]);
   const creators = await creatorsOf(
     client,
     rows.map(({ oid }) => oid),
   );
-  return new Map(
-    rows.map((table) => {
-      const createdBy = creators.get(table.oid) ?? null;
-      return [table.name, { ...table, createdBy, createdByFerryc: createdBy === sink.plan.name }];
-    }),
-  );
+  return rows.map((table) => {
+    const createdBy = creators.get(table.oid) ?? null;
+    return { ...table, createdBy, createdByFerryc: createdBy === sink.plan.name };
+  });
+}
+
+/** Its name as SQL. */
+export function quoteTable({ schema, name }: Table): string {
+  return schema ? `${quoteName(schema)}.${quoteName(name)}` : quoteName(name);
 }
 
 /** A flow may have gained columns since a run last loaded its table. */

@@ -10,6 +10,7 @@ export {
   typeToWrite,
 } from "./column-types.js";
 export {
+  describeRelation,
   describeTable,
   describeTargets,
   type ForeignKey,
@@ -17,6 +18,7 @@ export {
   type Index,
   isKeyIndex,
   isUniqueOn,
+  quoteTable,
   startsWith,
   type Table,
 } from "./describe-tables.js";
@@ -25,9 +27,12 @@ export { MAX_EXAMPLES, readExamples } from "./examples.js";
 export { hasLooseKey, looseKeyTypes } from "./loose-keys.js";
 export { type MappedColumn, mappedColumns, needsCast } from "./mapped-columns.js";
 export { awaitsKey, equivalentKey, missingIndexes, parentColumns, wantedForeignKeys } from "./missing-parts.js";
+export { isOrigin, originParts } from "./origins.js";
 export { countOrphans, listOrphans, orphanDigests } from "./orphans.js";
 export { columnParts, laterParts, outdatedParts, partsOf, type TableParts } from "./table-parts.js";
+export { heirsOf, type Tie, tiesOf } from "./ties.js";
 export {
+  everyTrigger,
   firingTriggers,
   type Trigger,
   triggerNames,

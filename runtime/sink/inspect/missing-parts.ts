@@ -4,12 +4,13 @@ import { type ForeignKey, isUniqueOn, type Table } from "./describe-tables.js";
 const sameNames = (a: readonly (string | null)[], b: readonly string[]): boolean =>
   a.length === b.length && a.every((name, place) => name === b[place]);
 
-/** The target's `indexes:` and `unique:` that the table does not have under any name. */
+/** The target's `indexes:` and `unique:` that the table does not have under any name. A `_ferry_` index will not last. */
 export function missingIndexes(target: PlanTarget, table: Table): readonly PlanIndex[] {
+  const lasting = { ...table, indexes: table.indexes.filter(({ name }) => !name.startsWith("_ferry_")) };
   return target.indexes.filter(({ columns, duplicates }) =>
     duplicates === undefined
-      ? !table.indexes.some((index) => index.complete && sameNames(index.columns, columns))
-      : !isUniqueOn(table, columns),
+      ? !lasting.indexes.some((index) => index.complete && sameNames(index.columns, columns))
+      : !isUniqueOn(lasting, columns),
   );
 }
 

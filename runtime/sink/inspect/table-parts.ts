@@ -4,6 +4,7 @@ import { quoteName } from "../../postgres/index.js";
 import { givenParts, type RecordedChange } from "../../store/index.js";
 import { createAsTemporary, type Sink } from "../session/index.js";
 import type { Table } from "./describe-tables.js";
+import { isOrigin } from "./origins.js";
 
 // A part is a column, key, index or foreign key, written as a phrase that both names and defines it. ferryc records the
 // parts that it gives a table, so that `--fresh` can tell what others have added since.
@@ -72,7 +73,9 @@ const foreignKeyPart = (name: string, table: string): string =>
   `the foreign key \`${name}\` to \`${table.replaceAll('"', "")}\``;
 
 async function columnsOf(client: Client, table: string): Promise<readonly { part: string; name: string }[]> {
-  return (await client.query<{ part: string; name: string }>(COLUMNS, [table])).rows;
+  return (await client.query<{ part: string; name: string }>(COLUMNS, [table])).rows.filter(
+    ({ name }) => !isOrigin(name),
+  );
 }
 
 export async function columnParts(client: Client, table: string): Promise<readonly string[]> {

@@ -70,6 +70,17 @@ export async function firingTriggers(
   return (await client.query<Trigger>(FIRING, [schema, flow.targets.map(({ table }) => table), events])).rows;
 }
 
+/** The triggers and rules that any write to these flows' targets sets off. */
+export async function everyTrigger(
+  client: Client,
+  { schema }: Pick<Database, "schema">,
+  flows: readonly PlanFlow[],
+): Promise<readonly Trigger[]> {
+  const tables = flows.flatMap(({ targets }) => targets.map(({ table }) => table));
+  const events = tables.map(() => INSERT | UPDATE | DELETE | TRUNCATE);
+  return (await client.query<Trigger>(FIRING, [schema, tables, events])).rows;
+}
+
 /** Such as "trigger `audit` on `orders`". */
 export function triggerNames(triggers: readonly Trigger[]): string[] {
   return [...new Set(triggers.map(({ kind, name, table }) => `${kind} \`${name}\` on \`${table}\``))];

@@ -4,7 +4,7 @@ import { quoteName } from "../../postgres/index.js";
 import { forgetChange, loadedTables, pendingChanges } from "../../store/index.js";
 import { printAction, undo } from "../alter/index.js";
 import {
-  describeTable,
+  describeRelation,
   describeTargets,
   equivalentKey,
   hasColumns,
@@ -15,21 +15,26 @@ import {
 import { attempt, inSink, type Sink } from "../session/index.js";
 import type { UncheckedKey } from "./check-foreign-key.js";
 
+/** Gives a step its transaction. */
+type Stepper = <T>(work: () => Promise<T>) => Promise<T>;
+
 /**
  * Puts back the foreign keys that were dropped, and adds the plan's, all `NOT VALID`. Each locks two tables, so they
- * are added one by one, which cannot deadlock, and validated side by side afterwards.
+ * are added one by one, which cannot deadlock, and validated side by side afterwards. By default each `step` is
+ * a transaction.
  */
 export async function addForeignKeys(
   client: Client,
   sink: Sink,
   finishing: readonly PlanFlow[],
+  step: Stepper = (work) => inSink(client, sink, work),
 ): Promise<UncheckedKey[]> {
   const flows = sink.plan.flows.filter((flow) => flow.sink === sink.database.name);
-  const idOf = ({ table, key }: UncheckedKey): string => JSON.stringify([table.name, key.name]);
-  const unchecked = new Map((await restoreDropped(client, sink, flows)).map((each) => [idOf(each), each]));
-  const tables = await inSink(client, sink, () => describeTargets(client, sink, flows));
+  const idOf = ({ table, key }: UncheckedKey): string => JSON.stringify([table.oid, key.name]);
+  const unchecked = new Map((await restoreDropped(client, sink, flows, step)).map((each) => [idOf(each), each]));
+  const tables = await step(() => describeTargets(client, sink, flows));
   const written = new Set(finishing.flatMap(({ targets }) => targets.map(({ table }) => table)));
-  const loaded = await inSink(client, sink, () => loadedTables(client, sink));
+  const loaded = await step(() => loadedTables(client, sink));
   for (const flow of flows) {
     for (const target of flow.targets) {
       const table = tables.get(target.table);
@@ -37,7 +42,7 @@ export async function addForeignKeys(
       for (const key of wantedForeignKeys(target, table).filter(({ columns }) => hasColumns(table, columns))) {
         // A flow that ran earlier, by itself, may refer to a table that only now exists.
         if (!written.has(target.table) && !written.has(key.references.table)) continue;
-        const added = await addPlanned(client, sink, table, key, tables.get(key.references.table));
+        const added = await addPlanned(client, sink, table, key, tables.get(key.references.table), step);
         unchecked.set(idOf(added), { ...unchecked.get(idOf(added)), ...added, flow: flow.name });
       }
     }
@@ -45,20 +50,27 @@ export async function addForeignKeys(
   return [...unchecked.values()];
 }
 
-async function restoreDropped(client: Client, sink: Sink, flows: readonly PlanFlow[]): Promise<UncheckedKey[]> {
+async function restoreDropped(
+  client: Client,
+  sink: Sink,
+  flows: readonly PlanFlow[],
+  step: Stepper,
+): Promise<UncheckedKey[]> {
   const restored: UncheckedKey[] = [];
-  for (const change of await inSink(client, sink, () => pendingChanges(client, sink))) {
+  for (const change of await step(() => pendingChanges(client, sink))) {
     if (change.kind !== "dropped foreign key") continue;
-    const { failure, table } = await inSink(client, sink, async () => ({
+    const { failure, table } = await step(async () => ({
       failure: await undo(client, sink, change),
-      table: await describeTable(client, sink, change.table),
+      table: await describeRelation(client, sink, change.relation),
     }));
     if (table?.foreignKeys.some(({ name, enforced }) => name === change.name && !enforced)) {
-      await inSink(client, sink, () => forgetChange(client, change));
+      await step(() => forgetChange(client, change));
       continue;
     }
-    const flow = flows.find(({ targets }) => targets.some((target) => target.table === change.table))?.name;
     if (table === undefined) continue;
+    const flow = flows.find(
+      ({ targets }) => !table.schema && targets.some((target) => target.table === table.name),
+    )?.name;
     const proof = failure === undefined ? validation(table, change.name) : { absent: failure };
     restored.push({ flow, table, key: { name: change.name, ...change.detail }, proof, restores: change });
   }
@@ -71,6 +83,7 @@ async function addPlanned(
   table: Table,
   wanted: PlanForeignKey,
   referenced: Table | undefined,
+  step: Stepper,
 ): Promise<UncheckedKey> {
   const { table: name, columns } = wanted.references;
   const key = { ...wanted, references: { table: quoteName(name), columns } };
@@ -85,7 +98,7 @@ async function addPlanned(
   if (!isUniqueOn(referenced, columns)) {
     return { ...planned, proof: { absent: `\`${name}\` has no unique index on (${columns.join(", ")})` } };
   }
-  const failure = await inSink(client, sink, () => attempt(client, sink.sqlOf(wanted.add)));
+  const failure = await step(() => attempt(client, sink.sqlOf(wanted.add)));
   return { ...planned, proof: failure ? { absent: failure.message } : { validate: sink.sqlOf(wanted.validate) } };
 }
 

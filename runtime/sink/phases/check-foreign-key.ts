@@ -24,8 +24,21 @@ export interface UncheckedKey {
   readonly orphans?: string;
 }
 
+/** Two validations of one table would only wait for each other. */
+export function byTable(keys: readonly UncheckedKey[]): UncheckedKey[][] {
+  const groups = new Map<number, UncheckedKey[]>();
+  for (const key of keys) groups.set(key.table.oid, [...(groups.get(key.table.oid) ?? []), key]);
+  return [...groups.values()];
+}
+
+export async function checkForeignKeys(client: Client, keys: readonly UncheckedKey[]): Promise<Check[]> {
+  const checks: Check[] = [];
+  for (const key of keys) checks.push(await checkForeignKey(client, key));
+  return checks;
+}
+
 /** Validates a foreign key or lists its orphans. One that was dropped stays on record until it passes. */
-export async function checkForeignKey(client: Client, unchecked: UncheckedKey): Promise<Check> {
+async function checkForeignKey(client: Client, unchecked: UncheckedKey): Promise<Check> {
   const { flow, table, key, proof, restores } = unchecked;
   const subject = `${table.name} (${key.columns.join(", ")}) → ${key.references.table.replaceAll('"', "")}`;
   const check = (status: Check["status"], found: string, examples?: Check["examples"]): Check => {

@@ -6,6 +6,7 @@ import {
   planDrops,
   planEnumLabels,
   planTriggers,
+  planTriggersToFollow,
   planTruncations,
   refuseSuspendedByOthers,
   sortForFresh,
@@ -41,7 +42,9 @@ async function planFresh(client: Client, sink: Sink, load: Load): Promise<readon
       const tables = await describeTargets(client, sink, [flow]);
       await refuseSuspendedByOthers(client, sink, tables);
       const labels = await planEnumLabels(client, flow, tables);
-      const triggers = await planTriggers(client, sink, flow, tables, true);
+      const triggers = load.follows
+        ? await planTriggersToFollow(client, sink, [flow])
+        : await planTriggers(client, sink, flow, tables, true);
       return { ...(await sortForFresh(client, sink, flow, tables)), labels, triggers };
     });
     dropped.push(...found.dropped);

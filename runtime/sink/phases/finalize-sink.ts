@@ -24,7 +24,7 @@ import {
 } from "../session/index.js";
 import { addForeignKeys } from "./add-foreign-keys.js";
 import { buildIndexes, buildKey } from "./build-keys.js";
-import { checkForeignKey, type UncheckedKey } from "./check-foreign-key.js";
+import { byTable, checkForeignKeys } from "./check-foreign-key.js";
 import { moveSequences } from "./move-sequences.js";
 
 type Job = (client: Client) => Promise<readonly Check[]>;
@@ -74,11 +74,7 @@ export async function finalizeSink(sink: Sink, flows: readonly LoadedFlow[]): Pr
   );
   const unchecked = await withClient(sink.database, (client) => addForeignKeys(client, sink, planFlows));
   const proved = await run([
-    ...byTable(unchecked).map((keys) => async (client: Client) => {
-      const checks: Check[] = [];
-      for (const key of keys) checks.push(await checkForeignKey(client, key));
-      return checks;
-    }),
+    ...byTable(unchecked).map((keys) => (client: Client) => checkForeignKeys(client, keys)),
     ...targetsOf(flows).map(({ loaded, target }) => async (client: Client) => {
       const before = prepared.get(loaded.flow.name)?.find(({ table }) => table === target.table)?.rowsBefore ?? 0;
       return [checkCount(loaded, target, before, await countRows(client, sink, target))];
@@ -88,8 +84,6 @@ export async function finalizeSink(sink: Sink, flows: readonly LoadedFlow[]): Pr
       .map((loaded) => (client: Client) => checkExpect(client, sink, loaded)),
   ]);
   const checks = [...restored, ...built, ...proved, ...(await undoAll("paused autovacuum"))];
-  const missing = checks.filter(({ kind, status }) => status === "failed" && kind !== "count" && kind !== "expect");
-  const failed = sink.plan.flows.filter(({ name }) => missing.some(({ flow }) => flow === name));
   const written = flows.flatMap((loaded) => loaded.written).filter(({ inserted, updated }) => inserted + updated > 0);
   await read(async (client) => {
     await recordWritten(
@@ -97,10 +91,22 @@ export async function finalizeSink(sink: Sink, flows: readonly LoadedFlow[]): Pr
       sink,
       written.map(({ target }) => target),
     );
-    await recordFinished(client, sink, tablesOf(planFlows), true);
-    await recordFinished(client, sink, tablesOf(failed), false);
+    await recordOutcome(client, sink, planFlows, checks);
   });
   return checks;
+}
+
+/** Records these flows' tables as finished, but for those of any flow that still lacks a key or an index. */
+export async function recordOutcome(
+  client: Client,
+  sink: Sink,
+  flows: readonly PlanFlow[],
+  checks: readonly Check[],
+): Promise<void> {
+  const missing = checks.filter(({ kind, status }) => status === "failed" && kind !== "count" && kind !== "expect");
+  const failed = sink.plan.flows.filter(({ name }) => missing.some(({ flow }) => flow === name));
+  await recordFinished(client, sink, tablesOf(flows), true);
+  await recordFinished(client, sink, tablesOf(failed), false);
 }
 
 function tablesOf(flows: readonly PlanFlow[]): string[] {
@@ -120,14 +126,8 @@ function unfinishedFlows(
     .map((flow) => ({ flow, written: [], sourceSequences: {} }));
 }
 
-/** Two validations of one table would only wait for each other. */
-function byTable(keys: readonly UncheckedKey[]): UncheckedKey[][] {
-  const groups = new Map<number, UncheckedKey[]>();
-  for (const key of keys) groups.set(key.table.oid, [...(groups.get(key.table.oid) ?? []), key]);
-  return [...groups.values()];
-}
-
-async function restore(client: Client, sink: Sink, change: RecordedChange): Promise<Check[]> {
+/** Undoes a change. There is a check only if that fails. */
+export async function restore(client: Client, sink: Sink, change: RecordedChange): Promise<Check[]> {
   const failure = await undo(client, sink, change);
   if (failure === undefined) return [];
   const message = `the ${change.kind} of \`${change.table}\` could not be undone, and its statement is in _ferry_restore: ${failure}`;

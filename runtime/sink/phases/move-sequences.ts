@@ -5,14 +5,15 @@ import { runAction } from "../alter/index.js";
 import type { Table } from "../inspect/index.js";
 import type { LoadedFlow, Sink } from "../session/index.js";
 
-/** Moves the sequence behind each mapped column past the loaded ids and the source's own, and never backwards. */
+/** Moves the sequence behind each mapped column past the loaded ids and the source's own, and never backwards. Gives their names. */
 export async function moveSequences(
   client: Client,
   sink: Sink,
-  loaded: LoadedFlow,
+  loaded: Pick<LoadedFlow, "sourceSequences">,
   target: PlanTarget,
   table: Table,
-): Promise<void> {
+): Promise<string[]> {
+  const moved: string[] = [];
   const sources = new Map(Object.entries(loaded.sourceSequences));
   for (const { name, copies, identity } of target.columns) {
     const sequence = table.columns.find((column) => column.name === name)?.sequence;
@@ -23,5 +24,7 @@ export async function moveSequences(
     if (identity !== undefined && table.createdByFerryc)
       await client.query(sink.sqlOf(identity), [sourceValue ?? null]);
     else await runAction(client, { kind: "move sequence", table, column: name, sequence, sourceValue });
+    moved.push(sequence);
   }
+  return moved;
 }

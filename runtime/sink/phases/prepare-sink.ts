@@ -7,6 +7,7 @@ import {
   type PreparedFlow,
   pendingChanges,
   preparedFlows,
+  recordChange,
   recordCreated,
   recordFoundEmpty,
   recordLoaded,
@@ -21,12 +22,14 @@ import {
   planIndexes,
   planKey,
   planTriggers,
+  planTriggersToFollow,
   refuseSuspendedByOthers,
   undoEarlierRuns,
 } from "../alter/index.js";
 import { columnParts, describeTargets, laterParts, type Table } from "../inspect/index.js";
 import { countRows, type FlowLoad, inSink, type Load, type Sink } from "../session/index.js";
 import { emptyTargets } from "./empty-targets.js";
+import { suspendForeignKeys } from "./suspend-foreign-keys.js";
 import { alignKeyTables, createWorkTables } from "./work-tables.js";
 
 /**
@@ -44,6 +47,7 @@ export function prepareSink(
       await forgetGoneTables(client);
       return preparedFlows(client, sink);
     });
+    if (load.follows) await suspendForeignKeys(client, sink, load);
     if (load.existingRows === "fresh" && [...earlier.values()].every((targets) => targets === null)) {
       await emptyTargets(client, sink, load, () => onFresh(client));
     }
@@ -53,7 +57,7 @@ export function prepareSink(
       const flow = flowLoad.flow.name;
       const { targets, tables } = await inSink(client, sink, async () => {
         const found = earlier.get(flow) ?? (await beginFlow(client, sink, flowLoad));
-        const ready = await readyTargets(client, sink, flowLoad);
+        const ready = await readyTargets(client, sink, flowLoad, load.follows);
         await recordFoundEmpty(
           client,
           sink,
@@ -92,7 +96,12 @@ async function beginFlow(client: Client, sink: Sink, load: FlowLoad): Promise<Pr
   return targets;
 }
 
-async function readyTargets(client: Client, sink: Sink, load: FlowLoad): Promise<ReadonlyMap<string, Table>> {
+async function readyTargets(
+  client: Client,
+  sink: Sink,
+  load: FlowLoad,
+  follows = false,
+): Promise<ReadonlyMap<string, Table>> {
   const changes = await pendingChanges(client, sink, { kind: "dropped foreign key" });
   // A dropped foreign key can come back, as it must on any exit, only if what it refers to has its key.
   const referenced = changes.flatMap(({ detail }) => detail?.references.table ?? []);
@@ -115,13 +124,18 @@ async function readyTargets(client: Client, sink: Sink, load: FlowLoad): Promise
     const table = tables.get(target.table);
     if (table === undefined) continue;
     await recordLoaded(client, sink, table.name, table.createdByFerryc ? laterParts(target) : []);
+    if (follows)
+      await recordChange(client, sink, table.oid, { kind: "followed table", name: load.flow.name, statement: "" });
     await applyActions(client, sink, [
       ...(await planAutovacuum(client, target, table)),
       ...(await planIndexes(client, sink, load, target, table)),
       ...(await planEnumCasts(client, target, table)),
     ]);
   }
-  await applyActions(client, sink, await planTriggers(client, sink, load.flow, tables));
+  const triggers = follows
+    ? await planTriggersToFollow(client, sink, [load.flow])
+    : await planTriggers(client, sink, load.flow, tables);
+  await applyActions(client, sink, triggers);
   return tables;
 }
 

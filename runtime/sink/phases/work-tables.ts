@@ -13,8 +13,8 @@ export async function createWorkTables(client: Client, sink: Sink, { flow, condi
   for (const change of await pendingChanges(client, sink, { kind: "work table", name: flow.name })) {
     await undo(client, sink, change);
   }
-  if (flow.workTables.length === 0) return;
   await runSteps(client, sink, flow.programs.begin, conditions);
+  if (flow.workTables.length === 0) return;
   const { rows } = await client.query<{ oid: number; name: string }>(
     "SELECT quote_ident(name)::regclass::oid AS oid, quote_ident(name) AS name FROM unnest($1::text[]) AS name",
     [flow.workTables],

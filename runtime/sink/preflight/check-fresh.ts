@@ -54,7 +54,8 @@ export async function checkFresh(
   if (tables.length === 0) return [];
   return [
     ...(await checkReaders(client, sink, flows, tables, sameDatabase)),
-    ...(await checkDependents(client, sink, flows, tables)),
+    // Following has rules of its own for what depends on a target, and suspends the foreign keys first.
+    ...(load.follows ? [] : await checkDependents(client, sink, flows, tables)),
     ...tables
       .filter(({ createdBy }) => createdBy !== null && createdBy !== sink.plan.name)
       .map(({ name, createdBy }) => ({
@@ -183,6 +184,7 @@ export async function rowsAtStake(
   sink: Sink,
   target: PlanTarget,
   table: Table,
+  follows = false,
 ): Promise<{ readonly refusals: readonly Refusal[]; readonly unfamiliar: number }> {
   const { rows: family } = await client.query<{ relation: number }>(FAMILY, [[table.oid]]);
   const loaders = await loadersOf(
@@ -195,7 +197,9 @@ export async function rowsAtStake(
   const rows = familiar && others.length === 0 ? 0 : await countRows(client, sink, target);
   const refusals = (rows > 0 ? others : []).map(({ migration }) => ({
     message: `--fresh cannot empty \`${table.name}\`: the migration \`${migration}\` has loaded rows into it`,
-    help: "remove this migration's rows yourself and run with --append, or empty the table yourself",
+    help: follows
+      ? "write to another table or schema, or empty the table yourself"
+      : "remove this migration's rows yourself and run with --append, or empty the table yourself",
   }));
   return { refusals, unfamiliar: rows };
 }

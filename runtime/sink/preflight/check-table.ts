@@ -12,6 +12,7 @@ import {
 } from "../inspect/index.js";
 import type { Load, Refusal, Sink } from "../session/index.js";
 import { checkColumns } from "./check-columns.js";
+import { checkFollowed } from "./check-followed.js";
 
 /** A target whose table is there already, and will still be after any `--fresh`. */
 export interface ExistingTarget {
@@ -29,8 +30,9 @@ type Rule = (client: Client, existing: ExistingTarget) => Promise<readonly Refus
 /** Each stage relies on those before it: a table cannot be read without the right to. */
 const STAGES: readonly (readonly Rule[])[] = [
   [isTable],
+  [isOwnedToFollow],
   [hasPrivileges],
-  [isEmpty, fitsColumns, hasKey, keyComparesAsItsColumns, movesSequences, canBeAltered, cascadesNowhere],
+  [isEmpty, fitsColumns, hasKey, keyComparesAsItsColumns, movesSequences, canBeAltered, cascadesNowhere, canBeFollowed],
 ];
 
 export async function checkTable(client: Client, existing: ExistingTarget): Promise<readonly Refusal[]> {
@@ -54,10 +56,33 @@ function isTable(_: Client, existing: ExistingTarget): Refusal[] {
   ];
 }
 
+async function isOwnedToFollow(client: Client, existing: ExistingTarget): Promise<Refusal[]> {
+  const { table, load } = existing;
+  if (!load.follows || table.owned) return [];
+  const { rows } = await client.query<{ role: string }>("SELECT quote_ident(current_user) AS role");
+  return rows.map(({ role }) =>
+    refusal(
+      existing,
+      `the role ${role} does not own \`${table.name}\`, which following alters until cutover`,
+      `connect as its owner, or run ALTER TABLE ${quoteName(table.name)} OWNER TO ${role}`,
+    ),
+  );
+}
+
+function canBeFollowed(client: Client, { load, flow, target, table }: ExistingTarget): Promise<Refusal[]> | Refusal[] {
+  return load.follows ? checkFollowed(client, flow, target, table) : [];
+}
+
+/** The command that starts this load over. */
+function freshCommand({ follows }: Load): string {
+  return `\`ferryc ${follows ? "follow" : "run"} --fresh\``;
+}
+
 async function hasPrivileges(client: Client, existing: ExistingTarget): Promise<Refusal[]> {
   const { flow, target, table, load } = existing;
   const needed = ["SELECT", "INSERT"];
-  if (flow.mode === "upsert") needed.push(target.parent === undefined ? "UPDATE" : "DELETE");
+  if (load.follows) needed.push("UPDATE", "DELETE");
+  else if (flow.mode === "upsert") needed.push(target.parent === undefined ? "UPDATE" : "DELETE");
   if (load.existingRows === "fresh") needed.push("TRUNCATE");
   const { rows } = await client.query<{ missing: string; role: string }>(
     `SELECT string_agg(needed, ', ') AS missing, quote_ident(current_user) AS role FROM unnest($2::text[]) AS needed
@@ -75,8 +100,12 @@ async function hasPrivileges(client: Client, existing: ExistingTarget): Promise<
 
 async function isEmpty(client: Client, existing: ExistingTarget): Promise<Refusal[]> {
   const { flow, table, load } = existing;
-  if (flow.mode === "upsert" || load.existingRows !== "refuse") return [];
+  if ((flow.mode === "upsert" && !load.follows) || load.existingRows !== "refuse") return [];
   const { rows } = await client.query(`SELECT FROM ${quoteName(table.name)} LIMIT 1`);
+  if (load.follows) {
+    const problem = `\`${table.name}\` already holds rows, and following needs empty targets`;
+    return rows.map(() => refusal(existing, problem, `${freshCommand(load)} empties the targets and starts over`));
+  }
   return rows.map(() =>
     refusal(
       existing,
@@ -86,11 +115,11 @@ async function isEmpty(client: Client, existing: ExistingTarget): Promise<Refusa
   );
 }
 
-async function fitsColumns(client: Client, { flow, target, table, added }: ExistingTarget): Promise<Refusal[]> {
+async function fitsColumns(client: Client, { load, flow, target, table, added }: ExistingTarget): Promise<Refusal[]> {
   const refusals = await checkColumns(client, flow, target, table);
   const recreate = added
     ? `; --fresh does not create the table anew, which would lose ${added.join(", ")}`
-    : "; or `ferryc run --fresh` creates the table anew";
+    : `; or ${freshCommand(load)} creates the table anew`;
   return table.createdByFerryc ? refusals.map(({ message, help }) => ({ message, help: help + recreate })) : refusals;
 }
 
@@ -104,7 +133,7 @@ function hasKey(_: Client, existing: ExistingTarget): Refusal[] {
       refusal(
         existing,
         `\`${table.name}\` was created with a key other than ${key}`,
-        "`ferryc run --fresh` creates it anew",
+        `${freshCommand(existing.load)} creates it anew`,
       ),
     ];
   }
@@ -160,7 +189,7 @@ async function canBeAltered(client: Client, existing: ExistingTarget): Promise<R
   const blocked = (action: string, otherwise: string): void => {
     refusals.push(refusal(existing, `the role may not ${action}`, `connect as the tables' owner, or ${otherwise}`));
   };
-  for (const key of sink.database.foreignKeys === "defer" ? table.foreignKeys : []) {
+  for (const key of sink.database.foreignKeys === "defer" && !existing.load.follows ? table.foreignKeys : []) {
     if (!key.enforced || (table.owned && key.restorable)) continue;
     blocked(`drop and restore the foreign key \`${key.name}\``, "set `foreign_keys: enforce` on the connection");
   }

@@ -2,7 +2,14 @@ import type { Client } from "pg";
 import type { PlanFlow } from "../../plan/index.js";
 import { createSchema, withClient } from "../../postgres/index.js";
 import { inspectStore, refuseUnlessMigratable } from "../../store/index.js";
-import { createEnums, sortForFresh, suspendedByOthers, undoEarlierRuns } from "../alter/index.js";
+import {
+  createEnums,
+  type Hazards,
+  planHazards,
+  sortForFresh,
+  suspendedByOthers,
+  undoEarlierRuns,
+} from "../alter/index.js";
 import {
   describeTargets,
   existingEnums,
@@ -21,6 +28,7 @@ import {
   refuse,
   type Sink,
 } from "../session/index.js";
+import { checkConnectionToFollow } from "./check-followed.js";
 import { checkFresh, checkKeptTable, rowsAtStake } from "./check-fresh.js";
 import { checkReferences } from "./check-references.js";
 import { checkTable } from "./check-table.js";
@@ -57,6 +65,7 @@ export function preflightSink(
   sameDatabase: Readonly<Record<string, string>>,
 ): Promise<Preflight> {
   return withClient(sink.database, async (client) => {
+    if (load.follows) refuse(checkConnectionToFollow(sink));
     const rehearse = <T>(work: () => Promise<T>): Promise<T> => inSink(client, sink, work, { rollBack: true });
     refuse(await rehearse(async () => [...(await checkServer(client, sink)), ...(await checkNames(client, load))]));
     await checkStore(client, sink);
@@ -64,12 +73,13 @@ export function preflightSink(
       const checked = rehearse(() => checkFresh(client, sink, load, sameDatabase));
       refuse(await checked.catch((error: unknown) => [refusalFor(error, "--fresh")]));
     }
+    const hazards = load.follows ? await rehearse(() => planHazards(client, sink, load)) : undefined;
     const reports: FlowReport[] = [];
     const findings = new Map<string, FlowFindings>();
     // A transaction for each flow, since one for hundreds of tables would run out of locks.
     for (const flowLoad of load.flows) {
       const { name } = flowLoad.flow;
-      const report = await rehearse(() => checkFlow(client, sink, load, flowLoad)).catch(
+      const report = await rehearse(() => checkFlow(client, sink, load, flowLoad, hazards)).catch(
         (error: unknown): FlowReport => ({
           refusals: [refusalFor(error, `flows[${name}]`)],
           warnings: [],
@@ -79,10 +89,10 @@ export function preflightSink(
       reports.push(report);
       if (report.findings) findings.set(name, report.findings);
     }
-    refuse(reports.flatMap(({ refusals }) => refusals));
+    refuse([...reports.flatMap(({ refusals }) => refusals), ...(hazards?.refusals ?? [])]);
     const { rows } = await client.query<{ name: string }>("SELECT pg_catalog.current_database() AS name");
     return {
-      warnings: reports.flatMap(({ warnings }) => warnings),
+      warnings: [...reports.flatMap(({ warnings }) => warnings), ...(hazards?.notices ?? [])],
       findings,
       databaseName: rows[0]?.name ?? "",
       unfamiliarRows: reports.flatMap(({ unfamiliarRows }) => unfamiliarRows),
@@ -157,7 +167,13 @@ async function checkServer(client: Client, { database }: Sink): Promise<readonly
   });
 }
 
-async function checkFlow(client: Client, sink: Sink, load: Load, flowLoad: FlowLoad): Promise<FlowReport> {
+async function checkFlow(
+  client: Client,
+  sink: Sink,
+  load: Load,
+  flowLoad: FlowLoad,
+  hazards?: Hazards,
+): Promise<FlowReport> {
   const { flow, conditions } = flowLoad;
   const fresh = load.existingRows === "fresh";
   await createSchema(client, sink.database.schema);
@@ -178,22 +194,22 @@ async function checkFlow(client: Client, sink: Sink, load: Load, flowLoad: FlowL
     }
     refusals.push(...unfit);
     if (!fresh || unfit.length > 0) continue;
-    const atStake = await rowsAtStake(client, sink, target, table);
+    const atStake = await rowsAtStake(client, sink, target, table, load.follows);
     refusals.push(...atStake.refusals);
     if (atStake.unfamiliar > 0) report.unfamiliarRows.push({ table: table.name, rows: atStake.unfamiliar });
     if (parts) report.warnings.push(`--fresh truncates \`${table.name}\`, to keep ${parts.added.join(", ")}`);
   }
-  const triggers = kept.size > 0 ? await firingTriggers(client, sink.database, flow, fresh) : [];
+  const triggers = kept.size > 0 && !load.follows ? await firingTriggers(client, sink.database, flow, fresh) : [];
   report.warnings.push(...triggerNotice(sink.database, flow, triggers));
   refusals.push(
     ...(await checkTriggers(client, sink, flow, triggers)),
     ...(await checkReferences(client, sink, flow, kept)),
   );
-  if (refusals.length > 0) return report;
+  if (refusals.length > 0 || hazards?.refusals.length) return report;
   const firing = sink.database.triggers === "fire" ? triggers : [];
   report.findings = await flowFindings(client, sink, load, flowLoad, kept, firing);
   const informed = { flow, conditions: [...conditions, ...report.findings.conditions] };
-  refusals.push(...(await rehearseFlow(client, sink, informed, { tables, kept })));
+  refusals.push(...(await rehearseFlow(client, sink, informed, { tables, kept }, load.follows)));
   return report;
 }
 

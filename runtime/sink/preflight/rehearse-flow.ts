@@ -1,6 +1,6 @@
 import type { Client } from "pg";
 import { applies, type ProgramName, PROGRAMS, type Step } from "../../plan/index.js";
-import { planEnumCasts, planKey, planTriggers, runAction } from "../alter/index.js";
+import { planEnumCasts, planKey, planTriggers, planTriggersToFollow, runAction } from "../alter/index.js";
 import { missingIndexes, type Table } from "../inspect/index.js";
 import {
   attempt,
@@ -11,6 +11,7 @@ import {
   type Refusal,
   type Sink,
 } from "../session/index.js";
+import { stepsOfFollowing } from "./steps-of-following.js";
 
 export interface FoundTargets {
   readonly tables: ReadonlyMap<string, Table>;
@@ -27,6 +28,7 @@ export async function rehearseFlow(
   sink: Sink,
   { flow, conditions }: FlowLoad,
   { tables, kept }: FoundTargets,
+  follows = false,
 ): Promise<readonly Refusal[]> {
   const refusals: Refusal[] = [];
   const run = async (steps: readonly Step[], prefix = ""): Promise<void> => {
@@ -49,7 +51,10 @@ export async function rehearseFlow(
       sink,
       dropped.map(({ create }) => create),
     );
-  for (const action of await planTriggers(client, sink, flow, kept)) await runAction(client, action);
+  const triggers = follows
+    ? await planTriggersToFollow(client, sink, [flow])
+    : await planTriggers(client, sink, flow, kept);
+  for (const action of triggers) await runAction(client, action);
   for (const target of flow.targets) {
     const table = kept.get(target.table);
     if (refusals.length > 0) break;
@@ -85,9 +90,19 @@ export async function rehearseFlow(
     Object.entries(PROGRAMS).flatMap(([name, each]) =>
       each.rehearsal === rehearsal ? staged[name as ProgramName] : [],
     );
+  if (follows && refusals.length === 0) await client.query("SAVEPOINT unloaded");
   await run(programs("run"));
   await run([...programs("explain"), ...flow.expect.map(({ step }) => step)], "EXPLAIN ");
-  return refusals;
+  if (!follows || refusals.length > 0) return refusals;
+  await client.query("ROLLBACK TO unloaded");
+  for (const { step, values, explained } of stepsOfFollowing(flow, conditions)) {
+    try {
+      await client.query((explained ? "EXPLAIN " : "") + sink.sqlOf(step), values);
+    } catch (error) {
+      return [refusalFor(error, `${step.file}, step \`${step.name}\``)];
+    }
+  }
+  return [];
 }
 
 /** Postgres's answer as a refusal. Any other failure, such as a lost connection, is thrown again. */
@@ -99,6 +114,12 @@ export function refusalFor(error: unknown, place: string): Refusal {
 
 function remedy({ code, message }: Objection): string {
   if (code === "42501") return "grant that to the sink's role, or connect as another";
+  if (/ON CONFLICT.* rules/.test(message)) {
+    return "Postgres heeds such a rule even while it is disabled: DROP RULE, and create it again afterwards";
+  }
+  if (/replica identity/.test(message)) {
+    return "take the table out of the sink's publication, or publish its tables by name in place of all of them";
+  }
   if (/-x-icu\b|\bICU\b/.test(message)) {
     return "changing or ignoring case and matching patterns need ICU, which this server lacks: use a Postgres that was built with it, or take those out of the flow";
   }

@@ -1,0 +1,62 @@
+import type { Client, QueryResult } from "pg";
+import { EXIT, FerryError } from "../../common/index.js";
+import type { PlanFlow } from "../../plan/index.js";
+import { quoteName, quoteText, withClient } from "../../postgres/index.js";
+import { applyActions, planTriggersToFollow } from "../alter/index.js";
+import { checkConnectionToFollow } from "../preflight/index.js";
+import { suspendForeignKeys } from "../phases/index.js";
+import { inSink, type Load, refuse, type Sink } from "../session/index.js";
+
+// A foreign key has internal triggers on both its tables. Of a partition's triggers, only those for each row fire.
+const hazardsOf = (tables: readonly string[]): string => `
+  WITH RECURSIVE part (target, relation) AS (
+    SELECT target, target FROM unnest(ARRAY[${tables.map(quoteText).join(", ")}]::regclass[]::oid[]) AS target
+    UNION SELECT target, inhrelid FROM part JOIN pg_inherits ON inhparent = relation)
+  SELECT DISTINCT format('%s \`%s\`', kind, name) AS hazard, (SELECT relname FROM pg_class WHERE oid = target) AS table
+  FROM part, LATERAL (
+    SELECT 'the foreign key', (SELECT conname FROM pg_constraint WHERE oid = tgconstraint AND contype = 'f'), 'A'
+    FROM pg_trigger WHERE tgrelid = relation AND tgisinternal
+    UNION ALL
+    SELECT 'the trigger', tgname, tgenabled::text FROM pg_trigger
+    WHERE tgrelid = relation AND NOT tgisinternal AND (relation = target OR tgtype & 1 = 1)
+    UNION ALL
+    SELECT 'the rule', rulename, ev_enabled::text FROM pg_rewrite WHERE ev_class = relation AND relation = target
+    UNION ALL
+    SELECT 'the inheriting table', relname, 'A' FROM pg_class WHERE oid = relation AND oid <> target AND NOT relispartition
+  ) AS found (kind, name, state)
+  WHERE name IS NOT NULL
+    AND state IN ('A', CASE current_setting('session_replication_role') WHEN 'replica' THEN 'R' ELSE 'O' END)
+  ORDER BY 2, 1`;
+
+/**
+ * For each transaction that applies changes, before it deletes anything. It throws if a target has gained something
+ * that a delete or an insert would set off. Its lock, which any write takes, then keeps the target from gaining one.
+ */
+export async function refuseUnguarded(client: Client, _sink: Sink, flow: PlanFlow): Promise<void> {
+  const tables = flow.targets.map(({ table }) => quoteName(table));
+  const results: unknown = await client.query(`LOCK ${tables.join(", ")} IN ROW EXCLUSIVE MODE; ${hazardsOf(tables)}`);
+  const [, { rows }] = results as [QueryResult, QueryResult<{ hazard: string; table: string }>];
+  if (rows.length === 0) return;
+  const gains = rows.map(({ hazard, table }) => `\`${table}\` has gained ${hazard}`).join(", and ");
+  throw new FerryError({
+    code: "F0636",
+    exit: EXIT.unfinished,
+    message: `flows[${flow.name}]: ${gains}, which a change would set off, since it deletes rows and inserts them again`,
+    help: "run `ferryc follow` again, which suspends such things until cutover or says why it cannot",
+  });
+}
+
+/** For a follower that starts again: suspends what the targets of these loaded flows have gained, or refuses it. */
+export async function suspendAgain(sink: Sink, load: Load): Promise<void> {
+  refuse(checkConnectionToFollow(sink));
+  if (load.flows.length === 0) return;
+  await withClient(sink.database, async (client) => {
+    const { hasTriggers, notices } = await suspendForeignKeys(client, sink, load);
+    for (const { flow } of hasTriggers ? load.flows : []) {
+      await inSink(client, sink, async () =>
+        applyActions(client, sink, await planTriggersToFollow(client, sink, [flow])),
+      );
+    }
+    for (const notice of notices) sink.notify?.(notice);
+  });
+}

@@ -1,0 +1,40 @@
+import type { Client } from "pg";
+import { FOLLOWING, type PlanTarget } from "../../plan/index.js";
+import { quoteName, withClient } from "../../postgres/index.js";
+import type { Check } from "../../results/index.js";
+import { pendingChanges } from "../../store/index.js";
+import { applyActions, planLookups } from "../alter/index.js";
+import { describeTable } from "../inspect/index.js";
+import { buildIndexes, buildKey, restore } from "../phases/index.js";
+import { type FlowLoad, inMaintenance, inParallel, runSteps, type Sink } from "../session/index.js";
+
+/**
+ * Gives a loaded flow's tables all that changes and readers need. Only `unique:` waits for cutover: a duplicate may
+ * pass, and one that stays must then fail as it would in a run.
+ */
+export async function readyToFollow(sink: Sink, { flow, conditions }: FlowLoad): Promise<readonly Check[]> {
+  const load = { flow, conditions: [...conditions, ...FOLLOWING] };
+  const checks = await inParallel(sink, flow.targets, (client, target) =>
+    inMaintenance(client, sink, () => readyTarget(client, sink, load, target)),
+  );
+  const tables = [...flow.targets.map(({ table }) => table), ...flow.workTables].map(quoteName);
+  await withClient(sink.database, async (client) => {
+    await inMaintenance(client, sink, () => runSteps(client, sink, flow.follow?.index ?? [], load.conditions));
+    await inMaintenance(client, sink, () => client.query(`ANALYZE ${tables.join(", ")}`));
+  });
+  return checks.flat();
+}
+
+async function readyTarget(client: Client, sink: Sink, load: FlowLoad, target: PlanTarget): Promise<Check[]> {
+  let table = await describeTable(client, sink, target.table);
+  if (table === undefined) return [];
+  const checks = await buildKey(client, sink, load.flow, target, table);
+  for (const change of await pendingChanges(client, sink, { tables: [table] })) {
+    if (change.kind !== "dropped index" && change.kind !== "paused autovacuum") continue;
+    checks.push(...(await restore(client, sink, change)));
+  }
+  table = (await describeTable(client, sink, target.table)) ?? table;
+  await applyActions(client, sink, await planLookups(client, load, target, table));
+  const indexes = target.indexes.filter(({ duplicates }) => duplicates === undefined);
+  return [...checks, ...(await buildIndexes(client, sink, load.flow, { ...target, indexes }, table))];
+}
