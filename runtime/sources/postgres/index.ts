@@ -1,4 +1,5 @@
-// A Postgres server. `connect/` reaches it, `catalog/` describes its tables, and `read/` reads their rows.
+// A Postgres server. `connect/` reaches it, `catalog/` describes its tables, `read/` reads their rows, and
+// `log/` follows their changes.
 
 import { type Connector, TRIGGERS_OPTION } from "../connector/index.js";
 // Not through its folder's entry, which loads the driver.

@@ -16,6 +16,7 @@ export interface CatalogRelation {
   readonly key: readonly CatalogColumn[];
   /** Tables that inherit from it. Its key says nothing of their rows, as it does of a partition's. */
   readonly children: readonly string[];
+  readonly isPartitioned: boolean;
   /** Of it and all below it. A view has none. */
   readonly pages: number;
 }
@@ -56,12 +57,12 @@ export function meaningsOf(entity: string, ownSchema: string): readonly Named[] 
 /** The first of `meanings` that exists. Names are compared as text, since Postgres would cut a long one short. */
 export async function readRelation(client: Client, meanings: readonly Named[]): Promise<CatalogRelation | undefined> {
   for (const { schema, name } of meanings) {
-    const found = await client.query<{ oid: number }>(
-      `SELECT class.oid FROM ${READABLE} AND nspname = $1::text AND relname = $2::text`,
+    const found = await client.query<{ oid: number; isPartitioned: boolean }>(
+      `SELECT class.oid, relkind = 'p' AS "isPartitioned" FROM ${READABLE} AND nspname = $1::text AND relname = $2::text`,
       [schema, name],
     );
-    const oid = found.rows[0]?.oid;
-    if (oid === undefined) continue;
+    if (!found.rows[0]) continue;
+    const { oid, isPartitioned } = found.rows[0];
     const { rows } = await client.query<{ members: number[]; children: string[]; pages: number; key: string[] }>(
       FAMILY,
       [oid],
@@ -71,7 +72,8 @@ export async function readRelation(client: Client, meanings: readonly Named[]): 
     const key = keyNames.flatMap((keyName) => columns.find((column) => column.field.name === keyName) ?? []);
     // A child may drop the NOT NULL that it inherited, and then the key identifies nothing.
     const holds = key.every((column) => !column.field.nullable);
-    return { oid, schema, name, sql: quoteRelation({ schema, name }), columns, key: holds ? key : [], children, pages };
+    const sql = quoteRelation({ schema, name });
+    return { oid, schema, name, sql, columns, key: holds ? key : [], children, isPartitioned, pages };
   }
   return undefined;
 }

@@ -4,5 +4,6 @@ export { type CatalogRelation, entitySchema, meaningsOf, readRelation, unknownEn
 export type { CatalogColumn } from "./columns.js";
 export { listAncestors, listTables } from "./list-tables.js";
 export { refuseUnfitEntity } from "./refuse-unfit-entity.js";
+export { rowInput } from "./row-input.js";
 export { readSequence } from "./sequence-value.js";
 export { surveyPostgres } from "./survey.js";

@@ -24,7 +24,7 @@ const SSL_FLAGS: Readonly<Record<string, string>> = Object.fromEntries([
   ...["false", "f", "no", "n", "off", "0"].map((flag) => [flag, "prefer"] as const),
 ]);
 
-export type Attempt = ClientConfig & { readonly requiresChannelBinding: boolean };
+export type Attempt = ClientConfig & { readonly requiresChannelBinding: boolean; readonly replication?: "database" };
 
 /**
  * The ways to connect that a URL allows, in the order to try them. The URL means what it does to `psql`. The driver's

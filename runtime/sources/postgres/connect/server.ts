@@ -16,6 +16,8 @@ export interface Server {
   readonly name: string;
   readonly schema: string;
   readonly connect: () => Promise<pg.Client>;
+  /** A replication connection, which is never taken back. */
+  readonly connectForLog: () => Promise<pg.Client>;
   /** Takes back a client that is in no transaction, for the next `connect`. */
   readonly release: (client: pg.Client) => Promise<void>;
   /** Ends every client that is still connected. */
@@ -85,6 +87,7 @@ export function openServer(
     name,
     schema: schemaOf(name, url, options.schema),
     connect: async () => idle.take() ?? connectForWork(),
+    connectForLog: () => connect({ replication: "database" }),
     release: async (client) => (clients.has(client) ? idle.keep(client) : undefined),
     async close() {
       await Promise.all([...clients].map((client) => client.end()));

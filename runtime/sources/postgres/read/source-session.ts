@@ -16,6 +16,9 @@ WHERE pid = pg_backend_pid() AND pg_relation_filenode(relation) IS NOT NULL
     ELSE relkind <> 'S' AND relfilenode NOT IN (0, pg_relation_filenode(relation))
   END`;
 
+/** A table was rewritten while a read with a snapshot of its own waited for it. Another read will see its rows. */
+export class StaleSnapshot extends Error {}
+
 /** The source's read-only transactions. Lookups take turns, and copies run side by side. */
 export class SourceSession {
   readonly #server: Server;
@@ -50,14 +53,16 @@ export class SourceSession {
   /** A query's rows as a binary `COPY` stream. `prepare` gives the query, in the transaction that will run it. */
   async *copy(
     prepare: (client: Client, encoding: string) => Promise<string>,
-    { snapshot, signal }: ReadOptions,
+    { snapshot, signal }: Pick<ReadOptions, "snapshot" | "signal">,
   ): AsyncGenerator<Buffer> {
     const client = await this.#begin(snapshot);
     let committed = false;
     try {
       const query = await untilAborted(prepare(client, this.#encoding), signal);
       yield* copyOut(client, `COPY (\n${query}\n) TO STDOUT (FORMAT binary)`, signal);
-      const [rewritten] = snapshot ? (await client.query<{ name: string }>(REWRITTEN)).rows : [];
+      const [rewritten] = (await client.query<{ name: string }>(REWRITTEN)).rows;
+      if (rewritten && !snapshot)
+        throw new StaleSnapshot(`${rewritten.name} was truncated or rewritten as it was read`);
       if (rewritten) {
         throw new Error(`${rewritten.name} was truncated, rewritten or replaced since the run's snapshot was taken`);
       }

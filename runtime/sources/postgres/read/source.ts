@@ -12,8 +12,11 @@ import {
 } from "../../../postgres/index.js";
 import type {
   Batch,
+  ChangeKey,
+  ChangeLog,
   Inspection,
   KeyMatch,
+  LogScope,
   Partitioning,
   Range,
   ReadOptions,
@@ -32,9 +35,12 @@ import {
   readRelation,
   readSequence,
   refuseUnfitEntity,
+  rowInput,
   unknownEntity,
 } from "../catalog/index.js";
 import { openServer, type Server } from "../connect/index.js";
+import { PostgresChangeLog } from "../log/index.js";
+import { changeKeyOf, keyTextsQuery, printKeys, queryByChangeKey } from "./change-keys.js";
 import type { Rows, RowValue } from "./copy-rows.js";
 import { keyColumns, keyOrder, queryIn } from "./extract-query.js";
 import { cutRanges, joinedFilter, rangeFilter } from "./key-ranges.js";
@@ -47,14 +53,15 @@ import {
   readStagedEntity,
   type StagedEntity,
 } from "./row-records.js";
-import { SourceSession } from "./source-session.js";
+import { SourceSession, StaleSnapshot } from "./source-session.js";
 import { compareForms, dependsOnServer, reasonIn, screened, withStandIns } from "./unfit-values.js";
 
 const LOST_SNAPSHOT = /^(ImportSnapshot|SetTransactionSnapshot)$/;
+const KEYS_AT_A_TIME = { chunkRecords: 10_000, chunkBytes: 4 * 2 ** 20 };
 
 export function openPostgresSource(name: string, options: ConnectionOptions, notify?: Notify): Source {
   // An idle connection counts against `source_max_connections` too.
-  return new PostgresSource(openServer(name, options, { mostIdle: 1, notify }));
+  return new PostgresSource(openServer(name, options, { mostIdle: 1, notify }), notify);
 }
 
 type Query = (client: Client) => Promise<{ readonly text: string; readonly matches?: KeyMatch[] }>;
@@ -71,7 +78,10 @@ class PostgresSource implements Source {
   readonly #staged = new Map<string, StagedEntity>();
   #forms: ValueForms | undefined;
 
-  constructor(server: Server) {
+  readonly #notify: Notify | undefined;
+
+  constructor(server: Server, notify: Notify | undefined) {
+    this.#notify = notify;
     this.#server = server;
     this.#session = new SourceSession(server);
   }
@@ -168,11 +178,35 @@ class PostgresSource implements Source {
     );
   }
 
+  changeLog(scope: LogScope): ChangeLog {
+    return new PostgresChangeLog(this.#server, scope, this.#notify);
+  }
+
+  async *changeKeys(input: PlanInput, options: ReadOptions): AsyncGenerator<readonly ChangeKey[]> {
+    const rows = rowInput(input);
+    const entity = await this.#stagedEntity(rows, this.#extract(rows, options));
+    const fields = entity.key.map(({ field }): Field => ({ ...field, type: { kind: "utf8" } }));
+    const query = { text: keyTextsQuery(entity), fields };
+    const stream = this.#session.copy(
+      (client, encoding) => screened(client, query, { encoding, intervals: false }),
+      options,
+    );
+    try {
+      for await (const batch of rowBatches(stream, KEYS_AT_A_TIME, fields.length)) {
+        const keys = Array.from({ length: batch.size }, (_, row) => changeKeyOf(batch.values(row)));
+        yield keys.filter((key) => key !== null);
+      }
+    } catch (error) {
+      options.signal.throwIfAborted();
+      throw this.#failure(input.entity, "rows", error);
+    }
+  }
+
   isTransient(error: unknown): boolean {
     // The code for a snapshot whose holder has gone differs by version, and its message by language.
     const cause = causeOf(error);
     const routine = sqlState(cause) && cause instanceof Error && "routine" in cause ? String(cause.routine) : "";
-    return classifyError(error) === "transient" || LOST_SNAPSHOT.test(routine);
+    return classifyError(error) === "transient" || LOST_SNAPSHOT.test(routine) || cause instanceof StaleSnapshot;
   }
 
   close(): Promise<void> {
@@ -202,8 +236,10 @@ class PostgresSource implements Source {
         const entity = await this.#stagedEntity(input, extract);
         return (client) => queryByKey(client, entity, selection.keys);
       }
-      case "changed":
-        throw new Error("a Postgres source cannot be followed yet");
+      case "changed": {
+        const entity = await this.#stagedEntity(input, extract);
+        return async (client) => ({ text: await queryByChangeKey(client, entity, selection.keys) });
+      }
     }
   }
 
@@ -257,6 +293,8 @@ class PostgresSource implements Source {
         const rows = Array.from({ length: batch.size }, (_, record) => valuesOf(record));
         return ask((client, entity) => identifyRows(client, entity, rows));
       },
+      changeKeys: async (records) =>
+        records.length === 0 ? [] : ask((client, entity) => printKeys(client, entity, records.map(valuesOf))),
       describe: async (records) => describe(records.map(valuesOf), !options.stagedColumnsOnly),
     };
   }
@@ -325,11 +363,6 @@ function causeOf(error: unknown): unknown {
 
 function isUntranslatable(error: unknown): boolean {
   return sqlState(causeOf(error)) === "22P05";
-}
-
-function rowInput(input: PlanInput): RowInput {
-  if (input.shape !== "rows") throw new Error(`\`${input.entity}\` was not compiled for a Postgres source`);
-  return input;
 }
 
 /** Whether the source enforces the key that the plan takes it to have. */
