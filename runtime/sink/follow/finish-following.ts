@@ -4,7 +4,7 @@ import { withClient } from "../../postgres/index.js";
 import type { Check } from "../../results/index.js";
 import { pendingChanges, type RecordedChange } from "../../store/index.js";
 import { applyActions, planOriginDrops } from "../alter/index.js";
-import { describeRelation, describeTargets } from "../inspect/index.js";
+import { describeRelation, describeTargets, originReaders } from "../inspect/index.js";
 import {
   addForeignKeys,
   buildIndexes,
@@ -46,7 +46,12 @@ export async function finishFollowing(
       return table ? { loaded, target, table } : [];
     }),
   );
+  const readers = await originReaders(client, [...tables.values()]);
   for (const { loaded, target, table } of targets) {
+    for (const { reader } of readers.filter(({ oid }) => oid === table.oid)) {
+      const message = `${reader} reads the \`_ferry_origin_\` columns of \`${table.name}\`, which cutover drops: drop it, or define it without them`;
+      checks.push({ kind: "reader", flow: loaded.flow.name, name: table.name, status: "failed", message });
+    }
     checks.push(...(await buildKey(client, sink, loaded.flow, target, table)));
     checks.push(...(await buildIndexes(client, sink, loaded.flow, target, table)));
   }

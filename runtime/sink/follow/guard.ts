@@ -2,10 +2,11 @@ import type { Client, QueryResult } from "pg";
 import { EXIT, FerryError } from "../../common/index.js";
 import type { PlanFlow } from "../../plan/index.js";
 import { quoteName, quoteText, withClient } from "../../postgres/index.js";
+import { pendingChanges } from "../../store/index.js";
 import { applyActions, planTriggersToFollow } from "../alter/index.js";
 import { checkConnectionToFollow } from "../preflight/index.js";
 import { suspendForeignKeys } from "../phases/index.js";
-import { inSink, type Load, refuse, type Sink } from "../session/index.js";
+import { inSink, type Load, type Refusal, refuse, type Sink } from "../session/index.js";
 
 // A foreign key has internal triggers on both its tables. Of a partition's triggers, only those for each row fire.
 const hazardsOf = (tables: readonly string[]): string => `
@@ -37,11 +38,11 @@ export async function refuseUnguarded(client: Client, _sink: Sink, flow: PlanFlo
   const results: unknown = await client.query(`LOCK ${tables.join(", ")} IN ROW EXCLUSIVE MODE; ${hazardsOf(tables)}`);
   const [, { rows }] = results as [QueryResult, QueryResult<{ hazard: string; table: string }>];
   if (rows.length === 0) return;
-  const gains = rows.map(({ hazard, table }) => `\`${table}\` has gained ${hazard}`).join(", and ");
+  const gains = rows.map(({ hazard, table }) => `${hazard} of \`${table}\``).join(", ");
   throw new FerryError({
     code: "F0636",
     exit: EXIT.unfinished,
-    message: `flows[${flow.name}]: ${gains}, which a change would set off, since it deletes rows and inserts them again`,
+    message: `flows[${flow.name}]: a change deletes rows and inserts them again, which would set off what is new since following began: ${gains}`,
     help: "run `ferryc follow` again, which suspends such things until cutover or says why it cannot",
   });
 }
@@ -51,6 +52,7 @@ export async function suspendAgain(sink: Sink, load: Load): Promise<void> {
   refuse(checkConnectionToFollow(sink));
   if (load.flows.length === 0) return;
   await withClient(sink.database, async (client) => {
+    refuse(await inSink(client, sink, () => checkSameTables(client, sink, load)));
     const { hasTriggers, notices } = await suspendForeignKeys(client, sink, load);
     for (const { flow } of hasTriggers ? load.flows : []) {
       await inSink(client, sink, async () =>
@@ -59,4 +61,17 @@ export async function suspendAgain(sink: Sink, load: Load): Promise<void> {
     }
     for (const notice of notices) sink.notify?.(notice);
   });
+}
+
+/** A table that was made anew under a target's name, as an ORM's reset does, has none of the rows that were loaded. */
+async function checkSameTables(client: Client, sink: Sink, load: Load): Promise<Refusal[]> {
+  const followed = new Set((await pendingChanges(client, sink, { kind: "followed table" })).map(({ table }) => table));
+  return load.flows.flatMap(({ flow }) =>
+    flow.targets
+      .filter(({ table }) => !followed.has(table))
+      .map(({ table }) => ({
+        message: `flows[${flow.name}].to.${table}: the table that was loaded has been dropped or renamed`,
+        help: `\`ferryc follow --fresh --flow ${flow.name}\` loads it again`,
+      })),
+  );
 }

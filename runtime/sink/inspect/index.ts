@@ -27,7 +27,7 @@ export { MAX_EXAMPLES, readExamples } from "./examples.js";
 export { hasLooseKey, looseKeyTypes } from "./loose-keys.js";
 export { type MappedColumn, mappedColumns, needsCast } from "./mapped-columns.js";
 export { awaitsKey, equivalentKey, missingIndexes, parentColumns, wantedForeignKeys } from "./missing-parts.js";
-export { isOrigin, originParts } from "./origins.js";
+export { isOrigin, originParts, originReaders } from "./origins.js";
 export { countOrphans, listOrphans, orphanDigests } from "./orphans.js";
 export { columnParts, laterParts, outdatedParts, partsOf, type TableParts } from "./table-parts.js";
 export { heirsOf, type Tie, tiesOf } from "./ties.js";

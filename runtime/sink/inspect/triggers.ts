@@ -99,7 +99,10 @@ export function triggerNotices(database: Database, flows: readonly PlanFlow[]): 
   const read = async (client: Client): Promise<string[]> => {
     const notices: string[] = [];
     for (const flow of flows.filter(({ sink }) => sink === database.name)) {
-      notices.push(...triggerNotice(database, flow, await firingTriggers(client, database, flow)));
+      const suspended = flow.follow ? triggerNames(await everyTrigger(client, database, [flow])) : [];
+      if (suspended.length > 0)
+        notices.push(`flows[${flow.name}]: \`ferryc follow\` suspends until cutover: ${suspended.join(", ")}`);
+      else notices.push(...triggerNotice(database, flow, await firingTriggers(client, database, flow)));
     }
     return notices;
   };

@@ -209,7 +209,7 @@ async function checkFlow(
   const firing = sink.database.triggers === "fire" ? triggers : [];
   report.findings = await flowFindings(client, sink, load, flowLoad, kept, firing);
   const informed = { flow, conditions: [...conditions, ...report.findings.conditions] };
-  refusals.push(...(await rehearseFlow(client, sink, informed, { tables, kept }, load.follows)));
+  refusals.push(...(await rehearseFlow(client, sink, informed, { tables, kept }, load)));
   return report;
 }
 

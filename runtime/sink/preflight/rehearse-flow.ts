@@ -1,17 +1,18 @@
 import type { Client } from "pg";
 import { applies, type ProgramName, PROGRAMS, type Step } from "../../plan/index.js";
-import { planEnumCasts, planKey, planTriggers, planTriggersToFollow, runAction } from "../alter/index.js";
+import { planEnumCasts, planKey, planTriggers, runAction } from "../alter/index.js";
 import { missingIndexes, type Table } from "../inspect/index.js";
 import {
   attempt,
   createAsTemporary,
   type FlowLoad,
+  type Load,
   type Objection,
   objection,
   type Refusal,
   type Sink,
 } from "../session/index.js";
-import { stepsOfFollowing } from "./steps-of-following.js";
+import { prepareToFollow, stepsOfFollowing } from "./steps-of-following.js";
 
 export interface FoundTargets {
   readonly tables: ReadonlyMap<string, Table>;
@@ -28,8 +29,9 @@ export async function rehearseFlow(
   sink: Sink,
   { flow, conditions }: FlowLoad,
   { tables, kept }: FoundTargets,
-  follows = false,
+  load: Load,
 ): Promise<readonly Refusal[]> {
+  const { follows } = load;
   const refusals: Refusal[] = [];
   const run = async (steps: readonly Step[], prefix = ""): Promise<void> => {
     const chosen = refusals.length > 0 ? [] : steps.filter((each) => applies(each, conditions));
@@ -44,6 +46,7 @@ export async function rehearseFlow(
     }
   };
 
+  if (follows) await prepareToFollow(client, sink, { ...load, flows: [{ flow, conditions }] }, kept);
   const dropped = flow.targets.filter(({ table }) => tables.has(table) && !kept.has(table));
   if (dropped.length > 0)
     await createAsTemporary(
@@ -51,10 +54,7 @@ export async function rehearseFlow(
       sink,
       dropped.map(({ create }) => create),
     );
-  const triggers = follows
-    ? await planTriggersToFollow(client, sink, [flow])
-    : await planTriggers(client, sink, flow, kept);
-  for (const action of triggers) await runAction(client, action);
+  for (const action of follows ? [] : await planTriggers(client, sink, flow, kept)) await runAction(client, action);
   for (const target of flow.targets) {
     const table = kept.get(target.table);
     if (refusals.length > 0) break;
@@ -95,9 +95,9 @@ export async function rehearseFlow(
   await run([...programs("explain"), ...flow.expect.map(({ step }) => step)], "EXPLAIN ");
   if (!follows || refusals.length > 0) return refusals;
   await client.query("ROLLBACK TO unloaded");
-  for (const { step, values, explained } of stepsOfFollowing(flow, conditions)) {
+  for (const { step, values } of stepsOfFollowing(flow, conditions)) {
     try {
-      await client.query((explained ? "EXPLAIN " : "") + sink.sqlOf(step), values);
+      await client.query(sink.sqlOf(step), values);
     } catch (error) {
       return [refusalFor(error, `${step.file}, step \`${step.name}\``)];
     }
@@ -116,6 +116,12 @@ function remedy({ code, message }: Objection): string {
   if (code === "42501") return "grant that to the sink's role, or connect as another";
   if (/ON CONFLICT.* rules/.test(message)) {
     return "Postgres heeds such a rule even while it is disabled: DROP RULE, and create it again afterwards";
+  }
+  if (/cannot add column to (a partition|typed table)/.test(message)) {
+    return "the target needs a column for the key of each row's record: write to the partitioned table or a plain one, or copy the source's key into a column";
+  }
+  if (/cannot drop column _ferry_origin_/.test(message)) {
+    return "define what depends on it again, naming its columns in place of `*`";
   }
   if (/replica identity/.test(message)) {
     return "take the table out of the sink's publication, or publish its tables by name in place of all of them";

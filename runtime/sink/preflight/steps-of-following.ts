@@ -1,20 +1,39 @@
+import type { Client } from "pg";
 import { applies, type Condition, FOLLOWING, type PlanFlow, type Step } from "../../plan/index.js";
+import { planHazards, planTriggersToFollow, runAction } from "../alter/index.js";
+import type { Table } from "../inspect/index.js";
+import type { Load, Sink } from "../session/index.js";
 
 export interface RehearsedStep {
   readonly step: Step;
   readonly values?: unknown[];
-  /** It would scan a table, which may be full until `--fresh` empties it. */
-  readonly explained?: boolean;
 }
 
 const NO_KEYS = "[]";
+
+/** Has the `kept` targets as a follower will find them, empty and tied to nothing, until the rehearsal rolls back. */
+export async function prepareToFollow(
+  client: Client,
+  sink: Sink,
+  load: Load,
+  kept: ReadonlyMap<string, Table>,
+): Promise<void> {
+  if (kept.size === 0) return;
+  const flows = load.flows.map(({ flow }) => flow);
+  for (const action of await planTriggersToFollow(client, sink, flows)) await runAction(client, action);
+  if (load.existingRows !== "fresh") return;
+  for (const { table, key } of (await planHazards(client, sink, load)).foreignKeys) {
+    await runAction(client, { kind: "drop foreign key", table, key });
+  }
+  await runAction(client, { kind: "truncate", tables: [...kept.values()] });
+}
 
 /** What a follower runs of a flow, from its beginning, for a batch that has no keys. */
 export function stepsOfFollowing({ programs, follow }: PlanFlow, found: readonly Condition[]): RehearsedStep[] {
   if (follow === undefined) return [];
   const { driver, joins } = follow;
   const rehearsed: RehearsedStep[] = [];
-  const add = (steps: readonly (Step | undefined)[], how?: Omit<RehearsedStep, "step">): void => {
+  const add = (steps: readonly (Step | undefined)[], how?: Pick<RehearsedStep, "values">): void => {
     for (const step of steps) if (step && applies(step, [...found, ...FOLLOWING])) rehearsed.push({ step, ...how });
   };
   for (const step of programs.begin) if (applies(step, found)) rehearsed.push({ step });
@@ -31,6 +50,6 @@ export function stepsOfFollowing({ programs, follow }: PlanFlow, found: readonly
     add([touch, touched, keys]);
     add(regather, { values: [[]] });
   }
-  add([driver?.origins, driver?.letters.clashes], { explained: true });
+  add([driver?.origins, driver?.letters.clashes]);
   return rehearsed;
 }
