@@ -28,15 +28,16 @@ function createSemantics(grammar: Grammar): Semantics {
       Concat: chain,
       Sum: chain,
       Product: chain,
-      Not: prefixed,
-      Negation: prefixed,
-      Is: tailed,
+      Not(operators, first, tails) {
+        return prefixed(this, operators, tailed.call(this, first, tails));
+      },
       Match: tailed,
-      Cast(first, _colons, types) {
-        return types.children.reduce<Expr>(
+      Negation(operators, first, _colons, types) {
+        const cast = types.children.reduce<Expr>(
           (operand, type) => ({ kind: "cast", operand, typeName: type.sourceString, ...at(this, first, type) }),
           tree(this, first),
         );
+        return prefixed(this, operators, cast);
       },
       Primary_group(_open, inner, _close) {
         return tree(this, inner);
@@ -88,11 +89,11 @@ function createSemantics(grammar: Grammar): Semantics {
         const part: Expr = { kind: "string", value: unit.sourceString.toLowerCase(), ...at(this, unit, unit) };
         return { kind: "call", name: "date_part", args: [part, tree(this, time)], ...at(this) };
       },
-      Primary_call(name, _open, args, _close) {
+      Primary_call(name, _open, first, _commas, rest, _close) {
         return {
           kind: "call",
           name: name.sourceString.toLowerCase(),
-          args: trees(this, args.asIteration()),
+          args: [...trees(this, first), ...rest.children.flatMap((list) => trees(this, list))],
           ...at(this),
         };
       },
@@ -164,15 +165,15 @@ function chain(this: Node, first: Node, operators: Node, rest: Node): Expr {
   return fold(0, rest.numChildren);
 }
 
-function prefixed(this: Node, operators: Node, last: Node): Expr {
+function prefixed(whole: Node, operators: Node, innermost: Expr): Expr {
   return operators.children.reduceRight<Expr>(
     (operand, word) => ({
       kind: "unary",
       operator: word.ctorName === "not" ? "not" : "-",
       operand,
-      ...at(this, word, last),
+      ...at(whole, word, whole),
     }),
-    tree(this, last),
+    innermost,
   );
 }
 

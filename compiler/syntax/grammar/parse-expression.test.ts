@@ -85,6 +85,11 @@ test.each([
   expect(nested(65)).toEqual(["an expression nests at most 64 deep"]);
 });
 
+test("nesting that would fill the stack is refused", () => {
+  const text = `${"abs(".repeat(5000)}1${")".repeat(5000)}`;
+  expect(parse(text, { maxNesting: Infinity }).diagnostics[0].message).toContain("nests too deeply");
+});
+
 test("length is limited, and a long chain of conditions is not nesting", () => {
   expect(parse(`'${"é".repeat(32 * 1024)}'`).diagnostics[0].message).toContain("64 KiB");
   expect(parse(`${"not ".repeat(300)}a`).diagnostics[0].message).toContain("at most 256 operators");

@@ -19,6 +19,21 @@ let grammar: Grammar | undefined;
 
 /** The syntax tree of `text`, or why it has none. */
 export function parseShape(text: string, locate: Locate): Expr | SyntaxProblem {
+  try {
+    return parse(text, locate);
+  } catch (cause) {
+    // Ohm recurses, and many operators at each of many depths can fill the stack.
+    if (!(cause instanceof RangeError)) throw cause;
+    return {
+      start: 0,
+      end: 1,
+      message: "the expression nests too deeply to be read",
+      help: "write it with less nesting",
+    };
+  }
+}
+
+function parse(text: string, locate: Locate): Expr | SyntaxProblem {
   grammar ??= loadGrammar();
   const { shape, offsets } = shapeOf(text, grammar);
   let tree = shapes.get(shape);
