@@ -21,6 +21,5 @@ function layOut(value: unknown, indent: string): string {
   const open = isList ? "[" : "{";
   const close = isList ? "]" : "}";
   if (length <= MAX_INLINE) return `${open}${members.join(", ")}${close}`;
-  // `join` would copy the whole text again at each level.
-  return `${open}\n${inner}${members.reduce((all, member) => `${all},\n${inner}${member}`)}\n${indent}${close}`;
+  return `${open}\n${inner}${members.join(`,\n${inner}`)}\n${indent}${close}`;
 }

@@ -52,8 +52,19 @@ export const NEW_LINE: Code = { kind: "break", text: sql` `, length: Infinity };
 /** Ends the line only if not even the start of what follows would fit. */
 export const FILL: Code = group(SPACE_OR_BREAK);
 
-/** Parts that are all plain text become one text. */
-function compound(kind: Compound["kind"], parts: readonly Code[]): Code {
+/** Each of `texts` stands before the piece of its index. Parts that are all plain text become one text. */
+function compound(kind: Compound["kind"], pieces: readonly Code[], texts?: readonly string[]): Code {
+  let parts = pieces;
+  if (texts) {
+    const all: Code[] = [];
+    for (let at = 0; at < texts.length; at += 1) {
+      const before = texts[at];
+      const piece = pieces[at];
+      if (before) all.push(trusted(before));
+      if (piece) all.push(piece);
+    }
+    parts = all;
+  }
   let text = "";
   let length = 0;
   let helpers = NO_HELPERS;
@@ -77,14 +88,7 @@ function compound(kind: Compound["kind"], parts: readonly Code[]): Code {
 
 /** As `sql`, for parts that are not yet laid out. */
 export function code(text: TemplateStringsArray, ...parts: readonly Code[]): Code {
-  const all: Code[] = [];
-  for (let at = 0; at < text.length; at += 1) {
-    const before = text.raw[at];
-    const part = parts[at];
-    if (before) all.push(trusted(before));
-    if (part) all.push(part);
-  }
-  return compound("sequence", all);
+  return compound("sequence", parts, text.raw);
 }
 
 export function column(alias: string, name: string): ColumnReference {

@@ -1,3 +1,4 @@
+import { remembered } from "../typed/index.js";
 import { COLLECTION_FUNCTIONS } from "./collection-functions.js";
 import { CONVERSION_FUNCTIONS } from "./conversion-functions.js";
 import type { FunctionGroup, FunctionSpec } from "./function-spec.js";
@@ -31,13 +32,13 @@ export const FUNCTIONS: ReadonlyMap<string, FunctionSpec> = new Map(
 const MAX_ARGUMENTS = 100;
 
 /** The least and the greatest number of arguments. */
-export function arity(spec: FunctionSpec): readonly [number, number] {
+export const arity = remembered((spec: FunctionSpec): readonly [number, number] => {
   const names = Object.keys(spec.parameters);
   return [
     names.filter((name) => !/[?…]$/.test(name)).length,
     names.at(-1)?.endsWith("…") ? MAX_ARGUMENTS : names.length,
   ];
-}
+});
 
 /** As in `round(x[, digits])`. */
 export function signature(name: string, spec: FunctionSpec): string {

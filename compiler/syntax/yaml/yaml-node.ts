@@ -91,7 +91,12 @@ export function plainValue(node: YamlNode): unknown {
 
 /** Every string value at or below a node. */
 export function stringsUnder(node: YamlNode): readonly YamlString[] {
-  if (node.kind === "list") return node.items.flatMap(stringsUnder);
-  if (node.kind === "map") return entriesOf(node).flatMap((entry) => stringsUnder(entry.value));
-  return node.kind === "string" ? [node] : [];
+  const strings: YamlString[] = [];
+  const visit = (inner: YamlNode): void => {
+    if (inner.kind === "string") strings.push(inner);
+    else if (inner.kind === "list") inner.items.forEach(visit);
+    else if (inner.kind === "map") inner.entries.forEach(({ value }) => visit(value));
+  };
+  visit(node);
+  return strings;
 }
