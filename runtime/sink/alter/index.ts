@@ -7,6 +7,6 @@ export { printAction } from "./explain.js";
 export { refuseSuspendedByOthers, suspendedByOthers } from "./other-migrations.js";
 export { type Hazards, planHazards, planOriginDrops, planTriggersToFollow } from "./plan-following.js";
 export { planDrops, planEnumLabels, planTruncations, sortForFresh } from "./plan-fresh.js";
-export { planIndexes, planLookups } from "./plan-indexes.js";
+export { planIndexes, planIndexesToFollow } from "./plan-indexes.js";
 export { planAutovacuum, planEnumCasts, planForeignKeyDrop, planKey, planTriggers } from "./plan-load.js";
 export { undo, undoEarlierRuns } from "./undo.js";

@@ -1,10 +1,11 @@
 import type { Client } from "pg";
-import type { PlanTarget } from "../../plan/index.js";
+import type { PlanFlow, PlanTarget } from "../../plan/index.js";
 import { quoteName } from "../../postgres/index.js";
 import {
   type BaseType,
   baseType,
   type Index,
+  isOrigin,
   type MappedColumn,
   mappedColumns,
   missingIndexes,
@@ -33,18 +34,25 @@ export async function planIndexes(
     actions.push({ kind: "drop index", table, index });
     if (index.btree) actions.push(...(await planLengthIndex(client, table, index)));
   }
-  actions.push(...(await planLookups(client, load, target, table)));
+  for (const columns of lookups) actions.push(...(await planLookupIndexes(client, target, table, columns)));
   for (const { columns } of missingIndexes(target, table)) {
     actions.push(...(await planLengthIndex(client, table, { reads: columns })));
   }
   return actions;
 }
 
-/** Those by which the load looks rows up in a target, and which its table lacks. */
-export async function planLookups(client: Client, load: FlowLoad, target: PlanTarget, table: Table): Promise<Action[]> {
+/** Those by which changes find a target's rows, and which its table lacks. The plan indexes the origins that it adds. */
+export async function planIndexesToFollow(
+  client: Client,
+  flow: PlanFlow,
+  target: PlanTarget,
+  table: Table,
+): Promise<Action[]> {
+  const origin = flow.follow?.driver?.tables.find((each) => each.table === target.table)?.origin ?? [];
   const actions: Action[] = [];
-  for (const columns of lookupColumns(load, target))
+  for (const columns of [target.key, origin].filter((each) => each.length > 0 && !each.some(isOrigin))) {
     actions.push(...(await planLookupIndexes(client, target, table, columns)));
+  }
   return actions;
 }
 

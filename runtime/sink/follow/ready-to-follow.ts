@@ -1,9 +1,9 @@
 import type { Client } from "pg";
-import { FOLLOWING, type PlanTarget } from "../../plan/index.js";
+import { FOLLOWING, type PlanFlow, type PlanTarget } from "../../plan/index.js";
 import { quoteName, withClient } from "../../postgres/index.js";
 import type { Check } from "../../results/index.js";
 import { pendingChanges } from "../../store/index.js";
-import { applyActions, planLookups } from "../alter/index.js";
+import { applyActions, planIndexesToFollow } from "../alter/index.js";
 import { describeTable } from "../inspect/index.js";
 import { buildIndexes, buildKey, restore } from "../phases/index.js";
 import { type FlowLoad, inMaintenance, inParallel, runSteps, type Sink } from "../session/index.js";
@@ -13,28 +13,31 @@ import { type FlowLoad, inMaintenance, inParallel, runSteps, type Sink } from ".
  * pass, and one that stays must then fail as it would in a run.
  */
 export async function readyToFollow(sink: Sink, { flow, conditions }: FlowLoad): Promise<readonly Check[]> {
-  const load = { flow, conditions: [...conditions, ...FOLLOWING] };
   const checks = await inParallel(sink, flow.targets, (client, target) =>
-    inMaintenance(client, sink, () => readyTarget(client, sink, load, target)),
+    inMaintenance(client, sink, () => readyTarget(client, sink, flow, target)),
   );
   const tables = [...flow.targets.map(({ table }) => table), ...flow.workTables].map(quoteName);
   await withClient(sink.database, async (client) => {
-    await inMaintenance(client, sink, () => runSteps(client, sink, flow.follow?.index ?? [], load.conditions));
+    await inMaintenance(client, sink, () =>
+      runSteps(client, sink, flow.follow?.index ?? [], [...conditions, ...FOLLOWING]),
+    );
     await inMaintenance(client, sink, () => client.query(`ANALYZE ${tables.join(", ")}`));
   });
   return checks.flat();
 }
 
-async function readyTarget(client: Client, sink: Sink, load: FlowLoad, target: PlanTarget): Promise<Check[]> {
+async function readyTarget(client: Client, sink: Sink, flow: PlanFlow, target: PlanTarget): Promise<Check[]> {
   let table = await describeTable(client, sink, target.table);
   if (table === undefined) return [];
-  const checks = await buildKey(client, sink, load.flow, target, table);
+  const checks = await buildKey(client, sink, flow, target, table);
   for (const change of await pendingChanges(client, sink, { tables: [table] })) {
     if (change.kind !== "dropped index" && change.kind !== "paused autovacuum") continue;
     checks.push(...(await restore(client, sink, change)));
   }
   table = (await describeTable(client, sink, target.table)) ?? table;
-  await applyActions(client, sink, await planLookups(client, load, target, table));
   const indexes = target.indexes.filter(({ duplicates }) => duplicates === undefined);
-  return [...checks, ...(await buildIndexes(client, sink, load.flow, { ...target, indexes }, table))];
+  checks.push(...(await buildIndexes(client, sink, flow, { ...target, indexes }, table)));
+  table = (await describeTable(client, sink, target.table)) ?? table;
+  await applyActions(client, sink, await planIndexesToFollow(client, flow, target, table));
+  return checks;
 }
