@@ -20,14 +20,13 @@ export function compareFiles(
   files: ReadonlyMap<string, string>,
   patterns: readonly string[],
 ): Record<"stale" | "missing" | "extra", readonly string[]> {
+  const listed = new Set(globSync(patterns, { cwd: dir, followSymbolicLinks: false }));
   const [stale, missing]: [string[], string[]] = [[], []];
   for (const [path, text] of files) {
-    const found = textAt(dir, path);
+    const found = listed.has(path) ? readText(`${dir}/${path}`) : textAt(dir, path);
     if (found !== text) (found === undefined ? missing : stale).push(path);
   }
-  const extra = globSync(patterns, { cwd: dir, followSymbolicLinks: false })
-    .filter((path) => !files.has(path))
-    .sort();
+  const extra = [...listed].filter((path) => !files.has(path)).sort();
   return { stale, missing, extra };
 }
 
@@ -55,7 +54,10 @@ export function notOverwriting(dir: string, path: string): FerryError {
 
 export function textAt(dir: string, path: string): string | undefined {
   const file = join(dir, path);
-  if (!existsSync(file)) return undefined;
+  return existsSync(file) ? readText(file) : undefined;
+}
+
+function readText(file: string): string {
   // Git may check text out with CRLF, and an editor may add a byte order mark. Neither is a difference.
   return withoutBom(readFileSync(file, "utf8")).replaceAll("\r\n", "\n");
 }
