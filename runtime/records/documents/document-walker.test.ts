@@ -195,6 +195,23 @@ describe.skipIf(!postgresUrl)("staged in Postgres", () => {
     ]);
   });
 
+  test("an origin is the type and bytes of the first `_id`, wherever it stands", async () => {
+    await stage(table("ships", [column("origin", "binary", [], { read: "origin" })]), [
+      '{"_id":1}',
+      '{"_idea":0,"i":{"_id":2},"_id":{"$numberDouble":"1.0"},"_id":3}',
+      '{"_id":null}',
+      '{"_id":{"b":true,"2":null}}',
+      '{"id":1}',
+    ]);
+    expect(await database.rows("SELECT origin::text, _unfit FROM ships")).toEqual([
+      "\\x1001000000|∅",
+      "\\x01000000000000f03f|∅",
+      "\\x0a|∅",
+      "\\x030c000000086200010a320000|∅",
+      "∅|∅",
+    ]);
+  });
+
   test("arrays get a row for each element, with every index on the way down", async () => {
     const bins = table("bins", [column("bin", "int32", [])]);
     const aisles = table("aisles", [column("n", "utf8")], [array(["bins"], bins)]);

@@ -16,7 +16,7 @@ import type { RowWriter } from "../index.js";
 import type { Fault } from "../json/index.js";
 import { KnownFields, describeUnknown } from "./known-fields.js";
 import { misfit } from "./misfit.js";
-import { originOf } from "./origin.js";
+import { writeOrigin } from "./origin.js";
 import { PathReader } from "./path-reader.js";
 import { type PathNode, PathTree } from "./path-tree.js";
 import { writeSourceId } from "./source-id.js";
@@ -115,13 +115,13 @@ export class DocumentWalker {
   }
 
   #writeDerived(out: RowWriter, { read, reader }: Column): void {
-    if (read === "origin") {
-      const origin = originOf(reader.bytes, reader.at);
-      return origin ? out.binary(origin) : out.null();
-    }
+    // An origin is no text, but a binary `COPY` holds `text` and `bytea` alike: as a length, and then the bytes.
     const text = out.beginText();
+    const { bytes, at } = reader;
     if (read === "kind") text.ascii(kindOf(reader.type));
-    else if (!writeSourceId(text, this.#root.#bytes, this.#root.#key)) {
+    else if (
+      !(read === "key" ? writeSourceId(text, this.#root.#bytes, this.#root.#key) : writeOrigin(text, bytes, at))
+    ) {
       out.discard();
       return out.null();
     }

@@ -1,15 +1,15 @@
 // A document's origin is its `_id` exactly as stored: the BSON type, and then the value's bytes. So 1 and 1.0, which
 // MongoDB takes for one key, are two origins.
 import { afterName, afterValue, closeOf, int32At, type Value } from "../bson/index.js";
-import type { ChangeKey } from "../index.js";
+import { ByteWriter, type ChangeKey } from "../index.js";
 import { type RawRecord, isReadable } from "./raw-record.js";
 import { keyFields } from "./source-id.js";
 
 const ID_NAME = Buffer.from("_id\0").readInt32LE();
 const HEX_PREFIX = "\\x";
 
-/** The origin of the document that begins at `start`. None if it has no `_id`. */
-export function originOf(bytes: Buffer, start: number): Buffer | undefined {
+/** Appends the origin of the document that begins at `start`. False if it has no `_id`. */
+export function writeOrigin(out: ByteWriter, bytes: Buffer, start: number): boolean {
   const close = closeOf(bytes, start);
   for (let next = start + 4; next < close; ) {
     const type = bytes[next]!;
@@ -17,19 +17,21 @@ export function originOf(bytes: Buffer, start: number): Buffer | undefined {
     const at = afterName(bytes, next + 1);
     next = afterValue(bytes, type, at, close);
     if (!isId) continue;
-    const origin = Buffer.allocUnsafe(1 + next - at);
-    origin[0] = type;
-    bytes.copy(origin, 1, at, next);
-    return origin;
+    out.byte(type);
+    out.copy(bytes, at, next);
+    return true;
   }
-  return undefined;
+  return false;
 }
+
+const scratch = new ByteWriter();
 
 /** A record's origin as Postgres prints a `bytea`. Null if it has no `_id` that can be read. */
 export function changeKeyOf(record: RawRecord): ChangeKey | null {
   const document = isReadable(record) ? record : keyFields(record, ["_id"]);
-  const origin = document && originOf(document.bytes, document.start);
-  return origin ? HEX_PREFIX + origin.toString("hex") : null;
+  scratch.length = 0;
+  if (!document || !writeOrigin(scratch, document.bytes, document.start)) return null;
+  return HEX_PREFIX + scratch.bytes.toString("hex", 0, scratch.length);
 }
 
 /** The `_id` that `changeKeyOf` gave this key for. */

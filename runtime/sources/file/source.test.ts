@@ -24,6 +24,15 @@ function open(files) {
   return Object.assign(source, { project });
 }
 
+test("a record has a key to follow it by if its `_id` can be read, even if the rest cannot", async () => {
+  const source = open({
+    "orders.json": '{"_id":1}\n{"at":{"$date":"never"},"_id":2}\n{"n":3}\n{"_id":{"$oid":"x"}}\n',
+  });
+  const { value: batch } = await source.read(input, { kind: "all" }, readOptions)[Symbol.asyncIterator]().next();
+  expect(batch.unreadable.map(({ record }) => record)).toEqual([1, 3]);
+  expect(await batch.changeKeys([1, 0, 2, 3])).toEqual(["\\x1002000000", "\\x1001000000", null, null]);
+});
+
 test.each([
   ["lines", "orders.json", `${lines.join("\n")}\n`],
   ["a BOM, CRLF, blank lines and no final newline", "orders.jsonl", `\ufeff\r\n${lines.join("\r\n \r\n")}`],
