@@ -2,6 +2,11 @@ import type { Duplex } from "node:stream";
 
 /** Enough for a full part of narrow rows. Beyond it the server is made to wait. */
 const READ_AHEAD_BYTES = 4 * 2 ** 20;
+// The server sends each message by itself, and waking for each costs both ends more than its content does. So after this
+// many small reads within one rest's time, the socket rests, and the kernel gathers what comes meanwhile.
+const SMALL_READS = 16;
+const SMALL_READ_BYTES = 16 * 1024;
+const REST_MS = 20;
 
 /** What a socket has received and nobody has read yet: `bytes` from `start` up to `end`, to be read in place. */
 export class Inbox {
@@ -9,6 +14,10 @@ export class Inbox {
   start = 0;
   end = 0;
   readonly #socket: Duplex;
+  /** What has come in this turn of the event loop. With TLS, one read gives a packet for each message. */
+  #turnBytes = 0;
+  #smallReads = { count: 0, since: 0 };
+  #isResting = false;
   #wake: (() => void) | undefined;
   #failure: { readonly error: unknown } | undefined;
 
@@ -30,7 +39,7 @@ export class Inbox {
   /** Waits for more bytes, for at most `ms`. They may move those that are there. */
   async more(ms: number): Promise<void> {
     this.throwIfFailed();
-    this.#socket.resume();
+    if (!this.#isResting) this.#socket.resume();
     let timer: NodeJS.Timeout | undefined;
     await new Promise<void>((resolve) => {
       this.#wake = resolve;
@@ -43,7 +52,7 @@ export class Inbox {
 
   /** Lets the server go on if there is room. */
   readAhead(): void {
-    if (this.end - this.start < READ_AHEAD_BYTES) this.#socket.resume();
+    if (!this.#isResting && this.end - this.start < READ_AHEAD_BYTES) this.#socket.resume();
   }
 
   #add(packet: Buffer): void {
@@ -58,6 +67,25 @@ export class Inbox {
     this.bytes.set(packet, this.end);
     this.end += packet.length;
     if (this.end - this.start >= READ_AHEAD_BYTES) this.#socket.pause();
+    if (this.#turnBytes === 0) setImmediate(() => this.#endTurn());
+    this.#turnBytes += packet.length;
+  }
+
+  #endTurn(): void {
+    const now = performance.now();
+    if (now - this.#smallReads.since > REST_MS) this.#smallReads = { count: 0, since: now };
+    if (this.#turnBytes < SMALL_READ_BYTES && ++this.#smallReads.count === SMALL_READS) this.#rest();
+    this.#turnBytes = 0;
     this.#wake?.();
+  }
+
+  #rest(): void {
+    this.#isResting = true;
+    this.#socket.pause();
+    setTimeout(() => {
+      this.#isResting = false;
+      if (this.#wake) this.#socket.resume();
+      else this.readAhead();
+    }, REST_MS);
   }
 }
