@@ -2,21 +2,30 @@ import type { Client } from "pg";
 
 /** Long enough to span the gap between two partitions, and too short to hold a server's connection for nothing. */
 const LINGER_MS = 250;
+/** A follower comes back with each change, and several flows may at once. */
+const WHILE_FOLLOWING = { most: 4, lingerMs: 10_000 };
 
 /** Clients between two uses. A new session costs the server about as much as loading 10,000 rows. */
 export class IdleClients {
   readonly #timers = new Map<Client, NodeJS.Timeout>();
+  #limits: { readonly most: number; readonly lingerMs: number };
 
-  constructor(private readonly most: number) {}
+  constructor(most: number) {
+    this.#limits = { most, lingerMs: LINGER_MS };
+  }
+
+  keepLonger(): void {
+    this.#limits = WHILE_FOLLOWING;
+  }
 
   /** Keeps the client for a moment, or ends it if enough are waiting. */
   async keep(client: Client): Promise<void> {
-    if (this.#timers.size >= this.most) return client.end();
+    if (this.#timers.size >= this.#limits.most) return client.end();
     const end = (): void => {
       this.forget(client);
       void client.end();
     };
-    this.#timers.set(client, setTimeout(end, LINGER_MS));
+    this.#timers.set(client, setTimeout(end, this.#limits.lingerMs));
   }
 
   /** The one kept last, so that those which are not needed run out. */

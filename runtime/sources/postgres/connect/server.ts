@@ -20,6 +20,8 @@ export interface Server {
   readonly connectForLog: () => Promise<pg.Client>;
   /** Takes back a client that is in no transaction, for the next `connect`. */
   readonly release: (client: pg.Client) => Promise<void>;
+  /** From now on idle clients are kept for some seconds, as suits a follower. */
+  readonly keepClients: () => void;
   /** Ends every client that is still connected. */
   readonly close: () => Promise<void>;
 }
@@ -89,6 +91,7 @@ export function openServer(
     connect: async () => idle.take() ?? connectForWork(),
     connectForLog: () => connect({ replication: "database" }),
     release: async (client) => (clients.has(client) ? idle.keep(client) : undefined),
+    keepClients: () => idle.keepLonger(),
     async close() {
       await Promise.all([...clients].map((client) => client.end()));
     },

@@ -237,6 +237,7 @@ class PostgresSource implements Source {
         return (client) => queryByKey(client, entity, selection.keys);
       }
       case "changed": {
+        this.#server.keepClients();
         const entity = await this.#stagedEntity(input, extract);
         return async (client) => ({ text: await queryByChangeKey(client, entity, selection.keys) });
       }
