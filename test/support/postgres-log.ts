@@ -116,5 +116,5 @@ export async function followable(server, schema, options = "") {
 
   const slots = () => sql(`SELECT slot_name FROM pg_replication_slots WHERE database = '${name}' ORDER BY 1`);
   const slot = `${name}_${"0".repeat(16)}`;
-  return { name, url, slot, source, notes, sql, slots, inputOf, logOf, reading, follow, readChanged };
+  return { name, url, slot, source, open, notes, sql, slots, inputOf, logOf, reading, follow, readChanged };
 }

@@ -7,7 +7,7 @@ import { rowInput } from "../catalog/index.js";
 import type { Server } from "../connect/index.js";
 import { checkEntities } from "./check-entities.js";
 import { checkServer } from "./check-server.js";
-import { readFingerprints } from "./fingerprints.js";
+import { isContinuous, readFingerprints } from "./fingerprints.js";
 import { type Followed, followedOf, onSource } from "./followed.js";
 import { formatPosition, parseLsn, parsePosition } from "./position.js";
 import { checkPublication, dropPublication, publish, refreshSenders } from "./publication.js";
@@ -86,6 +86,10 @@ export class PostgresChangeLog implements ChangeLog {
 
   fingerprints(inputs: readonly PlanInput[]): Promise<readonly (string | undefined)[]> {
     return this.#attempt(() => readFingerprints(this.#followed, inputs.map(rowInput)));
+  }
+
+  isContinuous(earlier: string, later: string): Promise<boolean> {
+    return this.#attempt(() => isContinuous(this.#followed, earlier, later));
   }
 
   openWriters(): Promise<readonly string[]> {

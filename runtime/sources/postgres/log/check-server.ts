@@ -12,8 +12,6 @@ interface Settings {
   readonly isSlotActive: boolean;
   /** Null before Postgres 13, which has no such limit. */
   readonly slotLimit: string | null;
-  readonly synchronousStandbys: string;
-  readonly application: string;
   readonly role: string;
   readonly mayEmit: boolean;
 }
@@ -25,8 +23,6 @@ const SETTINGS = `SELECT current_setting('wal_level') AS "walLevel",
   (SELECT count(*)::int FROM pg_replication_slots WHERE slot_name <> $1) AS "otherSlots",
   EXISTS (SELECT FROM pg_replication_slots WHERE slot_name = $1 AND active) AS "isSlotActive",
   current_setting('max_slot_wal_keep_size', true) AS "slotLimit",
-  current_setting('synchronous_standby_names') AS "synchronousStandbys",
-  current_setting('application_name') AS application,
   quote_ident(session_user) AS role,
   (
     SELECT bool_or(has_function_privilege(oid, 'EXECUTE')) FROM pg_proc
@@ -47,13 +43,7 @@ export async function checkServer(client: Client, followed: Followed): Promise<s
       "run ALTER SYSTEM SET wal_level = logical, and restart the server. On RDS and Aurora set rds.logical_replication = 1, and on Cloud SQL cloudsql.logical_decoding = on",
     );
   }
-  if (wouldBeSynchronous(settings)) {
-    throw refusal(
-      "F0420",
-      `\`${name}\` has synchronous_standby_names = '${settings.synchronousStandbys}', so it could take ferryc for a synchronous standby, and its commits would then hang`,
-      "list the real standbys by name in synchronous_standby_names, and reload the server",
-    );
-  }
+  await refuseSynchronous(client, followed);
   if (settings.otherSlots >= settings.mostSlots) {
     throw refusal(
       "F0421",
@@ -75,10 +65,19 @@ export async function checkServer(client: Client, followed: Followed): Promise<s
   return [`\`${name}\` keeps its log without limit while the follower is stopped, which can fill its disk: ${limit}`];
 }
 
-/** Such a commit would wait for ferryc's answer, and ferryc for the commit. */
-function wouldBeSynchronous({ synchronousStandbys, application }: Settings): boolean {
-  const names = synchronousStandbys.toLowerCase().match(/"[^"]*"|[^\s,()]+/g) ?? [];
-  return names.some((name) => ["*", application.toLowerCase()].includes(name.replaceAll('"', "")));
+/** Refuses a server that could take ferryc for a synchronous standby. A commit would wait for ferryc, and ferryc for it. */
+export async function refuseSynchronous(client: Client, { server }: Followed): Promise<void> {
+  const { rows } = await client.query<{ standbys: string; own: string }>(
+    "SELECT current_setting('synchronous_standby_names') AS standbys, current_setting('application_name') AS own",
+  );
+  const { standbys, own } = rows[0]!;
+  const names = standbys.toLowerCase().match(/"[^"]*"|[^\s,()]+/g) ?? [];
+  if (!names.some((name) => ["*", own.toLowerCase()].includes(name.replaceAll('"', "")))) return;
+  throw refusal(
+    "F0420",
+    `\`${server.name}\` has synchronous_standby_names = '${standbys}', so it could take ferryc for a synchronous standby, and its commits would then hang`,
+    "list only the real standbys, by name, in synchronous_standby_names, and reload the server",
+  );
 }
 
 /** Hosted services grant replication through roles of their own, so only a connection tells. */

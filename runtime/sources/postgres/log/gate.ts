@@ -1,5 +1,6 @@
 import type { Client } from "pg";
 import { untilAborted } from "../../../common/index.js";
+import { refuseSynchronous } from "./check-server.js";
 import type { Followed } from "./followed.js";
 import { parseLsn } from "./position.js";
 import { waitUntil } from "./wait.js";
@@ -19,7 +20,7 @@ const NOW = `SELECT txid_current_snapshot()::text AS snapshot, pg_current_wal_fl
  */
 export async function passGate(
   client: Client,
-  { server, notify }: Followed,
+  followed: Followed,
   transactions: readonly number[],
   signal: AbortSignal,
 ): Promise<Moment> {
@@ -32,11 +33,12 @@ export async function passGate(
     hidden = hiddenFrom(snapshot, hidden);
     return hidden.length === 0;
   };
-  await waitUntil(areShown, signal, () =>
-    notify(
-      `\`${server.name}\` has logged the commit of transaction ${hidden[0]} and does not show it yet; it may be waiting for a synchronous standby`,
-    ),
-  );
+  await waitUntil(areShown, signal, async () => {
+    await refuseSynchronous(client, followed);
+    followed.notify(
+      `\`${followed.server.name}\` has logged the commit of transaction ${hidden[0]} and does not show it yet; it may be waiting for a synchronous standby`,
+    );
+  });
   return moment!;
 }
 

@@ -2,6 +2,7 @@ import type { Client } from "pg";
 import { untilAborted } from "../../../common/index.js";
 import { errorMessage, sqlState } from "../../../postgres/index.js";
 import type { Changes } from "../../../records/index.js";
+import { refuseSynchronous } from "./check-server.js";
 import { Decoder } from "./decoder.js";
 import type { Followed } from "./followed.js";
 import { type Moment, passGate } from "./gate.js";
@@ -29,6 +30,7 @@ export async function* readChanges(followed: Followed, from: Position, signal: A
   const client = await followed.server.connect();
   let reader: Reader | undefined;
   try {
+    await refuseSynchronous(client, followed);
     const hasStarted = async (): Promise<boolean> => {
       const slot = await untilAborted(readSlot(client, followed), signal);
       refuseLostLog(followed, slot, from.lsn);
