@@ -58,7 +58,7 @@ export function entitiesToLock(config: ProjectConfig): ReadonlyMap<string, Entit
 
 /** The second half of `compile`, for a caller that completes the lock in between. */
 export function compileConfig(config: ProjectConfig, lock: SourceLock, options: EmitOptions = {}): Compilation {
-  const { diagnostics: ofFlows, flows, files: flowFiles } = compileFlows(config, lock);
+  const { diagnostics: ofFlows, flows, follow, files: flowFiles } = compileFlows(config, lock);
   if (hasErrors(ofFlows)) return { diagnostics: explainLostQuotes(ofFlows, config.suspectQuotes), files: new Map() };
   const { project, models, files: modelFiles, diagnostics: ofModels } = planModels(config, lock, flows, options);
   const [diagnostics, files] = [
@@ -74,6 +74,7 @@ export function compileConfig(config: ProjectConfig, lock: SourceLock, options: 
     connections: config.connections.map((connection) => planConnection(connection, base)),
     runtime: { ...config.runtime, state: planState(config.runtime.state, base) },
     flows,
+    follow,
     models,
     files: Object.fromEntries(sorted.map(([path, text]) => [path, sha256(text)])),
   };

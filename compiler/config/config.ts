@@ -11,9 +11,16 @@ export interface Config {
   readonly runtime: PlanRuntime;
   /** By name. */
   readonly flows: readonly FlowConfig[];
+  /** Present if the sources are to be followed. */
+  readonly follow?: FollowConfig;
   readonly models: ModelsConfig;
   /** The flows' strings whose quotes may have been meant for the expression. They only improve diagnostics. */
   readonly suspectQuotes: readonly YamlString[];
+}
+
+export interface FollowConfig {
+  /** The entities that are loaded again at cutover instead, as `<connection>.<entity>` and in order. */
+  readonly reload: readonly string[];
 }
 
 export interface ModelsConfig {

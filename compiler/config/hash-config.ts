@@ -10,11 +10,14 @@ import { sortedBy } from "./sorted-by.js";
  * The hash of what a config means: no layout, no tuning and no secret. Unfinished runs are pinned to it, so the form
  * is spelt out here and must not change; a new key must be absent from it wherever the config does not use that key.
  */
-export function hashConfig({ name, connections, runtime, flows, models }: Config, modelDocuments: unknown): string {
+export function hashConfig(
+  { name, connections, runtime, flows, follow, models }: Config,
+  modelDocuments: unknown,
+): string {
   const meaning = {
     name,
     connections: connections.map((each) => ({ ...each.options, name: each.name, type: each.type })),
-    runtime: { state: runtime.state, on_error: runtime.onError, max_errors: runtime.maxErrors },
+    runtime: { state: runtime.state, on_error: runtime.onError, max_errors: runtime.maxErrors, follow },
     flows: flows.map((flow) => flowMeaning(flow, runtime)),
     models: { connection: models.connection?.value, prefix: models.prefix, documents: meaningOf(modelDocuments) },
   };

@@ -7,6 +7,7 @@ import { suspectQuotes } from "./lost-quotes.js";
 import { Problems } from "./problems.js";
 import { ConnectionTable } from "./read-connections.js";
 import { readFlows } from "./read-flows.js";
+import { readFollow } from "./read-follow.js";
 import { type ConfigFiles, type Layout, readLayout } from "./read-layout.js";
 import { readRuntime } from "./read-runtime.js";
 import { FERRY_SCHEMA } from "./schemas/index.js";
@@ -43,11 +44,14 @@ export function readConfig(files: ConfigFiles, { connectors, links = new Map(), 
   const connection = stringAt(child(manifest, "models"), "connection");
   if (connection) table.require(connection, "sink", "models are built on");
   checkContents(layout, connection !== undefined, problems);
+  const runtime = readRuntime(layout.runtime, table, env, problems);
+  const flows = readFlows(layout, table, problems);
   const config = {
     name: stringAt(manifest, "name")?.value ?? "",
     connections: table.connections,
-    runtime: readRuntime(layout.runtime, table, env, problems),
-    flows: readFlows(layout, table, problems),
+    runtime,
+    flows,
+    follow: readFollow(layout.runtime, flows, problems),
     suspectQuotes: suspectQuotes(layout.flows),
     models: {
       connection,

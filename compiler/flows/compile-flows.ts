@@ -1,10 +1,10 @@
-import type { EntitySchema, PlanFlow } from "../../runtime/plan/index.js";
+import type { EntitySchema, PlanFlow, PlanFollow } from "../../runtime/plan/index.js";
 import type { Config, EntityConfig, SourceLock } from "../config/index.js";
 import { type Diagnostic, error, hasErrors } from "../syntax/diagnostics/index.js";
 import { checkLimits } from "./analyse/index.js";
 import { orderFlows } from "./flow-order.js";
 import type { Flow, Target } from "./ir/index.js";
-import { emitFlows } from "./lower/emit-flows.js";
+import { emitFlows } from "./emit-flows.js";
 import { enumOf, type KnownEntity, linkTargets, resolveFlow, typeReferences } from "./resolve/index.js";
 import { entitiesOf, writtenTables } from "./written-tables.js";
 
@@ -12,6 +12,7 @@ export interface CompiledFlows {
   readonly diagnostics: readonly Diagnostic[];
   /** Empty if there is an error. */
   readonly flows: readonly PlanFlow[];
+  readonly follow?: PlanFollow;
   readonly files: ReadonlyMap<string, string>;
 }
 
@@ -43,7 +44,8 @@ export function compileFlows(config: Config, lock: SourceLock): CompiledFlows {
       else if (!written)
         diagnostics.push(error("F0112", entity, `the lock lacks \`${name}\``, "run `ferryc discover`"));
     }
-    const resolved = resolveFlow(flow, known);
+    // A followed load begins on empty targets, where an upsert is an insert.
+    const resolved = resolveFlow(config.follow ? { ...flow, mode: "insert" } : flow, known, config.follow);
     diagnostics.push(...resolved.diagnostics);
     if (resolved.value) flows.set(flow.name, resolved.value);
   }
@@ -57,7 +59,7 @@ export function compileFlows(config: Config, lock: SourceLock): CompiledFlows {
   const ordered = order.flatMap(({ flow, after }) =>
     [flows.get(flow.name) ?? []].flat().map((one) => ({ flow: one, after })),
   );
-  const emitted = emitFlows(config.name, ordered, links.foreignKeys);
+  const emitted = emitFlows(config, ordered, links.foreignKeys);
   return { ...emitted, diagnostics: [...diagnostics, ...emitted.diagnostics] };
 }
 

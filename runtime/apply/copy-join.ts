@@ -1,5 +1,5 @@
 import { EXIT } from "../common/index.js";
-import type { PlanJoin } from "../plan/index.js";
+import type { PlanJoin, Step } from "../plan/index.js";
 import { classifyError } from "../postgres/index.js";
 import type { EncodedTable } from "../records/documents/index.js";
 import type { Chunk } from "../records/index.js";
@@ -7,8 +7,13 @@ import { StepError } from "../work/index.js";
 import { shorten, withoutQuote } from "./rejections.js";
 import type { Staging } from "./staging.js";
 
-/** Copies a joined entity's records into the join's table, and indexes it. */
-export async function copyJoin(staging: Staging, join: PlanJoin, chunks: AsyncIterable<Chunk>): Promise<void> {
+/** Copies a joined entity's records into the join's table, and then runs `steps`, which by default index it. */
+export async function copyJoin(
+  staging: Staging,
+  join: PlanJoin,
+  chunks: AsyncIterable<Chunk>,
+  steps: readonly (Step | string)[] = [join.index],
+): Promise<void> {
   let copied = 0;
   try {
     for await (const chunk of chunks) {
@@ -20,7 +25,7 @@ export async function copyJoin(staging: Staging, join: PlanJoin, chunks: AsyncIt
       await staging.copy(encoded, copied);
       copied += chunk.size;
     }
-    await staging.send([join.index]);
+    await staging.send(steps);
   } catch (error) {
     // Neither a line's text nor Postgres's detail is shown, since it may hold any field of the record.
     throw classifyError(error) === "data" ? unusable(join, (error as Error).message) : error;

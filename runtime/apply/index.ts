@@ -1,5 +1,6 @@
 // Applying one chunk of records: stage it, run the flow's program, find the records that Postgres refuses, and word
 // their dead letters.
+export { addLetters } from "./add-letters.js";
 export { copyDirectly } from "./copy-directly.js";
 export { copyJoin } from "./copy-join.js";
 export { gatherLookups } from "./gather-lookups.js";

@@ -1,4 +1,4 @@
-import type { PlanFlow } from "../plan/index.js";
+import { KEY_IS_TAKEN, type PlanFlow } from "../plan/index.js";
 import type { RejectionGroup } from "../results/index.js";
 
 const LONGEST_VALUE = 300;
@@ -21,6 +21,8 @@ export interface Rejection {
   readonly reads?: readonly string[];
   /** `error` shows a piece of a line that cannot be parsed, which may be of any field. */
   readonly quotesLine: boolean;
+  /** Its key is another record's, or a table refused it. So it may load later though it has not changed itself. */
+  readonly isClash: boolean;
 }
 
 /** A row of the step that gives `rejected`. */
@@ -59,6 +61,7 @@ export function rejectionOf(flow: PlanFlow, row: RejectedRow): Rejection {
     withoutValues: worded(row.refusal ? refusalInWords(row.refusal) : withoutQuote(reason)),
     reads: row.refusal ? undefined : reads,
     quotesLine: QUOTED_LINE.test(reason),
+    isClash: row.refusal !== undefined || row.reason === KEY_IS_TAKEN,
   };
 }
 

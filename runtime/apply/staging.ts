@@ -32,10 +32,11 @@ export class Staging {
     this.#sql = sql;
   }
 
-  /** Defines the flow's functions and creates its temporary tables. */
-  async open(): Promise<void> {
+  /** Defines the flow's functions and creates its temporary tables, and then any `more`. */
+  async open(more: readonly Step[] = []): Promise<void> {
+    const { functions, stage } = this.flow.programs;
     // A deferred constraint would fail at the commit, where no record can be blamed.
-    await this.send(["SET CONSTRAINTS ALL IMMEDIATE", ...this.flow.programs.functions, ...this.flow.programs.stage]);
+    await this.send(["SET CONSTRAINTS ALL IMMEDIATE", ...functions, ...stage, ...more]);
   }
 
   /** Sends the statements whose conditions hold, in one round trip. */
@@ -46,6 +47,11 @@ export class Staging {
       return applies(statement, conditions) ? sqlOf(statement) : [];
     });
     return texts.length === 0 ? [] : [await this.client.query(texts.join("\n;\n"))].flat();
+  }
+
+  /** Sends a step that has parameters. */
+  async sendWith(step: Step, values: unknown[]): Promise<void> {
+    await this.client.query(this.#sql.sqlOf(step), values);
   }
 
   /** `firstRecord` is how many records the tables hold already. */

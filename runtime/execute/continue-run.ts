@@ -116,7 +116,8 @@ async function windDown(stopped: RunContext, { run, ledger }: RunPhases): Promis
     });
   if (!lostLock) {
     await tryTo("put back what was dropped for the load, which the next attempt will do", async () => {
-      await restoreRun(context, run);
+      // Other flows may be applying changes, for which foreign keys and triggers must stay out.
+      if (!run.follows) await restoreRun(context, run);
       // A commit may have gone through whose answer was cut off.
       ledger.catchUp(await committedWorks(context, run));
     });

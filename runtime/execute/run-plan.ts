@@ -15,6 +15,7 @@ import {
   type NewRun,
   nothingToDo,
   readersOf,
+  refuseFollowed,
 } from "../run/start/index.js";
 import { scheduleLocally } from "../schedule/local/index.js";
 import { Connections, type Environment } from "../sources/index.js";
@@ -58,6 +59,10 @@ export interface RunOptions {
   readonly state?: StateStore;
   /** In place of this machine's threads. */
   readonly schedule?: Attempt["schedule"];
+  /** For a follower's load: the sink on which the caller holds the migration's lock. */
+  readonly followerHolds?: string;
+  /** Is given a new run that has passed every check, and gives the record to keep of it. */
+  readonly beforeWriting?: (run: RunRecord) => Promise<RunRecord>;
 }
 
 /**
@@ -83,7 +88,7 @@ export async function runPlan(today: LoadedPlan, request: RunRequest, options: R
     for (const name of new Set([...sinkNames(context, flows), ...(warehouse === undefined ? [] : [warehouse])])) {
       const database = await connections.database(name);
       // PGlite locks its directory instead.
-      if (database.embedded) continue;
+      if (database.embedded || name === options.followerHolds) continue;
       const place = `${await database.identity()}/${database.schema}`;
       if (locks.has(place)) continue;
       locks.set(place, await lockMigration(database, plan.name, (error) => lockLost.abort(error), notify));
@@ -99,8 +104,9 @@ export async function runPlan(today: LoadedPlan, request: RunRequest, options: R
     const names = begun.run.flows.map(({ name }) => name);
     const readers = newRun.kind === "replay" ? readersOf(plan, [...earlier, begun.run], names) : [];
     const reloadable = await reloadableFlows(context, readers, begun.run.flows);
-    await step(() => state.createRun(begun.run, today.files));
-    return { ...begun, reloadable };
+    const run = (await options.beforeWriting?.(begun.run)) ?? begun.run;
+    await step(() => state.createRun(run, today.files));
+    return { ...begun, run, reloadable };
   }
 
   async function reopen(state: StateStore, { run: id, onError, maxErrors }: RunToContinue): Promise<Begun> {
@@ -117,6 +123,7 @@ export async function runPlan(today: LoadedPlan, request: RunRequest, options: R
     await find();
     context = { ...context, loaded: withSettingsOf(plan, loadStoredPlan(files, today)) };
     await step(() => lock(seen.flows, modelsConnection(context.loaded.plan, seen)));
+    if (options.followerHolds === undefined) await step(() => refuseFollowed(context, seen.flows));
     // Whoever held the lock may have taken the run further.
     const found = await find();
     if (!found.checks) await step(() => checkSameEnds(context, found));
@@ -139,7 +146,7 @@ export async function runPlan(today: LoadedPlan, request: RunRequest, options: R
       continueRun(context, { run, notices, command, state, today: plan, began, emit, schedule });
     const begun = isNew(request) ? await begin(state, request) : await reopen(state, request);
     const report = await attempt(begun, request.kind);
-    if (request.kind === "run" || report.outcome !== "done") return report;
+    if (request.kind === "run" || begun.run.follows || report.outcome !== "done") return report;
     return await reachReaders(report, {
       context: { ...context, loaded: today },
       runs: await step(() => state.runs()),

@@ -1,10 +1,11 @@
 import { EXIT, FerryError, type Problem } from "../common/index.js";
 import { type LoadedPlan, loadPlan } from "../plan/index.js";
-import type { Check, FlowReport } from "../results/index.js";
+import type { Check, FlowReport, FollowStatus } from "../results/index.js";
 import { flowReports } from "../run/phases/index.js";
 import { Connections } from "../sources/index.js";
 import { isFinished, openState, readDoneRecords, type RunRecord, supersederOf } from "../store/index.js";
 import { RETRY_LIMITS, withRetries } from "../work/index.js";
+import { followStatus } from "./follow-status.js";
 import type { RunOptions } from "./run-plan.js";
 
 export interface RunSummary extends Pick<RunRecord, "id" | "kind" | "startedAt" | "configHash"> {
@@ -16,6 +17,8 @@ export interface MigrationStatus {
   readonly name: string;
   /** Oldest first. */
   readonly runs: readonly RunSummary[];
+  /** Present while the migration is followed. */
+  readonly follow?: FollowStatus;
   /** The run that was asked for, or the latest. */
   readonly run?: RunSummary & {
     readonly flows: readonly FlowReport[];
@@ -24,7 +27,7 @@ export interface MigrationStatus {
   };
 }
 
-/** What the state store knows of a migration. It connects to nothing else, and takes no lock. */
+/** What the state store knows of a migration. Unless the plan follows its sources, it connects to nothing else. */
 export async function runStatus(
   today: LoadedPlan,
   id: string | undefined,
@@ -72,6 +75,7 @@ export async function runStatus(
     };
   }
 
-  const context = { signal: new AbortController().signal };
-  return withRetries(context, read, { limit: RETRY_LIMITS.short }).finally(() => connections.close());
+  const context = { loaded: today, connections, signal: new AbortController().signal };
+  const readAll = async (): Promise<MigrationStatus> => ({ ...(await read()), follow: await followStatus(context) });
+  return withRetries(context, readAll, { limit: RETRY_LIMITS.short }).finally(() => connections.close());
 }

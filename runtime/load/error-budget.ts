@@ -34,6 +34,8 @@ export class ErrorBudget {
     this.#context = context;
     this.#task = task;
     this.#flow = flow;
+    // A record that is bad now may be mended before the cutover, which is when the limits are enforced.
+    if (task.after) return;
     const { onError, maxErrors } = task.run.errorLimits ?? {};
     const planned = context.loaded.plan.runtime;
     const run = { onError: onError ?? planned.onError, maxErrors: maxErrors ?? planned.maxErrors };

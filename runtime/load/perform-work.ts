@@ -48,7 +48,8 @@ async function perform(context: WorkContext, task: WorkTask): Promise<WorkResult
     case "join":
       return exactlyOnce(sink, id, async (client) => {
         const staging = new Staging(client, sql);
-        await staging.send(flow.programs.functions);
+        // A mirror is filled from a temporary table.
+        await (flow.follow ? staging.open() : staging.send(flow.programs.functions));
         for (const join of flow.joins.filter(({ alias }) => alias === task.alias)) {
           await copyJoin(staging, join, readSource(context, task, join.input, { kind: "all" }));
         }

@@ -1,5 +1,6 @@
 import type { Client } from "pg";
 import {
+  addLetters,
   copyDirectly,
   copyJoin,
   groupOf,
@@ -79,11 +80,11 @@ async function load(
   let counts = NO_COUNTS;
   let rejections: readonly RejectionGroup[] = [];
   let latest: Culprit | undefined;
-  async function reject(letters: readonly NewLetter[]): Promise<void> {
+  async function reject(letters: readonly NewLetter[], store: () => Promise<unknown>): Promise<void> {
     if (!letters[0]) return;
     latest = { sourceId: letters[0].sourceId, error: letters[0].error };
     budget.check(counts.rejected, latest);
-    await deadLetters.add(task.partition, letters);
+    await store();
     rejections = mergeGroups([...rejections, ...letters.map(groupOf)]);
   }
 
@@ -96,7 +97,9 @@ async function load(
       const loaded = await loadChunk(staging, chunk, { ...ahead, mostRejections: budget.most - counts.rejected });
       counts = addCounts(counts, loaded.counts);
       if (settlesLetters) await deadLetters.forget(flow.driver, chunk, earlier.keyless);
-      await reject(await lettersOf({ plan, flow }, chunk, loaded.rejections, (at) => copies[offset + at]));
+      const letters = await lettersOf({ plan, flow }, chunk, loaded.rejections, (at) => copies[offset + at]);
+      const rejected = { ...loaded, partition: task.partition, chunk, letters, follows: task.after !== undefined };
+      await reject(letters, () => addLetters(staging, deadLetters, rejected));
       context.onProgress?.({ read: counts.read, rejected: counts.rejected });
     }
   }
@@ -106,7 +109,7 @@ async function load(
     await loadRecords((source, options) => letters.read(source, options), letters.copies);
     const { staying, gone } = letters;
     counts = addCounts(counts, { ...NO_COUNTS, read: staying.length, rejected: staying.length, gone });
-    await reject(staying);
+    await reject(staying, () => deadLetters.add(task.partition, staying));
   }
 
   if (replaying) {

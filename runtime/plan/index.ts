@@ -29,6 +29,6 @@ export type { Plan, PlanConnection, PlanRuntime, Tuning } from "./plan.js";
 export { type ProgramName, PROGRAMS } from "./programs.js";
 export { sha256 } from "./sha256.js";
 export { stagedPaths } from "./staged-paths.js";
-export { type Answer, applies, type Condition, type Step } from "./step.js";
+export { type Answer, applies, type Condition, KEY_IS_TAKEN, type Step } from "./step.js";
 export type { ColumnDefault, LeftBehind, Survey, SurveyedTable } from "./survey.js";
 export type { PlanColumn, PlanForeignKey, PlanIndex, PlanPredicate, PlanTarget } from "./target.js";

@@ -29,6 +29,9 @@ export interface Step {
  */
 export type Answer = "rejected" | "filtered" | "written" | "offenders";
 
+/** The reason of a record that is rejected because another has its key. */
+export const KEY_IS_TAKEN = "another record has this key";
+
 /** Whether a step runs under these conditions. */
 export function applies({ when }: Step, conditions: readonly Condition[]): boolean {
   return when?.some((condition) => conditions.includes(condition)) ?? true;

@@ -63,6 +63,8 @@ export interface ChangeLog {
    * none for an entity that does not exist.
    */
   fingerprints(inputs: readonly PlanInput[]): Promise<readonly (string | undefined)[]>;
+  /** Whether the log has missed nothing between two fingerprints that differ, as when an empty partition is added. */
+  isContinuous?(earlier: string, later: string): boolean;
   /** A phrase for each open or prepared transaction that may have written to a followed entity. */
   openWriters(): Promise<readonly string[]>;
   /** What the source keeps for this scope. */

@@ -15,6 +15,7 @@ const CHECK_KINDS: Readonly<Record<Check["kind"], string>> = {
   trigger: "Trigger",
   source: "Source",
   reader: "Reader",
+  budget: "Rejected records",
 };
 
 /** A page that needs nothing else: no script, font or image. The templates escape every value. */

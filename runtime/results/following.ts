@@ -56,7 +56,7 @@ export type FollowEvent =
   /** About every second. */
   | { readonly kind: "follow-status"; readonly status: FollowStatus }
   /** At `switched`, the application may be pointed at the sink. */
-  | { readonly kind: "cutover-step"; readonly step: CutoverStep };
+  | { readonly kind: "cutover-step"; readonly step: CutoverStep; readonly reliedOn?: string };
 
 /** What a cutover came to. Plain JSON. */
 export interface CutoverReport {
@@ -71,6 +71,7 @@ export interface CutoverReport {
   readonly switched: boolean;
   /** An earlier cutover had switched, so that this one only tidied up. */
   readonly repeated: boolean;
+  readonly quick: boolean;
   /** Under `--quick`: when the oldest of the verifications that it relied on passed, in ISO 8601. */
   readonly reliedOn?: string;
   /** The rows that were compared with the source and found equal. */

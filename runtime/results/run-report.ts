@@ -74,7 +74,8 @@ export interface Check {
     | "model"
     | "trigger"
     | "source"
-    | "reader";
+    | "reader"
+    | "budget";
   readonly flow?: string;
   /** The flow, table, constraint or assertion that was checked. */
   readonly name: string;

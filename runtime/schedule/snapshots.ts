@@ -7,6 +7,8 @@ import type { Schedule } from "./schedule.js";
 /** A run's snapshots, if its sources have room for them, and the most connections that one source spends on them. */
 export function holdSnapshots(context: RunContext, schedule: Schedule): { snapshots?: Snapshots; count: number } {
   const { run, tuning, ledger, emit } = schedule;
+  // Whatever changes during the load is applied afterwards, and a snapshot would only keep the source from vacuuming.
+  if (run.follows) return { count: 0 };
   const namesOf = (flow: RunFlow): string[] =>
     inputsOf(flowOf(context, flow.name)).flatMap(({ shape, connection }) =>
       shape === "rows" ? snapshotName(flow, connection) : [],

@@ -29,6 +29,16 @@ export async function flowsWithLetters(client: Client, migration: string): Promi
   return rows.map(({ flow }) => flow);
 }
 
+/** How many dead letters each flow has, for those that have any. */
+export async function countLetters(client: Client, migration: string): Promise<Map<string, number>> {
+  if (!(await hasTable(client, "_ferry_dlq"))) return new Map();
+  const { rows } = await client.query<{ flow: string; count: number }>(
+    "SELECT flow, count(*)::float8 FROM _ferry_dlq WHERE migration = $1 GROUP BY flow",
+    [migration],
+  );
+  return new Map(rows.map(({ flow, count }) => [flow, count]));
+}
+
 export type DeadLetter = StoredCopy & { readonly target: string | null; readonly error: string };
 
 /** One flow's rows of `_ferry_dlq`, as one run sees them inside a transaction. */
@@ -43,8 +53,9 @@ export class DeadLetters {
     this.#scope = [scope.migration, scope.flow, scope.run];
   }
 
-  /** Each value is a parameter of its own: inside an array, the driver would copy a huge record several times. */
-  async add(partition: number, letters: readonly DeadLetter[]): Promise<void> {
+  /** Gives their ids. Each value is a parameter of its own: in an array, the driver would copy a huge record many times. */
+  async add(partition: number, letters: readonly DeadLetter[]): Promise<string[]> {
+    const ids: string[] = [];
     for (let from = 0; from < letters.length; from += LETTERS_PER_INSERT) {
       const values: unknown[] = [...this.#scope, partition];
       const rows = letters.slice(from, from + LETTERS_PER_INSERT).map(({ sourceId, target, error, record, kept }) => {
@@ -52,12 +63,20 @@ export class DeadLetters {
         const own = cells.map((value) => `$${values.push(value)}`);
         return `($1, $2, $3, $4, ${own.join(", ")})`;
       });
-      await this.#client.query(
+      const added = await this.#client.query<{ id: string }>(
         `INSERT INTO _ferry_dlq (migration, flow, run, partition, source_id, target, error, record, kept)
-         VALUES ${rows.join(", ")}`,
+         VALUES ${rows.join(", ")} RETURNING id`,
         values,
       );
+      ids.push(...added.rows.map(({ id }) => id));
     }
+    return ids;
+  }
+
+  /** Removes these letters, or else all of the flow's, whichever run made them. */
+  async remove(ids?: readonly string[]): Promise<void> {
+    if (ids) await this.#client.query("DELETE FROM _ferry_dlq WHERE id = ANY ($1)", [ids]);
+    else await this.#client.query("DELETE FROM _ferry_dlq WHERE migration = $1 AND flow = $2", this.#scope.slice(0, 2));
   }
 
   /** Whether earlier runs left letters with a key, and letters without one. */

@@ -1,13 +1,17 @@
 // Everything that ferryc remembers of flows and runs. On a sink, that is the `_ferry_` tables: committed work, dead
 // letters, which tables it created and loaded, and the changes that it must undo. The record of runs is in files, or
-// in two more tables. All the tables come from the one list in migrations.ts, and only this folder queries them.
+// in two more tables. Those all come from the one list in migrations.ts. following.ts has the tables that exist only
+// while a source is followed. No other folder queries any of them.
+export * from "./change-queue.js";
 export * from "./changes.js";
-export { type DeadLetter, DeadLetters, flowsWithLetters, hasDeadLetters } from "./dead-letters.js";
+export { countLetters, type DeadLetter, DeadLetters, flowsWithLetters, hasDeadLetters } from "./dead-letters.js";
 export * from "./done-records.js";
 export { fileStore } from "./file-state.js";
+export * from "./following.js";
 export { LetterMatcher } from "./letter-matcher.js";
 export * from "./loaded-tables.js";
 export { openState } from "./open-state.js";
+export * from "./positions.js";
 export { postgresStore } from "./postgres-state.js";
 export * from "./prepared-flows.js";
 export { inspectStore, migrateStore, refuseUnlessMigratable } from "./schema.js";

@@ -38,6 +38,8 @@ export interface RunRecord {
   readonly buildsModels: boolean;
   /** A replay loads the stored copies of records that the source has deleted. */
   readonly stored?: boolean;
+  /** It is the load of flows that are then followed, so the checks of their rows wait for the cutover. */
+  readonly follows?: FollowedLoad;
   /** From a `retry`, in place of the plan's, run-wide and in every flow. */
   readonly errorLimits?: ErrorLimits;
   /** Where each source entity without snapshots stood before it was read, by the phrase that names it. */
@@ -54,6 +56,12 @@ export interface RunRecord {
   readonly checks?: readonly Check[];
   /** Recorded, with their checks, when the run ends. */
   readonly models?: readonly ModelReport[];
+}
+
+export interface FollowedLoad {
+  /** By connection: the position in its log from which changes are captured. */
+  readonly after: Readonly<Record<string, string>>;
+  readonly ended?: "cutover" | "abandoned";
 }
 
 export interface ErrorLimits {

@@ -33,6 +33,8 @@ export interface VerifyFlowOptions {
   readonly writtenSince?: string;
   /** By connection: snapshots to read in. Any other connection gets a new one. */
   readonly snapshots?: FlowTask["snapshots"];
+  /** For a flow that is followed: as in `FlowTask`. */
+  readonly after?: FlowTask["after"];
   readonly onEvent?: (event: RunEvent) => void;
 }
 
@@ -76,6 +78,7 @@ export async function verifyFlow(
       flow: flow.name,
       conditions: distinctKeys ? [] : ["keys_may_repeat"],
       sinks: [flow.sink],
+      after: options.after,
       snapshots: { ...options.snapshots, ...Object.fromEntries([...snapshots].map(([name, { id }]) => [name, id])) },
     };
     const foundRows = [...(options.rowsBefore?.values() ?? [])].some((rows) => rows > 0);

@@ -15,14 +15,10 @@ export interface FlowsInspection {
 
 /** Refuses a source that is absent or has drifted, and finds out which sources and sinks these are. */
 export async function inspectFlows(context: RunContext, flows: readonly PlanFlow[]): Promise<FlowsInspection> {
-  const identities: Record<string, string> = {};
+  const identities = await sinkIdentities(context, flows);
   const places: Record<string, string> = {};
   const inspections = new Map<string, Inspection>();
   const distinctKeys = new Set<string>();
-  for (const name of sinkNames(context, flows)) {
-    const database = await context.connections.database(name);
-    identities[`the sink \`${name}\``] = digest(`${await database.identity()}/${database.schema}`);
-  }
   for (const flow of flows) {
     const sink = async () => (await context.connections.database(flow.sink)).valueForms();
     for (const input of inputsOf(flow).filter((each) => !isWrittenByPlan(each))) {
@@ -38,6 +34,16 @@ export async function inspectFlows(context: RunContext, flows: readonly PlanFlow
     }
   }
   return { identities, places, distinctKeys };
+}
+
+/** The part of `RunRecord.identities` that is about these flows' sinks. */
+export async function sinkIdentities(context: RunContext, flows: readonly PlanFlow[]): Promise<Record<string, string>> {
+  const identities: Record<string, string> = {};
+  for (const name of sinkNames(context, flows)) {
+    const database = await context.connections.database(name);
+    identities[`the sink \`${name}\``] = digest(`${await database.identity()}/${database.schema}`);
+  }
+  return identities;
 }
 
 /** How messages, and a run's record, name an entity. */

@@ -9,16 +9,17 @@ export type Reading = Selection | ((source: Source, options: ReadOptions) => Asy
 
 export function readOptions(
   context: WorkContext,
-  task: Pick<FlowTask, "flow" | "chunkBytes" | "chunkRecords" | "snapshots" | "stagedColumnsOnly">,
+  task: Pick<FlowTask, "flow" | "chunkBytes" | "chunkRecords" | "snapshots" | "after" | "stagedColumnsOnly">,
   input: PlanInput,
 ): ReadOptions {
-  const { chunkBytes, chunkRecords, snapshots, stagedColumnsOnly } = task;
+  const { chunkBytes, chunkRecords, snapshots, after = {}, stagedColumnsOnly } = task;
   const snapshot = Object.hasOwn(snapshots, input.connection) ? snapshots[input.connection] : undefined;
   const sink = async () => (await context.connections.database(flowOf(context, task.flow).sink)).valueForms();
   return {
     chunkBytes,
     chunkRecords,
     snapshot,
+    after: Object.hasOwn(after, input.connection) ? after[input.connection] : undefined,
     stagedColumnsOnly,
     sink,
     signal: context.signal,
@@ -46,6 +47,7 @@ export async function* readSource(
       const chunk = chunkOf(batch);
       chunk.sourceIds = () => batch.sourceIds().catch(fail);
       chunk.describe = (records) => batch.describe(records).catch(fail);
+      if (batch.changeKeys) chunk.changeKeys = (records) => batch.changeKeys!(records).catch(fail);
       yield chunk;
     }
   } catch (error) {

@@ -33,6 +33,8 @@ export interface FlowTask extends Pick<RunFlow, "oneLane" | "keysMayClash" | "ap
   readonly sinks: readonly string[];
   /** By source connection. */
   readonly snapshots: Readonly<Record<string, string>>;
+  /** Present for a flow that is followed. By source connection, as in `ReadOptions`. */
+  readonly after?: Readonly<Record<string, string>>;
   readonly chunkBytes: number;
   readonly chunkRecords: number;
   /** As in `ReadOptions`. */
@@ -56,7 +58,7 @@ export interface WorkProgress {
 /** A work of a run's flow, to be read in these snapshots and in chunks of this size. */
 export function workTask(
   context: RunContext,
-  { id, startedAt, kind, stored, errorLimits, flows }: RunRecord,
+  { id, startedAt, kind, stored, errorLimits, flows, follows }: RunRecord,
   flow: string,
   work: WorkDetails,
   { snapshots, chunkBytes, chunkRecords }: Pick<FlowTask, "snapshots" | "chunkBytes" | "chunkRecords">,
@@ -65,5 +67,5 @@ export function workTask(
   const sinks = sinkNames(context, flows);
   const run = { id, startedAt, kind, stored, errorLimits };
   const found = { conditions, oneLane, keysMayClash, appended };
-  return { ...work, run, flow, ...found, sinks, snapshots, chunkBytes, chunkRecords };
+  return { ...work, run, flow, ...found, sinks, snapshots, after: follows?.after, chunkBytes, chunkRecords };
 }

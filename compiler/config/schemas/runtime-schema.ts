@@ -32,6 +32,19 @@ export const PROCESS_SETTINGS = {
     }),
     description: "Where runs and their progress are recorded.",
   },
+  follow: {
+    ...closed({
+      reload: {
+        type: "array",
+        items: text("An entity, as `<connection>.<entity>`."),
+        description: "The entities that cannot be followed. They are loaded at the start, and again at cutover.",
+      },
+    }),
+    type: ["boolean", "object"],
+    title: "`true`, or a map with `reload:`",
+    default: false,
+    description: "Compiles what `ferryc follow` needs to keep the targets up with sources that are still written to.",
+  },
   workers: {
     anyOf: [{ const: "auto" }, { type: "integer", minimum: 1, maximum: 1024 }],
     default: "auto",

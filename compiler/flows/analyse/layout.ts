@@ -11,7 +11,9 @@ import {
   arrayColumn,
   fieldsOf,
   type Flow,
+  type Input,
   lockedAt,
+  ORIGIN_COLUMN,
   mayBeWider,
   opened,
   pathText,
@@ -101,11 +103,13 @@ export class Layout {
   }
 
   #documentColumns(staging: Staging): readonly DocumentColumn[] {
-    return byName(this.#read.get(staging) ?? []).map(([name, { path, read }]) => {
+    const columns = byName(this.#read.get(staging) ?? []).map(([name, { path, read }]): DocumentColumn => {
       const { type, typedSteps } = lockedAt(staging.type, path);
       if (read === "value") return { name, path, read, type: opened(type), typedSteps };
       return { name, path, read, typedSteps, type: UTF8 };
     });
+    const origin = { name: ORIGIN_COLUMN, path: [], read: "origin", typedSteps: 0, type: { kind: "binary" } } as const;
+    return this.#inputOf(staging)?.followed ? [...columns, origin] : columns;
   }
 
   #arrays(holder: Staging): readonly StagedArray[] {
@@ -119,10 +123,14 @@ export class Layout {
     return byName(arrays).map(([, array]) => array);
   }
 
-  /** Undefined unless these are the rows of an entity. */
   #keyOf(staging: Staging): readonly string[] | undefined {
+    return this.#inputOf(staging)?.schema.key;
+  }
+
+  /** Undefined unless these are the rows of an entity. */
+  #inputOf(staging: Staging): Input | undefined {
     const { driver, joins } = this.#flow;
-    return [driver, ...joins.map(({ input }) => input)].find((input) => input.staging === staging)?.schema.key;
+    return [driver, ...joins.map(({ input }) => input)].find((input) => input.staging === staging);
   }
 
   /** Under `"*"`, the fields that a row may have. Two targets may each allow others, and it must suit both. */
@@ -150,6 +158,7 @@ export class Layout {
 
 function describe({ label }: Staging, { path, read }: DocumentColumn): string {
   if (read === "key") return `the key of ${label}`;
+  if (read === "origin") return `the _id of ${label}, as BSON`;
   const text = `${label}${typeof path[0] === "string" ? "." : ""}${pathText(path)}`;
   return read === "kind" ? `type_of(${text})` : text;
 }

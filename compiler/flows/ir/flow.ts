@@ -8,6 +8,8 @@ import type { Staging } from "./staging.js";
 /** A flow whose names are resolved and whose expressions are typed. */
 export interface Flow {
   readonly config: FlowConfig;
+  /** It is compiled under `runtime.follow`, so what it makes must be replaceable until cutover. */
+  readonly follows: boolean;
   readonly driver: Input;
   readonly joins: readonly Join[];
   readonly where: readonly Predicate[];
@@ -26,6 +28,8 @@ export interface Input {
   readonly schema: EntitySchema;
   /** Another flow writes it, so `schema` is that flow's target and not the lock's. */
   readonly written: boolean;
+  /** Its changes are applied record by record. */
+  readonly followed: boolean;
   readonly staging: Staging;
 }
 

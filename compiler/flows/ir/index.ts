@@ -26,6 +26,7 @@ export {
   mayBeWider,
   NEW_FIELD,
   opened,
+  ORIGIN_COLUMN,
   type StagedColumn,
   stagedName,
   stagedType,

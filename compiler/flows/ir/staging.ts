@@ -37,6 +37,9 @@ export interface StagedColumn {
 /** The key in `_unfit` that reports a field which the lock lacks. No path is written so. */
 export const NEW_FIELD = "new field";
 
+/** The staged column that holds a followed document's `_id`, exactly. No path is written so. */
+export const ORIGIN_COLUMN = "$origin";
+
 export function fieldsOf(type: DataType): readonly Field[] {
   return type.kind === "struct" ? type.fields : [];
 }

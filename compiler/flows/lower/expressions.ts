@@ -20,6 +20,8 @@ import {
   type Select,
   type Sql,
   sql,
+  subquery,
+  table,
 } from "../../sql/index.js";
 import type { StagedColumn } from "../ir/index.js";
 
@@ -70,6 +72,34 @@ export function array(items: readonly Code[]): Code {
 
 export function exists(from: Relation, condition: Code): Code {
   return code`EXISTS ${parenthesized(select({ columns: [], from, where: [condition] }))}`;
+}
+
+/**
+ * The conditions under which a row of a table, called `stored`, has one of these keys in these columns. Both forms reach
+ * it by index, where a join would scan the whole table for every chunk. `types` are needed if one may be an array.
+ */
+export function amongKeys(
+  name: string,
+  names: readonly string[],
+  keys: Select,
+  types: readonly StagedColumn[] = [],
+): readonly Code[] {
+  const link = tuple(qualified("stored", names));
+  const hasArray = types.some(({ postgresType }) => postgresType.endsWith("[]"));
+  if (names.length === 1 && !hasArray) return [code`${link} = ANY (ARRAY${parenthesized(keys)})`];
+  const ofOneKey = select({
+    columns: [sql`ctid`],
+    from: table(name, "candidate"),
+    where: [equal(qualified("candidate", names), qualified("sought", names))],
+    fenced: true,
+  });
+  const found = select({
+    columns: [sql`found.ctid`],
+    from: subquery(keys, "sought", names),
+    joins: [{ kind: "lateral", relation: subquery(ofOneKey, "found") }],
+  });
+  // Each partition of a table numbers its own rows, so the place alone is not enough.
+  return [code`stored.ctid = ANY (ARRAY${parenthesized(found)})`, code`${link} IN ${parenthesized(keys)}`];
 }
 
 /** The first few values of these columns that break a rule, each with a count of its rows. */

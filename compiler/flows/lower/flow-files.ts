@@ -13,6 +13,8 @@ const PURPOSES = {
   count: "Counts what load.sql writes, for the report and the run's checks.",
   finalize: "Runs once, after the load.",
   verify: "The run's checks. They change nothing.",
+  follow: "Takes back what changed records made. They are then read again, and go through load.sql.",
+  cutover: "Runs in the transaction that hands the targets over, or at the end of a one-time run.",
 };
 
 type FileName = keyof typeof PURPOSES;
@@ -46,9 +48,13 @@ export class FlowFiles {
     return [...this.#files.values()];
   }
 
+  pathOf(name: FileName): string {
+    return `flows/${this.flow.config.name}/${name}.sql`;
+  }
+
   #file(name: FileName): SqlFile {
     const { config } = this.flow;
-    const file = this.#files.get(name) ?? new SqlFile(`flows/${config.name}/${name}.sql`, config.path, PURPOSES[name]);
+    const file = this.#files.get(name) ?? new SqlFile(this.pathOf(name), config.path, PURPOSES[name]);
     this.#files.set(name, file);
     return file;
   }

@@ -4,6 +4,7 @@ import { layoutOf } from "../analyse/index.js";
 import { fieldNamed, type Input, mayBeWider, stagedType, withoutLength } from "../ir/index.js";
 import { namesOf } from "./expressions.js";
 import type { FlowFiles, FlowStep } from "./flow-files.js";
+import { addedOrigin } from "./origins.js";
 import type { Tables } from "./tables.js";
 import { sourceAggregates } from "./totals.js";
 
@@ -62,6 +63,7 @@ export function emitDirectCopy({ flow }: Tables, files: FlowFiles): PlanFlow["di
   if (!target || others.length > 0 || joins.length > 0 || where.length > 0 || config.mode !== "insert")
     return undefined;
   if (target.where.length > 0 || target.config.distinct || target.rows.path.length > 0) return undefined;
+  if (addedOrigin(flow, target).length > 0) return undefined;
   if (sourceAggregates(flow).length > 0 || (target.key.length > 0 && !target.keyMayRepeatWhen)) return undefined;
   const fields = target.columns.flatMap(({ copies, postgresType }) => {
     const field = fieldNamed(staging.type, copies);

@@ -1,5 +1,4 @@
 import type { PlanJoin } from "../../../runtime/plan/index.js";
-import type { Typed } from "../../core/typed/index.js";
 import { postgresType } from "../../core/types/index.js";
 import {
   call,
@@ -11,7 +10,6 @@ import {
   command,
   ident,
   insert,
-  isColumn,
   type Join as SqlJoin,
   literal,
   nameList,
@@ -27,6 +25,9 @@ import { columnAt, type Join, pathText, rowAlias } from "../ir/index.js";
 import { asText, codeOf, fewSortKeys, namesOf, operandOf, over, qualified, sortKey } from "./expressions.js";
 import type { FlowFiles, FlowStep } from "./flow-files.js";
 import { emitInput } from "./inputs.js";
+import { matchColumns } from "./match-columns.js";
+import { fillMirror } from "./mirror.js";
+import { originOf, SOUGHT, soughtDigest } from "./origins.js";
 import { checksOf, reject, rejectFailing, removeRecords } from "./rejections.js";
 import { JOINED_RECORD, overflowRead, positionOf, type RowTable, relationOf, type TablePart } from "./row-table.js";
 import { REJECTED } from "./shared-steps.js";
@@ -40,7 +41,7 @@ export function emitJoin(tables: Tables, join: Join, files: FlowFiles): PlanJoin
     strategy: join.strategy,
     reason: join.reason,
     keys: planKeys(join),
-    input: emitInput(tables, join.input, tables.joined(join).name, files),
+    input: emitInput(tables, join.input, tables.copied(join).name, files),
     rangeFields: join.rangeFields,
     index: files.add(indexStep(tables, join)),
   };
@@ -55,24 +56,6 @@ function planKeys({ config, input: { staging } }: Join): PlanJoin["keys"] {
       equals: `${otherAlias}.${pathText(otherPath.value)}`,
       staged: staged === name ? undefined : staged,
     };
-  });
-}
-
-/** A column of the joined entity's copy, which must equal `other`. */
-interface MatchColumn {
-  readonly name: string;
-  readonly other: Typed;
-  /** What fills the column, for a key that has to be converted before it is compared, or lies in the overflow. */
-  readonly computed?: Typed;
-}
-
-// An index on a logged table cannot call a temporary function, so a converted key is stored.
-function matchColumns(tables: Tables, join: Join): readonly MatchColumn[] {
-  const staged = namesOf(tables.joined(join).columns);
-  return join.keys.map(({ own, other }, nth) => {
-    const key = codeOf(own);
-    const isStaged = isColumn(key) && staged.includes(key.name);
-    return isStaged ? { name: key.name, other } : { name: `_match_${nth + 1}`, other, computed: own };
   });
 }
 
@@ -109,8 +92,9 @@ function indexStep(tables: Tables, join: Join): FlowStep {
     name: `index ${join.input.alias}`,
     note: `Once \`${join.input.staging.label}\` is copied.`,
     statements: [
+      ...(tables.flow.follows ? fillMirror(tables, join) : []),
       ...joined.overflow.flatMap(({ name }) => index(name, ["_record"])),
-      ...addConvertedKeys(tables, join),
+      ...(tables.flow.follows ? [] : addConvertedKeys(tables, join)),
       ...index(joined.name, namesOf(matchColumns(tables, join))),
     ],
   };
@@ -131,9 +115,24 @@ export function matchSteps(tables: Tables, join: Join): readonly FlowStep[] {
       note,
       statements: rejectFailing(tables, undefined, undefined, checks),
     },
+    {
+      file: "load",
+      name: `link ${alias}`,
+      note: "What each record seeks, matched or not, so that it is loaded again if that changes.",
+      statements: tables.flow.driver.followed ? [addLinks(tables, join)] : [],
+    },
     { file: "load", name: `join ${alias}`, note, statements: match },
     { file: "check", name: `second matches of ${alias}`, note, statements: secondMatches },
   ];
+}
+
+function addLinks(tables: Tables, join: Join): Statement {
+  const rows = tables.select(undefined, {
+    columns: [...originOf(tables.flow.driver), { ...SOUGHT, value: soughtDigest(join, "other") }],
+    where: join.keys.map(({ other }) => code`${operandOf(other)} IS NOT NULL`),
+    layout: "listed",
+  });
+  return insert({ table: tables.links(join), rows });
 }
 
 function fetchMatches(tables: Tables, join: Join, matched: RowTable): Statement {

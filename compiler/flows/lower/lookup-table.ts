@@ -25,6 +25,7 @@ import { enumOf } from "../resolve/index.js";
 import { array, codeOf, fewSortKeys, namesOf, operandOf, qualified, sortKey, sought } from "./expressions.js";
 import type { FlowStep } from "./flow-files.js";
 import { probeKey } from "./key-steps.js";
+import { originOf } from "./origins.js";
 import { definitionOf, splitColumns } from "./row-table.js";
 import type { Tables } from "./tables.js";
 import { countWritten, insertIntoTarget } from "./target-writes.js";
@@ -87,6 +88,32 @@ export function preferred(
   return { distinct: alike, orderBy: [...alike, ...asked, ...fewSortKeys(rest)] };
 }
 
+const MOST_INDEX_COLUMNS = 32;
+const OF_FIXED_SIZE: readonly string[] = ["bool", "int", "float", "date", "timestamp", "uuid"];
+
+/**
+ * The key, and then as much of the preferred order as an index is sure to hold. With all of it, choosing a key's row
+ * takes no longer for the many records that hold that key.
+ */
+export function indexedOrder(target: Target): readonly Code[] {
+  const { mapped, ties } = heldColumns(target);
+  const asked = (target.config.distinct?.orderBy ?? []).flatMap(({ by, descending }) =>
+    mapped.filter(({ name }) => name === by.value).map((held) => ({ held, descending })),
+  );
+  const order = [...asked, ...ties.map((held) => ({ held, descending: false }))];
+  // The source has an index on its key, so a text in that is short enough.
+  const fits = ({ held }: (typeof order)[number]): boolean =>
+    OF_FIXED_SIZE.includes(held.type.kind) || (held.type.kind === "utf8" && ties.includes(held));
+  const end = isPacked(target) ? 0 : order.findIndex((each) => !fits(each));
+  const sorted = (end < 0 ? order : order.slice(0, end)).map(({ held, descending }) => heldOrder(held, descending));
+  return [...namesOf(target.key).map(ident), ...sorted].slice(0, MOST_INDEX_COLUMNS);
+}
+
+/** While the flow is followed, lists the keys whose rows must be chosen again. */
+export function touchedTable(tables: Tables, target: Target): string {
+  return tables.workTable("touched", target);
+}
+
 export function holdingTable(tables: Tables, target: Target): string {
   return tables.workTable("held", target);
 }
@@ -125,7 +152,11 @@ export function lookupWorkTables(tables: Tables, target: Target): readonly Creat
   const { mapped, ties } = heldColumns(target);
   const held = isPacked(target) ? [...target.key, { name: packedColumn(target), postgresType: sql`text` }] : mapped;
   return [
-    { kind: "create table", table: holdingTable(tables, target), columns: [...held, ...ties].map(definitionOf) },
+    {
+      kind: "create table",
+      table: holdingTable(tables, target),
+      columns: [...held, ...ties, ...originOf(tables.flow.driver)].map(definitionOf),
+    },
     {
       kind: "create table",
       table: earlyTable(tables, target),
@@ -156,7 +187,7 @@ export function trialStep(tables: Tables, target: Target): FlowStep {
 
 function candidateRows(tables: Tables, target: Target): CommonTable {
   const { mapped, ties } = heldColumns(target);
-  const columns = [...mapped, ...ties].map(({ name, value }) => ({ name, value }));
+  const columns = [...mapped, ...ties, ...originOf(tables.flow.driver)].map(({ name, value }) => ({ name, value }));
   return { name: CANDIDATES, statement: tables.select(target.rows, { columns, layout: "listed" }) };
 }
 
@@ -172,11 +203,15 @@ export function holdStep(tables: Tables, target: Target): FlowStep {
   });
   // Postgres would call it `row`, and `ORDER BY` would take it for a column of that name.
   const packed = { name: packedColumn(target), value: code`${call(sql`ROW`, ...names.map(ident))}::text` };
-  const columns = isPacked(target) ? [...key, packed, ...namesOf(heldColumns(target).ties).map(ident)] : [sql`*`];
+  // A followed record holds its rows whoever else does, since the others may be deleted.
+  const origin = namesOf(originOf(tables.flow.driver)).map(ident);
+  const columns = isPacked(target)
+    ? [...key, packed, ...namesOf(heldColumns(target).ties).map(ident), ...origin]
+    : [sql`*`];
   const hold = insert({
     with: [candidateRows(tables, target), { name: "tried", statement: tried }],
     table: holdingTable(tables, target),
-    rows: select({ ...preferred(target, distinct?.orderBy ? key : compared(target)), columns, from }),
+    rows: select({ ...preferred(target, [...origin, ...(distinct?.orderBy ? key : compared(target))]), columns, from }),
   });
   const note = `${path}. The rows wait here until finalize.sql's gather step inserts one for each key.`;
   return { file: "load", name: `hold ${name}`, note, target: name, statements: [hold] };

@@ -11,7 +11,9 @@ import type { Tables } from "./tables.js";
 /** What makes a transaction's settings and temporary tables. */
 export function emitStage(tables: Tables, files: FlowFiles, { stage, contest }: SharedSteps): readonly Step[] {
   const { flow } = tables;
-  const ranges = flow.joins.filter(({ strategy }) => strategy === "co_partition").map((join) => tables.joined(join));
+  const ranges = flow.joins
+    .filter(({ strategy }) => flow.follows || strategy === "co_partition")
+    .map((join) => tables.copied(join));
   const own = files.addAll([
     {
       file: "stage",
@@ -45,7 +47,7 @@ export function clearStep(tables: Tables): FlowStep {
 
 /** The tables that the executor copies into in parts. */
 export function splitTables(tables: Tables): PlanFlow["splitTables"] {
-  const split = [...tables.staged.values(), ...tables.flow.joins.map((join) => tables.joined(join))]
+  const split = [...tables.staged.values(), ...tables.flow.joins.map((join) => tables.copied(join))]
     .filter(({ overflow }) => overflow.length > 0)
     .map((table) => ({
       depth: table.depth,

@@ -105,7 +105,24 @@ export class Tables {
     return rows !== undefined && (Boolean(this.#mappings.get(rows)?.where.length) || this.isFiltered(rows.above));
   }
 
-  /** Where the executor copies a joined entity. */
+  /** Where the executor copies a joined entity. A mirror is filled from there. */
+  copied(join: Join): RowTable {
+    if (!this.flow.follows) return this.joined(join);
+    const groups = splitColumns(layoutOf(this.flow).columns(join.input.staging));
+    return this.#table(`copied_${join.input.alias}`, `copied ${join.config.path}`, 0, groups);
+  }
+
+  /** What each record of a followed driver sought in a join. */
+  links({ input }: Join): string {
+    return this.workTable(`links_${input.alias}`);
+  }
+
+  /** Where a batch lists the changed records of the entity that is joined under this alias. */
+  changed(alias: string): string {
+    return this.#temporary(`_ferry_changed_${alias}`, `changed ${alias}`);
+  }
+
+  /** Where a join finds its matches. */
   joined({ strategy, input, config }: Join): RowTable {
     const groups = splitColumns(layoutOf(this.flow).columns(input.staging));
     if (strategy === "co_partition") return this.#table(`range_${input.alias}`, `range ${config.path}`, 0, groups);

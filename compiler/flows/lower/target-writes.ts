@@ -1,14 +1,19 @@
 import { type Code, type From, type Insert, insert, literal, type Query, select } from "../../sql/index.js";
-import type { Column, Target } from "../ir/index.js";
+import type { Column, StagedColumn, Target } from "../ir/index.js";
 import { namesOf } from "./expressions.js";
 import { WRITTEN } from "./shared-steps.js";
 
 /** Inserts every column of a target. If it `replaces`, a row takes the place of the stored one that has its key. */
-export function insertIntoTarget({ config, columns, key }: Target, rows: Query, replaces: boolean): Insert {
+export function insertIntoTarget(
+  { config, columns, key }: Target,
+  rows: Query,
+  replaces: boolean,
+  origin: readonly StagedColumn[] = [],
+): Insert {
   const updated = columns.filter((column) => !key.includes(column) || mayBeSpeltOtherwise(column));
   return insert({
     table: config.table,
-    columns: namesOf(columns),
+    columns: namesOf([...columns, ...origin]),
     overriding: true,
     rows,
     onConflict: replaces ? { key: namesOf(key), update: namesOf(updated) } : undefined,

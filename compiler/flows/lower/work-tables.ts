@@ -1,9 +1,10 @@
 import { command, type CreateTable, ident, listClause, sql, type Statement } from "../../sql/index.js";
-import type { Target } from "../ir/index.js";
+import type { Flow, Target } from "../ir/index.js";
 import { namesOf } from "./expressions.js";
 import type { FlowStep } from "./flow-files.js";
 import { writtenKeys } from "./key-steps.js";
-import { earlyTable, holdingTable, lookupWorkTables } from "./lookup-table.js";
+import { earlyTable, holdingTable, lookupWorkTables, touchedTable } from "./lookup-table.js";
+import { createMirror } from "./mirror.js";
 import { createParts, definitionOf } from "./row-table.js";
 import type { Tables } from "./tables.js";
 import { createTotals, sourceAggregates } from "./totals.js";
@@ -13,7 +14,7 @@ export function workTables(tables: Tables): readonly CreateTable[] {
   const { flow } = tables;
   const joined = flow.joins
     .filter(({ strategy }) => strategy === "stage")
-    .flatMap((join) => createParts(tables.joined(join), false));
+    .flatMap((join) => (flow.follows ? createMirror(tables, join) : createParts(tables.joined(join), false)));
   const keys = flow.targets.flatMap((target): readonly CreateTable[] => {
     const table = writtenKeys(tables, target)?.table;
     if (table === undefined) return [];
@@ -27,7 +28,8 @@ export function workTables(tables: Tables): readonly CreateTable[] {
 
 /** The work tables that hold a target's key, if any do. */
 export function keyTables(tables: Tables, target: Target): readonly string[] | undefined {
-  if (target.config.distinct) return [holdingTable(tables, target), earlyTable(tables, target)];
+  const touched = tables.flow.driver.followed ? [touchedTable(tables, target)] : [];
+  if (target.config.distinct) return [holdingTable(tables, target), earlyTable(tables, target), ...touched];
   const written = writtenKeys(tables, target);
   return written && [written.table];
 }
@@ -37,9 +39,9 @@ export function beginStep(work: readonly CreateTable[]): FlowStep {
   return { file: "create", name: "work tables", note: "They last as long as the run.", statements };
 }
 
-export function endStep(work: readonly CreateTable[]): FlowStep {
+export function endStep({ follows }: Flow, work: readonly CreateTable[]): FlowStep {
   return {
-    file: "finalize",
+    file: follows ? "cutover" : "finalize",
     name: "drop work tables",
     note: "Once the run's checks are recorded.",
     statements: drop(work),

@@ -1,21 +1,11 @@
 import { lowerValue } from "../../core/lower/index.js";
-import {
-  code,
-  type Code,
-  insert,
-  parenthesized,
-  select,
-  type Select,
-  sql,
-  type Statement,
-  subquery,
-  table,
-} from "../../sql/index.js";
+import { insert, select, type Select, sql, type Statement, subquery, table } from "../../sql/index.js";
 import type { Target } from "../ir/index.js";
-import { codeOf, equal, namesOf, qualified, sought, tuple } from "./expressions.js";
+import { amongKeys, codeOf, namesOf, qualified, sought } from "./expressions.js";
 import type { FlowStep } from "./flow-files.js";
 import { candidates, keyStep, probeKey, soughtKey, writtenKeys } from "./key-steps.js";
 import { earlyStep, holdStep } from "./lookup-table.js";
+import { addedOrigin } from "./origins.js";
 import type { Tables } from "./tables.js";
 import { countWritten, insertIntoTarget } from "./target-writes.js";
 
@@ -43,7 +33,8 @@ function insertSteps(tables: Tables, target: Target, replaces: boolean): readonl
     name: column.name,
     value: lowerValue(column.value).accepted?.code ?? codeOf(column.stored),
   }));
-  const rows = tables.select(target.rows, { columns, layout: "listed" });
+  const origin = addedOrigin(tables.flow, target);
+  const rows = tables.select(target.rows, { columns: [...columns, ...origin], layout: "listed" });
   const count = replaces
     ? countUpserts(tables, target)
     : countWritten(target, { inserted: sql`count(*)` }, { from: table(tables.of(target.rows).name) });
@@ -54,7 +45,7 @@ function insertSteps(tables: Tables, target: Target, replaces: boolean): readonl
       name: `load ${name}`,
       note: path,
       target: name,
-      statements: [insertIntoTarget(target, rows, replaces)],
+      statements: [insertIntoTarget(target, rows, replaces, origin)],
     },
   ];
 }
@@ -86,7 +77,7 @@ function replaceChildren(tables: Tables): readonly FlowStep[] {
       .filter((child) => child.parent === parent && child.parentKey)
       .flatMap((child) => {
         const { table: name, path } = child.config;
-        const where = childrenOf(child, keys);
+        const where = amongKeys(name, namesOf(child.parentKey ?? []), keys);
         const childKey = sought(qualified("stored", namesOf(child.key)), child.key);
         const childKeys = select({ columns: childKey, from: table(name, "stored"), where });
         const remove: Statement = {
@@ -109,23 +100,4 @@ function replaceChildren(tables: Tables): readonly FlowStep[] {
   return targets
     .filter((target) => !belongsToParent(target))
     .flatMap((target) => below(target, keysOf(tables, target), target));
-}
-
-// Both forms reach the stored rows by index. A join would scan the whole table for every chunk.
-function childrenOf({ config, parentKey = [] }: Target, parentKeys: Select): readonly Code[] {
-  const names = namesOf(parentKey);
-  const link = tuple(qualified("stored", names));
-  if (names.length === 1) return [code`${link} = ANY (ARRAY${parenthesized(parentKeys)})`];
-  const ofOneParent = select({
-    columns: [sql`ctid`],
-    from: table(config.table, "child"),
-    where: [equal(qualified("child", names), qualified("parent", names))],
-    fenced: true,
-  });
-  const found = select({
-    columns: [sql`found.ctid`],
-    from: subquery(parentKeys, "parent", names),
-    joins: [{ kind: "lateral", relation: subquery(ofOneParent, "found") }],
-  });
-  return [code`stored.ctid = ANY (ARRAY${parenthesized(found)})`, code`${link} IN ${parenthesized(parentKeys)}`];
 }

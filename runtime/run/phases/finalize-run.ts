@@ -1,7 +1,7 @@
 import { shownChecks } from "../../letters/index.js";
 import type { PlanFlow } from "../../plan/index.js";
 import type { Check, Counts } from "../../results/index.js";
-import { dropWorkTables, finalizeSink, type LoadedFlow, restoreSink } from "../../sink/index.js";
+import { dropWorkTables, finalizeSink, type LoadedFlow, readyToFollow, restoreSink } from "../../sink/index.js";
 import type { RunRecord, WorkRecord } from "../../store/index.js";
 import { askSource, type RunContext, sinkNames, sinkOf } from "../../work/index.js";
 import { loadOf } from "../start/index.js";
@@ -37,6 +37,16 @@ export async function finalizeRun(
   return shownChecks(context.loaded.plan, [...checks.filter((check) => !isReplaced(check)), ...again, ...verified]);
 }
 
+/** In place of `finalizeRun` for flows that are to be followed: builds what applying changes needs. */
+export async function readyRun(context: RunContext, run: RunRecord): Promise<Check[]> {
+  const checks: Check[] = [];
+  for (const name of sinkNames(context, run.flows)) {
+    const sink = await sinkOf(context, name, run);
+    for (const load of loadOf(context, run, name).flows) checks.push(...(await readyToFollow(sink, load)));
+  }
+  return shownChecks(context.loaded.plan, checks);
+}
+
 /** Once the checks are recorded. */
 export async function cleanUpRun(context: RunContext, run: RunRecord): Promise<void> {
   for (const name of sinkNames(context, run.flows)) {
@@ -56,7 +66,11 @@ function checkRecords(flow: string, { read, written, filtered, rejected }: Count
   return { kind: "balance", flow, name: flow, status: holds ? "passed" : "failed", message };
 }
 
-async function sourceSequences(context: RunContext, { driver, targets }: PlanFlow): Promise<Record<string, string>> {
+/** The last value of the source's sequence, for each column of the driver that a target copies. */
+export async function sourceSequences(
+  context: RunContext,
+  { driver, targets }: PlanFlow,
+): Promise<Record<string, string>> {
   const copied = new Set(targets.flatMap(({ columns }) => columns.flatMap(({ copies }) => copies ?? [])));
   const values: [string, string][] = [];
   for (const column of copied) {

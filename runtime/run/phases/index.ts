@@ -1,6 +1,7 @@
 // A run's phases. progress.ts names them and decides what comes next; run-phases.ts does those that are not a flow's
 // works.
-export { restoreRun } from "./finalize-run.js";
+export { assertOnTargets } from "./check-again.js";
+export { restoreRun, sourceSequences } from "./finalize-run.js";
 export { flowReports, strategyOf } from "./flow-reports.js";
 export { committedWorks } from "./prepare-run.js";
 export {
@@ -14,3 +15,4 @@ export {
   type WorkEnd,
 } from "./progress.js";
 export { RunPhases } from "./run-phases.js";
+export { verificationCheck } from "./verify-run.js";

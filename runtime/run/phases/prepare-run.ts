@@ -28,6 +28,8 @@ export async function prepareRun(context: RunContext, run: RunRecord): Promise<v
     await withClient(sink.database, (client) =>
       transaction(client, sink.database.schema, async () => {
         await endOtherRuns(client, sink, flows);
+        // Earlier letters have no origins, so no change would ever close them.
+        for (const flow of run.follows ? flows : []) await lettersOf(client, flow).forgetAll();
         for (const { flow } of load.flows)
           await lettersOf(client, flow.name).withhold(flow.driver, withheldPaths(flow));
         const begun = [];

@@ -3,7 +3,7 @@ import type { Check, RunEvent } from "../../results/index.js";
 import { isFinished, type RunRecord, type StateStore, WorkLedger } from "../../store/index.js";
 import { type Failure, type RunContext, withRetries } from "../../work/index.js";
 import { findRun, modelsConnection, runModels } from "../start/index.js";
-import { cleanUpRun, finalizeRun } from "./finalize-run.js";
+import { cleanUpRun, finalizeRun, readyRun } from "./finalize-run.js";
 import { flowTotals } from "./flow-totals.js";
 import { committedWorks, prepareRun } from "./prepare-run.js";
 import type { WholePhase } from "./progress.js";
@@ -57,7 +57,9 @@ export class RunPhases {
     this.emit({ kind: "phase", phase: "finalize" });
     await this.#step(() => this.ledger.save());
     const { context, run, ledger } = this;
-    const checks = await this.#step(() => finalizeRun(context, run, ledger.records, snapshotsOf));
+    const checks = await this.#step(() =>
+      run.follows ? readyRun(context, run) : finalizeRun(context, run, ledger.records, snapshotsOf),
+    );
     const totalsOf = flowTotals(ledger.records);
     const written = run.flows.flatMap(({ name }) => (totalsOf(name).counts.written > 0 ? name : []));
     await this.#update({ checks, changed: run.kind === "replay" ? written : undefined });
@@ -66,7 +68,7 @@ export class RunPhases {
   async #finish(): Promise<void> {
     const { context, run, emit } = this;
     if (!run.checks || isFinished(run)) return;
-    await this.#step(() => cleanUpRun(context, run));
+    if (!run.follows) await this.#step(() => cleanUpRun(context, run));
     const hasModels = modelsConnection(context.loaded.plan, run) !== undefined;
     let built: ModelsOutcome | undefined;
     if (hasModels && passed(run.checks)) {

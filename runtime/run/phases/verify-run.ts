@@ -45,7 +45,9 @@ export async function verifyRun(
       snapshots: snapshotsOf?.(flow),
       writtenSince,
     };
-    checks.push(checkOf(await verifyFlow(context, flowOf(context, flow.name), options), doubt, Boolean(writtenSince)));
+    checks.push(
+      verificationCheck(await verifyFlow(context, flowOf(context, flow.name), options), doubt, Boolean(writtenSince)),
+    );
   }
   return checks;
 }
@@ -67,11 +69,12 @@ async function rowsBefore(
   return new Map(prepared.get(name)?.map(({ table, rowsBefore: rows }) => [table, rows]));
 }
 
-function checkOf(verification: FlowVerification, doubt: string, valuesOnly: boolean): Check {
+/** `doubt` is why the flow was verified, if that needs saying. */
+export function verificationCheck(verification: FlowVerification, doubt?: string, valuesOnly = false): Check {
   const { name, unaccounted } = verification;
   const check = { kind: "source", flow: name, name } as const;
   if (flowMatches(verification))
-    return { ...check, status: "passed", message: `${doubt}; the targets are what the source gives` };
+    return { ...check, status: "passed", message: `${doubt ? `${doubt}; ` : ""}the targets are what the source gives` };
   const tables = verification.tables.filter(({ matches }) => !matches);
   const faults = [
     ...tables.map((table) => {
@@ -82,6 +85,6 @@ function checkOf(verification: FlowVerification, doubt: string, valuesOnly: bool
     }),
     ...(unaccounted.count > 0 ? [`${counted(unaccounted.count, "rejected record")} not in _ferry_dlq`] : []),
   ];
-  const message = `${doubt}, and the targets are not what the source gives (${faults.join("; ")}); \`ferryc verify --flow ${name}\` lists the rows`;
+  const message = `${doubt ? `${doubt}, and ` : ""}the targets are not what the source gives (${faults.join("; ")}); \`ferryc verify --flow ${name}\` lists the rows`;
   return { ...check, status: "failed", message };
 }

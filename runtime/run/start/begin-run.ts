@@ -16,6 +16,7 @@ import {
 } from "../../work/index.js";
 import { refuseClosedSequences } from "./closed-sequences.js";
 import { type Confirm, confirmFresh } from "./confirm-fresh.js";
+import { refuseFollowed } from "./followed-sinks.js";
 import { leftToReplay, refuseOtherSource, replayableFlows } from "./replayable-flows.js";
 import { readersOf } from "./run-history.js";
 import { checkModels } from "./run-models.js";
@@ -33,6 +34,8 @@ export interface NewRun {
   readonly yes?: boolean;
   /** Has a replay load the stored copies of records that the source has deleted. */
   readonly stored?: boolean;
+  /** The flows are followed once they are loaded. */
+  readonly follows?: boolean;
   /** The models alone. */
   readonly modelsOnly?: boolean;
   /** In place of a new id and the clock, for a run whose rows must be the same each time. */
@@ -53,10 +56,11 @@ export async function beginRun(
   const buildsModels = request.flows === undefined;
   const selected = selectFlows(plan, request);
   const intent = { kind, existingRows, buildsModels, flows: selected };
+  if (!request.follows) await refuseFollowed(context, selected);
   const notices = await checkUnfinishedRuns(context, intent, earlier);
   const loadedElsewhere = await checkUnknownRuns(context, intent, earlier);
   const flows = replaying ? await replayableFlows(context, selected, earlier, notices) : selected;
-  const marks = replaying ? undefined : await markSources(context, flows);
+  const marks = replaying || request.follows ? undefined : await markSources(context, flows);
   const { identities, places, distinctKeys } = await inspectFlows(context, flows);
   if (replaying && !stored) refuseOtherSource(flows, { identities, places }, earlier);
   if (!replaying) notices.push(...readersLeftBehind(plan, flows, earlier));
@@ -80,6 +84,7 @@ export async function beginRun(
     flows: flows.map(runFlow),
     buildsModels,
     stored,
+    follows: request.follows ? { after: {} } : undefined,
     loadedElsewhere,
     identities,
     places,
@@ -130,7 +135,11 @@ function newIdentity(earlier: readonly RunRecord[]): Pick<RunRecord, "id" | "sta
 /** What a run writes to one of its sinks. */
 export function loadOf(context: RunContext, run: RunRecord, sink: string): Load {
   const flows = run.flows.map(({ name, conditions }) => ({ flow: flowOf(context, name), conditions }));
-  return { flows: flows.filter(({ flow }) => flow.sink === sink), existingRows: run.existingRows };
+  return {
+    flows: flows.filter(({ flow }) => flow.sink === sink),
+    existingRows: run.existingRows,
+    follows: run.follows !== undefined,
+  };
 }
 
 type SharedDatabases = ReadonlyMap<string, Readonly<Record<string, string>>>;

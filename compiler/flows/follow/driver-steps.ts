@@ -1,0 +1,138 @@
+// Taking back what a flow's records made: the listed ones, or for a driver that is reloaded, all of them.
+import type { FollowedDriver, OriginTable, Step } from "../../../runtime/plan/index.js";
+import {
+  code,
+  type Code,
+  column,
+  type Delete,
+  insert,
+  type Query,
+  type Relation,
+  select,
+  sql,
+  type Statement,
+  table,
+} from "../../sql/index.js";
+import { fieldNamed, type Input, type Target, withoutLength } from "../ir/index.js";
+import { namesOf } from "../lower/expressions.js";
+import type { FlowFiles, FlowStep } from "../lower/flow-files.js";
+import { earlyTable, holdingTable } from "../lower/lookup-table.js";
+import { originOf } from "../lower/origins.js";
+import type { Tables } from "../lower/tables.js";
+import { lettersTable, originTables } from "./follow-tables.js";
+import { isListed, KEYS_GIVEN, keysFrom, type Listed, listKeys, parsedKey } from "./keys.js";
+import { releaseHeld } from "./lookup-steps.js";
+
+export function listedRecords({ flow }: Tables): Listed {
+  return { table: "_ferry_changed", origin: originOf(flow.driver) };
+}
+
+export function listStep(tables: Tables): FlowStep {
+  const note = `\`$1\` has the keys of the records of \`${tables.flow.driver.staging.label}\` that have changed.`;
+  return { file: "follow", name: "list changed records", note, statements: [listKeys(listedRecords(tables))] };
+}
+
+/** Children go before their parents. */
+export function removeSteps(tables: Tables): readonly FlowStep[] {
+  const { flow } = tables;
+  const listed = listedRecords(tables);
+  const holders = flow.driver.followed ? originTables(tables) : [];
+  const remove = (name: string): Delete => {
+    const origin = holders.find((holder) => holder.table === name)?.origin;
+    return origin
+      ? { kind: "delete", table: name, alias: "stored", where: isListed(listed, name, origin) }
+      : { kind: "delete", table: name, where: [] };
+  };
+  const ofTarget = (target: Target): readonly Statement[] => {
+    if (!target.config.distinct) return [remove(target.config.table)];
+    const [held, early] = [remove(holdingTable(tables, target)), remove(earlyTable(tables, target))];
+    return flow.driver.followed
+      ? [releaseHeld(tables, target, held), early]
+      : [remove(target.config.table), held, early];
+  };
+  const links = holders.filter(({ role }) => role === "links").map((holder) => remove(holder.table));
+  return [
+    ...flow.targets.toReversed().map((target): FlowStep => {
+      const { table: name, path } = target.config;
+      return { file: "follow", name: `take back ${name}`, note: path, target: name, statements: ofTarget(target) };
+    }),
+    { file: "follow", name: "take back links", statements: links },
+  ];
+}
+
+/** Gives the keys of the listed records' rows in a table that another flow follows. */
+export function readKeysStep(tables: Tables, target: Target): FlowStep {
+  const { table: name } = target.config;
+  const origin = originTables(tables).find((holder) => holder.table === name)?.origin;
+  const key = target.key.map((one) => code`${column("stored", one.name)}::${withoutLength(one.postgresType)}`);
+  return {
+    file: "follow",
+    name: `keys in ${name}`,
+    note: "For the flows that read it, before its rows are taken back and again after they are loaded.",
+    statements: [keysFrom(key, { from: table(name, "stored"), where: isListed(listedRecords(tables), name, origin) })],
+  };
+}
+
+export function emitLetters(tables: Tables, files: FlowFiles): FollowedDriver["letters"] {
+  const listed = listedRecords(tables);
+  const name = lettersTable(tables);
+  const given: Relation = {
+    kind: "function",
+    call: code`ROWS FROM (${KEYS_GIVEN}, unnest($2::bigint[]), unnest($3::boolean[]))`,
+    alias: "given",
+    columns: ["key", "letter", "clash"],
+  };
+  const rows = select({
+    columns: [...parsedKey(listed.origin), sql`letter`, sql`clash`],
+    from: given,
+    where: [sql`key IS NOT NULL`],
+  });
+  const add = (step: string, note: string, statement: Statement): Step =>
+    files.add({ file: "follow", name: step, note, statements: [statement] });
+  return {
+    remove: add("take back dead letters", "The letters that it gives are then deleted from _ferry_dlq.", {
+      kind: "delete",
+      table: name,
+      alias: "stored",
+      where: isListed(listed, name),
+      returning: sql`letter`,
+    }),
+    add: add(
+      "note dead letters",
+      "The origin of each new letter, in the first load too.",
+      insert({ table: name, rows }),
+    ),
+    clashes: add(
+      "clashes",
+      "These records are tried again now and then, since what was in their way may have gone.",
+      keysFrom(originValues(tables, { table: name, role: "letters", origin: namesOf(listed.origin) }), {
+        from: table(name, "stored"),
+        where: [sql`clash`],
+      }),
+    ),
+  };
+}
+
+export function originsStep(tables: Tables): FlowStep {
+  const queries = originTables(tables).map((holder) => ({
+    ...keysFrom(originValues(tables, holder), { from: table(holder.table, "stored") }),
+    distinct: undefined,
+  }));
+  const statement: Query = { kind: "set operation", operator: "UNION", queries };
+  const note = "Every record that has left anything here, for a resync or a TRUNCATE of the source.";
+  return { file: "follow", name: "origins", note, statements: [statement] };
+}
+
+/** An existing table may hold a copied key in a wider type, which prints it in another way. */
+function originValues({ flow }: Tables, { origin }: OriginTable): readonly Code[] {
+  return originOf(flow.driver).map(({ name, postgresType }, nth) => {
+    const stored = column("stored", origin[nth] ?? name);
+    return stored.name === name ? stored : code`${stored}::${postgresType}`;
+  });
+}
+
+/** A document's `_id` may be 1 and then 1.0, and a text may be compared whatever its case. */
+export function hasLooseKeys({ staging, schema }: Input): boolean {
+  const kinds = schema.key.map((name) => fieldNamed(staging.type, name)?.type.kind);
+  return staging.shape === "documents" || kinds.some((kind) => kind === "utf8" || kind === "list");
+}

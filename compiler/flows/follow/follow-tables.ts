@@ -1,0 +1,115 @@
+// What following adds to the sink until cutover.
+import type { OriginTable } from "../../../runtime/plan/index.js";
+import {
+  clauses,
+  code,
+  type Code,
+  commas,
+  command,
+  type CreateTable,
+  digestedName,
+  ident,
+  nameList,
+  namer,
+  sql,
+  type Statement,
+} from "../../sql/index.js";
+import type { Target } from "../ir/index.js";
+import { namesOf } from "../lower/expressions.js";
+import { holdingTable, touchedTable } from "../lower/lookup-table.js";
+import { addedOrigin, copiedOrigin, type OriginPart, originOf, SOUGHT } from "../lower/origins.js";
+import { definitionOf } from "../lower/row-table.js";
+import type { Tables } from "../lower/tables.js";
+
+export function lookupsOf({ flow }: Tables): readonly Target[] {
+  return flow.targets.filter(({ config }) => config.distinct);
+}
+
+export function lettersTable(tables: Tables): string {
+  return tables.workTable("letters");
+}
+
+/** The work tables that only a followed driver has. */
+export function followWorkTables(tables: Tables): readonly CreateTable[] {
+  const { driver, joins } = tables.flow;
+  if (!driver.followed) return [];
+  const origin = originOf(driver).map(definitionOf);
+  const letter = [
+    { name: "letter", type: sql`bigint`, comment: "its id in _ferry_dlq" },
+    { name: "clash", type: sql`boolean`, comment: "its key is another record's, or a table refused it" },
+  ];
+  return [
+    ...joins.map(
+      (join): CreateTable => ({
+        kind: "create table",
+        table: tables.links(join),
+        columns: [...origin, definitionOf(SOUGHT)],
+      }),
+    ),
+    ...lookupsOf(tables).map((target): CreateTable => {
+      const id = { name: touchedId(target), type: sql`bigint`, identity: true };
+      return {
+        kind: "create table",
+        table: touchedTable(tables, target),
+        columns: [id, ...target.key.map(definitionOf)],
+        primaryKey: [id.name],
+      };
+    }),
+    { kind: "create table", table: lettersTable(tables), columns: [...origin, ...letter] },
+  ];
+}
+
+export function touchedId({ key }: Target): string {
+  return namer(namesOf(key))("_entry");
+}
+
+/** The statements that give the targets their origin columns, and those that drop them, which rewrites no table. */
+export function originColumns({ flow }: Tables): {
+  readonly add: readonly Statement[];
+  readonly drop: readonly Statement[];
+} {
+  const alter = (table: Code, action: (part: OriginPart) => Code): readonly Statement[] =>
+    flow.targets.flatMap((target) => {
+      const actions = addedOrigin(flow, target).map(action);
+      return actions.length > 0
+        ? command(clauses([code`${table} ${ident(target.config.table)}`, commas(actions)]))
+        : [];
+    });
+  return {
+    add: alter(
+      sql`ALTER TABLE`,
+      ({ name, postgresType }) => sql`ADD COLUMN IF NOT EXISTS ${ident(name)} ${postgresType}`,
+    ),
+    drop: alter(sql`ALTER TABLE IF EXISTS`, ({ name }) => sql`DROP COLUMN IF EXISTS ${ident(name)}`),
+  };
+}
+
+/** Every table whose rows have the driver's origins. */
+export function originTables(tables: Tables): readonly OriginTable[] {
+  const { flow } = tables;
+  const origin = namesOf(originOf(flow.driver));
+  return [
+    ...flow.targets.map((target): OriginTable => {
+      if (target.config.distinct) return { table: holdingTable(tables, target), role: "held", origin };
+      return {
+        table: target.config.table,
+        role: "target",
+        origin: namesOf(copiedOrigin(flow, target) ?? originOf(flow.driver)),
+      };
+    }),
+    ...flow.joins.map((join): OriginTable => ({ table: tables.links(join), role: "links", origin })),
+    { table: lettersTable(tables), role: "letters", origin },
+  ];
+}
+
+/** An index that lasts until cutover. `definition` follows the table's name. */
+export function followIndex(tables: Tables, purpose: string, table: string, definition: Code): Statement {
+  const meaning = JSON.stringify([purpose, table]);
+  const name = tables.permanent(digestedName(`_ferry_${purpose}_${table.replace(/^_ferry_/, "")}`, meaning), meaning);
+  return command(clauses([sql`CREATE INDEX IF NOT EXISTS ${ident(name)}`, code`ON ${ident(table)} ${definition}`]));
+}
+
+/** A document's `_id` may be longer than a B-tree's entry, so its index is a hash. */
+export function originIndex(tables: Tables, table: string, origin: readonly string[], ofDocuments: boolean): Statement {
+  return followIndex(tables, "origin", table, ofDocuments ? code`USING hash ${nameList(origin)}` : nameList(origin));
+}

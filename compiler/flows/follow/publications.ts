@@ -1,0 +1,56 @@
+import { type PlanPublication, sha256 } from "../../../runtime/plan/index.js";
+import { sortedBy } from "../../config/index.js";
+import { ident, join, sql, SqlFile } from "../../sql/index.js";
+import type { Flow, Input } from "../ir/index.js";
+
+/** A slot's name is this and 17 characters more. */
+const LONGEST_NAME = 40;
+
+/** Writes `sources/<connection>.sql` for each Postgres source of which a table is followed. */
+export function emitPublications(
+  migration: string,
+  flows: readonly Flow[],
+): { readonly publications: readonly PlanPublication[]; readonly files: readonly SqlFile[] } {
+  const logged = flows
+    .flatMap(({ driver, joins }) => [driver, ...joins.map(({ input }) => input)])
+    .filter(({ followed, written, staging }) => followed && !written && staging.shape === "rows");
+  const emitted = [...new Set(logged.map(({ connection }) => connection))].sort().map((connection) => {
+    const own = new Map(
+      logged.filter((input) => input.connection === connection).map((input) => [input.entity, input]),
+    );
+    return emitPublication(
+      migration,
+      connection,
+      sortedBy([...own.values()], ({ entity }) => entity),
+    );
+  });
+  return { publications: emitted.map(({ publication }) => publication), files: emitted.map(({ file }) => file) };
+}
+
+function emitPublication(
+  migration: string,
+  connection: string,
+  inputs: readonly Input[],
+): { publication: PlanPublication; file: SqlFile } {
+  const purpose =
+    "Runs on the source before following begins. If ferryc's role does not own the tables, their owner runs it first.";
+  const file = new SqlFile(`sources/${connection}.sql`, `the flows that read \`${connection}\``, purpose, "the flows");
+  const name = publicationName(`ferry_${migration}_${connection}`);
+  const create = file.add({ name: "create publication", statements: [sql`CREATE PUBLICATION ${ident(name)};`] });
+  const tables = inputs.map(({ entity, schema: { relation = { name: entity } } }) => {
+    const table = join([relation.schema ?? [], relation.name].flat().map(ident), ".");
+    const add = file.add({
+      name: `publish ${entity}`,
+      statements: [sql`ALTER PUBLICATION ${ident(name)} ADD TABLE ${table};`],
+    });
+    return { entity, add };
+  });
+  return { publication: { connection, name, create, tables }, file };
+}
+
+function publicationName(wanted: string): string {
+  const plain = wanted.toLowerCase().replace(/[^a-z0-9_]/g, "_");
+  return plain === wanted && plain.length <= LONGEST_NAME
+    ? plain
+    : `${plain.slice(0, LONGEST_NAME - 9)}_${sha256(wanted).slice(-8)}`;
+}

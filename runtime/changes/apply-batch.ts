@@ -1,0 +1,103 @@
+import type { Client } from "pg";
+import type { PlanFlow } from "../plan/index.js";
+import { advisoryKey, quoteText } from "../postgres/index.js";
+import { refuseUnguarded } from "../sink/index.js";
+import { ChangeQueue, DRIVER, type FollowedFlow, readFollowing, readPositions } from "../store/index.js";
+import { type RunContext, sinkOf, type WorkContext, worksKey } from "../work/index.js";
+import { ChangeBatch, followTask } from "./change-batch.js";
+import { compareFingerprints, currentFingerprints, FlowPaused } from "./fingerprints.js";
+import { changedFlows, flowHash } from "./flow-hash.js";
+import { followOf, followSink, onSink } from "./followed-plan.js";
+import type { Logs } from "./logs.js";
+
+const KEYS_PER_BATCH = 20_000;
+
+export interface Applied {
+  /** It took as many keys as a batch may, so that more are likely to be waiting. */
+  readonly isFull: boolean;
+  /** It took nothing. */
+  readonly isEmpty: boolean;
+  readonly hasClashes: boolean;
+  /** The flows that it has queued changes for. */
+  readonly queued: readonly string[];
+}
+
+const NOTHING: Applied = { isFull: false, isEmpty: true, hasClashes: false, queued: [] };
+
+/** Keeps any other transaction from applying these flows' changes, until this one ends. */
+export async function lockFlows(client: Client, context: RunContext, flows: readonly PlanFlow[]): Promise<void> {
+  const { plan } = context.loaded;
+  const { schema } = await context.connections.database(followSink(plan));
+  const keys = flows.map(({ name }) => advisoryKey("apply", schema, plan.name, name));
+  await client.query(keys.map((key) => `SELECT pg_advisory_xact_lock(${key})`).join(";\n"));
+}
+
+/** Applies the oldest of a flow's queued changes, in one transaction. It throws `FlowPaused` if the flow must not go on. */
+export function applyBatch(context: WorkContext, logs: Logs, flow: PlanFlow): Promise<Applied> {
+  const { plan } = context.loaded;
+  return onSink(context, async (client) => {
+    const followed = await takeTurn(client, context, flow);
+    if (!followed) return NOTHING;
+    if (followed.pause?.needsResync) throw new FlowPaused(followed.pause);
+    const queue = new ChangeQueue(client, plan.name);
+    const claimed = await queue.claim(flow.name, KEYS_PER_BATCH);
+    if (claimed.size === 0) return NOTHING;
+
+    // These positions are no earlier than those at which the claimed keys were captured.
+    const task = followTask(context, flow, followed, await readPositions(client, plan.name));
+    await refuseUnguarded(client, await sinkOf(context, flow.sink, followed.run), flow);
+    const batch = new ChangeBatch(client, context, flow, task, queue);
+    await batch.open();
+    for (const [alias, { keys, whole }] of claimed) {
+      if (alias !== DRIVER) await batch.refreshMirror(alias, whole ? undefined : [...keys]);
+    }
+    const own = claimed.get(DRIVER);
+    if (own?.whole) await (followOf(flow).driver ? batch.queueEveryRecord() : batch.reload());
+    else if (own && own.keys.size > 0) await batch.rebuild([...own.keys]);
+    await batch.regather();
+    // After the reads, so that no record is taken for deleted because its table had been swapped for another.
+    const now = (await currentFingerprints(context, logs, [flow]))(flow);
+    const pause = await compareFingerprints(client, { migration: plan.name, logs }, flow, followed, now);
+    if (pause) throw new FlowPaused(pause);
+    const size = [...claimed.values()].reduce((sum, { keys }) => sum + keys.size, 0);
+    return {
+      isFull: size >= KEYS_PER_BATCH / 2,
+      isEmpty: false,
+      hasClashes: batch.hasClashes,
+      queued: [...queue.added],
+    };
+  });
+}
+
+/** Queues the flow's records that lost a key or were refused, and has its refused lookup rows tried again. Gives whether it has any. */
+export function requeueClashes(context: RunContext, flow: PlanFlow): Promise<boolean> {
+  const { plan, sqlOf } = context.loaded;
+  const { driver } = followOf(flow);
+  if (!driver) return Promise.resolve(false);
+  return onSink(context, async (client) => {
+    if (!(await takeTurn(client, context, flow))) return false;
+    const queue = new ChangeQueue(client, plan.name);
+    const own = [{ flow: flow.name, input: DRIVER }];
+    await queue.addFound(own, sqlOf(driver.letters.clashes));
+    for (const { touched } of driver.lookups) {
+      if ((await client.query(sqlOf(touched))).rowCount) await queue.addNothing(own);
+    }
+    return queue.added.size > 0;
+  });
+}
+
+/** Takes the flow's lock, and gives its record if its changes may be applied. */
+async function takeTurn(client: Client, context: RunContext, flow: PlanFlow): Promise<FollowedFlow | undefined> {
+  const { plan } = context.loaded;
+  // By this lock, the next follower finds and ends a transaction that a cut connection has left open.
+  const works = worksKey(await context.connections.database(flow.sink), plan.name);
+  await client.query(`SELECT pg_advisory_xact_lock_shared(${works})`);
+  await lockFlows(client, context, [flow]);
+  const following = await readFollowing(client, plan.name, flow.name);
+  const [followed] = following && !following.cutover && !following.abandoning ? following.flows : [];
+  if (!followed?.loaded) return undefined;
+  if (followed.hash !== flowHash(context.loaded, flow)) throw changedFlows([flow.name]);
+  const { id, startedAt } = followed.run;
+  await client.query(`SET LOCAL ferry.run_id = ${quoteText(id)}; SET LOCAL ferry.started_at = ${quoteText(startedAt)}`);
+  return followed;
+}

@@ -1,0 +1,93 @@
+// Some changes reach no log: a table is swapped for another, a partition is attached, a column is rewritten. An entity's
+// fingerprint shows them, and the flows that read it then stop, so that nothing is deleted for having gone missing.
+import type { Client } from "pg";
+import { EXIT, FerryError } from "../common/index.js";
+import type { PlanFlow } from "../plan/index.js";
+import { advanceFingerprints, type FollowedFlow, type Pause, readFollowing } from "../store/index.js";
+import { askSource, flowOf, type RunContext } from "../work/index.js";
+import { type FlowInput, flowInputs, onSink } from "./followed-plan.js";
+import type { Logs } from "./logs.js";
+
+/** By the input's name in the queue. An entity that does not exist has none. */
+export type Fingerprints = Readonly<Record<string, string>>;
+
+/** Ends a batch of a flow that must not go on. */
+export class FlowPaused extends FerryError {
+  constructor(readonly pause: Pause) {
+    super(pause.problem);
+  }
+}
+
+/** Those of each flow, in one question to each source. */
+export async function currentFingerprints(
+  context: RunContext,
+  logs: Logs,
+  flows: readonly PlanFlow[],
+): Promise<(flow: PlanFlow) => Fingerprints> {
+  const logged = flows.flatMap(flowInputs).filter(({ followedBy }) => followedBy === "log");
+  const found = new Map(flows.map(({ name }) => [name, new Map<string, string>()]));
+  for (const [connection, log] of logs) {
+    const inputs = logged.filter(({ planned }) => planned.connection === connection);
+    if (inputs.length === 0) continue;
+    const prints = await askSource(context, connection, () => log.fingerprints(inputs.map(({ planned }) => planned)));
+    for (const [nth, { flow, input }] of inputs.entries()) {
+      const print = prints[nth];
+      if (print !== undefined) found.get(flow)?.set(input, print);
+    }
+  }
+  return ({ name }) => Object.fromEntries(found.get(name) ?? []);
+}
+
+/**
+ * Why the flow must pause, if one of its entities is not the one that it has been following. A change by which nothing
+ * was missed is recorded, since undoing it later might lose rows.
+ */
+export async function compareFingerprints(
+  client: Client,
+  { migration, logs }: { readonly migration: string; readonly logs: Logs },
+  flow: PlanFlow,
+  { fingerprints }: FollowedFlow,
+  now: Fingerprints,
+): Promise<Pause | undefined> {
+  const logged = flowInputs(flow).filter(({ followedBy }) => followedBy === "log");
+  const differing = logged.filter(({ input }) => now[input] !== fingerprints[input]);
+  for (const each of differing) {
+    if (!Object.hasOwn(now, each.input)) return missing(each);
+    if (!logs.get(each.planned.connection)?.isContinuous?.(fingerprints[each.input] ?? "", now[each.input] ?? ""))
+      return replaced(each, "was replaced or altered in a way that the log does not show");
+  }
+  if (differing.length > 0) await advanceFingerprints(client, migration, flow.name, { from: fingerprints, to: now });
+  return undefined;
+}
+
+/** Compares every flow's, and gives the flows that must pause. */
+export async function findChangedInputs(context: RunContext, logs: Logs): Promise<Map<string, Pause>> {
+  const { name: migration, flows } = context.loaded.plan;
+  // The stored ones first, so that they are never the later of the two.
+  const following = await onSink(context, (client) => readFollowing(client, migration), { readOnly: true });
+  const fingerprintsOf = await currentFingerprints(context, logs, flows);
+  const pauses = new Map<string, Pause>();
+  await onSink(context, async (client) => {
+    for (const followed of following?.flows ?? []) {
+      const flow = flowOf(context, followed.name);
+      const pause = followed.pause?.needsResync
+        ? followed.pause
+        : await compareFingerprints(client, { migration, logs }, flow, followed, fingerprintsOf(flow));
+      if (pause) pauses.set(flow.name, pause);
+    }
+  });
+  return pauses;
+}
+
+export function replaced({ flow, planned: { connection, entity } }: FlowInput, how: string): Pause {
+  const message = `\`${connection}.${entity}\` ${how}, so the flow \`${flow}\` is paused`;
+  const help = `\`ferryc follow --resync\` reads it again; if its columns have changed, run \`ferryc discover\` and \`ferryc follow --fresh --flow ${flow}\``;
+  return { problem: { code: "F0631", exit: EXIT.unfinished, message, help }, needsResync: true };
+}
+
+// While it has another name it may be written to unseen, so its return does not mend things.
+function missing({ flow, planned: { connection, entity } }: FlowInput): Pause {
+  const message = `\`${connection}.${entity}\` was dropped or renamed, so the flow \`${flow}\` is paused`;
+  const help = "its rows stay as they are; once the entity is back, `ferryc follow --resync` reads it again";
+  return { problem: { code: "F0633", exit: EXIT.unfinished, message, help }, needsResync: true };
+}

@@ -1,0 +1,76 @@
+import { applyBatch, flowInputs, type Logs, onSink, passBarrier, requeueClashes } from "../changes/index.js";
+import { counted, EXIT, FerryError } from "../common/index.js";
+import type { PlanFlow } from "../plan/index.js";
+import { ChangeQueue, type StoredPosition } from "../store/index.js";
+import { askSource, withRetries } from "../work/index.js";
+import type { Session } from "./session.js";
+import { currentPositions } from "./start-logs.js";
+
+/** Sources that are taken to be at rest, from a barrier on. Each method throws if it finds that they are not. */
+export class SourcesAtRest {
+  private constructor(
+    private readonly session: Session,
+    private readonly logs: Logs,
+    readonly positions: readonly StoredPosition[],
+  ) {}
+
+  static async from(session: Session, logs: Logs): Promise<SourcesAtRest> {
+    await withRetries(session, () => refuseOpenWriters(session, logs));
+    return new SourcesAtRest(session, logs, await withRetries(session, () => passBarrier(session, logs)));
+  }
+
+  /** Passes another barrier, and so shows that nothing has been written since the first. */
+  async confirm(): Promise<void> {
+    const { session, logs } = this;
+    // A transaction that ends after this question has committed before the barrier, or began to write after it.
+    await withRetries(session, () => refuseOpenWriters(session, logs));
+    this.#refuseWrites(await withRetries(session, () => passBarrier(session, logs)));
+  }
+
+  /** Applies all that is queued. With `reloading`, the entities that are not followed are read again on the way. */
+  async drain({ reloading }: { readonly reloading: boolean }): Promise<void> {
+    const { session } = this;
+    // A flow queues changes only for itself and for later ones.
+    for (const flow of session.loaded.plan.flows) {
+      const reloaded = reloading ? flowInputs(flow).filter(({ followedBy }) => followedBy === "reload") : [];
+      // A driver's reload takes in its joins.
+      const inputs = flow.follow?.driver ? reloaded : reloaded.slice(0, 1);
+      if (inputs.length > 0) {
+        await withRetries(session, () =>
+          onSink(session, (client) => new ChangeQueue(client, session.loaded.plan.name).addWhole(inputs)),
+        );
+      }
+      await this.#empty(flow);
+      if (await withRetries(session, () => requeueClashes(session, flow))) await this.#empty(flow);
+    }
+  }
+
+  async #empty(flow: PlanFlow): Promise<void> {
+    const { session, logs } = this;
+    while (!(await withRetries(session, () => applyBatch(session, logs, flow))).isEmpty) {
+      this.#refuseWrites(await withRetries(session, () => currentPositions(session)));
+    }
+  }
+
+  #refuseWrites(now: readonly StoredPosition[]): void {
+    for (const { source, writes } of now) {
+      const more = writes - (this.positions.find((each) => each.source === source)?.writes ?? 0);
+      if (more !== 0)
+        throw stillWritten(
+          `\`${source}\` is still being written: ${counted(more, "record")} changed during the cutover`,
+        );
+    }
+  }
+}
+
+async function refuseOpenWriters(session: Session, logs: Logs): Promise<void> {
+  for (const [name, log] of logs) {
+    const writers = await askSource(session, name, () => log.openWriters());
+    if (writers.length > 0) throw stillWritten(`\`${name}\` is still being written: ${writers.join("; ")}`);
+  }
+}
+
+function stillWritten(message: string): FerryError {
+  const help = "stop all that writes to the source, and run `ferryc cutover` again; nothing was switched";
+  return new FerryError({ code: "F0632", exit: EXIT.unfinished, message, help });
+}

@@ -1,0 +1,81 @@
+import { currentFingerprints, flowInputs, type Logs, onSink, openLog } from "../changes/index.js";
+import type { PlanFlow } from "../plan/index.js";
+import type { LogPosition } from "../records/index.js";
+import {
+  advancePosition,
+  ChangeQueue,
+  forgetSource,
+  readPositions,
+  recordResync,
+  type StoredPosition,
+} from "../store/index.js";
+import { askSource, withRetries } from "../work/index.js";
+import type { Session } from "./session.js";
+
+export function currentPositions(session: Session): Promise<StoredPosition[]> {
+  return onSink(session, (client) => readPositions(client, session.loaded.plan.name), { readOnly: true });
+}
+
+/**
+ * Has each source that has no position keep its log from now on. What was written there before is unknown, so each flow
+ * that reads it has all its records queued, unless it is `beginning` its load. Gives the positions that such a load must
+ * read after.
+ */
+export async function startLogs(
+  session: Session,
+  logs: Logs,
+  beginning: readonly PlanFlow[],
+): Promise<Record<string, LogPosition>> {
+  const { plan } = session.loaded;
+  const stored = await withRetries(session, () => currentPositions(session));
+  const inputs = plan.flows.flatMap(flowInputs).filter(({ followedBy }) => followedBy === "log");
+  const begins = (flow: string): boolean => beginning.some(({ name }) => name === flow);
+  const started = new Map<string, LogPosition>();
+  const after = new Map<string, LogPosition>();
+  for (const [name, log] of logs) {
+    const ask = (step: "start" | "extend"): Promise<LogPosition> =>
+      withRetries(session, () => askSource(session, name, () => log[step](session.signal)));
+    if (!stored.find(({ source }) => source === name)?.position) started.set(name, await ask("start"));
+    else if (inputs.some(({ flow, planned }) => begins(flow) && planned.connection === name))
+      after.set(name, await ask("extend"));
+  }
+
+  const behind = inputs.filter(({ flow, planned }) => started.has(planned.connection) && !begins(flow));
+  const renewed = plan.flows.filter(({ name }) => begins(name) || behind.some(({ flow }) => flow === name));
+  if (renewed.length === 0) return {};
+  const fingerprintsOf = await withRetries(session, () => currentFingerprints(session, logs, renewed));
+  await withRetries(session, () =>
+    onSink(session, async (client) => {
+      for (const [name, to] of started)
+        await advancePosition(client, plan.name, name, { from: null, to, behindMs: 0, writes: 0 });
+      for (const flow of renewed)
+        await recordResync(client, plan.name, { name: flow.name, fingerprints: fingerprintsOf(flow) });
+      // A flow has one set of fingerprints, so all of its inputs are read again with any one.
+      await new ChangeQueue(client, plan.name).addWhole(
+        inputs.filter(({ flow }) => behind.some((each) => each.flow === flow)),
+      );
+    }),
+  );
+  return Object.fromEntries([...started, ...after]);
+}
+
+/** Removes what was made on these sources, and then the record of them. Gives those that had a publication. */
+export async function removeLogs(
+  session: Session,
+  sink: string,
+  sources: readonly StoredPosition[],
+): Promise<string[]> {
+  for (const { source, publication } of sources) {
+    await withRetries(session, async () => {
+      const log = await openLog(session, source, { sink, inputs: [], publication: publication ?? undefined });
+      for (const message of await askSource(session, source, () => log.remove())) session.notify(message);
+      await onSink(session, (client) => forgetSource(client, session.loaded.plan.name, source));
+    });
+  }
+  return slotsOf(sources);
+}
+
+/** The sources on which following holds back the log. */
+export function slotsOf(sources: readonly Pick<StoredPosition, "source" | "publication">[]): string[] {
+  return sources.flatMap(({ source, publication }) => (publication ? source : []));
+}

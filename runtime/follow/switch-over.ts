@@ -1,0 +1,197 @@
+// A cutover, up to the transaction that hands the targets over. Until that commits, nothing has changed and following
+// goes on.
+import { setTimeout as sleep } from "node:timers/promises";
+import {
+  findChangedInputs,
+  followSink,
+  lockFlows,
+  type Logs,
+  onSink,
+  openLogs,
+  waitingFlows,
+} from "../changes/index.js";
+import { EXIT, FerryError } from "../common/index.js";
+import { shownChecks } from "../letters/index.js";
+import type { PlanFlow } from "../plan/index.js";
+import { withClient } from "../postgres/index.js";
+import type { Check, CutoverReport } from "../results/index.js";
+import { sourceSequences } from "../run/phases/index.js";
+import { finishFollowing, inMaintenance, runSteps } from "../sink/index.js";
+import {
+  countLetters,
+  type FollowedFlow,
+  type Following,
+  forgetGoneWorkTables,
+  readFollowing,
+  recordCutover,
+} from "../store/index.js";
+import { sinkOf, withRetries } from "../work/index.js";
+import { checkBudgets, checkLookups, proveFlow } from "./cutover-checks.js";
+import { SourcesAtRest } from "./drain.js";
+import { refuseChangedFlows } from "./plan-start.js";
+import { currentFollowing, type Session } from "./session.js";
+import { currentPositions } from "./start-logs.js";
+
+const BETWEEN_LOOKS_MS = 200;
+/** However small the data, the sources must be seen at rest for this long. */
+const LEAST_REST_MS = 1000;
+
+/** Rolls the switch back. */
+class ChecksFailed {
+  constructor(readonly report: CutoverReport) {}
+}
+
+/** Some follower must be running. The report says whether it has switched. */
+export async function switchOver(session: Session, quick: boolean): Promise<CutoverReport> {
+  const { plan } = session.loaded;
+  const following = await untilLoaded(session);
+  const flows = plan.flows.map((flow) => ({ flow, followed: following.flows.find(({ name }) => name === flow.name)! }));
+  const waiting = waitingFlows(plan);
+  const trusted = quick ? flows.filter(({ flow }) => !waiting.has(flow.name)) : [];
+  const reliedOn = trusted.map(({ followed }) => verifiedAt(followed)).sort()[0];
+  const logs = await openLogs(session, following.sink);
+
+  session.emit({ kind: "cutover-step", step: "draining" });
+  const sources = await SourcesAtRest.from(session, logs);
+  const rested = sleep(LEAST_REST_MS);
+  await withRetries(session, () => refuseChangedInputs(session, logs));
+  await sources.drain({ reloading: false });
+  if (waiting.size > 0) {
+    session.emit({ kind: "cutover-step", step: "reloading" });
+    await sources.drain({ reloading: true });
+  }
+
+  if (trusted.length < flows.length) session.emit({ kind: "cutover-step", step: "verifying" });
+  const letters = await withRetries(session, () => onSink(session, (client) => countLetters(client, plan.name)));
+  const checks = checkBudgets(plan, letters);
+  let equalRows = 0;
+  for (const each of flows) {
+    const { flow, followed } = each;
+    checks.push(...(await withRetries(session, () => checkLookups(session, flow, followed))));
+    if (trusted.includes(each)) continue;
+    const proof = await withRetries(session, () => proveFlow(session, flow, followed, sources.positions));
+    checks.push(...proof.checks);
+    equalRows += proof.equalRows;
+  }
+
+  const lastWriteAt = sources.positions
+    .flatMap((each) => (each.lastWriteAt ? new Date(each.lastWriteAt).toISOString() : []))
+    .sort()
+    .at(-1);
+  const deadLetters = plan.flows.reduce((sum, { name }) => sum + (letters.get(name) ?? 0), 0);
+  const report = judged(
+    { ...emptyReport(plan.name), quick, reliedOn, equalRows, deadLetters, lastWriteAt },
+    shownChecks(plan, checks),
+  );
+  await rested;
+  if (report.outcome === "check_failed") {
+    // Writes would explain a difference, and are the first thing to mend.
+    await sources.confirm();
+    return report;
+  }
+  session.emit({ kind: "cutover-step", step: "switching" });
+  return withRetries(session, () =>
+    handOver(session, report, { following, logs, sources }).catch((error: unknown) => {
+      if (error instanceof ChecksFailed) return error.report;
+      throw error;
+    }),
+  );
+}
+
+interface HandOver {
+  readonly following: Following;
+  readonly logs: Logs;
+  readonly sources: SourcesAtRest;
+}
+
+/** The one transaction that gives the targets their constraints back, and takes their origins away. */
+async function handOver(
+  session: Session,
+  proved: CutoverReport,
+  { following, logs, sources }: HandOver,
+): Promise<CutoverReport> {
+  const { plan } = session.loaded;
+  const sink = await sinkOf(session, followSink(plan), following.flows[0]!.run);
+  const finishing: { flow: PlanFlow; sourceSequences: Record<string, string> }[] = [];
+  for (const flow of plan.flows) finishing.push({ flow, sourceSequences: await sourceSequences(session, flow) });
+
+  return withClient(sink.database, (client) =>
+    inMaintenance(client, sink, async () => {
+      await lockFlows(client, session, plan.flows);
+      const now = await readFollowing(client, plan.name);
+      // An earlier try committed, and its answer was lost.
+      if (now?.cutover) return now.cutover;
+      refuseRestarted(following, now);
+
+      const { checks, sequencesMoved } = await finishFollowing(client, sink, finishing, { validate: !proved.quick });
+      await sources.confirm();
+      await refuseChangedInputs(session, logs);
+      const report = judged(proved, shownChecks(plan, checks));
+      if (report.outcome === "check_failed") throw new ChecksFailed(report);
+
+      for (const { programs } of plan.flows) await runSteps(client, sink, programs.end);
+      await forgetGoneWorkTables(client);
+      const switched = { ...report, switched: true, sequencesMoved };
+      await recordCutover(client, plan.name, switched);
+      return switched;
+    }),
+  );
+}
+
+/** Waits for the follower to finish its load, and to have a position in every log. */
+async function untilLoaded(session: Session): Promise<Following> {
+  for (;;) {
+    const following = await withRetries(session, () => currentFollowing(session));
+    if (following) refuseChangedFlows(session.loaded, following);
+    if (following?.flows.every(({ loaded }) => loaded)) {
+      const positions = await withRetries(session, () => currentPositions(session));
+      if (positions.every(({ position }) => position !== null)) return following;
+    }
+    await sleep(BETWEEN_LOOKS_MS, undefined, { signal: session.signal });
+  }
+}
+
+function verifiedAt({ name, verifiedAt: at }: FollowedFlow): string {
+  if (at !== null) return new Date(at).toISOString();
+  throw new FerryError({
+    code: "F0619",
+    exit: EXIT.refused,
+    message: `\`--quick\` relies on a verification, and the flow \`${name}\` has passed none since it was loaded`,
+    help: "run `ferryc verify` beside the follower first, or leave out `--quick`",
+  });
+}
+
+async function refuseChangedInputs(session: Session, logs: Logs): Promise<void> {
+  const [pause] = (await findChangedInputs(session, logs)).values();
+  if (pause) throw new FerryError(pause.problem);
+}
+
+/** What was proved says nothing of a flow that has been started over, or resynced, since. */
+function refuseRestarted(before: Following, now: Following | undefined): void {
+  const beginnings = ({ flows, restarts }: Following): string =>
+    JSON.stringify([restarts, flows.map(({ run }) => run.id)]);
+  if (now && beginnings(now) === beginnings(before)) return;
+  const message = "following was restarted or abandoned during the cutover";
+  throw new FerryError({ code: "F0634", exit: EXIT.unfinished, message, help: "run `ferryc cutover` again" });
+}
+
+export function emptyReport(name: string): CutoverReport {
+  const nothing = { equalRows: 0, deadLetters: 0, sequencesMoved: 0, cleaned: [], checks: [], notices: [], seconds: 0 };
+  return {
+    cutover_version: 1,
+    name,
+    outcome: "done",
+    exit: EXIT.done,
+    switched: false,
+    repeated: false,
+    quick: false,
+    ...nothing,
+  };
+}
+
+/** The report with more checks. */
+export function judged(report: CutoverReport, more: readonly Check[]): CutoverReport {
+  const checks = [...report.checks, ...more];
+  const failed = checks.some(({ status }) => status === "failed");
+  return { ...report, checks, outcome: failed ? "check_failed" : "done", exit: failed ? EXIT.checkFailed : EXIT.done };
+}
