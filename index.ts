@@ -19,6 +19,11 @@ export { writeReports } from "./runtime/report/write-reports.js";
 export type { Verification } from "./runtime/verify/verification.js";
 export type { VerifyOptions } from "./runtime/verify/verify-plan.js";
 
+// Following a live source
+export { type Abandonment, abandon, cutover, type FollowOptions, follow } from "./project/library.js";
+export type { FollowRequest } from "./runtime/follow/index.js";
+export type { CutoverReport, CutoverStep, FollowEvent, FollowStatus } from "./runtime/results/index.js";
+
 // Models
 export { type Answer, type Metrics, type OpenMetricsOptions, openMetrics } from "./project/metrics.js";
 export type { ModelProject } from "./compiler/models/lower/index.js";

@@ -23,6 +23,8 @@ const COMMANDS: Readonly<Record<string, string>> = {
   status: "show runs, their progress and their rejections",
   replay: "put dead-lettered records through today's flows",
   verify: "compare the targets with the source, row by row",
+  follow: "load the data, and keep applying the source's changes",
+  cutover: "prove a followed migration right, and finish it",
   worker: "do the work of runs that Temporal schedules",
   query: "answer a question about metrics",
   prune: "delete quarantined rows that are past their retention",

@@ -11,9 +11,10 @@ import {
   type RunRequest,
   runStatus,
 } from "../runtime/execute/index.js";
+import type { FollowOptions as PlanFollowOptions, FollowRequest } from "../runtime/follow/index.js";
 import type { Pruned } from "../runtime/models/index.js";
 import { type LoadedPlan, loadPlan } from "../runtime/plan/index.js";
-import type { RunReport } from "../runtime/results/index.js";
+import type { CutoverReport, RunReport } from "../runtime/results/index.js";
 import { connectors, type Environment } from "../runtime/sources/index.js";
 import { type Verification, type VerifyOptions, verifyPlan } from "../runtime/verify/index.js";
 import { buildProject, openProject, writeCompiled } from "./disk/index.js";
@@ -27,6 +28,16 @@ export interface CompileDirectoryOptions extends ModelInputs {
 }
 
 export type RunOptions = Partial<Pick<PlanRunOptions, "workDir" | "env" | "signal" | "onEvent">>;
+
+export type FollowOptions = Partial<Pick<PlanFollowOptions, "workDir" | "env" | "signal" | "onEvent">>;
+
+export interface Abandonment {
+  /** False if nothing was being followed. */
+  readonly abandoned: boolean;
+  /** The connections on which a slot or a publication was dropped. */
+  readonly cleaned: readonly string[];
+  readonly notices: readonly string[];
+}
 
 // Beside the plan and not in it, so that logging a plan shows no secret.
 const environments = new WeakMap<LoadedPlan, Environment>();
@@ -78,6 +89,38 @@ export function verify(plan: LoadedPlan, options: VerifyOptions = {}): Promise<V
   return verifyPlan(plan, { ...options, env: withDefaults(plan, { env: options.env }).env });
 }
 
+/**
+ * Loads a plan, or continues where it stopped, and applies the sources' changes. It resolves once a cutover has
+ * switched. Any other end is a `FerryError`, whose `exit` is 130 if the signal stopped it.
+ */
+export async function follow(
+  plan: LoadedPlan,
+  request: FollowRequest = {},
+  options: FollowOptions = {},
+): Promise<void> {
+  const { followPlan } = await import("../runtime/follow/index.js");
+  return followPlan(plan, request, withDefaults(plan, options));
+}
+
+/**
+ * Proves a followed migration right, and finishes it. A failed check is in the report. It throws a `FerryError` for a
+ * refusal, a lost log, or a source that is still written.
+ */
+export async function cutover(
+  plan: LoadedPlan,
+  request: { readonly quick?: boolean } = {},
+  options: FollowOptions = {},
+): Promise<CutoverReport> {
+  const { cutOverPlan } = await import("../runtime/follow/index.js");
+  return cutOverPlan(plan, request, withDefaults(plan, options));
+}
+
+/** Gives up following: drops the slot, the publication and the follow tables. The targets keep their rows. */
+export async function abandon(plan: LoadedPlan, options: FollowOptions = {}): Promise<Abandonment> {
+  const { abandonPlan } = await import("../runtime/follow/index.js");
+  return abandonPlan(plan, withDefaults(plan, options));
+}
+
 /** Deletes the quarantined rows of a plan's models that are past their retention. */
 export function prunePlan(plan: LoadedPlan, options: Pick<RunOptions, "env" | "signal"> = {}): Promise<Pruned[]> {
   return pruneRejects(plan, withDefaults(plan, options));
@@ -88,7 +131,10 @@ export function schemas(): Readonly<Record<string, object>> {
   return Object.fromEntries(editorSchemas(connectors()));
 }
 
-function withDefaults(plan: LoadedPlan, options: RunOptions): PlanRunOptions {
+function withDefaults<Options extends Pick<RunOptions, "workDir" | "env">>(
+  plan: LoadedPlan,
+  options: Options,
+): Options & Pick<PlanRunOptions, "workDir"> {
   const known = environments.get(plan);
   const env = known ? { ...known, ...options.env } : options.env;
   return { ...options, env, workDir: options.workDir ?? resolve(plan.directory, "../.ferry") };

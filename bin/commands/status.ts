@@ -1,11 +1,13 @@
 import { count } from "../../compiler/syntax/diagnostics/index.js";
-import { EXIT, printable } from "../../runtime/common/index.js";
+import { EXIT, printable, redact } from "../../runtime/common/index.js";
 import { type MigrationStatus, runStatus, type RunSummary } from "../../runtime/execute/index.js";
-import type { FlowReport } from "../../runtime/results/index.js";
+import type { FlowReport, FollowStatus } from "../../runtime/results/index.js";
 import type { Command } from "../command.js";
 import { currentPlan, planOption } from "../current-plan.js";
-import { locationFlags } from "../location-flags.js";
+import { headline, statusRows } from "../following/status-rows.js";
+import { locationFlags, withLocationFlags } from "../location-flags.js";
 import type { Paint } from "../paint.js";
+import { utcTime } from "../utc-time.js";
 
 const STATUS_WORDS = {
   done: ["green", "done"],
@@ -19,20 +21,52 @@ export const command: Command<{ readonly plan?: string }> = {
   options: [planOption],
   examples: {
     "ferryc status": "list the runs, and show where the latest stands",
-    "ferryc status --format json": "the same, for a script",
+    "ferryc status --format json": "the same, for a script, or for monitoring a follower's lag",
   },
   async run(cli, { plan }, [run]) {
     const status = await runStatus(await currentPlan(cli, { plan }), run, { workDir: cli.workDir });
-    cli.result(statusLines(status, locationFlags(cli, { plan }), cli.paint).join("\n"), status);
+    const { name, follow } = status;
+    const followed = follow
+      ? followLines(name, follow, (text) => withLocationFlags(text, cli, { plan }), cli.paint)
+      : [];
+    // Once changes are applied, the counts of the first load are history.
+    const showsRuns = !follow || run !== undefined || (follow.phase === "copying" && status.run !== undefined);
+    const runs = showsRuns ? runLines(status, locationFlags(cli, { plan }), cli.paint) : [];
+    cli.result(
+      [followed, runs]
+        .map((lines) => lines.join("\n"))
+        .filter(Boolean)
+        .join("\n\n"),
+      status,
+    );
     return EXIT.done;
   },
 };
 
-function statusLines({ name, runs, run }: MigrationStatus, flags: string, paint: Paint): string[] {
+function followLines(name: string, status: FollowStatus, located: (text: string) => string, paint: Paint): string[] {
+  const idle = "no follower is running: `ferryc follow` continues, and `ferryc follow --abandon` gives up";
+  const advice = [
+    ...status.flows.flatMap((flow) => (flow.problem?.help ? `${flow.name}: ${flow.problem.help}` : [])),
+    ...(status.phase === "switched"
+      ? ["the targets are the application's: `ferryc cutover` does what is left"]
+      : status.running
+        ? []
+        : [idle]),
+  ];
+  return [
+    paint("bold", headline(name, status)),
+    ...statusRows(status).map(({ text, style }) => (style ? paint(style, text) : text)),
+    ...(advice.length > 0 ? ["", ...advice.map((line) => paint("yellow", printable(redact(located(line)))))] : []),
+  ];
+}
+
+function runLines({ name, runs, run, follow }: MigrationStatus, flags: string, paint: Paint): string[] {
   if (!run) return [`\`${name}\` has no runs yet`];
+  // A followed migration is done only at its cutover.
+  const done = follow ? "loaded" : "done";
   const listed = runs.map(({ id, kind, startedAt, status }) => {
     const [style, words] = STATUS_WORDS[status];
-    return `  ${id}  ${kind.padEnd(6)}  ${startedAt.slice(0, 19).replace("T", " ")} UTC  ${paint(style, words)}`;
+    return `  ${id}  ${kind.padEnd(6)}  ${utcTime(startedAt)}  ${paint(style, status === "done" ? done : words)}`;
   });
   const faults = [
     ...run.checks.filter(({ status }) => status === "failed").map((check) => `${check.name}: ${check.message}`),
@@ -44,16 +78,16 @@ function statusLines({ name, runs, run }: MigrationStatus, flags: string, paint:
     ...listed,
     "",
     paint("bold", `run ${run.id}`),
-    ...run.flows.flatMap(flowLines),
+    ...run.flows.flatMap((flow) => flowLines(flow, done)),
     ...faults.map((fault) => `  ${paint("red", "failed")} ${printable(fault)}`),
-    ...(run.status === "unfinished"
+    ...(run.status === "unfinished" && !follow
       ? ["", `unless it is in progress, continue it with \`ferryc ${next} ${run.id}${flags}\``]
       : []),
   ];
 }
 
-function flowLines({ name, status, blockedBy, partitions, counts, rejections }: FlowReport): string[] {
-  const state = status === "blocked" ? `blocked by ${blockedBy}` : status === "stopped" ? "unfinished" : status;
+function flowLines({ name, status, blockedBy, partitions, counts, rejections }: FlowReport, done: string): string[] {
+  const state = { done, failed: "failed", blocked: `blocked by ${blockedBy}`, stopped: "unfinished" }[status];
   const progress = partitions.total > 0 ? `, ${partitions.done} of ${count(partitions.total, "partition")}` : "";
   const { read, written, filtered, rejected } = counts;
   return [

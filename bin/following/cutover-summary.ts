@@ -1,0 +1,63 @@
+import { counted, duration, grouped } from "../../runtime/common/index.js";
+import type { CutoverReport } from "../../runtime/results/index.js";
+import type { Paint } from "../paint.js";
+import { checkLines, modelLines } from "../running/summary.js";
+import { utcTime } from "../utc-time.js";
+
+/** What a cutover prints at the moment when the application may move. */
+export function switchNow({ quick, reliedOn }: { quick?: boolean; reliedOn?: string }, paint: Paint): string {
+  return [
+    `${paint("green", "Switch now.")} The targets are the application's.`,
+    ...(quick ? [`No row was compared now: --quick ${reliance(reliedOn)}.`] : []),
+    "Revoke the application's write rights on the source, since nothing follows a later write there.",
+  ].join("\n");
+}
+
+/** What a cutover prints when it ends. The verdict comes last, where the eye is. */
+export function cutoverSummary(report: CutoverReport, reportPath: string | undefined, paint: Paint): string {
+  const ending = [
+    ...factLines(report),
+    verdict(report, paint),
+    ...(reportPath === undefined ? [] : [`Report: ${reportPath}`]),
+  ];
+  return [modelLines(report, paint), checkLines(report.checks, paint), ending]
+    .filter((lines) => lines.length > 0)
+    .map((lines) => lines.join("\n"))
+    .join("\n\n");
+}
+
+function reliance(reliedOn: string | undefined): string {
+  return `relied on the verification that passed ${reliedOn === undefined ? "last" : `at ${utcTime(reliedOn)}`}`;
+}
+
+function factLines(report: CutoverReport): string[] {
+  const { switched, repeated, reliedOn, equalRows, deadLetters, sequencesMoved, lastWriteAt, cleaned } = report;
+  if (!switched) return [];
+  const foreignKeys = report.checks.filter(({ kind, status }) => kind === "foreign_key" && status === "passed").length;
+  const proof = [
+    "drained",
+    reliedOn === undefined ? `${grouped(equalRows)} equal` : reliance(reliedOn),
+    deadLetters > 0 && counted(deadLetters, "dead letter"),
+    foreignKeys > 0 && `${counted(foreignKeys, "foreign key")} valid`,
+    sequencesMoved > 0 && `${counted(sequencesMoved, "sequence")} moved`,
+  ];
+  const source = [
+    lastWriteAt !== undefined && `no source write since ${utcTime(lastWriteAt)}`,
+    cleaned.length > 0 && droppedFrom(cleaned),
+  ];
+  return [repeated ? ["an earlier cutover had switched"] : proof, source]
+    .map((parts) => parts.filter(Boolean).join("; "))
+    .filter((line) => line !== "");
+}
+
+export function droppedFrom(connections: readonly string[]): string {
+  return `ferryc's slot and publication are gone from ${connections.join(", ")}`;
+}
+
+function verdict({ outcome, switched, checks, seconds }: CutoverReport, paint: Paint): string {
+  if (outcome === "done") return `${paint("green", "Done.")} The cutover took ${duration(seconds)}.`;
+  const failed = paint("red", `${counted(checks.filter(({ status }) => status === "failed").length, "check")} failed`);
+  return switched
+    ? `${failed} after the switch, which stands. Mend what is listed on the sink.`
+    : `${failed}. Do not switch: the migration is still followed, and the application belongs on the source.`;
+}
