@@ -57,7 +57,7 @@ export function applyBatch(context: WorkContext, logs: Logs, flow: PlanFlow): Pr
     await batch.regather();
     // After the reads, so that no record is taken for deleted because its table had been swapped for another.
     const now = (await currentFingerprints(context, logs, [flow]))(flow);
-    const pause = await compareFingerprints(client, { migration: plan.name, logs }, flow, followed, now);
+    const pause = await compareFingerprints(client, { context, logs }, flow, followed, now);
     if (pause) throw new FlowPaused(pause);
     const size = [...claimed.values()].reduce((sum, { keys }) => sum + keys.size, 0);
     return {

@@ -44,7 +44,7 @@ export async function currentFingerprints(
  */
 export async function compareFingerprints(
   client: Client,
-  { migration, logs }: { readonly migration: string; readonly logs: Logs },
+  { context, logs }: { readonly context: RunContext; readonly logs: Logs },
   flow: PlanFlow,
   { fingerprints }: FollowedFlow,
   now: Fingerprints,
@@ -53,10 +53,13 @@ export async function compareFingerprints(
   const differing = logged.filter(({ input }) => now[input] !== fingerprints[input]);
   for (const each of differing) {
     if (!Object.hasOwn(now, each.input)) return missing(each);
-    if (!logs.get(each.planned.connection)?.isContinuous?.(fingerprints[each.input] ?? "", now[each.input] ?? ""))
+    const { connection } = each.planned;
+    const [earlier = "", later = ""] = [fingerprints[each.input], now[each.input]];
+    if (!(await askSource(context, connection, async () => logs.get(connection)?.isContinuous?.(earlier, later))))
       return replaced(each, "was replaced or altered in a way that the log does not show");
   }
-  if (differing.length > 0) await advanceFingerprints(client, migration, flow.name, { from: fingerprints, to: now });
+  if (differing.length > 0)
+    await advanceFingerprints(client, context.loaded.plan.name, flow.name, { from: fingerprints, to: now });
   return undefined;
 }
 
@@ -72,7 +75,7 @@ export async function findChangedInputs(context: RunContext, logs: Logs): Promis
       const flow = flowOf(context, followed.name);
       const pause = followed.pause?.needsResync
         ? followed.pause
-        : await compareFingerprints(client, { migration, logs }, flow, followed, fingerprintsOf(flow));
+        : await compareFingerprints(client, { context, logs }, flow, followed, fingerprintsOf(flow));
       if (pause) pauses.set(flow.name, pause);
     }
   });
