@@ -5,6 +5,7 @@ export { ScratchFlow } from "./scratch-flow.js";
 export {
   flowMatches,
   type FlowVerification,
+  type LiveCounts,
   type RowDifference,
   type TableVerification,
   type Unaccounted,

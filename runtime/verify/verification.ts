@@ -1,7 +1,9 @@
+import type { Check } from "../results/index.js";
+
 /** What `verify` found. Plain JSON. */
 export interface Verification {
   readonly verification_version: 1;
-  /** No table has a row that is missing, extra or different, and no record is unaccounted for. */
+  /** No table has a row that is missing, extra or different, and no record is unaccounted for or wrong, and no check has failed. */
   readonly matches: boolean;
   readonly flows: readonly FlowVerification[];
 }
@@ -13,7 +15,27 @@ export interface FlowVerification {
   readonly rejected: number;
   /** Records that the flow rejects, and that `_ferry_dlq` does not hold. */
   readonly unaccounted: Unaccounted;
+  /** Records that have more dead letters than a fresh run would give them. Counted for a followed flow only. */
+  readonly staleLetters?: Unaccounted;
+  /** Beside a follower, they list only the rows of wrong records. */
   readonly tables: readonly TableVerification[];
+  /** Present if the flow was verified beside a follower. */
+  readonly live?: LiveCounts;
+  /** For a followed flow: its assertions, and whatever else would fail the cutover. */
+  readonly checks?: readonly Check[];
+}
+
+/** In records. */
+export interface LiveCounts {
+  readonly equal: number;
+  /** They differ from the source by a change that has yet to be applied, or that lost a key to another record. */
+  readonly changing: number;
+  /** They differ from the source, and no change is on its way. */
+  readonly wrong: number;
+  /** The flow reads an entity that is loaded again at cutover, and was not compared. */
+  readonly waiting: boolean;
+  /** So many more records may differ. They were not looked at, since enough were wrong. */
+  readonly unexamined?: number;
 }
 
 export interface Unaccounted {
@@ -22,8 +44,9 @@ export interface Unaccounted {
   readonly examples: readonly { readonly sourceId: string | null; readonly error: string }[];
 }
 
-export function flowMatches({ tables, unaccounted }: FlowVerification): boolean {
-  return unaccounted.count === 0 && tables.every(({ matches }) => matches);
+export function flowMatches({ tables, unaccounted, staleLetters, live, checks = [] }: FlowVerification): boolean {
+  const faults = unaccounted.count + (staleLetters?.count ?? 0) + (live?.wrong ?? 0);
+  return faults === 0 && tables.every(({ matches }) => matches) && checks.every(({ status }) => status !== "failed");
 }
 
 export interface TableVerification {
