@@ -20,8 +20,8 @@ export type { Verification } from "./runtime/verify/verification.js";
 export type { VerifyOptions } from "./runtime/verify/verify-plan.js";
 
 // Following a live source
-export { type Abandonment, abandon, cutover, type FollowOptions, follow } from "./project/library.js";
-export type { FollowRequest } from "./runtime/follow/index.js";
+export { abandon, cutover, type FollowOptions, follow } from "./project/library.js";
+export type { Abandoned, CutoverRequest, FollowRequest } from "./runtime/follow/index.js";
 export type { CutoverReport, CutoverStep, FollowEvent, FollowStatus } from "./runtime/results/index.js";
 
 // Models

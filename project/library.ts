@@ -11,7 +11,12 @@ import {
   type RunRequest,
   runStatus,
 } from "../runtime/execute/index.js";
-import type { FollowOptions as PlanFollowOptions, FollowRequest } from "../runtime/follow/index.js";
+import type {
+  Abandoned,
+  CutoverRequest,
+  FollowOptions as PlanFollowOptions,
+  FollowRequest,
+} from "../runtime/follow/index.js";
 import type { Pruned } from "../runtime/models/index.js";
 import { type LoadedPlan, loadPlan } from "../runtime/plan/index.js";
 import type { CutoverReport, RunReport } from "../runtime/results/index.js";
@@ -30,14 +35,6 @@ export interface CompileDirectoryOptions extends ModelInputs {
 export type RunOptions = Partial<Pick<PlanRunOptions, "workDir" | "env" | "signal" | "onEvent">>;
 
 export type FollowOptions = Partial<Pick<PlanFollowOptions, "workDir" | "env" | "signal" | "onEvent">>;
-
-export interface Abandonment {
-  /** False if nothing was being followed. */
-  readonly abandoned: boolean;
-  /** The connections on which a slot or a publication was dropped. */
-  readonly cleaned: readonly string[];
-  readonly notices: readonly string[];
-}
 
 // Beside the plan and not in it, so that logging a plan shows no secret.
 const environments = new WeakMap<LoadedPlan, Environment>();
@@ -108,7 +105,7 @@ export async function follow(
  */
 export async function cutover(
   plan: LoadedPlan,
-  request: { readonly quick?: boolean } = {},
+  request: CutoverRequest = {},
   options: FollowOptions = {},
 ): Promise<CutoverReport> {
   const { cutOverPlan } = await import("../runtime/follow/index.js");
@@ -116,7 +113,7 @@ export async function cutover(
 }
 
 /** Gives up following: drops the slot, the publication and the follow tables. The targets keep their rows. */
-export async function abandon(plan: LoadedPlan, options: FollowOptions = {}): Promise<Abandonment> {
+export async function abandon(plan: LoadedPlan, options: FollowOptions = {}): Promise<Abandoned> {
   const { abandonPlan } = await import("../runtime/follow/index.js");
   return abandonPlan(plan, withDefaults(plan, options));
 }

@@ -30,7 +30,7 @@ export const command: Command<{ readonly plan?: string; readonly quick?: boolean
         if (event.kind !== "cutover-step" || event.step !== "switched") return;
         switched = true;
         // The application waits for this line, and tidying up may take long. JSON is one object, at the end.
-        if (cli.format !== "json") void display.aside(() => cli.result(switchNow({ quick, ...event }, cli.paint), {}));
+        if (cli.format !== "json") void display.aside(() => cli.result(switchNow(event.reliedOn, cli.paint), {}));
       }
       try {
         return await cutOverPlan(loaded, { quick }, { ...how, onEvent });

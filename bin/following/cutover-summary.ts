@@ -5,10 +5,10 @@ import { checkLines, modelLines } from "../running/summary.js";
 import { utcTime } from "../utc-time.js";
 
 /** What a cutover prints at the moment when the application may move. */
-export function switchNow({ quick, reliedOn }: { quick?: boolean; reliedOn?: string }, paint: Paint): string {
+export function switchNow(reliedOn: string | undefined, paint: Paint): string {
   return [
     `${paint("green", "Switch now.")} The targets are the application's.`,
-    ...(quick ? [`No row was compared now: --quick ${reliance(reliedOn)}.`] : []),
+    ...(reliedOn === undefined ? [] : [`In place of comparing the rows now, --quick ${reliance(reliedOn)}.`]),
     "Revoke the application's write rights on the source, since nothing follows a later write there.",
   ].join("\n");
 }
@@ -26,8 +26,8 @@ export function cutoverSummary(report: CutoverReport, reportPath: string | undef
     .join("\n\n");
 }
 
-function reliance(reliedOn: string | undefined): string {
-  return `relied on the verification that passed ${reliedOn === undefined ? "last" : `at ${utcTime(reliedOn)}`}`;
+function reliance(reliedOn: string): string {
+  return `relied on the verification that passed at ${utcTime(reliedOn)}`;
 }
 
 function factLines(report: CutoverReport): string[] {

@@ -97,7 +97,7 @@ export function showFollowing(cli: Cli, name: string, options: LocationOptions):
     const before = latest?.status;
     latest = { status, at: now() };
     if (status.phase === "switched") return;
-    for (const change of stateChanges(before, status)) line(printable(redact(withLocationFlags(change, cli, options))));
+    for (const change of stateChanges(before, status)) line(change);
     if (!screen && status.phase !== before?.phase) logTotals();
   }
 

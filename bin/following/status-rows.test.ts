@@ -65,13 +65,8 @@ test("the reason for a pause can neither steer the terminal nor show a secret", 
   );
 });
 
-test("flows that change alike share a line, and a pause is told once for each reason", () => {
+test("flows that come into the same state share a line", () => {
   const before = status([...crowd, paused("gone", "dropped")]);
-  expect(stateChanges(undefined, before)).toEqual([
-    "f0, f1, f2, f3, f4 and 195 more: following",
-    "gone: paused [F0404]: dropped",
-    "  help: mend it",
-  ]);
-  expect(stateChanges(before, before)).toEqual([]);
-  expect(stateChanges(before, status([...crowd, paused("gone", "renamed")]))[0]).toContain("renamed");
+  expect(stateChanges(undefined, before)).toEqual(["f0, f1, f2, f3, f4 and 195 more: following", "gone: paused"]);
+  expect(stateChanges(before, status([...crowd, flow("gone")]))).toEqual(["gone: following"]);
 });

@@ -17,12 +17,16 @@ export interface Load {
 const NO_LOAD: Load = { bars: new Map(), ended: new Set() };
 
 /** The totals: `shop: following; lag 2.0s; 212 queued; 3 dead letters`. */
-export function headline(name: string, { phase, lagSeconds, flows }: FollowStatus, load: Load = NO_LOAD): string {
+export function headline(
+  name: string,
+  { phase, running, lagSeconds, flows }: FollowStatus,
+  load: Load = NO_LOAD,
+): string {
   const total = (of: (flow: FollowedFlowStatus) => number): number => flows.reduce((sum, flow) => sum + of(flow), 0);
   const loaded = total((flow) => Number(flow.state !== "loading" || load.ended.has(flow.name)));
   const paused = total(({ state }) => Number(state === "paused"));
   const parts = [
-    phase,
+    running || phase === "switched" ? phase : `stopped while ${phase}`,
     paused > 0 && `${counted(paused, "flow")} paused`,
     loaded < flows.length && `${grouped(loaded)} of ${counted(flows.length, "flow")} loaded`,
     lagSeconds !== undefined && `lag ${duration(lagSeconds)}`,
