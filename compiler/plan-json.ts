@@ -2,10 +2,11 @@ const MAX_INLINE = 100;
 
 /** JSON for a file that is reviewed: indented, but with each short list or map on one line. */
 export function planJson(value: unknown): string {
-  return `${layOut(value, "")}\n`;
+  return `${layOut(value, "", new Map())}\n`;
 }
 
-function layOut(value: unknown, indent: string): string {
+/** `labels` holds each key as it is written, since the same few come many times. */
+function layOut(value: unknown, indent: string, labels: Map<string, string>): string {
   if (typeof value !== "object" || value === null) return JSON.stringify(value);
   const inner = `${indent}  `;
   const isList = Array.isArray(value);
@@ -14,7 +15,8 @@ function layOut(value: unknown, indent: string): string {
   for (const key of Object.keys(value)) {
     const member: unknown = Reflect.get(value, key);
     if (member === undefined) continue;
-    const text = isList ? layOut(member, inner) : `${JSON.stringify(key)}: ${layOut(member, inner)}`;
+    if (!isList && !labels.has(key)) labels.set(key, `${JSON.stringify(key)}: `);
+    const text = `${isList ? "" : labels.get(key)}${layOut(member, inner, labels)}`;
     members.push(text);
     length += text.length + 2;
   }

@@ -52,18 +52,18 @@ export const NEW_LINE: Code = { kind: "break", text: sql` `, length: Infinity };
 /** Ends the line only if not even the start of what follows would fit. */
 export const FILL: Code = group(SPACE_OR_BREAK);
 
-/** Each of `texts` stands before the piece of its index. Parts that are all plain text become one text. */
-function compound(kind: Compound["kind"], pieces: readonly Code[], texts?: readonly string[]): Code {
-  let parts = pieces;
-  if (texts) {
-    const all: Code[] = [];
-    for (let at = 0; at < texts.length; at += 1) {
-      const before = texts[at];
-      const piece = pieces[at];
-      if (before) all.push(trusted(before));
-      if (piece) all.push(piece);
-    }
-    parts = all;
+/** What stands between pieces of code: the texts of a template, which also go around them, or one separator. */
+type Between = { readonly texts?: readonly string[]; readonly separator?: Code };
+
+/** Parts that are all plain text become one text. */
+function compound(kind: Compound["kind"], pieces: readonly Code[], { texts, separator }: Between = {}): Code {
+  const parts: Code[] = [];
+  for (let at = 0; at <= pieces.length; at += 1) {
+    const before = texts?.[at];
+    const piece = at < pieces.length ? pieces[at] : undefined;
+    if (before) parts.push(trusted(before));
+    if (separator && at > 0 && piece !== undefined) parts.push(separator);
+    if (piece) parts.push(piece);
   }
   let text = "";
   let length = 0;
@@ -88,7 +88,7 @@ function compound(kind: Compound["kind"], pieces: readonly Code[], texts?: reado
 
 /** As `sql`, for parts that are not yet laid out. */
 export function code(text: TemplateStringsArray, ...parts: readonly Code[]): Code {
-  return compound("sequence", parts, text.raw);
+  return compound("sequence", parts, { texts: text.raw });
 }
 
 export function column(alias: string, name: string): ColumnReference {
@@ -120,12 +120,7 @@ function enclosed(kind: "group" | "indent", body: Code): Code {
 }
 
 export function separated(parts: readonly Code[], separator: Code): Code {
-  const all: Code[] = [];
-  for (const part of parts) {
-    if (all.length > 0) all.push(separator);
-    all.push(part);
-  }
-  return compound("sequence", all);
+  return compound("sequence", parts, { separator });
 }
 
 const COMMA = code`,${SPACE_OR_BREAK}`;

@@ -1,6 +1,6 @@
 import type { Condition, Step } from "../../runtime/plan/index.js";
 import { namer } from "./generated-name.js";
-import { comment, join, type Sql, sql } from "./sql.js";
+import { comment, join, type Sql, sql, trusted } from "./sql.js";
 
 export interface StepText {
   readonly name: string;
@@ -11,6 +11,8 @@ export interface StepText {
   readonly target?: string;
   readonly statements: readonly Sql[];
 }
+
+const NEW_LINE = trusted("\n");
 
 const CONDITIONS: Readonly<Record<Condition, string>> = {
   appending: "the target may already hold rows",
@@ -37,10 +39,10 @@ export class SqlFile {
 
   add({ name: wanted, note, when, target, statements }: StepText): Step {
     const name = comment(this.#name(comment(wanted), `${wanted} ${String(note)} ${statements.join()}`));
-    const notes = typeof note === "string" ? [note] : [...(note ?? [])];
-    if (when) notes.push(`Only if ${describeConditions(when)}.`);
-    const heading = [sql`-- step: ${name}`, ...notes.map((line) => sql`-- ${comment(line)}`)];
-    this.#steps.push(join([...heading, join(statements, "\n")], "\n"));
+    const notes = typeof note === "string" ? [note] : (note ?? []);
+    const lines = when ? notes.concat(`Only if ${describeConditions(when)}.`) : notes;
+    const comments = lines.map((line) => sql`-- ${comment(line)}${NEW_LINE}`);
+    this.#steps.push(sql`-- step: ${name}${NEW_LINE}${join(comments, "")}${join(statements, "\n")}`);
     return { file: this.path, name, when, target };
   }
 

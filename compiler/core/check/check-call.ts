@@ -5,6 +5,7 @@ import { arity, FUNCTIONS, type ParameterKind, signature } from "../functions/in
 import {
   allOf,
   functionCall,
+  hasSome,
   isProblem,
   literalOf,
   type Operand,
@@ -54,14 +55,13 @@ export function applyFunction(call: CallExpr, operands: readonly Operand[]): Typ
   const kinds = Object.values(spec.parameters);
   const args = allOf(operands.map((operand, nth) => argument(operand, kinds[nth] ?? kinds.at(-1) ?? "any", name)));
   if (isProblem(args)) return args;
-  const [first, ...rest] = args;
-  if (!first) {
+  if (!hasSome(args)) {
     if (!spec.empty) throw new Error(`\`${name}\` needs an argument`);
     return spec.empty;
   }
   const { returns } = spec;
   if (typeof returns !== "function") return functionCall(name, returns, args);
-  const result = returns([first, ...rest], { name, text: quote(call.text) });
+  const result = returns(args, { name, text: quote(call.text) });
   if (isProblem(result)) return result;
   // A function that hands back its argument must not pass for that path.
   if ("kind" in result) return Object.assign({}, result, { mayBeAbsent: false });

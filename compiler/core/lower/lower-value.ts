@@ -2,7 +2,7 @@ import { trusted } from "../../sql/index.js";
 import { asText, findConversion, rowsOf, UNCHANGED } from "../conversions/index.js";
 import { atom, caseWhen, columnOf, constant, type Fragment, PRECEDENCE } from "../fragments/index.js";
 import { type Argument, FUNCTIONS } from "../functions/index.js";
-import { type Remembered, remembered, type Typed } from "../typed/index.js";
+import { hasSome, type Remembered, remembered, type Typed } from "../typed/index.js";
 import { formatType, isNumber } from "../types/index.js";
 import { lowerMember } from "./member.js";
 import { lowerOperation } from "./operators.js";
@@ -36,9 +36,9 @@ function lowerNode(typed: Typed): { result: Fragment } & Pick<Value, "absent" | 
       return { result: lowerOperation(typed, typed.args.map(lowerValue)) };
     case "call": {
       const spec = FUNCTIONS.get(typed.fn);
-      const [first, ...rest] = typed.args.map(lowerValue);
-      if (!spec?.lower || !first) throw new Error(`\`${typed.fn}\` has no lowering`);
-      return { result: spec.lower([first, ...rest], typed), accepted: spec.lowerAccepted?.([first, ...rest], typed) };
+      const args = typed.args.map(lowerValue);
+      if (!spec?.lower || !hasSome(args)) throw new Error(`\`${typed.fn}\` has no lowering`);
+      return { result: spec.lower(args, typed), accepted: spec.lowerAccepted?.(args, typed) };
     }
     case "convert": {
       const from = lowerValue(typed.value);

@@ -21,7 +21,7 @@ class FailureWalk {
     if (value.unchecked) return own;
     const noResult: readonly Failure[] =
       value.rejects === undefined ? [] : [{ kind: "no_result", of: value, reason: value.rejects }];
-    return [...this.#withoutRepeats(this.#ofOperands(value)), ...noResult, ...own];
+    return this.#withoutRepeats(this.#ofOperands(value)).concat(noResult, own);
   }
 
   /** A list for each operand. */

@@ -15,6 +15,6 @@ export {
 } from "./build.js";
 export { failures } from "./failures.js";
 export { fieldsRead, operandsOf } from "./fields-read.js";
-export { allOf, article, isProblem, type Operand, type Problem, quote } from "./problem.js";
+export { allOf, article, hasSome, isProblem, type Operand, type Problem, quote } from "./problem.js";
 export { type Remembered, remembered } from "./remembered.js";
 export type { Call, Facts, Failure, Field, Member, Operation, Operator, Table, Typed } from "./typed.js";

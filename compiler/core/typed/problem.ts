@@ -25,6 +25,10 @@ export function allOf<T extends Typed>(outcomes: readonly (T | Problem)[]): read
   return outcomes.find(isProblem) ?? outcomes.filter((outcome): outcome is T => !isProblem(outcome));
 }
 
+export function hasSome<T>(operands: readonly T[]): operands is readonly [T, ...T[]] {
+  return operands.length > 0;
+}
+
 const LONGEST_QUOTE = 120;
 
 /** An expression's text as a rejection quotes it: on one line, and cut if it is long. */
