@@ -48,7 +48,7 @@ export async function followable(server, schema, options = "") {
   await sql(schema);
 
   /** `staged` gives the columns that are read, each with the type that it is staged as, if that is another. */
-  async function inputOf(entity, staged?) {
+  async function inputOf(entity, staged?: Record<string, string>) {
     const locked = await source.discover(entity);
     const columns = staged ?? Object.fromEntries(locked.fields.map((field) => [field.name, ""]));
     const list = Object.entries(columns).map(([column, type]) => `source.${quoteName(column)}${type && `::${type}`}`);
@@ -86,11 +86,11 @@ export async function followable(server, schema, options = "") {
       },
       async drain() {
         const barrier = await log.barrier();
-        const found = {};
+        const found: Record<string, string[]> = {};
         while (!log.hasReached(reader.position, barrier)) {
           const { keys, emptied } = await reader.next();
           for (const [entity, some] of [...keys, ...[...emptied].map((each) => [each, ["*"]])]) {
-            found[entity] = [...new Set([...(found[entity] ?? []), ...some])].sort();
+            found[entity] = [...new Set<string>([...(found[entity] ?? []), ...some])].sort();
           }
         }
         return found;
@@ -107,7 +107,7 @@ export async function followable(server, schema, options = "") {
 
   /** The keys of the records that these keys select, sorted. */
   async function readChanged(input, keys) {
-    const found = [];
+    const found: string[] = [];
     for await (const batch of source.read(input, { kind: "changed", keys }, readOptions)) {
       found.push(...(await batch.changeKeys([...Array(batch.size).keys()])));
     }

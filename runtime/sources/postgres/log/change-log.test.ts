@@ -1,7 +1,8 @@
+import { randomBytes } from "node:crypto";
 import { afterAll, beforeAll, describe, expect, inject, onTestFinished, test } from "vitest";
 import { followable, never, readOptions, sessionOn } from "../../../../test/support/postgres-log.js";
-import { startPostgres } from "../../../../test/support/servers/postgres.js";
-import { postgresFolder, skipsWithout } from "../../../../test/support/servers/programs.js";
+import { startPostgres, startPostgres18 } from "../../../../test/support/servers/postgres.js";
+import { postgres18Folder, postgresFolder, skipsWithout } from "../../../../test/support/servers/programs.js";
 
 const BIRDS = "CREATE TABLE birds (id int PRIMARY KEY, song text);";
 const failureOf = (work) => work.then(() => undefined).catch((error) => error);
@@ -149,7 +150,8 @@ describe.skipIf(skipsWithout(postgresFolder()))("a Postgres log on a server of i
     expect(await reader.log.remove()).toEqual([]);
     expect(await app.slots()).toEqual([`${app.name}_${"1".repeat(16)}`]);
     expect(await app.sql("SELECT count(*) FROM pg_publication")).toEqual(["1"]);
-    expect([await other.remove(), await other.remove()]).toEqual([[], []]);
+    const withoutInputs = await app.logOf([], { sink: "1".repeat(16) });
+    expect([await withoutInputs.remove(), await other.remove()]).toEqual([[], []]);
     expect([await app.slots(), await app.sql("TABLE pg_publication")]).toEqual([[], []]);
   });
 
@@ -216,7 +218,7 @@ describe.skipIf(!logical || !plain)("checking whether Postgres can be followed",
       ALTER TABLE part REPLICA IDENTITY USING INDEX by_n;
       CREATE TABLE classes (id regclass PRIMARY KEY); CREATE TABLE narrowed (id float8 PRIMARY KEY)`,
     );
-    const reasons = {
+    const reasons: Record<string, string> = {
       seen: "it is a view",
       kept: "it is a materialized view",
       fleeting: "it is unlogged",
@@ -242,7 +244,7 @@ describe.skipIf(!logical || !plain)("checking whether Postgres can be followed",
   });
 
   test("says which right a role lacks, and follows with a publication that the owner made", async () => {
-    const role = `ferryc_test_${process.pid}_${Date.now()}`;
+    const role = `ferryc_test_${randomBytes(6).toString("hex")}`;
     const administer = await sessionOn(`${logical}/postgres`);
     await administer(`CREATE ROLE ${role} LOGIN`);
     onTestFinished(() => administer(`DROP ROLE ${role}`));
@@ -279,3 +281,21 @@ describe.skipIf(!logical || !plain)("checking whether Postgres can be followed",
     expect(await app.slots()).toEqual([]);
   });
 });
+
+test.skipIf(skipsWithout(postgres18Folder()))(
+  "refuses a table whose updates Postgres 18 would then refuse",
+  async () => {
+    const server = await startPostgres18({ settings: { wal_level: "logical" } });
+    onTestFinished(() => server.stop());
+    const app = await followable(
+      server.url,
+      "CREATE TABLE birds (id int PRIMARY KEY, twice int GENERATED ALWAYS AS (id * 2) STORED); INSERT INTO birds VALUES (1)",
+    );
+    const reader = await app.follow("birds");
+    await app.sql("UPDATE birds SET id = 2");
+    expect(await reader.drain()).toEqual({ birds: ["1", "2"] });
+    await app.sql("ALTER TABLE birds REPLICA IDENTITY FULL");
+    await expect(app.sql("UPDATE birds SET id = 3")).rejects.toThrow("cannot update table");
+    expect((await failureOf(reader.log.check())).message).toContain("a generated column in its replica identity");
+  },
+);

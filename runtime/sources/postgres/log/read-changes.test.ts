@@ -65,7 +65,7 @@ describe.skipIf(!server)("reading a Postgres log", () => {
     });
     for (const input of inputs) {
       expect(await app.readChanged(input, found[input.entity])).toEqual(found[input.entity]);
-      const all = [];
+      const all: string[] = [];
       for await (const keys of app.source.changeKeys(input, readOptions)) all.push(...keys);
       expect(all.sort()).toEqual(found[input.entity]);
     }
@@ -177,7 +177,7 @@ describe.skipIf(!server)("reading a Postgres log", () => {
     const app = await followable(
       server,
       'CREATE TABLE words ("clé" text PRIMARY KEY, note text)',
-      `ENCODING ${encoding} LOCALE 'C' TEMPLATE template0`,
+      `ENCODING ${encoding} LC_COLLATE 'C' LC_CTYPE 'C' TEMPLATE template0`,
     );
     const words = await app.inputOf("words");
     const reader = await app.follow(words);
@@ -185,7 +185,7 @@ describe.skipIf(!server)("reading a Postgres log", () => {
     await app.sql(`INSERT INTO words VALUES ('€uro', ${unfit}), (${unfit}, ''), ('plain', '')`);
     expect(await reader.drain()).toEqual({ words: ["plain", "€uro"] });
     expect(await app.readChanged(words, ["€uro"])).toEqual(["€uro"]);
-    const all = [];
+    const all: string[] = [];
     for await (const keys of app.source.changeKeys(words, readOptions)) all.push(...keys);
     expect(all.sort()).toEqual(["plain", "€uro"]);
   });

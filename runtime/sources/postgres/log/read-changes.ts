@@ -36,7 +36,7 @@ export async function* readChanges(followed: Followed, from: Position, signal: A
       refuseLostLog(followed, slot, from.lsn);
       if (slot.pid !== null) return false;
       await reader?.close();
-      reader = new Reader(followed, client, await Stream.open(followed, from.lsn), from, signal);
+      reader = new Reader(followed, client, await Stream.open(followed, client, from.lsn), from, signal);
       return reader.start();
     };
     await waitUntil(hasStarted, signal, () =>

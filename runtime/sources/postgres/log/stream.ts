@@ -9,9 +9,11 @@ const STATUS_MS = 1000;
 /** Postgres counts time from the year 2000. */
 export const POSTGRES_EPOCH_MS = Date.UTC(2000, 0, 1);
 
-// The settings that a transaction pins are kept for the session, since keys are printed under them.
-const KEEP_SETTINGS = `SELECT set_config(name, setting, false) FROM pg_settings
-WHERE source = 'session' AND name !~ '^transaction_(isolation|read_only|deferrable)$'`;
+// Keys are printed under the settings that a transaction pins. They are carried over in one statement, because before
+// the minor releases of February 2022 a replication connection takes no more at a time.
+const PINNING = `SELECT 'SELECT ' || string_agg(format('set_config(%L, %L, false)', name, setting), ', ') AS statement
+FROM pg_settings
+WHERE source = 'session' AND name !~ '^(transaction_(isolation|read_only|deferrable)|search_path)$'`;
 
 // Elsewhere one byte that is no character, in any column, would stop the stream for good. So it is not translated.
 const ENCODING = `SELECT set_config('client_encoding', CASE encoding WHEN 'LATIN1' THEN 'UTF8' ELSE encoding END, false)
@@ -43,14 +45,17 @@ export class Stream {
     this.inbox = new Inbox(this.#socket);
   }
 
-  /** Asks for the log after `from`. The answer, which may be an error, comes through the inbox. */
-  static async open({ server, slot, publication }: Followed, from: bigint): Promise<Stream> {
+  /** Asks for the log after `from`. The answer, perhaps an error, comes through the inbox. `other` is an ordinary client. */
+  static async open({ server, slot, publication }: Followed, other: Client, from: bigint): Promise<Stream> {
+    const settings = { lock_timeout: "0", wal_sender_timeout: "60s" };
+    const pinning = await transaction(other, server.schema, () => other.query<{ statement: string }>(PINNING), {
+      settings,
+    });
+    // Since Postgres 15 a barrier's transaction is sent only if its message is, which can be asked for since 14.
+    const messages = (await serverVersion(other)) >= 14 ? ", messages 'true'" : "";
     const client = await server.connectForLog();
     try {
-      const settings = { lock_timeout: "0", wal_sender_timeout: "60s" };
-      await transaction(client, server.schema, () => client.query(KEEP_SETTINGS), { settings });
-      // Since Postgres 15 a barrier's transaction is sent only if its message is, which can be asked for since 14.
-      const messages = (await serverVersion(client)) >= 14 ? ", messages 'true'" : "";
+      await client.query(String(pinning.rows[0]?.statement));
       const { encoding, pid } = (await client.query<{ encoding: string; pid: number }>(ENCODING)).rows[0]!;
       const stream = new Stream(client, encoding, pid);
       const options = `proto_version '1', publication_names '${quoteName(publication.name)}'${messages}`;

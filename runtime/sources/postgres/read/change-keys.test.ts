@@ -1,3 +1,4 @@
+import { randomBytes } from "node:crypto";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { postgresUrl } from "../../../../test/support/postgres.js";
 import { followable, readOptions, sessionOn } from "../../../../test/support/postgres-log.js";
@@ -42,7 +43,7 @@ describe.skipIf(!postgresUrl)("reading the rows that have changed", () => {
   });
 
   test("fails rather than miss a row that the role may no longer see", async () => {
-    const role = `ferryc_test_${process.pid}_${Date.now()}`;
+    const role = `ferryc_test_${randomBytes(6).toString("hex")}`;
     const administer = await sessionOn(`${postgresUrl}/postgres`);
     await administer(`CREATE ROLE ${role} LOGIN`);
     onTestFinished(() => administer(`DROP ROLE ${role}`));
