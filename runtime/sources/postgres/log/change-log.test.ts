@@ -1,4 +1,6 @@
 import { randomBytes } from "node:crypto";
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, inject, onTestFinished, test } from "vitest";
 import { followable, never, readOptions, sessionOn } from "../../../../test/support/postgres-log.js";
 import { startPostgres, startPostgres18 } from "../../../../test/support/servers/postgres.js";
@@ -191,6 +193,16 @@ describe.skipIf(skipsWithout(postgresFolder()))("a Postgres log on a server of i
     await (await sessionOn(app.url))("INSERT INTO birds VALUES (1)");
     expect(await app.reading(reader.log, reader.position).drain()).toEqual({ birds: ["1"] });
   });
+
+  test("refuses a standby", async () => {
+    const app = await followable(server.url, BIRDS);
+    const log = await app.logOf(["birds"]);
+    writeFileSync(join(server.folder, "data", "standby.signal"), "");
+    await server.restart();
+    const failure = await failureOf(log.check());
+    await (await sessionOn(app.url))("SELECT pg_promote()");
+    expect(failure).toMatchObject({ code: "F0420", exit: 4, message: expect.stringContaining("is a standby") });
+  });
 });
 
 const [logical, plain] = [inject("logicalPostgresUrl"), inject("postgresUrl")];
@@ -245,7 +257,7 @@ describe.skipIf(!logical || !plain)("checking whether Postgres can be followed",
 
   test("says which right a role lacks, and follows with a publication that the owner made", async () => {
     const role = `ferryc_test_${randomBytes(6).toString("hex")}`;
-    const administer = await sessionOn(`${logical}/postgres`);
+    const administer = await sessionOn(`${String(logical)}/postgres`);
     await administer(`CREATE ROLE ${role} LOGIN`);
     onTestFinished(() => administer(`DROP ROLE ${role}`));
     const app = await followable(logical, `${BIRDS} GRANT SELECT ON birds TO ${role}`);

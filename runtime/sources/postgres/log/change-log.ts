@@ -8,7 +8,7 @@ import type { Server } from "../connect/index.js";
 import { checkEntities } from "./check-entities.js";
 import { checkServer } from "./check-server.js";
 import { isContinuous, readFingerprints } from "./fingerprints.js";
-import { type Followed, followedOf, onSource } from "./followed.js";
+import { type Followed, followedOf, lookUp, onSource } from "./followed.js";
 import { formatPosition, parseLsn, parsePosition } from "./position.js";
 import { checkPublication, dropPublication, publish, refreshSenders } from "./publication.js";
 import { readChanges } from "./read-changes.js";
@@ -28,7 +28,7 @@ export class PostgresChangeLog implements ChangeLog {
   check(): Promise<readonly string[]> {
     const followed = this.#followed;
     return this.#attempt(() =>
-      onSource(followed, async (client) => {
+      lookUp(followed, async (client) => {
         const warnings = await checkServer(client, followed);
         const entities = await readEntities(client, followed);
         await checkEntities(client, followed, entities);

@@ -1,7 +1,7 @@
 import type { QueryResult } from "pg";
 import type { RowInput } from "../../../plan/index.js";
 import { quoteText, withClient } from "../../../postgres/index.js";
-import { type Followed, familyOf, onSource } from "./followed.js";
+import { type Followed, familyOf, lookUp } from "./followed.js";
 
 /** Digests of all in the catalog that can change an entity's records, or hide their changes, without a word in the log. */
 interface Fingerprint {
@@ -97,7 +97,7 @@ export async function isContinuous(followed: Followed, earlier: string, later: s
   if (Object.entries(before.tables).some(([oid, table]) => after.tables[oid] !== table)) return false;
   const ids = Object.keys(after.tables);
   const addedIds = ids.filter((oid) => !Object.hasOwn(before.tables, oid));
-  const { rows: tables } = await onSource(followed, (client) =>
+  const { rows: tables } = await lookUp(followed, (client) =>
     client.query<TableNow>(TABLES_NOW, [ids, addedIds, followed.publication.name]),
   );
   if (tables.length < ids.length) return false;

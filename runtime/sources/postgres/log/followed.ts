@@ -34,6 +34,11 @@ export function onSource<T>(
   return withClient(server, (client) => transaction(client, server.schema, () => work(client), { settings }));
 }
 
+/** Runs `work` in a transaction that only reads, as even a standby allows. */
+export function lookUp<T>({ server }: Followed, work: (client: Client) => Promise<T>): Promise<T> {
+  return withClient(server, (client) => transaction(client, server.schema, () => work(client), { readOnly: true }));
+}
+
 /**
  * A recursive query's `family (input, oid, root)`: the relation of each input, numbered from 0, and all below it.
  * `formerly` has the ids that stand in for entities whose names find nothing.

@@ -1,6 +1,6 @@
 import { printable } from "../../../common/index.js";
 import { withClient } from "../../../postgres/index.js";
-import { type Followed, familyOf, onSource } from "./followed.js";
+import { type Followed, familyOf, lookUp, onSource } from "./followed.js";
 import { waitUntil } from "./wait.js";
 
 const PROCESS = "format('process %s (%s)', pid, concat_ws(', ', usename, nullif(application_name, ''), state))";
@@ -54,6 +54,6 @@ export async function openWriters(followed: Followed): Promise<string[]> {
     ), 'a prepared transaction'), tables
     FROM writers WHERE pid IS NULL
     ORDER BY who`;
-  const { rows } = await onSource(followed, (client) => client.query<{ who: string; tables: string }>(query));
+  const { rows } = await lookUp(followed, (client) => client.query<{ who: string; tables: string }>(query));
   return rows.map(({ who, tables }) => printable(`${who} is writing to ${tables}`));
 }
