@@ -99,7 +99,7 @@ describe.skipIf(!replicaSetUrl)("a replica set's log", () => {
     for await (const batch of source.read(input, selection, { ...readOptions, after: await log.barrier() })) {
       found.push(...(await batch.changeKeys([...Array(batch.size).keys()])));
     }
-    expect(found.sort()).toEqual(keys.toSorted());
+    expect([new Set(found), found.length]).toEqual([new Set(keys), keys.length]);
     const lookups = { "command.find": "boats", "command.filter": { $exists: true } };
     const plans = await db
       .collection("system.profile")
@@ -136,15 +136,29 @@ describe.skipIf(!replicaSetUrl)("a replica set's log", () => {
     expect(await changed(keys, { chunkRecords: 1 })).toEqual([1, 2]);
   });
 
+  test("a key too large for an event asks for a resync, which starts after it", async () => {
+    const { boats, log, changed, from } = await fleet();
+    const _id = "k".repeat(6e6);
+    await boats.insertOne({ _id, n: 1 });
+    await expect(changesUntilNow(log, from)).rejects.toMatchObject({ code: "F0630", exit: 6 });
+    expect(keysOf(await changesUntilNow(log, await log.start(signal)))).toEqual([]);
+    expect(await changed([keyOf(_id)])).toEqual([1]);
+  });
+
   test("no position passes a barrier, or resumes, in the middle of a transaction", async () => {
     const { db, boats, log, from } = await fleet();
     const documents = Array.from({ length: 20_500 }, (_, _id) => ({ _id }));
     await inTransaction(db, (options) => boats.insertMany(documents, options));
     const barrier = await log.barrier();
+    // The source goes on to a later second, so that the first part is behind it.
+    const second = (position) => readPosition(position).seen >> 32n;
+    const writeOn = async () => (await db.collection("docks").insertOne({}), second(await log.barrier()));
+    await expect.poll(writeOn, { timeout: 10_000, interval: 200 }).toBeGreaterThan(second(barrier));
     const parts = await changesUntil(log, from, barrier);
     expect(keysOf(parts)).toHaveLength(documents.length);
     const first = parts.find(({ keys }) => keys.size > 0);
     expect(first.keys.get("boats").size).toBe(20_000);
+    expect(first.behindMs).toBeGreaterThanOrEqual(1000);
     // Even so, reads after that position see the transaction.
     expect(readPosition(first.position).seen).toBeGreaterThan(readPosition(first.position).complete);
     expect(keysOf(await changesUntil(log, first.position, barrier))).toHaveLength(documents.length);
@@ -252,7 +266,7 @@ describe.skipIf(!replicaSetUrl)("a replica set's log", () => {
     await boats.insertOne({ _id: 1 });
     const from = await log.start(signal);
     await boats.insertOne({ _id: 2 });
-    expect(keysOf(await changesUntilNow(log, from)).sort()).toEqual([1, 2].map(keyOf));
+    expect(new Set(keysOf(await changesUntilNow(log, from)))).toEqual(new Set([1, 2].map(keyOf)));
   });
 
   test("only an open transaction on a followed collection is a writer", async () => {

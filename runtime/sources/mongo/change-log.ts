@@ -5,8 +5,8 @@ import type { ChangeLog, Changes, LogPosition, LogScope, Retention } from "../..
 import { type Followed, readChanges } from "./changes.js";
 import { latest, settledTime } from "./cluster-time.js";
 import { listCollections } from "./collections.js";
-import { NOT_PRIMARY, readError } from "./errors.js";
-import { checkFollowable, notMongoDb } from "./follow-checks.js";
+import { NO_MAJORITY_YET, NOT_PRIMARY, readError } from "./errors.js";
+import { checkFollowable } from "./follow-checks.js";
 import { clusterId, openWriters, oplogWindow } from "./oplog.js";
 import { onPrimary, readPosition, writePosition } from "./position.js";
 import type { Server } from "./server.js";
@@ -76,7 +76,7 @@ export class MongoChangeLog implements ChangeLog {
 
   /** A time that no committed write to a followed collection is after. Taking it writes nothing. */
   async #now(): Promise<bigint> {
-    const { name, server, collections } = this.#followed;
+    const { server, collections } = this.#followed;
     // One collection will do for a replica set, which has one oplog. Through `mongos`, each may be on other shards.
     const asked = server.routed ? collections : collections.slice(0, 1);
     const hello = await server.db.command({ hello: 1 });
@@ -86,8 +86,9 @@ export class MongoChangeLog implements ChangeLog {
       asked.length > 0
         ? await Promise.all(asked.map((collection) => settledTime(server, collection, MAJORITY_WAIT_MS)))
         : [hello.operationTime?.toBigInt()];
-    if (!times.every((time) => time !== undefined)) throw notMongoDb(name);
-    return latest(0n, ...times);
+    if (times.every((time) => time !== undefined)) return latest(0n, ...times);
+    // A server that has just started gives no times until it has loaded the keys that sign them.
+    throw new MongoServerError({ message: "it has no cluster time yet", code: NO_MAJORITY_YET });
   }
 
   async #asking<T>(work: () => Promise<T>): Promise<T> {

@@ -1,5 +1,11 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { type Document, Timestamp } from "mongodb";
+import {
+  type ChangeStream,
+  type Document,
+  MongoNetworkError,
+  type ServerDescriptionChangedEvent,
+  Timestamp,
+} from "mongodb";
 import { untilAborted } from "../../common/index.js";
 import { timeOfToken } from "./cluster-time.js";
 import type { Server } from "./server.js";
@@ -42,17 +48,27 @@ export interface EventBatch {
 export async function* eventBatches(
   { db }: Server,
   filter: Document,
-  from: bigint,
+  from: bigint | "now",
   signal: AbortSignal,
   batchSize = BATCH_EVENTS,
 ): AsyncGenerator<EventBatch, never> {
   const stages = [{ $match: { $or: [filter, { operationType: "invalidate" }] } }, { $project: PROJECTION }];
-  // The driver resumes by itself after an election. In a causal session the new primary first catches up with the old.
-  const session = db.client.startSession({ causalConsistency: true });
+  const session = db.client.startSession({ causalConsistency: false });
   const options = { session, batchSize, maxAwaitTimeMS: POLL_MS, fieldsAsRaw: { key: true } };
-  const watch = (start: Document) =>
-    db.watch<Document, ChangeEvent>(stages, { ...options, ...start, readConcern: { level: "majority" } });
-  let stream = watch({ startAtOperationTime: new Timestamp(from) });
+  let isCursorClosed = false;
+  function watch(start: Document): ChangeStream<Document, ChangeEvent> {
+    isCursorClosed = false;
+    return db
+      .watch<Document, ChangeEvent>(stages, { ...options, ...start, readConcern: { level: "majority" } })
+      .once("close", () => (isCursorClosed = true));
+  }
+  // A stream outlives its server's step-down. Were that server cut off from the rest, it would pass for an idle one.
+  let isDeposed = false;
+  function onServerChange({ previousDescription, newDescription }: ServerDescriptionChangedEvent): void {
+    isDeposed ||= previousDescription.type === "RSPrimary" && newDescription.type !== "RSPrimary";
+  }
+  db.client.on("serverDescriptionChanged", onServerChange);
+  let stream = watch(from === "now" ? {} : { startAtOperationTime: new Timestamp(from) });
 
   async function nextBatch(): Promise<ChangeEvent[]> {
     const events: ChangeEvent[] = [];
@@ -67,6 +83,7 @@ export async function* eventBatches(
     for (;;) {
       signal.throwIfAborted();
       const events = await untilAborted(nextBatch(), signal);
+      if (isDeposed) throw new MongoNetworkError("the primary has stepped down, or was lost");
       const last = events.at(-1);
       const isOver = last?.operationType === "invalidate";
       const reached = timeOfToken(isOver ? last._id : stream.resumeToken);
@@ -74,10 +91,15 @@ export async function* eventBatches(
         // Dropping the database ends a stream, and only this way of starting gets past that.
         await stream.close();
         stream = watch({ startAfter: last._id });
+      } else if (isCursorClosed) {
+        // The driver has resumed by itself, perhaps on a server that was restored, or that has yet to catch up with the
+        // token. The reader must start again, with its checks.
+        throw new MongoNetworkError("the change stream was interrupted");
       }
-      yield { events, reached, now: session.operationTime?.toBigInt() };
+      yield { events, reached, now: session.clusterTime?.clusterTime.toBigInt() };
     }
   } finally {
+    db.client.off("serverDescriptionChanged", onServerChange);
     // If the server cannot be told, it ends the cursor itself after a while.
     const closed = stream.close().finally(() => session.endSession());
     await Promise.race([closed.catch(() => {}), sleep(CLOSING_MS, undefined, { ref: false })]);

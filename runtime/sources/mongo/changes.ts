@@ -1,4 +1,4 @@
-import { MongoServerError } from "mongodb";
+import { MongoServerError, Timestamp } from "mongodb";
 import { EXIT, FerryError } from "../../common/index.js";
 import { changeKeyOf } from "../../records/documents/index.js";
 import type { ChangeKey, Changes } from "../../records/index.js";
@@ -11,6 +11,9 @@ import { asBuffer } from "./raw-batches.js";
 import type { Server } from "./server.js";
 
 const IDLE_PART_MS = 1000;
+
+/** An event holds its key as it is, and again in hex in its token, so a key of a third of 16 MiB fills it. */
+const EVENT_TOO_LARGE = 10334;
 
 const HISTORY_LOST = new Set([
   136, // CappedPositionLost: the oplog overtook an open stream
@@ -31,6 +34,7 @@ export interface Followed {
 export async function* readChanges(followed: Followed, from: Position, signal: AbortSignal): AsyncGenerator<Changes> {
   const { name, server, collections } = followed;
   const filter = {
+    clusterTime: { $gt: new Timestamp(from.complete) },
     $or: [{ "ns.coll": { $in: collections } }, { "to.coll": { $in: collections } }, { operationType: "dropDatabase" }],
   };
   let position = from;
@@ -38,7 +42,7 @@ export async function* readChanges(followed: Followed, from: Position, signal: A
   try {
     await checkHistory(followed, from, signal);
     // A stream's first token has the time that it starts at, before it has searched that time. So it starts at one that
-    // is complete already, and the events of that time are left out.
+    // is complete already, and leaves out that time's events. An invalidation passes the filter, and is left out below.
     for await (const batch of eventBatches(server, filter, from.complete, signal)) {
       const { reached, now } = batch;
       if (reached === undefined) throw notMongoDb(name);
@@ -53,6 +57,9 @@ export async function* readChanges(followed: Followed, from: Position, signal: A
       yield { ...changesIn(events, followed), position: writePosition(position), behindMs: behind * 1000 };
     }
   } catch (error) {
+    if (error instanceof MongoServerError && error.code === EVENT_TOO_LARGE) {
+      throw historyLost(name, "a document's `_id` is over 5 MB, which is too large for a change stream");
+    }
     throw isHistoryLost(error) ? historyLost(name, ROLLED_OFF) : error;
   }
 }

@@ -2,6 +2,7 @@ import { MongoError, MongoNetworkError, MongoServerError, MongoServerSelectionEr
 import { EXIT, FerryError } from "../../common/index.js";
 import { TOO_MANY_REQUESTS } from "./throttling.js";
 
+export const NO_MAJORITY_YET = 134;
 export const NOT_PRIMARY = 10107;
 
 /** https://www.mongodb.com/docs/manual/reference/error-codes/ */
@@ -13,7 +14,7 @@ const PASSING = new Set([
   89, // NetworkTimeout
   91, // ShutdownInProgress
   133, // FailedToSatisfyReadPreference
-  134, // ReadConcernMajorityNotAvailableYet
+  NO_MAJORITY_YET,
   136, // CappedPositionLost
   175, // QueryPlanKilled
   189, // PrimarySteppedDown

@@ -3,7 +3,7 @@ import { duration, EXIT, FerryError } from "../../common/index.js";
 import { eventBatches } from "./change-stream.js";
 import type { Followed } from "./changes.js";
 import { settledTime } from "./cluster-time.js";
-import { listCollections, missingCollection } from "./collections.js";
+import { listCollections } from "./collections.js";
 import { isRefusal, isUnauthorized } from "./errors.js";
 import { oplogWindow } from "./oplog.js";
 
@@ -17,8 +17,8 @@ const MAJORITY_NOT_ENABLED = 148;
 
 /** Refuses a server, a role or a collection that cannot be followed. It gives warnings. */
 export async function checkFollowable(followed: Followed): Promise<string[]> {
-  const { now, wireVersion } = await checkServer(followed);
-  await checkStream(followed, now);
+  const wireVersion = await checkServer(followed);
+  await checkStream(followed);
   await checkCollections(followed, wireVersion);
   const oplog = await oplogWindow(followed.server);
   if (!oplog || oplog.isWhole || oplog.seconds >= SHORT_OPLOG_SECONDS) return [];
@@ -27,7 +27,8 @@ export async function checkFollowable(followed: Followed): Promise<string[]> {
   ];
 }
 
-async function checkServer({ name, server }: Followed): Promise<{ now: bigint; wireVersion: number }> {
+/** Gives the server's wire version. */
+async function checkServer({ name, server }: Followed): Promise<number> {
   const hello = await server.db.command({ hello: 1 });
   if (!server.routed && hello.setName === undefined) {
     throw refusal(
@@ -43,15 +44,13 @@ async function checkServer({ name, server }: Followed): Promise<{ now: bigint; w
       "remove `directConnection` from the connection's `url`, or name the primary there",
     );
   }
-  const now: bigint | undefined = hello.operationTime?.toBigInt?.();
-  if (now === undefined) throw notMongoDb(name);
-  return { now, wireVersion: hello.maxWireVersion };
+  return hello.maxWireVersion;
 }
 
-async function checkStream({ name, server, collections }: Followed, now: bigint): Promise<void> {
+async function checkStream({ name, server, collections }: Followed): Promise<void> {
   const database = server.db.databaseName;
   try {
-    for await (const { reached } of eventBatches(server, {}, now, new AbortController().signal, 1)) {
+    for await (const { reached } of eventBatches(server, {}, "now", new AbortController().signal, 1)) {
       if (reached === undefined) throw notMongoDb(name);
       break;
     }
@@ -80,7 +79,8 @@ async function checkCollections({ name, server, collections }: Followed, wireVer
   const listed = await listCollections(server, collections);
   for (const entity of collections) {
     const collection = listed.get(entity);
-    if (!collection) throw await missingCollection(name, server, entity);
+    // One that is missing has no fingerprint, and must not keep the others from being followed.
+    if (!collection) continue;
     const unlogged = (code: string, what: string): FerryError =>
       refusal(
         code,

@@ -23,5 +23,5 @@ export async function startMongo({ args = [] } = {}) {
     stopSignal: "SIGTERM",
     crashSignal: "SIGKILL",
   });
-  return { ...server, url, port, bin };
+  return { ...server, url, port, bin, folder };
 }

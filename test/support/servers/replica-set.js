@@ -26,7 +26,7 @@ export async function startReplicaSet({ members: count = 1, name = "rs", args = 
   const started = await Promise.allSettled(Array.from({ length: count }, () => startMongo({ args: all })));
   const members = started.flatMap(({ value }) => value ?? []);
   const hosts = members.map(({ port }) => `127.0.0.1:${port}`);
-  const stop = async () => void (await Promise.all(members.map((member) => member.stop())));
+  const stop = () => Promise.all(members.map((member) => member.stop()));
 
   async function until(what, attempt) {
     for (const deadline = Date.now() + ELECTION_LIMIT_MS; Date.now() < deadline; await sleep(50)) {
