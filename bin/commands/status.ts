@@ -7,6 +7,7 @@ import { currentPlan, planOption } from "../current-plan.js";
 import { headline, statusRows } from "../following/status-rows.js";
 import { locationFlags, withLocationFlags } from "../location-flags.js";
 import type { Paint } from "../paint.js";
+import { paragraphs } from "../running/summary.js";
 import { utcTime } from "../utc-time.js";
 
 const STATUS_WORDS = {
@@ -32,13 +33,7 @@ export const command: Command<{ readonly plan?: string }> = {
     // Once changes are applied, the counts of the first load are history.
     const showsRuns = !follow || run !== undefined || (follow.phase === "copying" && status.run !== undefined);
     const runs = showsRuns ? runLines(status, locationFlags(cli, { plan }), cli.paint) : [];
-    cli.result(
-      [followed, runs]
-        .map((lines) => lines.join("\n"))
-        .filter(Boolean)
-        .join("\n\n"),
-      status,
-    );
+    cli.result(paragraphs([followed, runs]), status);
     return EXIT.done;
   },
 };

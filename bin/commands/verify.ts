@@ -11,8 +11,10 @@ import {
 import { type Command, positiveInteger } from "../command.js";
 import { currentPlan, planOption } from "../current-plan.js";
 import { flowOption } from "../flow-option.js";
+import { withLocationFlags } from "../location-flags.js";
 import type { Paint } from "../paint.js";
 import { showProgress } from "../running/progress.js";
+import { checkLines, paragraphs } from "../running/summary.js";
 
 const KINDS = ["missing", "extra", "different"] as const;
 
@@ -30,40 +32,87 @@ export const command: Command<{ readonly plan?: string; readonly flow?: readonly
     const loaded = await currentPlan(cli, { plan });
     const { onEvent, stop } = showProgress(cli);
     const verification = await verifyPlan(loaded, { flows: flow, limit, onEvent }).finally(stop);
-    const tables = verification.flows.flatMap((each) => each.tables);
-    const rows = tables.reduce((sum, { expected }) => sum + expected, 0);
-    const verdict = `${cli.paint("green", "Verified.")} The sources give exactly the ${counted(rows, "row")} of ${counted(tables.length, "table")}.`;
-    const blocks = verification.flows.map((each) => flowLines(each, cli.paint).join("\n"));
+    const { flows, matches } = verification;
+    const blocks = [
+      ...flows.map((each) => flowLines(each, cli.paint)),
+      checkLines(
+        flows.flatMap(({ checks = [] }) => checks),
+        cli.paint,
+      ),
+      matches ? [`${cli.paint("green", "Verified.")} ${whatMatches(flows)}`] : [],
+    ];
     cli.note("");
-    cli.result([...blocks, ...(verification.matches ? [verdict] : [])].join("\n\n"), verification);
-    if (verification.matches) return EXIT.done;
-    const differing = tables.filter(({ matches }) => !matches).length;
-    const unaccounted = verification.flows.reduce((sum, each) => sum + each.unaccounted.count, 0);
-    const message = [
-      ...(differing > 0 ? [`the sources do not match ${differing} of ${counted(tables.length, "table")}`] : []),
-      ...(unaccounted > 0 ? [`neither a target nor _ferry_dlq holds ${counted(unaccounted, "rejected record")}`] : []),
-    ].join(", and ");
-    const help = "a source, a flow or a target has changed since the run, or the run is unfinished";
-    cli.report([{ severity: "error", code: "F0701", message, help }]);
+    cli.result(paragraphs(blocks), verification);
+    if (matches) return EXIT.done;
+    const help = flows.some(({ live }) => live)
+      ? "a cutover would fail too. Mend the source for a failed check; a wrong record is loaded again when it next changes, or by `ferryc follow --resync`"
+      : "a source, a flow or a target has changed since the run, or the run is unfinished";
+    cli.report([
+      { severity: "error", code: "F0701", message: whatDiffers(flows), help: withLocationFlags(help, cli, { plan }) },
+    ]);
     return EXIT.checkFailed;
   },
 };
 
-function flowLines({ name, read, filtered, rejected, unaccounted, tables }: FlowVerification, paint: Paint): string[] {
-  const records = `${counted(read, "record")} read, ${grouped(filtered)} filtered, ${grouped(rejected)} rejected`;
+function sum<T>(items: readonly T[], of: (item: T) => number | undefined): number {
+  return items.reduce((total, item) => total + (of(item) ?? 0), 0);
+}
+
+function whatMatches(flows: readonly FlowVerification[]): string {
+  if (flows.some(({ live }) => live)) {
+    const waiting = flows.filter(({ live }) => live?.waiting).length;
+    return `No record is wrong${waiting > 0 ? `; the cutover will compare ${counted(waiting, "waiting flow")}` : ""}.`;
+  }
+  const tables = flows.flatMap((each) => each.tables);
+  const rows = sum(tables, ({ expected }) => expected);
+  return `The sources give exactly the ${counted(rows, "row")} of ${counted(tables.length, "table")}.`;
+}
+
+function whatDiffers(flows: readonly FlowVerification[]): string {
+  const tables = flows.flatMap((each) => each.tables);
+  const differing = tables.filter(({ matches }) => !matches).length;
+  const wrong = sum(flows, ({ live }) => live?.wrong);
+  const unaccounted = sum(flows, (each) => each.unaccounted.count);
+  const stale = sum(flows, ({ staleLetters }) => staleLetters?.count);
+  const failed = sum(flows, ({ checks }) => checks?.filter(({ status }) => status === "failed").length);
   return [
-    `${paint("bold", name)}  ${records}`,
-    ...tables.flatMap((table) => tableLines(table, paint)),
-    ...unaccountedLines(unaccounted, paint),
+    wrong > 0 && `${counted(wrong, "record")} ${wrong === 1 ? "is" : "are"} wrong`,
+    differing > 0 && `the sources do not match ${differing} of ${counted(tables.length, "table")}`,
+    unaccounted > 0 && `neither a target nor _ferry_dlq holds ${counted(unaccounted, "rejected record")}`,
+    stale > 0 && `_ferry_dlq has stale letters for ${counted(stale, "record")}`,
+    failed > 0 && `${counted(failed, "check")} failed`,
+  ]
+    .filter(Boolean)
+    .join(", and ");
+}
+
+function flowLines(flow: FlowVerification, paint: Paint): string[] {
+  const { name, live, tables, unaccounted, staleLetters } = flow;
+  // While records are changing, a table without wrong rows need not match the source.
+  const listed = live ? tables.filter(({ matches }) => !matches) : tables;
+  return [
+    `${paint("bold", name)}  ${recordWords(flow)}`,
+    ...listed.flatMap((table) => tableLines(table, paint)),
+    ...letterLines(unaccounted, "unaccounted", "rejected, and not in _ferry_dlq", paint),
+    ...letterLines(staleLetters, "stale", "in _ferry_dlq, where a fresh run would not put them", paint),
   ];
 }
 
-function unaccountedLines({ count, examples }: Unaccounted, paint: Paint): string[] {
-  if (count === 0) return [];
+function recordWords({ read, filtered, rejected, live }: FlowVerification): string {
+  if (!live) return `${counted(read, "record")} read, ${grouped(filtered)} filtered, ${grouped(rejected)} rejected`;
+  if (live.waiting) return "waiting: it is reloaded, and compared, at cutover";
+  const { equal, changing, wrong, unexamined } = live;
+  const more = unexamined ? `, ${grouped(unexamined)} more that may differ` : "";
+  return `${grouped(read)} read: ${grouped(equal)} equal, ${grouped(changing)} changing, ${grouped(wrong)} wrong${more}`;
+}
+
+function letterLines(records: Unaccounted | undefined, kind: string, meaning: string, paint: Paint): string[] {
+  if (!records?.count) return [];
+  const { count, examples } = records;
   return [
-    `  ${paint("red", `${grouped(count)} unaccounted`)}: rejected, and not in _ferry_dlq`,
+    `  ${paint("red", `${grouped(count)} ${kind}`)}: ${meaning}`,
     ...examples.map(({ sourceId, error }) => `    ${printable(`${sourceId ?? "no key"}: ${error}`)}`),
-    ...(count > examples.length ? [`    … and ${grouped(count - examples.length)} more unaccounted`] : []),
+    ...(count > examples.length ? [`    … and ${grouped(count - examples.length)} more ${kind}`] : []),
   ];
 }
 

@@ -1,7 +1,7 @@
 import { counted, duration, grouped } from "../../runtime/common/index.js";
 import type { CutoverReport } from "../../runtime/results/index.js";
 import type { Paint } from "../paint.js";
-import { checkLines, modelLines } from "../running/summary.js";
+import { checkLines, modelLines, paragraphs } from "../running/summary.js";
 import { utcTime } from "../utc-time.js";
 
 /** What a cutover prints at the moment when the application may move. */
@@ -20,10 +20,7 @@ export function cutoverSummary(report: CutoverReport, reportPath: string | undef
     verdict(report, paint),
     ...(reportPath === undefined ? [] : [`Report: ${reportPath}`]),
   ];
-  return [modelLines(report, paint), checkLines(report.checks, paint), ending]
-    .filter((lines) => lines.length > 0)
-    .map((lines) => lines.join("\n"))
-    .join("\n\n");
+  return paragraphs([modelLines(report, paint), checkLines(report.checks, paint), ending]);
 }
 
 function reliance(reliedOn: string): string {

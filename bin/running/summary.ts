@@ -31,6 +31,11 @@ export function summary(report: RunReport, { reportPath, flags }: Whereabouts, p
     checkLines(report.checks, paint),
     ending,
   ];
+  return paragraphs(blocks);
+}
+
+/** Each block of lines that has any, with a blank line between. */
+export function paragraphs(blocks: readonly (readonly string[])[]): string {
   return blocks
     .filter((lines) => lines.length > 0)
     .map((lines) => lines.join("\n"))
