@@ -138,13 +138,31 @@ export async function refreshSenders(
   entities: readonly Entity[],
   signal: AbortSignal,
 ): Promise<void> {
-  const table = entities.flatMap(({ tables }) => tables).find(({ kind, isOwned }) => kind === "r" && isOwned);
   const refresh = async (client: Client): Promise<void> => {
-    if (!table || !(await mayCreate(client))) return;
+    const table = await publishableTable(client, entities);
+    if (!table) return;
     const name = quoteName(followed.slot);
     await client.query(`CREATE PUBLICATION ${name} FOR TABLE ONLY ${table.sql}; DROP PUBLICATION ${name}`);
   };
   await withBriefLocks(followed, refresh, signal);
+}
+
+/** By major version, the first minor release without that fault. Postgres 13 had it mended only in part. */
+const MENDED_SINCE: Readonly<Record<number, number>> = { 14: 18, 15: 13, 16: 9, 17: 5 };
+
+/** Whether the server has that fault, and this role lacks the rights that `refreshSenders` needs. */
+export async function mayOverlookAddedTables(client: Client, followed: Followed): Promise<boolean> {
+  const { rows } = await client.query<{ minor: number }>(
+    "SELECT current_setting('server_version_num')::int % 10000 AS minor",
+  );
+  const major = await serverVersion(client);
+  if (major >= 18 || Number(rows[0]?.minor) >= (MENDED_SINCE[major] ?? Number.POSITIVE_INFINITY)) return false;
+  return (await publishableTable(client, await readEntities(client, followed))) === undefined;
+}
+
+async function publishableTable(client: Client, entities: readonly Entity[]): Promise<Table | undefined> {
+  const table = entities.flatMap(({ tables }) => tables).find(({ kind, isOwned }) => kind === "r" && isOwned);
+  return table && (await mayCreate(client)) ? table : undefined;
 }
 
 function withBriefLocks(

@@ -10,6 +10,7 @@ import { decodeLongFrame } from "./long-frame.js";
 import { Owners } from "./owners.js";
 import type { RelationMessage } from "./pgoutput.js";
 import { formatPosition, type Position } from "./position.js";
+import { mayOverlookAddedTables } from "./publication.js";
 import { lostLog, readSlot, refuseLostLog } from "./slot.js";
 import { lostConnection, Stream } from "./stream.js";
 import { translateKeys } from "./translate-keys.js";
@@ -31,6 +32,13 @@ export async function* readChanges(followed: Followed, from: Position, signal: A
   let reader: Reader | undefined;
   try {
     await refuseSynchronous(client, followed);
+    const added = followed.inputs.find(({ entity }) => !from.tables.has(entity));
+    if (added && (await mayOverlookAddedTables(client, followed))) {
+      throw lostLog(
+        followed,
+        `this release of Postgres may leave out \`${added.entity}\`, which was published later than the rest`,
+      );
+    }
     const hasStarted = async (): Promise<boolean> => {
       const slot = await untilAborted(readSlot(client, followed), signal);
       refuseLostLog(followed, slot, from.lsn);
