@@ -43,7 +43,7 @@ export async function refuseUnguarded(client: Client, _sink: Sink, flow: PlanFlo
     code: "F0636",
     exit: EXIT.unfinished,
     message: `flows[${flow.name}]: a change deletes rows and inserts them again, which would set off what is new since following began: ${gains}`,
-    help: "run `ferryc follow` again, which suspends such things until cutover or says why it cannot",
+    help: "drop or disable it until cutover; or start `ferryc follow` again, which suspends it or says why it cannot",
   });
 }
 

@@ -24,19 +24,10 @@ const UNIDENTIFIED = `
 const LOOSE_TYPES = ["citext", "bpchar"];
 
 export function checkConnectionToFollow({ database }: Sink): Refusal[] {
-  const place = `connections[${database.name}]`;
-  if (database.embedded) {
-    return [
-      {
-        message: `${place}: PGlite has one connection, in one process, and following needs several`,
-        help: "follow into a Postgres server; `ferryc run` loads PGlite once",
-      },
-    ];
-  }
   if (database.foreignKeys === "defer") return [];
   return [
     {
-      message: `${place}: \`foreign_keys: enforce\` cannot hold while following, since changes reach each table in their own time`,
+      message: `connections[${database.name}]: \`foreign_keys: enforce\` cannot hold while following, since changes reach each table in their own time`,
       help: "set `foreign_keys: defer` on the connection; `ferryc cutover` adds and validates them",
     },
   ];
