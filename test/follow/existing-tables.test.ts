@@ -144,7 +144,7 @@ describe.skipIf(!server)("tables that an ORM made", () => {
 
     await warehouse.rows("DROP VIEW all_posts");
     await app.rows("UPDATE users SET handle = email; UPDATE posts SET author = 2");
-    await ferryc("verify");
+    await warehouse.rows("UPDATE _ferry_followed SET verified_at = now()");
     await ferryc("cutover --quick");
     expect((await follower.ended()).exit).toBe(0);
     expect(
@@ -193,6 +193,7 @@ describe.skipIf(!server)("tables that an ORM made", () => {
     change({ flows: [users, SHOP.flows[1]] });
     const second = follow("follow --fresh --flow users");
     await eventually("SELECT email FROM users ORDER BY 1", ["ANN@X", "BOB@X"]);
+    expect(await warehouse.rows("SELECT _ferry_origin_1 FROM users ORDER BY 1")).toEqual(["1", "2"]);
     await app.rows("UPDATE users SET email = 'cy@x' WHERE id = 2");
     await ferryc("cutover");
     expect((await second.ended()).exit).toBe(0);
@@ -200,4 +201,14 @@ describe.skipIf(!server)("tables that an ORM made", () => {
     expect(await warehouse.rows("SELECT xmin, id FROM posts ORDER BY id")).toEqual(posts);
     expect(await warehouse.rows(EVERYTHING)).toEqual(before);
   });
+});
+
+test.skipIf(!server)("a run drops the origins that a stopped run of a plan with `follow` left", async (context) => {
+  const { warehouse, ferryc, change } = await followedProject(context, { app: SHOP.app, flows: [SHOP.flows[1]] });
+  await ferryc("run");
+  const before = await warehouse.rows(EVERYTHING);
+  await warehouse.rows("ALTER TABLE posts ADD _ferry_origin_1 bytea; CREATE INDEX _ferry_origin_posts ON posts (id)");
+  change({ runtime: "" });
+  expect(await ferryc("run --fresh")).not.toContain("truncates");
+  expect(await warehouse.rows(EVERYTHING)).toEqual(before);
 });
