@@ -128,5 +128,7 @@ describe.each(goldenCases().map((golden) => [golden.name, golden]))("%s", (name,
 
   if (!golden.steps) return;
   test.skipIf(!postgresUrl)("gives its rows on Postgres", () => runCase(golden, false));
+  // A source is a server, so no flow can read a table of PGlite.
+  if (compileCase(golden).plan?.flows.some(({ driver }) => driver.connection === SINK)) return;
   test.skipIf(golden.sourceSql && !postgresUrl)("gives its rows on PGlite", () => runCase(golden, true));
 });
