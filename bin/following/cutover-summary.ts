@@ -47,8 +47,9 @@ function factLines(report: CutoverReport): string[] {
     .filter((line) => line !== "");
 }
 
+/** It names no publication, since one that another role owns stays. A notice then says so. */
 export function droppedFrom(connections: readonly string[]): string {
-  return `ferryc's slot and publication are gone from ${connections.join(", ")}`;
+  return `ferryc's slot is gone from ${connections.join(", ")}`;
 }
 
 function verdict({ outcome, switched, checks, seconds }: CutoverReport, paint: Paint): string {
