@@ -3,10 +3,12 @@
 import type { Client } from "pg";
 import { EXIT, FerryError } from "../common/index.js";
 import type { PlanFlow } from "../plan/index.js";
-import { advanceFingerprints, type FollowedFlow, type Pause, readFollowing } from "../store/index.js";
+import { advanceFingerprints, type FollowedFlow, type Pause, readFollowing, recordPause } from "../store/index.js";
 import { askSource, flowOf, type RunContext } from "../work/index.js";
 import { type FlowInput, flowInputs, onSink } from "./followed-plan.js";
 import type { Logs } from "./logs.js";
+
+const ENTITY_IS_MISSING = "F0633";
 
 /** By the input's name in the queue. An entity that does not exist has none. */
 export type Fingerprints = Readonly<Record<string, string>>;
@@ -63,7 +65,7 @@ export async function compareFingerprints(
   return undefined;
 }
 
-/** Compares every flow's, and gives the flows that must pause. */
+/** Compares every flow's, and gives the flows that must pause. One whose entity is back may go on. */
 export async function findChangedInputs(context: RunContext, logs: Logs): Promise<Map<string, Pause>> {
   const { name: migration, flows } = context.loaded.plan;
   // The stored ones first, so that they are never the later of the two.
@@ -77,6 +79,8 @@ export async function findChangedInputs(context: RunContext, logs: Logs): Promis
         ? followed.pause
         : await compareFingerprints(client, { context, logs }, flow, followed, fingerprintsOf(flow));
       if (pause) pauses.set(flow.name, pause);
+      else if (followed.pause?.problem.code === ENTITY_IS_MISSING)
+        await recordPause(client, migration, flow.name, null);
     }
   });
   return pauses;
@@ -88,9 +92,9 @@ export function replaced({ flow, planned: { connection, entity } }: FlowInput, h
   return { problem: { code: "F0631", exit: EXIT.unfinished, message, help }, needsResync: true };
 }
 
-// While it has another name it may be written to unseen, so its return does not mend things.
 function missing({ flow, planned: { connection, entity } }: FlowInput): Pause {
   const message = `\`${connection}.${entity}\` was dropped or renamed, so the flow \`${flow}\` is paused`;
-  const help = "its rows stay as they are; once the entity is back, `ferryc follow --resync` reads it again";
-  return { problem: { code: "F0633", exit: EXIT.unfinished, message, help }, needsResync: true };
+  const help =
+    "its rows stay as they are; put the entity back, and if it is then another, run `ferryc follow --resync`";
+  return { problem: { code: ENTITY_IS_MISSING, exit: EXIT.unfinished, message, help }, needsResync: false };
 }

@@ -11,6 +11,8 @@ import type { RunOptions } from "./run-plan.js";
 export interface RunSummary extends Pick<RunRecord, "id" | "kind" | "startedAt" | "configHash"> {
   /** `unfinished` may mean in progress. `superseded`: unfinished, and ended by a later run. */
   readonly status: "unfinished" | "superseded" | "done" | "check_failed";
+  /** For the load of a follower: what has become of it. Until `cutover`, `done` says only that the load is. */
+  readonly follows?: "following" | "cutover" | "abandoned";
 }
 
 export interface MigrationStatus {
@@ -42,7 +44,8 @@ export async function runStatus(
     const summarize = (run: RunRecord): RunSummary => {
       const open = !isFinished(run) && supersederOf(run, records) ? "superseded" : "unfinished";
       const status = run.status === "done" || run.status === "check_failed" ? run.status : open;
-      return { id: run.id, kind: run.kind, startedAt: run.startedAt, configHash: run.configHash, status };
+      const follows = run.follows && (run.follows.ended ?? "following");
+      return { id: run.id, kind: run.kind, startedAt: run.startedAt, configHash: run.configHash, status, follows };
     };
     if (records.length === 0 && id === undefined) return { name: plan.name, runs: [] };
     const run = id === undefined ? records.at(-1) : records.find((each) => each.id === id);

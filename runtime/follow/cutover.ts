@@ -5,12 +5,12 @@ import { runPlan } from "../execute/index.js";
 import { shownChecks } from "../letters/index.js";
 import type { LoadedPlan } from "../plan/index.js";
 import type { CutoverReport, FollowEvent } from "../results/index.js";
-import { isLocked, lastLoadOf, lockMigration, type MigrationLock } from "../run/start/index.js";
+import { isLocked, lockMigration, type MigrationLock } from "../run/start/index.js";
 import { validateForeignKeys } from "../sink/index.js";
 import type { Database } from "../sources/index.js";
-import { forgetFollowing, type RunRecord } from "../store/index.js";
-import { sinkIdentities, sinkOf, withRetries } from "../work/index.js";
-import { endRuns } from "./end-runs.js";
+import { forgetFollowing } from "../store/index.js";
+import { sinkOf, withRetries } from "../work/index.js";
+import { cutOverLoads, endRuns } from "./end-runs.js";
 import { follow, followedDatabase } from "./follower.js";
 import {
   briefly,
@@ -74,13 +74,9 @@ async function earlierCutover(session: Session): Promise<CutoverReport | undefin
     session.left.slots = slotsOf(await briefly(session, () => currentPositions(session)));
     return undefined;
   }
-  const runs = await briefly(session, () => session.state.runs());
-  const loads = plan.flows.map(({ name }) => lastLoadOf(runs, name));
-  const identities = await briefly(session, () => sinkIdentities(session, plan.flows));
-  const isOfThisSink = (run: RunRecord): boolean =>
-    Object.entries(identities).every(([name, id]) => run.identities[name] === id);
-  if (!loads.every((run) => run?.follows?.ended === "cutover" && isOfThisSink(run))) return undefined;
-  const checks = [...new Set(loads)].flatMap((run) => run?.checks ?? []);
+  const loads = await cutOverLoads(session);
+  if (!loads) return undefined;
+  const checks = loads.flatMap((run) => run.checks ?? []);
   return judged({ ...emptyReport(plan.name), switched: true, repeated: true }, checks);
 }
 

@@ -8,6 +8,7 @@ import type { Database } from "../sources/index.js";
 import { forgetPositions } from "../store/index.js";
 import { askSource, flowOf, inspectFlows, sinkOf, withRetries } from "../work/index.js";
 import { Applier } from "./applier.js";
+import { cutOverLoads } from "./end-runs.js";
 import { beginLoad, resumeLoad } from "./first-load.js";
 import { type FollowRequest, planFirstLoad, refuseKeyless } from "./plan-start.js";
 import {
@@ -65,6 +66,10 @@ async function start(session: Session, database: Database, request: FollowReques
   const following = await briefly(session, () => currentFollowing(session));
   const sources = following ? await briefly(session, () => currentPositions(session)) : [];
   if (following && !following.cutover) session.left.slots = slotsOf(sources);
+  if (!following && !request.fresh && (await cutOverLoads(session))) {
+    const message = `\`${plan.name}\` has been cut over, so its targets are the application's and nothing is followed`;
+    throw new FerryError({ code: "F0618", exit: EXIT.refused, message, help: "stop whatever starts `ferryc follow`" });
+  }
   const isLoaded = following?.flows.every(({ loaded }) => loaded) ?? true;
   const load = planFirstLoad(
     session.loaded,

@@ -33,6 +33,7 @@ import { currentFollowing, type Session } from "./session.js";
 import { currentPositions } from "./start-logs.js";
 
 const BETWEEN_LOOKS_MS = 200;
+const NOTICEABLE_MS = 3000;
 /** However small the data, the sources must be seen at rest for this long. */
 const LEAST_REST_MS = 1000;
 
@@ -140,7 +141,9 @@ async function handOver(
 
 /** Waits for the follower to finish its load, and to have a position in every log. */
 async function untilLoaded(session: Session): Promise<Following> {
-  for (;;) {
+  for (let waited = 0; ; waited += BETWEEN_LOOKS_MS) {
+    if (waited === NOTICEABLE_MS)
+      session.notify("waiting for the first load to end; `ferryc status` shows how far it is");
     const following = await withRetries(session, () => currentFollowing(session));
     if (following) refuseChangedFlows(session.loaded, following);
     if (following?.flows.every(({ loaded }) => loaded)) {

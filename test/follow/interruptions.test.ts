@@ -38,6 +38,7 @@ describe.skipIf(!logicalPostgresUrl)("following", () => {
     expect(await warehouse.rows(LEFT_ON_SINK)).toEqual([]);
     expect(await app.rows(LEFT_ON_SOURCE)).toEqual([]);
     expect(await ferryc("cutover")).toContain("an earlier cutover had switched");
+    expect(await ferryc("follow", 4)).toContain("has been cut over");
   });
 
   test("a changed flow is loaded again with its readers, while the others keep their rows", async (context) => {
