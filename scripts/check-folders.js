@@ -15,7 +15,9 @@ const ORDER = [
   ...within("runtime/sources", "connector postgres/connect postgres/catalog postgres/log postgres/read postgres * ."),
   ...within("runtime", "letters store"),
   ...within("runtime/sink", "session inspect alter preflight phases follow ."),
-  ...within("runtime", "models work apply changes verify load run/start run/phases"),
+  ...within("runtime", "models work apply changes"),
+  ...within("runtime/verify", "compare live ."),
+  ...within("runtime", "load run/start run/phases"),
   ...within("runtime/schedule", ". local temporal"),
   ...within("runtime", "execute follow"),
 

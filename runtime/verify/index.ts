@@ -1,15 +1,15 @@
-// Reads a flow's sources again, maps them into temporary tables with the flow's own SQL, and compares those with the
-// targets.
-export { keysMayClash } from "./letters-last.js";
-export { ScratchFlow } from "./scratch-flow.js";
+// Whether the targets are what the sources give. compare/ answers that for sources at rest. live/ builds on it for
+// sources that are followed, where a difference may be a change that is on its way.
 export {
   flowMatches,
   type FlowVerification,
+  keysMayClash,
   type LiveCounts,
   type RowDifference,
+  ScratchFlow,
   type TableVerification,
   type Unaccounted,
-  type Verification,
-} from "./verification.js";
-export { verifyFlow } from "./verify-flow.js";
+  verifyFlow,
+} from "./compare/index.js";
+export type { Verification } from "./verification.js";
 export { DEFAULT_LIMIT, type VerifyOptions, verifyPlan } from "./verify-plan.js";

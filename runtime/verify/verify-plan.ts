@@ -3,8 +3,8 @@ import type { LoadedPlan, PlanFlow } from "../plan/index.js";
 import type { RunEvent } from "../results/index.js";
 import { Connections, type Environment } from "../sources/index.js";
 import { RETRY_LIMITS, selectFlows, withRetries } from "../work/index.js";
-import { type FlowVerification, flowMatches, type Verification } from "./verification.js";
-import { verifyFlow } from "./verify-flow.js";
+import { type FlowVerification, flowMatches, verifyFlow } from "./compare/index.js";
+import type { Verification } from "./verification.js";
 
 export const DEFAULT_LIMIT = 20;
 

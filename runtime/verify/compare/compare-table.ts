@@ -1,11 +1,11 @@
 import type { Client } from "pg";
-import type { PlanColumn, PlanFlow, PlanTarget } from "../plan/index.js";
-import { quoteName, quoteRelation } from "../postgres/index.js";
-import { describeTable, isUniqueOn, mappedColumns, type Sink } from "../sink/index.js";
-import { writtenSinceStart } from "../store/index.js";
+import type { PlanColumn, PlanFlow, PlanTarget } from "../../plan/index.js";
+import { quoteName, quoteRelation } from "../../postgres/index.js";
+import { describeTable, isUniqueOn, mappedColumns, type Sink } from "../../sink/index.js";
+import { writtenSinceStart } from "../../store/index.js";
 import { comparableText } from "./comparable-text.js";
 import { EXCUSED } from "./letters-last.js";
-import type { Differences, RowDifference, TableVerification } from "./verification.js";
+import type { Differences, RowDifference, TableVerification } from "./flow-verification.js";
 
 const LONGEST_VALUE = 120;
 /** How much of what two long values share is shown before the first character in which they differ. */

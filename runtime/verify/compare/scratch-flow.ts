@@ -1,11 +1,11 @@
 import type { Client } from "pg";
-import { copyJoin, loadChunk, type LoadedChunk, readAhead, type Rejection, Staging } from "../apply/index.js";
-import type { PlanFlow } from "../plan/index.js";
-import { quoteName } from "../postgres/index.js";
-import type { Chunk } from "../records/index.js";
-import { addCounts, type Counts, NO_COUNTS } from "../results/index.js";
-import { createEnums, type Sink } from "../sink/index.js";
-import { type FlowTask, readSource, type WorkContext } from "../work/index.js";
+import { copyJoin, loadChunk, type LoadedChunk, readAhead, type Rejection, Staging } from "../../apply/index.js";
+import type { PlanFlow } from "../../plan/index.js";
+import { quoteName } from "../../postgres/index.js";
+import type { Chunk } from "../../records/index.js";
+import { addCounts, type Counts, NO_COUNTS } from "../../results/index.js";
+import { createEnums, type Sink } from "../../sink/index.js";
+import { type FlowTask, readSource, type WorkContext } from "../../work/index.js";
 
 /** Picks records from a chunk, by position. */
 export type Picker = (chunk: Chunk) => Promise<(position: number) => boolean>;

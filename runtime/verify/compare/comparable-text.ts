@@ -1,4 +1,4 @@
-import type { MappedColumn } from "../sink/index.js";
+import type { MappedColumn } from "../../sink/index.js";
 
 type Form = (value: string) => string;
 

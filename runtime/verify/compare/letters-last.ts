@@ -1,9 +1,9 @@
 import type { Client } from "pg";
-import type { PlanFlow } from "../plan/index.js";
-import { quoteName } from "../postgres/index.js";
-import type { Counts } from "../results/index.js";
-import { describeTargets, runSteps, type Sink } from "../sink/index.js";
-import { LetterMatcher } from "../store/index.js";
+import type { PlanFlow } from "../../plan/index.js";
+import { quoteName } from "../../postgres/index.js";
+import type { Counts } from "../../results/index.js";
+import { describeTargets, runSteps, type Sink } from "../../sink/index.js";
+import { LetterMatcher } from "../../store/index.js";
 import type { ScratchFlow } from "./scratch-flow.js";
 import type { UnaccountedRecords } from "./unaccounted-records.js";
 

@@ -1,11 +1,11 @@
 import type { Client } from "pg";
-import { letterContent } from "../letters/index.js";
-import type { PlanFlow } from "../plan/index.js";
-import { withClient } from "../postgres/index.js";
-import type { Snapshot } from "../records/index.js";
-import type { Counts, RunEvent } from "../results/index.js";
-import { rolledBack, type Sink } from "../sink/index.js";
-import { hasDeadLetters, inspectStore, LetterMatcher } from "../store/index.js";
+import { letterContent } from "../../letters/index.js";
+import type { PlanFlow } from "../../plan/index.js";
+import { withClient } from "../../postgres/index.js";
+import type { Snapshot } from "../../records/index.js";
+import type { Counts, RunEvent } from "../../results/index.js";
+import { rolledBack, type Sink } from "../../sink/index.js";
+import { hasDeadLetters, inspectStore, LetterMatcher } from "../../store/index.js";
 import {
   askSource,
   capacityOf,
@@ -17,12 +17,12 @@ import {
   sinkOf,
   throttleOf,
   type WorkContext,
-} from "../work/index.js";
+} from "../../work/index.js";
 import { compareTable } from "./compare-table.js";
 import { lettersMatter, loadLettersLast, refusesMore } from "./letters-last.js";
 import { ScratchFlow } from "./scratch-flow.js";
 import { UnaccountedRecords } from "./unaccounted-records.js";
-import { type FlowVerification, flowMatches, type TableVerification } from "./verification.js";
+import { type FlowVerification, flowMatches, type TableVerification } from "./flow-verification.js";
 
 export interface VerifyFlowOptions {
   /** The most examples of each kind of difference. */

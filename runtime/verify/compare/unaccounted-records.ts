@@ -1,8 +1,8 @@
-import { type Rejection, shorten, shownRejection } from "../apply/index.js";
-import type { Plan, PlanFlow } from "../plan/index.js";
-import type { Chunk } from "../records/index.js";
-import type { LetterMatcher } from "../store/index.js";
-import type { Unaccounted } from "./verification.js";
+import { type Rejection, shorten, shownRejection } from "../../apply/index.js";
+import type { Plan, PlanFlow } from "../../plan/index.js";
+import type { Chunk } from "../../records/index.js";
+import type { LetterMatcher } from "../../store/index.js";
+import type { Unaccounted } from "./flow-verification.js";
 
 /** Collects the records that a second reading rejects, and that have no dead letter. */
 export class UnaccountedRecords {

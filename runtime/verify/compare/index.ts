@@ -1,0 +1,13 @@
+// Reads a flow's sources again, maps them into temporary tables with the flow's own SQL, and compares those with the
+// targets.
+export {
+  flowMatches,
+  type FlowVerification,
+  type LiveCounts,
+  type RowDifference,
+  type TableVerification,
+  type Unaccounted,
+} from "./flow-verification.js";
+export { keysMayClash } from "./letters-last.js";
+export { ScratchFlow } from "./scratch-flow.js";
+export { verifyFlow } from "./verify-flow.js";
