@@ -1,4 +1,5 @@
 // The checks that a followed load puts off, for as long as the source may still be mended.
+import pLimit from "p-limit";
 import { followOf, followTask, onSink } from "../changes/index.js";
 import { counted } from "../common/index.js";
 import type { Plan, PlanFlow } from "../plan/index.js";
@@ -6,9 +7,12 @@ import type { Check } from "../results/index.js";
 import { assertOnTargets, verificationCheck } from "../run/phases/index.js";
 import { findConflicts } from "../sink/index.js";
 import type { FollowedFlow, StoredPosition } from "../store/index.js";
-import { verifyFlow } from "../verify/index.js";
-import { sinkOf } from "../work/index.js";
+import { type FlowVerification, type RowDifference, type TableVerification, verifyFlow } from "../verify/index.js";
+import { capacityOf, sinkOf, withRetries } from "../work/index.js";
 import type { Session } from "./session.js";
+
+const EXAMPLES = 3;
+const KINDS = ["missing", "extra", "different"] as const;
 
 export interface FlowChecks {
   readonly checks: readonly Check[];
@@ -16,21 +20,82 @@ export interface FlowChecks {
   readonly equalRows: number;
 }
 
-/** Compares a drained flow with its sources, row by row, and judges its assertions. */
+/** Proves drained flows, several at a time, since the application is waiting. */
+export async function proveFlows(
+  session: Session,
+  flows: readonly { readonly flow: PlanFlow; readonly followed: FollowedFlow }[],
+  positions: readonly StoredPosition[],
+): Promise<FlowChecks> {
+  const { tuning } = session.loaded.plan.runtime;
+  // Each takes two of a source's connections: one holds the snapshot, and one reads.
+  const snapshots = Math.ceil((tuning.sourceMaxConnections ?? 0) / 2);
+  const lanes = Math.min(capacityOf(tuning, { embedded: false, snapshots }).lanes, Math.max(flows.length, 1));
+  const failures: unknown[] = [];
+  const proofs = await pLimit(lanes).map(flows, async ({ flow, followed }) => {
+    if (failures.length > 0) return undefined;
+    // Those that are under way end before a failure is passed on, so that none outlasts the connections.
+    return withRetries(session, () => proveFlow(session, flow, followed, positions, lanes)).catch(
+      (error: unknown) => void failures.push(error),
+    );
+  });
+  if (failures.length > 0) throw failures[0];
+  return {
+    checks: proofs.flatMap((proof) => proof?.checks ?? []),
+    equalRows: proofs.reduce((sum, proof) => sum + (proof?.equalRows ?? 0), 0),
+  };
+}
+
+/** Compares a drained flow and its dead letters with its sources, row by row, and judges its assertions. */
 export async function proveFlow(
   session: Session,
   flow: PlanFlow,
   followed: FollowedFlow,
   positions: readonly StoredPosition[],
+  lanes: number = 1,
 ): Promise<FlowChecks> {
   const task = followTask(session, flow, followed, positions);
-  const verification = await verifyFlow(session, flow, { limit: 0, after: task.after, onEvent: session.emit });
+  const { checks, staleLetters, ...rows } = await verifyFlow(session, flow, {
+    limit: EXAMPLES,
+    after: task.after,
+    drained: true,
+    beside: { lanes, throttle: session.throttle },
+    onEvent: session.emit,
+  });
   session.emit({ kind: "flow-ended", flow: flow.name, status: "done" });
-  const assertions = flow.expect.length > 0 ? await assertOnTargets(session, task) : [];
+  const assertions = checks ?? (flow.expect.length > 0 ? await assertOnTargets(session, task) : []);
+  const check = verificationCheck(rows);
   return {
-    checks: [verificationCheck(verification), ...assertions],
-    equalRows: verification.tables.reduce((sum, { matches, expected }) => sum + (matches ? expected : 0), 0),
+    checks: [
+      check.status === "failed" ? { ...check, examples: examplesOf(rows) } : check,
+      ...staleLetterChecks(flow, staleLetters),
+      ...assertions,
+    ],
+    equalRows: rows.tables.reduce((sum, { matches, expected }) => sum + (matches ? expected : 0), 0),
   };
+}
+
+function examplesOf({ tables, unaccounted }: FlowVerification): Check["examples"] {
+  const rows = tables.flatMap((table) =>
+    KINDS.flatMap((kind) => table[kind].examples.map((row) => `${table.table}: ${kind} ${rowInWords(table, row)}`)),
+  );
+  const records = unaccounted.examples.map(({ sourceId, error }) => `rejected ${sourceId ?? "a record"} (${error})`);
+  return [...rows, ...records].map((value) => ({ value, count: 1 }));
+}
+
+function rowInWords(table: TableVerification, { key, columns }: RowDifference): string {
+  const names = table.key.length > 0 ? table.key : table.columns;
+  const row = names.map((name, place) => `${name} = ${key[place]}`).join(", ");
+  const cells = columns.map(
+    ({ column, source, target }) => `${column} is ${JSON.stringify(target)}, not ${JSON.stringify(source)}`,
+  );
+  return cells.length > 0 ? `${row} (${cells.join("; ")})` : row;
+}
+
+function staleLetterChecks({ name }: PlanFlow, stale: FlowVerification["staleLetters"]): Check[] {
+  if (!stale?.count) return [];
+  const message = `_ferry_dlq has ${counted(stale.count, "dead letter")} that a fresh run would not make: the record loads, is gone, or has another. Delete ${stale.count === 1 ? "it" : "them"}`;
+  const examples = stale.examples.map(({ sourceId }) => ({ value: sourceId ?? "no key", count: 1 }));
+  return [{ kind: "source", flow: name, name, status: "failed", message, examples }];
 }
 
 /** Whether the rows of each lookup key agree, and whether the table took the one that was chosen. */

@@ -2,8 +2,10 @@ import { EXIT, FerryError } from "../common/index.js";
 import type { LoadedPlan, PlanFlow } from "../plan/index.js";
 import type { RunEvent } from "../results/index.js";
 import { Connections, type Environment } from "../sources/index.js";
+import type { Following } from "../store/index.js";
 import { RETRY_LIMITS, selectFlows, withRetries } from "../work/index.js";
 import { type FlowVerification, flowMatches, verifyFlow } from "./compare/index.js";
+import { followingOf, isAboutFollowing, refuseUnready, verifyLive } from "./live/index.js";
 import type { Verification } from "./verification.js";
 
 export const DEFAULT_LIMIT = 20;
@@ -18,7 +20,10 @@ export interface VerifyOptions {
   readonly onEvent?: (event: RunEvent) => void;
 }
 
-/** Reads the sources again, maps them with the plan's own SQL, and compares the result with the targets. */
+/**
+ * Reads the sources again, maps them with the plan's own SQL, and compares the result with the targets. For a flow that
+ * is followed, a change that is on its way is no difference, and the verdict is kept for `cutover --quick`.
+ */
 export async function verifyPlan(loaded: LoadedPlan, options: VerifyOptions = {}): Promise<Verification> {
   const { plan, directory } = loaded;
   const selected = selectFlows(plan, options);
@@ -26,13 +31,19 @@ export async function verifyPlan(loaded: LoadedPlan, options: VerifyOptions = {}
   const notify = (message: string): void => onEvent?.({ kind: "notice", message });
   const connections = new Connections(plan.connections, { directory, env: options.env ?? process.env, notify });
   const context = { loaded, connections, signal: new AbortController().signal, notify };
+  const attempt = <T>(flow: PlanFlow, step: () => Promise<T>): Promise<T> =>
+    withRetries(context, step, { limit: RETRY_LIMITS.short }).catch((error: unknown) => cannotVerify(flow, error));
   const flows: FlowVerification[] = [];
   try {
+    const followed = new Map<PlanFlow, Following>();
     for (const flow of selected) {
-      const verifying = withRetries(context, () => verifyFlow(context, flow, { limit, onEvent }), {
-        limit: RETRY_LIMITS.short,
-      });
-      flows.push(await verifying.catch((error: unknown) => cannotVerify(flow, error)));
+      const following = await attempt(flow, () => followingOf(context, flow));
+      if (following) followed.set(flow, following);
+    }
+    refuseUnready(loaded, followed);
+    for (const flow of selected) {
+      const verify = followed.has(flow) ? verifyLive : verifyFlow;
+      flows.push(await attempt(flow, () => verify(context, flow, { limit, onEvent })));
       onEvent?.({ kind: "flow-ended", flow: flow.name, status: "done" });
     }
   } finally {
@@ -41,9 +52,9 @@ export async function verifyPlan(loaded: LoadedPlan, options: VerifyOptions = {}
   return { verification_version: 1, matches: flows.every(flowMatches), flows };
 }
 
-/** What would leave a run unfinished leaves nothing to continue here. */
+/** What would leave a run unfinished leaves nothing to continue here, unless it is following that must go on. */
 function cannotVerify(flow: PlanFlow, error: unknown): never {
-  if (!(error instanceof FerryError) || error.exit !== EXIT.unfinished) throw error;
+  if (!(error instanceof FerryError) || error.exit !== EXIT.unfinished || isAboutFollowing(error)) throw error;
   const message = `the flow \`${flow.name}\` cannot be verified: ${error.message}`;
   throw new FerryError({ code: "F0702", exit: EXIT.cannotConnect, message, help: error.help });
 }

@@ -22,10 +22,12 @@ export interface CompareOptions {
   readonly flow: PlanFlow;
   /** Only the rows that were written since this run started the flow are compared. */
   readonly writtenSince?: string;
+  /** Only the rows that meet this condition are compared. It calls a row of either side `stored`. */
+  readonly only?: string;
 }
 
 /** `ingestion_metadata:` stamps a row with its run, which no second reading can give. */
-function isStamp({ name, reads }: PlanColumn): boolean {
+export function isStamp({ name, reads }: PlanColumn): boolean {
   return reads.length === 0 && (name === "_load_id" || name === "_ingested_at");
 }
 
@@ -58,7 +60,7 @@ export async function compareTable(
   const rows = (relation: string, distinct: boolean, excused: string): string =>
     `SELECT key, cells, excused, ${distinct ? "1::bigint" : "row_number() OVER (PARTITION BY key ORDER BY excused, cells)"} AS nth
      FROM (SELECT ${cells(key.length > 0 ? key : columns)} AS key, ${cells(key.length > 0 ? columns : [])} AS cells, ${excused} AS excused
-       FROM ${relation} AS stored) AS side`;
+       FROM ${relation} AS stored WHERE ${options.only ?? "true"}) AS side`;
   const copy = `pg_temp.${quoteName(target.table)}`;
   const keyed = key.length > 0 && key.length === target.key.length;
   const source = rows(copy, keyed, options.marked ? EXCUSED : "false");

@@ -36,9 +36,15 @@ export interface Unaccounted {
   readonly examples: readonly { readonly sourceId: string | null; readonly error: string }[];
 }
 
-export function flowMatches({ tables, unaccounted, staleLetters, live, checks = [] }: FlowVerification): boolean {
-  const faults = unaccounted.count + (staleLetters?.count ?? 0) + (live?.wrong ?? 0);
-  return faults === 0 && tables.every(({ matches }) => matches) && checks.every(({ status }) => status !== "failed");
+export function flowMatches(verification: FlowVerification): boolean {
+  const { staleLetters, live, checks = [] } = verification;
+  const hasFault = Boolean(staleLetters?.count || live?.wrong) || checks.some(({ status }) => status === "failed");
+  return rowsMatch(verification) && !hasFault;
+}
+
+/** Whether every record is in the targets or the dead letters, and the targets hold nothing else. */
+export function rowsMatch({ tables, unaccounted }: FlowVerification): boolean {
+  return unaccounted.count === 0 && tables.every(({ matches }) => matches);
 }
 
 export interface TableVerification {

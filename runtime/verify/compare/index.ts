@@ -1,5 +1,7 @@
 // Reads a flow's sources again, maps them into temporary tables with the flow's own SQL, and compares those with the
 // targets.
+export { comparableText } from "./comparable-text.js";
+export { compareTable, isStamp } from "./compare-table.js";
 export {
   flowMatches,
   type FlowVerification,
@@ -9,5 +11,6 @@ export {
   type Unaccounted,
 } from "./flow-verification.js";
 export { keysMayClash } from "./letters-last.js";
+export { readAgain } from "./read-again.js";
 export { ScratchFlow } from "./scratch-flow.js";
-export { verifyFlow } from "./verify-flow.js";
+export { examplesAllowed, followedLetters, verifyFlow } from "./verify-flow.js";

@@ -4,7 +4,7 @@ import { quoteName } from "../../postgres/index.js";
 import type { Counts } from "../../results/index.js";
 import { describeTargets, runSteps, type Sink } from "../../sink/index.js";
 import { LetterMatcher } from "../../store/index.js";
-import type { ScratchFlow } from "./scratch-flow.js";
+import type { LoadOptions, ScratchFlow } from "./scratch-flow.js";
 import type { UnaccountedRecords } from "./unaccounted-records.js";
 
 /** A column of the copies: the row's record is a dead letter that the real table may rightly have refused. */
@@ -46,6 +46,11 @@ export async function refusesMore(client: Client, sink: Sink, flow: PlanFlow): P
   );
 }
 
+interface LettersLastOptions extends Pick<LoadOptions, "onRejected"> {
+  readonly excuse: boolean;
+  readonly unaccounted: UnaccountedRecords;
+}
+
 /**
  * Loads the records that are dead letters after all the others. Of two records with one key, the one that lost in the
  * run then loses again, whichever partition committed first. A record that has changed since counts as any other.
@@ -55,7 +60,7 @@ export async function loadLettersLast(
   sink: Sink,
   flow: PlanFlow,
   scratch: ScratchFlow,
-  { excuse, unaccounted }: { readonly excuse: boolean; readonly unaccounted: UnaccountedRecords },
+  { excuse, unaccounted, onRejected }: LettersLastOptions,
 ): Promise<Counts> {
   const load = async (letters: boolean): Promise<Counts> => {
     const matcher = await LetterMatcher.open(client, sink.plan.name, flow, "content");
@@ -64,7 +69,10 @@ export async function loadLettersLast(
         const found = await matcher.match(chunk);
         return (position) => found.has(position) === letters;
       },
-      onRejected: letters ? undefined : (chunk, rejections) => unaccounted.add(matcher, chunk, rejections),
+      async onRejected(chunk, rejections) {
+        if (!letters) await unaccounted.add(matcher, chunk, rejections);
+        await onRejected?.(chunk, rejections);
+      },
       wholeRecords: matcher.needsWholeRecords,
     });
   };
