@@ -22,7 +22,7 @@ export async function startRelay(port, onPacket) {
           to.destroySoon();
         });
     }
-    client.on("data", () => onPacket({ loseAnswer: () => client.destroy() }));
+    client.on("data", (bytes) => onPacket({ bytes, loseAnswer: () => client.destroy() }));
   });
   await once(server.listen(0, "127.0.0.1"), "listening");
   const cutAll = () => sockets.forEach((socket) => socket.destroy());
