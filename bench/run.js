@@ -8,9 +8,26 @@ import { cluster } from "./workloads/cluster.js";
 import { compile } from "./workloads/compile.js";
 import { bson, discover, documents, json, rejects, upsert, wide } from "./workloads/documents.js";
 import { entity } from "./workloads/entity.js";
+import { catchUp, followDocuments, largeTransaction } from "./workloads/following.js";
 import { merge, tables } from "./workloads/tables.js";
 
-const WORKLOADS = { documents, rejects, discover, upsert, bson, json, wide, tables, merge, compile, entity, cluster };
+const WORKLOADS = {
+  documents,
+  rejects,
+  discover,
+  upsert,
+  bson,
+  json,
+  wide,
+  tables,
+  merge,
+  compile,
+  entity,
+  cluster,
+  "catch-up": catchUp,
+  "large-transaction": largeTransaction,
+  "follow-documents": followDocuments,
+};
 
 function refuse(message) {
   console.error(message);
@@ -46,6 +63,7 @@ function figures(records, runs, ours) {
     "records/s": Math.round(records / seconds),
     ...Object.fromEntries(cpu),
     "peak MiB": Math.round(Math.max(...runs.map((run) => run.peakMiB))),
+    ...("lagSeconds" in runs[0] && { "longest lag s": rounded(Math.max(...runs.map((run) => run.lagSeconds)), 2) }),
   };
 }
 

@@ -14,12 +14,12 @@ const CONNECTIONS = `connections:
   - {name: app, type: postgres, url: "\${APP_URL}"}
   - {name: warehouse, type: postgres, url: "\${WAREHOUSE_URL}"}
 `;
-const RUNTIME =
-  "runtime: {state: {backend: postgres, connection: warehouse}, on_error: dead_letter, max_errors: 1000000}";
+export const RUNTIME = "state: {backend: postgres, connection: warehouse}, on_error: dead_letter, max_errors: 1000000";
+export const POSTGRES_SETTINGS = { shared_buffers: "1GB", max_wal_size: "8GB" };
 
 /** The servers and the scratch folder that workloads share. Commits are durable, as they are in production. */
 export async function openStage() {
-  const postgres = await startPostgres({ settings: { shared_buffers: "1GB", max_wal_size: "8GB" } });
+  const postgres = await startPostgres({ settings: POSTGRES_SETTINGS });
   const mongo = await startMongo({ args: ["--wiredTigerCacheSizeGB", "4"] });
   const client = await MongoClient.connect(mongo.url);
   const dir = mkdtempSync(join(tmpdir(), "ferryc-bench-"));
@@ -68,7 +68,7 @@ export async function openStage() {
       const all = {
         "ferry.yaml": "version: 1\nname: bench\n",
         "connections.yaml": CONNECTIONS,
-        "runtime.yaml": RUNTIME,
+        "runtime.yaml": `runtime: {${RUNTIME}}`,
         ...files,
       };
       for (const [path, text] of Object.entries(all)) write(`${name}/ferry/${path}`, text);
