@@ -15,8 +15,6 @@ async function cpuSeconds(pid, own) {
   return ticks.reduce((sum, part) => sum + Number(part), 0) / 100;
 }
 
-const INTERRUPTED = 130;
-
 /**
  * Runs a command until `until` resolves, and then interrupts it if it has not ended. `until` is given a signal that fires
  * if the command fails, its `pid`, and a promise that it has `ended`.
@@ -27,7 +25,7 @@ export async function runUntil([program, ...args], env, until) {
   let printed = "";
   child.stderr.on("data", (text) => (printed += text));
   const ended = once(child, "close").then(([exit]) => {
-    if (exit !== 0 && !(child.killed && exit === INTERRUPTED))
+    if (exit !== 0 && !child.killed)
       failed.abort(new Error(`${[program, ...args].join(" ")} exited ${exit}\n${printed}`));
   });
   return until({ signal: failed.signal, pid: child.pid, ended }).finally(async () => {

@@ -123,7 +123,7 @@ async function expectFreshRun(world, migration) {
 }
 
 function tally(struck, field) {
-  const names = struck.map((fault) => fault[field]);
+  const names: string[] = struck.map((fault) => fault[field]);
   return [...new Set(names)].map((name) => `${name} ${names.filter((each) => each === name).length}`).join(", ");
 }
 

@@ -11,7 +11,7 @@ export class Migration {
   /** The faults so far, each with its `kind` and `phase`. */
   struck = [];
   #history = [];
-  #background = [];
+  #background: Promise<unknown>[] = [];
   #follower;
   #cutover;
   #onPacket;
@@ -66,8 +66,10 @@ export class Migration {
    * Inflicts a fault `gap` packets after ferryc has sent one of the `cues`, which is then taken off that list. Gives false
    * if the phase `isOver` before that.
    */
-  async strike(kind, { phase, cues, gap, isOver = () => false }) {
-    let [cue, packets, inflicting] = [undefined, 0, undefined];
+  async strike(kind, { phase, cues, gap, isOver = async () => false }) {
+    let cue: string | undefined;
+    let inflicting: Promise<unknown> | undefined;
+    let packets = 0;
     this.#onPacket = (packet) => {
       cue ??= cues.find((each) => packet.bytes.includes(each));
       if (cue === undefined || packets++ < gap) return;
@@ -97,7 +99,7 @@ export class Migration {
     this.#note("caught up");
   }
 
-  isCutOver() {
+  async isCutOver() {
     return this.#cutover.result?.exit === 0 && !this.#follower;
   }
 
