@@ -68,7 +68,9 @@ export async function removeLogs(
   for (const { source, publication } of sources) {
     await withRetries(session, async () => {
       const log = await openLog(session, source, { sink, inputs: [], publication: publication ?? undefined });
-      for (const message of await askSource(session, source, () => log.remove())) session.notify(message);
+      for (const left of await askSource(session, source, () => log.remove())) {
+        session.notify(`left on \`${source}\` for its owner to drop: ${left}`);
+      }
       await onSink(session, (client) => forgetSource(client, session.loaded.plan.name, source));
     });
   }

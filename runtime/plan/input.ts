@@ -83,6 +83,8 @@ export interface RowInput extends InputBase {
   /** What the flow was compiled against, to find drift. Absent where another flow of this plan writes the table. */
   readonly locked?: EntitySchema;
   readonly relation: NonNullable<EntitySchema["relation"]>;
+  /** The rows of tables that inherit from it are left out. `extract` says `ONLY`. */
+  readonly only?: boolean;
   /** Read under `"*"` or `new_fields: reject`, so that a column which `locked` lacks is drift. */
   readonly everyColumn: boolean;
 }

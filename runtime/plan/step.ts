@@ -19,6 +19,11 @@ export interface Step {
   readonly target?: string;
   /** What its rows say. Such a step is one statement, and comes after those of its program that give nothing. */
   readonly gives?: Answer;
+  /**
+   * For a step that names a target of its own flow with a schema, which no temporary table can hide: the same step for
+   * temporary copies, which are named as `PlanTarget.table` says.
+   */
+  readonly onCopies?: Pick<Step, "file" | "name">;
 }
 
 /**
@@ -26,8 +31,9 @@ export interface Step {
  * `filtered`: `target`, `predicate`, `count`. With a null `target` it counts records; otherwise that target's rows.
  * `written`: `target`, `inserted`, `updated`, `deleted`: what the target should have gained, whatever its triggers did.
  * `offenders`: a `value` and a `count` for some of the values that fail a check.
+ * `tallies`: the fields of a `Tally`.
  */
-export type Answer = "rejected" | "filtered" | "written" | "offenders";
+export type Answer = "rejected" | "filtered" | "written" | "offenders" | "tallies";
 
 /** The reason of a record that is rejected because another has its key. */
 export const KEY_IS_TAKEN = "another record has this key";

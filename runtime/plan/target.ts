@@ -2,7 +2,14 @@ import type { DataType } from "./data-type.js";
 import type { Condition, Step } from "./step.js";
 
 export interface PlanTarget {
+  /** What the plan, reports and temporary copies call it. With a `relation`, that is `<schema>.<name>`. */
   readonly table: string;
+  /** Present if it is in another schema than the connection's. */
+  readonly relation?: { readonly schema: string; readonly name: string };
+  /** The rows of tables that inherit from it are not its own. The plan's SQL says `ONLY`. */
+  readonly only?: boolean;
+  /** If several flows write it: all of them, in the plan's order. Each waits for those before it. */
+  readonly sharedBy?: readonly string[];
   readonly parent?: string;
   /** As written in the flow. */
   readonly unnest?: string;
@@ -53,6 +60,12 @@ export interface PlanColumn {
   readonly default?: string;
   /** The column of a Postgres driver whose values it copies, and whose sequence its own must pass. */
   readonly copies?: string;
+  /** Where the flow gives null, the table's own default is written. In a temporary copy without one, it stays null. */
+  readonly ifNull?: "default";
+  /** Its values are the numbers that `id_of` gives for this tag. */
+  readonly idTag?: string;
+  /** What happens where the table under its `references:` has no such key, unless that fails the run's checks. */
+  readonly onMissing?: "set_null" | "drop_row" | "reject";
   /** For `identity: true`: moves the sequence past the loaded ids and `$1`, the source's last value or null. */
   readonly identity?: Step;
 }
@@ -68,7 +81,9 @@ export interface PlanIndex {
 export interface PlanForeignKey {
   readonly name: string;
   readonly columns: readonly string[];
+  /** `table` is as in that target. */
   readonly references: { readonly table: string; readonly columns: readonly string[] };
+  readonly onDelete?: "cascade" | "set_null" | "restrict";
   /** Adds it `NOT VALID`. */
   readonly add: Step;
   readonly validate: Step;

@@ -26,6 +26,8 @@ export interface Source {
   read(input: PlanInput, selection: Selection, options: ReadOptions): AsyncIterable<Batch>;
   /** A range of `extract` as one binary `COPY` stream, for a copy that skips staging. */
   copyOut?(input: PlanInput, extract: Step, range: Range, options: ReadOptions): AsyncIterable<Uint8Array>;
+  /** How many records the entity has, exactly. A source that `cutsByKey` has it. */
+  count?(input: PlanInput, options: ReadOptions): Promise<number>;
   /** Whether an index begins with this field, so that a `joined` selection on it needs no scan. */
   isIndexed?(input: PlanInput, field: string): Promise<boolean>;
   /** The sequence behind a column, if it has one. */

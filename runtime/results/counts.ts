@@ -11,6 +11,24 @@ export interface Counts {
   readonly targets: readonly TargetCounts[];
   /** With a null `target` it counts records; otherwise that target's rows. */
   readonly filters: readonly FilterCount[];
+  /** Absent if there are none. */
+  readonly tallies?: readonly Tally[];
+}
+
+/** A count of something that befell the records that were not rejected. */
+export interface Tally {
+  /**
+   * Of a join, whose alias is the `subject`: records or rows that were `matched` or `unmatched`, and of a `many` join,
+   * the joined records that were `untaken` by any written record.
+   * Of a column with `on_missing`: values that were `nulled`, and rows that were `dropped`.
+   * `dropped below`: rows of `target` that went with a row that the column `subject`, as `<table>.<column>`, dropped.
+   * `let go`: values that a `try` made null. The `subject` is a column or a condition, and then the call.
+   */
+  readonly kind: "matched" | "unmatched" | "untaken" | "nulled" | "dropped" | "dropped below" | "let go";
+  /** Null for the flow's own joins and conditions. */
+  readonly target: string | null;
+  readonly subject: string;
+  readonly count: number;
 }
 
 export interface TargetCounts {
@@ -30,6 +48,11 @@ export const NO_COUNTS: Counts = { read: 0, written: 0, filtered: 0, rejected: 0
 
 export function addCounts(a: Counts, b: Counts): Counts {
   const gone = (a.gone ?? 0) + (b.gone ?? 0);
+  const tallies = merge(
+    [...(a.tallies ?? []), ...(b.tallies ?? [])],
+    ({ kind, target, subject }) => JSON.stringify([kind, target, subject]),
+    (x, y) => ({ ...x, count: x.count + y.count }),
+  );
   return {
     read: a.read + b.read,
     written: a.written + b.written,
@@ -51,6 +74,7 @@ export function addCounts(a: Counts, b: Counts): Counts {
       ({ target, predicate }) => JSON.stringify([target, predicate]),
       (x, y) => ({ ...x, count: x.count + y.count }),
     ),
+    ...(tallies.length > 0 && { tallies }),
   };
 }
 

@@ -12,6 +12,9 @@ export const STORE_TABLES = [
   "_ferry_prepared",
   "_ferry_done",
   "_ferry_dlq",
+  "_ferry_ids",
+  "_ferry_id_tags",
+  "_ferry_scripts",
   "_ferry_runs",
   "_ferry_works",
   MIGRATIONS_TABLE,
@@ -135,6 +138,28 @@ export const MIGRATIONS: Readonly<Record<string, Migration>> = {
   "004-close-to-others": async (_, client) => {
     const { rows } = await client.query<{ name: string }>(WORK_TABLES);
     await closeToOthers(client, [...STORE_TABLES, ...rows.map(({ name }) => name)]);
+  },
+  "005-ids-and-scripts": async (knex, client) => {
+    await knex.schema.createTable("_ferry_ids", (table) => {
+      table.specificType("tag", 'text COLLATE "C"');
+      table.specificType("value", 'text COLLATE "C"');
+      table.bigint("id").notNullable();
+      table.primary(["tag", "value"]);
+    });
+    await knex.schema.createTable("_ferry_id_tags", (table) => {
+      table.text("tag").primary();
+      table.bigint("last").notNullable();
+      table.specificType("migrations", "text[]").notNullable();
+    });
+    await knex.schema.createTable("_ferry_scripts", (table) => {
+      table.text("migration");
+      table.text("path");
+      table.text("hash").notNullable();
+      table.timestamp("ran_at").notNullable().defaultTo(knex.raw("now()"));
+      table.primary(["migration", "path"]);
+    });
+    await knex.raw("COMMENT ON TABLE _ferry_ids IS 'The number that id_of gave each value.'");
+    await closeToOthers(client, ["_ferry_ids", "_ferry_id_tags", "_ferry_scripts"]);
   },
 };
 

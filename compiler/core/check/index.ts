@@ -1,6 +1,7 @@
 // The checker: from an expression's syntax and a scope to a typed tree and diagnostics. It writes no SQL, and changes
 // nothing that it is given.
 
+export { applyFunction } from "./check-call.js";
 export { checkCondition, checkExpression } from "./check-expression.js";
 export { checkDefault } from "./literals.js";
 export { checkList, elementIn, navigate } from "./paths.js";

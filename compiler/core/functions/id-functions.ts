@@ -5,7 +5,7 @@ import { UTF8, UUID } from "../types/index.js";
 import type { Argument, FunctionGroup } from "./function-spec.js";
 
 // Users store these ids, so what is hashed here can never change.
-function identity(value: Argument): Fragment {
+export function identity(value: Argument): Fragment {
   switch (value.type.kind) {
     case "json":
       return helper("json_identity", value);

@@ -2,4 +2,5 @@
 // examples. The checker, lowering, docs/functions.md and the tests all read it.
 
 export type { Argument, LoweredArguments, ParameterKind } from "./function-spec.js";
+export { identity } from "./id-functions.js";
 export { arity, FUNCTIONS, signature } from "./function-table.js";

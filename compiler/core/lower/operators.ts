@@ -20,7 +20,7 @@ import {
   operand,
   PRECEDENCE,
 } from "../fragments/index.js";
-import type { Argument, LoweredArguments } from "../functions/index.js";
+import { type Argument, identity, type LoweredArguments } from "../functions/index.js";
 import type { Operation, Operator } from "../typed/index.js";
 import { enumTypeOf, postgresType } from "../types/index.js";
 
@@ -151,6 +151,8 @@ const OPERATORS: Record<Exclude<Operator, keyof typeof CONSTANTS | "object">, Lo
   nonzero: ([n]) => nonzero(n),
 
   json_array: (items) => call("jsonb_build_array", ...items),
+  identity_text: ([x]) => identity(x),
+  worked_out: ([column]) => column,
   hashed_uuid: (parts) => helper("hashed_uuid", ...parts),
 };
 

@@ -94,7 +94,12 @@ type Coercion =
   | ("by_code_point" | "like_pattern" | "pad_width" | "nonzero");
 
 /** What only ferryc itself writes. */
-type Construction = "untyped_null" | "given" | "object" | "json_array" | "hashed_uuid" | "now" | "run_id" | "run_start";
+type Construction =
+  | ("untyped_null" | "given" | "object" | "json_array" | "hashed_uuid" | "now" | "run_id" | "run_start")
+  /** The text by which `uuid_of` and `id_of` tell values apart. */
+  | "identity_text"
+  /** The first operand, a column that an earlier step has worked out from the others. */
+  | "worked_out";
 
 /** A table that is filled from a source. One object stands for each. */
 export interface Table {

@@ -28,7 +28,8 @@ export function identityOf(
       : undefined;
   }
   if (expr.kind !== "path") return undefined;
-  if (expr.sigil === "index" || expr.sigil === "key") return { kind: expr.sigil };
+  if (expr.sigil === "index") return { kind: "index" };
+  if (expr.sigil === "key") return { kind: "key" };
   if (expr.sigil === "parent") {
     const name = soleName(expr, "parent");
     const column = name === undefined ? undefined : around.parent?.columns.get(name);

@@ -59,7 +59,7 @@ export function diffFilters(
 /** An expression of a plan, parsed again. Undefined for the description of a nest. */
 export function syntaxOf(expression: string): Expr | undefined {
   const span = { file: "", start: 0, end: 0 };
-  return parseExpression({ value: expression, path: "", span, within: () => span }).expr;
+  return parseExpression({ value: expression, path: "", span, within: () => span }, { anySigil: true }).expr;
 }
 
 /** The same for two expressions that differ only in spacing, parentheses, or the spelling of a keyword. */

@@ -14,6 +14,8 @@ export interface ExpressionSource extends Located<string> {
 export interface ParseOptions {
   /** False makes `index`, `item`, `key` and `parent` ordinary names. */
   readonly reserveSigilWords?: boolean;
+  /** Lets any word follow `$`, for a scope that has names of its own. */
+  readonly anySigil?: boolean;
   readonly maxNesting?: number;
 }
 
@@ -26,7 +28,7 @@ const MAX_NESTING = 64;
 // Chained operators nest without parentheses, and every later pass recurses, Postgres's parser included.
 const MAX_TREE_DEPTH = 256;
 const MAX_INDEX = 2 ** 31 - 2;
-const SIGILS = ["$record", "$parent", "$item", "$index", "$key"];
+export const SIGILS = ["$record", "$parent", "$item", "$index", "$key"];
 
 /** Parses one expression. Its nodes' spans point into the YAML. */
 export function parseExpression(source: ExpressionSource, options: ParseOptions = {}): Parsed {
@@ -61,14 +63,14 @@ function inspect(root: Expr, options: ParseOptions): readonly Diagnostic[] {
   return diagnostics;
 }
 
-function inspectPath(path: PathExpr, { reserveSigilWords = true }: ParseOptions): readonly Diagnostic[] {
+function inspectPath(path: PathExpr, { reserveSigilWords = true, anySigil }: ParseOptions): readonly Diagnostic[] {
   const [first] = path.steps;
   if (path.steps.some((step) => typeof step === "number" && step > MAX_INDEX)) {
     return [error("F0110", path, `an index is at most ${MAX_INDEX}`)];
   }
   if (path.sigil !== undefined) {
     const sigil = `$${path.sigil}`;
-    if (SIGILS.includes(sigil)) return [];
+    if (anySigil || SIGILS.includes(sigil)) return [];
     const help = `${suggest(sigil, SIGILS)} (a field of that name is written \`"${sigil}"\`)`;
     return [error("F0110", path, `unknown sigil \`${sigil}\``, help)];
   }

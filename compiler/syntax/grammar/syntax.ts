@@ -6,7 +6,8 @@ interface Node extends Place {
   readonly text: string;
 }
 
-export type Sigil = "record" | "parent" | "item" | "index" | "key";
+/** One of the language's own, or a name under a flow's `let:`. */
+export type Sigil = "record" | "parent" | "item" | "index" | "key" | (string & {});
 
 export interface PathExpr extends Node {
   readonly kind: "path";
