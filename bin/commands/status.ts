@@ -17,6 +17,13 @@ const STATUS_WORDS = {
   superseded: ["dim", "ended by a later run"],
 } as const satisfies Record<RunSummary["status"], Readonly<Parameters<Paint>>>;
 
+/** For a follower's load that is done. Its migration is done only at the cutover. */
+const LOAD_WORDS = {
+  following: ["green", "loaded"],
+  cutover: ["green", "followed, and cut over"],
+  abandoned: ["yellow", "followed, and abandoned"],
+} as const satisfies Record<NonNullable<RunSummary["follows"]>, Readonly<Parameters<Paint>>>;
+
 export const command: Command<{ readonly plan?: string }> = {
   arguments: { "[run]": "the run to show in full (default: the latest)" },
   options: [planOption],
@@ -57,11 +64,10 @@ function followLines(name: string, status: FollowStatus, located: (text: string)
 
 function runLines({ name, runs, run, follow }: MigrationStatus, flags: string, paint: Paint): string[] {
   if (!run) return [`\`${name}\` has no runs yet`];
-  // A followed migration is done only at its cutover.
-  const done = follow ? "loaded" : "done";
-  const listed = runs.map(({ id, kind, startedAt, status }) => {
-    const [style, words] = STATUS_WORDS[status];
-    return `  ${id}  ${kind.padEnd(6)}  ${utcTime(startedAt)}  ${paint(style, status === "done" ? done : words)}`;
+  const listed = runs.map(({ id, kind, startedAt, status, follows }) => {
+    const isLoad = follows === "abandoned" || (follows !== undefined && status === "done");
+    const [style, words] = isLoad ? LOAD_WORDS[follows] : STATUS_WORDS[status];
+    return `  ${id}  ${kind.padEnd(6)}  ${utcTime(startedAt)}  ${paint(style, words)}`;
   });
   const faults = [
     ...run.checks.filter(({ status }) => status === "failed").map((check) => `${check.name}: ${check.message}`),
@@ -73,7 +79,7 @@ function runLines({ name, runs, run, follow }: MigrationStatus, flags: string, p
     ...listed,
     "",
     paint("bold", `run ${run.id}`),
-    ...run.flows.flatMap((flow) => flowLines(flow, done)),
+    ...run.flows.flatMap((flow) => flowLines(flow, run.follows ? "loaded" : "done")),
     ...faults.map((fault) => `  ${paint("red", "failed")} ${printable(fault)}`),
     ...(run.status === "unfinished" && !follow
       ? ["", `unless it is in progress, continue it with \`ferryc ${next} ${run.id}${flags}\``]

@@ -13,6 +13,7 @@ import { currentPlan, planOption } from "../current-plan.js";
 import { flowOption } from "../flow-option.js";
 import { withLocationFlags } from "../location-flags.js";
 import type { Paint } from "../paint.js";
+import { withLocatedHelp } from "../running/attend.js";
 import { showProgress } from "../running/progress.js";
 import { checkLines, paragraphs } from "../running/summary.js";
 
@@ -31,7 +32,11 @@ export const command: Command<{ readonly plan?: string; readonly flow?: readonly
   async run(cli, { plan, flow, limit }) {
     const loaded = await currentPlan(cli, { plan });
     const { onEvent, stop } = showProgress(cli);
-    const verification = await verifyPlan(loaded, { flows: flow, limit, onEvent }).finally(stop);
+    const verification = await verifyPlan(loaded, { flows: flow, limit, onEvent })
+      .finally(stop)
+      .catch((error: unknown) => {
+        throw withLocatedHelp(error, cli, { plan });
+      });
     const { flows, matches } = verification;
     const blocks = [
       ...flows.map((each) => flowLines(each, cli.paint)),

@@ -36,11 +36,16 @@ export async function attend<T>(
   try {
     return await work(stop.signal);
   } catch (error) {
-    if (!(error instanceof FerryError) || !error.help?.includes("`ferryc ")) throw error;
-    throw new FerryError({ ...plainProblem(error), help: withLocationFlags(error.help, cli, options) });
+    throw withLocatedHelp(error, cli, options);
   } finally {
     for (const signal of STOP_SIGNALS) process.off(signal, onSignal);
     // A source may still be scanning a large file for an answer that nobody wants any more.
     if (stop.signal.aborted) setTimeout(() => process.exit(), LEAVE_AFTER_MS).unref();
   }
+}
+
+/** The error, with the location flags in the commands that its help suggests. */
+export function withLocatedHelp(error: unknown, cli: Cli, options: LocationOptions): unknown {
+  if (!(error instanceof FerryError) || !error.help?.includes("`ferryc ")) return error;
+  return new FerryError({ ...plainProblem(error), help: withLocationFlags(error.help, cli, options) });
 }
