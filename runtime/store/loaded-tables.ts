@@ -6,7 +6,8 @@ import type { RunScope } from "./state-store.js";
 // `_ferry_tables` has a row for each table that a migration created, and `_ferry_loaded` for each that it has begun to load:
 // - `parts`: the columns, key, indexes and foreign keys that it gave the table, if it created it.
 // - `written`: it has written to the table, or found it empty.
-// - `found_empty`: one of its runs began with the table empty, so the table has no rows from before the migration.
+// - `found_empty`: one of its runs began with the table empty, so the table has no rows from before the migration. A
+//   cutover unsets it, since the application writes to the table from then on.
 // - `finished`: the table has its keys, indexes and foreign keys.
 
 const GONE = "NOT EXISTS (SELECT FROM pg_class WHERE oid = relation)";
@@ -74,6 +75,11 @@ export async function recordFoundEmpty(client: Client, scope: RunScope, tables: 
   ]);
 }
 
+/** From now on these tables gain rows that no run could write again. */
+export async function recordHandedOver(client: Client, scope: RunScope, tables: readonly string[]): Promise<void> {
+  await client.query(`UPDATE _ferry_loaded SET found_empty = false WHERE ${NAMED}`, [scope.plan.name, tables]);
+}
+
 export async function recordFinished(
   client: Client,
   scope: RunScope,
@@ -114,7 +120,7 @@ export async function givenParts(client: Client, scope: RunScope, relation: numb
 export interface Loader {
   readonly relation: number;
   readonly migration: string;
-  /** The table has no rows from before this migration. */
+  /** The table has no rows from before this migration, and no cutover has handed it over since. */
   readonly foundEmpty: boolean;
 }
 

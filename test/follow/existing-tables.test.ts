@@ -125,6 +125,7 @@ describe.skipIf(!server)("tables that an ORM made", () => {
       await warehouse.rows(`INSERT INTO users (email) VALUES ('new@x') RETURNING id;
         INSERT INTO posts (id) VALUES (9) RETURNING serial > ALL (SELECT serial FROM posts)`),
     ).toEqual(["5", "t"]);
+    expect(await ferryc("follow --fresh", 4)).toMatch(/F0614.*cutover[^]*3 rows of `users`/);
   });
 
   test("are left as they were by a cutover that fails, until the source is mended", async (context) => {
@@ -139,12 +140,13 @@ describe.skipIf(!server)("tables that an ORM made", () => {
     const state = `${EVERYTHING}; SELECT kind, name FROM _ferry_restore ORDER BY 1, 2; TABLE users_id_seq`;
     const before = await warehouse.rows(state);
     const output = await ferryc("cutover", 7);
-    for (const said of ["values repeat", "author = 7", "view all_posts"]) expect(output).toContain(said);
+    for (const said of ["values repeat", "; mend the source, and cut over again", "author = 7", "view all_posts"])
+      expect(output).toContain(said);
     expect(await warehouse.rows(state)).toEqual(before);
 
     await warehouse.rows("DROP VIEW all_posts");
     await app.rows("UPDATE users SET handle = email; UPDATE posts SET author = 2");
-    await warehouse.rows("UPDATE _ferry_followed SET verified_at = now()");
+    await ferryc("verify");
     await ferryc("cutover --quick");
     expect((await follower.ended()).exit).toBe(0);
     expect(
@@ -174,9 +176,13 @@ describe.skipIf(!server)("tables that an ORM made", () => {
     await eventually("SELECT DISTINCT plan FROM users", ["free"]);
     await second.stop();
     await ferryc("follow --abandon");
-    expect(await warehouse.rows("SELECT convalidated FROM pg_constraint WHERE conname = 'likes_owner_fkey'")).toEqual(["t"]);
+    expect(await warehouse.rows("SELECT convalidated FROM pg_constraint WHERE conname = 'likes_owner_fkey'")).toEqual([
+      "t",
+    ]);
     expect(await warehouse.rows(`DROP TABLE likes; ${EVERYTHING}`)).toEqual(before);
-    expect(await warehouse.rows(`TABLE audit; ${WORK_TABLES}; SELECT bool_or(finished) FROM _ferry_loaded`)).toEqual(["f"]);
+    expect(await warehouse.rows(`TABLE audit; ${WORK_TABLES}; SELECT bool_or(finished) FROM _ferry_loaded`)).toEqual([
+      "f",
+    ]);
   });
 
   test("are loaded again by --fresh, whose flow may have another origin, while the others keep their rows", async (context) => {
@@ -189,7 +195,8 @@ describe.skipIf(!server)("tables that an ORM made", () => {
     await first.stop();
 
     const posts = await warehouse.rows("SELECT xmin, id FROM posts ORDER BY id");
-    const users = '{name: users, from: app.users, sink: warehouse, to: {users: {key: [id], columns: {id: "coalesce(id, id)", email: upper(email)}}}}';
+    const users =
+      '{name: users, from: app.users, sink: warehouse, to: {users: {key: [id], columns: {id: "coalesce(id, id)", email: upper(email)}}}}';
     change({ flows: [users, SHOP.flows[1]] });
     const second = follow("follow --fresh --flow users");
     await eventually("SELECT email FROM users ORDER BY 1", ["ANN@X", "BOB@X"]);
@@ -212,3 +219,21 @@ test.skipIf(!server)("a run drops the origins that a stopped run of a plan with 
   expect(await ferryc("run --fresh")).not.toContain("truncates");
   expect(await warehouse.rows(EVERYTHING)).toEqual(before);
 });
+
+test.skipIf(!server)(
+  "after a cutover, --fresh asks before it empties even a table that ferryc made",
+  async (context) => {
+    const { warehouse, ferryc, follow, eventually } = await followedProject(context, {
+      app: SHOP.app,
+      flows: [SHOP.flows[1]],
+    });
+    follow();
+    await eventually("SELECT count(*) FROM posts", ["2"]);
+    await ferryc("cutover");
+    await warehouse.rows("INSERT INTO posts (id) VALUES (3)");
+    expect(await ferryc("run --fresh", 4)).toContain("3 rows of `posts`");
+    expect(await warehouse.rows("SELECT count(*) FROM posts")).toEqual(["3"]);
+    await ferryc("run --fresh --yes");
+    expect(await warehouse.rows("SELECT count(*) FROM posts")).toEqual(["2"]);
+  },
+);

@@ -16,7 +16,10 @@ export async function confirmFresh(
     ),
   );
   if (lines.length === 0) return;
-  const message = ["--fresh would empty tables that held rows before this migration loaded them:", ...lines].join("\n");
+  const message = [
+    "--fresh would empty tables that held rows before this migration loaded them, or that a cutover has given to the application:",
+    ...lines,
+  ].join("\n");
   if (await confirm?.(`${message}\nDelete them?`)) return;
   throw new FerryError({
     code: "F0614",

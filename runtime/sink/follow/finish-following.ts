@@ -2,7 +2,7 @@ import type { Client } from "pg";
 import type { PlanFlow } from "../../plan/index.js";
 import { withClient } from "../../postgres/index.js";
 import type { Check } from "../../results/index.js";
-import { pendingChanges, type RecordedChange } from "../../store/index.js";
+import { pendingChanges, type RecordedChange, recordHandedOver } from "../../store/index.js";
 import { applyActions, planOriginDrops } from "../alter/index.js";
 import { describeRelation, describeTargets, originReaders } from "../inspect/index.js";
 import {
@@ -59,7 +59,7 @@ export async function finishFollowing(
   // A key that could not be put back at all fails even a quick cutover.
   const putOff = keys.filter(({ proof, restores }) => !validate && !(restores && "absent" in proof));
   const checkedNow = keys.filter((key) => !putOff.includes(key));
-  checks.push(...(await checkForeignKeys(client, checkedNow)));
+  checks.push(...(await checkForeignKeys(client, checkedNow, true)));
   // No rollback takes a sequence back.
   if (checks.some(({ status }) => status === "failed")) return { checks, sequencesMoved: 0 };
 
@@ -73,6 +73,8 @@ export async function finishFollowing(
 
 async function undoChanges(client: Client, sink: Sink, flows: readonly PlanFlow[]): Promise<Check[]> {
   const changes = await pendingChanges(client, sink);
+  const followed = changes.filter(({ kind }) => kind === "followed table").map(({ table }) => table);
+  await recordHandedOver(client, sink, followed);
   const checks: Check[] = [];
   for (const change of UNDONE_FIRST.flatMap((kind) => changes.filter((each) => each.kind === kind))) {
     checks.push(...(await restore(client, sink, change)));

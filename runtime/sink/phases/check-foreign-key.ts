@@ -31,18 +31,25 @@ export function byTable(keys: readonly UncheckedKey[]): UncheckedKey[][] {
   return [...groups.values()];
 }
 
-export async function checkForeignKeys(client: Client, keys: readonly UncheckedKey[]): Promise<Check[]> {
+/** `atCutover`: a failure rolls back the transaction that added the keys, and the source can still be mended. */
+export async function checkForeignKeys(
+  client: Client,
+  keys: readonly UncheckedKey[],
+  atCutover = false,
+): Promise<Check[]> {
   const checks: Check[] = [];
-  for (const key of keys) checks.push(await checkForeignKey(client, key));
+  for (const key of keys) checks.push(await checkForeignKey(client, key, atCutover));
   return checks;
 }
 
 /** Validates a foreign key or lists its orphans. One that was dropped stays on record until it passes. */
-async function checkForeignKey(client: Client, unchecked: UncheckedKey): Promise<Check> {
+async function checkForeignKey(client: Client, unchecked: UncheckedKey, atCutover: boolean): Promise<Check> {
   const { flow, table, key, proof, restores } = unchecked;
   const subject = `${table.name} (${key.columns.join(", ")}) → ${key.references.table.replaceAll('"', "")}`;
   const check = (status: Check["status"], found: string, examples?: Check["examples"]): Check => {
-    return { kind: "foreign_key", flow, name: key.name, status, message: `${subject}: ${found}`, examples };
+    const advice = `; mend ${flow === undefined ? "those rows" : "the source"}, and cut over again`;
+    const message = `${subject}: ${atCutover && status === "failed" ? found.replace(/\.$/, "") + advice : found}`;
+    return { kind: "foreign_key", flow, name: key.name, status, message, examples };
   };
   const examples = (): Promise<Check["examples"]> =>
     unchecked.orphans === undefined ? listOrphans(client, table, key) : readExamples(client, unchecked.orphans);
@@ -66,7 +73,7 @@ async function checkForeignKey(client: Client, unchecked: UncheckedKey): Promise
     const found = orphans === 0 ? failure?.message : counted(orphans, tolerated ? "new orphan" : "orphan");
     return check(
       "failed",
-      `${found}${"absent" in proof ? "" : ", so the constraint stays NOT VALID"}`,
+      `${found}${"absent" in proof || atCutover ? "" : ", so the constraint stays NOT VALID"}`,
       await examples(),
     );
   }

@@ -178,7 +178,7 @@ export async function checkKeptTable(
   ];
 }
 
-/** Whose rows `--fresh` would remove from a table: another migration's, or how many if some may be from before this one. */
+/** Whose rows `--fresh` would remove from a table: another migration's, or how many if this one may not have loaded them all. */
 export async function rowsAtStake(
   client: Client,
   sink: Sink,
@@ -192,8 +192,8 @@ export async function rowsAtStake(
     family.map(({ relation }) => relation),
   );
   const others = loaders.filter(({ migration }) => migration !== sink.plan.name);
-  const familiar =
-    table.createdByFerryc || loaders.some(({ relation, foundEmpty }) => foundEmpty && relation === table.oid);
+  const loads = loaders.filter(({ relation }) => relation === table.oid);
+  const familiar = loads.length === 0 ? table.createdByFerryc : loads.some(({ foundEmpty }) => foundEmpty);
   const rows = familiar && others.length === 0 ? 0 : await countRows(client, sink, target);
   const refusals = (rows > 0 ? others : []).map(({ migration }) => ({
     message: `--fresh cannot empty \`${table.name}\`: the migration \`${migration}\` has loaded rows into it`,

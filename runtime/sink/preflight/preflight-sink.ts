@@ -43,7 +43,7 @@ export interface Preflight {
   readonly findings: Map<string, FlowFindings>;
   /** As the server calls it. */
   readonly databaseName: string;
-  /** The targets that `--fresh` would empty, though they hold rows and this migration never loaded them. */
+  /** The targets that `--fresh` would empty, though they may hold rows that this migration never loaded. */
   readonly unfamiliarRows: readonly { readonly table: string; readonly rows: number }[];
 }
 
