@@ -72,18 +72,25 @@ async function keepWriting(url) {
 const failures = ({ checks }) => checks.filter(({ status }) => status === "failed");
 
 describe.skipIf(!logicalPostgresUrl)("verify beside a follower", { timeout: 120_000 }, () => {
-  test("raises no alarm while the source is written, and lets a quick cutover go ahead", async (context) => {
-    const { app, ferryc, verify } = await following(context, { app: SHOP, warehouse: SALES, flows: [ORDERS, LABELS] });
+  test("tells a wrong row from those that are changing, and lets a quick cutover go ahead", async (context) => {
+    const { app, warehouse, ferryc, verify } = await following(context, {
+      app: `${SHOP} INSERT INTO orders VALUES ('s', 100, 'still', NULL, 1, 'still')`,
+      warehouse: SALES,
+      flows: [ORDERS, LABELS],
+    });
     expect(await ferryc("cutover --quick", 4)).toContain("has passed none");
 
     const stopWriting = await keepWriting(app.url);
     const verified = [];
     try {
-      for (let round = 0; round < 3; round += 1) verified.push(...(await verify(0)));
+      await warehouse.rows("UPDATE sales SET qty = 2 WHERE code = 'still'");
+      verified.push(...(await verify(7)));
+      await warehouse.rows("UPDATE sales SET qty = 1 WHERE code = 'still'");
+      for (let round = 0; round < 2; round += 1) verified.push(...(await verify(0)));
     } finally {
       await stopWriting();
     }
-    expect(verified.map(({ live }) => live.wrong)).toEqual([0, 0, 0, 0, 0, 0]);
+    expect(verified.map(({ live }) => live.wrong)).toEqual([1, 0, 0, 0, 0, 0]);
     await ferryc("cutover --quick");
   });
 

@@ -9,7 +9,7 @@ import { refuseUnguarded, type Sink } from "../../sink/index.js";
 import { ChangeQueue, DRIVER, readPositions } from "../../store/index.js";
 import { RETRY_LIMITS, withRetries, type WorkContext } from "../../work/index.js";
 import { type FollowedSince, refuseWithoutFollower } from "./readiness.js";
-import { originColumns, parsedKey, queuedAmong, type Trace, type TracedInput } from "./traces.js";
+import { BEFORE_QUEUED_AMONG, originColumns, parsedKey, queuedAmong, type Trace, type TracedInput } from "./traces.js";
 
 const FIRST_PAGE = 200;
 const LARGEST_PAGE = 5000;
@@ -122,6 +122,7 @@ export class SecondLook {
 
   async #unqueued(client: Client, input: TracedInput, records: readonly WrongRecord[]): Promise<WrongRecord[]> {
     if (records.length === 0) return [];
+    await client.query(BEFORE_QUEUED_AMONG);
     const { rows } = await client.query<{ key: string }>(
       queuedAmong(this.followed.context.loaded.plan.name, input, "SELECT unnest($1::text[]) AS key"),
       [records.map(({ key }) => key)],

@@ -1,7 +1,7 @@
 import type { Client } from "pg";
 import { classifyError, quoteText } from "../../postgres/index.js";
 import type { ChangeKey } from "../../records/index.js";
-import { originColumns, printedKey, queuedAmong, type Trace, type TracedInput } from "./traces.js";
+import { BEFORE_QUEUED_AMONG, originColumns, printedKey, queuedAmong, type Trace, type TracedInput } from "./traces.js";
 
 /** Rows that belong to no record, so that no change would ever remove them. */
 export interface Strays {
@@ -35,6 +35,7 @@ export class Suspects {
   async dropQueued(migration: string, input: TracedInput): Promise<number> {
     const own = `input = ${quoteText(input.input)}`;
     const queued = queuedAmong(migration, input, `SELECT key FROM pg_temp._ferry_suspects WHERE ${own}`);
+    await this.client.query(BEFORE_QUEUED_AMONG);
     const { rows } = await this.client.query<{ count: number }>(
       `WITH dropped AS (DELETE FROM pg_temp._ferry_suspects WHERE ${own} AND key IN (${queued}) RETURNING key)
        SELECT count(DISTINCT key)::float8 FROM dropped`,

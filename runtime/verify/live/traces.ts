@@ -88,6 +88,9 @@ export function printedKey(parts: readonly string[]): string {
   return `CASE WHEN num_nulls(${parts.join(", ")}) = 0 THEN ${key} END`;
 }
 
+/** Postgres cannot see how many keys are queued, and a nested loop over them would be quadratic. */
+export const BEFORE_QUEUED_AMONG = "SET LOCAL enable_nestloop = off";
+
 /** A query for those of a query's `key`s that have a change queued, on their own or with the whole entity. */
 export function queuedAmong(migration: string, input: TracedInput, keys: string): string {
   const parsed = (alias: string): string => parsedKey(input, `${alias}.key`).join(", ");

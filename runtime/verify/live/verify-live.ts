@@ -41,6 +41,8 @@ interface Judged {
   readonly changing: number;
   readonly wrong: number;
   readonly unexamined: number;
+  /** A table could not be compared, so no record is known to be equal. */
+  readonly isPartial: boolean;
   /** Those of the wrong records that are the driver's. */
   readonly wrongKeys: readonly ChangeKey[];
   readonly checks: readonly Check[];
@@ -103,7 +105,7 @@ async function compareLive(followed: Followed, options: LiveOptions): Promise<Fl
   }
   const { read, filtered, rejected } = counts;
   const { changing, unexamined } = judged;
-  const equal = Math.max(0, read - changing - wrong - unexamined);
+  const equal = judged.isPartial ? 0 : Math.max(0, read - changing - wrong - unexamined);
   return {
     name: flow.name,
     read,
@@ -153,7 +155,8 @@ async function judgeSuspects(
   let wrong = suspects.strays.reduce((sum, { count = 1 }) => sum + count, 0);
   let [changing, unexamined, found] = [0, await suspects.count(), 0];
   let wrongKeys: ChangeKey[] = [];
-  if (unexamined === 0) return { changing, wrong, unexamined, wrongKeys, checks };
+  const isPartial = inputs.length === 0 || suspects.strays.some(({ count }) => count === undefined);
+  if (unexamined === 0) return { changing, wrong, unexamined, isPartial, wrongKeys, checks };
 
   await refuseWithoutFollower(context, flow);
   // Before the lock, so that no barrier under it has far to go.
@@ -174,7 +177,7 @@ async function judgeSuspects(
     if (input.input === DRIVER) wrongKeys = own.map(({ key }) => key);
   }
   wrong += found;
-  return { changing, wrong, unexamined, wrongKeys, checks };
+  return { changing, wrong, unexamined, isPartial, wrongKeys, checks };
 }
 
 /** The condition that a target's row was made from one of these records, or from none. */
