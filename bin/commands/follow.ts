@@ -23,7 +23,7 @@ export const command: Command<Options> = {
     planOption,
     new Option("--fresh", "empty the targets, and load them again"),
     new Option("--flow <name>", "with --fresh: only this flow and its readers; may be repeated").argParser(repeated),
-    new Option("--yes", "with --fresh: do not ask before emptying tables that held rows before this migration"),
+    new Option("--yes", "with --fresh: do not ask before emptying rows that this migration may not have loaded"),
     new Option("--resync", "read every record again, after a lost log or a replaced table").conflicts("fresh"),
     new Option("--abandon", "give the migration up: drop its slot, publication and follow tables").conflicts([
       "fresh",

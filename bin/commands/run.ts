@@ -19,7 +19,7 @@ export const command: Command<Options> = {
     flowOption,
     new Option("--models", "build the models alone").conflicts(["flow", "fresh", "append"]),
     new Option("--fresh", "empty the targets first").conflicts("append"),
-    new Option("--yes", "with --fresh: do not ask before emptying tables that held rows before this migration"),
+    new Option("--yes", "with --fresh: do not ask before emptying rows that this migration may not have loaded"),
     new Option("--append", "add to targets that hold rows, rejecting records whose keys are taken"),
     ...RUN_ON_TEMPORAL,
   ],
