@@ -123,6 +123,34 @@ const LOSSY = [
   ["binary", "uuid", { [BYTES]: UUID, "\\x00": NO }],
 ];
 
+const EXACT = [
+  ["int64", "int8", { 127: "127", 128: NO }],
+  ["int64", "float64", { "1152921504606846976": "1.152921504606847e+18", "9007199254740993": NO }],
+  ["int32", "float32", { 16777216: "1.6777216e+07", 16777217: NO }],
+  ["decimal", "float64", { 0.1: "0.1", "1e-400": NO, "0.10000000000000000001": NO, NaN: "NaN" }],
+  ["float64", "float32", { 0.5: "0.5", "0.123456789": NO, "1e-50": NO }],
+  ["float64", "int32", { 2: "2", 2.9: NO, "3e9": NO, NaN: NO }],
+  ["decimal", "int64", { "3.00": "3", "-1.5": NO }],
+  ["decimal", "decimal(12,2)", { "1.500": "1.50", 1.005: NO, "1e11": NO }],
+  ["float64", "decimal(4,2)", { 2.67: "2.67", 2.675: NO }],
+  ["timestamp(Europe/Oslo)", "date", { "2026-03-01 23:00Z": "2026-03-02", "2026-03-01 00:00Z": NO }],
+  ["timestamp", "date", { "2026-03-01": "2026-03-01", "2026-03-01 00:00:00.001": NO }],
+  ["timestamp", "timestamp(Europe/Oslo)", { "2026-07-01 12:00": "2026-07-01 10:00:00+00", "2026-03-29 02:30": NO }],
+  ["timestamp(Europe/Oslo)", "timestamp", { "2026-10-25 01:30Z": "2026-10-25 02:30:00", "2026-10-25 00:30Z": NO }],
+  ["utf8", "decimal(4,2)", { 1.5: "1.50", 1.005: NO, x: NO }],
+  ["utf8", "float64", { 0.1: "0.1", "9007199254740993": NO }],
+  ["utf8", "timestamp(Europe/Oslo)", { "2026-03-29 02:30Z": "2026-03-29 02:30:00+00", "2026-03-29 02:30": NO, x: NO }],
+  ["utf8", "json", { '{"a":"\\""}': '{"a": "\\""}', '{"a":1,"a":2}': NO }],
+  ["utf8", "native(time(0))", { "10:00:01": "10:00:01", "10:00:01.5": NO }],
+  [
+    "json",
+    "date",
+    { '"2026-03-01"': "2026-03-01", '{"$date": 0}': "1970-01-01", '{"$date": "2026-03-01T23:00:00Z"}': NO, null: null },
+  ],
+  ["json", "timestamp(Europe/Oslo)", { '{"$date": 0}': "1970-01-01 00:00:00+00", '"2026-03-29 02:30"': NO }],
+  ["list(float64)", "list(int32)", { "{1,NULL}": "{1,NULL}", "{1,1.5}": NO }],
+];
+
 const messages = (from, to, allowLossy) => compile("x", { x: from }, to, allowLossy).diagnostics.map((d) => d.message);
 
 test.each(SAFE)("%s to %s needs no opt-in", (from, to) => expect(messages(from, to, false)).toEqual([]));
@@ -171,9 +199,12 @@ describe.skipIf(!postgresUrl)("on Postgres", () => {
   });
   afterAll(() => database.drop());
 
-  test.each([...SAFE, ...LOSSY])("%s to %s", async (from, to, expected) => {
+  test.each([...SAFE, ...LOSSY])("%s to %s", (from, to, expected) => converts(from, to, expected, true));
+  test.each(EXACT)("%s to %s, exactly", (from, to, expected) => converts(from, to, expected, "exactly"));
+
+  async function converts(from, to, expected, allowLossy) {
     const inputs = Object.keys(expected);
-    const [ofNull, ...results] = await evaluate(compile("x", { x: from }, to).value, { x: from }, [
+    const [ofNull, ...results] = await evaluate(compile("x", { x: from }, to, allowLossy).value, { x: from }, [
       {},
       ...inputs.map((x) => ({ x })),
     ]);
@@ -181,7 +212,7 @@ describe.skipIf(!postgresUrl)("on Postgres", () => {
     expect(Object.fromEntries(results.map((result, at) => [inputs[at], result?.rejected ? NO : result]))).toEqual(
       expected,
     );
-  });
+  }
 
   test("bytes from a document have no known order, and make no UUID", async () => {
     const bytes = { ...check("x", { x: "binary" }).value, fromBson: true };

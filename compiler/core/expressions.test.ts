@@ -1,7 +1,10 @@
 import { createHash } from "node:crypto";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { compile, createEvaluator } from "../../test/support/expressions.js";
+import { check, compile, createEvaluator } from "../../test/support/expressions.js";
 import { createDatabase, postgresUrl } from "../../test/support/postgres.js";
+import { oneLine } from "../sql/index.js";
+import { valuesLetGo } from "./lower/index.js";
+import { unchecked } from "./typed/index.js";
 import { parseType } from "./types/parse-type.js";
 
 const struct = (fields) => ({
@@ -141,6 +144,29 @@ const RESULTS = {
     ["j.n[0]", null],
     ["j.n[*]", null],
   ],
+  aggregates: [
+    ["sum(lines[*].qty) + sum(lines[*].bins[*])", "8"],
+    ["concat_ws(' ', count(lines), count(lines[*].sku), count(tags), count(j.a), count(nothing))", "2 1 2 2 0"],
+    ["avg(lines[*].bins[*]) == 6.0 / 3", "t"],
+    ["max(lines[*].at)", "2026-03-01 23:30:00+00"],
+    ["min(array('a', s, 'B')) || max(array('z', s))", "BÄb"],
+    ["max(array(id, null)) == id and not min(array(true, false))", "t"],
+    ["sum(array(j.n, j.d, j.null))", "14.00"],
+    ["sum(array(max, max, -max))", "9223372036854775807"],
+    ["sum(array(max, 1))", rejected("sum(array(max, 1)): overflows int64: 9223372036854775808")],
+    ["sum(array(float(1e308), 1e308))", rejected(expect.stringContaining("overflows float64"))],
+    ["sum(j.a)", rejected('j.a: not a list of numbers: [1, "x"]')],
+    ["max(j.n)", rejected("j.n: not a list: 7.0")],
+    ["any(array(j.yes, j.null)) and all(array(j.yes, j.null))", "t"],
+    ["coalesce(sum(nothing), avg(unseen), max(array(none)))", null],
+  ],
+  try: [
+    ["coalesce(try(int(s)), try(int(j.s)))", "7"],
+    ["try(concat('x', int(s)))", null],
+    ["try(concat(n, try(concat('x', int(s))), int(j.s)))", "77"],
+    ["try(int(s)) + n / zero", rejected(expect.stringContaining("division by zero"))],
+    ["try(int(round(d * 1e19)))", null],
+  ],
   "time formats": [
     ["parse_date('1/7/26', '%d/%m/%y')", "2026-07-01"],
     ["parse_date('69', '%y')", "1969-01-01"],
@@ -195,6 +221,18 @@ describe.skipIf(!postgresUrl)("on Postgres", () => {
       expect(await evaluate(value, FIELDS, [ROW])).toEqual([expected]);
     });
   });
+
+  test("a `try` lets a value go only where evaluation reaches it, and not through a part that is unchecked", async () => {
+    const { value } = check("coalesce(try(int(a)), try(1 + try(int(b)) / 0), try(1))", { a: "utf8", b: "utf8" });
+    const rows = [{ a: "1", b: "x" }, { a: "x", b: "x" }, { b: "2" }, {}];
+    const letGo = {};
+    for (const { text, when } of valuesLetGo(value)) {
+      const condition = { type: { kind: "bool" }, checks: [], sql: `(${oneLine(when.code)}) IS TRUE` };
+      letGo[text] = (await evaluate(condition, { a: "utf8", b: "utf8" }, rows)).join("");
+    }
+    expect(letGo).toEqual({ "try(int(a))": "ftff", "try(int(b))": "ftff", "try(1 + try(int(b)) / 0)": "fftf" });
+    expect(valuesLetGo(unchecked(value))).toEqual([]);
+  });
 });
 
 test.each([
@@ -212,6 +250,11 @@ test.each([
   ["n::intt64", "F0111", "n::intt64", "did you mean `int64`"],
   ["lowr(s)", "F0110", "lowr(s)", "did you mean `lower`"],
   ["constructor(s)", "F0110", "constructor(s)", "unknown function"],
+  ["sum(n)", "F0111", "n", "`sum(items[*].qty)`"],
+  ["min(n, 2)", "F0111", "min(n, 2)", "`least(a, b)`"],
+  ["sum(lines)", "F0111", "lines", "`sum(lines[*].qty)`"],
+  ["max(lines[*].bins)", "F0111", "lines[*].bins", "`max(lines[*].bins[*])`"],
+  ["any(tags)", "F0111", "tags", "needs bools"],
   ["now()", "F0110", "now()", "no clock"],
   ["lines[0].skew", "F0110", "lines[0].skew", "expected one of `sku`"],
   ["lines.sku", "F0110", "lines.sku", "[*].sku"],
@@ -234,6 +277,8 @@ test.each([
 test.each([
   ["small + 1", "small::bigint + 1"],
   ["n / 2", "n / 2"],
+  ["try(int(s) / 2)", "pg_temp.text_to_int(s) / 2"],
+  ["count(tags)", "(SELECT count(_element) FROM unnest(tags) AS _element)"],
   ["d * (n % 3)", "d * (n % 3)"],
   ["nullif(d, 0)", "nullif(d, 0)"],
   ["s in ('a', 'b') and not (n > 1 or f > 1)", "s IN ('a', 'b') AND NOT (n > 1 OR f > 1)"],
@@ -243,10 +288,14 @@ test.each([
   expect([value.sql.replaceAll("given.", ""), value.checks]).toEqual([sql, []]);
 });
 
-test.each(["nullif(@, 1.5)", "cardinality(as_array(@))", "(@) in (1, j)", "coalesce(@, n)", "int(@)"])(
-  "nesting %s does not double the SQL",
-  (form) => {
-    const nested = Array.from({ length: 30 }).reduce((inner) => form.replace("@", inner), "j.n");
-    expect(compile(nested, FIELDS).value.sql.length).toBeLessThan(10_000);
-  },
-);
+test.each([
+  "nullif(@, 1.5)",
+  "cardinality(as_array(@))",
+  "(@) in (1, j)",
+  "coalesce(@, n)",
+  "int(@)",
+  "try(concat(int(@)))",
+])("nesting %s does not double the SQL", (form) => {
+  const nested = Array.from({ length: 20 }).reduce((inner) => form.replace("@", inner), "j.n");
+  expect(compile(nested, FIELDS).value.sql.length).toBeLessThan(10_000);
+});

@@ -28,7 +28,7 @@ export function settleCall(call: CallExpr, scope: Scope): Checked | undefined {
   if (args.length < least || args.length > most) {
     const wanted = least === most ? `${least}` : args.length < least ? `at least ${least}` : `at most ${most}`;
     const message = `\`${name}\` takes ${wanted} argument${/\b1$/.test(wanted) ? "" : "s"}, but has ${args.length}`;
-    return { diagnostics: [error("F0111", call, message, `write \`${signature(name, spec)}\``)] };
+    return { diagnostics: [error("F0111", call, message, spec.usage ?? `write \`${signature(name, spec)}\``)] };
   }
   // These ask the source, since a value that does not fit its type still has a kind.
   const kind =

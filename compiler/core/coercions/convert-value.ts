@@ -3,13 +3,25 @@ import { findConversion, UNCHANGED } from "../conversions/index.js";
 import { article, computedFrom, exact, nullOf, operation, type Problem, quote, type Typed } from "../typed/index.js";
 import { formatType, JSON_TYPE, UTF8 } from "../types/index.js";
 
-/** Converts a value to a type. `text` is the expression as written, which rejections quote. */
-export function convertValue(given: Typed, to: DataType, text: string, allowLossy: boolean = true): Typed | Problem {
-  const conversion = findConversion(given.type, to, given.fromBson);
+/**
+ * Converts a value to a type. `text` is the expression as written, which rejections quote. With `"exactly"`, a lossy
+ * conversion is allowed, and rejects each value that it would change.
+ */
+export function convertValue(
+  given: Typed,
+  to: DataType,
+  text: string,
+  allowLossy: boolean | "exactly" = true,
+): Typed | Problem {
+  const exactly = allowLossy === "exactly";
+  const conversion = findConversion(given.type, to, given.fromBson, exactly);
   if (!conversion) return impossible(given.type, to);
   if (conversion.loss !== undefined && !allowLossy) {
     const problem = `converting ${formatType(given.type)} to ${formatType(to)} is lossy: ${conversion.loss}`;
-    return { problem, help: "add `allow_lossy: true` to accept that" };
+    return {
+      problem,
+      help: "add `allow_lossy: true` to accept that, or `exact: true` to reject a value that would change",
+    };
   }
   const value = exact(given);
   if (value.type.kind === "null") return nullOf(to, [value]);
@@ -20,9 +32,10 @@ export function convertValue(given: Typed, to: DataType, text: string, allowLoss
   return {
     kind: "convert",
     value,
+    exactly,
     ...computedFrom(to, [value]),
     nullable: value.nullable || value.type.kind === "json",
-    rejects: conversion.rejects ? `${quote(text)}: not ${article(to)}` : undefined,
+    rejects: conversion.rejects ? `${quote(text)}: not ${exactly ? "exactly " : ""}${article(to)}` : undefined,
   };
 }
 

@@ -5,4 +5,4 @@ export { isOrdinaryFloat, unify, withLiteralsParsed } from "./common-type.js";
 export { allComparable, comparable } from "./comparable.js";
 export { convertValue, toJson, toText, withoutJsonNull } from "./convert-value.js";
 export { parseLiteral, readsLiterals } from "./parse-literal.js";
-export { type Kind, unwrap, unwrapCount, wholeNumber } from "./unwrap.js";
+export { type Kind, unwrap, unwrapCount, unwrapEach, wholeNumber } from "./unwrap.js";

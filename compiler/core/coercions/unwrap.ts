@@ -57,6 +57,14 @@ export function unwrap(operand: Operand, kind: Kind, user: string): Operand | Pr
   return { ...operation("unwrap", need.type, [operand], { options: [kind], rejects, nullable: true }), expr };
 }
 
+/** A list of `json` as a list of that kind. An element of any other, but for null, rejects the record. */
+export function unwrapEach(list: Operand, kind: "number" | "bool"): Operand {
+  const { expr } = list;
+  const rejects = `${quote(expr.text)}: not a list of ${kind}s`;
+  const type: DataType = { kind: "list", element: NEEDS[kind].type };
+  return { ...operation("unwrap_each", type, [list], { options: [kind], rejects }), expr };
+}
+
 /** The operand as an `int64`, rejecting a number that is not one. */
 export function wholeNumber(number: Operand): Operand {
   const { type, expr } = number;

@@ -4,7 +4,7 @@
 export { UNCHANGED } from "./conversion.js";
 export { findConversion } from "./find-conversion.js";
 export { asJson } from "./json-conversion.js";
-export { mapList, rowsOf } from "./map-list.js";
+export { ELEMENT, mapList, rowsOf } from "./map-list.js";
 export { changeSign, fit, floatToDecimal } from "./number-conversion.js";
 export { readHeld } from "./read-held.js";
 export { asText } from "./text-conversion.js";

@@ -16,7 +16,8 @@ import {
 } from "../fragments/index.js";
 import { isHeldAsJsonb, isScalar, postgresType } from "../types/index.js";
 
-const ELEMENT = atom(sql`_element`);
+/** What stands for each element of a list, in a query over it. */
+export const ELEMENT = atom(sql`_element`);
 
 /** A set-returning call with a row for each element of a list or of `json`, and none for anything else. */
 export function rowsOf(list: Fragment, type: DataType): Fragment {

@@ -26,6 +26,7 @@ export {
   NULL,
   once,
   operand,
+  or,
   PRECEDENCE,
   subquery,
 } from "./postgres.js";

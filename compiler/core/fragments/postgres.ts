@@ -64,6 +64,13 @@ export function and(conditions: readonly Fragment[]): Fragment {
   return { code: joined(operands, " AND ").code, precedence: PRECEDENCE.and };
 }
 
+export function or(conditions: readonly Fragment[]): Fragment {
+  const [only, ...more] = conditions;
+  if (only && more.length === 0) return only;
+  const operands = conditions.map((condition) => operand(condition, PRECEDENCE.and));
+  return { code: joined(operands, " OR ").code, precedence: PRECEDENCE.or };
+}
+
 /** A call of one of Postgres's functions. */
 export function call(name: string, ...args: readonly Fragment[]): Fragment {
   return bracketed(trusted(`${name}(`), args, sql`)`);

@@ -36,6 +36,8 @@ export type Standalone = (args: readonly Sql[], dialect: DialectName) => Sql | u
 export interface FunctionSpec {
   /** In order. A name that ends in `?` is optional, and one that ends in `…` takes any number of arguments. */
   readonly parameters: Readonly<Record<string, ParameterKind>>;
+  /** What to write, for a call with the wrong number of arguments, if the signature does not say enough. */
+  readonly usage?: string;
   readonly aliases?: readonly string[];
   /** The type, or the rule that finds it. A rule may also give another expression to stand for the call. */
   readonly returns: DataType | ((args: Arguments, call: WrittenCall) => Result | Typed | Problem);

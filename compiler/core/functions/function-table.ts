@@ -1,4 +1,5 @@
 import { remembered } from "../typed/index.js";
+import { AGGREGATE_FUNCTIONS } from "./aggregate-functions.js";
 import { COLLECTION_FUNCTIONS } from "./collection-functions.js";
 import { CONVERSION_FUNCTIONS } from "./conversion-functions.js";
 import type { FunctionGroup, FunctionSpec } from "./function-spec.js";
@@ -17,6 +18,7 @@ export const FUNCTION_GROUPS: Readonly<Record<string, FunctionGroup>> = {
   Text: TEXT_FUNCTIONS,
   Patterns: PATTERN_FUNCTIONS,
   "Lists and objects": COLLECTION_FUNCTIONS,
+  Aggregates: AGGREGATE_FUNCTIONS,
   "Dates and times": TIME_FUNCTIONS,
   Ids: ID_FUNCTIONS,
 };

@@ -18,7 +18,16 @@ import {
   PRECEDENCE,
 } from "../fragments/index.js";
 import { equatable, withJsonUnwrapped } from "../operators/index.js";
-import { computedFrom, exact, isProblem, type Operand, operation, type Problem, unchecked } from "../typed/index.js";
+import {
+  computedFrom,
+  exact,
+  failures,
+  isProblem,
+  type Operand,
+  operation,
+  type Problem,
+  unchecked,
+} from "../typed/index.js";
 import { BOOL, isText, postgresType, UTF8 } from "../types/index.js";
 import type { Argument, Behaviour, FunctionGroup, Result } from "./function-spec.js";
 import { named } from "./standalone-forms.js";
@@ -113,6 +122,16 @@ export const NULL_FUNCTIONS: FunctionGroup = {
     standalone: named("nullif"),
     doc: "Null if the two are equal, and otherwise `x`.",
     examples: { "nullif(0, 0)": null, "nullif(2, 0.5)": "2" },
+  },
+  try: {
+    parameters: { x: "any" },
+    returns([x], { text }) {
+      if (failures(x).length === 0) return exact(x);
+      const { isWhole, secondDigits, fromBson } = x;
+      return operation("try", x.type, [x], { options: [text], nullable: true, isWhole, secondDigits, fromBson });
+    },
+    doc: "Null where `x` would reject the record. A run's summary counts the values that it let go.",
+    examples: { "try(int('7'))": "7", "try(int('seven'))": null, "try(coalesce(1 / 0, 5))": null },
   },
   greatest: {
     ...extreme("greatest"),

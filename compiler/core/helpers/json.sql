@@ -205,3 +205,7 @@ RETURN sign(coalesce(
 -- The elements of the arrays in an array, as one array.
 CREATE OR REPLACE FUNCTION pg_temp.flatten(j jsonb) RETURNS jsonb IMMUTABLE
 RETURN jsonb_path_query_array(j, 'strict $[*] ? (@.type() == "array") [*]');
+
+-- Whether parsing kept every key of the text, of which it drops the first if one is repeated. It counts the strings.
+CREATE OR REPLACE FUNCTION pg_temp.has_every_key(parsed jsonb, t text) RETURNS boolean IMMUTABLE
+RETURN regexp_count(parsed::text, '"([^"\\]|\\.)*"') = regexp_count(t, '"([^"\\]|\\.)*"');

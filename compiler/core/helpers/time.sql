@@ -59,3 +59,7 @@ BEGIN
   IF shift IS NULL THEN RETURN timezone(zone, clock); END IF;
   RETURN timezone(CASE shift WHEN 'z' THEN '0' ELSE overlay(rpad(shift, 5, '0') PLACING ':' FROM 4 FOR 0) END::interval, clock);
 END $$;
+
+-- False for an ISO 8601 time with no offset that a clock change in the zone skips.
+CREATE OR REPLACE FUNCTION pg_temp.clock_shows(t text, zone text) RETURNS boolean STABLE
+RETURN substr(t, 11) ~ '[Z+-]' OR timezone(zone, pg_temp.text_to_instant(t, zone)) = timezone('UTC', pg_temp.text_to_instant(t, 'UTC'));

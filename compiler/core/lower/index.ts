@@ -2,13 +2,14 @@
 // the expression's checks holds.
 
 export { lowerElements, lowerValue, textOf } from "./lower-value.js";
+export type { Check } from "./lower-check.js";
 export {
-  type Check,
   forgetLowered,
   isTooLarge,
   lower,
   type Lowered,
   lowerChecks,
   lowerFailure,
+  valuesLetGo,
 } from "./lower-checks.js";
 export { jsonObject } from "./operators.js";

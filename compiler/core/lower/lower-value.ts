@@ -2,8 +2,9 @@ import { trusted } from "../../sql/index.js";
 import { asText, findConversion, rowsOf, UNCHANGED } from "../conversions/index.js";
 import { atom, caseWhen, columnOf, constant, type Fragment, PRECEDENCE } from "../fragments/index.js";
 import { type Argument, FUNCTIONS } from "../functions/index.js";
-import { hasSome, type Remembered, remembered, type Typed } from "../typed/index.js";
+import { hasSome, type Remembered, remembered, triedBy, type Typed } from "../typed/index.js";
 import { formatType, isNumber } from "../types/index.js";
+import { lowerTry } from "./lower-try.js";
 import { lowerMember } from "./member.js";
 import { lowerOperation } from "./operators.js";
 
@@ -32,8 +33,10 @@ function lowerNode(typed: Typed): { result: Fragment } & Pick<Value, "absent" | 
       return { result: columnOf(typed.field.alias, typed.field.column) };
     case "member":
       return lowerMember(lowerValue(typed.value), typed);
-    case "operation":
-      return { result: lowerOperation(typed, typed.args.map(lowerValue)) };
+    case "operation": {
+      const tried = triedBy(typed);
+      return { result: tried ? lowerTry(tried, lowerValue) : lowerOperation(typed, typed.args.map(lowerValue)) };
+    }
     case "call": {
       const spec = FUNCTIONS.get(typed.fn);
       const args = typed.args.map(lowerValue);
@@ -42,7 +45,7 @@ function lowerNode(typed: Typed): { result: Fragment } & Pick<Value, "absent" | 
     }
     case "convert": {
       const from = lowerValue(typed.value);
-      const conversion = findConversion(from.type, typed.type, typed.value.fromBson);
+      const conversion = findConversion(from.type, typed.type, typed.value.fromBson, typed.exactly);
       if (!conversion) throw new Error(`${formatType(from.type)} has no conversion to ${formatType(typed.type)}`);
       if (conversion === UNCHANGED) return { result: from, absent: from.absent, accepted: from.accepted };
       return { result: conversion.apply(from) };

@@ -1,7 +1,7 @@
 import type { HelperName } from "#generated/expression-helpers.js";
-import { sql } from "../../sql/index.js";
+import { ident, sql } from "../../sql/index.js";
 import type { Kind } from "../coercions/index.js";
-import { asJson, asText, changeSign, floatToDecimal, readHeld } from "../conversions/index.js";
+import { asJson, asText, changeSign, floatToDecimal, mapList, readHeld } from "../conversions/index.js";
 import {
   atom,
   bracketed,
@@ -82,19 +82,25 @@ const UNWRAP: ReadonlyMap<string, HelperName> = new Map(
   } satisfies Record<Kind, HelperName>),
 );
 
+function unwrapped(json: Fragment, { options: [kind = ""] = [] }: Operation): Fragment {
+  const name = UNWRAP.get(kind);
+  if (!name) throw new Error(`\`${kind}\` is not a kind of json`);
+  return helper(name, json);
+}
+
 /** The operators that read no operand. A null may still have one, for its checks. */
 const CONSTANTS = {
   true: () => atom(sql`true`),
   false: () => atom(sql`false`),
   null: ({ type }) => cast(NULL, type),
   untyped_null: () => NULL,
-  given: () => GIVEN,
+  given: ({ options: [name] = [] }) => (name === undefined ? GIVEN : atom(ident(name))),
   now: () => call("now"),
   run_id: () => call("current_setting", constant("ferry.run_id")),
   run_start: ({ type }) => cast(call("current_setting", constant("ferry.started_at")), type),
 } satisfies Partial<Record<Operator, (operation: Operation) => Fragment>>;
 
-const OPERATORS: Record<Exclude<Operator, keyof typeof CONSTANTS | "object">, Lowering> = {
+const OPERATORS: Record<Exclude<Operator, keyof typeof CONSTANTS | "object" | "try">, Lowering> = {
   "+": arithmetic("+"),
   "-": arithmetic("-"),
   "*": arithmetic("*"),
@@ -129,10 +135,16 @@ const OPERATORS: Record<Exclude<Operator, keyof typeof CONSTANTS | "object">, Lo
   // Digits with a point are a `numeric` already.
   exact: ([x], { args }) => (x.type.kind === "decimal" && args[0]?.literal?.includes(".") ? x : cast(x, x.type)),
   cast: ([x], { type }) => cast(x, type),
-  unwrap: ([json], { options: [kind = ""] = [] }) => {
-    const name = UNWRAP.get(kind);
-    if (!name) throw new Error(`\`${kind}\` is not a kind of json`);
-    return helper(name, json);
+  unwrap: ([json], operation) => unwrapped(json, operation),
+  unwrap_each([list], operation) {
+    const { type } = operation;
+    return mapList(
+      list,
+      list.type,
+      type.kind === "list" ? type.element : type,
+      (json) => unwrapped(json, operation),
+      true,
+    );
   },
   read_held: ([held]) => readHeld(held, held.type),
   without_json_null: ([json]) => call("nullif", json, constant("null")),
@@ -161,7 +173,7 @@ export function lowerOperation(operation: Operation, args: readonly Argument[]):
   if (isConstant(operator)) return CONSTANTS[operator](operation);
   if (operator === "object") return jsonObject(args.map((value, nth) => ({ name: options[nth] ?? "", value })));
   const [first, ...rest] = args;
-  if (!first) throw new Error(`\`${operator}\` has no operand`);
+  if (!first || operator === "try") throw new Error(`\`${operator}\` cannot be lowered from these operands`);
   return OPERATORS[operator]([first, ...rest], operation);
 }
 

@@ -8,7 +8,41 @@ import type { Call, Case, Cause, Failure, Typed } from "./typed.js";
  * that order, so each may assume that those before it did not apply.
  */
 export function failures(value: Typed): readonly Failure[] {
-  return value.kind === "field" && value.rejects === undefined ? (value.alsoFails ?? []) : new FailureWalk().of(value);
+  if (value.kind === "field" && value.rejects === undefined) return value.alsoFails ?? [];
+  return new FailureWalk(ownFailures, (part) => !part.unchecked && !triedBy(part)).of(value);
+}
+
+function ownFailures(value: Typed): readonly Failure[] {
+  const { rejects, alsoFails = [] } = value;
+  if (rejects === undefined || value.unchecked) return alsoFails;
+  return [{ kind: "no_result", of: value, reason: rejects }, ...alsoFails];
+}
+
+/** The `x` of `try(x)`; undefined for any other expression. */
+export function triedBy(value: Typed): Typed | undefined {
+  return value.kind === "operation" && value.operator === "try" ? value.args[0] : undefined;
+}
+
+interface Try {
+  readonly tried: Typed;
+  readonly text: string;
+  /** What must all be true for evaluation to get this far. */
+  readonly reachedIf: readonly Typed[];
+}
+
+/** Each `try` in an expression, but for those in a part that is `unchecked`. One is reached as a failure there would be. */
+export function tries(value: Typed): readonly Try[] {
+  const asFailure = (part: Typed): readonly Failure[] => {
+    const tried = part.unchecked ? undefined : triedBy(part);
+    return tried && part.kind === "operation"
+      ? [{ kind: "no_result", of: tried, reason: part.options?.[0] ?? "" }]
+      : [];
+  };
+  return new FailureWalk(asFailure, (part) => !part.unchecked)
+    .of(value)
+    .flatMap((found) =>
+      "of" in found ? [{ tried: found.of, text: found.reason, reachedIf: found.reachedIf ?? [] }] : [],
+    );
 }
 
 class FailureWalk {
@@ -16,12 +50,15 @@ class FailureWalk {
   readonly #idsByShape = new Map<string, number>();
   readonly #keys = new Map<Failure, string>();
 
+  /** `own` gives a part's failures less those of its operands, which count if the walk `enters` it. */
+  constructor(
+    private readonly own: (part: Typed) => readonly Failure[],
+    private readonly enters: (part: Typed) => boolean,
+  ) {}
+
   of(value: Typed): readonly Failure[] {
-    const own = value.alsoFails ?? [];
-    if (value.unchecked) return own;
-    const noResult: readonly Failure[] =
-      value.rejects === undefined ? [] : [{ kind: "no_result", of: value, reason: value.rejects }];
-    return this.#withoutRepeats(this.#ofOperands(value)).concat(noResult, own);
+    const own = this.own(value);
+    return this.enters(value) ? this.#withoutRepeats(this.#ofOperands(value)).concat(own) : own;
   }
 
   /** A list for each operand. */
@@ -133,7 +170,7 @@ function shapeOf(value: Typed): unknown {
     case "operation":
       return [value.operator, value.negated ?? false, value.options, formatType(value.type)];
     case "convert":
-      return formatType(value.type);
+      return [formatType(value.type), value.exactly ?? false];
     case "case":
       return value.subject !== undefined;
   }

@@ -13,8 +13,9 @@ export {
   test,
   unchecked,
 } from "./build.js";
-export { failures } from "./failures.js";
+export { failures, triedBy, tries } from "./failures.js";
 export { fieldsRead, operandsOf } from "./fields-read.js";
 export { allOf, article, hasSome, isProblem, type Operand, type Problem, quote } from "./problem.js";
 export { type Remembered, remembered } from "./remembered.js";
+export { replaced } from "./replace.js";
 export type { Call, Facts, Failure, Field, Member, Operation, Operator, Table, Typed } from "./typed.js";

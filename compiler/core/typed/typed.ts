@@ -67,6 +67,8 @@ export interface Operation extends Applied {
 export interface Conversion extends Facts {
   readonly kind: "convert";
   readonly value: Typed;
+  /** It has no result for a value that it would change. */
+  readonly exactly?: boolean;
 }
 
 export interface Case extends Facts {
@@ -85,11 +87,13 @@ type WrittenOperator =
   | ("+" | "-" | "*" | "/" | "%" | "negate" | "||")
   | ("==" | "!=" | "<" | "<=" | ">" | ">=" | "distinct" | "in" | "between" | "like" | "ilike")
   | ("and" | "or" | "not" | "is_null" | "is_true" | "is_false")
-  | ("true" | "false" | "null");
+  | ("true" | "false" | "null")
+  /** Its operand, or null where that would reject the record. Its option is the call as written. */
+  | "try";
 
 /** What the checker puts around an operand to make it fit. */
 type Coercion =
-  | ("exact" | "cast" | "unwrap" | "read_held" | "without_json_null" | "comparable_json" | "json_order")
+  | ("exact" | "cast" | "unwrap" | "unwrap_each" | "read_held" | "without_json_null" | "comparable_json" | "json_order")
   | ("to_text" | "to_json" | "to_jsonb" | "to_enum" | "to_int64" | "to_float64" | "to_count")
   | ("by_code_point" | "like_pattern" | "pad_width" | "nonzero");
 

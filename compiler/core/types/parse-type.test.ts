@@ -24,8 +24,9 @@ test.each([
 });
 
 test.each([
-  ["text", "did you mean `utf8`"],
-  ["numeric(4,2)", "did you mean `decimal(4,2)`"],
+  ["varchar(45)", "write `varchar`, or `native(varchar(45))`"],
+  ["timestamp(3) with time zone", "write `timestamp with time zone`"],
+  ["numeric(12", "YAML splits at a comma"],
   ["decimal(12", "YAML splits at a comma"],
   ["decimal(2,3)", "a scale from 0 to the precision"],
   ["timestamp(Mars/Olympus)", "not a time zone"],
@@ -40,4 +41,7 @@ test.each([
   ["Numeric (4, 2)", "decimal(4,2)"],
   ["timestamp  with time zone", "timestamp(UTC)"],
   ["text[]", "list(utf8)"],
-])("a cast reads %s as %s", (text, type) => expect(formatType(parseCastType(text))).toBe(type));
+  ["list(double precision)", "list(float64)"],
+])("a cast and `type:` read %s as %s", (text, type) => {
+  expect([parseCastType(text), parseType(text)].map(formatType)).toEqual([type, type]);
+});

@@ -39,9 +39,26 @@ const POSTGRES_NAMES = new Map(
   }).flatMap(([ours, theirs]) => theirs.map((name) => [name, ours] as const)),
 );
 
-/** A type as `type:` writes it. */
+/** A type by ferryc's name for it, as the lock writes it. */
+export function parseOwnType(text: string): DataType | TypeProblem {
+  return parse(text.trim(), parseOwnType);
+}
+
+/** A type as `type:` writes it: ferryc's name, or else any that a cast takes. */
 export function parseType(text: string): DataType | TypeProblem {
-  return parse(text.trim(), parseType);
+  const own = parseOwnType(text);
+  if (!("problem" in own)) return own;
+  const cast = parseCastType(text);
+  return "problem" in cast ? (modifierProblem(text.trim()) ?? cast) : cast;
+}
+
+// No type here has a length, or a number of digits of a second, and to ignore one would promise a limit that is not kept.
+function modifierProblem(text: string): TypeProblem | undefined {
+  const [, name, rest] = /^(varchar|character varying|timestamp|timestamptz) ?\( ?\d+ ?\)(.*)$/i.exec(text) ?? [];
+  if (name === undefined) return undefined;
+  const limit = /^time/i.test(name) ? "a number of digits" : "a length";
+  const advice = `write \`${name}${rest}\`, or \`native(${text})\` to have Postgres read text as that type`;
+  return { problem: `\`${name}\` does not take ${limit} here: ${advice}` };
 }
 
 /** A type as a cast writes it: ferryc's name or Postgres's, in any letter case. */
