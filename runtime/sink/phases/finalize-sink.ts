@@ -33,7 +33,12 @@ type Job = (client: Client) => Promise<readonly Check[]>;
  * Once every flow is done: builds what was put off, restores what was dropped, and checks the result. It also finishes
  * the tables that an earlier run of the migration left without a key, an index or a valid foreign key.
  */
-export async function finalizeSink(sink: Sink, flows: readonly LoadedFlow[]): Promise<readonly Check[]> {
+export async function finalizeSink(
+  sink: Sink,
+  flows: readonly LoadedFlow[],
+  /** Is called once the tables have their keys and indexes, and before any foreign key is added. */
+  onceKeyed?: (sink: Sink) => Promise<readonly Check[]>,
+): Promise<readonly Check[]> {
   const run = async (jobs: readonly Job[]): Promise<Check[]> =>
     (await inParallel(sink, jobs, (client, job) => inMaintenance(client, sink, () => job(client)))).flat();
   const read = <T>(work: (client: Client) => Promise<T>): Promise<T> =>
@@ -72,6 +77,7 @@ export async function finalizeSink(sink: Sink, flows: readonly LoadedFlow[]): Pr
     (client, { loaded, target, table }) =>
       inMaintenance(client, sink, () => moveSequences(client, sink, loaded, target, table)),
   );
+  const ofCaller = (await onceKeyed?.(sink)) ?? [];
   const unchecked = await withClient(sink.database, (client) => addForeignKeys(client, sink, planFlows));
   const proved = await run([
     ...byTable(unchecked).map((keys) => (client: Client) => checkForeignKeys(client, keys)),
@@ -93,7 +99,7 @@ export async function finalizeSink(sink: Sink, flows: readonly LoadedFlow[]): Pr
     );
     await recordOutcome(client, sink, planFlows, checks);
   });
-  return checks;
+  return [...checks, ...ofCaller];
 }
 
 /** Records these flows' tables as finished, but for those of any flow that still lacks a key or an index. */

@@ -4,4 +4,4 @@ export { keyOrder, queryIn } from "./extract-query.js";
 export { fromJson, toJson } from "./record-json.js";
 export { rowBatches } from "./row-batches.js";
 export { describeRows, readStagedEntity } from "./row-records.js";
-export { openPostgresSource } from "./source.js";
+export { openPostgresSource, PostgresSource } from "./source.js";

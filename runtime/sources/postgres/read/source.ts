@@ -66,7 +66,7 @@ export function openPostgresSource(name: string, options: ConnectionOptions, not
 
 type Query = (client: Client) => Promise<{ readonly text: string; readonly matches?: KeyMatch[] }>;
 
-class PostgresSource implements Source {
+export class PostgresSource implements Source {
   /** A copy holds each value as Postgres prints it, so it takes Postgres to read it back. */
   readonly format: RecordFormat = {
     restore: (input, copies, options) => this.#restore(rowInput(input), copies, options),
