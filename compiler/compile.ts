@@ -63,12 +63,13 @@ export function compileConfig(config: ProjectConfig, lock: SourceLock, options: 
   const { project, models, files: modelFiles, diagnostics: ofModels } = planModels(config, lock, flows, options);
   const [diagnostics, files] = [
     [...ofFlows, ...ofModels],
-    [...flowFiles, ...modelFiles],
+    [...flowFiles, ...modelFiles, ...config.scripts.map(({ path, text }) => [path, text] as const)],
   ];
   if (hasErrors(diagnostics)) return { diagnostics, files: new Map() };
 
   const base = options.configFromPlan ?? "../ferry";
   const sorted = sortedBy(files, ([path]) => path);
+  const scripts = config.scripts.map(({ path, stage, sink }) => ({ path, stage, sink }));
   const heading = { plan_version: 2, name: config.name, config_hash: config.hash } as const;
   const body = {
     connections: config.connections.map((connection) => planConnection(connection, base)),
@@ -76,6 +77,7 @@ export function compileConfig(config: ProjectConfig, lock: SourceLock, options: 
     flows,
     follow,
     models,
+    scripts: scripts.length > 0 ? scripts : undefined,
     files: Object.fromEntries(sorted.map(([path, text]) => [path, sha256(text)])),
   };
   const plan: Plan = { ...heading, plan_hash: sha256(JSON.stringify({ ...heading, ...body })), ...body };

@@ -2,9 +2,11 @@ import { readdirSync, realpathSync, statSync } from "node:fs";
 import { basename, dirname, posix, resolve } from "node:path";
 import { compareText, includeMatcher, isYamlUnder, LOCK_FILE } from "../../compiler/config/index.js";
 import { lockTooLarge } from "../../compiler/lock/index.js";
+import { isScriptFile } from "../../compiler/scripts/index.js";
 import type { Diagnostic } from "../../compiler/syntax/diagnostics/index.js";
 import { child, MAX_FILE_BYTES, readYaml, stringsOf, tooLarge } from "../../compiler/syntax/yaml/index.js";
 import { EXIT, FerryError } from "../../runtime/common/index.js";
+import { SCRIPTS_FOLDER } from "../../runtime/plan/index.js";
 import { readUtf8 } from "./read-utf8.js";
 
 export interface ConfigReading {
@@ -27,7 +29,8 @@ export function readConfigFiles(dir: string): ConfigReading {
   function read(file: string, stored = file): void {
     try {
       const real = realpathSync(resolve(dir, stored));
-      const first = byRealPath.get(real);
+      // One script may be linked into the folders of several sinks, and runs on each.
+      const first = isScriptFile(file) ? undefined : byRealPath.get(real);
       if (first !== undefined && first !== file) links.set(file, first);
       if (first !== undefined) return;
       byRealPath.set(real, file);
@@ -53,6 +56,7 @@ export function readConfigFiles(dir: string): ConfigReading {
   for (const folder of ["flows", "models"]) {
     for (const file of listFiles(dir, folder, Infinity)) if (isYamlUnder(folder, file)) read(file);
   }
+  for (const file of listFiles(dir, SCRIPTS_FOLDER, Infinity)) if (isScriptFile(file)) read(file);
   const manifest = readYaml("", files.get("ferry.yaml") ?? files.get("ferry.yml") ?? "").root;
   for (const { value } of stringsOf(child(manifest, "include"))) {
     const segments = posix.normalize(value).split("/");

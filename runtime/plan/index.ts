@@ -15,7 +15,15 @@ export type {
   PlanInput,
   RowInput,
 } from "./input.js";
-export { amendPlan, type LoadedPlan, loadPlan, loadStoredPlan, parsePlan, readPlan } from "./load-plan.js";
+export {
+  amendPlan,
+  type LoadedPlan,
+  loadPlan,
+  loadStoredPlan,
+  parsePlan,
+  readPlan,
+  withScriptsOf,
+} from "./load-plan.js";
 export type {
   ExpectedColumn,
   ModelAction,
@@ -27,7 +35,9 @@ export type {
 } from "./models.js";
 export type { Plan, PlanConnection, PlanRuntime, Tuning } from "./plan.js";
 export { type ProgramName, PROGRAMS } from "./programs.js";
+export * from "./scripts.js";
 export { sha256 } from "./sha256.js";
+export { splitStatements, type Statement, type Unreadable } from "./split-statements.js";
 export { stagedPaths } from "./staged-paths.js";
 export { type Answer, applies, type Condition, KEY_IS_TAKEN, type Step } from "./step.js";
 export type { ColumnDefault, LeftBehind, Survey, SurveyedTable } from "./survey.js";

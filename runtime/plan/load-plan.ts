@@ -3,6 +3,7 @@ import { join, resolve } from "node:path";
 import { validate } from "#generated/plan-version-1.js";
 import { EXIT, FerryError } from "../common/index.js";
 import type { Plan } from "./plan.js";
+import { isScriptPath } from "./scripts.js";
 import type { Step } from "./step.js";
 import { fromVersion1, type PlanVersion1 } from "./version-1.js";
 import { sha256 } from "./sha256.js";
@@ -51,6 +52,17 @@ export function amendPlan(loaded: LoadedPlan, changes: Partial<Plan>): LoadedPla
   return loadPlan({ ...loaded.files, [PLAN_FILE]: text }, loaded.directory);
 }
 
+/** A stored plan with today's scripts in place of its own. */
+export function withScriptsOf(today: LoadedPlan, stored: LoadedPlan): LoadedPlan {
+  const merged = (own: LoadedPlan["files"], others: LoadedPlan["files"]): LoadedPlan["files"] =>
+    Object.fromEntries([
+      ...Object.entries(own).filter(([path]) => !isScriptPath(path)),
+      ...Object.entries(others).filter(([path]) => isScriptPath(path)),
+    ]);
+  const changes = { scripts: today.plan.scripts, files: merged(stored.plan.files, today.plan.files) };
+  return amendPlan({ ...stored, files: merged(stored.files, today.files) }, changes);
+}
+
 function assemble(directory: string, read: (path: string) => string | undefined): LoadedPlan {
   const textOf = (path: string): string => {
     const text = read(path);
@@ -64,7 +76,7 @@ function assemble(directory: string, read: (path: string) => string | undefined)
   const edited = [...texts].filter(([path, text]) => stored.files[path] !== sha256(text)).map(([path]) => path);
   if (edited.length > 0) throw changed(edited);
 
-  const steps = new Map([...texts].map(([path, text]) => [path, splitSteps(text)]));
+  const steps = new Map([...texts].flatMap(([path, text]) => (isScriptPath(path) ? [] : [[path, splitSteps(text)]])));
   const sqlOf = (step: Step): string => {
     const sql = steps.get(step.file)?.get(step.name);
     if (sql === undefined) throw refusal(`${PLAN_FILE} names the step \`${step.name}\`, which ${step.file} lacks`);

@@ -1,6 +1,7 @@
 import type { DeadLetterContent, OnError, PlanFlow } from "./flow.js";
 import type { PlanFollow } from "./follow.js";
 import type { PlanModels } from "./models.js";
+import type { PlanScript } from "./scripts.js";
 
 /** `plan.json`. It holds no secret, date or version of ferryc, so the same config gives the same bytes. */
 export interface Plan {
@@ -17,6 +18,8 @@ export interface Plan {
   readonly flows: readonly PlanFlow[];
   readonly follow?: PlanFollow;
   readonly models?: PlanModels;
+  /** In the order in which they run. They are no part of `config_hash`, since one that has not run may be edited. */
+  readonly scripts?: readonly PlanScript[];
   /** `sha256:<hex>` of every other compiled file, by path. */
   readonly files: Readonly<Record<string, string>>;
 }
