@@ -38,7 +38,9 @@ const DIRTY = {
   id: ["uuid", "00000000-0000-0000-0000-000000000000"],
   bytes: ["binary", "\\x", "\\x00ff", "\\x41414141414141414141414141414141"],
   tags: ["list(utf8)", "{}", '{1,NULL,"x y"}', "{{a,b},{c,d}}", "[0:1]={5,6}"],
-  sizes: ["list(float64)", "{NaN,1.5,NULL}", "{}"],
+  sizes: ["list(float64)", "{NaN,1.5,NULL}", "{}", "{1e308,1e308}", "{Infinity,-Infinity}", "{5e-324,0,0}"],
+  counts: ["list(int64)", "{9223372036854775807,1}", "{NULL}", "{{1,1},{2,3}}"],
+  flags: ["list(bool)", "{t,NULL,f}", "{}"],
   j: [
     "json",
     "null",
@@ -48,6 +50,8 @@ const DIRTY = {
     '""',
     "true",
     "[]",
+    "[1e400, null, 2.5]",
+    "[true, null]",
     '[1, "a", null, [2]]',
     '{"a": [{"b": [1]}, 2]}',
     "1e400",
@@ -82,7 +86,8 @@ const TYPES = [
 ];
 const OPERATORS = "+ - * / % || == != < >= and or like ilike".split(" ");
 const QUOTED = {
-  unit: ["'day'", "'s'", "'ms'", "'epoch'", "'dow'"],
+  unit: ["'day'", "'s'", "'ms'", "'epoch'", "'dow'", "'year'", "'hour'"],
+  tag: ["'user'"],
   pattern: ["'(\\w)+'"],
   format: ["'%F'", "'%y%j %z'"],
 };
@@ -115,6 +120,7 @@ function expressionOver(pool) {
         `${a} between ${b} and ${c}`,
         `${a} is distinct from ${b}`,
         `${a} is null`,
+        `object('k', ${a}, ${b}, ${c})`,
         `case when ${a} then ${b} else ${c} end`,
         `case ${a} when ${b} then ${c} end`,
       ),
@@ -130,7 +136,7 @@ describe.skipIf(!postgresUrl)("on Postgres", () => {
   });
   afterAll(() => database.drop());
 
-  test("a well-typed expression over dirty values gives a value of its type or a rejection", async () => {
+  test("a well-typed expression over dirty values gives a value of its type or a rejection, which `try` makes null", async () => {
     const evaluate = createEvaluator(database.client);
     const pool = [...LEAVES];
     const failures = [];
@@ -138,14 +144,43 @@ describe.skipIf(!postgresUrl)("on Postgres", () => {
       for (const text of fc.sample(expressionOver([...pool]), { seed: seed + round, numRuns })) {
         const { value } = compile(text, FIELDS);
         if (!value) continue;
-        await evaluate(value, FIELDS, ROWS).then(
-          () => pool.push(text),
-          (failure) => failures.push(`${text}: ${failure.message}`),
-        );
+        try {
+          const results = await evaluate(value, FIELDS, ROWS);
+          pool.push(text);
+          if (!results.some((result) => result?.rejected)) continue;
+          const tried = await evaluate(compile(`try(${text})`, FIELDS).value, FIELDS, ROWS);
+          expect(tried).toEqual(results.map((result) => (result?.rejected ? null : result)));
+        } catch (failure) {
+          failures.push(`${text}: ${failure.message}`);
+        }
       }
     }
     expect(failures).toEqual([]);
     expect(pool.length).toBeGreaterThan(numRuns);
+  });
+
+  test("functions of lists and times, and exact conversions, take every field, at the ends of its range too", async () => {
+    const evaluate = createEvaluator(database.client);
+    const ends = [
+      { t: "294276-12-31 23:59Z", wall: "294276-12-31 23:59", day: "5874897-12-31" },
+      { t: "4714-11-24 00:00Z BC", wall: "4714-11-24 BC", day: "4714-11-24 BC" },
+    ];
+    const rows = [...ROWS, ...ends.flatMap((end) => ROWS.slice(0, 10).map((one) => ({ ...one, ...end })))];
+    const names = Object.keys(DIRTY);
+    const ofLists = "count sum avg min max any all array_distinct".split(" ");
+    const ofTimes = ["t", "wall", "day"].flatMap((time) =>
+      ["'year'", "'week'", "'hour'"].flatMap((unit) => [
+        ...["i", "small", "f", "d"].map((n) => `date_add(${time}, ${n}, ${unit}, 'Europe/Oslo')`),
+        ...["t", "day"].map((other) => `date_diff(${time}, ${other}, ${unit}, 'Europe/Oslo')`),
+      ]),
+    );
+    const texts = [...ofLists.flatMap((fn) => names.map((name) => `${fn}(${name})`)), ...ofTimes];
+    const compiled = [
+      ...texts.map((text) => [compile(text, FIELDS), rows]),
+      ...names.flatMap((name) => TYPES.map((type) => [compile(name, FIELDS, type, "exactly"), ROWS.slice(0, 25)])),
+    ].filter(([{ value }]) => value);
+    for (const [{ value }, given] of compiled) await evaluate(value, FIELDS, given);
+    expect(compiled.length).toBeGreaterThan(200);
   });
 
   test("a pattern that compiles is one that Postgres takes", async () => {

@@ -17,6 +17,11 @@ import { convertValue, toJson, toText } from "./convert-value.js";
 
 const WITHOUT_EQUALITY = /^(point|polygon|path|box|circle|xml|json|jsonpath|refcursor|\w+_snapshot)(\[\])?$/i;
 
+/** False for those of Postgres's types that have no `=`, or one that does not compare values. They compare as text. */
+export function hasEquality(type: DataType): boolean {
+  return type.kind !== "native" || !WITHOUT_EQUALITY.test(type.name);
+}
+
 /** Both values in a form where Postgres's `=` is the language's equality; undefined if their types never compare. */
 export function comparable(a: Typed, b: Typed): [Typed, Typed] | undefined {
   const [left, right] = allComparable([a, b]) ?? [];
@@ -43,7 +48,7 @@ function preparation(values: readonly Typed[]): ((value: Typed) => Typed) | unde
   if (types.some(isText) && types.every((type) => isText(type) || type.kind === "uuid")) return toText;
   const common = types.reduce<DataType | undefined>((all, type) => all && commonType(all, type), ONLY_NULL);
   if (!common) return undefined;
-  if (common.kind === "native" && WITHOUT_EQUALITY.test(common.name)) return toText;
+  if (!hasEquality(common)) return toText;
   const differ = types.some((type) => JSON.stringify(type) !== JSON.stringify(common));
   return isHeldAsJsonb(common) || (common.kind === "list" && differ) ? toJson : (value) => widened(value, common);
 }

@@ -2,7 +2,7 @@
 // and values made comparable. Each takes typed expressions and gives one, or a problem.
 
 export { isOrdinaryFloat, unify, withLiteralsParsed } from "./common-type.js";
-export { allComparable, comparable } from "./comparable.js";
+export { allComparable, comparable, hasEquality } from "./comparable.js";
 export { convertValue, toJson, toText, withoutJsonNull } from "./convert-value.js";
 export { parseLiteral, readsLiterals } from "./parse-literal.js";
 export { type Kind, unwrap, unwrapCount, unwrapEach, wholeNumber } from "./unwrap.js";

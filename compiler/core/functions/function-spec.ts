@@ -17,7 +17,7 @@ export interface WrittenCall {
   readonly text: string;
 }
 
-/** The arguments, of which every function but `array` has at least one. */
+/** The arguments, of which every function but `array` and `object` has at least one. */
 export type Arguments = readonly [Operand, ...Operand[]];
 
 /** What a call gives. Unless it says otherwise, it takes the arguments as they are, and is null if one of them is. */
@@ -36,6 +36,8 @@ export type Standalone = (args: readonly Sql[], dialect: DialectName) => Sql | u
 export interface FunctionSpec {
   /** In order. A name that ends in `?` is optional, and one that ends in `…` takes any number of arguments. */
   readonly parameters: Readonly<Record<string, ParameterKind>>;
+  /** How many arguments a `…` allows in all, if its SQL takes more than a Postgres function does. */
+  readonly maxArguments?: number;
   /** What to write, for a call with the wrong number of arguments, if the signature does not say enough. */
   readonly usage?: string;
   readonly aliases?: readonly string[];

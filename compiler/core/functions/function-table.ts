@@ -8,6 +8,7 @@ import { NULL_FUNCTIONS } from "./null-functions.js";
 import { NUMBER_FUNCTIONS } from "./number-functions.js";
 import { PATTERN_FUNCTIONS } from "./pattern-functions.js";
 import { TEXT_FUNCTIONS } from "./text-functions.js";
+import { TIME_ARITHMETIC } from "./time-arithmetic.js";
 import { TIME_FUNCTIONS } from "./time-functions.js";
 
 /** Every function, under the headings of the reference page. */
@@ -19,7 +20,7 @@ export const FUNCTION_GROUPS: Readonly<Record<string, FunctionGroup>> = {
   Patterns: PATTERN_FUNCTIONS,
   "Lists and objects": COLLECTION_FUNCTIONS,
   Aggregates: AGGREGATE_FUNCTIONS,
-  "Dates and times": TIME_FUNCTIONS,
+  "Dates and times": { ...TIME_FUNCTIONS, ...TIME_ARITHMETIC },
   Ids: ID_FUNCTIONS,
 };
 
@@ -38,7 +39,7 @@ export const arity = remembered((spec: FunctionSpec): readonly [number, number] 
   const names = Object.keys(spec.parameters);
   return [
     names.filter((name) => !/[?…]$/.test(name)).length,
-    names.at(-1)?.endsWith("…") ? MAX_ARGUMENTS : names.length,
+    names.at(-1)?.endsWith("…") ? (spec.maxArguments ?? MAX_ARGUMENTS) : names.length,
   ];
 });
 

@@ -33,6 +33,16 @@ export const ID_FUNCTIONS: FunctionGroup = {
       "uuid_of('user', null)": null,
     },
   },
+  // Its numbers are kept on the sink, so it is a flow's scope that checks a call of it.
+  id_of: {
+    parameters: { tag: "literal", x: "any" },
+    returns: () => ({
+      problem: "`id_of` cannot be used here, where no number can be handed out",
+      help: "use it in a target's column, or use `uuid_of`, which works anywhere",
+    }),
+    doc: "A positive `int64` for that tag and value, [the same wherever it is asked for](references.md), as in `id_of('user', user_id)`. Values compare as for `uuid_of`. Null if `x` is null.",
+    examples: {},
+  },
   sha256: {
     parameters: { x: "any" },
     returns: ([x]) => ({ type: UTF8, nullable: mayBeNull(x) }),

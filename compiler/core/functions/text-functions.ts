@@ -7,6 +7,7 @@ import { isProblem, operation } from "../typed/index.js";
 import { BOOL, INT32, INT64, UTF8 } from "../types/index.js";
 import { type Behaviour, type FunctionGroup, type FunctionSpec, REJECTED } from "./function-spec.js";
 import { named, spelled } from "./standalone-forms.js";
+import { WITHOUT_NUL } from "./without-nul.js";
 
 /** A call of Postgres's own function, which never raises. */
 function builtIn(name: string, type: DataType): Pick<FunctionSpec, "returns" | "lower"> {
@@ -222,6 +223,7 @@ export const TEXT_FUNCTIONS: FunctionGroup = {
     doc: "The characters in the opposite order.",
     examples: { "reverse('abc')": "cba" },
   },
+  without_nul: WITHOUT_NUL,
   translate: {
     parameters: { s: "text", from: "text", to: "text" },
     ...builtIn("translate", UTF8),

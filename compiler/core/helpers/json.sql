@@ -209,3 +209,30 @@ RETURN jsonb_path_query_array(j, 'strict $[*] ? (@.type() == "array") [*]');
 -- Whether parsing kept every key of the text, of which it drops the first if one is repeated. It counts the strings.
 CREATE OR REPLACE FUNCTION pg_temp.has_every_key(parsed jsonb, t text) RETURNS boolean IMMUTABLE
 RETURN regexp_count(parsed::text, '"([^"\\]|\\.)*"') = regexp_count(t, '"([^"\\]|\\.)*"');
+
+-- array_distinct() of an array.
+CREATE OR REPLACE FUNCTION pg_temp.array_distinct(list anyarray) RETURNS anyarray IMMUTABLE STRICT LANGUAGE sql AS $$
+  SELECT ARRAY(
+    SELECT element
+    FROM (
+      SELECT DISTINCT ON (element) unnest(list) AS element, generate_series(1, cardinality(list)) AS place
+      ORDER BY element, place) AS firsts
+    ORDER BY place) $$;
+
+-- array_distinct() of json, whose elements compare by value and kind.
+CREATE OR REPLACE FUNCTION pg_temp.json_distinct(j jsonb) RETURNS jsonb STABLE STRICT
+RETURN to_jsonb(ARRAY(
+  SELECT element
+  FROM (
+    SELECT DISTINCT ON (pg_temp.comparable(element)) element, place
+    FROM jsonb_array_elements(pg_temp.json_list(j)) WITH ORDINALITY AS elements (element, place)
+    ORDER BY pg_temp.comparable(element), place) AS firsts
+  ORDER BY place));
+
+-- object() of keys that are computed; null if one is null or repeated.
+CREATE OR REPLACE FUNCTION pg_temp.object_of(keys text[], members jsonb) RETURNS jsonb STABLE
+RETURN (
+  SELECT jsonb_object_agg(key, members -> (place - 1)::integer)
+  FROM unnest(keys) WITH ORDINALITY AS pairs (key, place)
+  WHERE key IS NOT NULL
+  HAVING count(DISTINCT key) = cardinality(keys));

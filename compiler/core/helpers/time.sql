@@ -63,3 +63,44 @@ END $$;
 -- False for an ISO 8601 time with no offset that a clock change in the zone skips.
 CREATE OR REPLACE FUNCTION pg_temp.clock_shows(t text, zone text) RETURNS boolean STABLE
 RETURN substr(t, 11) ~ '[Z+-]' OR timezone(zone, pg_temp.text_to_instant(t, zone)) = timezone('UTC', pg_temp.text_to_instant(t, 'UTC'));
+
+-- The start of a day in the zone; null outside the years that a timestamp holds.
+CREATE OR REPLACE FUNCTION pg_temp.midnight(day date, zone text) RETURNS timestamptz IMMUTABLE
+RETURN CASE WHEN day BETWEEN '4714-11-25 BC' AND '294276-12-30' OR NOT isfinite(day) THEN timezone(zone, day::timestamp) END;
+
+-- The seconds in an hour or a smaller unit; null for a day or a larger one, whose length varies.
+CREATE OR REPLACE FUNCTION pg_temp.seconds_in(unit text) RETURNS numeric IMMUTABLE
+RETURN CASE unit WHEN 'hour' THEN 3600 WHEN 'minute' THEN 60 WHEN 'second' THEN 1 WHEN 'millisecond' THEN 0.001 END;
+
+-- date_add(): days and larger units go by the zone's calendar. Null out of range, or for a part of such a unit.
+CREATE OR REPLACE FUNCTION pg_temp.date_add(t timestamptz, n numeric, unit text, zone text) RETURNS timestamptz
+STABLE STRICT LANGUAGE plpgsql AS $$
+DECLARE
+  seconds numeric := pg_temp.seconds_in(unit);
+BEGIN
+  -- Postgres 15 does not notice every overflow of an interval.
+  IF abs(n) > 1e17 OR seconds IS NULL AND (abs(n) > 1.5e8 OR n <> trunc(n)) THEN RETURN NULL; END IF;
+  IF n = 0 OR NOT isfinite(t) THEN RETURN t; END IF;
+  IF seconds IS NOT NULL THEN RETURN pg_temp.from_epoch(round(extract(epoch FROM t) + n * seconds, 6)); END IF;
+  BEGIN
+    RETURN timezone(zone, timezone(zone, t) + n * CASE unit WHEN 'quarter' THEN '3 months' ELSE '1 ' || unit END::interval);
+  EXCEPTION WHEN data_exception THEN RETURN NULL;
+  END;
+END $$;
+
+-- date_diff(): the whole units from b to a, where days and larger units go by the zone's calendar. Null out of range.
+CREATE OR REPLACE FUNCTION pg_temp.date_diff(a timestamptz, b timestamptz, unit text, zone text) RETURNS bigint
+STABLE STRICT LANGUAGE plpgsql AS $$
+DECLARE
+  span interval;
+BEGIN
+  IF least(a, b) < '4714-11-25Z BC' OR greatest(a, b) > '294276-12-30Z' THEN RETURN NULL; END IF;
+  IF pg_temp.seconds_in(unit) IS NOT NULL THEN
+    RETURN div(extract(epoch FROM a) - extract(epoch FROM b), pg_temp.seconds_in(unit));
+  END IF;
+  IF unit IN ('day', 'week') THEN
+    RETURN div(extract(epoch FROM timezone(zone, a)) - extract(epoch FROM timezone(zone, b)), CASE unit WHEN 'day' THEN 86400 ELSE 604800 END);
+  END IF;
+  span := age(timezone(zone, a), timezone(zone, b));
+  RETURN div(extract(year FROM span) * 12 + extract(month FROM span), CASE unit WHEN 'year' THEN 12 WHEN 'quarter' THEN 3 ELSE 1 END);
+END $$;

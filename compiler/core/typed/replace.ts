@@ -1,8 +1,8 @@
 import type { Failure, Typed } from "./typed.js";
 
 /**
- * The expression with some of its parts replaced, in its failures too. `replacement` gives what stands for a part, or
- * undefined to go on into it.
+ * The expression with some of its parts replaced, in its failures too. `replacement` gives what stands for a part, the
+ * part itself to leave it alone, or undefined to go on into it.
  */
 export function replaced(whole: Typed, replacement: (part: Typed) => Typed | undefined): Typed {
   const done = new Map<Typed, Typed>();
@@ -11,10 +11,11 @@ export function replaced(whole: Typed, replacement: (part: Typed) => Typed | und
     reachedIf: failure.reachedIf?.map(visit),
   });
   const visit = (part: Typed): Typed => {
-    const result = done.get(part) ?? {
-      ...(replacement(part) ?? withOperands(part, visit)),
-      alsoFails: part.alsoFails?.map(inFailure),
-    };
+    const known = done.get(part);
+    if (known) return known;
+    const given = replacement(part);
+    const changed = given ?? withOperands(part, visit);
+    const result = given === part ? part : { ...changed, alsoFails: changed.alsoFails?.map(inFailure) };
     done.set(part, result);
     return result;
   };

@@ -124,7 +124,11 @@ export interface Field {
     /** What the expression takes from the row. It may go on inside the column. */
     readonly path: readonly PathStep[];
     readonly read: "value" | "kind" | "key";
+    /** The executor drops the NULs from its text. */
+    readonly withoutNul?: boolean;
   };
+  /** For a document's value: what the column is called that `without_nul` reads in place of this one. */
+  readonly columnWithoutNul?: string;
   /** The source paths that it comes from, if they are other than `source` says. */
   readonly derivedFrom?: readonly string[];
 }

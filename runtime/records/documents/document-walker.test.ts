@@ -60,6 +60,24 @@ describe.skipIf(!postgresUrl)("staged in Postgres", () => {
     }
   }
 
+  test("NULs are dropped from the columns that ask for it, at any depth, and nothing else is let through", async () => {
+    const clean = (name, type) => column(name, type, [name], { withoutNul: true });
+    const columns = [clean("s", "utf8"), clean("l", "list(utf8)"), clean("j", "json"), column("raw", "utf8", ["s"])];
+    const split = BSON.serialize({ s: "x\0y" });
+    split.set([0xc3, 0, 0xa9], split.indexOf("x"));
+    await stage(table("t", columns), [
+      String.raw`{"s":"\u0000é\u0000\u0000b\u0000","l":["a",null,"\u0000"],"j":{"a":[1,"x\u0000"],"b":true}}`,
+      String.raw`{"l":["\u0000",1],"j":{"a\u0000":"\u0000"}}`,
+      Buffer.from(split),
+    ]);
+    const unfit = "(SELECT string_agg(key, ' ' ORDER BY key) FROM jsonb_each(_unfit))";
+    expect(await database.rows(`SELECT concat_ws(' | ', s, l, j, ${unfit}) FROM t ORDER BY _record`)).toEqual([
+      'éb | {a,NULL,""} | {"a": [1, "x"], "b": true} | raw',
+      "j l",
+      "raw s",
+    ]);
+  });
+
   /** Each value, in Extended JSON, as Postgres prints it once staged as `type`; or why it does not fit. */
   async function staged(type, ...texts) {
     await stage(

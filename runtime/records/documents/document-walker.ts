@@ -21,6 +21,7 @@ import { PathReader } from "./path-reader.js";
 import { type PathNode, PathTree } from "./path-tree.js";
 import { writeSourceId } from "./source-id.js";
 import { type WriteValue, valueWriter, writeValue } from "./value-writer.js";
+import { withoutNul } from "./without-nul.js";
 
 interface Place {
   readonly name: string;
@@ -31,6 +32,7 @@ interface Place {
 interface Column extends Place {
   readonly read: DocumentColumn["read"];
   readonly write: WriteValue;
+  readonly withoutNul: boolean;
 }
 
 interface ArrayPlace extends Place {
@@ -73,6 +75,7 @@ export class DocumentWalker {
       ...place(column),
       read: column.read,
       write: valueWriter(column.type),
+      withoutNul: "withoutNul" in column && column.withoutNul === true,
     }));
     this.#locked = table.lockedFields ? new KnownFields(table.lockedFields) : parent?.locked;
     this.#arrays = table.arrays.map((array) => {
@@ -108,7 +111,11 @@ export class DocumentWalker {
     const blocked = reader.read(bytes);
     if (column.read !== "value") return this.#writeDerived(out, column);
     if (blocked) return out.unfit(this.#sentence(blocked));
-    const fault = writeValue(out, column.write, reader.bytes, reader.type, reader.at);
+    let fault = writeValue(out, column.write, reader.bytes, reader.type, reader.at);
+    if (fault && column.withoutNul) {
+      out.discard();
+      fault = column.write(out, withoutNul(reader.bytes, reader.type, reader.at), reader.type, 0);
+    }
     if (!fault) return;
     out.discard();
     out.unfit(this.#sentence(column.path + fault));
