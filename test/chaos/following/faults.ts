@@ -25,7 +25,7 @@ export const FAULTS = {
   kill: { share: 7, inflict: (migration) => migration.signal("SIGKILL") },
   interrupt: { share: 3, inflict: (migration) => migration.signal("SIGINT") },
   // The server has the statement, which may be a COMMIT.
-  "lose answer": { share: 14, inflict: (_migration, packet) => packet.loseAnswer() },
+  "lose answer": { share: 16, inflict: (_migration, packet) => packet.loseAnswer() },
   ...onEither("cut", (side) => ({ share: 4, inflict: ({ world }) => world.relays[side].cutAll() })),
   terminate: {
     share: 3,

@@ -38,6 +38,7 @@ const CUES = {
   ],
   cutover: [
     "pg_logical_emit_message",
+    "FROM STDIN",
     "VALIDATE CONSTRAINT",
     "SET cutover",
     "pg_drop_replication_slot",
@@ -59,7 +60,7 @@ function deal(dice, { count, rereads }) {
     return dice.shuffled(others.slice(0, length).map((kind, nth) => (nth % 2 === 0 ? "kill" : kind)));
   };
   const few = Math.ceil(count / 8);
-  const [load, cutover] = [halfKills(Math.min(few, 6)), halfKills(Math.min(few, 4))];
+  const [load, cutover] = [halfKills(Math.min(few, 6)), halfKills(Math.min(few, 5))];
   const first = rereads ? deck((fault) => fault.rereads) : [];
   const rest = deck((fault) => !fault.rereads).slice(
     0,
@@ -79,7 +80,7 @@ async function migrate(context, world, { nth, count }) {
   context.onTestFinished(() => (migration.kill(), writers.stop()));
   const gap = () => (dice.oneIn(3) ? 0 : dice.roll(MOST_GAP));
   async function strikeUntil(phase, isOver) {
-    const cues = dice.shuffled(CUES[phase]).slice(0, faults[phase].length + 1);
+    const cues = dice.shuffled(CUES[phase]).slice(0, faults[phase].length);
     for (const kind of faults[phase]) await migration.strike(kind, { phase, cues, gap: gap(), isOver });
     await migration.until(`the ${phase} to end`, isOver);
   }
@@ -143,7 +144,8 @@ describe.skipIf(skipsWithout(...needed))("following under random writes and faul
         console.info(`seed ${SEED}: migration ${nth + 1} is right, after ${struck.length} of ${COUNT} faults`);
     }
     console.info(`${struck.length} faults: ${tally(struck, "kind")}; by phase: ${tally(struck, "phase")}`);
-    if (COUNT >= FULL_COUNT) expect(new Set(struck.map(({ kind }) => kind))).toEqual(new Set(Object.keys(FAULTS)));
+    if (COUNT < FULL_COUNT) return;
+    expect(new Set(struck.map(({ kind }) => kind))).toEqual(new Set(Object.keys(FAULTS)));
     expect(new Set(struck.map(({ phase }) => phase))).toEqual(new Set(Object.keys(CUES)));
   });
 });

@@ -4,7 +4,7 @@ import { FAULTS } from "./faults.js";
 import { leaveTrail } from "./writers.js";
 
 const PATIENCE_MS = 120_000;
-const [UNREACHABLE, UNFINISHED, INTERRUPTED] = [5, 6, 130];
+const [UNREACHABLE, INTERRUPTED] = [5, 130];
 const UNDEFINED_TABLE = "42P01";
 
 export class Migration {
@@ -159,7 +159,7 @@ export class Migration {
       else this.follow(follower.hasBegun ? "follow" : follower.args);
     }
     if (cutover?.result && cutover.result.exit !== 0) {
-      this.#excuse(cutover, [UNREACHABLE, UNFINISHED]);
+      this.#excuse(cutover, [UNREACHABLE]);
       this.beginCutover();
     }
   }

@@ -63,6 +63,8 @@ export async function createWorld(context, { ownServers, dice }) {
   );
   onTestFinished(project.remove);
 
+  // With several partitions, a fault can leave a flow half loaded. One is quicker.
+  const partitionRows = ownServers ? 60 : 100_000;
   const plans = new Set();
   const world = {
     servers,
@@ -76,7 +78,7 @@ export async function createWorld(context, { ownServers, dice }) {
       const database = await databaseOn(context, sinkUrl, SINK);
       const env = { WAREHOUSE_URL: relayed(database, relays.sink), FERRY_WORK_DIR: project.path(database.name) };
       const plan = `${follows ? "followed" : "plain"}-${state}`;
-      if (!plans.has(plan)) await compile(project, env, plan, { follows, state });
+      if (!plans.has(plan)) await compile(project, env, plan, { follows, state, partitionRows });
       plans.add(plan);
       return { ...database, state, start: (args) => project.start(`${args} --plan ${plan}`, env) };
     },
@@ -85,12 +87,13 @@ export async function createWorld(context, { ownServers, dice }) {
 }
 
 /** The first compilation writes the lock, which all plans then share. */
-async function compile(project, env, plan, { follows, state }) {
+async function compile(project, env, plan, { follows, state, partitionRows }) {
   project.write({
     "ferry/runtime.yaml": `runtime:
   state: ${state === "file" ? "{backend: file}" : "{backend: postgres, connection: warehouse}"}
   on_error: dead_letter
   max_errors: 1000
+  partition_rows: ${partitionRows}
   ${follows ? `follow: {reload: [${RELOADED.join(", ")}]}` : ""}
 `,
   });
