@@ -9,7 +9,10 @@ export { type LoadedPlan, loadPlan, readPlan } from "./runtime/plan/load-plan.js
 export type { Plan } from "./runtime/plan/plan.js";
 
 // Running
-export { prunePlan, type RunOptions, run, status, verify } from "./project/library.js";
+export { clean, dryRun, prunePlan, type RunOptions, run, status, verify } from "./project/library.js";
+export type { Cleaned, CleanRequest } from "./runtime/clean/index.js";
+export type { DryRunRequest } from "./runtime/dry-run/index.js";
+export type { DryRunReport } from "./runtime/report/index.js";
 export type { RunEvent } from "./runtime/results/run-event.js";
 export type { RunRequest } from "./runtime/execute/run-plan.js";
 export type { RunReport } from "./runtime/results/index.js";

@@ -25,6 +25,7 @@ const COMMANDS: Readonly<Record<string, string>> = {
   verify: "compare the targets with the source, row by row",
   follow: "load the data, and keep applying the source's changes",
   cutover: "prove a followed migration right, and finish it",
+  clean: "drop ferryc's own tables, once the migration is finished",
   worker: "do the work of runs that Temporal schedules",
   query: "answer a question about metrics",
   prune: "delete quarantined rows that are past their retention",

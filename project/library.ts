@@ -3,6 +3,8 @@ import { type Compilation, compile as compileFiles, type CompileOptions } from "
 import { editorSchemas } from "../compiler/init/index.js";
 import type { ModelInputs } from "../compiler/models/index.js";
 import type { Diagnostic } from "../compiler/syntax/diagnostics/index.js";
+import type { Cleaned, CleanRequest } from "../runtime/clean/index.js";
+import type { DryRunRequest } from "../runtime/dry-run/index.js";
 import {
   type MigrationStatus,
   prunePlan as pruneRejects,
@@ -19,6 +21,7 @@ import type {
 } from "../runtime/follow/index.js";
 import type { Pruned } from "../runtime/models/index.js";
 import { type LoadedPlan, loadPlan } from "../runtime/plan/index.js";
+import type { DryRunReport } from "../runtime/report/index.js";
 import type { CutoverReport, RunReport } from "../runtime/results/index.js";
 import { connectors, type Environment } from "../runtime/sources/index.js";
 import { type Verification, type VerifyOptions, verifyPlan } from "../runtime/verify/index.js";
@@ -74,6 +77,22 @@ export function run(
   options: RunOptions = {},
 ): Promise<RunReport> {
   return runPlan(plan, request, withDefaults(plan, options));
+}
+
+/** Does all that a run would, and keeps nothing. The report's `exit` is 0 only if the run would succeed. */
+export async function dryRun(
+  plan: LoadedPlan,
+  request: DryRunRequest = {},
+  options: RunOptions = {},
+): Promise<DryRunReport> {
+  const { dryRunPlan } = await import("../runtime/dry-run/index.js");
+  return dryRunPlan(plan, request, withDefaults(plan, options));
+}
+
+/** Drops what ferryc keeps of a finished migration. Dead letters and ids go only with `yes`. */
+export async function clean(plan: LoadedPlan, request: CleanRequest = {}, options: RunOptions = {}): Promise<Cleaned> {
+  const { cleanPlan } = await import("../runtime/clean/index.js");
+  return cleanPlan(plan, request, withDefaults(plan, options));
 }
 
 /** The runs of a plan's migration, and one of them in full: by default the latest. */

@@ -19,7 +19,7 @@ const ORDER = [
   ...within("runtime/verify", "compare live ."),
   ...within("runtime", "load run/start run/phases"),
   ...within("runtime/schedule", ". local temporal"),
-  ...within("runtime", "execute follow"),
+  ...within("runtime", "execute dry-run clean follow"),
 
   ...within("compiler/syntax", "diagnostics yaml grammar"),
   "compiler/sql",

@@ -1,5 +1,6 @@
 import { explainPlan } from "../../compiler/flows/index.js";
 import { explainModels } from "../../compiler/models/plan/index.js";
+import { explainScripts } from "../../compiler/scripts/index.js";
 import { EXIT, printable } from "../../runtime/common/index.js";
 import { strategyOf } from "../../runtime/run/phases/index.js";
 import type { Command } from "../command.js";
@@ -17,6 +18,7 @@ export const command: Command<{ readonly plan?: string }> = {
     const { plan, sqlOf } = loaded;
     const text = [
       explainPlan(plan, sqlOf, strategyOf).trimEnd(),
+      ...(plan.scripts ? [explainScripts(plan.scripts, loaded.files)] : []),
       ...(plan.models ? [explainModels(plan.models)] : []),
     ].join("\n\n");
     // A plan holds no secret, and hiding a word that merely equals one would garble it.

@@ -1,6 +1,7 @@
 import { count } from "../../compiler/syntax/diagnostics/index.js";
 import { EXIT, printable, redact } from "../../runtime/common/index.js";
 import { type MigrationStatus, runStatus, type RunSummary } from "../../runtime/execute/index.js";
+import { tallyLines } from "../../runtime/report/index.js";
 import type { FlowReport, FollowStatus } from "../../runtime/results/index.js";
 import type { Command } from "../command.js";
 import { currentPlan, planOption } from "../current-plan.js";
@@ -93,6 +94,7 @@ function flowLines({ name, status, blockedBy, partitions, counts, rejections }: 
   const { read, written, filtered, rejected } = counts;
   return [
     `  ${name}: ${state}${progress}: ${read} read, ${written} written, ${filtered} filtered, ${rejected} rejected`,
+    ...tallyLines(counts).map((line) => `    ${printable(line)}`),
     ...rejections.map((group) => `    ${group.count} × ${printable(group.reason)}`),
   ];
 }

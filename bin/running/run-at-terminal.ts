@@ -1,7 +1,9 @@
 import type { ExitCode } from "../../runtime/common/index.js";
+import type { DryRunRequest } from "../../runtime/dry-run/index.js";
 import { runPlan, type RunRequest } from "../../runtime/execute/index.js";
 import type { LoadedPlan } from "../../runtime/plan/index.js";
 import { writeReports } from "../../runtime/report/index.js";
+import type { RunEvent, RunReport } from "../../runtime/results/index.js";
 import { openCluster } from "../../runtime/schedule/temporal/index.js";
 import type { Cli } from "../cli.js";
 import { locationFlags, withLocationFlags } from "../location-flags.js";
@@ -32,21 +34,43 @@ export async function runAtTerminal(
     const confirm = canAsk(cli) ? askYesOrNo : undefined;
     const how = { workDir: cli.workDir, signal, onEvent, confirm, schedule: cluster?.schedule };
     const report = await runPlan(plan, request, how).finally(stopProgress);
-    const reportPath = await saveReport(cli, "run", () => writeReports(report, cli.workDir));
-    cli.note("");
-    cli.result(summary(report, { reportPath, flags: locationFlags(cli, options) }, cli.paint), report);
-    cli.report(
-      report.problems.map(({ code, message, help }) => ({
-        severity: "error",
-        code,
-        message,
-        help: help && withLocationFlags(help, cli, options),
-      })),
-    );
-    return report.exit;
+    return showReport(cli, report, options);
   }
 
   return attend(cli, { options, notify, afterLeaving: "`ferryc resume` continues the run" }, (signal) =>
     runAndReport(signal).finally(() => cluster?.close()),
   );
+}
+
+/** The same for a dry run. */
+export async function dryRunAtTerminal(
+  cli: Cli,
+  plan: LoadedPlan,
+  request: DryRunRequest,
+  options: RunCommandOptions,
+): Promise<ExitCode> {
+  const { dryRunPlan } = await import("../../runtime/dry-run/index.js");
+  const progress = showProgress(cli);
+  const onEvent = (event: RunEvent): void =>
+    event.kind === "run-started" ? cli.note("starting a dry run") : progress.onEvent(event);
+  const notify = (message: string): void => onEvent({ kind: "notice", message });
+  return attend(cli, { options, notify, afterLeaving: "nothing is kept" }, async (signal) => {
+    const report = await dryRunPlan(plan, request, { workDir: cli.workDir, signal, onEvent }).finally(progress.stop);
+    return showReport(cli, report, options);
+  });
+}
+
+async function showReport(cli: Cli, report: RunReport, options: RunCommandOptions): Promise<ExitCode> {
+  const reportPath = await saveReport(cli, "run", () => writeReports(report, cli.workDir));
+  cli.note("");
+  cli.result(summary(report, { reportPath, flags: locationFlags(cli, options) }, cli.paint), report);
+  cli.report(
+    report.problems.map(({ code, message, help }) => ({
+      severity: "error",
+      code,
+      message,
+      help: help && withLocationFlags(help, cli, options),
+    })),
+  );
+  return report.exit;
 }

@@ -1,5 +1,5 @@
 import { counted, grouped, printable } from "../../runtime/common/index.js";
-import { flowState, verdictOf } from "../../runtime/report/index.js";
+import { dryRunOf, flowState, tallyLines, verdictOf } from "../../runtime/report/index.js";
 import type { Check, FlowReport, RunReport } from "../../runtime/results/index.js";
 import type { Paint } from "../paint.js";
 
@@ -18,17 +18,22 @@ interface Whereabouts {
 export function summary(report: RunReport, { reportPath, flags }: Whereabouts, paint: Paint): string {
   const { tone, headline, detail } = verdictOf(report);
   const rejected = report.flows.some(({ counts }) => counts.rejected > 0);
+  const dryRun = dryRunOf(report);
   const ending = [
+    ...(dryRun ? ["This was a dry run: nothing was kept."] : []),
     `${paint(TONES[tone], `${headline}.`)} ${detail}`,
-    ...(rejected
+    ...(rejected && !dryRun
       ? [`Rejected records are in the sink's _ferry_dlq; after a fix, \`ferryc replay${flags}\` loads them.`]
       : []),
     ...(reportPath === undefined ? [] : [`Report: ${reportPath}`]),
   ];
   const blocks = [
-    ...report.flows.map((flow) => flowLines(flow, paint)),
+    statementLines(dryRun?.statements ?? [], paint),
+    // A dry run has no dead letters in which to look the other reasons up.
+    ...report.flows.map((flow) => flowLines(flow, paint, dryRun ? Infinity : MOST_REASONS)),
     modelLines(report, paint),
     checkLines(report.checks, paint),
+    dryRun?.sample === undefined ? [] : [sampleLine(dryRun.sample)],
     ending,
   ];
   return paragraphs(blocks);
@@ -42,12 +47,26 @@ export function paragraphs(blocks: readonly (readonly string[])[]): string {
     .join("\n\n");
 }
 
-function flowLines(flow: FlowReport, paint: Paint): string[] {
+function statementLines(statements: readonly string[], paint: Paint): string[] {
+  const lines = statements.flatMap((statement) => {
+    // An action's reason follows its SQL.
+    const [sql = "", reason] = statement.split("\n-- ferryc: ");
+    return [...(reason === undefined ? [] : [`-- ${reason}`]), ...`${sql.replace(/;$/, "")};`.split("\n")];
+  });
+  const heading = paint("bold", "what the run would do to existing tables");
+  return lines.length > 0 ? [heading, ...lines.map((line) => `  ${printable(line)}`)] : [];
+}
+
+function sampleLine(size: number): string {
+  return `A sample of at most ${counted(size, "record")} of each flow: references (foreign keys and \`on_missing\`) and \`expect:\` were skipped.`;
+}
+
+function flowLines(flow: FlowReport, paint: Paint, mostReasons: number): string[] {
   const { name, source, sink, strategy, counts, rejections } = flow;
   const heading = `${paint("bold", name)}  ${paint(STATES[flow.status], flowState(flow))}  ${source} → ${sink}`;
   const how = paint("dim", `  ${strategy.name}: ${strategy.reason}`);
   if (flow.status !== "done" && counts.read === 0 && !counts.gone) return [heading, how];
-  const unlisted = rejections.slice(MOST_REASONS).reduce((sum, { count }) => sum + count, 0);
+  const unlisted = rejections.slice(mostReasons).reduce((sum, { count }) => sum + count, 0);
   const lines = [
     `${grouped(counts.read)} read = ${grouped(counts.written)} written + ${grouped(counts.filtered)} filtered + ${grouped(counts.rejected)} rejected`,
     ...(counts.gone ? [`${grouped(counts.gone)} gone from the source, and no longer in _ferry_dlq`] : []),
@@ -61,7 +80,8 @@ function flowLines(flow: FlowReport, paint: Paint): string[] {
       const what = target === null ? counted(count, "record") : `${counted(count, "row")} of ${target}`;
       return `filtered ${what}: ${predicate}`;
     }),
-    ...rejections.slice(0, MOST_REASONS).flatMap(({ reason, count, examples: [example] }) => {
+    ...tallyLines(counts),
+    ...rejections.slice(0, mostReasons).flatMap(({ reason, count, examples: [example] }) => {
       const heading = `rejected ${counted(count, "record")}: ${reason}`;
       if (example === undefined) return heading;
       const rest = example.error.startsWith(reason) ? example.error.slice(reason.length) : `: ${example.error}`;
@@ -77,7 +97,7 @@ export function modelLines({ models = [] }: Pick<RunReport, "models">, paint: Pa
   return lines.length > 0 ? [paint("bold", "models"), ...lines] : [];
 }
 
-/** Every assertion, and whatever else did not pass. */
+/** Every assertion and script, and whatever else did not pass. */
 export function checkLines(checks: readonly Check[], paint: Paint): string[] {
   if (checks.length === 0) return [];
   const styles = { passed: "green", failed: "red", warned: "yellow", skipped: "yellow" } as const;
@@ -85,7 +105,7 @@ export function checkLines(checks: readonly Check[], paint: Paint): string[] {
     const amount = checks.filter(({ status }) => status === wanted).length;
     return amount > 0 ? `${amount} ${wanted}` : [];
   });
-  const listed = checks.filter(({ kind, status }) => kind === "expect" || status !== "passed");
+  const listed = checks.filter(({ kind, status }) => kind === "expect" || kind === "script" || status !== "passed");
   return [
     `${paint("bold", "checks")}  ${tally.join(", ")}`,
     ...listed.flatMap(({ kind, flow, name, status, message, examples = [] }) => [

@@ -1,18 +1,35 @@
 import type { Client } from "pg";
 import { shorten } from "../apply/index.js";
 import { EXIT } from "../common/index.js";
-import type { PlanFlow } from "../plan/index.js";
+import type { Plan, PlanFlow } from "../plan/index.js";
 import { advisoryKey, begin } from "../postgres/index.js";
-import { type DeadLetter, foldRejected, type RejectedSum, sumRejected } from "../store/index.js";
+import { type DeadLetter, type ErrorLimits, foldRejected, type RejectedSum, sumRejected } from "../store/index.js";
 import { databaseOf, type FlowTask, type RunContext, StepError } from "../work/index.js";
 
 // Past this many done-records with rejections, a flow's are folded into one, so that summing them never gets slow.
 const MOST_SUMMED = 200;
 
-interface Limit {
+/** The most records that may be rejected, in one flow or in the whole run. */
+export interface Limit {
   readonly setting: "on_error" | "max_errors";
   readonly most: number;
   readonly scope: "flow" | "run";
+}
+
+/** The limits that a flow's rejections count against. Those of a `retry` take the place of the plan's. */
+export function limitsOf({ runtime }: Plan, flow: PlanFlow, { onError, maxErrors }: ErrorLimits = {}): Limit[] {
+  const run = { onError: onError ?? runtime.onError, maxErrors: maxErrors ?? runtime.maxErrors };
+  const own = {
+    onError: onError === undefined ? flow.runtime.onError : undefined,
+    maxErrors: maxErrors === undefined ? flow.runtime.maxErrors : undefined,
+  };
+  const limits: Limit[] = [];
+  if ((own.onError ?? run.onError) === "fail") {
+    limits.push({ setting: "on_error", most: 0, scope: own.onError ? "flow" : "run" });
+  }
+  if (own.maxErrors !== undefined) limits.push({ setting: "max_errors", most: own.maxErrors, scope: "flow" });
+  if (run.maxErrors !== undefined) limits.push({ setting: "max_errors", most: run.maxErrors, scope: "run" });
+  return limits;
 }
 
 /** The rejection that a failure names. */
@@ -36,18 +53,7 @@ export class ErrorBudget {
     this.#flow = flow;
     // A record that is bad now may be mended before the cutover, which is when the limits are enforced.
     if (task.after) return;
-    const { onError, maxErrors } = task.run.errorLimits ?? {};
-    const planned = context.loaded.plan.runtime;
-    const run = { onError: onError ?? planned.onError, maxErrors: maxErrors ?? planned.maxErrors };
-    const own = {
-      onError: onError === undefined ? flow.runtime.onError : undefined,
-      maxErrors: maxErrors === undefined ? flow.runtime.maxErrors : undefined,
-    };
-    if ((own.onError ?? run.onError) === "fail") {
-      this.#limits.push({ setting: "on_error", most: 0, scope: own.onError ? "flow" : "run" });
-    }
-    if (own.maxErrors !== undefined) this.#limits.push({ setting: "max_errors", most: own.maxErrors, scope: "flow" });
-    if (run.maxErrors !== undefined) this.#limits.push({ setting: "max_errors", most: run.maxErrors, scope: "run" });
+    this.#limits.push(...limitsOf(context.loaded.plan, flow, task.run.errorLimits));
   }
 
   /** The most that a partition could reject if it were the only one. */

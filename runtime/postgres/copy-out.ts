@@ -1,11 +1,17 @@
 import { addAbortSignal, Readable } from "node:stream";
 import type { Client } from "pg";
+import { sqlState } from "./errors.js";
 
 const COPY_DATA = "d".charCodeAt(0);
 const HEADER_BYTES = 5;
 /** The server writes 8 KiB at a time, and each piece passed on costs its reader a write of its own. */
 const PIECE_BYTES = 256 * 1024;
 const READ_AHEAD_BYTES = 1024 * 1024;
+
+/** One that has no socket of its own. */
+interface CopyingClient {
+  copyOut(statement: string): AsyncIterable<Buffer>;
+}
 
 /**
  * The bytes of one `COPY … TO STDOUT`, read no faster than they are taken. It throws rather than end early. A client
@@ -16,6 +22,7 @@ const READ_AHEAD_BYTES = 1024 * 1024;
  */
 export async function* copyOut(client: Client, statement: string, signal: AbortSignal): AsyncGenerator<Buffer> {
   signal.throwIfAborted();
+  if ("copyOut" in client) return yield* (client as CopyingClient).copyOut(statement);
   const socket = client.connection.stream;
   const drivers = socket.listeners("data") as ((bytes: Buffer) => void)[];
   const output = new Readable({ highWaterMark: READ_AHEAD_BYTES, read: () => void socket.resume() });
@@ -41,7 +48,11 @@ export async function* copyOut(client: Client, statement: string, signal: AbortS
       flush();
       output.push(null);
     },
-    (error: Error) => output.destroy(error),
+    (error: Error) => {
+      // After the server's own error, the connection is still in step.
+      ended = sqlState(error) !== undefined;
+      output.destroy(error);
+    },
   );
   try {
     yield* addAbortSignal(signal, output);

@@ -13,3 +13,4 @@ export { quoteName, quoteRelation, quoteText } from "./quote.js";
 export { RolledBackSession, withRolledBack } from "./rolled-back-session.js";
 export { begin, localSettings, transaction, type TransactionOptions, withClient } from "./transaction.js";
 export { readValueForms, type ValueForms } from "./value-forms.js";
+export type { StatementWatcher } from "./nested-client.js";

@@ -1,8 +1,10 @@
 import { EventEmitter } from "node:events";
+import type { Writable } from "node:stream";
+import { finished } from "node:stream/promises";
 import type { Client, QueryResult, Submittable } from "pg";
 
-const BEGIN = /^BEGIN(?: TRANSACTION)?(?: ISOLATION LEVEL \w+ \w+)?( READ ONLY)?(?:;|$)/i;
-const END = /^(COMMIT|ROLLBACK);?$/i;
+export const BEGIN = /^BEGIN(?: TRANSACTION)?(?: ISOLATION LEVEL \w+ \w+)?( READ ONLY)?(?:;|$)/i;
+export const END = /^(COMMIT|ROLLBACK);?$/i;
 const START = "SAVEPOINT _ferry_transaction";
 const RELEASE = "RELEASE _ferry_transaction";
 const UNDO = `ROLLBACK TO _ferry_transaction; ${RELEASE}`;
@@ -23,10 +25,14 @@ export interface OuterTransaction {
   readonly client: Client;
   /** The statements that give every setting the value that it has between two nested transactions. */
   readonly resetSettings: string;
-  /** Throws once the transaction has ended, after which a statement would commit by itself. */
-  assertOpen(): void;
+  /** Gives `work` the connection to itself. It throws once the transaction has ended, when a statement would commit. */
+  use<T>(work: () => Promise<T>): Promise<T>;
 }
 
+/** Is given each statement that has succeeded. What it returns is called if that statement's transaction commits. */
+export type StatementWatcher = (statement: string) => (() => void) | undefined;
+
+type Copy = Submittable & Writable;
 type Callback = (error: unknown, result?: unknown) => void;
 type Statement = string | { readonly text: string };
 
@@ -36,17 +42,20 @@ type Statement = string | { readonly text: string };
  */
 export class NestedClient extends EventEmitter {
   readonly #outer: OuterTransaction;
+  readonly #watch: StatementWatcher | undefined;
+  readonly #onCommit: (() => void)[] = [];
   #transaction: "none" | "read only" | "read write" = "none";
   /** Statements are sent one at a time, since what each becomes depends on those before it. */
   #queue: Promise<unknown> = Promise.resolve();
   #ending: Promise<void> | undefined;
 
-  constructor(outer: OuterTransaction) {
+  constructor(outer: OuterTransaction, watch?: StatementWatcher) {
     super();
+    this.#watch = watch;
     this.#outer = outer;
   }
 
-  query(statement: Statement | Submittable, values?: unknown[] | Callback): unknown {
+  query(statement: Statement | Copy, values?: unknown[] | Callback): unknown {
     if (typeof statement === "object" && "submit" in statement) return this.#submit(statement);
     if (typeof values !== "function") return this.#inTurn(() => this.#perform(statement, values));
     return void this.#inTurn(() => this.#perform(statement)).then((result) => values(null, result), values);
@@ -75,29 +84,40 @@ export class NestedClient extends EventEmitter {
     return result;
   }
 
-  /** A `COPY`, which its caller waits for before it sends anything else. */
-  #submit(stream: Submittable): Submittable {
-    if (this.#ending) throw new Error("Connection terminated");
+  /** A `COPY … FROM STDIN`, which takes no data until it has been sent. */
+  #submit(copy: Copy): Copy {
     if (this.#transaction === "none") throw new Error("a nested client copies only in a transaction");
-    this.#outer.assertOpen();
-    return this.#outer.client.query(stream);
+    const send = async (): Promise<void> => {
+      if (!copy.destroyed) await finished(this.#outer.client.query(copy)).catch(() => this.#hearStatus());
+    };
+    this.#inTurn(() => this.#outer.use(send)).catch((error: Error) => copy.emit("error", error));
+    return copy;
   }
 
-  async #send(statement: Statement, values?: unknown[]): Promise<QueryResult> {
-    this.#outer.assertOpen();
-    const { client } = this.#outer;
-    return client.query(statement, values).catch(async (error: unknown) => {
-      // The driver gives an error before it has heard whether the transaction is still open.
-      await client.query("").catch(() => {});
-      throw error;
-    });
+  #send(statement: Statement, values?: unknown[]): Promise<QueryResult> {
+    return this.#outer.use(() =>
+      this.#outer.client.query(statement, values).catch(async (error: unknown) => {
+        await this.#hearStatus();
+        throw error;
+      }),
+    );
+  }
+
+  /** The driver gives an error before it has heard what has become of the transaction. */
+  async #hearStatus(): Promise<void> {
+    await this.#outer.client.query("").catch(() => {});
   }
 
   async #perform(statement: Statement, values?: unknown[]): Promise<unknown> {
     const text = typeof statement === "string" ? statement : statement.text;
     const end = END.exec(text)?.[1];
     if (end) return { command: await this.#finish(end.toUpperCase()), rows: [], rowCount: null, fields: [] };
-    if (this.#transaction !== "none") return this.#send(statement, values);
+    if (this.#transaction !== "none") {
+      const result = await this.#send(statement, values);
+      const onCommit = this.#watch?.(text);
+      if (onCommit) this.#onCommit.push(onCommit);
+      return result;
+    }
 
     const [begin, readOnly] = BEGIN.exec(text) ?? [];
     await this.#send(START);
@@ -123,11 +143,13 @@ export class NestedClient extends EventEmitter {
     const transaction = this.#transaction;
     if (transaction === "none") return command;
     this.#transaction = "none";
+    const onCommit = this.#onCommit.splice(0);
     if (command === "ROLLBACK") return this.#send(UNDO).then(() => command);
     // Undoing a transaction that only read frees its locks. The `SELECT` fails if an earlier statement has.
     const commit = `SET CONSTRAINTS ALL IMMEDIATE; DISCARD TEMP; ${this.#outer.resetSettings}; ${RELEASE}`;
     try {
       await this.#send(transaction === "read only" ? `SELECT; ${UNDO}` : commit);
+      for (const tell of onCommit) tell();
       return command;
     } catch (error) {
       await this.#send(UNDO).catch(() => this.#outer.client.end());

@@ -1,8 +1,10 @@
 import { randomBytes } from "node:crypto";
+import pLimit from "p-limit";
 import type { Client } from "pg";
 import { EXIT, FerryError } from "../common/index.js";
-import { NestedClient, type OuterTransaction } from "./nested-client.js";
+import { NestedClient, type OuterTransaction, type StatementWatcher } from "./nested-client.js";
 import { quoteText } from "./quote.js";
+import { ReadingClient } from "./reading-client.js";
 import { begin } from "./transaction.js";
 
 /** What a session needs of a `Database`. */
@@ -49,7 +51,13 @@ export class RolledBackSession {
   private constructor(name: string, client: Client, resetSettings: string, options: RolledBackOptions) {
     this.#name = name;
     this.#options = options;
-    this.#outer = { client, resetSettings, assertOpen: () => this.#assertOpen() };
+    const oneAtATime = pLimit(1);
+    const use = <T>(work: () => Promise<T>): Promise<T> =>
+      oneAtATime(() => {
+        this.#assertOpen();
+        return work();
+      });
+    this.#outer = { client, resetSettings, use };
     client.once("end", () => this.#lose());
     options.signal?.addEventListener("abort", this.#hangUp, { once: true });
   }
@@ -75,13 +83,18 @@ export class RolledBackSession {
   }
 
   /** The database, with this session for its one connection. Several schemas of one database can share a session. */
-  lendTo<D extends Connectable>(database: D): D {
+  lendTo<D extends Connectable>(database: D, watch?: StatementWatcher): D {
     return Object.assign(Object.create(database) as D, {
       embedded: true,
-      connect: () => this.#connect(),
+      connect: () => this.#connect(watch),
       release: (client: Client) => client.end(),
       close: async () => {},
     });
+  }
+
+  /** A client that reads what the session has written, without waiting for its turn. */
+  reader(): Client {
+    return new ReadingClient(this.#outer) as unknown as Client;
   }
 
   /** Rolls everything back. Its locks are free once this returns. */
@@ -94,9 +107,9 @@ export class RolledBackSession {
     await client.end();
   }
 
-  async #connect(): Promise<Client> {
+  async #connect(watch?: StatementWatcher): Promise<Client> {
     const turn = this.#vacated;
-    const client = new NestedClient(this.#outer);
+    const client = new NestedClient(this.#outer, watch);
     this.#vacated = Promise.all([turn, new Promise((resolve) => client.once("end", resolve))]);
     await turn;
     try {
@@ -109,8 +122,7 @@ export class RolledBackSession {
   }
 
   #assertOpen(): void {
-    if (this.#outer.client.getTransactionStatus() === "I") this.#lose();
-    this.#options.signal?.throwIfAborted();
+    if (this.#outer.client.getTransactionStatus() === "I" || this.#options.signal?.aborted) this.#lose();
     if (this.#state !== "open") throw this.#lostError();
   }
 

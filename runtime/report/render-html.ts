@@ -1,6 +1,8 @@
 import { templates } from "#generated/templates-report.js";
 import { grouped, printable } from "../common/index.js";
 import type { Check, FlowReport, RunReport } from "../results/index.js";
+import { dryRunOf } from "./dry-run-report.js";
+import { tallyLines } from "./tally-lines.js";
 import { flowState, verdictOf } from "./verdict.js";
 
 const CHECK_KINDS: Readonly<Record<Check["kind"], string>> = {
@@ -15,6 +17,7 @@ const CHECK_KINDS: Readonly<Record<Check["kind"], string>> = {
   trigger: "Trigger",
   source: "Source",
   reader: "Reader",
+  script: "Script",
   budget: "Rejected records",
 };
 
@@ -22,13 +25,16 @@ const CHECK_KINDS: Readonly<Record<Check["kind"], string>> = {
 export function renderHtml(report: RunReport): string {
   const checks = report.checks.map(checkView);
   const others = checks.filter(({ assertion }) => !assertion);
+  const dryRun = dryRunOf(report);
   return templates["report.html"]({
     ...report,
     verdict: verdictOf(report),
+    isDryRun: dryRun !== undefined,
+    statements: dryRun?.statements ?? [],
     started: `${report.startedAt.slice(0, 19).replace("T", " ")} UTC`,
     problems: report.problems.map(({ code, message, help }) => ({ code, message, help: help ?? "" })),
     failed: checks.filter(({ status }) => status === "failed"),
-    flows: report.flows.map(flowView),
+    flows: report.flows.map((flow) => ({ ...flowView(flow), isDryRun: dryRun !== undefined })),
     models: (report.models ?? []).map((model) => ({ ...model, rows: grouped(model.rows) })),
     assertions: checks.filter(({ assertion }) => assertion),
     checks: others,
@@ -76,6 +82,7 @@ function flowView(flow: FlowReport): object {
       what: target === null ? "records" : `rows of ${target}`,
       count: grouped(count),
     })),
+    tallies: tallyLines(counts).map(printable),
     rejections: flow.rejections.map(({ reason, count, examples }) => ({
       reason: printable(reason),
       count: grouped(count),

@@ -1,5 +1,6 @@
 import { counted, duration, grouped } from "../common/index.js";
 import { addCounts, type FlowReport, NO_COUNTS, type RunReport } from "../results/index.js";
+import { dryRunOf } from "./dry-run-report.js";
 
 /** How a run ended, in the words that both the summary and the HTML report use. */
 export interface Verdict {
@@ -9,6 +10,19 @@ export interface Verdict {
 }
 
 export function verdictOf(report: RunReport): Verdict {
+  const verdict = asRun(report);
+  const dryRun = dryRunOf(report);
+  if (!dryRun || report.outcome === "interrupted") return verdict;
+  const subject = dryRun.sample === undefined ? "The run" : "A run of this sample";
+  const ending = {
+    done: verdict.headline.replace("Done", "would succeed"),
+    check_failed: `would fail: ${verdict.headline}`,
+    unfinished: "would stop unfinished",
+  }[report.outcome];
+  return { ...verdict, headline: `${subject} ${ending}` };
+}
+
+function asRun(report: RunReport): Verdict {
   const { read, written, filtered, rejected, gone } = report.flows
     .map(({ counts }) => counts)
     .reduce(addCounts, NO_COUNTS);

@@ -2,11 +2,15 @@ import { mkdir } from "node:fs/promises";
 import { join } from "node:path";
 import { redactedJson, writePrivateFile } from "../common/index.js";
 import type { RunReport } from "../results/index.js";
+import { dryRunOf } from "./dry-run-report.js";
 import { renderHtml } from "./render-html.js";
 
-/** Writes `report.json` and `report.html` under `<workDir>/runs/<id>/`, and gives the path of the second. */
+/**
+ * Writes `report.json` and `report.html` under `<workDir>/runs/<id>/`, or for a dry run `<workDir>/dry-run/`, and gives
+ * the path of the second.
+ */
 export async function writeReports(report: RunReport, workDir: string): Promise<string> {
-  const directory = join(workDir, "runs", report.run);
+  const directory = dryRunOf(report) ? join(workDir, "dry-run") : join(workDir, "runs", report.run);
   const json = redactedJson(report, 2);
   const page = join(directory, "report.html");
   await mkdir(directory, { recursive: true });

@@ -75,6 +75,7 @@ export interface Check {
     | "trigger"
     | "source"
     | "reader"
+    | "script"
     | "budget";
   readonly flow?: string;
   /** The flow, table, constraint or assertion that was checked. */

@@ -5,6 +5,6 @@ export type { Confirm } from "./confirm-fresh.js";
 export { refuseFollowed } from "./followed-sinks.js";
 export { isLocked, lockMigration, type MigrationLock } from "./migration-lock.js";
 export { checkResumable, checkSameEnds, findRun, mapsAlike, nothingToDo } from "./reopen-run.js";
-export { behindReplays, lastLoadOf, readersOf } from "./run-history.js";
+export { behindReplays, hasWrongRows, lastLoadOf, readersOf, unfinishedRunOf } from "./run-history.js";
 export { modelsConnection, runModels, warehouseOf } from "./run-models.js";
 export { brokenSnapshot, snapshotName, unprovedFlows } from "./source-proof.js";
