@@ -213,3 +213,18 @@ unmapped: [$._load_id, $._ingested_at, $._source_row_id]\n`,
     });
   });
 });
+
+test("each case runs the scripts anew, in the schema that they name", async () => {
+  const project = createProject({
+    ...SHOP,
+    "ferry/connections.yaml": SHOP["ferry/connections.yaml"].replace(/, schema: "[^"]*"/, ""),
+    "ferry/sql/before/1.sql": "CREATE ROLE clerk; CREATE VIEW public.greeting AS SELECT 'hello' AS word",
+    "ferry/sql/after/1.sql": `CREATE VIEW public.names AS SELECT name FROM public.customers;
+      GRANT SELECT ON public.names TO clerk, auditor`,
+    "ferry/tests/one/app.crm.customers.json": '{"id": 1, "name": "ann", "status": "open"}',
+    "ferry/tests/two/app.crm.customers.json": '{"id": 2, "name": "bo", "status": "open"}',
+  });
+  expect(await project.ferryc("test --update")).toMatchObject({ exit: 0 });
+  const names = ["one", "two"].map((name) => project.read(`ferry/tests/${name}/expected/warehouse.names.json`));
+  expect(names).toEqual(['{"name":"ANN"}\n', '{"name":"BO"}\n']);
+});

@@ -40,6 +40,11 @@ const RULES: readonly Rule[] = [
     help: RUN_IT_YOURSELF,
   },
   {
+    words: /^(prepare|listen) |^declare .* with hold for /,
+    message: "what this statement makes would outlast the script, and even a rollback",
+    help: "do without it",
+  },
+  {
     words: /^copy (.* )?(from|to) std(in|out)( |$)/,
     message: "a script cannot pass rows to `COPY`, or take them from it",
     help: "load rows with a flow, or write them as `INSERT` statements",

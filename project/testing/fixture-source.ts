@@ -1,5 +1,5 @@
 import type { Client } from "pg";
-import type { PlanInput, RowInput, Step } from "../../runtime/plan/index.js";
+import type { LoadedPlan, PlanInput, RowInput, Step } from "../../runtime/plan/index.js";
 import { copyOut } from "../../runtime/postgres/index.js";
 import { documentSource } from "../../runtime/records/documents/index.js";
 import { type Chunk, chunkMaker, type Source } from "../../runtime/records/index.js";
@@ -21,10 +21,14 @@ const NEVER = new AbortController().signal;
 type SqlOf = (step: Step) => string;
 
 /** A table's rows through the plan's own `extract`, held in memory. None if it is empty or does not exist yet. */
-export async function rowChunk(client: Client, input: RowInput, sqlOf: SqlOf): Promise<Chunk | undefined> {
-  const relation = await readRelation(client, [tableOf(input.connection, input.relation)]);
+export async function rowChunk(
+  client: Client,
+  input: RowInput,
+  { plan, sqlOf }: LoadedPlan,
+): Promise<Chunk | undefined> {
+  const relation = await readRelation(client, [tableOf(plan, input.connection, input.relation)]);
   if (!relation) return undefined;
-  const extract = queryIn(schemaOf(input.connection), input, sqlOf(input.extract));
+  const extract = queryIn(schemaOf(plan, input.connection), input, sqlOf(input.extract));
   const stream = copyOut(client, `COPY (\n${extract}${keyOrder(input)}\n) TO STDOUT (FORMAT binary)`, NEVER);
   for await (const batch of rowBatches(stream, ONE_CHUNK)) {
     const values = Array.from({ length: batch.size }, (_, row) => batch.values(row));

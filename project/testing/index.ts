@@ -7,3 +7,4 @@ export { planUnderTest } from "./plan-under-test.js";
 export { FAILED_CHECKS } from "./result-files.js";
 export { runCase, type TestBench } from "./run-case.js";
 export { testEntities } from "./test-entities.js";
+export { extensionsOf } from "./script-needs.js";

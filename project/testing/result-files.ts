@@ -21,15 +21,15 @@ interface Ran {
 
 /** All that a run left, as the sorted JSON lines of each file of `expected/`. */
 export async function resultFiles(client: Client, ran: Ran): Promise<Map<string, readonly string[]>> {
-  const connections = new Map(ran.plan.connections.map(({ name }) => [schemaOf(name), name]));
+  const connections = new Map(ran.plan.connections.map(({ name }) => [schemaOf(ran.plan, name), name]));
   const fixtures = new Set(
     [...ran.entities.values()]
       .filter((entity) => entity.readByModels)
-      .map(({ connection, relation }) => quoteRelation(tableOf(connection, relation))),
+      .map(({ connection, relation }) => quoteRelation(tableOf(ran.plan, connection, relation))),
   );
   const { rows: tables } = await client.query<{ schema: string; name: string }>(
     `SELECT nspname AS schema, relname AS name FROM pg_class JOIN pg_namespace ON pg_namespace.oid = relnamespace
-     WHERE relkind IN ('r', 'p', 'v', 'm') AND ${IS_TEST_SCHEMA} AND nspname !~ '^_ferry_' ORDER BY 1, 2`,
+     WHERE relkind IN ('r', 'p', 'v', 'm') AND relispopulated AND ${IS_TEST_SCHEMA} AND nspname !~ '^_ferry_' ORDER BY 1, 2`,
   );
   const files = new Map<string, readonly string[]>();
   const rejected: string[] = [];

@@ -15,8 +15,9 @@ import { createFixtureTable } from "./fixture-table.js";
 import type { TestCase } from "./fixtures.js";
 import { CREATE_FILTERED_TABLE } from "./plan-under-test.js";
 import { resultFiles } from "./result-files.js";
+import { withStandInRoles } from "./script-needs.js";
 import type { TestEntity } from "./test-entities.js";
-import { dropSchemas, schemaOf, tableOf } from "./test-schemas.js";
+import { emptyDatabase, schemaOf, tableOf } from "./test-schemas.js";
 
 /** Every test is this run, so that `_load_id` and `_ingested_at` are the same each time. */
 const RUN = { id: "test", startedAt: "2000-01-01T00:00:00.000Z" };
@@ -38,7 +39,7 @@ type Chunks = Map<PlanInput, Chunk | undefined>;
 export async function runCase(bench: TestBench, testCase: TestCase): Promise<CaseResult> {
   const { database, loaded, entities } = bench;
   await withClient(database, async (client) => {
-    await dropSchemas(client);
+    await emptyDatabase(client);
     await client.query(CREATE_FILTERED_TABLE);
   });
   const chunks: Chunks = new Map();
@@ -49,7 +50,9 @@ export async function runCase(bench: TestBench, testCase: TestCase): Promise<Cas
   try {
     const connections = testConnections(bench, chunks);
     const state = fileStore(workDir, loaded.plan.name);
-    const report = await runPlan(loaded, { kind: "run", as: RUN }, { workDir, connections, state });
+    const report = await withStandInRoles(database, () =>
+      runPlan(loaded, { kind: "run", as: RUN }, { workDir, connections, state }),
+    );
     const files = await withClient(database, (client) =>
       transaction(client, "public", () => resultFiles(client, { plan: loaded.plan, entities, chunks, report })),
     );
@@ -69,14 +72,14 @@ async function readFixtures(bench: TestBench, { fixtures }: TestCase, chunks: Ch
     const lines = fixtures.get(entity.name) ?? [];
     for (const input of entity.inputs) chunks.set(input, undefined);
     if (entity.shape === "documents" || (lines.length === 0 && !entity.readByModels)) continue;
-    const table = tableOf(entity.connection, entity.relation);
+    const table = tableOf(plan, entity.connection, entity.relation);
     await withClient(bench.database, (client) => {
       const fill = async () => {
         diagnostics.push(...(await createFixtureTable(client, table, entity, lines)));
-        for (const input of entity.inputs) chunks.set(input, await rowChunk(client, input, sqlOf));
+        for (const input of entity.inputs) chunks.set(input, await rowChunk(client, input, bench.loaded));
       };
       // Two connections may each have a table of this schema and name.
-      return transaction(client, schemaOf(entity.connection), fill, { rollBack: !entity.readByModels });
+      return transaction(client, schemaOf(plan, entity.connection), fill, { rollBack: !entity.readByModels });
     });
   }
   return diagnostics;
@@ -87,11 +90,11 @@ function testConnections({ database, loaded }: TestBench, chunks: Chunks): RunCo
   const declared = new Connections(loaded.plan.connections, { directory: loaded.directory, env: {} });
   const written = loaded.plan.flows.flatMap(inputsOf).filter(isWrittenByPlan);
   async function readWritten(connection: string): Promise<void> {
-    const schema = schemaOf(connection);
+    const schema = schemaOf(loaded.plan, connection);
     for (const input of written) {
       if (input.connection !== connection || input.shape !== "rows") continue;
       const chunk = await withClient(database, (client) =>
-        transaction(client, schema, () => rowChunk(client, input, loaded.sqlOf)),
+        transaction(client, schema, () => rowChunk(client, input, loaded)),
       );
       chunks.set(input, chunk);
     }
@@ -99,6 +102,6 @@ function testConnections({ database, loaded }: TestBench, chunks: Chunks): RunCo
   return {
     connector: (name) => declared.connector(name),
     source: async (name) => fixtureSource(chunks, () => readWritten(name)),
-    database: async (name) => ({ ...database, name, schema: schemaOf(name), identity: async () => name }),
+    database: async (name) => ({ ...database, name, schema: schemaOf(loaded.plan, name), identity: async () => name }),
   };
 }

@@ -3,6 +3,7 @@ import type { Plan } from "../plan/index.js";
 import type { Outcome, RunEvent, RunReport } from "../results/index.js";
 import { committedWorks, flowReports, restoreRun, RunPhases, strategyOf } from "../run/phases/index.js";
 import type { FlowProblems, Scheduler } from "../schedule/index.js";
+import { SCRIPT_FAILED } from "../scripts/index.js";
 import { isFinished, type RunRecord, type StateStore } from "../store/index.js";
 import { flowOf, plainProblem, RETRY_LIMITS, type RunContext, withRetries } from "../work/index.js";
 
@@ -74,12 +75,14 @@ export async function continueRun(context: RunContext, attempt: Attempt): Promis
     context.signal.aborted && !(context.signal.reason instanceof FerryError) ? "interrupted" : "unfinished";
   const outcome = run.status === "done" || run.status === "check_failed" ? run.status : stopped;
   const reports = flowReports(plan, run, ledger.records, new Set(flowProblems.keys()));
+  const failedScript = [...flowProblems.values(), ...problems].find(({ code }) => code === SCRIPT_FAILED);
+  const exit = failedScript?.exit ?? EXITS[outcome];
   if (outcome === stopped) {
     const next = reports.some(({ partitions }) => partitions.failed > 0) ? "retry" : "resume";
     const message = `run ${run.id} is ${outcome}; nothing is half-written`;
     problems.push({
       code: "F0600",
-      exit: EXITS[outcome],
+      exit,
       message,
       help: `continue it with \`ferryc ${next} ${run.id}\``,
     });
@@ -91,13 +94,13 @@ export async function continueRun(context: RunContext, attempt: Attempt): Promis
     configHash: run.configHash,
     command,
     outcome,
-    exit: EXITS[outcome],
+    exit,
     startedAt: run.startedAt,
     endedAt: new Date().toISOString(),
     seconds: Math.round(performance.now() - attempt.began) / 1000,
     flows: reports,
     models: run.models,
-    checks: run.checks ?? [],
+    checks: [...(run.scriptChecks ?? []), ...(run.checks ?? [])],
     problems: [...flowProblems.values(), ...problems],
     notices: [...notices],
   };

@@ -3,6 +3,7 @@ import type { PlanFlow } from "../plan/index.js";
 import { withClient } from "../postgres/index.js";
 import type { Check, RunReport } from "../results/index.js";
 import { behindReplays, type NewRun } from "../run/start/index.js";
+import { isFailedScript } from "../scripts/index.js";
 import { describeTargets, rolledBack } from "../sink/index.js";
 import { DeadLetters, type RunRecord } from "../store/index.js";
 import { flowMatches, verifyFlow } from "../verify/index.js";
@@ -116,11 +117,18 @@ export async function reachReaders(replayed: RunReport, { context, runs, reloada
     }
     if (why !== undefined) for (const each of names) fail(each, why, command);
   }
-  if (behind.models && report.outcome === "done") {
+  if ((behind.models || modelsAwaitScript(context, runs)) && report.outcome === "done") {
     const why = await runAgain({ kind: "run", modelsOnly: true });
     if (why !== undefined) fail("models", why, "--models");
   }
   return report;
+}
+
+/** Whether a script's failure kept the latest run of the whole plan from building its models. */
+function modelsAwaitScript({ loaded }: RunContext, runs: readonly RunRecord[]): boolean {
+  const last = runs.findLast(({ kind, buildsModels }) => kind === "run" && buildsModels);
+  const wereLeft = last?.models === undefined && (last?.checks?.some(isFailedScript) ?? false);
+  return wereLeft && runs.at(-1)?.buildsModels === true && loaded.plan.models?.connection !== undefined;
 }
 
 /** Neighbours that can be loaded by one run, as tables that refer to each other must be. Any other is alone. */

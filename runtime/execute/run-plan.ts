@@ -1,6 +1,6 @@
 import { setMaxListeners } from "node:events";
 import { EXIT, FerryError } from "../common/index.js";
-import { amendPlan, type LoadedPlan, loadPlan, loadStoredPlan, type Plan } from "../plan/index.js";
+import { amendPlan, type LoadedPlan, loadPlan, loadStoredPlan, type Plan, scriptsOf } from "../plan/index.js";
 import type { RunEvent, RunReport } from "../results/index.js";
 import {
   beginRun,
@@ -16,6 +16,7 @@ import {
   nothingToDo,
   readersOf,
   refuseFollowed,
+  reopenScripts,
 } from "../run/start/index.js";
 import { scheduleLocally } from "../schedule/local/index.js";
 import { Connections, type Environment } from "../sources/index.js";
@@ -125,17 +126,18 @@ export async function runPlan(today: LoadedPlan, request: RunRequest, options: R
     await step(() => lock(seen.flows, modelsConnection(context.loaded.plan, seen)));
     if (options.followerHolds === undefined) await step(() => refuseFollowed(context, seen.flows));
     // Whoever held the lock may have taken the run further.
-    const found = await find();
+    const stored = await find();
+    const runs = await step(() => state.runs());
+    const { run: found, notices } = await step(() => reopenScripts(context, stored, runs, scriptsOf(today)));
     if (!found.checks) await step(() => checkSameEnds(context, found));
-    if (isFinished(found)) return { run: found, notices: nothingToDo(found, await step(() => state.runs())) };
-    if (!limitsGiven) return { run: found, notices: [] };
+    if (isFinished(found)) return { run: found, notices: nothingToDo(found, runs) };
     const limits = {
       onError: onError ?? found.errorLimits?.onError,
       maxErrors: maxErrors ?? found.errorLimits?.maxErrors,
     };
-    const run = { ...found, configHash: plan.config_hash, errorLimits: limits };
-    await step(() => state.updateRun(run));
-    return { run, notices: [] };
+    const run = limitsGiven ? { ...found, configHash: plan.config_hash, errorLimits: limits } : found;
+    if (run !== stored) await step(() => state.updateRun(run));
+    return { run, notices };
   }
 
   try {

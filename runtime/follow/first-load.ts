@@ -2,7 +2,7 @@
 import { flowHash, followSink, type Logs, onSink } from "../changes/index.js";
 import { EXIT, FerryError } from "../common/index.js";
 import { type RunOptions, runPlan } from "../execute/index.js";
-import { amendPlan, loadStoredPlan } from "../plan/index.js";
+import { amendPlan, loadStoredPlan, withScriptsOf } from "../plan/index.js";
 import { withClient } from "../postgres/index.js";
 import type { RunReport } from "../results/index.js";
 import { abandonSink } from "../sink/index.js";
@@ -17,6 +17,7 @@ import {
 } from "../store/index.js";
 import { flowOf, sinkOf, withRetries } from "../work/index.js";
 import type { FirstLoad } from "./plan-start.js";
+import { tellOfScripts } from "./follower-scripts.js";
 import { persistently, type Session } from "./session.js";
 import { startLogs } from "./start-logs.js";
 
@@ -55,7 +56,7 @@ export async function beginLoad(
 export async function resumeLoad(session: Session, run: RunRecord): Promise<void> {
   const today = session.loaded;
   const files = await withRetries(session, () => session.state.planFiles(run.id));
-  const stored = amendPlan(loadStoredPlan(files, today), { runtime: today.plan.runtime });
+  const stored = amendPlan(withScriptsOf(today, loadStoredPlan(files, today)), { runtime: today.plan.runtime });
   await finishLoad(session, await runPlan(stored, { kind: "retry", run: run.id }, runOptions(session)));
 }
 
@@ -100,6 +101,7 @@ async function recordBeginning(
 
 async function finishLoad(session: Session, report: RunReport): Promise<void> {
   session.signal.throwIfAborted();
+  tellOfScripts(session, report.checks);
   const failed = report.checks.find(({ status }) => status === "failed");
   if (failed) {
     const message = `the load cannot be followed: ${failed.name}: ${failed.message}`;

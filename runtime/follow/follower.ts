@@ -10,6 +10,7 @@ import { askSource, flowOf, inspectFlows, sinkOf, withRetries } from "../work/in
 import { Applier } from "./applier.js";
 import { cutOverLoads } from "./end-runs.js";
 import { beginLoad, resumeLoad } from "./first-load.js";
+import { catchUpScripts, runLoadedScripts } from "./follower-scripts.js";
 import { type FollowRequest, planFirstLoad, refuseKeyless } from "./plan-start.js";
 import {
   briefly,
@@ -101,6 +102,7 @@ async function start(session: Session, database: Database, request: FollowReques
     keepUp(session, logs, tasks);
   };
   if (load.kind === "begin") return beginLoad(session, load, { logs, sink, yes: request.yes, onCapturable });
+  if (load.kind === "none" && following) await catchUpScripts(session, following);
   await startLogs(session, logs, []);
   await onCapturable();
   if (load.kind === "resume") await resumeLoad(session, load.run);
@@ -122,6 +124,7 @@ function keepUp(session: Session, logs: Logs, tasks: Tasks): void {
   };
   const retention = new Map<string, Retention>();
   tasks.add(apply());
+  tasks.add(runLoadedScripts(session, logs));
   tasks.add(watchSources(session, logs, retention));
   if (session.options.onEvent) tasks.add(reportStatus(session, retention));
 }

@@ -12,10 +12,11 @@ import {
 } from "../changes/index.js";
 import { EXIT, FerryError } from "../common/index.js";
 import { shownChecks } from "../letters/index.js";
-import type { PlanFlow } from "../plan/index.js";
+import { type PlanFlow, type Script, scriptsOf } from "../plan/index.js";
 import { withClient } from "../postgres/index.js";
 import type { Check, CutoverReport } from "../results/index.js";
 import { sourceSequences } from "../run/phases/index.js";
+import { pendingScripts, readPending, runScript, scriptCheck } from "../scripts/index.js";
 import { finishFollowing, inMaintenance, runSteps } from "../sink/index.js";
 import {
   countLetters,
@@ -25,7 +26,7 @@ import {
   readFollowing,
   recordCutover,
 } from "../store/index.js";
-import { sinkOf, withRetries } from "../work/index.js";
+import { databaseOf, sinkOf, withRetries } from "../work/index.js";
 import { checkBudgets, checkLookups, proveFlow } from "./cutover-checks.js";
 import { SourcesAtRest } from "./drain.js";
 import { refuseChangedFlows } from "./plan-start.js";
@@ -51,6 +52,9 @@ export async function switchOver(session: Session, quick: boolean): Promise<Cuto
   const trusted = quick ? flows.filter(({ flow }) => !waiting.has(flow.name)) : [];
   const reliedOn = trusted.map(({ followed }) => verifiedAt(followed)).sort()[0];
   const logs = await openLogs(session, following.sink);
+  // An edit to a script that has run is refused now, and not only after the verification.
+  const database = await databaseOf(session, followSink(plan));
+  await withRetries(session, () => pendingScripts({ database, plan }, scriptsOf(session.loaded)));
 
   session.emit({ kind: "cutover-step", step: "draining" });
   const sources = await SourcesAtRest.from(session, logs);
@@ -124,6 +128,20 @@ async function handOver(
       if (now?.cutover) return now.cutover;
       refuseRestarted(following, now);
 
+      const pending = await readPending(client, sink, scriptsOf(session.loaded));
+      const ran: Check[] = [];
+      const runAll = async (scripts: readonly Script[], soFar: CutoverReport): Promise<void> => {
+        for (const script of scripts) {
+          const check = await scriptCheck(script, () => runScript(client, sink, script));
+          if (check.status === "failed") throw new ChecksFailed(judged(soFar, [check]));
+          ran.push(check);
+        }
+      };
+      // Those that the follower could not run, or never had.
+      await runAll(
+        pending.filter(({ stage }) => stage !== "after"),
+        proved,
+      );
       const { checks, sequencesMoved } = await finishFollowing(client, sink, finishing, { validate: !proved.quick });
       await sources.confirm();
       await refuseChangedInputs(session, logs);
@@ -132,7 +150,14 @@ async function handOver(
 
       for (const { programs } of plan.flows) await runSteps(client, sink, programs.end);
       await forgetGoneWorkTables(client);
-      const switched = { ...report, switched: true, sequencesMoved };
+      // They find the tables as a run leaves them, without origins. They may take long, so the sources are asked again.
+      const last = pending.filter(({ stage }) => stage === "after");
+      await runAll(last, report);
+      if (last.length > 0) {
+        await sources.confirm();
+        await refuseChangedInputs(session, logs);
+      }
+      const switched = { ...judged(report, ran), switched: true, sequencesMoved };
       await recordCutover(client, plan.name, switched);
       return switched;
     }),

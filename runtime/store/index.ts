@@ -18,6 +18,7 @@ export * from "./positions.js";
 export { postgresStore } from "./postgres-state.js";
 export * from "./prepared-flows.js";
 export { queuedKeys } from "./queued-keys.js";
+export * from "./scripts.js";
 export { inspectStore, migrateStore, refuseUnlessMigratable } from "./schema.js";
 export * from "./state-store.js";
 export { WorkLedger } from "./work-ledger.js";

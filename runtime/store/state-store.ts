@@ -1,5 +1,5 @@
 import { EXIT, FerryError, type Problem } from "../common/index.js";
-import type { Condition, LoadedPlan, OnError } from "../plan/index.js";
+import type { Condition, LoadedPlan, OnError, Script } from "../plan/index.js";
 import type { Range } from "../records/index.js";
 import type { Check, Counts, ModelReport, RejectionGroup } from "../results/index.js";
 
@@ -54,6 +54,10 @@ export interface RunRecord {
   readonly places?: Readonly<Record<string, string>>;
   /** Recorded when the flows are finalized. */
   readonly checks?: readonly Check[];
+  /** One for each script that the run has run. That of a script which failed is among `checks`. */
+  readonly scriptChecks?: readonly Check[];
+  /** From a resume, in place of the plan's scripts. */
+  readonly editedScripts?: readonly Script[];
   /** Recorded, with their checks, when the run ends. */
   readonly models?: readonly ModelReport[];
 }

@@ -1,6 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { checkStoredCopies } from "../../load/index.js";
-import type { Plan, PlanFlow } from "../../plan/index.js";
+import { type Plan, type PlanFlow, scriptsOf } from "../../plan/index.js";
+import { pendingScripts, rehearseScripts } from "../../scripts/index.js";
 import { type Load, type Preflight, preflightSink } from "../../sink/index.js";
 import type { RunFlow, RunRecord } from "../../store/index.js";
 import { keysMayClash } from "../../verify/index.js";
@@ -94,7 +95,14 @@ export async function beginRun(
   const preflights = new Map<string, Preflight>();
   for (const name of sinkNames(context, flows)) {
     const sink = await sinkOf(context, name, run);
-    preflights.set(name, await preflightSink(sink, loadOf(context, run, name), shared.get(name) ?? {}));
+    const load = loadOf(context, run, name);
+    const pending = await pendingScripts(sink, scriptsOf(context.loaded));
+    const fresh = existingRows === "fresh" ? load.flows.map(({ flow }) => flow) : [];
+    const rehearsed = await rehearseScripts(sink, pending, fresh, (ready) =>
+      preflightSink(ready, load, shared.get(name) ?? {}),
+    );
+    preflights.set(name, rehearsed.found);
+    notices.push(...rehearsed.notices);
   }
   notices.push(...[...preflights.values()].flatMap(({ warnings }) => warnings));
   const informed: RunFlow[] = [];

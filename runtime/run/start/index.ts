@@ -5,6 +5,7 @@ export type { Confirm } from "./confirm-fresh.js";
 export { refuseFollowed } from "./followed-sinks.js";
 export { isLocked, lockMigration, type MigrationLock } from "./migration-lock.js";
 export { checkResumable, checkSameEnds, findRun, mapsAlike, nothingToDo } from "./reopen-run.js";
-export { behindReplays, hasWrongRows, lastLoadOf, readersOf, unfinishedRunOf } from "./run-history.js";
+export { reopenScripts } from "./reopen-scripts.js";
+export { behindReplays, failedChecks, hasWrongRows, lastLoadOf, readersOf, unfinishedRunOf } from "./run-history.js";
 export { modelsConnection, runModels, warehouseOf } from "./run-models.js";
 export { brokenSnapshot, snapshotName, unprovedFlows } from "./source-proof.js";

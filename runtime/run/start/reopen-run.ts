@@ -1,5 +1,5 @@
 import { EXIT, FerryError } from "../../common/index.js";
-import type { Plan } from "../../plan/index.js";
+import { isScriptPath, type Plan } from "../../plan/index.js";
 import { BEGIN_WORK, isFinished, readDoneRecords, type RunRecord, supersederOf } from "../../store/index.js";
 import { databaseOf, flowOf, inspectFlows, type RunContext, sinkNames } from "../../work/index.js";
 
@@ -19,10 +19,17 @@ export function findRun(plan: Plan, runs: readonly RunRecord[], id: string | und
   );
 }
 
-/** Whether two plans differ in nothing that changes a row: only in tuning, and in what a rejected record leads to. */
+/** Whether two plans differ in nothing that changes a row: only in tuning, scripts, and what a rejected record leads to. */
 export function mapsAlike(one: Plan, other: Plan): boolean {
   const mapping = ({ name, connections, runtime, flows, models, files }: Plan): string =>
-    JSON.stringify([name, connections, runtime.state, flows.map((flow) => ({ ...flow, runtime: {} })), models, files]);
+    JSON.stringify([
+      name,
+      connections,
+      runtime.state,
+      flows.map((flow) => ({ ...flow, runtime: {} })),
+      models,
+      Object.entries(files).filter(([path]) => !isScriptPath(path)),
+    ]);
   return mapping(one) === mapping(other);
 }
 

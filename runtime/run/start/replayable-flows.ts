@@ -1,8 +1,9 @@
 import { EXIT, FerryError } from "../../common/index.js";
-import type { PlanFlow } from "../../plan/index.js";
+import { type PlanFlow, scriptsOf } from "../../plan/index.js";
 import { transaction, withClient } from "../../postgres/index.js";
 import type { Check } from "../../results/index.js";
-import { flowsWithLetters, type RunFlow, type RunRecord } from "../../store/index.js";
+import { pendingScripts } from "../../scripts/index.js";
+import { begunFlows, flowsWithLetters, type RunFlow, type RunRecord } from "../../store/index.js";
 import { databaseOf, entityPhrase, type RunContext, sinkNames } from "../../work/index.js";
 import { failedChecks, hasWrongRows, lastLoadOf, unfinishedRunOf } from "./run-history.js";
 
@@ -35,9 +36,33 @@ export async function replayableFlows(
   }
   if (flows.length > 0 && !flows.some(({ name }) => found.has(name)))
     notices.push("there are no dead letters to replay");
-  return flows.filter(
+  const chosen = flows.filter(
     ({ name }) => found.has(name) || unfinishedRunOf(earlier, name) || failedChecks(earlier, name).length > 0,
   );
+  for (const sink of sinkNames(context, flows)) chosen.push(...(await flowsForScripts(context, sink, flows, chosen)));
+  return flows.filter((flow) => chosen.includes(flow));
+}
+
+/**
+ * The flows that a replay must take besides, for the sake of the sink's scripts that have yet to run. One brings it to
+ * the sink. A `loaded/` script needs them all, since their foreign keys may be waiting for its keys.
+ */
+async function flowsForScripts(
+  context: RunContext,
+  sink: string,
+  flows: readonly PlanFlow[],
+  chosen: readonly PlanFlow[],
+): Promise<PlanFlow[]> {
+  const { plan } = context.loaded;
+  const database = await databaseOf(context, sink);
+  const pending = await pendingScripts({ database, plan }, scriptsOf(context.loaded));
+  if (pending.length === 0) return [];
+  const begun = await begunFlows(database, plan.name);
+  const loaded = flows.filter(
+    (each) => each.sink === sink && begun.some(({ flow, finished }) => finished && flow === each.name),
+  );
+  if (pending.some(({ stage }) => stage === "loaded")) return loaded;
+  return chosen.some((flow) => flow.sink === sink) ? [] : loaded.slice(0, 1);
 }
 
 /**

@@ -1,0 +1,2 @@
+ALTER TABLE birds ADD PRIMARY KEY (ring);
+CREATE INDEX wrens ON sightings (ring) WHERE species = 'wren';
