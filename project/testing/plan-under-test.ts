@@ -24,7 +24,12 @@ export function planUnderTest(loaded: LoadedPlan): LoadedPlan {
       0,
       step,
     );
-    return { ...flow, runtime: {}, programs: { ...flow.programs, load: noting } };
+    // A test has no existing table to take a default from, so the null stays.
+    const targets = flow.targets.map((target) => ({
+      ...target,
+      columns: target.columns.map((column) => ({ ...column, ifNull: undefined })),
+    }));
+    return { ...flow, targets, runtime: {}, programs: { ...flow.programs, load: noting } };
   });
   const { state, tuning } = loaded.plan.runtime;
   const unthrottled = { ...tuning, sourceMaxConnections: undefined, sourceRowsPerSec: undefined };

@@ -27,6 +27,13 @@ export async function resultFiles(client: Client, ran: Ran): Promise<Map<string,
       .filter((entity) => entity.readByModels)
       .map(({ connection, relation }) => quoteRelation(tableOf(ran.plan, connection, relation))),
   );
+  const elsewhere = new Map(
+    ran.plan.flows.flatMap(({ sink, targets }) =>
+      targets.flatMap(({ table, relation }) =>
+        relation ? [[quoteRelation(relation), `${sink}.${table}`] as const] : [],
+      ),
+    ),
+  );
   const { rows: tables } = await client.query<{ schema: string; name: string }>(
     `SELECT nspname AS schema, relname AS name FROM pg_class JOIN pg_namespace ON pg_namespace.oid = relnamespace
      WHERE relkind IN ('r', 'p', 'v', 'm') AND relispopulated AND ${IS_TEST_SCHEMA} AND nspname !~ '^_ferry_' ORDER BY 1, 2`,
@@ -37,7 +44,8 @@ export async function resultFiles(client: Client, ran: Ran): Promise<Map<string,
     if (table.name === "_ferry_dlq") rejected.push(...(await rejectedLines(client, quoteRelation(table))));
     if (table.name.startsWith("_ferry_") || fixtures.has(quoteRelation(table))) continue;
     const relation = await readRelation(client, [table]);
-    const file = fileNameOf(`${connections.get(table.schema) ?? table.schema}.${table.name}`);
+    const named = elsewhere.get(quoteRelation(table));
+    const file = fileNameOf(named ?? `${connections.get(table.schema) ?? table.schema}.${table.name}`);
     if (relation) files.set(file, await rowLines(client, relation));
   }
   files.set("rejected.json", rejected);

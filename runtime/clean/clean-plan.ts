@@ -4,7 +4,7 @@ import { beforeAnyWrite, type RunOptions } from "../execute/index.js";
 import type { LoadedPlan } from "../plan/index.js";
 import { withClient } from "../postgres/index.js";
 import { type Confirm, lockMigration, type MigrationLock } from "../run/start/index.js";
-import { inSink } from "../sink/index.js";
+import { inSink, type Sink } from "../sink/index.js";
 import { Connections } from "../sources/index.js";
 import {
   allChanges,
@@ -106,7 +106,7 @@ async function keepers(context: RunContext): Promise<string[]> {
 function inStore<T>(
   context: RunContext,
   name: string,
-  work: (client: Client, tables: string[]) => Promise<T>,
+  work: (client: Client, tables: string[], sink: Sink) => Promise<T>,
 ): Promise<T> {
   return beforeAnyWrite(context, async () => {
     const sink = await sinkOf(context, name, { id: "clean", startedAt: new Date().toISOString() });
@@ -116,6 +116,7 @@ function inStore<T>(
         return work(
           client,
           tables.map((table) => table.name),
+          sink,
         );
       }),
     );
@@ -131,9 +132,9 @@ async function inspect(context: RunContext, name: string): Promise<Irreplaceable
     const help = `finish it where its state is, or load it again with \`ferryc run --fresh --flow ${half.flow}\``;
     throw notFinished(plan, `run ${half.run} left the flow \`${half.flow}\` unfinished`, help);
   }
-  return inStore(context, name, async (client, tables) => {
+  return inStore(context, name, async (client, tables, sink) => {
     await refuseFollowedSink(client, plan, name);
-    await refuseUnrestored(client, plan, name, tables);
+    await refuseUnrestored(client, sink, tables);
     return countIrreplaceable(client, tables, plan.name);
   });
 }

@@ -2,6 +2,7 @@ import type { Client } from "pg";
 import { EXIT, FerryError } from "../common/index.js";
 import type { Plan } from "../plan/index.js";
 import { hasWrongRows, unfinishedRunOf } from "../run/start/index.js";
+import { describeTargets, flowsOn, type Sink } from "../sink/index.js";
 import { allChanges, isFinished, loadedTables, readFollowing, type RunRecord, supersederOf } from "../store/index.js";
 
 const MEND =
@@ -43,20 +44,17 @@ export async function refuseFollowedSink(client: Client, plan: Plan, sink: strin
 }
 
 /** Refuses a sink on which only ferryc's `tables` know what a target still lacks. */
-export async function refuseUnrestored(
-  client: Client,
-  plan: Plan,
-  sink: string,
-  tables: readonly string[],
-): Promise<void> {
+export async function refuseUnrestored(client: Client, on: Sink, tables: readonly string[]): Promise<void> {
+  const [plan, sink] = [on.plan, on.database.name];
   const change = (await allChanges(client, { migration: plan.name })).find(({ kind }) => kind !== "work table");
   if (change) {
     const reason = `the ${change.kind} \`${change.name}\` of \`${change.table}\` on \`${sink}\` has yet to be restored or validated`;
     throw notFinished(plan, reason, MEND);
   }
-  const loaded = tables.includes("_ferry_loaded") ? await loadedTables(client, { plan, run: { id: "" } }) : [];
-  const targets = new Set(plan.flows.flatMap((flow) => flow.targets.map(({ table }) => table)));
-  const [table] = [...loaded].find(([name, finished]) => !finished && targets.has(name)) ?? [];
+  const loaded = tables.includes("_ferry_loaded") ? await loadedTables(client, on) : [];
+  const unfinished = [...loaded].flatMap(([oid, finished]) => (finished ? [] : oid));
+  const targets = unfinished.length > 0 ? await describeTargets(client, on, flowsOn(on)) : [];
+  const [table] = [...targets].find(([, { oid }]) => unfinished.includes(oid)) ?? [];
   if (table !== undefined)
     throw notFinished(plan, `\`${table}\` on \`${sink}\` lacks a key, an index or a valid foreign key`, MEND);
 }

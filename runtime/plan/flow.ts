@@ -1,7 +1,7 @@
 import type { FlowFollow } from "./follow.js";
 import type { PlanInput } from "./input.js";
 import type { Programs } from "./programs.js";
-import type { Step } from "./step.js";
+import type { Settling, Step } from "./step.js";
 import type { PlanPredicate, PlanTarget } from "./target.js";
 
 /** All SQL runs with the sink's schema as `search_path`, and with the settings `ferry.run_id` and `ferry.started_at`. */
@@ -10,8 +10,20 @@ export interface PlanFlow {
   readonly sink: string;
   readonly mode: "insert" | "upsert";
   readonly newFields?: "reject";
-  /** Flows that must end first: those under `depends_on:`, and those whose tables it reads. */
-  readonly after: readonly { readonly flow: string; readonly reason: "declared" | "reads" }[];
+  /**
+   * Flows that must end first: those under `depends_on:`, those whose tables it reads or looks for missing keys in, and
+   * those before it with which it `shares` a table or a cycle.
+   */
+  readonly after: readonly { readonly flow: string; readonly reason: "declared" | "reads" | "shares" }[];
+  /**
+   * Present if `on_missing` leads back to this flow. `flows` are all that are on the way, with this one and in order.
+   * Once the last has loaded, the steps of all are run together. They change only rows whose transaction is no older than
+   * the setting `ferry.written_within`.
+   */
+  readonly cycle?: Settling & { readonly flows: readonly string[] };
+  /** The tables that its `on_missing` looks in, as `PlanTarget.table` names them. */
+  readonly looksIn?: readonly string[];
+  readonly lets?: readonly { readonly name: string; readonly expression: string }[];
   /** The flow's own `runtime:`, without the run-wide values. */
   readonly runtime: {
     readonly onError?: OnError;
@@ -77,6 +89,8 @@ export interface FlowStrategy {
 export interface PlanJoin {
   readonly alias: string;
   readonly cardinality: "one" | "many";
+  /** The target for each of whose rows it is made. Absent if it is made for each record. */
+  readonly target?: string;
   /**
    * `stage`: the whole entity is copied, once and before the flow's partitions, into a work table that `begin` made.
    * `co_partition`: each partition copies the rows of its range, or any superset, into a table that `stage` made.
@@ -84,11 +98,13 @@ export interface PlanJoin {
    */
   readonly strategy: "stage" | "co_partition";
   readonly reason: string;
-  /** Each of this entity's columns, with the `alias.column` that it equals, and its name in staging if that differs. */
+  /** Each of this entity's columns, with the expression that it equals, and its name in staging if that differs. */
   readonly keys: readonly { readonly column: string; readonly equals: string; readonly staged?: string }[];
   readonly input: PlanInput;
   /** For `co_partition`: the fields that hold the driver's key, in the order of that key. */
   readonly rangeFields?: readonly string[];
   /** After the copy, in its transaction: indexes the table. */
   readonly index: Step;
+  /** For `many`, after the load: gives how many of the entity's records were `taken`, and under `stage`, their `total`. */
+  readonly taken?: Step;
 }

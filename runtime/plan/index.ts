@@ -39,6 +39,6 @@ export * from "./scripts.js";
 export { sha256 } from "./sha256.js";
 export { splitStatements, type Statement, type Unreadable } from "./split-statements.js";
 export { stagedPaths } from "./staged-paths.js";
-export { type Answer, applies, type Condition, KEY_IS_TAKEN, type Step } from "./step.js";
+export { type Answer, applies, type Condition, KEY_IS_TAKEN, type Settling, type Step } from "./step.js";
 export type { ColumnDefault, LeftBehind, Survey, SurveyedTable } from "./survey.js";
 export type { PlanColumn, PlanForeignKey, PlanIndex, PlanPredicate, PlanTarget } from "./target.js";

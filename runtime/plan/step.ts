@@ -20,8 +20,13 @@ export interface Step {
   /** What its rows say. Such a step is one statement, and comes after those of its program that give nothing. */
   readonly gives?: Answer;
   /**
-   * For a step that names a target of its own flow with a schema, which no temporary table can hide: the same step for
-   * temporary copies, which are named as `PlanTarget.table` says.
+   * It gives one row of arrays, as text: one for each column of some rows' positions, and then one of their values. Each
+   * row that has a value goes `into` that table, with the number that `_ferry_ids` has for the `tag` and the value.
+   */
+  readonly numbers?: { readonly tag: string; readonly into: string };
+  /**
+   * For a step that names a target with its schema, which no temporary table can hide: the same step for temporary
+   * copies, which are named as `PlanTarget.table` says.
    */
   readonly onCopies?: Pick<Step, "file" | "name">;
 }
@@ -34,6 +39,15 @@ export interface Step {
  * `tallies`: the fields of a `Tally`.
  */
 export type Answer = "rejected" | "filtered" | "written" | "offenders" | "tallies";
+
+/**
+ * `on_missing` for tables that are complete only once the rows are written. Each step gives `tallies`. Those that `drop`
+ * are repeated until none finds a row, and the others follow.
+ */
+export interface Settling {
+  readonly drop: readonly Step[];
+  readonly setNull: readonly Step[];
+}
 
 /** The reason of a record that is rejected because another has its key. */
 export const KEY_IS_TAKEN = "another record has this key";

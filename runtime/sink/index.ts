@@ -5,7 +5,7 @@
 //   preflight/  what is refused before any write
 //   phases/     preparing the targets, finishing and checking them, and restoring them after a stop
 //   follow/     keeping targets fit to take changes, and finishing them at cutover
-export { createEnums } from "./alter/index.js";
+export { createEnums, createStandIns } from "./alter/index.js";
 export {
   abandonSink,
   finishFollowing,
@@ -20,6 +20,8 @@ export {
   isUniqueOn,
   type MappedColumn,
   mappedColumns,
+  originParts,
+  type Table,
   triggerNotices,
   watchingTriggers,
 } from "./inspect/index.js";
@@ -35,11 +37,19 @@ export {
 export { type FlowFindings, type Preflight, preflightSink } from "./preflight/index.js";
 export {
   type FlowLoad,
+  flowsOn,
   inMaintenance,
   inSink,
   type Load,
   type LoadedFlow,
+  onCopies,
+  quoteCopy,
+  quoteTarget,
+  relationOf,
   rolledBack,
   runSteps,
   type Sink,
+  targetRows,
+  targetsOf,
+  writersOf,
 } from "./session/index.js";

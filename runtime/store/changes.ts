@@ -68,7 +68,9 @@ export async function allChanges(
   const oids = tables && Array.from(tables, ({ oid }) => oid);
   if (oids?.length === 0 || !(await hasTable(client, "_ferry_restore"))) return [];
   const { rows } = await client.query<RecordedChange>(
-    `SELECT relation::oid, coalesce(relname, '') AS table, migration, kind, name, statement, detail - 'orphanValues' AS detail
+    `SELECT relation::oid,
+       concat_ws('.', (SELECT nspname FROM pg_namespace WHERE oid = relnamespace AND nspname <> ALL (current_schemas(false))), relname) AS table,
+       migration, kind, name, statement, detail - 'orphanValues' AS detail
      FROM _ferry_restore LEFT JOIN pg_class ON oid = relation
      WHERE (oid IS NOT NULL OR kind = 'added cast') AND ($1::oid[] IS NULL OR relation::oid = ANY ($1))
        AND (migration, kind, name) = (coalesce($2, migration), coalesce($3, kind), coalesce($4, name))

@@ -8,11 +8,12 @@ import type { RunScope } from "./state-store.js";
 // - `written`: it has written to the table, or found it empty.
 // - `found_empty`: one of its runs began with the table empty, so the table has no rows from before the migration. A
 //   cutover unsets it, since the application writes to the table from then on.
+// - `writers`: the flows that have begun to load it since it was last empty.
 // - `finished`: the table has its keys, indexes and foreign keys.
+// These functions take a table by its oid.
 
 const GONE = "NOT EXISTS (SELECT FROM pg_class WHERE oid = relation)";
-const NAMED =
-  "migration = $1 AND relation = ANY (ARRAY(SELECT to_regclass(quote_ident(name)) FROM unnest($2::text[]) AS name))";
+const NAMED = "migration = $1 AND relation::oid = ANY ($2)";
 
 // ferryc 0.1.0 recorded no parts. A column is as it created it if the transaction that listed the table last wrote the
 // column, unless that transaction also made the list, as the restore of a dump may.
@@ -45,30 +46,62 @@ export async function creatorsOf(client: Client, oids: readonly number[]): Promi
   return new Map(rows.map(({ oid, migration }) => [oid, migration]));
 }
 
-export async function recordCreated(client: Client, scope: RunScope, table: string): Promise<void> {
-  await client.query("INSERT INTO _ferry_tables VALUES (quote_ident($1)::regclass, $1, $2)", [table, scope.plan.name]);
+export async function recordCreated(client: Client, scope: RunScope, table: number): Promise<void> {
+  await client.query("INSERT INTO _ferry_tables SELECT oid, relname, $2 FROM pg_class WHERE oid = $1", [
+    table,
+    scope.plan.name,
+  ]);
 }
 
 /** Notes that this migration writes to a table, which a run must then finish, and any `parts` that it gives it. */
 export async function recordLoaded(
   client: Client,
   scope: RunScope,
-  table: string,
+  table: number,
   parts: readonly string[],
 ): Promise<void> {
   await client.query(
-    `INSERT INTO _ferry_loaded AS loaded VALUES (quote_ident($1)::regclass, $2, $3, false)
+    `INSERT INTO _ferry_loaded AS loaded VALUES ($1::oid, $2, $3, false)
      ON CONFLICT (relation, migration) DO UPDATE
      SET parts = ARRAY(SELECT DISTINCT unnest(loaded.parts || excluded.parts)), finished = false`,
     [table, scope.plan.name, parts],
   );
 }
 
-export async function recordWritten(client: Client, scope: RunScope, tables: readonly string[]): Promise<void> {
+/** Adds a flow to the table's writers. If the table `isEmpty`, it is the first. */
+export async function recordWriter(
+  client: Client,
+  scope: RunScope,
+  table: number,
+  flow: string,
+  isEmpty: boolean,
+): Promise<void> {
+  await client.query(
+    `UPDATE _ferry_loaded SET writers = CASE WHEN $4 THEN '{}' ELSE array_remove(writers, $3) END || $3::text WHERE ${NAMED}`,
+    [scope.plan.name, [table], flow, isEmpty],
+  );
+}
+
+/** This migration's flows that may have rows in a table. Absent if the sink does not say. */
+export async function recordedWriters(
+  client: Client,
+  scope: RunScope,
+  table: number,
+): Promise<readonly string[] | undefined> {
+  if (!(await hasTable(client, "_ferry_loaded"))) return undefined;
+  // A sink that has not been migrated yet lacks the column.
+  const { rows } = await client.query<{ writers: string[] | null }>(
+    `SELECT to_json(loaded) -> 'writers' AS writers FROM _ferry_loaded AS loaded WHERE ${NAMED}`,
+    [scope.plan.name, [table]],
+  );
+  return rows[0]?.writers?.length ? rows[0].writers : undefined;
+}
+
+export async function recordWritten(client: Client, scope: RunScope, tables: readonly number[]): Promise<void> {
   await client.query(`UPDATE _ferry_loaded SET written = true WHERE ${NAMED}`, [scope.plan.name, tables]);
 }
 
-export async function recordFoundEmpty(client: Client, scope: RunScope, tables: readonly string[]): Promise<void> {
+export async function recordFoundEmpty(client: Client, scope: RunScope, tables: readonly number[]): Promise<void> {
   await client.query(`UPDATE _ferry_loaded SET written = true, found_empty = true WHERE ${NAMED}`, [
     scope.plan.name,
     tables,
@@ -76,14 +109,14 @@ export async function recordFoundEmpty(client: Client, scope: RunScope, tables: 
 }
 
 /** From now on these tables gain rows that no run could write again. */
-export async function recordHandedOver(client: Client, scope: RunScope, tables: readonly string[]): Promise<void> {
+export async function recordHandedOver(client: Client, scope: RunScope, tables: readonly number[]): Promise<void> {
   await client.query(`UPDATE _ferry_loaded SET found_empty = false WHERE ${NAMED}`, [scope.plan.name, tables]);
 }
 
 export async function recordFinished(
   client: Client,
   scope: RunScope,
-  tables: readonly string[],
+  tables: readonly number[],
   finished: boolean,
 ): Promise<void> {
   await client.query(`UPDATE _ferry_loaded SET finished = $3 WHERE ${NAMED}`, [scope.plan.name, tables, finished]);
@@ -137,11 +170,11 @@ export async function loadersOf(client: Client, oids: readonly number[]): Promis
   return rows;
 }
 
-/** By name, each table that this migration has loaded, and whether a run has finished it. */
-export async function loadedTables(client: Client, scope: RunScope): Promise<ReadonlyMap<string, boolean>> {
-  const { rows } = await client.query<{ name: string; finished: boolean }>(
-    "SELECT relname AS name, finished FROM _ferry_loaded JOIN pg_class ON oid = relation WHERE migration = $1",
+/** By oid, each table that this migration has loaded, and whether a run has finished it. */
+export async function loadedTables(client: Client, scope: RunScope): Promise<ReadonlyMap<number, boolean>> {
+  const { rows } = await client.query<{ oid: number; finished: boolean }>(
+    "SELECT oid, finished FROM _ferry_loaded JOIN pg_class ON oid = relation WHERE migration = $1",
     [scope.plan.name],
   );
-  return new Map(rows.map(({ name, finished }) => [name, finished]));
+  return new Map(rows.map(({ oid, finished }) => [oid, finished]));
 }

@@ -158,6 +158,9 @@ export const MIGRATIONS: Readonly<Record<string, Migration>> = {
       table.timestamp("ran_at").notNullable().defaultTo(knex.raw("now()"));
       table.primary(["migration", "path"]);
     });
+    await knex.schema.alterTable("_ferry_loaded", (table) => {
+      table.specificType("writers", "text[]").notNullable().defaultTo("{}");
+    });
     await knex.raw("COMMENT ON TABLE _ferry_ids IS 'The number that id_of gave each value.'");
     await closeToOthers(client, ["_ferry_ids", "_ferry_id_tags", "_ferry_scripts"]);
   },

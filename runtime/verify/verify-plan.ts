@@ -4,7 +4,7 @@ import type { RunEvent } from "../results/index.js";
 import { Connections, type Environment } from "../sources/index.js";
 import type { Following } from "../store/index.js";
 import { RETRY_LIMITS, selectFlows, withRetries } from "../work/index.js";
-import { type FlowVerification, flowMatches, verifyFlow } from "./compare/index.js";
+import { type FlowVerification, flowMatches, verifyGroup } from "./compare/index.js";
 import { followingOf, isAboutFollowing, refuseUnready, verifyLive } from "./live/index.js";
 import type { Verification } from "./verification.js";
 
@@ -41,9 +41,14 @@ export async function verifyPlan(loaded: LoadedPlan, options: VerifyOptions = {}
       if (following) followed.set(flow, following);
     }
     refuseUnready(loaded, followed);
+    const verified = new Map<string, FlowVerification>();
     for (const flow of selected) {
-      const verify = followed.has(flow) ? verifyLive : verifyFlow;
-      flows.push(await attempt(flow, () => verify(context, flow, { limit, onEvent })));
+      const verify = async (): Promise<FlowVerification[]> =>
+        followed.has(flow)
+          ? [await verifyLive(context, flow, { limit, onEvent })]
+          : verifyGroup(context, flow, { limit, onEvent });
+      for (const each of verified.has(flow.name) ? [] : await attempt(flow, verify)) verified.set(each.name, each);
+      flows.push(verified.get(flow.name)!);
       onEvent?.({ kind: "flow-ended", flow: flow.name, status: "done" });
     }
   } finally {

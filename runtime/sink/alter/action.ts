@@ -4,7 +4,7 @@ import type { ForeignKey, Index, Table, Trigger } from "../inspect/index.js";
  * A change to a target, or to a type that it uses, which the plan's SQL cannot hold because it depends on what the sink
  * has. It is plain data: `explain` says what it does and why, and gives its SQL and how to undo it.
  */
-export type Action = Suspension | Emptying | Completion;
+export type Action = Suspension | Emptying | Completion | { readonly kind: "create schema"; readonly schema: string };
 
 /** These last as long as the load. */
 type Suspension = { readonly table: Table } & (

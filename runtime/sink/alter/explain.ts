@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import { quoteName, quoteText } from "../../postgres/index.js";
 import type { Change } from "../../store/index.js";
-import { quoteTable, type Table } from "../inspect/index.js";
+import { quoteBeside, quoteTable, rowsOf, type Table } from "../inspect/index.js";
 import type { Action } from "./action.js";
 
 /** A B-tree's entry holds 2,704 bytes. This leaves room for its headers, and for 31 columns of fixed size. */
@@ -30,6 +30,12 @@ export function printAction(action: Action): string {
 /** The one place that turns an action into statements. */
 export function explain(action: Action): Explanation {
   switch (action.kind) {
+    case "create schema":
+      return {
+        what: `create the schema ${action.schema}`,
+        why: "which a target is in",
+        sql: `CREATE SCHEMA ${quoteName(action.schema)}`,
+      };
     case "drop foreign key": {
       const { table, key, orphans } = action;
       const name = quoteName(key.name);
@@ -49,17 +55,18 @@ export function explain(action: Action): Explanation {
     }
     case "drop index": {
       const { name, definition, comment } = action.index;
+      const index = `INDEX ${quoteBeside(action.table, name)}`;
       const create = `CREATE INDEX IF NOT EXISTS ${quoteName(name)} ${definition}`;
       return {
         what: `drop the index ${name} for the load`,
         why: "as `drop_indexes` asks",
-        sql: `DROP INDEX ${quoteName(name)}`,
-        undo: { kind: "dropped index", name, statement: withComment(create, `INDEX ${quoteName(name)}`, comment) },
+        sql: `DROP ${index}`,
+        undo: { kind: "dropped index", name, statement: withComment(create, index, comment) },
       };
     }
     case "add lookup index": {
       const { table, columns, unique } = action;
-      const { index, undo } = loadIndex(indexOn(table, columns));
+      const { index, undo } = loadIndex(table, indexOn(table, columns));
       return {
         what: `index ${table.name} for the load`,
         why: unique ? "so that two partitions cannot write one key" : "so that it can look rows up",
@@ -72,7 +79,7 @@ export function explain(action: Action): Explanation {
       const { table, sizes } = action;
       const { reads, partial, definition = indexOn(table, reads.map(quoteName)) } = action.index;
       const long = sizes ? ` ${partial ? "AND" : "WHERE"} ${sizes.join(" + ")} > ${BYTES_THAT_FIT_AN_INDEX}` : "";
-      const { index, undo } = loadIndex(definition + long, `_${reads.join("_")}`);
+      const { index, undo } = loadIndex(table, definition + long, `_${reads.join("_")}`);
       return {
         what: `index the long values of ${table.name} for the load`,
         why: "so that a record is rejected if it would not fit an index that is built afterwards",
@@ -97,7 +104,11 @@ export function explain(action: Action): Explanation {
         what: `pause autovacuum on ${table.name} for the load`,
         why: "since building its key would wait for autovacuum's lock",
         sql: `${alter(table)} SET (autovacuum_enabled = off)`,
-        undo: { kind: "paused autovacuum", name: table.name, statement: `${alter(table)} RESET (autovacuum_enabled)` },
+        undo: {
+          kind: "paused autovacuum",
+          name: table.relationName,
+          statement: `${alter(table)} RESET (autovacuum_enabled)`,
+        },
       };
     }
     case "disable trigger": {
@@ -134,14 +145,14 @@ export function explain(action: Action): Explanation {
       return {
         what: `drop ${action.table.name}`,
         why: "which --fresh creates anew",
-        sql: `DROP TABLE ${quoteName(action.table.name)}`,
+        sql: `DROP TABLE ${quoteTable(action.table)}`,
       };
     case "truncate": {
       const names = action.tables.map(({ name }) => name);
       return {
         what: `empty ${names.join(", ")}`,
         why: "as --fresh asks",
-        sql: `TRUNCATE ${names.map(quoteName).join(", ")}`,
+        sql: `TRUNCATE ${action.tables.map(rowsOf).join(", ")}`,
       };
     }
     case "add key":
@@ -156,7 +167,7 @@ export function explain(action: Action): Explanation {
         what: `drop the origins of ${table.name}`,
         why: "since nothing follows them any more",
         sql: [
-          ...indexes.map((index) => `DROP INDEX ${quoteName(index)}`),
+          ...indexes.map((index) => `DROP INDEX ${quoteBeside(table, index)}`),
           ...columns.map((column) => `${alter(table)} DROP COLUMN ${quoteName(column)}`),
         ].join(";\n"),
       };
@@ -176,7 +187,7 @@ export function explain(action: Action): Explanation {
         // Until a sequence is first called, `last_value` is the next value and not the last.
         sql: `SELECT setval(seqrelid, least(greatest(furthest, seqmin), seqmax)::bigint)
           FROM pg_sequence, ${sequence} AS position,
-            (SELECT min(${column})::numeric AS lowest, max(${column})::numeric AS highest FROM ${quoteName(table.name)}) AS loaded,
+            (SELECT min(${column})::numeric AS lowest, max(${column})::numeric AS highest FROM ${quoteTable(table)}) AS loaded,
             LATERAL (SELECT CASE WHEN seqincrement > 0 THEN greatest(highest, ${source}::numeric) ELSE lowest END AS furthest) AS used
           WHERE seqrelid = ${quoteText(sequence)}::regclass
             AND sign(seqincrement::numeric) * (furthest - last_value) >= is_called::integer`,
@@ -190,15 +201,15 @@ function alter(table: Table): string {
 }
 
 function indexOn(table: Table, columns: readonly string[]): string {
-  return `ON ${quoteName(table.name)} (${columns.join(", ")})`;
+  return `ON ${quoteTable(table)} (${columns.join(", ")})`;
 }
 
 /** An index that lasts as long as the load: what follows `CREATE`, and how to drop it. Errors show its `suffix`. */
-function loadIndex(definition: string, suffix = ""): { readonly index: string; readonly undo: Change } {
+function loadIndex(table: Table, definition: string, suffix = ""): { readonly index: string; readonly undo: Change } {
   const name = `_ferry_load_${createHash("sha256").update(definition).digest("hex").slice(0, 16)}${suffix}`;
   return {
     index: `INDEX IF NOT EXISTS ${quoteName(name)} ${definition}`,
-    undo: { kind: "added index", name, statement: `DROP INDEX IF EXISTS ${quoteName(name)}` },
+    undo: { kind: "added index", name, statement: `DROP INDEX IF EXISTS ${quoteBeside(table, name)}` },
   };
 }
 

@@ -7,6 +7,7 @@ import {
   describeTargets,
   everyTrigger,
   type ForeignKey,
+  hasRows,
   heirsOf,
   originParts,
   quoteTable,
@@ -15,7 +16,7 @@ import {
   tiesOf,
   triggerNames,
 } from "../inspect/index.js";
-import type { Load, Refusal, Sink } from "../session/index.js";
+import { type Load, type Refusal, type Sink, targetsOf } from "../session/index.js";
 import type { Action } from "./action.js";
 import { suspendedByOthers } from "./other-migrations.js";
 
@@ -33,9 +34,8 @@ export interface Hazards {
 }
 
 export async function planHazards(client: Client, sink: Sink, load: Load): Promise<Hazards> {
-  const { schema } = sink.database;
   const flows = load.flows.map(({ flow }) => flow);
-  const targets = flows.flatMap((flow) => flow.targets.map(({ table }) => table));
+  const targets = targetsOf(flows);
   const triggers = await everyTrigger(client, sink.database, flows);
   const refusals: Refusal[] = [
     ...triggers
@@ -44,32 +44,28 @@ export async function planHazards(client: Client, sink: Sink, load: Load): Promi
         message: `the role may not suspend the ${kind} \`${name}\` on ${relation}, which every change would fire again`,
         help: `make the role the owner of ${relation}, with ALTER TABLE ${relation} OWNER TO …`,
       })),
-    ...(await heirsOf(client, schema, targets)).map(({ table, heir }) => ({
+    ...(await heirsOf(client, sink, targets)).map(({ table, parent, heir }) => ({
       message: `${heir} inherits from \`${table}\`, so following would take its rows for the target's, and delete them`,
-      help: `ALTER TABLE ${heir} NO INHERIT ${quoteName(table)}, until cutover`,
+      help: `give the target \`only: true\`; or ALTER TABLE ${heir} NO INHERIT ${parent}, until cutover`,
     })),
   ];
   const suspended = triggerNames(triggers);
   const foreignKeys: Hazards["foreignKeys"][number][] = [];
   const followed = (await pendingChanges(client, sink, { kind: "followed table" })).map(({ relation }) => relation);
-  for (const tie of await tiesOf(client, schema, targets, followed)) {
+  for (const tie of await tiesOf(client, sink, targets, followed)) {
     const table = await describeRelation(client, sink, tie.holder);
     const key = table?.foreignKeys.find(({ name }) => name === tie.name);
     if (table === undefined || key === undefined) continue;
     refusals.push(...(await checkTie(client, sink, tie, table, key)));
     foreignKeys.push({ table, key });
-    if (!tie.own) suspended.push(`foreign key \`${key.name}\` of the empty table \`${nameOf(table)}\``);
+    if (!tie.own) suspended.push(`foreign key \`${key.name}\` of the empty table \`${table.name}\``);
   }
   const notices = suspended.length > 0 ? [`suspended until cutover: ${suspended.join(", ")}`] : [];
   return { refusals, foreignKeys, hasTriggers: triggers.length > 0, notices };
 }
 
-function nameOf({ schema, name }: Table): string {
-  return schema ? `${schema}.${name}` : name;
-}
-
 async function checkTie(client: Client, sink: Sink, tie: Tie, holder: Table, key: ForeignKey): Promise<Refusal[]> {
-  const subject = `the foreign key \`${key.name}\` of \`${nameOf(holder)}\``;
+  const subject = `the foreign key \`${key.name}\` of \`${holder.name}\``;
   const drop = `ALTER TABLE ${quoteTable(holder)} DROP CONSTRAINT ${quoteName(key.name)}, and add it again after cutover`;
   if (!holder.owned) {
     const message = `following \`${tie.table}\` must suspend ${subject}, a table that the role does not own`;
@@ -80,11 +76,11 @@ async function checkTie(client: Client, sink: Sink, tie: Tie, holder: Table, key
     return [{ message, help: `GRANT REFERENCES ON ${key.references.table} to the role` }];
   }
   if (tie.own) return [];
-  if ((await client.query(`SELECT FROM ${quoteTable(holder)} LIMIT 1`)).rowCount === 0) {
+  if (!(await hasRows(client, holder))) {
     return suspendedByOthers(client, sink, new Map([[holder.name, holder]]));
   }
-  const message = `${subject} refers to \`${tie.table}\`, whose rows following deletes and inserts again; it cannot be suspended, since \`${nameOf(holder)}\` holds rows`;
-  return [{ message, help: `empty \`${nameOf(holder)}\`; or ${drop}` }];
+  const message = `${subject} refers to \`${tie.table}\`, whose rows following deletes and inserts again; it cannot be suspended, since \`${holder.name}\` holds rows`;
+  return [{ message, help: `empty \`${holder.name}\`; or ${drop}` }];
 }
 
 /** Every trigger and rule on these flows' targets, whatever the connection's `triggers:` says. */

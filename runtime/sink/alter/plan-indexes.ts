@@ -14,14 +14,14 @@ import {
   startsWith,
   type Table,
 } from "../inspect/index.js";
-import type { FlowLoad, Sink } from "../session/index.js";
+import { type FlowLoad, flowsOn, type Sink } from "../session/index.js";
 import type { Action, LateIndex } from "./action.js";
 import { BYTES_THAT_FIT_AN_INDEX } from "./explain.js";
 
 /** The indexes that a table loses and gains until the run finishes. It only reads. */
 export async function planIndexes(
   client: Client,
-  { database }: Sink,
+  sink: Sink,
   load: FlowLoad,
   target: PlanTarget,
   table: Table,
@@ -29,7 +29,10 @@ export async function planIndexes(
   if (!table.owned) return [];
   const actions: Action[] = [];
   const lookups = lookupColumns(load, target);
-  for (const index of database.dropIndexes ? table.indexes : []) {
+  // A table of ferryc's own gets its key before any flow reads it.
+  const isLookedIn = !table.createdByFerryc && flowsOn(sink).some(({ looksIn }) => looksIn?.includes(target.table));
+  if (isLookedIn && !lookups.includes(target.key)) lookups.push(target.key);
+  for (const index of sink.database.dropIndexes ? table.indexes : []) {
     if (!index.droppable || lookups.some((columns) => startsWith(index, columns))) continue;
     actions.push({ kind: "drop index", table, index });
     if (index.btree) actions.push(...(await planLengthIndex(client, table, index)));
@@ -57,7 +60,7 @@ export async function planIndexesToFollow(
 }
 
 /** The columns by which the load looks rows up in a target. */
-function lookupColumns({ flow, conditions }: FlowLoad, target: PlanTarget): readonly (readonly string[])[] {
+function lookupColumns({ flow, conditions }: FlowLoad, target: PlanTarget): (readonly string[])[] {
   const checksKey = target.lateKey === undefined || target.lateKey.earlyWhen.some((when) => conditions.includes(when));
   return [checksKey ? target.key : [], parentColumns(flow, target) ?? []].filter((columns) => columns.length > 0);
 }

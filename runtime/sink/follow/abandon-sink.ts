@@ -2,7 +2,7 @@ import type { Client } from "pg";
 import { hasTable, withClient } from "../../postgres/index.js";
 import { forgetChange, loadedTables, pendingChanges, type RecordedChange } from "../../store/index.js";
 import { applyActions, planOriginDrops, printAction, undo } from "../alter/index.js";
-import { describeRelation, describeTable, quoteTable } from "../inspect/index.js";
+import { describeRelation, hasRows } from "../inspect/index.js";
 import { attempt, inMaintenance, inSink, type Sink } from "../session/index.js";
 
 /** A table stops counting as followed last, so that one which is only half given back is still kept from others. */
@@ -27,13 +27,14 @@ export function abandonSink(sink: Sink): Promise<void> {
       loaded: (await hasTable(client, "_ferry_loaded")) ? [...(await loadedTables(client, sink)).keys()] : [],
       changes: await pendingChanges(client, sink),
     }));
-    for (const name of loaded) {
-      const failure = await inSink(client, sink, async () => {
-        const table = await describeTable(client, sink, name);
+    for (const oid of loaded) {
+      const notice = await inSink(client, sink, async () => {
+        const table = await describeRelation(client, sink, oid);
         const drops = await planOriginDrops(client, sink, table ? [table] : []);
-        return drops.length > 0 ? attempt(client, () => applyActions(client, sink, drops)) : undefined;
+        const failure = drops.length > 0 && (await attempt(client, () => applyActions(client, sink, drops)));
+        return failure && `\`${table?.name}\` keeps its \`_ferry_origin_\` columns: ${failure.message}`;
       });
-      if (failure) sink.notify?.(`\`${name}\` keeps its \`_ferry_origin_\` columns: ${failure.message}`);
+      if (notice) sink.notify?.(notice);
     }
     for (const change of ORDER.flatMap((kind) => changes.filter((each) => each.kind === kind))) {
       const failure = await inMaintenance(
@@ -52,7 +53,7 @@ export function abandonSink(sink: Sink): Promise<void> {
 /** Any other foreign key stays `NOT VALID`, and on record, until a run validates it. */
 async function validateIfEmpty(client: Client, sink: Sink, change: RecordedChange): Promise<undefined> {
   const table = change.kind === "dropped foreign key" && (await describeRelation(client, sink, change.relation));
-  if (!table || (await client.query(`SELECT FROM ${quoteTable(table)} LIMIT 1`)).rowCount !== 0) return;
+  if (!table || (await hasRows(client, table))) return;
   const wasValid = change.detail?.orphansBefore === undefined;
   if (wasValid) await client.query(printAction({ kind: "validate foreign key", table, name: change.name }));
   await forgetChange(client, change);

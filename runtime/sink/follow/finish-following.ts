@@ -4,7 +4,7 @@ import { withClient } from "../../postgres/index.js";
 import type { Check } from "../../results/index.js";
 import { pendingChanges, type RecordedChange, recordHandedOver } from "../../store/index.js";
 import { applyActions, planOriginDrops } from "../alter/index.js";
-import { describeRelation, describeTargets, originReaders } from "../inspect/index.js";
+import { describeRelation, describeTargets, originReaders, targetOids } from "../inspect/index.js";
 import {
   addForeignKeys,
   buildIndexes,
@@ -12,6 +12,7 @@ import {
   byTable,
   checkForeignKeys,
   moveSequences,
+  onePerTable,
   recordOutcome,
   restore,
 } from "../phases/index.js";
@@ -47,7 +48,7 @@ export async function finishFollowing(
     }),
   );
   const readers = await originReaders(client, [...tables.values()]);
-  for (const { loaded, target, table } of targets) {
+  for (const { loaded, target, table } of onePerTable(targets)) {
     for (const { reader } of readers.filter(({ oid }) => oid === table.oid)) {
       const message = `${reader} reads the \`_ferry_origin_\` columns of \`${table.name}\`, which cutover drops: drop it, or define it without them`;
       checks.push({ kind: "reader", flow: loaded.flow.name, name: table.name, status: "failed", message });
@@ -57,7 +58,9 @@ export async function finishFollowing(
   }
   const keys = await addForeignKeys(client, sink, planFlows, (work) => work());
   // A key that could not be put back at all fails even a quick cutover.
-  const putOff = keys.filter(({ proof, restores }) => !validate && !(restores && "absent" in proof));
+  const putOff = keys.filter(
+    ({ proof, restores }) => !validate && !(restores && "absent" in proof) && !("differs" in proof),
+  );
   const checkedNow = keys.filter((key) => !putOff.includes(key));
   checks.push(...(await checkForeignKeys(client, checkedNow, true)));
   // No rollback takes a sequence back.
@@ -73,17 +76,18 @@ export async function finishFollowing(
 
 async function undoChanges(client: Client, sink: Sink, flows: readonly PlanFlow[]): Promise<Check[]> {
   const changes = await pendingChanges(client, sink);
-  const followed = changes.filter(({ kind }) => kind === "followed table").map(({ table }) => table);
+  const followed = changes.filter(({ kind }) => kind === "followed table").map(({ relation }) => relation);
   await recordHandedOver(client, sink, followed);
   const checks: Check[] = [];
   for (const change of UNDONE_FIRST.flatMap((kind) => changes.filter((each) => each.kind === kind))) {
     checks.push(...(await restore(client, sink, change)));
   }
+  const targets = await targetOids(client, sink, flows);
   // No `end` program is left for a flow or a target that has been taken out of the config.
   for (const change of changes) {
     const flow = flows.find(({ name }) => name === change.name);
     if (change.kind === "work table" && flow === undefined) checks.push(...(await restore(client, sink, change)));
-    if (change.kind !== "followed table" || flow?.targets.some(({ table }) => table === change.table)) continue;
+    if (change.kind !== "followed table" || targets.includes(change.relation)) continue;
     const table = await describeRelation(client, sink, change.relation);
     if (table) await applyActions(client, sink, await planOriginDrops(client, sink, [table]));
   }

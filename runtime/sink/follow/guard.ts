@@ -1,19 +1,20 @@
 import type { Client, QueryResult } from "pg";
 import { EXIT, FerryError } from "../../common/index.js";
 import type { PlanFlow } from "../../plan/index.js";
-import { quoteName, quoteText, withClient } from "../../postgres/index.js";
+import { quoteText, withClient } from "../../postgres/index.js";
 import { pendingChanges } from "../../store/index.js";
 import { applyActions, planTriggersToFollow } from "../alter/index.js";
+import { describeTargets } from "../inspect/index.js";
 import { checkConnectionToFollow } from "../preflight/index.js";
 import { suspendForeignKeys } from "../phases/index.js";
-import { inSink, type Load, type Refusal, refuse, type Sink } from "../session/index.js";
+import { inSink, type Load, quoteTarget, type Refusal, refuse, type Sink, targetRows } from "../session/index.js";
 
 // A foreign key has internal triggers on both its tables. Of a partition's triggers, only those for each row fire.
-const hazardsOf = (tables: readonly string[]): string => `
-  WITH RECURSIVE part (target, relation) AS (
-    SELECT target, target FROM unnest(ARRAY[${tables.map(quoteText).join(", ")}]::regclass[]::oid[]) AS target
-    UNION SELECT target, inhrelid FROM part JOIN pg_inherits ON inhparent = relation)
-  SELECT DISTINCT format('%s \`%s\`', kind, name) AS hazard, (SELECT relname FROM pg_class WHERE oid = target) AS table
+const hazardsOf = (targets: readonly string[]): string => `
+  WITH RECURSIVE part (id, target, relation, is_only) AS (
+    SELECT id, target::oid, target::oid, is_only FROM (VALUES ${targets.join(", ")}) AS listed (id, target, is_only)
+    UNION SELECT id, target, inhrelid, false FROM part JOIN pg_inherits ON inhparent = relation AND NOT is_only)
+  SELECT DISTINCT format('%s \`%s\`', kind, name) AS hazard, id AS table
   FROM part, LATERAL (
     SELECT 'the foreign key', (SELECT conname FROM pg_constraint WHERE oid = tgconstraint AND contype = 'f'), 'A'
     FROM pg_trigger WHERE tgrelid = relation AND tgisinternal
@@ -33,9 +34,13 @@ const hazardsOf = (tables: readonly string[]): string => `
  * For each transaction that applies changes, before it deletes anything. It throws if a target has gained something
  * that a delete or an insert would set off. Its lock, which any write takes, then keeps the target from gaining one.
  */
-export async function refuseUnguarded(client: Client, _sink: Sink, flow: PlanFlow): Promise<void> {
-  const tables = flow.targets.map(({ table }) => quoteName(table));
-  const results: unknown = await client.query(`LOCK ${tables.join(", ")} IN ROW EXCLUSIVE MODE; ${hazardsOf(tables)}`);
+export async function refuseUnguarded(client: Client, { database }: Sink, flow: PlanFlow): Promise<void> {
+  const tables = flow.targets.map((target) => targetRows(database, target));
+  const listed = flow.targets.map(
+    (target) =>
+      `(${quoteText(target.table)}, ${quoteText(quoteTarget(database, target))}::regclass, ${target.only ?? false})`,
+  );
+  const results: unknown = await client.query(`LOCK ${tables.join(", ")} IN ROW EXCLUSIVE MODE; ${hazardsOf(listed)}`);
   const [, { rows }] = results as [QueryResult, QueryResult<{ hazard: string; table: string }>];
   if (rows.length === 0) return;
   const gains = rows.map(({ hazard, table }) => `${hazard} of \`${table}\``).join(", ");
@@ -65,10 +70,17 @@ export async function suspendAgain(sink: Sink, load: Load): Promise<void> {
 
 /** A table that was made anew under a target's name, as an ORM's reset does, has none of the rows that were loaded. */
 async function checkSameTables(client: Client, sink: Sink, load: Load): Promise<Refusal[]> {
-  const followed = new Set((await pendingChanges(client, sink, { kind: "followed table" })).map(({ table }) => table));
+  const followed = new Set(
+    (await pendingChanges(client, sink, { kind: "followed table" })).map(({ relation }) => relation),
+  );
+  const tables = await describeTargets(
+    client,
+    sink,
+    load.flows.map(({ flow }) => flow),
+  );
   return load.flows.flatMap(({ flow }) =>
     flow.targets
-      .filter(({ table }) => !followed.has(table))
+      .filter(({ table }) => !followed.has(tables.get(table)?.oid ?? 0))
       .map(({ table }) => ({
         message: `flows[${flow.name}].to.${table}: the table that was loaded has been dropped or renamed`,
         help: `\`ferryc follow --fresh --flow ${flow.name}\` loads it again`,

@@ -2,14 +2,18 @@ import type { Client } from "pg";
 import type { PlanFlow } from "../../plan/index.js";
 import { quoteName } from "../../postgres/index.js";
 import { creatorsOf } from "../../store/index.js";
-import type { Sink } from "../session/index.js";
+import { flowsOn, LISTED, listTargets, type Located, relationOf, type Sink, targetsOf } from "../session/index.js";
 
 /** A relation, as the sink's catalog has it. */
 export interface Table {
   readonly oid: number;
+  /** What the plan and messages call it, which is no SQL. Outside the sink's schema, it is `<schema>.<relationName>`. */
   readonly name: string;
-  /** Null for the sink's own, where every target is. */
+  /** Null for the sink's own. */
   readonly schema: string | null;
+  readonly relationName: string;
+  /** It is a target with `only: true`. */
+  readonly only: boolean;
   readonly kind: "table" | "partitioned table" | "view" | "materialized view" | "foreign table" | "relation";
   /** The role may alter and drop it. */
   readonly owned: boolean;
@@ -34,6 +38,13 @@ export interface Column {
   /** Its collation, quoted, if that takes some texts for equal though they differ. */
   readonly looseCollation: string | null;
   readonly generated: boolean;
+  /** It comes from a table above. */
+  readonly inherited: boolean;
+  readonly notNull: boolean;
+  /** It or its type has a default, or it is an identity. */
+  readonly hasDefault: boolean;
+  /** The SQL of that default, if it gives the same value every time. */
+  readonly constantDefault: string | null;
   /** An `INSERT` that leaves it out fails. */
   readonly required: boolean;
   /** The sequence that gives its default, quoted. */
@@ -68,6 +79,7 @@ export interface ForeignKey {
   /** `table` is quoted, and has its schema unless that is the sink's. */
   readonly references: { readonly table: string; readonly columns: readonly string[] };
   readonly referencedOid: number;
+  readonly onDelete: "cascade" | "set_null" | "set_default" | "restrict" | "no_action";
   readonly validated: boolean;
   /** Postgres 18 has keys that only describe, and are never checked. */
   readonly enforced: boolean;
@@ -82,10 +94,20 @@ const columnNames = (relation: string, numbers: string): string => `ARRAY(
   SELECT attname FROM unnest(${numbers}) WITH ORDINALITY AS listed (number, place)
   LEFT JOIN pg_attribute ON attrelid = ${relation} AND attnum = number ORDER BY place)`;
 
+// Postgres has no function that says whether a stored expression is immutable, so its tree is searched for calls.
+const CONSTANT_DEFAULT = `
+  SELECT pg_get_expr(tree, attrelid)
+  FROM coalesce((SELECT adbin FROM pg_attrdef WHERE (adrelid, adnum) = (attrelid, attnum)), typdefaultbin) AS tree
+  WHERE attgenerated = '' AND tree::text !~ 'SQLVALUEFUNCTION|COERCEVIAIO' AND NOT EXISTS (
+    SELECT FROM regexp_matches(tree::text, 'funcid ([0-9]+)', 'g') AS called
+    WHERE (SELECT provolatile FROM pg_proc WHERE pg_proc.oid = called[1]::oid) <> 'i')`;
+
 const COLUMNS = `
   SELECT attname AS name, atttypid::bigint AS "typeOid", atttypmod AS "typeModifier",
     format_type(atttypid, atttypmod) AS declared, attlen < 0 AS varying, attgenerated <> '' AS generated,
     (SELECT oid::regcollation::text FROM pg_collation WHERE oid = attcollation AND NOT collisdeterministic) AS "looseCollation",
+    attinhcount > 0 AS inherited, attnotnull OR typnotnull AS "notNull",
+    atthasdef OR attidentity <> '' OR typdefault IS NOT NULL AS "hasDefault", (${CONSTANT_DEFAULT}) AS "constantDefault",
     (attnotnull OR typnotnull) AND NOT atthasdef AND attidentity = '' AND typdefault IS NULL AS required,
     CASE WHEN attidentity <> '' THEN pg_get_serial_sequence(attrelid::regclass::text, attname) ELSE (
       SELECT min(refobjid::regclass::text) FROM pg_attrdef
@@ -118,6 +140,8 @@ const FOREIGN_KEYS = `
   SELECT conname AS name, ${columnNames("conrelid", "conkey")} AS columns,
     json_build_object('table', confrelid::regclass::text, 'columns', ${columnNames("confrelid", "confkey")}) AS "references",
     confrelid::bigint AS "referencedOid", convalidated AS validated,
+    CASE confdeltype WHEN 'c' THEN 'cascade' WHEN 'n' THEN 'set_null' WHEN 'd' THEN 'set_default'
+      WHEN 'r' THEN 'restrict' ELSE 'no_action' END AS "onDelete",
     pg_get_constraintdef(oid) !~ ' NOT ENFORCED$' AS enforced,
     (SELECT bool_and(has_column_privilege(confrelid, number, 'REFERENCES')) FROM unnest(confkey) AS number) AS restorable,
     regexp_replace(pg_get_constraintdef(oid), ' NOT VALID$', '') AS definition,
@@ -127,7 +151,7 @@ const FOREIGN_KEYS = `
 const list = (query: string): string => `(SELECT coalesce(json_agg(item), '[]') FROM (${query}) AS item)`;
 
 const TABLES = `
-  SELECT target.oid, relname AS name, nullif(nspname, $1) AS schema, pg_has_role(relowner, 'USAGE') AS owned,
+  SELECT target.oid, relname AS "relationName", nullif(nspname, $2) AS schema, pg_has_role(relowner, 'USAGE') AS owned,
     EXISTS (SELECT FROM pg_trigger WHERE tgrelid = target.oid AND NOT tgisinternal) AS "hasTriggers",
     CASE relkind WHEN 'r' THEN 'table' WHEN 'p' THEN 'partitioned table' WHEN 'v' THEN 'view'
       WHEN 'm' THEN 'materialized view' WHEN 'f' THEN 'foreign table' ELSE 'relation' END AS kind,
@@ -140,49 +164,87 @@ export function describeTargets(
   sink: Sink,
   flows: readonly PlanFlow[],
 ): Promise<ReadonlyMap<string, Table>> {
-  return describeTables(
-    client,
-    sink,
-    flows.flatMap(({ targets }) => targets.map(({ table }) => table)),
-  );
+  return describeTables(client, sink, targetsOf(flows));
 }
 
-export async function describeTable(client: Client, sink: Sink, name: string): Promise<Table | undefined> {
-  return (await describeTables(client, sink, [name])).get(name);
+export async function describeTable(client: Client, sink: Sink, target: Located): Promise<Table | undefined> {
+  return (await describeTables(client, sink, [target])).get(target.table);
 }
 
-/** For a table that may be in any schema. */
+/** The oids of those of the flows' targets that exist. */
+export async function targetOids(client: Client, { database }: Sink, flows: readonly PlanFlow[]): Promise<number[]> {
+  const { rows } = await client.query<{ relation: number }>(`WITH ${LISTED} SELECT relation FROM listed`, [
+    listTargets(database, targetsOf(flows)),
+  ]);
+  return rows.map(({ relation }) => relation);
+}
+
+/** For a table that need not be a target. */
 export async function describeRelation(client: Client, sink: Sink, oid: number): Promise<Table | undefined> {
-  return (await describeWhere(client, sink, "target.oid = $2", oid))[0];
+  return (await describeWhere(client, sink, targetsOf(flowsOn(sink)), "target.oid = $1", oid))[0];
 }
 
 async function describeTables(
   client: Client,
   sink: Sink,
-  names: readonly string[],
+  targets: readonly Located[],
 ): Promise<ReadonlyMap<string, Table>> {
-  const tables = await describeWhere(client, sink, "nspname = $1 AND relname = ANY ($2::name[])", names);
+  if (targets.length === 0) return new Map();
+  const isListed = `target.oid = ANY (ARRAY(WITH ${LISTED} SELECT relation FROM listed))`;
+  const tables = await describeWhere(client, sink, targets, isListed, listTargets(sink.database, targets));
   return new Map(tables.map((table) => [table.name, table]));
 }
 
-async function describeWhere(client: Client, sink: Sink, condition: string, value: unknown): Promise<Table[]> {
-  const { rows } = await client.query<Omit<Table, "createdBy" | "createdByFerryc">>(`${TABLES} WHERE ${condition}`, [
-    sink.database.schema,
-    value,
-  ]);
+async function describeWhere(
+  client: Client,
+  { database, plan }: Sink,
+  targets: readonly Located[],
+  condition: string,
+  value: unknown,
+): Promise<Table[]> {
+  const { rows } = await client.query<Omit<Table, "name" | "only" | "createdBy" | "createdByFerryc">>(
+    `${TABLES} WHERE ${condition}`,
+    [value, database.schema],
+  );
   const creators = await creatorsOf(
     client,
     rows.map(({ oid }) => oid),
   );
   return rows.map((table) => {
+    const target = targets.find((each) => {
+      const { schema, name } = relationOf(database, each);
+      return name === table.relationName && schema === (table.schema ?? database.schema);
+    });
+    const name = target?.table ?? (table.schema ? `${table.schema}.${table.relationName}` : table.relationName);
     const createdBy = creators.get(table.oid) ?? null;
-    return { ...table, createdBy, createdByFerryc: createdBy === sink.plan.name };
+    return { ...table, name, only: target?.only ?? false, createdBy, createdByFerryc: createdBy === plan.name };
   });
 }
 
 /** Its name as SQL. */
-export function quoteTable({ schema, name }: Table): string {
+export function quoteTable(table: Table): string {
+  return quoteBeside(table, table.relationName);
+}
+
+/** A name in the table's schema, such as an index's, as SQL. */
+export function quoteBeside({ schema }: Table, name: string): string {
   return schema ? `${quoteName(schema)}.${quoteName(name)}` : quoteName(name);
+}
+
+/** What follows `FROM` to read its own rows. */
+export function rowsOf(table: Table): string {
+  return `${table.only ? "ONLY " : ""}${quoteTable(table)}`;
+}
+
+export async function hasRows(client: Client, table: Table): Promise<boolean> {
+  return (await client.query(`SELECT FROM ${rowsOf(table)} LIMIT 1`)).rowCount === 1;
+}
+
+/** Whether this is the table as Postgres prints it, which quotes only the names that need it. */
+export function isPrintedAs({ schema, relationName }: Table, printed: string): boolean {
+  const spellings = (name: string): string[] => [name, quoteName(name)];
+  const prefixes = schema ? spellings(schema).map((each) => `${each}.`) : [""];
+  return prefixes.some((prefix) => spellings(relationName).some((name) => prefix + name === printed));
 }
 
 /** A flow may have gained columns since a run last loaded its table. */

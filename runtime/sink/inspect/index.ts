@@ -15,25 +15,39 @@ export {
   describeTargets,
   type ForeignKey,
   hasColumns,
+  hasRows,
   type Index,
   isKeyIndex,
+  isPrintedAs,
   isUniqueOn,
+  quoteBeside,
   quoteTable,
+  rowsOf,
   startsWith,
   type Table,
+  targetOids,
 } from "./describe-tables.js";
 export { existingEnums } from "./enums.js";
 export { MAX_EXAMPLES, readExamples } from "./examples.js";
 export { hasLooseKey, looseKeyTypes } from "./loose-keys.js";
 export { type MappedColumn, mappedColumns, needsCast } from "./mapped-columns.js";
-export { awaitsKey, equivalentKey, missingIndexes, parentColumns, wantedForeignKeys } from "./missing-parts.js";
+export {
+  awaitsKey,
+  equivalentKey,
+  otherDeleteRule,
+  missingIndexes,
+  parentColumns,
+  wantedForeignKeys,
+} from "./missing-parts.js";
 export { isOrigin, originParts, originReaders } from "./origins.js";
 export { countOrphans, listOrphans, orphanDigests } from "./orphans.js";
+export { settlingOf } from "./settling.js";
 export { columnParts, laterParts, outdatedParts, partsOf, type TableParts } from "./table-parts.js";
 export { heirsOf, type Tie, tiesOf } from "./ties.js";
 export {
   everyTrigger,
   firingTriggers,
+  settlingTriggers,
   type Trigger,
   triggerNames,
   triggerNotice,

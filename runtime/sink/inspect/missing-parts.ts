@@ -16,17 +16,27 @@ export function missingIndexes(target: PlanTarget, table: Table): readonly PlanI
 
 /** The foreign keys that the table should end with. Someone else's table gets none that `parent:` merely implies. */
 export function wantedForeignKeys(target: PlanTarget, table: Table): readonly PlanForeignKey[] {
-  return target.foreignKeys.filter(({ references }) => table.createdByFerryc || references.table !== target.parent);
+  return target.foreignKeys.filter(
+    ({ references, onDelete }) => table.createdByFerryc || onDelete || references.table !== target.parent,
+  );
 }
 
-/** The table's constraint that says what `wanted` does, under any name. */
+/** The table's constraint that ties the same columns as `wanted`, under any name. One with its delete rule comes first. */
 export function equivalentKey(table: Table, wanted: PlanForeignKey, referenced: Table): ForeignKey | undefined {
-  return table.foreignKeys.find(
+  const keys = table.foreignKeys.filter(
     (key) =>
       key.referencedOid === referenced.oid &&
       sameNames(key.columns, wanted.columns) &&
       sameNames(key.references.columns, wanted.references.columns),
   );
+  return keys.find(({ onDelete }) => onDelete === wanted.onDelete) ?? keys[0];
+}
+
+/** Says so, if the flow asks for another delete rule than the table's equivalent key has. */
+export function otherDeleteRule(existing: ForeignKey, { onDelete }: PlanForeignKey): string | undefined {
+  if (onDelete === undefined || onDelete === existing.onDelete) return undefined;
+  const rule = existing.onDelete.replace("_", " ").toUpperCase();
+  return `the foreign key \`${existing.name}\` is ON DELETE ${rule}, and the flow says \`on_delete: ${onDelete}\``;
 }
 
 /** Whether a table of ferryc's own still lacks the key that it was created without. */

@@ -16,7 +16,7 @@ export function isOrigin(name: string): boolean {
 
 export function originParts({ columns, indexes }: Table): Record<"columns" | "indexes", readonly string[]> {
   return {
-    columns: columns.map(({ name }) => name).filter(isOrigin),
+    columns: columns.flatMap(({ name, inherited }) => (isOrigin(name) && !inherited ? name : [])),
     indexes: indexes.map(({ name }) => name).filter(isOrigin),
   };
 }

@@ -1,6 +1,6 @@
 import type { Client } from "pg";
 import { quoteName, quoteText } from "../../postgres/index.js";
-import { type ForeignKey, quoteTable, type Table } from "./describe-tables.js";
+import { type ForeignKey, rowsOf, type Table } from "./describe-tables.js";
 import { type Example, MAX_EXAMPLES, readExamples } from "./examples.js";
 
 type Reference = Pick<ForeignKey, "columns" | "references">;
@@ -10,7 +10,7 @@ const ofChild = (column: string): string => `child.${quoteName(column)}`;
 function orphanRows(table: Table, { columns, references }: Reference): string {
   const theirs = references.columns.map((column) => `parent.${quoteName(column)}`).join(", ");
   const ours = columns.map(ofChild).join(", ");
-  return `FROM ${quoteTable(table)} AS child WHERE num_nulls(${ours}) = 0
+  return `FROM ${rowsOf(table)} AS child WHERE num_nulls(${ours}) = 0
     AND NOT EXISTS (SELECT FROM ${references.table} AS parent WHERE (${theirs}) = (${ours}))`;
 }
 

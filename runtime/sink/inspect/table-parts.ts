@@ -1,9 +1,8 @@
 import type { Client } from "pg";
 import type { PlanTarget } from "../../plan/index.js";
-import { quoteName } from "../../postgres/index.js";
 import { givenParts, type RecordedChange } from "../../store/index.js";
-import { createAsTemporary, type Sink } from "../session/index.js";
-import type { Table } from "./describe-tables.js";
+import { createAsTemporary, quoteCopy, type Sink } from "../session/index.js";
+import { quoteTable, type Table } from "./describe-tables.js";
 import { isOrigin } from "./origins.js";
 
 // A part is a column, key, index or foreign key, written as a phrase that both names and defines it. ferryc records the
@@ -17,7 +16,7 @@ const COLUMNS = `
       CASE attgenerated WHEN '' THEN 'DEFAULT ' ELSE 'GENERATED ' END || pg_get_expr(adbin, adrelid))) AS part,
     attname AS name
   FROM pg_attribute JOIN pg_type ON pg_type.oid = atttypid LEFT JOIN pg_attrdef ON (adrelid, adnum) = (attrelid, attnum)
-  WHERE attrelid = to_regclass(quote_ident($1)) AND attnum > 0 AND NOT attisdropped ORDER BY attnum`;
+  WHERE attrelid = to_regclass($1) AND attnum > 0 AND NOT attisdropped ORDER BY attnum`;
 
 const grants = (acl: string): string =>
   `ARRAY(SELECT DISTINCT (grantee, privilege_type, is_grantable) FROM aclexplode(${acl}) ORDER BY 1)`;
@@ -78,6 +77,7 @@ async function columnsOf(client: Client, table: string): Promise<readonly { part
   );
 }
 
+/** `table` is SQL. */
 export async function columnParts(client: Client, table: string): Promise<readonly string[]> {
   return (await columnsOf(client, table)).map(({ part }) => part);
 }
@@ -106,7 +106,7 @@ export async function partsOf(
   table: Table,
   changes: readonly RecordedChange[],
 ): Promise<TableParts> {
-  const columns = await columnsOf(client, table.name);
+  const columns = await columnsOf(client, quoteTable(table));
   const suspended = changes.filter(({ relation }) => relation === table.oid);
   const key = table.indexes.filter(({ primary }) => primary).map((index) => keyPart(index.columns));
   const present = new Set([
@@ -144,7 +144,7 @@ export async function outdatedParts(
   parts: readonly string[],
 ): Promise<readonly string[]> {
   await createAsTemporary(client, sink, [target.create]);
-  const wanted = new Set([...(await columnParts(client, target.table)), ...laterParts(target)]);
-  await client.query(`DROP TABLE pg_temp.${quoteName(target.table)}`);
+  const wanted = new Set([...(await columnParts(client, quoteCopy(target))), ...laterParts(target)]);
+  await client.query(`DROP TABLE ${quoteCopy(target)}`);
   return parts.filter((part) => !wanted.has(part));
 }

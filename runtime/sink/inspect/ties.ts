@@ -1,4 +1,5 @@
 import type { Client } from "pg";
+import { LISTED, listTargets, type Located, type Sink } from "../session/index.js";
 
 // What ties a table to others, so that deleting its rows could reach theirs.
 
@@ -13,12 +14,9 @@ export interface Tie {
   readonly own: boolean;
 }
 
-const FAMILY = `
-  listed (name, relation) AS (
-    SELECT relname, pg_class.oid FROM pg_class JOIN pg_namespace ON pg_namespace.oid = relnamespace
-    WHERE nspname = $1 AND relname = ANY ($2::name[])),
+const FAMILY = `${LISTED},
   family (name, relation) AS (
-    TABLE listed
+    SELECT name, relation FROM listed
     UNION SELECT name, oid FROM family JOIN pg_inherits ON inhparent = relation JOIN pg_class ON oid = inhrelid AND relispartition)`;
 
 // A partition's copy of a key can be dropped only through the key that it came from.
@@ -29,29 +27,32 @@ const TIES = `
     JOIN pg_constraint ON pg_constraint.oid = tgconstraint AND contype = 'f'
     UNION SELECT name, conparentid FROM tie JOIN pg_constraint ON oid = key AND conparentid <> 0)
   SELECT conname AS name, conrelid AS holder, min(tie.name::text) AS table,
-    conrelid IN (SELECT relation FROM family) OR conrelid = ANY ($3::oid[]) AS own
+    conrelid IN (SELECT relation FROM family) OR conrelid = ANY ($2::oid[]) AS own
   FROM tie JOIN pg_constraint ON oid = key AND conparentid = 0 GROUP BY conname, conrelid ORDER BY 1, 2`;
 
 const HEIRS = `
   WITH RECURSIVE ${FAMILY}
-  SELECT name AS table, inhrelid::regclass::text AS heir FROM listed JOIN pg_inherits ON inhparent = relation
-  WHERE inhrelid NOT IN (SELECT relation FROM family) ORDER BY 1, 2`;
+  SELECT name AS table, inhrelid::regclass::text AS heir, relation::regclass::text AS parent
+  FROM listed JOIN pg_inherits ON inhparent = relation
+  WHERE NOT is_only AND inhrelid NOT IN (SELECT relation FROM family) ORDER BY 1, 2`;
 
 /** The enforced foreign keys to or from these tables. They are `own`, and so are `alsoOwn`. */
 export async function tiesOf(
   client: Client,
-  schema: string,
-  tables: readonly string[],
+  { database }: Sink,
+  targets: readonly Located[],
   alsoOwn: readonly number[],
 ): Promise<readonly Tie[]> {
-  return (await client.query<Tie>(TIES, [schema, tables, alsoOwn])).rows;
+  return (await client.query<Tie>(TIES, [listTargets(database, targets), alsoOwn])).rows;
 }
 
-/** The tables that inherit from these, and are not partitions. `heir` is SQL. */
+type Heir = Readonly<Record<"table" | "parent" | "heir", string>>;
+
+/** The tables that inherit from these, and are not partitions, unless `only` leaves them out. `heir` and `parent` are SQL. */
 export async function heirsOf(
   client: Client,
-  schema: string,
-  tables: readonly string[],
-): Promise<readonly { readonly table: string; readonly heir: string }[]> {
-  return (await client.query<{ table: string; heir: string }>(HEIRS, [schema, tables])).rows;
+  { database }: Sink,
+  targets: readonly Located[],
+): Promise<readonly Heir[]> {
+  return (await client.query<Heir>(HEIRS, [listTargets(database, targets)])).rows;
 }

@@ -4,7 +4,8 @@ import { transaction, withClient } from "../../postgres/index.js";
 import type { Check } from "../../results/index.js";
 import type { Database } from "../../sources/index.js";
 import type { WorkResult } from "../../store/index.js";
-import type { Sink } from "../session/index.js";
+import { flowsOn, LISTED, listTargets, type Sink, targetsOf, writersOf } from "../session/index.js";
+import { settlingOf } from "./settling.js";
 
 /** A user's trigger or rule that a load sets off. */
 export interface Trigger {
@@ -27,15 +28,15 @@ const [ROW, BEFORE, INSERT, DELETE, UPDATE, TRUNCATE] = [1, 2, 4, 8, 16, 32];
 
 // Unlike `pg_partition_tree`, this locks no table.
 const PARTS = `
-  WITH RECURSIVE part (target, events, relation, root) AS (
-    SELECT relname, events, pg_class.oid, true FROM unnest($2::name[], $3::integer[]) AS target (name, events)
-    JOIN pg_class ON relname = name AND relnamespace = (SELECT oid FROM pg_namespace WHERE nspname = $1)
-    UNION SELECT target, events, inhrelid, false FROM part JOIN pg_inherits ON inhparent = relation)`;
+  WITH RECURSIVE ${LISTED},
+  part (target, relation, root, is_only) AS (
+    SELECT name, relation, true, is_only FROM listed
+    UNION SELECT target, inhrelid, false, false FROM part JOIN pg_inherits ON inhparent = relation AND NOT is_only)`;
 
 const FIRING = `${PARTS}
   SELECT kind, name, target AS table, relation::regclass::text, state, rewrites,
     (SELECT pg_has_role(relowner, 'USAGE') FROM pg_class WHERE oid = relation) AS owned
-  FROM part, LATERAL (
+  FROM part JOIN unnest($2::text[], $3::integer[]) AS write (target, events) USING (target), LATERAL (
     SELECT 'trigger', tgname, tgenabled,
       tgtype & ${ROW | BEFORE} = ${ROW | BEFORE} AND tgtype & events & ${INSERT | UPDATE} <> 0
     FROM pg_trigger WHERE tgrelid = relation AND NOT tgisinternal AND tgtype & events <> 0
@@ -45,7 +46,7 @@ const FIRING = `${PARTS}
       AND CASE ev_type WHEN '2' THEN ${UPDATE} WHEN '3' THEN ${INSERT} WHEN '4' THEN ${DELETE} END & events <> 0
   ) AS found (kind, name, state, rewrites)
   WHERE state::text IN ('A', CASE current_setting('session_replication_role') WHEN 'replica' THEN 'R' ELSE 'O' END)
-  ORDER BY target, kind DESC, name, 4`;
+  ORDER BY target COLLATE "C", kind DESC, name, 4`;
 
 const CHANGED_ROWS = `${PARTS}
   SELECT target AS table, sum(pg_stat_get_xact_tuples_updated(relation))::float8 AS updated,
@@ -60,25 +61,54 @@ function replacesRows(flow: PlanFlow, target: PlanTarget): boolean {
 /** The triggers and rules that the flow's writes set off, as the tables stand. `fresh` adds those of a truncation. */
 export async function firingTriggers(
   client: Client,
-  { schema }: Pick<Database, "schema">,
+  database: Pick<Database, "schema">,
   flow: PlanFlow,
   fresh = false,
 ): Promise<readonly Trigger[]> {
-  const events = flow.targets.map(
-    (target) => INSERT | (replacesRows(flow, target) ? UPDATE | DELETE : 0) | (fresh ? TRUNCATE : 0),
+  return triggersOn(
+    client,
+    database,
+    flow.targets,
+    (target) =>
+      INSERT |
+      (replacesRows(flow, target) ? UPDATE | DELETE : 0) |
+      settlingEvents(flow, target) |
+      (fresh ? TRUNCATE : 0),
   );
-  return (await client.query<Trigger>(FIRING, [schema, flow.targets.map(({ table }) => table), events])).rows;
+}
+
+/** Those that would fire when the flow's rows are changed or deleted for a missing reference, after they were written. */
+export async function settlingTriggers(
+  client: Client,
+  database: Pick<Database, "schema">,
+  flow: PlanFlow,
+): Promise<readonly Trigger[]> {
+  return flow.cycle ? triggersOn(client, database, flow.targets, (target) => settlingEvents(flow, target)) : [];
+}
+
+function settlingEvents(flow: PlanFlow, target: PlanTarget): number {
+  const { updates, deletes } = settlingOf(flow, target);
+  return (updates ? UPDATE : 0) | (deletes ? DELETE : 0);
+}
+
+async function triggersOn(
+  client: Client,
+  database: Pick<Database, "schema">,
+  targets: readonly PlanTarget[],
+  eventsOf: (target: PlanTarget) => number,
+): Promise<readonly Trigger[]> {
+  const events = new Map(targets.map((target) => [target.table, eventsOf(target)]));
+  const values = [listTargets(database, targets), [...events.keys()], [...events.values()]];
+  return (await client.query<Trigger>(FIRING, values)).rows;
 }
 
 /** The triggers and rules that any write to these flows' targets sets off. */
 export async function everyTrigger(
   client: Client,
-  { schema }: Pick<Database, "schema">,
+  database: Pick<Database, "schema">,
   flows: readonly PlanFlow[],
 ): Promise<readonly Trigger[]> {
-  const tables = flows.flatMap(({ targets }) => targets.map(({ table }) => table));
-  const events = tables.map(() => INSERT | UPDATE | DELETE | TRUNCATE);
-  return (await client.query<Trigger>(FIRING, [schema, tables, events])).rows;
+  return triggersOn(client, database, targetsOf(flows), () => INSERT | UPDATE | DELETE | TRUNCATE);
 }
 
 /** Such as "trigger `audit` on `orders`". */
@@ -136,7 +166,7 @@ export async function watchingTriggers(
       (change) => after[change] - (before.get(table)?.[change] ?? 0) > own[change],
     );
     const cause = `${triggerNames(firing).join(" or ")}, which the flow \`${flow.name}\` set off`;
-    const owner = flowsOn(sink).find(({ targets }) => targets.some((target) => target.table === table));
+    const [owner] = writersOf(sink, table);
     for (const change of changes) {
       const message = `rows of \`${table}\` were ${change} by ${cause}; \`triggers: disable\` on \`${flow.sink}\` suspends triggers for the load`;
       checks.push({ kind: "trigger", flow: owner?.name, name: table, status: "failed", message });
@@ -147,13 +177,9 @@ export async function watchingTriggers(
 
 type Changes = Readonly<Record<"updated" | "deleted", number>>;
 
-function flowsOn({ database, plan }: Sink): readonly PlanFlow[] {
-  return plan.flows.filter(({ sink }) => sink === database.name);
-}
-
 async function changedRows(client: Client, sink: Sink): Promise<ReadonlyMap<string, Changes>> {
-  const tables = flowsOn(sink).flatMap(({ targets }) => targets.map(({ table }) => table));
-  const { rows } = await client.query<Changes & { table: string }>(CHANGED_ROWS, [sink.database.schema, tables, []]);
+  const targets = listTargets(sink.database, targetsOf(flowsOn(sink)));
+  const { rows } = await client.query<Changes & { table: string }>(CHANGED_ROWS, [targets]);
   return new Map(rows.map((row) => [row.table, row]));
 }
 

@@ -9,10 +9,12 @@ import {
   equivalentKey,
   hasColumns,
   isUniqueOn,
+  otherDeleteRule,
+  quoteTable,
   type Table,
   wantedForeignKeys,
 } from "../inspect/index.js";
-import { attempt, inSink, type Sink } from "../session/index.js";
+import { attempt, flowsOn, inSink, type Sink, writersOf } from "../session/index.js";
 import type { UncheckedKey } from "./check-foreign-key.js";
 
 /** Gives a step its transaction. */
@@ -29,19 +31,24 @@ export async function addForeignKeys(
   finishing: readonly PlanFlow[],
   step: Stepper = (work) => inSink(client, sink, work),
 ): Promise<UncheckedKey[]> {
-  const flows = sink.plan.flows.filter((flow) => flow.sink === sink.database.name);
+  const flows = flowsOn(sink);
   const idOf = ({ table, key }: UncheckedKey): string => JSON.stringify([table.oid, key.name]);
-  const unchecked = new Map((await restoreDropped(client, sink, flows, step)).map((each) => [idOf(each), each]));
+  const unchecked = new Map((await restoreDropped(client, sink, step)).map((each) => [idOf(each), each]));
   const tables = await step(() => describeTargets(client, sink, flows));
   const written = new Set(finishing.flatMap(({ targets }) => targets.map(({ table }) => table)));
   const loaded = await step(() => loadedTables(client, sink));
+  // Every writer of a shared table lists its foreign keys.
+  const seen = new Set<string>();
   for (const flow of flows) {
     for (const target of flow.targets) {
       const table = tables.get(target.table);
-      if (table === undefined || !loaded.has(table.name)) continue;
+      if (table === undefined || !loaded.has(table.oid)) continue;
       for (const key of wantedForeignKeys(target, table).filter(({ columns }) => hasColumns(table, columns))) {
         // A flow that ran earlier, by itself, may refer to a table that only now exists.
         if (!written.has(target.table) && !written.has(key.references.table)) continue;
+        const id = JSON.stringify([table.oid, key.columns, key.references]);
+        if (seen.has(id)) continue;
+        seen.add(id);
         const added = await addPlanned(client, sink, table, key, tables.get(key.references.table), step);
         unchecked.set(idOf(added), { ...unchecked.get(idOf(added)), ...added, flow: flow.name });
       }
@@ -50,12 +57,7 @@ export async function addForeignKeys(
   return [...unchecked.values()];
 }
 
-async function restoreDropped(
-  client: Client,
-  sink: Sink,
-  flows: readonly PlanFlow[],
-  step: Stepper,
-): Promise<UncheckedKey[]> {
+async function restoreDropped(client: Client, sink: Sink, step: Stepper): Promise<UncheckedKey[]> {
   const restored: UncheckedKey[] = [];
   for (const change of await step(() => pendingChanges(client, sink))) {
     if (change.kind !== "dropped foreign key") continue;
@@ -68,9 +70,7 @@ async function restoreDropped(
       continue;
     }
     if (table === undefined) continue;
-    const flow = flows.find(
-      ({ targets }) => !table.schema && targets.some((target) => target.table === table.name),
-    )?.name;
+    const flow = writersOf(sink, table.name)[0]?.name;
     const proof = failure === undefined ? validation(table, change.name) : { absent: failure };
     restored.push({ flow, table, key: { name: change.name, ...change.detail }, proof, restores: change });
   }
@@ -86,12 +86,14 @@ async function addPlanned(
   step: Stepper,
 ): Promise<UncheckedKey> {
   const { table: name, columns } = wanted.references;
-  const key = { ...wanted, references: { table: quoteName(name), columns } };
+  const key = { ...wanted, references: { table: referenced ? quoteTable(referenced) : quoteName(name), columns } };
   const planned = { table, key, orphans: sink.sqlOf(wanted.orphans) };
   if (referenced === undefined) return { ...planned, proof: { skipped: `\`${name}\` has not been loaded yet` } };
   const existing = equivalentKey(table, wanted, referenced);
   if (existing?.enforced === false) return { ...planned, key: existing, proof: { skipped: "it is NOT ENFORCED" } };
   if (existing !== undefined) {
+    const differs = otherDeleteRule(existing, wanted);
+    if (differs) return { ...planned, key: existing, proof: { differs } };
     const proof = table.owned ? validation(table, existing.name) : { absent: "the table is another role's" };
     return { ...planned, key: existing, proof };
   }

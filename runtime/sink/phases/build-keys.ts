@@ -3,8 +3,16 @@ import type { PlanFlow, PlanTarget } from "../../plan/index.js";
 import { quoteName } from "../../postgres/index.js";
 import type { Check } from "../../results/index.js";
 import { planKey, runAction } from "../alter/index.js";
-import { describeTable, hasColumns, MAX_EXAMPLES, missingIndexes, readExamples, type Table } from "../inspect/index.js";
-import { attempt, inMaintenance, inParallel, type Objection, type Sink } from "../session/index.js";
+import {
+  describeTable,
+  hasColumns,
+  MAX_EXAMPLES,
+  missingIndexes,
+  readExamples,
+  rowsOf,
+  type Table,
+} from "../inspect/index.js";
+import { attempt, inMaintenance, inParallel, type Objection, quoteTarget, type Sink } from "../session/index.js";
 
 const UNIQUE_VIOLATION = "23505";
 
@@ -12,11 +20,16 @@ const UNIQUE_VIOLATION = "23505";
 export async function buildKeys(sink: Sink, flow: PlanFlow): Promise<void> {
   await inParallel(sink, flow.targets, (client, target) =>
     inMaintenance(client, sink, async () => {
-      const table = await describeTable(client, sink, target.table);
+      const table = await describeTable(client, sink, target);
       if (table !== undefined) await buildKey(client, sink, flow, target, table);
-      await client.query(`ANALYZE ${quoteName(target.table)}`);
+      await client.query(`ANALYZE ${quoteTarget(sink.database, target)}`);
     }),
   );
+}
+
+/** Every writer of a shared table lists the same key and indexes, which are built once. */
+export function onePerTable<T extends { readonly table: Table }>(targets: readonly T[]): T[] {
+  return [...new Map(targets.map((each) => [each.table.oid, each])).values()];
 }
 
 /** Builds the key that a table of ferryc's own was created without. There is a check only if that fails. */
@@ -32,7 +45,7 @@ export async function buildKey(
     action && hasColumns(table, target.key) ? await attempt(client, () => runAction(client, action)) : undefined;
   if (failure === undefined) return [];
   const key = target.key.map(quoteName).join(", ");
-  const duplicates = `SELECT concat_ws(', ', ${key}) AS value, count(*) FROM ${quoteName(target.table)}
+  const duplicates = `SELECT concat_ws(', ', ${key}) AS value, count(*) FROM ${rowsOf(table)}
     GROUP BY ${key} HAVING count(*) > 1 ORDER BY ${key} LIMIT ${MAX_EXAMPLES}`;
   return [await failedIndex(client, flow, `${target.table} (${target.key.join(", ")})`, failure, duplicates)];
 }

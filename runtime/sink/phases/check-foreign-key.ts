@@ -17,8 +17,15 @@ export interface UncheckedKey {
   readonly flow?: string;
   readonly table: Table;
   readonly key: Pick<ForeignKey, "name" | "columns" | "references">;
-  /** The statement that validates it; or why there is nothing to validate, so that only a query can check it. */
-  readonly proof: { readonly validate: string } | { readonly absent: string } | { readonly skipped: string };
+  /**
+   * The statement that validates it; or why there is nothing to validate, so that only a query can check it; or how
+   * the table's key `differs` from the plan's.
+   */
+  readonly proof:
+    | { readonly validate: string }
+    | { readonly absent: string }
+    | { readonly skipped: string }
+    | { readonly differs: string };
   readonly restores?: RecordedChange;
   /** The plan's query for its orphans, if it is the plan's. */
   readonly orphans?: string;
@@ -54,6 +61,10 @@ async function checkForeignKey(client: Client, unchecked: UncheckedKey, atCutove
   const examples = (): Promise<Check["examples"]> =>
     unchecked.orphans === undefined ? listOrphans(client, table, key) : readExamples(client, unchecked.orphans);
   if ("skipped" in proof) return check("skipped", proof.skipped);
+  if ("differs" in proof) {
+    const message = `${subject}: ${proof.differs}; drop the constraint, or take out \`on_delete\``;
+    return { kind: "foreign_key", flow, name: key.name, status: "failed", message };
+  }
   if (restores !== undefined && "absent" in proof) {
     const { rows } = await client.query("SELECT WHERE to_regclass($1) IS NOT NULL", [key.references.table]);
     const found = `it is still dropped, and its statement is in _ferry_restore: ${proof.absent}`;

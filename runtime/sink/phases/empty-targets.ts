@@ -47,8 +47,10 @@ async function planFresh(client: Client, sink: Sink, load: Load): Promise<readon
         : await planTriggers(client, sink, flow, tables, true);
       return { ...(await sortForFresh(client, sink, flow, tables)), labels, triggers };
     });
-    dropped.push(...found.dropped);
-    truncated.push(...found.truncated);
+    const isNew = ({ oid }: Table): boolean =>
+      ![dropped, truncated].some((some) => some.some((table) => table.oid === oid));
+    dropped.push(...found.dropped.filter(isNew));
+    truncated.push(...found.truncated.filter(isNew));
     preparations.push(...found.labels, ...found.triggers);
   }
   if (truncated.length === 0) return [...preparations, ...planDrops(dropped)];

@@ -11,10 +11,11 @@ import {
   recordWritten,
 } from "../../store/index.js";
 import { undo } from "../alter/index.js";
-import { describeTargets } from "../inspect/index.js";
+import { describeTargets, type Table, targetOids } from "../inspect/index.js";
 import {
   attempt,
   countRows,
+  flowsOn,
   inMaintenance,
   inParallel,
   inSink,
@@ -23,7 +24,7 @@ import {
   type Sink,
 } from "../session/index.js";
 import { addForeignKeys } from "./add-foreign-keys.js";
-import { buildIndexes, buildKey } from "./build-keys.js";
+import { buildIndexes, buildKey, onePerTable } from "./build-keys.js";
 import { byTable, checkForeignKeys } from "./check-foreign-key.js";
 import { moveSequences } from "./move-sequences.js";
 
@@ -46,7 +47,18 @@ export async function finalizeSink(
   const targetsOf = (some: readonly LoadedFlow[]) =>
     some.flatMap((loaded) => loaded.flow.targets.map((target) => ({ loaded, target })));
   const loadedBefore = await read((client) => loadedTables(client, sink));
-  const finishing = [...flows, ...unfinishedFlows(sink, flows, loadedBefore)];
+  const others = flowsOn(sink)
+    .filter(({ name }) => !flows.some(({ flow }) => flow.name === name))
+    .map((flow): LoadedFlow => ({ flow, written: [], sourceSequences: {} }));
+  const theirTables = await read((client) =>
+    describeTargets(
+      client,
+      sink,
+      others.map(({ flow }) => flow),
+    ),
+  );
+  const isUnfinished = ({ table }: PlanTarget): boolean => loadedBefore.get(theirTables.get(table)?.oid ?? 0) === false;
+  const finishing = [...flows, ...others.filter(({ flow }) => flow.targets.some(isUnfinished))];
   const planFlows = finishing.map(({ flow }) => flow);
 
   const changes = await read((client) => pendingChanges(client, sink));
@@ -61,19 +73,23 @@ export async function finalizeSink(
     tables: await describeTargets(client, sink, planFlows),
     prepared: await preparedFlows(client, sink),
   }));
-  const existing = targetsOf(finishing).flatMap((each) => {
-    const table = tables.get(each.target.table);
-    return table && loadedBefore.has(table.name) ? { ...each, table } : [];
-  });
+  const loadedOf = (some: readonly LoadedFlow[], found: ReadonlyMap<string, Table>) =>
+    targetsOf(some).flatMap((each) => {
+      const table = found.get(each.target.table);
+      return table && loadedBefore.has(table.oid) ? { ...each, table } : [];
+    });
+  const existing = loadedOf(finishing, tables);
   const built = await run(
-    existing.map(({ loaded, target, table }) => async (client) => [
+    onePerTable(existing).map(({ loaded, target, table }) => async (client) => [
       ...(await buildKey(client, sink, loaded.flow, target, table)),
       ...(await buildIndexes(client, sink, loaded.flow, target, table)),
     ]),
   );
+  // A reference takes a number from the tag of the table that it refers to, whichever flow writes that.
+  const numbered = loadedOf(others, theirTables).filter(({ target }) => target.columns.some(({ idTag }) => idTag));
   await inParallel(
     sink,
-    existing.filter(({ table }) => table.columns.some(({ sequence }) => sequence !== null)),
+    [...existing, ...numbered].filter(({ table }) => table.columns.some(({ sequence }) => sequence !== null)),
     (client, { loaded, target, table }) =>
       inMaintenance(client, sink, () => moveSequences(client, sink, loaded, target, table)),
   );
@@ -83,7 +99,7 @@ export async function finalizeSink(
     ...byTable(unchecked).map((keys) => (client: Client) => checkForeignKeys(client, keys)),
     ...targetsOf(flows).map(({ loaded, target }) => async (client: Client) => {
       const before = prepared.get(loaded.flow.name)?.find(({ table }) => table === target.table)?.rowsBefore ?? 0;
-      return [checkCount(loaded, target, before, await countRows(client, sink, target))];
+      return [checkCount(loaded, flows, target, before, await countRows(client, sink, target))];
     }),
     ...flows
       .filter(({ flow }) => flow.expect.length > 0)
@@ -95,7 +111,7 @@ export async function finalizeSink(
     await recordWritten(
       client,
       sink,
-      written.map(({ target }) => target),
+      written.flatMap(({ target }) => tables.get(target)?.oid ?? []),
     );
     await recordOutcome(client, sink, planFlows, checks);
   });
@@ -111,25 +127,8 @@ export async function recordOutcome(
 ): Promise<void> {
   const missing = checks.filter(({ kind, status }) => status === "failed" && kind !== "count" && kind !== "expect");
   const failed = sink.plan.flows.filter(({ name }) => missing.some(({ flow }) => flow === name));
-  await recordFinished(client, sink, tablesOf(flows), true);
-  await recordFinished(client, sink, tablesOf(failed), false);
-}
-
-function tablesOf(flows: readonly PlanFlow[]): string[] {
-  return flows.flatMap(({ targets }) => targets.map(({ table }) => table));
-}
-
-/** The plan's other flows on this sink that have a table which no run has finished. */
-function unfinishedFlows(
-  { plan, database }: Sink,
-  flows: readonly LoadedFlow[],
-  finished: ReadonlyMap<string, boolean>,
-): LoadedFlow[] {
-  const inRun = new Set(flows.map(({ flow }) => flow.name));
-  return plan.flows
-    .filter(({ name, sink }) => sink === database.name && !inRun.has(name))
-    .filter(({ targets }) => targets.some(({ table }) => finished.get(table) === false))
-    .map((flow) => ({ flow, written: [], sourceSequences: {} }));
+  await recordFinished(client, sink, await targetOids(client, sink, flows), true);
+  await recordFinished(client, sink, await targetOids(client, sink, failed), false);
 }
 
 /** Undoes a change. There is a check only if that fails. */
@@ -140,8 +139,17 @@ export async function restore(client: Client, sink: Sink, change: RecordedChange
   return [{ kind: "index", name: change.name, status: "failed", message }];
 }
 
-function checkCount({ flow, written }: LoadedFlow, { table }: PlanTarget, before: number, count: number): Check {
-  const { inserted, deleted } = written.find(({ target }) => target === table) ?? { inserted: 0, deleted: 0 };
+/** A shared table has gained what all of the run's flows wrote to it. */
+function checkCount(
+  { flow }: LoadedFlow,
+  flows: readonly LoadedFlow[],
+  { table }: PlanTarget,
+  before: number,
+  count: number,
+): Check {
+  const gains = flows.flatMap(({ written }) => written).filter(({ target }) => target === table);
+  const inserted = gains.reduce((total, gain) => total + gain.inserted, 0);
+  const deleted = gains.reduce((total, gain) => total + gain.deleted, 0);
   const expected = before + inserted - deleted;
   const sum = `${before} before + ${inserted} inserted − ${deleted} deleted`;
   return {

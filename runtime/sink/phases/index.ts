@@ -1,7 +1,7 @@
 // What a run does to a sink before and after the load: preparing targets, finishing and checking them, and restoring
 // them after a stop.
 export { addForeignKeys } from "./add-foreign-keys.js";
-export { buildIndexes, buildKey, buildKeys } from "./build-keys.js";
+export { buildIndexes, buildKey, buildKeys, onePerTable } from "./build-keys.js";
 export { byTable, checkForeignKeys } from "./check-foreign-key.js";
 export { checkExpect, finalizeSink, recordOutcome, restore } from "./finalize-sink.js";
 export { findConflicts } from "./find-conflicts.js";

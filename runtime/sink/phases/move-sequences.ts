@@ -1,11 +1,15 @@
 import type { Client } from "pg";
 import type { PlanTarget } from "../../plan/index.js";
 import { advisoryKey } from "../../postgres/index.js";
+import { lastId } from "../../store/index.js";
 import { runAction } from "../alter/index.js";
 import type { Table } from "../inspect/index.js";
 import type { LoadedFlow, Sink } from "../session/index.js";
 
-/** Moves the sequence behind each mapped column past the loaded ids and the source's own, and never backwards. Gives their names. */
+/**
+ * Moves the sequence behind each mapped column past the loaded ids, the source's own and all that `id_of` has handed
+ * out for it, and never backwards. Gives their names.
+ */
 export async function moveSequences(
   client: Client,
   sink: Sink,
@@ -15,12 +19,13 @@ export async function moveSequences(
 ): Promise<string[]> {
   const moved: string[] = [];
   const sources = new Map(Object.entries(loaded.sourceSequences));
-  for (const { name, copies, identity } of target.columns) {
+  for (const { name, copies, idTag, identity } of target.columns) {
     const sequence = table.columns.find((column) => column.name === name)?.sequence;
     if (!sequence) continue;
     // Tables are finalized side by side, and two may share a sequence.
     await client.query(`SELECT pg_advisory_xact_lock(${advisoryKey("sequence", sequence)})`);
-    const sourceValue = copies === undefined ? undefined : sources.get(copies);
+    const copied = copies === undefined ? undefined : sources.get(copies);
+    const sourceValue = idTag === undefined ? copied : await lastId(client, idTag);
     if (identity !== undefined && table.createdByFerryc)
       await client.query(sink.sqlOf(identity), [sourceValue ?? null]);
     else await runAction(client, { kind: "move sequence", table, column: name, sequence, sourceValue });

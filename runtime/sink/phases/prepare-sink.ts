@@ -1,6 +1,6 @@
 import type { Client } from "pg";
 import type { PlanTarget } from "../../plan/index.js";
-import { quoteName, withClient } from "../../postgres/index.js";
+import { withClient } from "../../postgres/index.js";
 import {
   forgetGoneTables,
   migrateStore,
@@ -12,10 +12,12 @@ import {
   recordFoundEmpty,
   recordLoaded,
   recordPrepared,
+  recordWriter,
 } from "../../store/index.js";
 import {
   applyActions,
   createEnums,
+  createSchemas,
   planAutovacuum,
   planEnumCasts,
   planForeignKeyDrop,
@@ -26,7 +28,7 @@ import {
   refuseSuspendedByOthers,
   undoEarlierRuns,
 } from "../alter/index.js";
-import { columnParts, describeTargets, laterParts, type Table } from "../inspect/index.js";
+import { columnParts, describeTargets, isPrintedAs, laterParts, quoteTable, type Table } from "../inspect/index.js";
 import { countRows, type FlowLoad, inSink, type Load, type Sink } from "../session/index.js";
 import { emptyTargets } from "./empty-targets.js";
 import { suspendForeignKeys } from "./suspend-foreign-keys.js";
@@ -56,13 +58,10 @@ export function prepareSink(
     for (const flowLoad of load.flows) {
       const flow = flowLoad.flow.name;
       const { targets, tables } = await inSink(client, sink, async () => {
-        const found = earlier.get(flow) ?? (await beginFlow(client, sink, flowLoad));
+        const found = earlier.get(flow) ?? (await beginFlow(client, sink, flowLoad, prepared));
         const ready = await readyTargets(client, sink, flowLoad, load.follows);
-        await recordFoundEmpty(
-          client,
-          sink,
-          found.filter(({ rowsBefore }) => rowsBefore === 0).map(({ table }) => table),
-        );
+        const empty = found.flatMap(({ table, rowsBefore }) => (rowsBefore === 0 && ready.get(table)?.oid) || []);
+        await recordFoundEmpty(client, sink, empty);
         return { targets: found, tables: ready };
       });
       if (sink.database.foreignKeys === "defer") await dropForeignKeys(client, sink, tables);
@@ -72,20 +71,32 @@ export function prepareSink(
   });
 }
 
-async function beginFlow(client: Client, sink: Sink, load: FlowLoad): Promise<PreparedFlow["targets"]> {
+async function beginFlow(
+  client: Client,
+  sink: Sink,
+  load: FlowLoad,
+  before: readonly PreparedFlow[],
+): Promise<PreparedFlow["targets"]> {
   const { flow } = load;
-  const existing = await describeTargets(client, sink, [load.flow]);
-  await undoEarlierRuns(client, sink, existing);
+  const existing = await describeTargets(client, sink, [flow]);
+  // What another writer of a shared table has done to it in this run must stay.
+  const begun = new Set(before.flatMap(({ targets }) => targets.map(({ table }) => table)));
+  await undoEarlierRuns(client, sink, new Map([...existing].filter(([name]) => !begun.has(name))));
   await createEnums(client, sink, flow);
+  await createSchemas(client, flow.targets);
+  const absent = flow.targets.filter(({ table }) => !existing.has(table));
+  for (const { create } of absent) await client.query(sink.sqlOf(create));
+  const tables = absent.length > 0 ? await describeTargets(client, sink, [flow]) : existing;
   const targets: PreparedFlow["targets"][number][] = [];
   for (const target of flow.targets) {
-    const created = !existing.has(target.table);
-    if (created) {
-      await client.query(sink.sqlOf(target.create));
-      await recordCreated(client, sink, target.table);
-      await recordLoaded(client, sink, target.table, await columnParts(client, target.table));
-    }
-    targets.push({ table: target.table, created, rowsBefore: created ? 0 : await countRows(client, sink, target) });
+    const table = tables.get(target.table);
+    if (table === undefined) throw new Error(`the plan did not create ${target.table}`);
+    const created = absent.includes(target);
+    if (created) await recordCreated(client, sink, table.oid);
+    await recordLoaded(client, sink, table.oid, created ? await columnParts(client, quoteTable(table)) : []);
+    const rowsBefore = created ? 0 : await countRows(client, sink, target);
+    await recordWriter(client, sink, table.oid, flow.name, rowsBefore === 0 && !begun.has(target.table));
+    targets.push({ table: target.table, created, rowsBefore });
   }
   await createWorkTables(client, sink, load);
   for (const target of flow.targets) {
@@ -105,16 +116,16 @@ async function readyTargets(
   const changes = await pendingChanges(client, sink, { kind: "dropped foreign key" });
   // A dropped foreign key can come back, as it must on any exit, only if what it refers to has its key.
   const referenced = changes.flatMap(({ detail }) => detail?.references.table ?? []);
-  const keyedEarly = ({ table, lateKey }: PlanTarget): boolean =>
+  const keyedEarly = ({ lateKey }: PlanTarget, table: Table): boolean =>
     lateKey === undefined ||
     lateKey.earlyWhen.some((condition) => load.conditions.includes(condition)) ||
-    [table, quoteName(table)].some((name) => referenced.includes(name));
+    referenced.some((printed) => isPrintedAs(table, printed));
 
   let tables = await describeTargets(client, sink, [load.flow]);
   await refuseSuspendedByOthers(client, sink, tables);
-  const keys = load.flow.targets.filter(keyedEarly).flatMap((target) => {
+  const keys = load.flow.targets.flatMap((target) => {
     const table = tables.get(target.table);
-    return (table && planKey(sink, target, table)) || [];
+    return (table && keyedEarly(target, table) && planKey(sink, target, table)) || [];
   });
   if (keys.length > 0) {
     await applyActions(client, sink, keys);
@@ -123,7 +134,7 @@ async function readyTargets(
   for (const target of load.flow.targets) {
     const table = tables.get(target.table);
     if (table === undefined) continue;
-    await recordLoaded(client, sink, table.name, table.createdByFerryc ? laterParts(target) : []);
+    await recordLoaded(client, sink, table.oid, table.createdByFerryc ? laterParts(target) : []);
     if (follows)
       await recordChange(client, sink, table.oid, { kind: "followed table", name: load.flow.name, statement: "" });
     await applyActions(client, sink, [

@@ -38,6 +38,23 @@ export async function checkColumns(
   ];
 }
 
+/** Why a column's `if_null: default` would find no default. `kept` has the tables that the run will not create. */
+export function checkDefaults(flow: PlanFlow, kept: ReadonlyMap<string, Table>): Refusal[] {
+  return flow.targets.flatMap(({ table: name, columns }) =>
+    columns.flatMap((planned): Refusal | [] => {
+      if (!planned.ifNull) return [];
+      const table = kept.get(name);
+      const existing = table?.columns.find((column) => column.name === planned.name);
+      if (table ? (existing?.hasDefault ?? true) : planned.default !== undefined || planned.identity) return [];
+      const lack = table ? `\`${name}.${planned.name}\` has none` : `the run would create \`${name}\` without one`;
+      return {
+        message: `flows[${flow.name}].to.${name}.columns.${planned.name}: \`if_null: default\` takes the existing column's DEFAULT, and ${lack}`,
+        help: `${table ? "give the column a default" : "create the table first"}; or write the value in the flow, as \`coalesce(…, value)\``,
+      };
+    }),
+  );
+}
+
 function misfit(flow: PlanFlow, target: PlanTarget, mapped: MappedColumn): Refusal | undefined {
   const { planned, existing, value, column } = mapped;
   const subject = `${planned.name}: \`${target.table}.${planned.name}\``;

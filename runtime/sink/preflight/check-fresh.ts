@@ -1,9 +1,8 @@
 import type { Client } from "pg";
 import type { PlanFlow, PlanTarget } from "../../plan/index.js";
-import { quoteName } from "../../postgres/index.js";
-import { allChanges, loadersOf } from "../../store/index.js";
-import { describeTargets, outdatedParts, type Table, type TableParts } from "../inspect/index.js";
-import { countRows, type Load, type Refusal, type Sink } from "../session/index.js";
+import { allChanges, loadersOf, recordedWriters } from "../../store/index.js";
+import { describeTargets, hasRows, isPrintedAs, outdatedParts, type Table, type TableParts } from "../inspect/index.js";
+import { countRows, type Load, type Refusal, type Sink, writersOf } from "../session/index.js";
 
 // Why `--fresh` would destroy more than the run can write again.
 
@@ -18,7 +17,7 @@ const FAMILIES = `
 
 const rootOf = (relation: string): string => `coalesce(pg_partition_root(${relation})::oid, ${relation})`;
 
-/** What a truncation would have to empty as well. */
+/** What a truncation would have to empty as well. The tables `$2` are truncated without those that inherit from them. */
 const DEPENDENTS = `
   WITH RECURSIVE ${FAMILIES}
   SELECT target, pg_describe_object('pg_constraint'::regclass, oid, 0) AS dependent, ${rootOf("conrelid")} AS holder
@@ -27,6 +26,7 @@ const DEPENDENTS = `
   UNION
   SELECT target, pg_describe_object('pg_class'::regclass, inhrelid, 0), inhrelid
   FROM below JOIN pg_inherits ON inhparent = relation WHERE inhrelid NOT IN (SELECT relation FROM below)
+    AND target <> ALL ($2::oid[])
   ORDER BY dependent`;
 
 /** The flows that read a target's rows, directly or through views. */
@@ -53,6 +53,7 @@ export async function checkFresh(
   const tables = [...(await describeTargets(client, sink, flows)).values()];
   if (tables.length === 0) return [];
   return [
+    ...(await checkOtherWriters(client, sink, load, tables)),
     ...(await checkReaders(client, sink, flows, tables, sameDatabase)),
     // Following has rules of its own for what depends on a target, and suspends the foreign keys first.
     ...(load.follows ? [] : await checkDependents(client, sink, flows, tables)),
@@ -65,6 +66,26 @@ export async function checkFresh(
   ];
 }
 
+/** Nothing in a shared table tells one flow's rows from another's, so all of its writers start over together. */
+async function checkOtherWriters(client: Client, sink: Sink, load: Load, tables: readonly Table[]): Promise<Refusal[]> {
+  const chosen = load.flows.map(({ flow }) => flow.name);
+  const refusals: Refusal[] = [];
+  for (const table of tables) {
+    const others = writersOf(sink, table.name).filter(({ name }) => !chosen.includes(name));
+    if (others.length === 0) continue;
+    // A follower goes on writing to a table that is empty now.
+    if (!load.follows && !(await hasRows(client, table))) continue;
+    const recorded = await recordedWriters(client, sink, table.oid);
+    const losers = others.map(({ name }) => name).filter((name) => recorded?.includes(name) ?? true);
+    if (losers.length === 0) continue;
+    refusals.push({
+      message: `--fresh cannot empty \`${table.name}\`: it also holds the rows of \`${losers.join("`, `")}\``,
+      help: `\`ferryc ${load.follows ? "follow" : "run"} --fresh --flow ${[...chosen, ...losers].join(" --flow ")}\` loads them all again`,
+    });
+  }
+  return refusals;
+}
+
 interface Dependent {
   readonly target: number;
   /** A constraint or a table, in words. */
@@ -75,10 +96,13 @@ interface Dependent {
 
 async function dependentsOf(client: Client, tables: readonly Table[]): Promise<readonly Dependent[]> {
   const oids = tables.map(({ oid }) => oid);
-  const { rows } = await client.query<Dependent>(DEPENDENTS, [oids]);
+  const { rows } = await client.query<Dependent>(DEPENDENTS, [
+    oids,
+    tables.filter(({ only }) => only).map(({ oid }) => oid),
+  ]);
   for (const change of await allChanges(client, { kind: "dropped foreign key" })) {
     if (change.kind !== "dropped foreign key" || oids.includes(change.relation)) continue;
-    const target = tables.find(({ name }) => [name, quoteName(name)].includes(change.detail.references.table));
+    const target = tables.find((table) => isPrintedAs(table, change.detail.references.table));
     if (target === undefined) continue;
     const dependent = `constraint ${change.name} on table ${change.table}`;
     rows.push({ target: target.oid, dependent, holder: change.relation });

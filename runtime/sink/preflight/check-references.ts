@@ -1,8 +1,9 @@
 import type { Client } from "pg";
 import type { PlanFlow, PlanTarget } from "../../plan/index.js";
+import { recordedWriters } from "../../store/index.js";
 import { createEnums } from "../alter/index.js";
-import { describeTargets, type Table, wantedForeignKeys } from "../inspect/index.js";
-import { attempt, type Refusal, type Sink } from "../session/index.js";
+import { describeTargets, hasRows, type Table, wantedForeignKeys } from "../inspect/index.js";
+import { attempt, type Load, type Refusal, type Sink, writersOf } from "../session/index.js";
 
 /** The compiler has matched the types at both ends of each `references:`, but an existing table has its own. */
 export async function checkReferences(
@@ -40,6 +41,24 @@ export async function checkReferences(
         help: "give both columns one type, or take out `references:`",
       });
     }
+  }
+  return refusals;
+}
+
+/** Looking in a table that has yet to be loaded, `on_missing` would take every reference for missing. */
+export async function checkLookedIn(client: Client, sink: Sink, load: Load, flow: PlanFlow): Promise<Refusal[]> {
+  const refusals: Refusal[] = [];
+  for (const name of flow.looksIn ?? []) {
+    const left = writersOf(sink, name).filter((writer) => !load.flows.some((each) => each.flow.name === writer.name));
+    const table = (await describeTargets(client, sink, left)).get(name);
+    const recorded = table && (await recordedWriters(client, sink, table.oid));
+    if (table && !recorded && (await hasRows(client, table))) continue;
+    const unloaded = left.filter((writer) => !recorded?.includes(writer.name)).map((writer) => writer.name);
+    if (unloaded.length === 0) continue;
+    refusals.push({
+      message: `flows[${flow.name}]: \`on_missing\` looks for keys in \`${name}\`, which \`${unloaded.join("`, `")}\` has not loaded yet`,
+      help: `add \`--flow ${unloaded.join(" --flow ")}\`, or run that first`,
+    });
   }
   return refusals;
 }

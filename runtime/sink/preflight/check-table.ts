@@ -1,16 +1,23 @@
 import type { Client } from "pg";
-import type { PlanFlow, PlanTarget } from "../../plan/index.js";
+import type { PlanFlow, PlanForeignKey, PlanTarget } from "../../plan/index.js";
 import { quoteName } from "../../postgres/index.js";
+import { recordedWriters } from "../../store/index.js";
 import {
-  describeTable,
+  describeTargets,
   equivalentKey,
+  type ForeignKey,
+  hasRows,
   isKeyIndex,
   isUniqueOn,
   missingIndexes,
+  otherDeleteRule,
+  quoteTable,
+  settlingOf,
+  targetOids,
   type Table,
   wantedForeignKeys,
 } from "../inspect/index.js";
-import type { Load, Refusal, Sink } from "../session/index.js";
+import { type Load, type Refusal, type Sink, writersOf } from "../session/index.js";
 import { checkColumns } from "./check-columns.js";
 import { checkFollowed } from "./check-followed.js";
 
@@ -32,7 +39,17 @@ const STAGES: readonly (readonly Rule[])[] = [
   [isTable],
   [isOwnedToFollow],
   [hasPrivileges],
-  [isEmpty, fitsColumns, hasKey, keyComparesAsItsColumns, movesSequences, canBeAltered, cascadesNowhere, canBeFollowed],
+  [
+    isEmpty,
+    fitsColumns,
+    hasKey,
+    keyComparesAsItsColumns,
+    movesSequences,
+    canBeAltered,
+    hasDeleteRules,
+    cascadesNowhere,
+    canBeFollowed,
+  ],
 ];
 
 export async function checkTable(client: Client, existing: ExistingTarget): Promise<readonly Refusal[]> {
@@ -50,6 +67,11 @@ function refusal({ flow, target }: ExistingTarget, problem: string, help: string
 
 function isTable(_: Client, existing: ExistingTarget): Refusal[] {
   const { name, kind } = existing.table;
+  if (kind === "partitioned table" && existing.target.only) {
+    return [
+      refusal(existing, `\`${name}\` is partitioned, so under \`only: true\` it has no rows`, "take out `only:`"),
+    ];
+  }
   if (kind === "table" || kind === "partitioned table") return [];
   return [
     refusal(existing, `\`${name}\` exists on the sink as a ${kind}, not a table`, "give the target another name"),
@@ -64,7 +86,7 @@ async function isOwnedToFollow(client: Client, existing: ExistingTarget): Promis
     refusal(
       existing,
       `the role ${role} does not own \`${table.name}\`, which following alters until cutover`,
-      `connect as its owner, or run ALTER TABLE ${quoteName(table.name)} OWNER TO ${role}`,
+      `connect as its owner, or run ALTER TABLE ${quoteTable(table)} OWNER TO ${role}`,
     ),
   );
 }
@@ -81,8 +103,9 @@ function freshCommand({ follows }: Load): string {
 async function hasPrivileges(client: Client, existing: ExistingTarget): Promise<Refusal[]> {
   const { flow, target, table, load } = existing;
   const needed = ["SELECT", "INSERT"];
-  if (load.follows) needed.push("UPDATE", "DELETE");
-  else if (flow.mode === "upsert") needed.push(target.parent === undefined ? "UPDATE" : "DELETE");
+  const [upsert, { updates, deletes }] = [flow.mode === "upsert", settlingOf(flow, target)];
+  if (load.follows || updates || (upsert && target.parent === undefined)) needed.push("UPDATE");
+  if (load.follows || deletes || (upsert && target.parent !== undefined)) needed.push("DELETE");
   if (load.existingRows === "fresh") needed.push("TRUNCATE");
   const { rows } = await client.query<{ missing: string; role: string }>(
     `SELECT string_agg(needed, ', ') AS missing, quote_ident(current_user) AS role FROM unnest($2::text[]) AS needed
@@ -93,7 +116,7 @@ async function hasPrivileges(client: Client, existing: ExistingTarget): Promise<
     refusal(
       existing,
       `the role ${role} lacks the ${missing} privilege on \`${table.name}\``,
-      `GRANT ${missing} ON ${quoteName(table.name)} TO ${role}`,
+      `GRANT ${missing} ON ${quoteTable(table)} TO ${role}`,
     ),
   );
 }
@@ -101,18 +124,25 @@ async function hasPrivileges(client: Client, existing: ExistingTarget): Promise<
 async function isEmpty(client: Client, existing: ExistingTarget): Promise<Refusal[]> {
   const { flow, table, load } = existing;
   if ((flow.mode === "upsert" && !load.follows) || load.existingRows !== "refuse") return [];
-  const { rows } = await client.query(`SELECT FROM ${quoteName(table.name)} LIMIT 1`);
+  if (!(await hasRows(client, table))) return [];
   if (load.follows) {
     const problem = `\`${table.name}\` already holds rows, and following needs empty targets`;
-    return rows.map(() => refusal(existing, problem, `${freshCommand(load)} empties the targets and starts over`));
+    return [refusal(existing, problem, `${freshCommand(load)} empties the targets and starts over`)];
   }
-  return rows.map(() =>
+  if (await holdsOnlyOthers(client, existing)) return [];
+  return [
     refusal(
       existing,
       `\`${table.name}\` already holds rows, and \`mode: insert\` never overwrites`,
       "`ferryc run --fresh` starts over, `ferryc run --append` adds to them, and `ferryc resume` continues an unfinished run",
     ),
-  );
+  ];
+}
+
+/** A shared table need be empty only for its first writer. */
+async function holdsOnlyOthers(client: Client, { sink, flow, target, table }: ExistingTarget): Promise<boolean> {
+  const writers = target.sharedBy && (await recordedWriters(client, sink, table.oid));
+  return writers?.every((name) => name !== flow.name && target.sharedBy?.includes(name)) ?? false;
 }
 
 async function fitsColumns(client: Client, { load, flow, target, table, added }: ExistingTarget): Promise<Refusal[]> {
@@ -142,7 +172,7 @@ function hasKey(_: Client, existing: ExistingTarget): Refusal[] {
     refusal(
       existing,
       `\`${table.name}\` has no unique index on the upsert key ${key}`,
-      `CREATE UNIQUE INDEX ON ${quoteName(table.name)} (${target.key.map(quoteName).join(", ")})`,
+      `CREATE UNIQUE INDEX ON ${quoteTable(table)} (${target.key.map(quoteName).join(", ")})`,
     ),
   ];
 }
@@ -201,23 +231,61 @@ async function canBeAltered(client: Client, existing: ExistingTarget): Promise<R
     blocked(`index \`${table.name}\` on (${columns.join(", ")})`, "create the index beforehand");
   }
   for (const key of wantedForeignKeys(target, table)) {
-    const referenced = await describeTable(client, sink, key.references.table);
-    if (referenced !== undefined && equivalentKey(table, key, referenced) !== undefined) continue;
+    if (await existingKey(client, existing, key)) continue;
     blocked(`add a foreign key from \`${table.name}\` to \`${key.references.table}\``, "take out `references:`");
+  }
+  return refusals;
+}
+
+async function existingKey(
+  client: Client,
+  { sink, table }: ExistingTarget,
+  wanted: PlanForeignKey,
+): Promise<ForeignKey | undefined> {
+  const name = wanted.references.table;
+  const referenced = (await describeTargets(client, sink, writersOf(sink, name))).get(name);
+  return referenced && equivalentKey(table, wanted, referenced);
+}
+
+async function hasDeleteRules(client: Client, existing: ExistingTarget): Promise<Refusal[]> {
+  const { target, table } = existing;
+  const refusals: Refusal[] = [];
+  for (const wanted of target.foreignKeys.filter(({ onDelete }) => onDelete)) {
+    const key = await existingKey(client, existing, wanted);
+    const differs = key && otherDeleteRule(key, wanted);
+    const required = table.columns.find(({ name, notNull }) => notNull && wanted.columns.includes(name));
+    if (key && differs) {
+      const drop = `ALTER TABLE ${quoteTable(table)} DROP CONSTRAINT ${quoteName(key.name)}`;
+      refusals.push(refusal(existing, differs, `${drop}, and the run adds the flow's; or take out \`on_delete\``));
+    } else if (!key && required && wanted.onDelete === "set_null") {
+      const problem = `\`${table.name}.${required.name}\` is NOT NULL, so \`on_delete: set_null\` could never work`;
+      refusals.push(refusal(existing, problem, "let the column hold null, or choose another `on_delete`"));
+    }
   }
   return refusals;
 }
 
 /** Replacing a child's rows would delete or blank rows that the flow knows nothing of. */
 async function cascadesNowhere(client: Client, existing: ExistingTarget): Promise<Refusal[]> {
-  const { flow, target, table } = existing;
-  if (flow.mode !== "upsert" || target.parent === undefined) return [];
+  const { sink, load, flow, target, table } = existing;
+  if (flow.mode !== "upsert" || (target.parent === undefined && !settlingOf(flow, target).deletes)) return [];
+  // Children are rewritten with their record, but a `references:` may lead from one record's rows to another's.
+  const children = flow.targets.filter(
+    ({ parent, foreignKeys }) =>
+      parent !== undefined &&
+      !foreignKeys.some(
+        ({ references, onDelete }) => onDelete && references.table === target.table && parent !== target.table,
+      ),
+  );
+  // The foreign keys of the run's own targets are dropped for the load.
+  const harmless =
+    sink.database.foreignKeys === "defer" ? load.flows.map((each) => each.flow) : [{ ...flow, targets: children }];
   const { rows } = await client.query<{ name: string; holder: string }>(
     `SELECT conname AS name, conrelid::regclass::text AS holder FROM pg_constraint
      WHERE confrelid = $1 AND confdeltype IN ('c', 'n', 'd') AND conparentid = 0
        AND pg_get_constraintdef(oid) !~ ' NOT ENFORCED$'
-       AND NOT EXISTS (SELECT FROM unnest($2::text[]) AS own WHERE to_regclass(quote_ident(own)) = conrelid)`,
-    [table.oid, flow.targets.filter(({ parent }) => parent !== undefined).map((child) => child.table)],
+       AND conrelid <> ALL ($2::oid[])`,
+    [table.oid, await targetOids(client, sink, harmless)],
   );
   return rows.map(({ name, holder }) =>
     refusal(

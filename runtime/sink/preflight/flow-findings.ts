@@ -3,9 +3,11 @@ import type { Condition, PlanTarget } from "../../plan/index.js";
 import { quoteName } from "../../postgres/index.js";
 import {
   hasLooseKey,
+  hasRows,
   type Index,
   mappedColumns,
   mostCharacters,
+  rowsOf,
   startsWith,
   type Table,
   type Trigger,
@@ -42,6 +44,7 @@ export async function flowFindings(
     const mapped = await mappedColumns(client, target, table);
     if (mapped.some(({ column, value }) => mostCharacters(column) < mostCharacters(value)))
       conditions.add("limited_text");
+    if (target.sharedBy && load.existingRows !== "fresh" && (await hasRows(client, table))) conditions.add("appending");
     if (hasLooseKey(target, mapped)) conditions.add("keys_may_repeat");
     if (target.distinct && hasOwnRules(sink, target, table)) conditions.add("strict_lookup");
     if (mayRepeatKey(target, [...given, ...conditions])) oneLane ||= !(await guardsKey(client, load, target, table));
@@ -73,7 +76,7 @@ async function guardsKey(client: Client, load: Load, { key }: PlanTarget, table:
   if (!table.owned || table.kind !== "table") return false;
   if (load.existingRows === "fresh") return true;
   const columns = key.map(quoteName).join(", ");
-  const repeats = `SELECT FROM ${quoteName(table.name)} GROUP BY ${columns} HAVING count(*) > 1 LIMIT 1`;
+  const repeats = `SELECT FROM ${rowsOf(table)} GROUP BY ${columns} HAVING count(*) > 1 LIMIT 1`;
   return (await client.query(repeats)).rowCount === 0;
 }
 

@@ -4,6 +4,7 @@ import { createSchema, withClient } from "../../postgres/index.js";
 import { inspectStore, refuseUnlessMigratable } from "../../store/index.js";
 import {
   createEnums,
+  createSchemas,
   type Hazards,
   planHazards,
   sortForFresh,
@@ -28,9 +29,12 @@ import {
   refuse,
   type Sink,
 } from "../session/index.js";
+import { checkDefaults } from "./check-columns.js";
+import { checkCycle } from "./check-cycle.js";
 import { checkConnectionToFollow } from "./check-followed.js";
 import { checkFresh, checkKeptTable, rowsAtStake } from "./check-fresh.js";
-import { checkReferences } from "./check-references.js";
+import { checkPlaces } from "./check-places.js";
+import { checkLookedIn, checkReferences } from "./check-references.js";
 import { checkTable } from "./check-table.js";
 import { type FlowFindings, flowFindings } from "./flow-findings.js";
 import { refusalFor, rehearseFlow } from "./rehearse-flow.js";
@@ -67,7 +71,9 @@ export function preflightSink(
   return withClient(sink.database, async (client) => {
     if (load.follows) refuse(checkConnectionToFollow(sink));
     const rehearse = <T>(work: () => Promise<T>): Promise<T> => inSink(client, sink, work, { rollBack: true });
-    refuse(await rehearse(async () => [...(await checkServer(client, sink)), ...(await checkNames(client, load))]));
+    refuse(
+      await rehearse(async () => [...(await checkServer(client, sink)), ...(await checkPlaces(client, sink, load))]),
+    );
     await checkStore(client, sink);
     if (load.existingRows === "fresh") {
       const checked = rehearse(() => checkFresh(client, sink, load, sameDatabase));
@@ -91,11 +97,12 @@ export function preflightSink(
     }
     refuse([...reports.flatMap(({ refusals }) => refusals), ...(hazards?.refusals ?? [])]);
     const { rows } = await client.query<{ name: string }>("SELECT pg_catalog.current_database() AS name");
+    const unfamiliar = reports.flatMap(({ unfamiliarRows }) => unfamiliarRows);
     return {
-      warnings: [...reports.flatMap(({ warnings }) => warnings), ...(hazards?.notices ?? [])],
+      warnings: [...new Set(reports.flatMap(({ warnings }) => warnings)), ...(hazards?.notices ?? [])],
       findings,
       databaseName: rows[0]?.name ?? "",
-      unfamiliarRows: reports.flatMap(({ unfamiliarRows }) => unfamiliarRows),
+      unfamiliarRows: [...new Map(unfamiliar.map((each) => [each.table, each])).values()],
     };
   });
 }
@@ -106,21 +113,6 @@ async function checkStore(client: Client, { database }: Sink): Promise<void> {
   } catch (error) {
     refuse([refusalFor(error, `connections[${database.name}]`)]);
   }
-}
-
-/** A plan's SQL names tables without their schema, and Postgres looks in its own catalog first. */
-async function checkNames(client: Client, load: Load): Promise<Refusal[]> {
-  const targets = load.flows.flatMap(({ flow }) => flow.targets.map(({ table }) => ({ flow: flow.name, table })));
-  const { rows } = await client.query<{ name: string }>(
-    "SELECT relname AS name FROM pg_class WHERE relnamespace = 'pg_catalog'::regnamespace AND relname = ANY ($1::name[])",
-    [targets.map(({ table }) => table)],
-  );
-  return targets
-    .filter(({ table }) => rows.some(({ name }) => name === table))
-    .map(({ flow, table }) => ({
-      message: `flows[${flow}].to.${table}: Postgres would take \`${table}\` for its own \`pg_catalog.${table}\``,
-      help: "give the target another name",
-    }));
 }
 
 async function checkServer(client: Client, { database }: Sink): Promise<readonly Refusal[]> {
@@ -177,11 +169,16 @@ async function checkFlow(
   const { flow, conditions } = flowLoad;
   const fresh = load.existingRows === "fresh";
   await createSchema(client, sink.database.schema);
+  const schemas = await createSchemas(client, flow.targets);
   await createEnums(client, sink, flow);
   let tables = await describeTargets(client, sink, [flow]);
   if (await undoEarlierRuns(client, sink, tables)) tables = await describeTargets(client, sink, [flow]);
   const refusals = await suspendedByOthers(client, sink, tables);
-  const report: FlowReport = { refusals, warnings: [], unfamiliarRows: [] };
+  const report: FlowReport = {
+    refusals,
+    warnings: schemas.map((name) => `creating the schema \`${name}\``),
+    unfamiliarRows: [],
+  };
   const emptying = fresh ? await sortForFresh(client, sink, flow, tables) : undefined;
   const kept = new Map([...tables].filter(([, table]) => !emptying?.dropped.includes(table)));
   await checkEnums(client, sink, { flow, fresh, tables, kept }, report);
@@ -203,7 +200,10 @@ async function checkFlow(
   report.warnings.push(...triggerNotice(sink.database, flow, triggers));
   refusals.push(
     ...(await checkTriggers(client, sink, flow, triggers)),
+    ...checkDefaults(flow, kept),
+    ...(await checkCycle(client, sink, load, flow, kept)),
     ...(await checkReferences(client, sink, flow, kept)),
+    ...(await checkLookedIn(client, sink, load, flow)),
   );
   if (refusals.length > 0 || hazards?.refusals.length) return report;
   const firing = sink.database.triggers === "fire" ? triggers : [];

@@ -1,7 +1,8 @@
 import type { Client } from "pg";
-import { applies, type ProgramName, PROGRAMS, type Step } from "../../plan/index.js";
-import { planEnumCasts, planKey, planTriggers, runAction } from "../alter/index.js";
-import { missingIndexes, type Table } from "../inspect/index.js";
+import { applies, type PlanFlow, type ProgramName, PROGRAMS, type Step } from "../../plan/index.js";
+import { hasTable } from "../../postgres/index.js";
+import { createStandIns, planEnumCasts, planKey, planTriggers, runAction } from "../alter/index.js";
+import { missingIndexes, quoteBeside, type Table } from "../inspect/index.js";
 import {
   attempt,
   createAsTemporary,
@@ -9,6 +10,7 @@ import {
   type Load,
   type Objection,
   objection,
+  quoteTarget,
   type Refusal,
   type Sink,
 } from "../session/index.js";
@@ -48,19 +50,27 @@ export async function rehearseFlow(
 
   if (follows) await prepareToFollow(client, sink, { ...load, flows: [{ flow, conditions }] }, kept);
   const dropped = flow.targets.filter(({ table }) => tables.has(table) && !kept.has(table));
-  if (dropped.length > 0)
+  const hidden = dropped.filter(({ relation }) => !relation);
+  if (hidden.length > 0)
     await createAsTemporary(
       client,
       sink,
-      dropped.map(({ create }) => create),
+      hidden.map(({ create }) => create),
     );
+  // No temporary table hides one that is named with its schema.
+  for (const target of dropped.filter(({ relation }) => relation)) {
+    await client.query(`DROP TABLE ${quoteTarget(sink.database, target)} CASCADE`);
+  }
+  const isMadeAnew = ({ createdByFerryc }: Table, { name }: PlanFlow): boolean =>
+    load.existingRows === "fresh" && createdByFerryc && load.flows.some((each) => each.flow.name === name);
+  await createStandIns(client, sink, flow, isMadeAnew);
   for (const action of follows ? [] : await planTriggers(client, sink, flow, kept)) await runAction(client, action);
   for (const target of flow.targets) {
     const table = kept.get(target.table);
     if (refusals.length > 0) break;
     if (table === undefined) {
       await run([
-        ...(dropped.includes(target) ? [] : [target.create]),
+        ...(hidden.includes(target) ? [] : [target.create]),
         ...(target.lateKey ? [target.lateKey.step] : []),
         ...target.indexes.map(({ create }) => create),
       ]);
@@ -76,8 +86,7 @@ export async function rehearseFlow(
     }
     for (const action of await planEnumCasts(client, target, table)) await runAction(client, action);
     for (const { name } of missingIndexes(target, table)) {
-      const { rows } = await client.query("SELECT WHERE to_regclass(quote_ident($1)) IS NOT NULL", [name]);
-      if (rows.length === 0) continue;
+      if (!(await hasTable(client, quoteBeside(table, name)))) continue;
       refusals.push({
         message: `flows[${flow.name}].to.${target.table}: the name of its index, \`${name}\`, is taken by something else`,
         help: `rename or drop \`${name}\``,
@@ -93,6 +102,10 @@ export async function rehearseFlow(
   if (follows && refusals.length === 0) await client.query("SAVEPOINT unloaded");
   await run(programs("run"));
   await run([...programs("explain"), ...flow.expect.map(({ step }) => step)], "EXPLAIN ");
+  if (flow.cycle && refusals.length === 0) {
+    await client.query("SET LOCAL ferry.written_within = 0");
+    await run([...flow.cycle.drop, ...flow.cycle.setNull], "EXPLAIN ");
+  }
   if (!follows || refusals.length > 0) return refusals;
   await client.query("ROLLBACK TO unloaded");
   for (const { step, values } of stepsOfFollowing(flow, conditions)) {

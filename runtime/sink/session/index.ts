@@ -3,6 +3,19 @@ export { inParallel } from "./in-parallel.js";
 export { type Refusal, refuse } from "./refusal.js";
 export type { FlowLoad, Load, LoadedFlow, Sink } from "./sink.js";
 export {
+  flowsOn,
+  LISTED,
+  listTargets,
+  type Located,
+  onCopies,
+  quoteCopy,
+  quoteTarget,
+  relationOf,
+  targetRows,
+  targetsOf,
+  writersOf,
+} from "./targets.js";
+export {
   attempt,
   countRows,
   createAsTemporary,

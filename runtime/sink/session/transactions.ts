@@ -3,6 +3,7 @@ import { applies, type Condition, type PlanTarget, type Step } from "../../plan/
 import { classifyError, errorMessage, quoteName, sqlState, transaction } from "../../postgres/index.js";
 import { type BriefLockOptions, withBriefLocks } from "./brief-locks.js";
 import type { Sink } from "./sink.js";
+import { onCopies } from "./targets.js";
 
 /** For sorting and hashing whole tables, on a few connections at once. A server's own higher setting stands. */
 const MEMORY_FOR_MAINTENANCE = `SELECT set_config(name, '256MB', true) FROM (VALUES ('maintenance_work_mem')) AS setting (name)
@@ -77,10 +78,10 @@ export async function runSteps(
 
 /** Creates these tables or types as temporary ones, which hide any of the same name until the transaction rolls back. */
 export async function createAsTemporary(client: Client, sink: Sink, steps: readonly Step[]): Promise<void> {
-  const schema = quoteName(sink.database.schema);
-  await client.query(`SET LOCAL search_path = pg_temp, ${schema}`);
-  await runSteps(client, sink, steps);
-  await client.query(`SET LOCAL search_path = ${schema}`);
+  const { rows } = await client.query<{ search_path: string }>("SHOW search_path");
+  await client.query(`SET LOCAL search_path = pg_temp, ${quoteName(sink.database.schema)}`);
+  await runSteps(client, onCopies(sink), steps);
+  await client.query("SELECT set_config('search_path', $1, true)", [rows[0]?.search_path]);
 }
 
 export async function countRows(client: Client, sink: Sink, target: PlanTarget): Promise<number> {

@@ -151,6 +151,10 @@ class MongoSource implements Source {
     }
   }
 
+  count({ entity }: PlanInput, options: ReadOptions): Promise<number> {
+    return this.#reading(entity, () => this.#serverFor(options).db.collection(entity).countDocuments());
+  }
+
   isIndexed({ entity }: PlanInput, field: string): Promise<boolean> {
     return this.#reading(entity, async () => {
       // A view has no indexes to list, and a user with few rights may not list them.

@@ -14,10 +14,16 @@ const running = new Map<string | symbol, SharedEngine>();
 /** The embedded Postgres. Without a `path` it is a new one in memory, which is gone once it is closed. */
 export async function openEmbeddedDatabase(
   name: string,
-  options: { readonly path?: string; readonly schema?: string; readonly triggers?: Database["triggers"] } = {},
+  options: {
+    readonly path?: string;
+    readonly schema?: string;
+    readonly triggers?: Database["triggers"];
+    /** Those that `CREATE EXTENSION` may name. */
+    readonly extensions?: readonly string[];
+  } = {},
 ): Promise<Database> {
   const key = options.path ?? Symbol("memory");
-  const shared = running.get(key) ?? { started: start(name, options.path), users: new Set() };
+  const shared = running.get(key) ?? { started: start(name, options.path, options.extensions), users: new Set() };
   const user = {};
   running.set(key, shared);
   shared.users.add(user);
@@ -43,9 +49,9 @@ export async function openEmbeddedDatabase(
   };
 }
 
-async function start(name: string, path: string | undefined): SharedEngine["started"] {
+async function start(name: string, path: string | undefined, extensions?: readonly string[]): SharedEngine["started"] {
   try {
-    const engine = await startEngine(name, path);
+    const engine = await startEngine(name, path, extensions);
     return await withClient(engine, async (client) => ({
       ...engine,
       identity: await databaseIdentity(client),

@@ -1,5 +1,5 @@
 import { dirname } from "node:path";
-import { PGlite } from "@electric-sql/pglite";
+import { type Extensions, PGlite } from "@electric-sql/pglite";
 import pg from "pg";
 import { claimDataDirectory } from "./data-directory.js";
 import { EmbeddedSocket } from "./embedded-socket.js";
@@ -12,9 +12,14 @@ export interface Engine {
 }
 
 /** In memory, without a `path`. */
-export async function startEngine(name: string, path: string | undefined): Promise<Engine> {
+export async function startEngine(
+  name: string,
+  path: string | undefined,
+  extensionNames: readonly string[] = [],
+): Promise<Engine> {
+  const extensions = await bundled(extensionNames);
   const { postgres, release } =
-    path === undefined ? { postgres: await PGlite.create() } : await startOnDisk(name, path);
+    path === undefined ? { postgres: await PGlite.create({ extensions }) } : await startOnDisk(name, path, extensions);
   let vacated: Promise<unknown> = Promise.resolve();
   const sockets = new Set<EmbeddedSocket>();
 
@@ -50,10 +55,23 @@ export async function startEngine(name: string, path: string | undefined): Promi
   return { connect, stop };
 }
 
-async function startOnDisk(name: string, path: string): Promise<{ postgres: PGlite; release?: () => void }> {
+/** Those of these extensions that PGlite ships. Any other is left for `CREATE EXTENSION` to refuse. */
+async function bundled(names: readonly string[]): Promise<Extensions> {
+  const extensions: Extensions = {};
+  for (const name of names.map((each) => each.replaceAll("-", "_")).filter((each) => /^\w+$/.test(each))) {
+    Object.assign(extensions, await import(`@electric-sql/pglite/contrib/${name}`).catch(() => ({})));
+  }
+  return extensions;
+}
+
+async function startOnDisk(
+  name: string,
+  path: string,
+  extensions: Extensions,
+): Promise<{ postgres: PGlite; release?: () => void }> {
   const { isSettled, release } = claimDataDirectory(name, path);
   try {
-    const postgres = await PGlite.create(path, { startParams: FLUSHING_START });
+    const postgres = await PGlite.create(path, { startParams: FLUSHING_START, extensions });
     passOnFlushes(postgres);
     if (!isSettled) {
       await flushTree(path);

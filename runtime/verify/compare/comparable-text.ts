@@ -21,3 +21,16 @@ export function comparableText({ value, column }: MappedColumn, name: string): s
   if (!column.array) return `(${form(name)})::text`;
   return `CASE WHEN ${name} IS NOT NULL THEN ARRAY(SELECT ${form("element")} FROM unnest(${name}) AS element)::text END`;
 }
+
+/** The same for the copy's side, where a null under `if_null: default` stands for the table's default. */
+export function expectedText(mapped: MappedColumn, name: string): string {
+  const { planned, existing } = mapped;
+  const text = comparableText(mapped, name);
+  if (!planned.ifNull || existing.constantDefault === null) return text;
+  return `coalesce(${text}, ${comparableText(mapped, `((${existing.constantDefault})::${existing.declared})`)})`;
+}
+
+/** Whether that default differs each time, so that any stored value may be it. */
+export function takesAnyValue({ planned, existing }: MappedColumn): boolean {
+  return planned.ifNull !== undefined && existing.hasDefault && existing.constantDefault === null;
+}

@@ -1,9 +1,9 @@
 import type { Client } from "pg";
 import type { PlanColumn, PlanFlow, PlanTarget } from "../../plan/index.js";
-import { quoteName, quoteRelation } from "../../postgres/index.js";
-import { describeTable, isUniqueOn, mappedColumns, type Sink } from "../../sink/index.js";
+import { quoteName } from "../../postgres/index.js";
+import { describeTable, isUniqueOn, mappedColumns, quoteCopy, type Sink, targetRows } from "../../sink/index.js";
 import { writtenSinceStart } from "../../store/index.js";
-import { comparableText } from "./comparable-text.js";
+import { comparableText, expectedText, takesAnyValue } from "./comparable-text.js";
 import { EXCUSED } from "./letters-last.js";
 import type { Differences, RowDifference, TableVerification } from "./flow-verification.js";
 
@@ -24,6 +24,8 @@ export interface CompareOptions {
   readonly writtenSince?: string;
   /** Only the rows that meet this condition are compared. It calls a row of either side `stored`. */
   readonly only?: string;
+  /** The same, for the rows of a shared table that are this flow's. */
+  readonly own?: string;
 }
 
 /** `ingestion_metadata:` stamps a row with its run, which no second reading can give. */
@@ -37,45 +39,59 @@ export async function compareTable(
   target: PlanTarget,
   options: CompareOptions,
 ): Promise<TableVerification> {
-  const table = await describeTable(client, options.sink, target.table);
+  const table = await describeTable(client, options.sink, target);
   const mapped = table === undefined ? [] : await mappedColumns(client, target, table);
   const absent = target.columns
     .filter((column) => !mapped.some(({ planned }) => planned === column))
     .map(({ name }) => name);
   const unpaired = table === undefined || target.key.some((name) => absent.includes(name));
+  const copy = quoteCopy(target);
+  const defaulted: string[] = [];
+  for (const { planned } of mapped.filter(takesAnyValue)) {
+    const { rowCount } = await client.query(`SELECT FROM ${copy} WHERE ${quoteName(planned.name)} IS NULL LIMIT 1`);
+    if (rowCount) defaulted.push(planned.name);
+  }
   const columns = target.columns
+    // Without a key, rows are paired by all their values, which must then be known.
+    .filter(({ name }) => target.key.length > 0 || !defaulted.includes(name))
     .filter((column) => !isStamp(column) && (unpaired || !absent.includes(column.name)))
     .map(({ name }) => name);
   const key = target.key.filter((name) => columns.includes(name));
 
-  const cells = (names: readonly string[]): string => {
+  const cells = (names: readonly string[], relation: string): string => {
     const texts = names.map((name) => {
       const column = mapped.find(({ planned }) => planned.name === name);
       const value = `stored.${quoteName(name)}`;
-      return `(${column ? comparableText(column, value) : `${value}::text`}) COLLATE "C"`;
+      return `(${column ? (relation === copy ? expectedText : comparableText)(column, value) : `${value}::text`}) COLLATE "C"`;
     });
     return `ARRAY[${texts.join(", ")}]::text[]`;
   };
   // Rows that share a key, or that are equal in a table without one, are paired off in turn.
   const rows = (relation: string, distinct: boolean, excused: string): string =>
     `SELECT key, cells, excused, ${distinct ? "1::bigint" : "row_number() OVER (PARTITION BY key ORDER BY excused, cells)"} AS nth
-     FROM (SELECT ${cells(key.length > 0 ? key : columns)} AS key, ${cells(key.length > 0 ? columns : [])} AS cells, ${excused} AS excused
-       FROM ${relation} AS stored WHERE ${options.only ?? "true"}) AS side`;
-  const copy = `pg_temp.${quoteName(target.table)}`;
+     FROM (SELECT ${cells(key.length > 0 ? key : columns, relation)} AS key, ${cells(key.length > 0 ? columns : [], relation)} AS cells, ${excused} AS excused
+       FROM ${relation} AS stored WHERE ${options.only ?? "true"} AND ${options.own ?? "true"}) AS side`;
   const keyed = key.length > 0 && key.length === target.key.length;
   const source = rows(copy, keyed, options.marked ? EXCUSED : "false");
   const stored = unpaired
     ? `${rows(copy, true, "false")} WHERE false`
     : rows(storedRows(target, options), keyed && isUniqueOn(table, key), "false");
+  const filled = columns.map((name, at) =>
+    defaulted.includes(name) ? `coalesce(source.cells[${at + 1}], target.cells[${at + 1}])` : `source.cells[${at + 1}]`,
+  );
+  const expectedCells =
+    key.length > 0 && defaulted.length > 0
+      ? `CASE WHEN source.cells IS NOT NULL THEN ARRAY[${filled.join(", ")}] END`
+      : "source.cells";
   await client.query(`
     DROP TABLE IF EXISTS pg_temp._ferry_differences;
     CREATE TEMP TABLE _ferry_differences AS
-    SELECT key, source.cells AS source, target.cells AS target,
+    SELECT key, ${expectedCells} AS source, target.cells AS target,
       CASE WHEN source.cells IS NULL THEN 'extra'
         WHEN source.excused AND (target.cells IS NULL OR ${options.rowsBefore > 0}) THEN 'refused'
         WHEN target.cells IS NULL THEN 'missing' ELSE 'different' END AS kind
     FROM (${source}) AS source FULL JOIN (${stored}) AS target USING (key, nth)
-    WHERE source.cells IS DISTINCT FROM target.cells`);
+    WHERE ${expectedCells} IS DISTINCT FROM target.cells`);
 
   const [missing, extra, different, refused] = [
     await differences(client, "missing", columns, options.limit),
@@ -89,7 +105,9 @@ export async function compareTable(
      WHERE kind = 'different' AND ours IS DISTINCT FROM theirs GROUP BY place, name ORDER BY place`,
     [columns],
   );
-  const expected = await client.query<{ count: number }>(`SELECT count(*)::float8 FROM ${copy}`);
+  const expected = await client.query<{ count: number }>(
+    `SELECT count(*)::float8 FROM ${copy} AS stored WHERE ${options.own ?? "true"}`,
+  );
   const lacking = absent.length > 0 ? `it has no column ${absent.map((name) => `\`${name}\``).join(", ")}` : undefined;
   const fault = table === undefined ? "it does not exist" : lacking;
   // An insert leaves a lookup table's row as it finds it.
@@ -113,8 +131,8 @@ export async function compareTable(
   };
 }
 
-function storedRows({ table }: PlanTarget, { sink, flow, writtenSince }: CompareOptions): string {
-  const relation = quoteRelation({ schema: sink.database.schema, name: table });
+function storedRows(target: PlanTarget, { sink, flow, writtenSince }: CompareOptions): string {
+  const relation = targetRows(sink.database, target);
   if (writtenSince === undefined) return relation;
   return `(SELECT * FROM ${relation} WHERE ${writtenSinceStart(writtenSince, flow.name)})`;
 }
@@ -125,13 +143,13 @@ async function staleChildren(client: Client, target: PlanTarget, options: Compar
   if (options.flow.mode !== "upsert" || !link) return 0;
   const texts = (names: readonly string[]): string =>
     names.map((name) => `${quoteName(name)}::text COLLATE "C"`).join(", ");
-  const parents = `SELECT ${texts(link.references.columns)} FROM pg_temp.${quoteName(link.references.table)}
+  const parents = `SELECT ${texts(link.references.columns)} FROM ${quoteCopy(link.references)}
     WHERE NOT ${options.marked ? EXCUSED : "false"}`;
   const count = (relation: string): string =>
     `(SELECT count(*) FROM ${relation} WHERE (${texts(link.columns)}) IN (${parents}))`;
-  const stored = quoteRelation({ schema: options.sink.database.schema, name: target.table });
+  const stored = targetRows(options.sink.database, target);
   const { rows } = await client.query<{ count: number }>(
-    `SELECT greatest(${count(stored)} - ${count(`pg_temp.${quoteName(target.table)}`)}, 0)::float8 AS count`,
+    `SELECT greatest(${count(stored)} - ${count(quoteCopy(target))}, 0)::float8 AS count`,
   );
   return rows[0]?.count ?? 0;
 }

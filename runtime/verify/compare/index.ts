@@ -1,6 +1,7 @@
 // Reads a flow's sources again, maps them into temporary tables with the flow's own SQL, and compares those with the
 // targets.
-export { comparableText } from "./comparable-text.js";
+export { borrowOthersRows } from "./borrowed-rows.js";
+export { comparableText, expectedText, takesAnyValue } from "./comparable-text.js";
 export { compareTable, isStamp } from "./compare-table.js";
 export {
   flowMatches,
@@ -13,4 +14,5 @@ export {
 export { keysMayClash } from "./letters-last.js";
 export { readAgain } from "./read-again.js";
 export { ScratchFlow } from "./scratch-flow.js";
-export { examplesAllowed, followedLetters, verifyFlow } from "./verify-flow.js";
+export { settleCopies } from "./settle-copies.js";
+export { examplesAllowed, followedLetters, verifyFlow, verifyGroup } from "./verify-flow.js";

@@ -1,18 +1,16 @@
 import type { Client } from "pg";
 import type { PlanFlow } from "../../plan/index.js";
-import { quoteName } from "../../postgres/index.js";
-import type { Counts } from "../../results/index.js";
-import { describeTargets, runSteps, type Sink } from "../../sink/index.js";
+import { describeTargets, onCopies, quoteCopy, runSteps, type Sink, targetsOf } from "../../sink/index.js";
 import { LetterMatcher } from "../../store/index.js";
 import type { LoadOptions, ScratchFlow } from "./scratch-flow.js";
-import type { UnaccountedRecords } from "./unaccounted-records.js";
+import type { ScratchGroup } from "./scratch-group.js";
 
 /** A column of the copies: the row's record is a dead letter that the real table may rightly have refused. */
 export const EXCUSED = "_ferry_excused";
 
 /** Whether two of a flow's records may want one key of a target. `distinctKeys`: no two have one key in the source. */
 export function keysMayClash({ targets }: PlanFlow, distinctKeys: boolean): boolean {
-  return targets.some(({ key, lateKey }) => key.length > 0 && !(lateKey && distinctKeys));
+  return targets.some(({ key, lateKey, sharedBy }) => key.length > 0 && (sharedBy || !(lateKey && distinctKeys)));
 }
 
 /** Whether a plain second reading might load a record that the run was right to reject. */
@@ -46,9 +44,9 @@ export async function refusesMore(client: Client, sink: Sink, flow: PlanFlow): P
   );
 }
 
-interface LettersLastOptions extends Pick<LoadOptions, "onRejected"> {
+interface LettersLastOptions {
   readonly excuse: boolean;
-  readonly unaccounted: UnaccountedRecords;
+  readonly onRejected: (flow: PlanFlow, matcher: LetterMatcher, areLetters: boolean) => LoadOptions["onRejected"];
 }
 
 /**
@@ -58,42 +56,45 @@ interface LettersLastOptions extends Pick<LoadOptions, "onRejected"> {
 export async function loadLettersLast(
   client: Client,
   sink: Sink,
-  flow: PlanFlow,
-  scratch: ScratchFlow,
-  { excuse, unaccounted, onRejected }: LettersLastOptions,
-): Promise<Counts> {
-  const load = async (letters: boolean): Promise<Counts> => {
-    const matcher = await LetterMatcher.open(client, sink.plan.name, flow, "content");
-    return scratch.load({
+  group: ScratchGroup,
+  { excuse, onRejected }: LettersLastOptions,
+): Promise<void> {
+  const load = async (scratch: ScratchFlow, letters: boolean): Promise<void> => {
+    const matcher = await LetterMatcher.open(client, sink.plan.name, scratch.flow, "content");
+    await scratch.load({
       async pick(chunk) {
         const found = await matcher.match(chunk);
         return (position) => found.has(position) === letters;
       },
-      async onRejected(chunk, rejections) {
-        if (!letters) await unaccounted.add(matcher, chunk, rejections);
-        await onRejected?.(chunk, rejections);
-      },
+      onRejected: onRejected(scratch.flow, matcher, letters),
       wholeRecords: matcher.needsWholeRecords,
     });
   };
+  const targets = [...new Map(targetsOf(group.flows).map((target) => [target.table, target])).values()];
   const alterCopies = (action: string): Promise<unknown> =>
-    client.query(flow.targets.map(({ table }) => `ALTER TABLE pg_temp.${quoteName(table)} ${action}`).join(";\n"));
+    client.query(targets.map((target) => `ALTER TABLE ${quoteCopy(target)} ${action}`).join(";\n"));
 
   // A value that was too long for one of them is rejected again.
-  const indexes = flow.targets.flatMap((target) => target.indexes).filter(({ duplicates }) => duplicates === undefined);
+  const indexes = targets.flatMap((target) => target.indexes).filter(({ duplicates }) => duplicates === undefined);
   await runSteps(
     client,
-    sink,
+    onCopies(sink),
     indexes.map(({ create }) => create),
   );
   await alterCopies(`ADD ${EXCUSED} boolean DEFAULT false`);
-  await load(false);
-  if (excuse) {
-    await scratch.gather();
-    await alterCopies(`ALTER ${EXCUSED} SET DEFAULT true`);
-  }
-  const counts = await load(true);
-  // An upsert's second gather would let a refused record change a row that the first has chosen.
-  if (!excuse || flow.mode === "insert") await scratch.gather();
-  return counts;
+  await group.inTurn(async (scratch) => {
+    await load(scratch, false);
+    // A reference must find the rows of a lookup table.
+    if (
+      excuse ||
+      group.flows.some(({ looksIn }) => looksIn?.some((name) => targets.some(({ table }) => table === name)))
+    )
+      await scratch.gather();
+  });
+  if (excuse) await alterCopies(`ALTER ${EXCUSED} SET DEFAULT true`);
+  await group.inTurn(async (scratch) => {
+    await load(scratch, true);
+    // An upsert's second gather would let a refused record change a row that the first has chosen.
+    if (!excuse || scratch.flow.mode === "insert") await scratch.gather();
+  });
 }

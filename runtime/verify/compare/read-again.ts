@@ -25,26 +25,27 @@ export interface ReadAgainOptions {
 }
 
 export interface SecondReading {
-  readonly work: WorkContext;
-  readonly task: FlowTask;
-  /** No two records have one key in the source. */
-  readonly distinctKeys: boolean;
+  readonly work: (flow: PlanFlow) => WorkContext;
+  readonly taskOf: (flow: PlanFlow) => FlowTask;
+  /** The flows of which no two records have one key in the source. */
+  readonly distinctKeys: ReadonlySet<string>;
 }
 
-/** Lets `read` read a flow's sources, each in one snapshot if it can hold one. */
+/** Lets `read` read these flows' sources, each in one snapshot if it can hold one. */
 export async function readAgain<T>(
   context: RunContext,
   sink: Sink,
-  flow: PlanFlow,
+  flows: readonly PlanFlow[],
   options: ReadAgainOptions,
   read: (reading: SecondReading) => Promise<T>,
 ): Promise<T> {
   const { tuning } = context.loaded.plan.runtime;
-  const distinctKeys = (await inspectFlows(context, [flow])).distinctKeys.has(flow.name);
+  const { distinctKeys } = await inspectFlows(context, flows);
   const rate = tuning.sourceRowsPerSec;
-  const work: WorkContext = {
+  const throttle = options.beside?.throttle ?? (rate === undefined ? undefined : throttleOf(sharedRate(rate)));
+  const work = (flow: PlanFlow): WorkContext => ({
     ...context,
-    throttle: options.beside?.throttle ?? (rate === undefined ? undefined : throttleOf(sharedRate(rate))),
+    throttle,
     onProgress: ({ read: records, rejected }) =>
       options.onEvent?.({
         kind: "flow-progress",
@@ -54,27 +55,27 @@ export async function readAgain<T>(
         partitions: 0,
         partitionsDone: 0,
       }),
-  };
+  });
   const snapshots = new Map<string, Snapshot>();
   try {
     // With one connection there is none to hold a snapshot. Each entity is still read by one statement.
-    const frozen = tuning.sourceMaxConnections === 1 ? [] : inputsOf(flow).map(({ connection }) => connection);
+    const frozen = tuning.sourceMaxConnections === 1 ? [] : flows.flatMap(inputsOf).map(({ connection }) => connection);
     for (const name of new Set(frozen)) {
       if (Object.hasOwn(options.snapshots ?? {}, name)) continue;
       const snapshot = await askSource(context, name, async (source) => source.snapshot?.());
       if (snapshot) snapshots.set(name, snapshot);
     }
     const workers = options.beside?.lanes ?? 1;
-    const task: FlowTask = {
+    const taskOf = (flow: PlanFlow): FlowTask => ({
       ...capacityOf({ ...tuning, workers }, { embedded: sink.database.embedded, snapshots: workers }),
       run: { ...sink.run, kind: "run" },
       flow: flow.name,
-      conditions: distinctKeys ? [] : ["keys_may_repeat"],
+      conditions: distinctKeys.has(flow.name) ? [] : ["keys_may_repeat"],
       sinks: [flow.sink],
       after: options.after,
       snapshots: { ...options.snapshots, ...Object.fromEntries([...snapshots].map(([name, { id }]) => [name, id])) },
-    };
-    return await read({ work, task, distinctKeys });
+    });
+    return await read({ work, taskOf, distinctKeys });
   } finally {
     for (const snapshot of snapshots.values()) await snapshot.release();
   }

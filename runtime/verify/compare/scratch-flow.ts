@@ -1,11 +1,14 @@
 import type { Client } from "pg";
 import { copyJoin, loadChunk, type LoadedChunk, readAhead, type Rejection, Staging } from "../../apply/index.js";
-import type { PlanFlow } from "../../plan/index.js";
-import { quoteName } from "../../postgres/index.js";
+import type { PlanFlow, PlanJoin, PlanTarget } from "../../plan/index.js";
+import { hasTable, quoteName } from "../../postgres/index.js";
 import type { Chunk } from "../../records/index.js";
 import { addCounts, type Counts, NO_COUNTS } from "../../results/index.js";
-import { createEnums, type Sink } from "../../sink/index.js";
+import { createEnums, createStandIns, onCopies, quoteCopy, type Sink } from "../../sink/index.js";
 import { type FlowTask, readSource, type WorkContext } from "../../work/index.js";
+
+const TEMPORARY_TABLES =
+  "SELECT oid::regclass::text AS name FROM pg_class WHERE relnamespace = pg_my_temp_schema() AND relkind = 'r'";
 
 /** Picks records from a chunk, by position. */
 export type Picker = (chunk: Chunk) => Promise<(position: number) => boolean>;
@@ -28,32 +31,70 @@ export class ScratchFlow {
   readonly #task: FlowTask;
   readonly #staging: Staging;
   #counts = NO_COUNTS;
+  /** The temporary tables that were there before its staging tables. */
+  #lasting: readonly string[] = [];
 
   constructor(client: Client, context: WorkContext, sink: Sink, flow: PlanFlow, task: FlowTask) {
     this.#context = context;
     this.#sink = sink;
     this.#task = task;
-    this.#staging = new Staging(client, { flow, conditions: task.conditions, sqlOf: sink.sqlOf });
+    this.#staging = new Staging(client, { flow, conditions: task.conditions, sqlOf: onCopies(sink).sqlOf });
+  }
+
+  get flow(): PlanFlow {
+    return this.#staging.flow;
   }
 
   /** Creates the copies of the targets and the work tables, and fills those of the joins. */
   async open(): Promise<void> {
+    await this.create();
+    await this.stage();
+    await this.copyJoins("stage");
+  }
+
+  /** Creates the work tables, and the copies of those targets of which no other writer has made one. */
+  async create(): Promise<void> {
     const staging = this.#staging;
     const { client, flow } = staging;
     await client.query(`SET LOCAL search_path = pg_temp, ${quoteName(this.#sink.database.schema)}`);
     await createEnums(client, this.#sink, flow);
-    const keys = flow.targets.flatMap(({ lateKey }) => (lateKey ? { ...lateKey.step, when: lateKey.earlyWhen } : []));
+    const targets: PlanTarget[] = [];
+    for (const target of flow.targets) {
+      if (!target.sharedBy || !(await hasTable(client, quoteCopy(target)))) targets.push(target);
+    }
+    const keys = targets.flatMap(({ lateKey }) => (lateKey ? { ...lateKey.step, when: lateKey.earlyWhen } : []));
     await staging.send([
-      ...flow.targets.map(({ create }) => create),
+      ...targets.map(({ create }) => create),
       ...keys,
       // `begin` starts by dropping its work tables, and must find these and not those of an unfinished run.
       ...flow.workTables.map((name) => `CREATE TEMP TABLE ${quoteName(name)} ()`),
       ...flow.programs.begin,
     ]);
-    await staging.open();
-    for (const join of flow.joins) {
-      await copyJoin(staging, join, readSource(this.#context, this.#task, join.input, { kind: "all" }));
+  }
+
+  /** Creates the staging tables, and fills those of the joins that are kept there. */
+  async stage(): Promise<void> {
+    const { client, flow } = this.#staging;
+    await createStandIns(client, this.#sink, flow);
+    this.#lasting = await this.#temporaryTables();
+    await this.#staging.open();
+    await this.copyJoins("co_partition");
+  }
+
+  /** Drops the staging tables, whose names another flow's would have too. */
+  async unstage(): Promise<void> {
+    const staged = (await this.#temporaryTables()).filter((name) => !this.#lasting.includes(name));
+    if (staged.length > 0) await this.#staging.client.query(`DROP TABLE ${staged.join(", ")}`);
+  }
+
+  async copyJoins(strategy: PlanJoin["strategy"]): Promise<void> {
+    for (const join of this.flow.joins.filter((each) => each.strategy === strategy)) {
+      await copyJoin(this.#staging, join, readSource(this.#context, this.#task, join.input, { kind: "all" }));
     }
+  }
+
+  async #temporaryTables(): Promise<string[]> {
+    return (await this.#staging.client.query<{ name: string }>(TEMPORARY_TABLES)).rows.map(({ name }) => name);
   }
 
   /** Reads the whole driver and loads its records. Gives the totals so far. */
@@ -76,6 +117,11 @@ export class ScratchFlow {
       const read = [...Array(chunk.size).keys()].filter(picked).length;
       if (read > 0) await add(chunk, await loadChunk(this.#staging, only(chunk, picked)), read);
     }
+    return this.#counts;
+  }
+
+  /** The totals of all that it has loaded. */
+  get counts(): Counts {
     return this.#counts;
   }
 

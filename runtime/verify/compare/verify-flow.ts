@@ -1,9 +1,9 @@
 import type { Client } from "pg";
+import { EXIT, FerryError } from "../../common/index.js";
 import { letterContent } from "../../letters/index.js";
 import type { Plan, PlanFlow } from "../../plan/index.js";
-import { withClient } from "../../postgres/index.js";
-import type { Counts } from "../../results/index.js";
-import { checkExpect, rolledBack, type Sink } from "../../sink/index.js";
+import { hasTable, quoteRelation, withClient } from "../../postgres/index.js";
+import { checkExpect, onCopies, rolledBack, type Sink } from "../../sink/index.js";
 import {
   ExpectedLetters,
   type FollowedLetters,
@@ -12,11 +12,13 @@ import {
   LetterMatcher,
 } from "../../store/index.js";
 import { type RunContext, sinkOf } from "../../work/index.js";
+import { borrowOthersRows } from "./borrowed-rows.js";
 import { compareTable } from "./compare-table.js";
 import { type FlowVerification, rowsMatch, type TableVerification } from "./flow-verification.js";
 import { lettersMatter, loadLettersLast, refusesMore } from "./letters-last.js";
 import { readAgain, type ReadAgainOptions } from "./read-again.js";
 import { type LoadOptions, ScratchFlow } from "./scratch-flow.js";
+import { groupOf, ScratchGroup } from "./scratch-group.js";
 import { UnaccountedRecords } from "./unaccounted-records.js";
 
 export interface VerifyFlowOptions extends ReadAgainOptions {
@@ -35,9 +37,8 @@ export interface VerifyFlowOptions extends ReadAgainOptions {
 
 interface Subject extends VerifyFlowOptions {
   readonly sink: Sink;
-  readonly flow: PlanFlow;
-  /** Rows that were there before may have taken the keys of records. */
-  readonly foundRows: boolean;
+  /** The tables whose rows from before may have taken the keys of records. */
+  readonly foundFull: readonly string[];
 }
 
 /** Reads one flow's sources again, maps them with its own SQL, and compares the result with its targets. */
@@ -46,27 +47,65 @@ export async function verifyFlow(
   flow: PlanFlow,
   options: VerifyFlowOptions,
 ): Promise<FlowVerification> {
+  return (await verifyGroup(context, flow, options)).find(({ name }) => name === flow.name)!;
+}
+
+/**
+ * The same, with a result also for each flow that had to be read with it. A followed flow is read alone, since origins
+ * tell its rows from those of others.
+ */
+export async function verifyGroup(
+  context: RunContext,
+  flow: PlanFlow,
+  options: VerifyFlowOptions,
+): Promise<FlowVerification[]> {
   const sink = await sinkOf(context, flow.sink, { id: "verify", startedAt: new Date().toISOString() });
-  // This refuses the tables of a later version of ferryc.
-  await withClient(sink.database, (client) => inspectStore(client, sink.database));
-  const foundRows = [...(options.rowsBefore?.values() ?? [])].some((rows) => rows > 0);
-  const subject = { ...options, sink, flow, foundRows };
-  return readAgain(context, sink, flow, options, ({ work, task, distinctKeys }) =>
+  const flows = await withClient(sink.database, async (client) => {
+    // This refuses the tables of a later version of ferryc.
+    await inspectStore(client, sink.database);
+    const isAlone = options.drained || !(flow.cycle || flow.targets.some(({ sharedBy }) => sharedBy));
+    const found = isAlone ? [flow] : await rolledBack(client, sink, () => groupOf(client, sink, flow));
+    await refuseWithoutIds(client, sink, found);
+    return found;
+  });
+  const foundFull = [...(options.rowsBefore ?? [])].flatMap(([table, rows]) => (rows > 0 ? table : []));
+  const subject = { ...options, sink, foundFull };
+  return readAgain(context, sink, flows, options, ({ work, taskOf, distinctKeys }) =>
     withClient(sink.database, async (client) => {
-      const pass = (lettersLast: boolean): Promise<FlowVerification> =>
-        rolledBack(client, sink, () =>
-          compareFlow(client, subject, new ScratchFlow(client, work, sink, flow, task), lettersLast),
-        );
+      const pass = (lettersLast: boolean): Promise<FlowVerification[]> =>
+        rolledBack(client, sink, () => {
+          const members = flows.map((each) => new ScratchFlow(client, work(each), sink, each, taskOf(each)));
+          return compareGroup(client, subject, new ScratchGroup(client, sink, members, foundFull), lettersLast);
+        });
       // Telling which records are dead letters is slow, and matters only if it could explain a difference.
       const plain = await pass(false);
-      const matter = async (): Promise<boolean> =>
-        (await hasDeadLetters(client, sink.plan.name, flow.name)) &&
-        (foundRows || lettersMatter(client, sink, flow, distinctKeys));
-      if (rowsMatch(plain) || !(await rolledBack(client, sink, matter))) return plain;
-      context.notify?.(`reading \`${flow.name}\` again, to set its dead letters apart`);
+      const matter = async (): Promise<boolean> => {
+        for (const each of flows) {
+          if (!(await hasDeadLetters(client, sink.plan.name, each.name))) continue;
+          if (foundFull.length > 0 || (await lettersMatter(client, sink, each, distinctKeys.has(each.name))))
+            return true;
+        }
+        return false;
+      };
+      if (plain.every(rowsMatch) || !(await rolledBack(client, sink, matter))) return plain;
+      context.notify?.(
+        `reading \`${flows.map(({ name }) => name).join("`, `")}\` again, to set ${flows.length > 1 ? "their" : "its"} dead letters apart`,
+      );
       return pass(true);
     }),
   );
+}
+
+/** Without the numbers that the run gave, every id would seem to differ. */
+async function refuseWithoutIds(client: Client, sink: Sink, flows: readonly PlanFlow[]): Promise<void> {
+  const flow = flows.find(({ programs }) => programs.load.some(({ numbers }) => numbers));
+  if (!flow || (await hasTable(client, quoteRelation({ schema: sink.database.schema, name: "_ferry_ids" })))) return;
+  throw new FerryError({
+    code: "F0702",
+    exit: EXIT.cannotConnect,
+    message: `the flow \`${flow.name}\` cannot be verified: \`${flow.sink}\` has no _ferry_ids, which says what number \`id_of\` gave each value`,
+    help: "`ferryc run` makes that table and `ferryc clean` drops it, so verify between the two",
+  });
 }
 
 /** An example of a difference is a value of a record. */
@@ -80,54 +119,66 @@ export function followedLetters({ database, plan }: Sink, { name, follow }: Plan
   return origins === undefined ? undefined : { schema: database.schema, migration: plan.name, flow: name, origins };
 }
 
-async function compareFlow(
+async function compareGroup(
   client: Client,
   subject: Subject,
-  scratch: ScratchFlow,
+  group: ScratchGroup,
   lettersLast: boolean,
-): Promise<FlowVerification> {
-  const { sink, flow } = subject;
-  const excuse = lettersLast && (subject.foundRows || (await refusesMore(client, sink, flow)));
-  const unaccounted = new UnaccountedRecords(sink.plan, flow, subject.limit);
+): Promise<FlowVerification[]> {
+  const { sink } = subject;
+  let excuse = lettersLast && subject.foundFull.length > 0;
+  for (const flow of lettersLast ? group.flows : []) excuse ||= await refusesMore(client, sink, flow);
+  const unaccounted = new Map(
+    group.flows.map((flow) => [flow, new UnaccountedRecords(sink.plan, flow, subject.limit)]),
+  );
+  const followed = subject.drained ? group.flows[0] : undefined;
   // A driver that is reloaded has just had all its letters made anew.
-  const stored = subject.drained ? followedLetters(sink, flow) : undefined;
+  const stored = followed && followedLetters(sink, followed);
   const expected = stored && (await ExpectedLetters.open(client, stored));
-  const onRejected: LoadOptions["onRejected"] = async (chunk, rejections) => expected?.add(chunk, rejections);
-  await scratch.open();
-  const { read, filtered, rejected } = lettersLast
-    ? await loadLettersLast(client, sink, flow, scratch, { excuse, unaccounted, onRejected })
-    : await loadInOrder(client, subject, scratch, { unaccounted, onRejected });
-  const limit = examplesAllowed(sink.plan, flow, subject.limit);
-  const tables: TableVerification[] = [];
-  for (const target of flow.targets) {
-    const found = { flow, rowsBefore: subject.rowsBefore?.get(target.table) ?? 0, writtenSince: subject.writtenSince };
-    tables.push(await compareTable(client, target, { sink, limit, marked: lettersLast, ...found }));
+  const onRejected =
+    (flow: PlanFlow, matcher: LetterMatcher, areLetters: boolean): LoadOptions["onRejected"] =>
+    async (chunk, rejections) => {
+      if (!areLetters) await unaccounted.get(flow)?.add(matcher, chunk, rejections);
+      await expected?.add(chunk, rejections);
+    };
+  await group.open();
+  const ownRows = followed && (await borrowOthersRows(client, sink, followed));
+  if (lettersLast) await loadLettersLast(client, sink, group, { excuse, onRejected });
+  else {
+    await group.inTurn(async (scratch) => {
+      const matcher = await LetterMatcher.open(client, sink.plan.name, scratch.flow, "key");
+      await scratch.load({
+        onRejected: onRejected(scratch.flow, matcher, false),
+        wholeRecords: matcher.needsWholeRecords,
+      });
+      await scratch.gather();
+    });
   }
-  const lost = subject.writtenSince === undefined ? unaccounted.found : { count: 0, examples: [] };
-  const verification = { name: flow.name, read, filtered, rejected, unaccounted: lost, tables };
-  if (!subject.drained) return verification;
-  const areSame = rowsMatch(verification) && !excuse;
-  return {
-    ...verification,
-    staleLetters: await expected?.stale(limit),
-    checks: areSame ? await checkExpect(client, sink, { flow, written: [], sourceSequences: {} }) : undefined,
-  };
-}
 
-async function loadInOrder(
-  client: Client,
-  { sink, flow }: Subject,
-  scratch: ScratchFlow,
-  { unaccounted, onRejected }: { readonly unaccounted: UnaccountedRecords } & Pick<LoadOptions, "onRejected">,
-): Promise<Counts> {
-  const matcher = await LetterMatcher.open(client, sink.plan.name, flow, "key");
-  const counts = await scratch.load({
-    async onRejected(chunk, rejections) {
-      await unaccounted.add(matcher, chunk, rejections);
-      await onRejected?.(chunk, rejections);
-    },
-    wholeRecords: matcher.needsWholeRecords,
-  });
-  await scratch.gather();
-  return counts;
+  const compared = new Map<string, TableVerification>();
+  const verifications: FlowVerification[] = [];
+  for (const { flow, counts } of group.members) {
+    for (const target of flow.targets.filter(({ table }) => !compared.has(table))) {
+      // A shared table's examples may be of any writer's records.
+      const writers = group.flows.filter(({ name }) => name === flow.name || target.sharedBy?.includes(name));
+      const limit = Math.min(...writers.map((writer) => examplesAllowed(sink.plan, writer, subject.limit)));
+      const rowsBefore = subject.rowsBefore?.get(target.table) ?? 0;
+      const rows = { rowsBefore, writtenSince: subject.writtenSince, own: ownRows?.get(target.table) };
+      compared.set(
+        target.table,
+        await compareTable(client, target, { sink, flow, limit, marked: lettersLast, ...rows }),
+      );
+    }
+    const { read, filtered, rejected } = counts;
+    const lost = subject.writtenSince === undefined ? unaccounted.get(flow)!.found : { count: 0, examples: [] };
+    const tables = flow.targets.map(({ table }) => compared.get(table)!);
+    verifications.push({ name: flow.name, read, filtered, rejected, unaccounted: lost, tables });
+  }
+  if (!followed) return verifications;
+  const areSame = verifications.every(rowsMatch) && !excuse;
+  const staleLetters = await expected?.stale(examplesAllowed(sink.plan, followed, subject.limit));
+  const checks = areSame
+    ? await checkExpect(client, onCopies(sink), { flow: followed, written: [], sourceSequences: {} })
+    : undefined;
+  return verifications.map((verification) => ({ ...verification, staleLetters, checks }));
 }

@@ -4,7 +4,7 @@ import { followOf, onSink } from "../../changes/index.js";
 import type { PlanFlow, PlanTarget } from "../../plan/index.js";
 import { quoteName, quoteRelation } from "../../postgres/index.js";
 import type { Check } from "../../results/index.js";
-import { createEnums, type Sink } from "../../sink/index.js";
+import { createEnums, onCopies, type Sink } from "../../sink/index.js";
 import type { RunContext } from "../../work/index.js";
 import { compareTable, type TableVerification } from "../compare/index.js";
 import { storedColumns } from "./traces.js";
@@ -36,7 +36,7 @@ export function compareLookup(
     // The flow's `gather` then reads the stored held rows, and fills an empty copy.
     await client.query(`SET LOCAL search_path = pg_temp, ${quoteName(schema)}`);
     await createEnums(client, sink, flow);
-    const staging = new Staging(client, { flow, conditions: [], sqlOf: sink.sqlOf });
+    const staging = new Staging(client, { flow, conditions: [], sqlOf: onCopies(sink).sqlOf });
     await staging.send([
       ...flow.targets.map(({ create }) => create),
       ...others.map((name) => `CREATE TEMP TABLE ${quoteName(name)} (LIKE ${stored(name)} INCLUDING INDEXES)`),

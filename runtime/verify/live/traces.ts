@@ -3,9 +3,9 @@ import type { Client } from "pg";
 import { followOf } from "../../changes/index.js";
 import type { OriginTable, PlanFlow, PlanTarget } from "../../plan/index.js";
 import { quoteName, quoteRelation } from "../../postgres/index.js";
-import { describeTable, mappedColumns, type Sink } from "../../sink/index.js";
+import { describeTable, type MappedColumn, mappedColumns, quoteCopy, type Sink, targetRows } from "../../sink/index.js";
 import { DRIVER, ExpectedLetters, lettersByOrigin, type QueuedInput, queuedKeys } from "../../store/index.js";
-import { comparableText, followedLetters, isStamp } from "../compare/index.js";
+import { comparableText, expectedText, followedLetters, isStamp, takesAnyValue } from "../compare/index.js";
 
 /** A flow's driver, or one of its joined entities. */
 export interface TracedInput extends QueuedInput {
@@ -24,8 +24,13 @@ export interface Trace {
   readonly copy: string;
 }
 
-/** The copies must exist. Absent if a target, or one of its columns, does not. */
-export async function traceInputs(client: Client, sink: Sink, flow: PlanFlow): Promise<TracedInput[] | undefined> {
+/** The copies must exist. Absent if a target, or one of its columns, does not. `ownRows` is from `borrowOthersRows`. */
+export async function traceInputs(
+  client: Client,
+  sink: Sink,
+  flow: PlanFlow,
+  ownRows: ReadonlyMap<string, string>,
+): Promise<TracedInput[] | undefined> {
   const { driver, joins } = followOf(flow);
   if (!driver) throw new Error(`the driver of ${flow.name} is not followed`);
   const inBoth = (rows: (schema: string) => string): Pick<Trace, "stored" | "copy"> => ({
@@ -41,8 +46,24 @@ export async function traceInputs(client: Client, sink: Sink, flow: PlanFlow): P
       continue;
     }
     const target = flow.targets.find((each) => role === "target" && each.table === table);
-    const cells = target ? await mappedCells(client, sink, target) : await workCells(client, table, "stored", stamps);
-    if (!cells) return undefined;
+    if (target) {
+      const mapped = await comparedColumns(client, sink, target);
+      if (!mapped) return undefined;
+      const rows = (from: string, textOf: typeof comparableText): string =>
+        rowsOf(
+          `${from} AS stored WHERE ${ownRows.get(table) ?? "true"}`,
+          storedColumns(origin),
+          mapped.map((column) => textOf(column, `stored.${quoteName(column.planned.name)}`)),
+        );
+      traces.push({
+        table,
+        role,
+        stored: rows(targetRows(sink.database, target), comparableText),
+        copy: rows(quoteCopy(target), expectedText),
+      });
+      continue;
+    }
+    const cells = await workCells(client, table, "stored", stamps);
     const rows = (schema: string): string =>
       rowsOf(`${quoteRelation({ schema, name: table })} AS stored`, storedColumns(origin), cells);
     traces.push({ table, role, ...inBoth(rows) });
@@ -121,13 +142,12 @@ function letterRows(
   };
 }
 
-async function mappedCells(client: Client, sink: Sink, target: PlanTarget): Promise<string[] | undefined> {
-  const table = await describeTable(client, sink, target.table);
+/** Those in which rebuilding a record gives the same value again. */
+async function comparedColumns(client: Client, sink: Sink, target: PlanTarget): Promise<MappedColumn[] | undefined> {
+  const table = await describeTable(client, sink, target);
   const mapped = table ? await mappedColumns(client, target, table) : [];
   if (mapped.length < target.columns.length) return undefined;
-  return mapped
-    .filter(({ planned }) => !isStamp(planned))
-    .map((column) => comparableText(column, `stored.${quoteName(column.planned.name)}`));
+  return mapped.filter((column) => !isStamp(column.planned) && !takesAnyValue(column));
 }
 
 async function workCells(client: Client, table: string, alias: string, except: readonly string[]): Promise<string[]> {

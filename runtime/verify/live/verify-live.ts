@@ -6,10 +6,11 @@ import type { PlanFlow, PlanTarget } from "../../plan/index.js";
 import { withClient } from "../../postgres/index.js";
 import type { ChangeKey } from "../../records/index.js";
 import type { Check, Counts, RunEvent } from "../../results/index.js";
-import { checkExpect, rolledBack } from "../../sink/index.js";
+import { checkExpect, onCopies, rolledBack } from "../../sink/index.js";
 import { DRIVER, ExpectedLetters, readPositions } from "../../store/index.js";
 import { type RunContext, sinkOf } from "../../work/index.js";
 import {
+  borrowOthersRows,
   compareTable,
   examplesAllowed,
   flowMatches,
@@ -17,6 +18,7 @@ import {
   followedLetters,
   readAgain,
   ScratchFlow,
+  settleCopies,
   type TableVerification,
 } from "../compare/index.js";
 import { compareLookup } from "./compare-lookup.js";
@@ -82,13 +84,21 @@ async function compareLive(followed: Followed, options: LiveOptions): Promise<Fl
     rolledBack(client, sink, async () => {
       const letters = await ExpectedLetters.open(client, followedLetters(sink, flow)!);
       const copied = await loadCopies(client, followed, letters, options);
-      const inputs = await traceInputs(client, sink, flow);
+      const inputs = await traceInputs(client, sink, flow, copied.ownRows);
       const found = await judgeSuspects(client, followed, inputs ?? [], limit);
       for (const target of flow.targets.filter(({ distinct }) => !distinct)) {
         const only = await amongRecords(client, flow, target, found.wrongKeys);
         tables.set(
           target,
-          await compareTable(client, target, { sink, flow, limit, marked: false, rowsBefore: 0, only }),
+          await compareTable(client, target, {
+            sink,
+            flow,
+            limit,
+            marked: false,
+            rowsBefore: 0,
+            only,
+            own: copied.ownRows.get(target.table),
+          }),
         );
       }
       return { ...copied, judged: found, staleLetters: await letters.withoutOrigin(limit) };
@@ -125,21 +135,29 @@ async function loadCopies(
   { context, sink, flow, since }: Followed,
   letters: ExpectedLetters,
   { onEvent }: LiveOptions,
-): Promise<{ readonly counts: Counts; readonly checks: Check[] }> {
+): Promise<{ readonly counts: Counts; readonly checks: Check[]; readonly ownRows: ReadonlyMap<string, string> }> {
   const positions = await onSink(context, (own) => readPositions(own, sink.plan.name), { readOnly: true });
   const lost = positions.find(({ position }) => position === null);
   if (lost) throw noPosition(lost.source);
   const { after } = followTask(context, flow, since.followed, positions);
-  const { scratch, counts } = await readAgain(context, sink, flow, { after, onEvent }, async ({ work, task }) => {
-    const copies = new ScratchFlow(client, work, sink, flow, task);
-    await copies.open();
-    const onRejected = letters.add.bind(letters);
-    return { scratch: copies, counts: await copies.load({ onRejected }) };
-  });
-  const checks = await conflictChecks(client, sink, flow);
+  const { scratch, counts, ownRows } = await readAgain(
+    context,
+    sink,
+    [flow],
+    { after, onEvent },
+    async ({ work, taskOf }) => {
+      const copies = new ScratchFlow(client, work(flow), sink, flow, taskOf(flow));
+      await copies.open();
+      const borrowed = await borrowOthersRows(client, sink, flow);
+      const onRejected = letters.add.bind(letters);
+      return { scratch: copies, ownRows: borrowed, counts: await copies.load({ onRejected }) };
+    },
+  );
+  const checks = await conflictChecks(client, onCopies(sink), flow);
   await scratch.gather();
-  checks.push(...(await checkExpect(client, sink, { flow, written: [], sourceSequences: {} })));
-  return { counts, checks };
+  await settleCopies(client, sink, [flow]);
+  checks.push(...(await checkExpect(client, onCopies(sink), { flow, written: [], sourceSequences: {} })));
+  return { counts, checks, ownRows };
 }
 
 async function judgeSuspects(

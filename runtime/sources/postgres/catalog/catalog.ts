@@ -11,6 +11,8 @@ export interface CatalogRelation {
   readonly name: string;
   /** Qualified and quoted. */
   readonly sql: string;
+  /** What follows `FROM` to read its rows. */
+  readonly rows: string;
   readonly columns: readonly CatalogColumn[];
   /** Its primary key. */
   readonly key: readonly CatalogColumn[];
@@ -73,9 +75,18 @@ export async function readRelation(client: Client, meanings: readonly Named[]): 
     // A child may drop the NOT NULL that it inherited, and then the key identifies nothing.
     const holds = key.every((column) => !column.field.nullable);
     const sql = quoteRelation({ schema, name });
-    return { oid, schema, name, sql, columns, key: holds ? key : [], children, isPartitioned, pages };
+    return { oid, schema, name, sql, rows: sql, columns, key: holds ? key : [], children, isPartitioned, pages };
   }
   return undefined;
+}
+
+/** The relation as `only: true` reads it. Its columns and key stay as the lock has them, which is for the whole family. */
+export async function withoutChildren(client: Client, relation: CatalogRelation): Promise<CatalogRelation> {
+  const { rows } = await client.query<{ pages: number }>(
+    "SELECT (pg_relation_size($1::oid) / current_setting('block_size')::int)::float8 AS pages",
+    [relation.oid],
+  );
+  return { ...relation, rows: `ONLY ${relation.sql}`, children: [], pages: rows[0]?.pages ?? 0 };
 }
 
 export function entitySchema(relation: CatalogRelation, ownSchema: string): EntitySchema {

@@ -1,6 +1,13 @@
 // What a source's catalog says: its tables and their types, drift from the lock, and the survey for `init`.
 
-export { type CatalogRelation, entitySchema, meaningsOf, readRelation, unknownEntity } from "./catalog.js";
+export {
+  type CatalogRelation,
+  entitySchema,
+  meaningsOf,
+  readRelation,
+  unknownEntity,
+  withoutChildren,
+} from "./catalog.js";
 export type { CatalogColumn } from "./columns.js";
 export { listAncestors, listTables } from "./list-tables.js";
 export { refuseUnfitEntity } from "./refuse-unfit-entity.js";

@@ -10,6 +10,9 @@ export async function refuseUnfitEntity(client: Client, input: RowInput, relatio
   const entity = `\`${input.connection}.${input.entity}\``;
   const refusal = (message: string, help?: string) =>
     new FerryError({ code: "F0405", exit: EXIT.refused, message, help });
+  if (input.only && relation.isPartitioned) {
+    throw refusal(`${entity} is partitioned, so under \`only: true\` it has no rows`, "take out `only:`");
+  }
   const drift = driftOf(input, relation);
   if (drift.length > 0) {
     const help =
@@ -19,7 +22,7 @@ export async function refuseUnfitEntity(client: Client, input: RowInput, relatio
   }
   try {
     // Postgres checks rights and policies even for no rows, and does so through views.
-    await client.query(`SELECT ${input.columns.map(quoteName).join(", ")} FROM ${relation.sql} LIMIT 0`);
+    await client.query(`SELECT ${input.columns.map(quoteName).join(", ")} FROM ${relation.rows} LIMIT 0`);
   } catch (error) {
     if (classifyError(error) === "transient") throw error;
     const reason = errorMessage(error);

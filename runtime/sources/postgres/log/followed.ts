@@ -20,7 +20,10 @@ export interface Followed {
 export function followedOf(server: Server, scope: LogScope, notify: Notify): Followed {
   const { publication, sink, sqlOf } = scope;
   if (!publication) throw new Error(`the plan has no publication for \`${server.name}\``);
-  const inputs = [...new Map(scope.inputs.map((input) => [input.entity, rowInput(input)])).values()];
+  const all = scope.inputs.map(rowInput);
+  const withChildren = new Set(all.filter(({ only }) => !only).map(({ entity }) => entity));
+  const widest = all.filter(({ entity, only }) => !only || !withChildren.has(entity));
+  const inputs = [...new Map(widest.map((input) => [input.entity, input])).values()];
   return { server, inputs, publication, slot: `${publication.name}_${sink}`, sqlOf, notify };
 }
 
@@ -40,8 +43,8 @@ export function lookUp<T>({ server }: Followed, work: (client: Client) => Promis
 }
 
 /**
- * A recursive query's `family (input, oid, root)`: the relation of each input, numbered from 0, and all below it.
- * `formerly` has the ids that stand in for entities whose names find nothing.
+ * A recursive query's `family (input, oid, root)`: the relation of each input, numbered from 0, and all below it
+ * unless it has `only`. `formerly` has the ids that stand in for entities whose names find nothing.
  */
 export function familyOf(
   ownSchema: string,
@@ -51,6 +54,7 @@ export function familyOf(
   const named = inputs.map(({ entity, relation: { schema = ownSchema, name } }, input) => {
     return { input, schema, name, former: formerly.get(entity) };
   });
+  const alone = inputs.flatMap(({ only }, input) => (only ? input : []));
   return `family (input, oid, root) AS (
     SELECT input, oid, oid
     FROM json_to_recordset(${quoteText(JSON.stringify(named))}) AS named (input int, schema text, name text, former oid),
@@ -61,6 +65,7 @@ export function familyOf(
     WHERE oid IS NOT NULL
     UNION
     SELECT input, inhrelid, root FROM family JOIN pg_inherits ON inhparent = family.oid
+    WHERE input <> ALL (ARRAY[${alone.join(", ")}]::int[])
   )`;
 }
 

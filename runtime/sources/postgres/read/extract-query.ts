@@ -10,9 +10,10 @@ function queryOf(extract: string): string {
  * The same, reading the input's relation even if `pg_catalog` has one of that name. Postgres looks there before the
  * search path, which must stay so, or a table named `date` would hide the type; but it looks at a CTE sooner still.
  */
-export function queryIn(schema: string, { relation, columns }: RowInput, extract: string): string {
+export function queryIn(schema: string, { relation, columns, only }: RowInput, extract: string): string {
   if (relation.schema !== undefined || !relation.name.startsWith("pg_")) return queryOf(extract);
-  const rows = `SELECT ${columns.map(quoteName).join(", ")} FROM ${quoteRelation({ schema, name: relation.name })}`;
+  const table = quoteRelation({ schema, name: relation.name });
+  const rows = `SELECT ${columns.map(quoteName).join(", ")} FROM ${only ? "ONLY " : ""}${table}`;
   return `WITH ${quoteName(relation.name)} AS NOT MATERIALIZED (${rows})\n${queryOf(extract)}`;
 }
 

@@ -22,7 +22,7 @@ export async function cutRanges(
 ): Promise<Partitioning> {
   if (relation.pages === 0) return { ranges: [{}] };
   const sample = (share: number) =>
-    `${relation.sql} AS source${share < 1 ? ` TABLESAMPLE SYSTEM (${share * 100}) REPEATABLE (0)` : ""}`;
+    `${relation.rows} AS source${share < 1 ? ` TABLESAMPLE SYSTEM (${share * 100}) REPEATABLE (0)` : ""}`;
   const counted = Math.min(1, PAGES_TO_ESTIMATE / relation.pages);
   const count = await client.query<{ count: string }>(`SELECT count(*) FROM ${sample(counted)}`);
   const estimatedRecords = Math.round(Number(count.rows[0]?.count) / counted);

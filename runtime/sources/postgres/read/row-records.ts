@@ -108,7 +108,7 @@ function describeQuery({ relation, columns, key }: StagedEntity, count: number, 
   const found = object(
     relation.columns.filter((column) => column.readable),
     (column) => toBoundedJson(column.sql, column.field),
-    `FROM ${relation.sql} AS source WHERE ${matches.join(" AND ")} LIMIT 1`,
+    `FROM ${relation.rows} AS source WHERE ${matches.join(" AND ")} LIMIT 1`,
   );
   const stagedJson = (column: StagedColumn) => toJson(staged(column), column.field);
   const id = `jsonb_build_array(${key.map(stagedJson).join(", ")})`;

@@ -37,6 +37,7 @@ import {
   refuseUnfitEntity,
   rowInput,
   unknownEntity,
+  withoutChildren,
 } from "../catalog/index.js";
 import { openServer, type Server } from "../connect/index.js";
 import { PostgresChangeLog } from "../log/index.js";
@@ -161,6 +162,15 @@ export class PostgresSource implements Source {
       options.signal.throwIfAborted();
       throw isUntranslatable(error) ? new NeedsStaging() : this.#failure(input.entity, "rows", error);
     }
+  }
+
+  count(input: PlanInput, { snapshot }: ReadOptions): Promise<number> {
+    const count = async (client: Client): Promise<number> => {
+      const relation = await this.#readRelation(client, input);
+      const { rows } = await client.query<{ count: string }>(`SELECT count(*) FROM ${relation.rows}`);
+      return Number(rows[0]?.count);
+    };
+    return this.#lookUp(input.entity, "rows", count, snapshot);
   }
 
   isIndexed(input: PlanInput, field: string): Promise<boolean> {
@@ -317,14 +327,15 @@ export class PostgresSource implements Source {
 
   async #readRelation(client: Client, input: PlanInput): Promise<CatalogRelation> {
     const { schema = this.#server.schema, name } = rowInput(input).relation;
-    const relation = await readRelation(client, [{ schema, name }]);
-    if (!relation) throw await unknownEntity(client, this.#server.name, input.entity);
-    this.#relations.set(input.entity, relation);
+    const found = await readRelation(client, [{ schema, name }]);
+    if (!found) throw await unknownEntity(client, this.#server.name, input.entity);
+    const relation = rowInput(input).only ? await withoutChildren(client, found) : found;
+    this.#relations.set(relationKey(input), relation);
     return relation;
   }
 
   async #relation(input: PlanInput): Promise<CatalogRelation> {
-    const known = this.#relations.get(input.entity);
+    const known = this.#relations.get(relationKey(input));
     return known ?? this.#lookUp(input.entity, "rows", (client) => this.#readRelation(client, input));
   }
 
@@ -357,6 +368,10 @@ const FAILURES = {
 } as const;
 
 type Read = keyof typeof FAILURES;
+
+function relationKey(input: PlanInput): string {
+  return JSON.stringify([input.entity, rowInput(input).only ?? false]);
+}
 
 function causeOf(error: unknown): unknown {
   return error instanceof FerryError ? error.cause : error;

@@ -1,0 +1,36 @@
+import type { Client } from "pg";
+import type { PlanFlow, Step } from "../../plan/index.js";
+import { onCopies, type Sink, targetsOf } from "../../sink/index.js";
+import { withEarlierRows } from "./borrowed-rows.js";
+
+const ANY_AGE = 2 ** 31 - 1;
+
+/**
+ * Does to the copies what `on_missing` does to the targets once a cycle has loaded. For a table without a copy, the keys
+ * are looked up in the table itself. The tables `foundFull` held rows before the run.
+ */
+export async function settleCopies(
+  client: Client,
+  sink: Sink,
+  flows: readonly PlanFlow[],
+  foundFull: readonly string[] = [],
+): Promise<void> {
+  const cycles = flows.flatMap(({ cycle }) => cycle ?? []);
+  if (cycles.length === 0) return;
+  const { sqlOf } = onCopies(sink);
+  const changesRows = async (steps: readonly Step[]): Promise<boolean> => {
+    let changed = false;
+    for (const step of steps) {
+      const { rows } = await client.query<{ count: string }>(sqlOf(step));
+      changed ||= rows.some(({ count }) => Number(count) > 0);
+    }
+    return changed;
+  };
+  const lookedIn = foundFull.filter((table) => flows.some(({ looksIn }) => looksIn?.includes(table)));
+  const targets = lookedIn.flatMap((name) => targetsOf(flows).find(({ table }) => table === name) ?? []);
+  await client.query(`SET LOCAL ferry.written_within = ${ANY_AGE}`);
+  await withEarlierRows(client, sink, targets, async () => {
+    while (await changesRows(cycles.flatMap(({ drop }) => drop)));
+    await changesRows(cycles.flatMap(({ setNull }) => setNull));
+  });
+}
