@@ -45,7 +45,8 @@ export class AlteringStatements {
         JSON.stringify([schema ? unquoted(schema) : ownSchema, unquoted(object)]);
       return () => {
         if (!this.#existing.has(idOf(name))) return;
-        this.committed.push(statement.trimEnd());
+        // A model is emptied and filled in one text.
+        this.committed.push(statement.replace(/;\nINSERT INTO[^]*/, "").trimEnd());
         // A table that is made again is a new one, and an index on an old one is part of that.
         if (statement.startsWith("DROP")) this.#existing.delete(idOf(name));
         const index = CREATED_INDEX.exec(statement)?.[1];

@@ -80,7 +80,9 @@ export async function dryRunPlan(
     await beforeAnyWrite(context, lock);
     const stored = async () => (await openState(today, { connections: real, workDir, env })).runs();
     const state = memoryStore(await beforeAnyWrite(context, stored));
-    await beforeAnyWrite(context, () => readySinks(context, rehearsal, { sinks, flows, warehouse }));
+    await beforeAnyWrite(context, () =>
+      readySinks(context, rehearsal, { sinks, flows, warehouse, isSample: sample !== undefined }),
+    );
     const how = { workDir, env, signal, onEvent: emit, confirm, connections: rehearsal, state, schedule };
     const report = await runPlan(loaded, { ...request, kind: "run" }, how);
     stop.signal.throwIfAborted();

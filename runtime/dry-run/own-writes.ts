@@ -1,7 +1,9 @@
+import { EXIT, FerryError } from "../common/index.js";
 import type { PlanInput } from "../plan/index.js";
 import { NeedsStaging, quoteRelation, type RolledBackSession, sqlState } from "../postgres/index.js";
 import type { Source } from "../records/index.js";
 import type { Database } from "../sources/index.js";
+import { isWrittenByPlan } from "../work/index.js";
 import { overriding } from "./override-source.js";
 
 // A transaction keeps a lock on all that it has written or altered. A view may show any of that.
@@ -88,6 +90,19 @@ export async function seeingOwnWrites(
     async sequence(input, column) {
       const { rows, sequences } = await touched(input);
       return (rows || sequences ? inside : outside).sequence?.(input, column);
+    },
+  });
+}
+
+/** A connector's own source on a sink would find the tables that the run has written as they were before. */
+export function blindToOwnWrites(source: Source, name: string): Source {
+  return overriding(source, {
+    copyOut: undefined,
+    read(input, selection, options) {
+      if (!isWrittenByPlan(input)) return source.read(input, selection, options);
+      const message = `not tried: a dry run cannot read what it has written to \`${name}.${input.entity}\``;
+      const help = "run the flow that writes it, and then try this one with --flow";
+      throw new FerryError({ code: "F0666", exit: EXIT.checkFailed, message, help });
     },
   });
 }

@@ -1,10 +1,10 @@
-import type { Client } from "pg";
-import { counted, EXIT, FerryError, grouped } from "../common/index.js";
+import { counted } from "../common/index.js";
 import type { PlanFlow } from "../plan/index.js";
 import { holdSequences, quoteRelation, withClient } from "../postgres/index.js";
 import { inSink } from "../sink/index.js";
 import { STORE_TABLES } from "../store/index.js";
 import { type RunContext, sinkOf } from "../work/index.js";
+import { refuseTooManyLocks } from "./lock-room.js";
 import { reachedSequences } from "./reached-sequences.js";
 import type { Rehearsal } from "./rehearsal.js";
 import { targetNames } from "./target-names.js";
@@ -17,24 +17,23 @@ const LOCKED_TABLES = `
   SELECT oid::regclass::text AS name FROM pg_class
   WHERE oid IN (TABLE written UNION SELECT confrelid FROM pg_constraint WHERE conrelid IN (TABLE written)) ORDER BY 1`;
 
-const ROOM_FOR_LOCKS = `SELECT current_setting('max_locks_per_transaction')::int AS each,
-  current_setting('max_connections')::int + current_setting('max_prepared_transactions')::int AS sessions`;
-
 /** What a dry run is about to do. */
 interface Intent {
   readonly sinks: readonly string[];
   readonly flows: readonly PlanFlow[];
   /** The connection that it builds models on. */
   readonly warehouse?: string;
+  readonly isSample: boolean;
 }
 
 /** Opens each sink's transaction, holds the sequences that the run might move, and tells the user what will be locked. */
 export async function readySinks(
   context: RunContext,
   rehearsal: Rehearsal,
-  { sinks, flows, warehouse }: Intent,
+  { sinks, flows, warehouse, isSample }: Intent,
 ): Promise<void> {
-  const { plan } = context.loaded;
+  const { loaded } = context;
+  const { plan } = loaded;
   for (const name of sinks) await rehearsal.database(name);
   for (const names of rehearsal.byTransaction(sinks)) {
     const [first = ""] = names;
@@ -53,12 +52,12 @@ export async function readySinks(
     const sink = await sinkOf(context, first, { id: "dry-run", startedAt: new Date().toISOString() });
     await withClient(sink.database, async (client) => {
       const { tables, sequences } = await inSink(client, sink, async () => {
-        const needed = locksNeeded(flows.filter((flow) => names.includes(flow.sink))) + models.length * LOCKS_PER_TABLE;
-        await refuseTooManyLocks(client, first, needed);
+        await refuseTooManyLocks(client, loaded, databases, { flows, models: models.length, isSample });
         const locked = await client.query<{ name: string }>(LOCKED_TABLES, [targets]);
         return { tables: locked.rows, sequences: await reachedSequences(client, writes) };
       });
-      const held = [...listed("table", tables), ...listed("sequence", sequences)];
+      const ofUsers = sequences.filter(({ name }) => !name.includes("._ferry_"));
+      const held = [...listed("table", tables), ...listed("sequence", ofUsers)];
       if (held.length > 0)
         context.notify?.(
           `until it ends, the dry run locks ${held.join(" and ")} on \`${first}\`; whoever else uses them may have to wait`,
@@ -72,23 +71,4 @@ function listed(noun: string, objects: readonly { readonly name: string }[]): st
   const names = objects.slice(0, MOST_NAMED).map(({ name }) => name);
   const rest = objects.length > names.length ? `, and ${objects.length - names.length} more` : "";
   return objects.length === 0 ? [] : [`${counted(objects.length, noun)} (${names.join(", ")}${rest})`];
-}
-
-const LOCKS_PER_TABLE = 5;
-
-function locksNeeded(flows: readonly PlanFlow[]): number {
-  return flows.reduce((sum, { targets }) => sum + targets.length * LOCKS_PER_TABLE, 0);
-}
-
-/** The server has one table of locks for all its sessions, which fail if it is full. */
-async function refuseTooManyLocks(client: Client, sink: string, needed: number): Promise<void> {
-  const { rows } = await client.query<{ each: number; sessions: number }>(ROOM_FOR_LOCKS);
-  const { each = 0, sessions = 1 } = rows[0] ?? {};
-  if (needed <= each * sessions) return;
-  throw new FerryError({
-    code: "F0663",
-    exit: EXIT.refused,
-    message: `a dry run is one transaction, which would hold about ${grouped(needed)} locks on \`${sink}\`, and that server has room for ${grouped(each * sessions)}`,
-    help: `try fewer flows at a time, with --flow; or set the server's max_locks_per_transaction to ${Math.ceil(needed / sessions)}`,
-  });
 }

@@ -5,7 +5,7 @@ import type { Source } from "../records/index.js";
 import type { Connections, Connector, Database } from "../sources/index.js";
 import { AlteringStatements } from "./altering-statements.js";
 import { inFewPartitions } from "./few-partitions.js";
-import { seeingOwnWrites } from "./own-writes.js";
+import { blindToOwnWrites, seeingOwnWrites } from "./own-writes.js";
 import { sampled } from "./sample-source.js";
 
 interface RehearsalOptions {
@@ -111,6 +111,8 @@ export class Rehearsal {
       const identity = await database.identity();
       const sessions = this.#stages.filter((stage) => stage.identity === identity).map(({ session }) => session);
       for (const session of sessions) source = await seeingOwnWrites(source, database, session);
+    } else if (this.#sinks.has(name)) {
+      source = blindToOwnWrites(source, name);
     }
     return sample === undefined
       ? inFewPartitions(source, this.#loaded.plan)

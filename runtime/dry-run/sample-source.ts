@@ -38,6 +38,9 @@ export function sampled(
   const samples = new Map<PlanInput, readonly SampleRange[]>();
 
   async function partition(input: PlanInput, _: number, { snapshot }: { snapshot?: string }): Promise<Partitioning> {
+    // A source may cut differently each time, and a verification must read the sample that was loaded.
+    const taken = samples.get(input);
+    if (taken) return { ranges: taken };
     const stretches = await findStretches(source, input, size, { ...BATCH, snapshot, sqlOf, signal });
     const parts = spreadOver(stretches, size);
     // The records that join two ranges cannot be read as one, since a source may give more than it is asked for.
