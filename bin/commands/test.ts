@@ -2,6 +2,7 @@ import { basename, join } from "node:path";
 import { Option } from "commander";
 import { count } from "../../compiler/syntax/diagnostics/index.js";
 import {
+  extensionsOf,
   caseNames,
   checkFixtures,
   type Difference,
@@ -51,7 +52,7 @@ export const command: Command<{ readonly update?: boolean }> = {
       new Map(cases.flatMap(({ texts }) => [...texts])),
     );
 
-    const database = await openEmbeddedDatabase("test");
+    const database = await openEmbeddedDatabase("test", { extensions: extensionsOf(loaded) });
     const verdicts: Verdict[] = [];
     try {
       for (const each of cases) verdicts.push(await judge(cli, { database, loaded, entities }, each, update));

@@ -5,15 +5,15 @@ const NAME = String.raw`(?:"(?:[^"]|"")+"|[^\s".,;()]+)`;
 const RELATION = String.raw`(?:(${NAME})\.)?(${NAME})`;
 const LEADING_COMMENTS = /^(?:\s|--[^\n]*\n)*/;
 
-/** How ferryc's statements begin, up to the name of what they change. */
+/** How such statements begin, up to the name of what they change. */
 const CHANGES = [
   String.raw`ALTER TABLE(?: IF EXISTS)?(?: ONLY)?`,
   String.raw`ALTER TYPE`,
   String.raw`(?:DROP (?:TABLE|INDEX)(?: IF EXISTS)?|TRUNCATE(?: TABLE)?(?: ONLY)?)`,
   String.raw`CREATE (?:UNIQUE )?INDEX(?: IF NOT EXISTS)?(?: ${NAME})?\s+ON(?: ONLY)?`,
   String.raw`SELECT setval\([^\n]*\s+FROM pg_sequence,`,
-].map((start) => new RegExp(String.raw`^${start}\s+${RELATION}`));
-const CREATED_INDEX = new RegExp(String.raw`^CREATE (?:UNIQUE )?INDEX(?: IF NOT EXISTS)? (${NAME})`);
+].map((start) => new RegExp(String.raw`^${start}\s+${RELATION}`, "i"));
+const CREATED_INDEX = new RegExp(String.raw`^CREATE (?:UNIQUE )?INDEX(?: IF NOT EXISTS)? (${NAME})`, "i");
 
 const EXISTING = `
   SELECT nspname AS schema, name
@@ -48,7 +48,7 @@ export class AlteringStatements {
         // A model is emptied and filled in one text.
         this.committed.push(statement.replace(/;\nINSERT INTO[^]*/, "").trimEnd());
         // A table that is made again is a new one, and an index on an old one is part of that.
-        if (statement.startsWith("DROP")) this.#existing.delete(idOf(name));
+        if (/^DROP/i.test(statement)) this.#existing.delete(idOf(name));
         const index = CREATED_INDEX.exec(statement)?.[1];
         if (index !== undefined) this.#existing.add(idOf(index));
       };

@@ -2,12 +2,13 @@ import { EXIT, FerryError } from "../common/index.js";
 import { beforeAnyWrite, type RunOptions, runPlan } from "../execute/index.js";
 import { amendPlan, type LoadedPlan } from "../plan/index.js";
 import type { DryRunReport } from "../report/index.js";
+import type { RunEvent } from "../results/index.js";
 import { lockMigration, type MigrationLock, modelsConnection, type NewRun } from "../run/start/index.js";
 import { scheduleLocally } from "../schedule/local/index.js";
 import { Connections } from "../sources/index.js";
 import { memoryStore, openState } from "../store/index.js";
 import { type RunContext, selectFlows, sinkNames } from "../work/index.js";
-import { judge } from "./judge.js";
+import { judge, speaksOfResuming } from "./judge.js";
 import { readySinks } from "./ready-sinks.js";
 import { Rehearsal } from "./rehearsal.js";
 import { dropForeignKeys, withoutWholeChecks } from "./sample-checks.js";
@@ -32,7 +33,10 @@ export async function dryRunPlan(
 ): Promise<DryRunReport> {
   refuseOddSample(sample);
   const { plan, directory } = today;
-  const { workDir, env = process.env, onEvent: emit = () => {} } = options;
+  const { workDir, env = process.env } = options;
+  const emit = (event: RunEvent): void => {
+    if (event.kind !== "notice" || !speaksOfResuming(event.message)) options.onEvent?.(event);
+  };
   const notices: string[] = [];
   const notify = (message: string): void => {
     notices.push(message);

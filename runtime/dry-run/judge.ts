@@ -21,7 +21,8 @@ export function judge(plan: Plan, report: RunReport, dryRun: DryRunReport["dryRu
   const flows = isSample ? report.flows.map(withoutUntaken) : report.flows;
   const checks = [...budgetChecks(plan, flows), ...(isSample ? sampleChecks(plan, report) : report.checks)];
   const problems = report.problems.filter(({ code }) => !OF_AN_UNFINISHED_RUN.includes(code)).map(withLimit);
-  const found = { ...report, flows, checks, problems, dryRun };
+  const notices = report.notices.filter((notice) => !speaksOfResuming(notice));
+  const found = { ...report, flows, checks, problems, notices, dryRun };
   if (report.outcome === "interrupted") return found;
   if (report.outcome === "unfinished") return { ...found, exit: EXIT.checkFailed };
   const passed = checks.every(({ status }) => status !== "failed");
@@ -62,8 +63,13 @@ function withoutUntaken(flow: FlowReport): FlowReport {
   };
 }
 
+/** Whether advice is about continuing the run, which a dry run cannot be. */
+export function speaksOfResuming(text = ""): boolean {
+  return text.includes("`ferryc resume");
+}
+
 function withLimit(problem: Problem): Problem {
   const [, help = problem.help] =
     Object.entries(LIMITS_OF_ONE_TRANSACTION).find(([words]) => problem.message.includes(words)) ?? [];
-  return { ...problem, help };
+  return { ...problem, help: speaksOfResuming(help) ? undefined : help };
 }

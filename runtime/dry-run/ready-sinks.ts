@@ -1,6 +1,7 @@
 import { counted } from "../common/index.js";
-import type { PlanFlow } from "../plan/index.js";
+import { type PlanFlow, scriptsOf } from "../plan/index.js";
 import { holdSequences, quoteRelation, withClient } from "../postgres/index.js";
+import { pendingScripts } from "../scripts/index.js";
 import { inSink } from "../sink/index.js";
 import { STORE_TABLES } from "../store/index.js";
 import { type RunContext, sinkOf } from "../work/index.js";
@@ -41,13 +42,16 @@ export async function readySinks(
     const models = names.includes(warehouse ?? "") ? (plan.models?.tables ?? []).map(quoteRelation) : [];
     const targets = [...databases.flatMap((database) => targetNames(flows, database)), ...models];
     const own = databases.flatMap(({ schema }) => STORE_TABLES.map((name) => quoteRelation({ schema, name })));
+    const pending = await Promise.all(
+      databases.map((database) => pendingScripts({ database, plan }, scriptsOf(loaded))),
+    );
     const writes = {
       sink: first,
       tables: [...targets, ...own],
       withoutTriggers: databases
         .filter(({ triggers }) => triggers === "disable")
         .flatMap((each) => targetNames(flows, each)),
-      hasScripts: plan.scripts?.some(({ sink }) => names.includes(sink)) ?? false,
+      hasScripts: pending.flat().length > 0,
     };
     const sink = await sinkOf(context, first, { id: "dry-run", startedAt: new Date().toISOString() });
     await withClient(sink.database, async (client) => {

@@ -1,8 +1,9 @@
 import type { PlanFlow } from "../plan/index.js";
-import { quoteRelation } from "../postgres/index.js";
+import { quoteTarget } from "../sink/index.js";
+import type { Database } from "../sources/index.js";
 
 /** The tables that these flows write on a sink, each with its schema, as in SQL. */
-export function targetNames(flows: readonly PlanFlow[], { name, schema }: { name: string; schema: string }): string[] {
-  const targets = flows.filter(({ sink }) => sink === name).flatMap((flow) => flow.targets);
-  return targets.map(({ table, relation }) => quoteRelation(relation ?? { schema, name: table }));
+export function targetNames(flows: readonly PlanFlow[], database: Database): string[] {
+  const targets = flows.filter(({ sink }) => sink === database.name).flatMap((flow) => flow.targets);
+  return targets.map((target) => quoteTarget(database, target));
 }

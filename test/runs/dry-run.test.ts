@@ -75,6 +75,25 @@ describe.skipIf(!postgresUrl)("a dry run", () => {
     expect(readdirSync(migration.path(".ferry"))).toEqual(["dry-run"]);
   });
 
+  test("runs scripts, and fails as the run would on the real rows", async () => {
+    const migration = await prepare({
+      source: numbersTable("numbers", 4),
+      sink: "CREATE SEQUENCE tickets; CREATE TABLE notes (id int)",
+      flows: [numbersFlow("numbers")],
+      files: {
+        "ferry/sql/before/1.sql": "select setval('tickets', 50); alter table notes add n int;",
+        "ferry/sql/after/1.sql": "SELECT nextval('tickets');\nALTER TABLE numbers ADD CHECK (n < 4);",
+      },
+    });
+    const report = await migration.rehearse();
+    expect(report).toMatchObject({ exit: 7, dryRun: { statements: [expect.stringContaining("alter table notes")] } });
+    expect(report.checks.filter(({ kind }) => kind === "script")).toMatchObject([
+      { status: "passed" },
+      { status: "failed", name: "sql/after/1.sql:2" },
+    ]);
+    expect(report.notices.join()).not.toContain("resume");
+  });
+
   test("lets a flow read the rows that another has not committed", async () => {
     const migration = await prepare({
       source: numbersTable("numbers", 30, 10),
@@ -127,9 +146,9 @@ describe.skipIf(!postgresUrl)("a dry run", () => {
     const role = `${migration.warehouse.name}_loader`;
     await migration.warehouse.client.query(`CREATE ROLE ${role} LOGIN; GRANT ALL ON SCHEMA public TO ${role};
       CREATE TABLE numbers (id int PRIMARY KEY, n int, ticket int GENERATED ALWAYS AS IDENTITY); GRANT ALL ON numbers TO ${role}`);
-    onTestFinished(
-      async () => void (await migration.warehouse.client.query(`DROP OWNED BY ${role}; DROP ROLE ${role}`)),
-    );
+    onTestFinished(async () => {
+      await migration.warehouse.client.query(`DROP OWNED BY ${role}; DROP ROLE ${role}`);
+    });
     const url = Object.assign(new URL(migration.warehouse.url), { username: role }).href;
     await expect(migration.rehearse({}, { WAREHOUSE_URL: url })).rejects.toMatchObject({
       exit: 4,
