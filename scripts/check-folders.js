@@ -25,7 +25,7 @@ const ORDER = [
   "compiler/sql",
   ...within("compiler/core", "graph types typed fragments conversions coercions operators functions check lower ."),
   ...within("compiler", "config/schemas config lock scripts"),
-  ...within("compiler/flows", "ir resolve analyse lower follow ."),
+  ...within("compiler/flows", "ir resolve analyse lower finish follow ."),
   ...within("compiler/models", "core dialects read read/steps values expressions"),
   ...within("compiler/models", "resolve/silver resolve/gold resolve/imports check"),
   ...within("compiler/models", "lower lower/silver lower/gold outline plan query ."),

@@ -8,7 +8,10 @@ import type { Expr } from "../syntax/grammar/index.js";
 export interface FlowConfig extends Place {
   readonly name: string;
   readonly driver: EntityConfig;
+  /** Those under `from:`, and then those of each target. */
   readonly joins: readonly JoinConfig[];
+  /** Each may read those before it. */
+  readonly lets: readonly NamedExpression[];
   readonly sink: Located<string>;
   readonly mode: "insert" | "upsert";
   readonly newFields: "ignore" | "reject";
@@ -25,17 +28,27 @@ export interface EntityConfig extends Place {
   readonly connection: string;
   readonly entity: string;
   readonly alias: string;
+  /** Present if the rows of tables that inherit from it are left out. */
+  readonly only?: Place;
 }
 
 export interface JoinConfig extends EntityConfig {
   readonly cardinality: "one" | "many";
   readonly strategy: Located<"auto" | "co_partition" | "stage">;
-  /** By column. `path` is a path in this entity; `otherPath` one in the driver or an earlier `one` join. */
-  readonly keys: readonly {
-    readonly path: Located<readonly string[]>;
-    readonly otherAlias: string;
-    readonly otherPath: Located<readonly string[]>;
-  }[];
+  /** The `table` of the target for each of whose rows it is made. Absent if it is made for each record. */
+  readonly target?: string;
+  /** By path. */
+  readonly keys: readonly JoinKeyConfig[];
+}
+
+/** A path in the joined entity, and what it must equal. That is read as a column if there is one, whatever its name holds. */
+export interface JoinKeyConfig {
+  readonly path: Located<readonly string[]>;
+  readonly other: Located<string>;
+  /** `other` as `<alias>.<column>`, if it begins with the alias of the driver or of an earlier `one` join. */
+  readonly column?: { readonly alias: string; readonly path: readonly string[] };
+  /** `other` as an expression, if it is one. */
+  readonly expr?: Expr;
 }
 
 /** A predicate without a name is named by its text. */
@@ -45,7 +58,14 @@ export interface NamedExpression {
 }
 
 export interface TargetConfig extends Place {
+  /** As written under `to:`. */
+  readonly name: string;
+  /** What tells it from the sink's other tables: its name, after its schema and a dot if it has a `relation`. */
   readonly table: string;
+  /** Present if it is in another schema than the connection's. */
+  readonly relation?: { readonly schema: string; readonly name: string };
+  readonly shared?: Place;
+  /** The `table` of another target. */
   readonly parent?: Located<string>;
   readonly unnest?: Expr;
   readonly key: readonly Located<string>[];
@@ -73,7 +93,15 @@ export interface ExpressionColumnConfig extends Place {
   readonly type?: Located<DataType>;
   readonly nullable?: boolean;
   readonly allowLossy: boolean;
+  /** A conversion to `type` that would change the value rejects its record. */
+  readonly exact: boolean;
+  /** The `table` of a target. */
   readonly references?: Located<string>;
+  /** Absent for `fail`. */
+  readonly onMissing?: Located<"set_null" | "drop_row" | "reject">;
+  readonly onDelete?: Located<"cascade" | "set_null" | "restrict">;
+  /** Present if null takes the table's default. */
+  readonly ifNull?: Place;
   readonly identity: boolean;
   /** A literal, perhaps negated, or the call `now()`. */
   readonly default?: Expr;

@@ -36,7 +36,10 @@ function flowMeaning(flow: FlowConfig, runtime: PlanRuntime): object {
     ...entityMeaning(join),
     cardinality: join.cardinality,
     strategy: join.strategy.value,
-    keys: join.keys.map((key) => [key.path.value, key.otherAlias, key.otherPath.value]),
+    target: join.target,
+    keys: join.keys.map(({ path, column, other }) =>
+      column ? [path.value, column.alias, column.path] : [path.value, other.value],
+    ),
   }));
   return {
     name: flow.name,
@@ -44,6 +47,7 @@ function flowMeaning(flow: FlowConfig, runtime: PlanRuntime): object {
     sink: flow.sink.value,
     mode: flow.mode,
     new_fields: flow.newFields === "reject" ? flow.newFields : undefined,
+    let: flow.lets.length > 0 ? named(flow.lets) : undefined,
     where: named(flow.where),
     depends_on: values(flow.dependsOn),
     on_error: flow.runtime.onError ?? runtime.onError,
@@ -53,13 +57,14 @@ function flowMeaning(flow: FlowConfig, runtime: PlanRuntime): object {
   };
 }
 
-function entityMeaning({ connection, entity, alias }: EntityConfig): object {
-  return { entity: `${connection}.${entity}`, as: alias };
+function entityMeaning({ connection, entity, alias, only }: EntityConfig): object {
+  return { entity: `${connection}.${entity}`, as: alias, only: only && true };
 }
 
 function targetMeaning(target: TargetConfig): object {
   return {
     table: target.table,
+    shared: target.shared && true,
     parent: target.parent?.value,
     unnest: target.unnest?.text,
     key: values(target.key),
@@ -79,6 +84,13 @@ function columnMeaning(column: ColumnConfig): unknown {
     return [column.name, column.alias.value, order, named(column.where), column.columns.map(columnMeaning)];
   }
   const { name, expr, type, nullable, allowLossy, references, identity } = column;
+  const { exact, onMissing, onDelete, ifNull } = column;
+  const more = {
+    exact: exact || undefined,
+    on_missing: onMissing?.value,
+    on_delete: onDelete?.value,
+    if_null: ifNull && true,
+  };
   return [
     name,
     expr.text,
@@ -88,6 +100,7 @@ function columnMeaning(column: ColumnConfig): unknown {
     references?.value,
     identity,
     column.default?.text,
+    ...(Object.values(more).some(Boolean) ? [more] : []),
   ];
 }
 

@@ -9,6 +9,7 @@ export {
   type FlowConfig,
   INGESTION_COLUMNS,
   type JoinConfig,
+  type JoinKeyConfig,
   type NamedExpression,
   type NestColumnConfig,
   type Ordering,

@@ -35,6 +35,17 @@ function readColumn({ key, value }: YamlEntry, problems: Problems): ExpressionCo
   const initial = readDefault(child(value, "default"), problems);
   const identity = boolAt(value, "identity") ?? false;
   if (identity && initial) problems.error("F0105", initial, "an identity column takes its default from its sequence");
+  const [onMissing, onDelete] = [stringAt(value, "on_missing"), stringAt(value, "on_delete")];
+  const [exact, allowLossy] = [boolAt(value, "exact") ?? false, boolAt(value, "allow_lossy") ?? false];
+  if (exact && allowLossy) {
+    const help = "keep `exact` to reject a value that would change, or `allow_lossy` to let it change";
+    problems.error(
+      "F0105",
+      entryOf(value, "exact")?.key ?? key,
+      "`exact` and `allow_lossy` contradict each other",
+      help,
+    );
+  }
   if (!expr) return undefined;
   return {
     kind: "expression",
@@ -44,8 +55,12 @@ function readColumn({ key, value }: YamlEntry, problems: Problems): ExpressionCo
     expr,
     type,
     nullable: boolAt(value, "nullable"),
-    allowLossy: boolAt(value, "allow_lossy") ?? false,
+    allowLossy,
+    exact,
     references: stringAt(value, "references"),
+    onMissing: onMissing?.value === "fail" ? undefined : (onMissing as ExpressionColumnConfig["onMissing"]),
+    onDelete: onDelete as ExpressionColumnConfig["onDelete"],
+    ifNull: stringAt(value, "if_null"),
     identity,
     default: initial,
   };
@@ -91,7 +106,7 @@ function readNest(
   const star = entryOf(columns, STAR)?.key;
   if (star) problems.error("F0105", star, 'a nest names its columns, and takes no `"*"`');
   for (const column of entriesOf(columns)) {
-    for (const { key: ddl } of ["references", "identity", "default"].flatMap(
+    for (const { key: ddl } of ["references", "on_delete", "identity", "default", "if_null"].flatMap(
       (name) => entryOf(column.value, name) ?? [],
     )) {
       problems.error("F0105", ddl, `\`${ddl.value}\` is for a table's column, not for a field of a nest`);

@@ -10,7 +10,7 @@ export function readExpression(node: YamlNode | undefined, problems: Problems): 
 }
 
 export function parse(source: ExpressionSource, problems: Problems): Expr | undefined {
-  const { expr, diagnostics } = parseExpression(source);
+  const { expr, diagnostics } = parseExpression(source, { anySigil: true });
   problems.add(diagnostics.map((diagnostic) => ({ ...diagnostic, malformed: true })));
   return expr;
 }

@@ -1,12 +1,13 @@
 import { dependencyOrder, routeOf } from "../core/graph/index.js";
-import type { Located } from "../syntax/diagnostics/index.js";
+import { SIGILS } from "../syntax/grammar/index.js";
 import { checkSchema, child, entriesOf, itemsOf, stringAt, stringsOf, type YamlNode } from "../syntax/yaml/index.js";
+import { checkTables } from "./check-tables.js";
 import { forbidVariables } from "./check-variables.js";
-import type { FlowConfig, TargetConfig } from "./flow-config.js";
+import type { FlowConfig, NamedExpression } from "./flow-config.js";
 import type { Problems } from "./problems.js";
 import type { ConnectionTable } from "./read-connections.js";
 import { readNamedExpressions } from "./read-expression.js";
-import { readFrom } from "./read-from.js";
+import { readFrom, readTargetJoins } from "./read-from.js";
 import type { Layout } from "./read-layout.js";
 import { readFlowSettings } from "./read-runtime.js";
 import { readTarget } from "./read-target.js";
@@ -15,7 +16,8 @@ import { sortedBy } from "./sorted-by.js";
 import { writeOrder } from "./write-order.js";
 
 /** A flow that may lack a part, which has then been reported. The rest of it is still checked. */
-type Draft = Omit<FlowConfig, "driver" | "sink"> & Partial<Pick<FlowConfig, "driver" | "sink">>;
+type Draft = Omit<FlowConfig, "driver" | "sink"> &
+  Partial<Pick<FlowConfig, "driver" | "sink">> & { readonly sinkSchema?: string };
 
 /** Every flow of every file, by name. */
 export function readFlows(layout: Layout, table: ConnectionTable, problems: Problems): readonly FlowConfig[] {
@@ -34,8 +36,8 @@ export function readFlows(layout: Layout, table: ConnectionTable, problems: Prob
   );
   const complete = layout.complete && drafts.length === nodes.length;
   checkDependencies(flows, complete, problems);
-  checkTables(flows, complete && flows.length === nodes.length, problems);
-  return sortedBy(flows, ({ name }) => name).flatMap(({ driver, sink, ...rest }) =>
+  const linked = checkTables(flows, complete && flows.length === nodes.length, problems);
+  return sortedBy(linked, ({ name }) => name).flatMap(({ driver, sink, ...rest }) =>
     driver && sink ? [{ ...rest, driver, sink }] : [],
   );
 }
@@ -55,14 +57,24 @@ function forbidProcessSettings(node: YamlNode | undefined, problems: Problems): 
 function readFlow(node: YamlNode, table: ConnectionTable, problems: Problems): Draft | undefined {
   const [name, sink] = [stringAt(node, "name"), stringAt(node, "sink")];
   const who = name ? `flow \`${name.value}\`` : "this flow";
-  const { driver, joins, aliases } = readFrom(child(node, "from"), problems);
+  const { driver, joins: ofRecord, aliases } = readFrom(child(node, "from"), problems);
+  const { schema } = table.connections.find((connection) => connection.name === sink?.value)?.options ?? {};
+  const sinkSchema = typeof schema === "string" ? schema : undefined;
+  const entries = entriesOf(child(node, "to"));
+  const read = entries.map((entry) => readTarget(entry, sinkSchema, aliases, problems));
+  const targets = writeOrder(read, problems);
+  const taken = new Set(aliases.keys());
+  const nodes = new Map(entries.map(({ key, value }) => [key.value, value]));
+  const joins = [
+    ...ofRecord,
+    ...targets.flatMap((target) => readTargetJoins(nodes.get(target.name), target.table, taken, problems)),
+  ];
   for (const entity of [driver ?? [], joins].flat()) {
     table.require({ ...entity, value: entity.connection }, "source", `${who} reads from`);
   }
   if (sink) table.require(sink, "sink", `${who} writes to`);
 
   const mode = stringAt(node, "mode")?.value === "upsert" ? "upsert" : "insert";
-  const entries = entriesOf(child(node, "to"));
   for (const { key, value } of mode === "upsert" ? entries : []) {
     if (child(value, "key")) continue;
     problems.error("F0112", key, `\`mode: upsert\` replaces rows by key, and \`${key.value}\` has no \`key:\``);
@@ -72,13 +84,12 @@ function readFlow(node: YamlNode, table: ConnectionTable, problems: Problems): D
     driver,
     joins,
     sink,
+    sinkSchema,
+    lets: readLets(child(node, "let"), problems),
     where: readNamedExpressions(child(node, "where"), problems),
     dependsOn: sortedBy(stringsOf(child(node, "depends_on")), ({ value }) => value),
     runtime: readFlowSettings(child(node, "runtime")),
-    targets: writeOrder(
-      entries.map((entry) => readTarget(entry, aliases, problems)),
-      problems,
-    ),
+    targets,
     expect: readNamedExpressions(child(node, "expect"), problems),
   };
   return name && { name: name.value, span: name.span, path: node.path, mode, newFields, ...parts };
@@ -108,35 +119,13 @@ function checkDependencies(flows: readonly Draft[], complete: boolean, problems:
   }
 }
 
-/** Each table has one writer, and each `references:` names a table with a key of one column. */
-function checkTables(flows: readonly Draft[], complete: boolean, problems: Problems): void {
-  const written = flows.flatMap(({ sink, targets }) => (sink ? targets.map((target) => ({ sink, target })) : []));
-  const nameOf = ({ sink, target }: (typeof written)[number]): Located<string> => ({
-    value: `${sink.value}.${target.table}`,
-    span: target.span,
-    path: target.path,
-  });
-  problems.unique(written, nameOf, (table) => `two flows write \`${table}\`, and a table has only one writer`);
-  const tables = new Map<string, TargetConfig>(written.map((each) => [nameOf(each).value, each.target]));
-
-  for (const { sink, target } of written) {
-    for (const column of target.columns) {
-      if (column.kind !== "expression" || !column.references) continue;
-      const { references } = column;
-      const key = tables.get(`${sink.value}.${references.value}`)?.key;
-      if (!key && complete) {
-        const siblings = (): string[] =>
-          written.filter((other) => other.sink.value === sink.value).map((other) => other.target.table);
-        const message = `no flow writes a table \`${references.value}\` to \`${sink.value}\``;
-        problems.unknown("F0107", references, message, siblings);
-      } else if (key && key.length !== 1) {
-        const has = key.length === 0 ? "no `key:`" : `a key of ${key.length} columns`;
-        problems.error(
-          "F0107",
-          references,
-          `a column refers to a key of one column, and \`${references.value}\` has ${has}`,
-        );
-      }
+function readLets(node: YamlNode | undefined, problems: Problems): readonly NamedExpression[] {
+  for (const { key } of entriesOf(node)) {
+    if (SIGILS.includes(`$${key.value}`)) {
+      problems.error("F0106", key, `\`$${key.value}\` has a meaning already`, "choose another name");
+    } else if (!/^[A-Za-z_]\w*$/.test(key.value)) {
+      problems.error("F0105", key, "a name under `let:` is letters, digits and `_`, and starts with no digit");
     }
   }
+  return node?.kind === "map" ? readNamedExpressions(node, problems) : [];
 }

@@ -1,18 +1,18 @@
-import { type Located, suggest } from "../syntax/diagnostics/index.js";
+import type { Located } from "../syntax/diagnostics/index.js";
 import { parseExpression } from "../syntax/grammar/index.js";
 import {
+  boolAt,
   child,
   entriesOf,
   entryOf,
   itemsOf,
   stringAt,
-  type YamlEntry,
   type YamlNode,
   type YamlString,
 } from "../syntax/yaml/index.js";
-import type { EntityConfig, JoinConfig } from "./flow-config.js";
+import type { EntityConfig, JoinConfig, JoinKeyConfig } from "./flow-config.js";
 import type { Problems } from "./problems.js";
-import { wholeSource } from "./read-expression.js";
+import { readExpression, wholeSource } from "./read-expression.js";
 import { sortedBy } from "./sorted-by.js";
 
 /** What each alias stands for. `faulty` is an entry whose fault has been reported. */
@@ -33,7 +33,7 @@ export function readFrom(node: YamlNode | undefined, problems: Problems): From {
   let driver: EntityConfig | undefined;
   for (const [position, entry] of entries.entries()) {
     const [name, as] = [entry.kind === "string" ? entry : stringAt(entry, "entity"), stringAt(entry, "as")];
-    const entity = name && readEntity(name, as?.value);
+    const entity = name && readEntity(name, entry);
     const alias = as ?? (entity && { ...entity, value: entity.alias });
     const join = entryOf(entry, "join");
     if (position === 0 && join) {
@@ -58,43 +58,57 @@ export function readFrom(node: YamlNode | undefined, problems: Problems): From {
   return { driver, joins, aliases };
 }
 
-function readEntity({ value, span, path }: YamlString, alias: string | undefined): EntityConfig | undefined {
+function readEntity({ value, span, path }: YamlString, entry: YamlNode): EntityConfig | undefined {
   const dot = value.indexOf(".");
   if (dot < 1) return undefined;
   const last = value.slice(value.lastIndexOf(".") + 1);
-  return { connection: value.slice(0, dot), entity: value.slice(dot + 1), alias: alias ?? last, span, path };
+  const alias = stringAt(entry, "as")?.value ?? last;
+  const only = boolAt(entry, "only") ? entryOf(entry, "only")?.key : undefined;
+  return { connection: value.slice(0, dot), entity: value.slice(dot + 1), alias, only, span, path };
 }
 
 function readJoin(entity: EntityConfig, node: YamlNode, earlier: Aliases, problems: Problems): JoinConfig | undefined {
-  const keys = sortedBy(entriesOf(child(node, "keys")), ({ key }) => key.value).flatMap(
-    (pair) => readKey(pair, earlier, problems) ?? [],
-  );
+  const keys = readKeys(node, earlier, problems);
   const cardinality = stringAt(node, "cardinality")?.value;
   if (cardinality !== "one" && cardinality !== "many") return undefined;
   const { value = "auto", span, path } = stringAt(node, "strategy") ?? { ...entity, value: undefined };
   return { ...entity, cardinality, keys, strategy: { value: value as JoinConfig["strategy"]["value"], span, path } };
 }
 
-function readKey(
-  { key, value }: YamlEntry,
-  earlier: Aliases,
+function readKeys(node: YamlNode, earlier: Aliases, problems: Problems): readonly JoinKeyConfig[] {
+  return sortedBy(entriesOf(child(node, "keys")), ({ key }) => key.value).flatMap(({ key, value: other }) => {
+    if (other.kind !== "string") return [];
+    const [alias = "", ...path] = namesOf(other);
+    const role = path.length > 0 ? earlier.get(alias) : undefined;
+    const column = role === undefined || role === "many" ? undefined : { alias, path };
+    // A column's name need not be an expression.
+    const expr = column ? parseExpression(other, { anySigil: true }).expr : readExpression(other, problems);
+    return column || expr ? { path: { ...key, value: namesOf(key) }, other, column, expr } : [];
+  });
+}
+
+/** A target's `join:`. `taken` has the flow's aliases so far, and gains these. */
+export function readTargetJoins(
+  node: YamlNode | undefined,
+  target: string,
+  taken: Set<string>,
   problems: Problems,
-): JoinConfig["keys"][number] | undefined {
-  if (value.kind !== "string") return undefined;
-  const [otherAlias = "", ...otherPath] = namesOf(value);
-  const role = earlier.get(otherAlias);
-  if (otherPath.length === 0) {
-    const help = `for example \`${[...earlier.keys()][0] ?? "orders"}.id\`; a join compares columns, not expressions`;
-    problems.error("F0107", value, "expected a column of an earlier entry, as `<alias>.<column>`", help);
-  } else if (role === undefined) {
-    const help = suggest(otherAlias, earlier.keys());
-    problems.error("F0107", value, `no earlier entry has the alias \`${otherAlias}\``, help);
-  } else if (role === "many") {
-    const help = "join to the driver, or to a `one` entry";
-    problems.error("F0107", value, `\`${otherAlias}\` is a \`many\` join, so nothing can be joined to it`, help);
-  }
-  const { span, path } = value;
-  return { path: { ...key, value: namesOf(key) }, otherAlias, otherPath: { value: otherPath, span, path } };
+): readonly JoinConfig[] {
+  return itemsOf(child(node, "join")).flatMap((entry) => {
+    const [name, as] = [stringAt(entry, "entity"), stringAt(entry, "as")];
+    const entity = name && readEntity(name, entry);
+    if (!entity) return [];
+    if (taken.has(entity.alias)) {
+      problems.error(
+        "F0106",
+        as ?? name,
+        `two entries have the alias \`${entity.alias}\`: give one another with \`as:\``,
+      );
+    }
+    taken.add(entity.alias);
+    const strategy = { value: "stage", span: entity.span, path: entity.path } as const;
+    return { ...entity, cardinality: "one", strategy, target, keys: readKeys(entry, new Map(), problems) };
+  });
 }
 
 /** A path as an expression writes it, or failing that, the text between its dots. */

@@ -17,10 +17,27 @@ import { readColumns, STAR } from "./read-columns.js";
 import { readExpression, readNamedExpressions, splitDirection } from "./read-expression.js";
 import type { Aliases } from "./read-from.js";
 
-/** One entry under `to:`. */
-export function readTarget({ key: name, value: node }: YamlEntry, aliases: Aliases, problems: Problems): TargetConfig {
+/** What a target is called among the sink's tables. `ownSchema` is the connection's. */
+function targetName(
+  { key, value }: YamlEntry,
+  ownSchema: string | undefined,
+): Pick<TargetConfig, "name" | "table" | "relation"> {
+  const [name, schema = ownSchema] = [key.value, stringAt(value, "schema")?.value];
+  if (schema === undefined || schema === ownSchema) return { name, table: name };
+  return { name, table: `${schema}.${name}`, relation: { schema, name } };
+}
+
+/** One entry under `to:`. Its `parent` is as written. */
+export function readTarget(
+  entry: YamlEntry,
+  ownSchema: string | undefined,
+  aliases: Aliases,
+  problems: Problems,
+): TargetConfig {
+  const { key: name, value: node } = entry;
   const target: TargetConfig = {
-    table: name.value,
+    ...targetName(entry, ownSchema),
+    shared: boolAt(node, "shared") ? entryOf(node, "shared")?.key : undefined,
     span: name.span,
     path: name.path,
     parent: stringAt(node, "parent"),
@@ -35,6 +52,8 @@ export function readTarget({ key: name, value: node }: YamlEntry, aliases: Alias
     ingestionMetadata: boolAt(node, "ingestion_metadata") ? entryOf(node, "ingestion_metadata")?.key : undefined,
   };
   checkTableName(name, problems);
+  checkSchemaName(stringAt(node, "schema"), problems);
+  checkShared(target, problems);
   checkColumnNames(target, entriesOf(child(node, "columns")), problems);
   return target;
 }
@@ -67,10 +86,34 @@ function readDistinct(node: YamlNode, problems: Problems): TargetConfig["distinc
 function checkTableName(name: Located<string>, problems: Problems): void {
   checkIdentifier(name, problems);
   if (name.value.includes(".")) {
-    problems.error("F0105", name, "a target's name has no dots", "its schema is the `schema:` of the sink connection");
+    problems.error(
+      "F0105",
+      name,
+      "a target's name has no dots",
+      "give its schema under `schema:`, here or on the sink connection",
+    );
   }
   if (name.value.startsWith("_ferry_"))
     problems.error("F0112", name, "tables that start with `_ferry_` are ferryc's own");
+}
+
+function checkSchemaName(name: Located<string> | undefined, problems: Problems): void {
+  if (!name) return;
+  checkIdentifier(name, problems);
+  if (/^(pg_|information_schema$)/.test(name.value))
+    problems.error("F0105", name, "that schema is Postgres's own", "choose another");
+}
+
+function checkShared({ shared, distinct }: TargetConfig, problems: Problems): void {
+  if (!shared || !distinct) return;
+  const help =
+    "land the values in a shared table without a key, and make the lookup table in a flow that reads that one";
+  problems.error(
+    "F0105",
+    shared,
+    "a `distinct:` table chooses among the rows of one flow, so it cannot be shared",
+    help,
+  );
 }
 
 function checkIdentifier(name: Located<string>, problems: Problems): void {

@@ -3,9 +3,15 @@ import type { TargetConfig } from "./flow-config.js";
 import type { Problems } from "./problems.js";
 import { sortedBy } from "./sorted-by.js";
 
-/** A flow's targets with parents first, and otherwise by name. It checks every `parent:`. */
+/** A flow's targets with parents first, and otherwise by name. It checks every `parent:`, and makes it a `table`. */
 export function writeOrder(targets: readonly TargetConfig[], problems: Problems): readonly TargetConfig[] {
-  const waiting = sortedBy(targets, ({ table }) => table);
+  const tables = new Map(targets.map(({ name, table }) => [name, table]));
+  const waiting = sortedBy(targets, ({ name }) => name).map(
+    ({ parent, ...target }): TargetConfig => ({
+      ...target,
+      parent: parent && { ...parent, value: tables.get(parent.value) ?? parent.value },
+    }),
+  );
   const byName = new Map(waiting.map((target) => [target.table, target]));
   const parentOf = (target: TargetConfig): TargetConfig[] =>
     [(target.parent && byName.get(target.parent.value)) ?? []].flat();

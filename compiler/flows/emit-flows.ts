@@ -6,44 +6,65 @@ import { forgetLowered } from "../core/lower/index.js";
 import { namer, SqlFile } from "../sql/index.js";
 import type { Diagnostic } from "../syntax/diagnostics/index.js";
 import { checkLimits } from "./analyse/index.js";
+import { type OrderedFlow, tablesLookedIn } from "./flow-order.js";
 import { emitPublications } from "./follow/index.js";
-import { type Flow, type Target } from "./ir/index.js";
-import type { ForeignKey } from "./resolve/index.js";
-import { FlowFiles, Tables } from "./lower/index.js";
+import type { Flow, Target } from "./ir/index.js";
+import type { Links } from "./resolve/index.js";
+import { FlowFiles, type Project, Tables } from "./lower/index.js";
 import { needsContest } from "./lower/key-steps.js";
 import { FUNCTIONS_FILE, planFlow } from "./plan-flow.js";
 import { sharedSteps } from "./lower/shared-steps.js";
 
+export interface FlowToEmit extends Pick<OrderedFlow, "after" | "cycle"> {
+  readonly flow: Flow;
+  /** If it names any target with a schema: the flow as it is for temporary copies. */
+  readonly onCopies?: Flow;
+}
+
 /** Writes `flows/<name>/*.sql` for each flow, and the steps and functions that they share, unless one is too large. */
 export function emitFlows(
   { name: migration, follow }: Pick<Config, "name" | "follow">,
-  ordered: readonly { readonly flow: Flow; readonly after: PlanFlow["after"] }[],
-  foreignKeys: ReadonlyMap<Target, readonly ForeignKey[]>,
+  ordered: readonly FlowToEmit[],
+  links: ReadonlyMap<string, Links>,
 ): {
   diagnostics: readonly Diagnostic[];
   flows: readonly PlanFlow[];
   follow?: PlanFollow;
   files: ReadonlyMap<string, string>;
 } {
-  const permanent = namer(ordered.flatMap(({ flow }) => flow.targets.map(({ config }) => config.table)));
-  const shared = sharedSteps(ordered.some(({ flow }) => needsContest(flow)));
   const flows = ordered.map(({ flow }) => flow);
+  const permanent = namer(flows.flatMap(({ targets }) => targets.map(({ config }) => config.name)));
+  const shared = sharedSteps(flows.some(needsContest));
   const followedTables = new Set(flows.flatMap(tablesFollowed));
+  const referencedTables = new Set(flows.flatMap(({ config }) => tablesLookedIn(config)));
+  const targets = new Map(
+    flows.flatMap(({ config, targets: own }) =>
+      own.map((one) => [`${config.sink.value}.${one.config.table}`, one] as const),
+    ),
+  );
   const diagnostics: Diagnostic[] = [];
   // One flow at a time is measured and written, so that only its text outlives it.
-  const emitted = ordered.flatMap(({ flow, after }) => {
+  const emitted = ordered.flatMap(({ flow, onCopies, after, cycle }) => {
     forgetLowered();
     diagnostics.push(...checkLimits(flow));
     if (diagnostics.length > 0) return [];
-    const files = new FlowFiles(flow);
-    const plan = planFlow(new Tables(flow, permanent, migration), {
-      files,
-      shared,
-      after,
-      foreignKeys,
-      followedTables,
-    });
-    return { plan, helpers: files.helpers, texts: textsOf(files.all()) };
+    const write = (version: Flow, files: FlowFiles, referenced: Project["referenced"]): PlanFlow =>
+      planFlow(new Tables(version, { migration, permanent, referenced }), {
+        files,
+        shared,
+        after,
+        cycle,
+        links,
+        followedTables,
+        referencedTables,
+      });
+    const target = (table: string): Target => targets.get(`${flow.config.sink.value}.${table}`) as Target;
+    const copy: Project["referenced"] = (table) =>
+      target(table).config.relation ? { key: target(table).key, sqlName: table } : target(table);
+    const twins = onCopies && new FlowFiles(onCopies);
+    if (onCopies && twins) write(onCopies, twins, copy);
+    const files = new FlowFiles(flow, twins);
+    return { plan: write(flow, files, target), helpers: files.helpers, texts: textsOf(files.all()) };
   });
   if (diagnostics.length > 0 || emitted.length === 0) return { diagnostics, flows: [], files: new Map() };
   const functions = functionsFile(emitted.flatMap(({ helpers }) => [...helpers]));
@@ -55,7 +76,7 @@ export function emitFlows(
 /** The tables of other flows whose changes this one applies. */
 function tablesFollowed({ driver, joins }: Flow): readonly string[] {
   const inputs = [driver, ...joins.map(({ input }) => input)];
-  return inputs.flatMap(({ followed, written, schema }) => (followed && written ? (schema.relation?.name ?? []) : []));
+  return inputs.flatMap(({ followed, writtenAs }) => (followed ? (writtenAs ?? []) : []));
 }
 
 function textsOf(files: readonly SqlFile[]): readonly (readonly [path: string, text: string])[] {

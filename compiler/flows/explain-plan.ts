@@ -11,6 +11,8 @@ import { describeConditions } from "../sql/index.js";
 
 type SqlOf = (step: Step) => string;
 
+const WAITS = { reads: "reads its table", declared: "declared", shares: "takes turns with it" };
+
 /** What a plan will do and why, for people. The first line is the config hash. */
 export function explainPlan(
   plan: Plan,
@@ -18,7 +20,7 @@ export function explainPlan(
   strategyOf: (plan: Plan, flow: PlanFlow) => FlowStrategy,
 ): string {
   const order = plan.flows.map(({ name, after }) => {
-    const waits = after.map(({ flow, reason }) => `${flow} (${reason === "reads" ? "reads its table" : "declared"})`);
+    const waits = after.map(({ flow, reason }) => `${flow} (${WAITS[reason]})`);
     return waits.length > 0 ? `${name}, after ${waits.join(", ")}` : name;
   });
   const { onError, maxErrors } = plan.runtime;
@@ -46,6 +48,8 @@ function explainFlow(plan: Plan, flow: PlanFlow, strategy: FlowStrategy, sqlOf: 
       const on = keys.map(({ column, equals }) => `${alias}.${column} = ${equals}`).join(" and ");
       return `join ${alias}: ${entityOf(input)}, ${cardinality}, on ${on}; ${strategy}, because ${reason}`;
     }),
+    ...(flow.lets ?? []).map(({ name, expression }) => `let $${name} = ${expression}`),
+    ...(flow.cycle ? [`missing keys are settled once these have loaded: ${flow.cycle.flows.join(", ")}`] : []),
     ...flow.where.map(explainPredicate),
     ...(flow.newFields ? [`new_fields: ${flow.newFields}`] : []),
     `sink: ${flow.sink}, ${flow.mode}, ${exactlyOnce(strategy)}`,
@@ -60,6 +64,7 @@ function explainFlow(plan: Plan, flow: PlanFlow, strategy: FlowStrategy, sqlOf: 
 }
 
 function entityOf(input: PlanInput): string {
+  if (input.shape === "rows" && input.only) return `only ${input.connection}.${input.entity}`;
   const includes = input.shape === "rows" ? input.locked?.includes : undefined;
   return `${input.connection}.${input.entity}${includes?.length ? `, with the inheriting ${includes.join(", ")}` : ""}`;
 }
@@ -86,6 +91,7 @@ function explainTarget(target: PlanTarget, sqlOf: SqlOf): readonly string[] {
     ...target.foreignKeys.map((one) => one.add),
   ];
   return [
+    ...(target.sharedBy ? [`shared by: ${target.sharedBy.join(", ")}`] : []),
     ...(parent === undefined ? [] : [`parent: ${parent}`]),
     ...(unnest === undefined ? [] : [`unnest: ${unnest}`]),
     ...target.where.map(explainPredicate),
@@ -93,7 +99,13 @@ function explainTarget(target: PlanTarget, sqlOf: SqlOf): readonly string[] {
     ...(distinct ? [`one row for each key: ${kept}`] : []),
     "columns:",
     ...indent(
-      target.columns.map(({ name, typeName, expression }) => `${name.padEnd(width)}  ${typeName} = ${expression}`),
+      target.columns.map(({ name, typeName, expression, onMissing, ifNull }) => {
+        const rules = [
+          ...(onMissing ? [`; on_missing: ${onMissing}`] : []),
+          ...(ifNull ? [`; if_null: ${ifNull}`] : []),
+        ];
+        return `${name.padEnd(width)}  ${typeName} = ${expression}${rules.join("")}`;
+      }),
     ),
     "DDL:",
     ...indent(ddl.flatMap((step) => sqlOf(step).trim().split("\n")).filter((line) => !line.startsWith("--"))),

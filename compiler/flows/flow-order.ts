@@ -7,37 +7,119 @@ import { entitiesOf, writtenTables } from "./written-tables.js";
 export interface OrderedFlow {
   readonly flow: FlowConfig;
   readonly after: PlanFlow["after"];
+  /**
+   * Where `on_missing` leads back to this flow: the names of all flows on the way, with its own and in order. Otherwise
+   * it is empty.
+   */
+  readonly cycle: readonly string[];
 }
 
-type Edge = PlanFlow["after"][number] & { readonly place: Place };
+interface Edge {
+  readonly to: FlowConfig;
+  readonly reason: PlanFlow["after"][number]["reason"];
+  readonly place?: Place;
+}
 
-/** Puts each flow after those that it names or whose tables it reads, and otherwise by name. */
+/**
+ * Puts each flow after those that it names, whose tables it reads, or in whose tables it looks for missing keys, and
+ * otherwise by name. Flows that share a table or a cycle take turns.
+ */
 export function orderFlows(config: Config): { order: readonly OrderedFlow[]; diagnostics: readonly Diagnostic[] } {
-  const byName = new Map(config.flows.map((flow) => [flow.name, flow]));
+  const { flows } = config;
+  const byName = new Map(flows.map((flow) => [flow.name, flow]));
   const writerOf = writtenTables(config);
+  const writersOf = (flow: FlowConfig, table: string): readonly FlowConfig[] =>
+    writerOf({ connection: flow.sink.value, entity: table })?.flows ?? [];
 
-  const edgesOf = (flow: FlowConfig): readonly Edge[] => {
-    const edges = new Map<string, Edge>();
-    for (const place of flow.dependsOn) edges.set(place.value, { flow: place.value, reason: "declared", place });
-    for (const place of entitiesOf(flow)) {
-      const writer = writerOf(place)?.flow ?? flow;
-      if (writer !== flow) edges.set(writer.name, { flow: writer.name, reason: "reads", place });
-    }
-    return [...edges.values()].sort((a, b) => (a.flow < b.flow ? -1 : 1));
-  };
-
-  const edges = new Map(config.flows.map((flow) => [flow, edgesOf(flow)]));
-  const from = (flow: FlowConfig): readonly Edge[] => edges.get(flow) ?? [];
-  const { order, cycles } = dependencyOrder(config.flows, (flow) =>
-    from(flow).flatMap((e) => byName.get(e.flow) ?? []),
-  );
-  const help = "a flow waits for each flow whose table it reads; read the original source in one of them";
-  return {
-    order: order.map((flow) => ({ flow, after: from(flow).map((edge) => ({ flow: edge.flow, reason: edge.reason })) })),
-    diagnostics: cycles.flatMap((cycle) => {
-      const closing = from(cycle.at(-1) ?? cycle[0]).filter(({ flow }) => flow === cycle[0].name);
-      const message = `flows wait for each other in a cycle: ${routeOf(cycle, ({ name }) => name)}`;
-      return closing.map(({ place }) => error("F0109", place, message, help));
+  const awaited = remember(flows, (flow): readonly Edge[] => [
+    ...flow.dependsOn.flatMap((place): Edge | [] => {
+      const to = byName.get(place.value);
+      return to ? { to, reason: "declared", place } : [];
     }),
-  };
+    ...entitiesOf(flow).flatMap((place) => {
+      const writers = writerOf(place)?.flows ?? [];
+      return writers.includes(flow) ? [] : writers.map((to): Edge => ({ to, reason: "reads", place }));
+    }),
+  ]);
+  const { cycles } = dependencyOrder(flows, (flow) => sorted(awaited(flow)).map(({ to }) => to));
+  const help = "a flow waits for each flow whose table it reads; read the original source in one of them";
+  const diagnostics = cycles.map((cycle) => {
+    const closing = awaited(cycle.at(-1) ?? cycle[0]).findLast(({ to }) => to === cycle[0]);
+    return error(
+      "F0109",
+      closing?.place ?? cycle[0],
+      `flows wait for each other in a cycle: ${routeOf(cycle, ({ name }) => name)}`,
+      help,
+    );
+  });
+
+  const referred = remember(flows, (flow) => tablesLookedIn(flow).flatMap((table) => writersOf(flow, table)));
+  const circleOf = circles(flows, (flow) => [...awaited(flow).map(({ to }) => to), ...referred(flow)]);
+  const edges = remember(flows, (flow) => {
+    const isOutside = (other: FlowConfig): boolean => !circleOf(flow).includes(other);
+    const read = [
+      ...awaited(flow).flatMap(({ to, reason }) => (reason === "reads" ? to : [])),
+      ...referred(flow),
+    ].filter(isOutside);
+    // A table is complete only once its whole cycle is.
+    return sorted([...awaited(flow), ...read.flatMap(circleOf).map((to): Edge => ({ to, reason: "reads" }))]);
+  });
+  const { order } = dependencyOrder(flows, (flow) => edges(flow).map(({ to }) => to));
+  const places = new Map(order.map((flow, nth) => [flow, nth]));
+  const place = (flow: FlowConfig): number => places.get(flow) ?? 0;
+  const ordered = order.map((flow): OrderedFlow => {
+    const isCycle = circleOf(flow).some((member) => referred(member).some((other) => circleOf(flow).includes(other)));
+    const cycle = isCycle ? circleOf(flow).toSorted((a, b) => place(a) - place(b)) : [];
+    const peers = [...cycle, ...flow.targets.flatMap(({ shared, table }) => (shared ? writersOf(flow, table) : []))];
+    const turns = peers.filter((peer) => place(peer) < place(flow)).map((to): Edge => ({ to, reason: "shares" }));
+    const after = sorted([...turns, ...edges(flow)]).map(({ to, reason }) => ({ flow: to.name, reason }));
+    return { flow, after, cycle: cycle.map(({ name }) => name) };
+  });
+  return { order: ordered, diagnostics };
+}
+
+/** The tables that the flow's columns with `on_missing` refer to. */
+export function tablesLookedIn({ targets }: FlowConfig): readonly string[] {
+  return targets.flatMap(({ columns }) =>
+    columns.flatMap((column) =>
+      column.kind === "expression" && column.onMissing ? (column.references?.value ?? []) : [],
+    ),
+  );
+}
+
+/** By name, and of those to one flow only the last. */
+function sorted(edges: readonly Edge[]): readonly Edge[] {
+  return [...new Map(edges.map((edge) => [edge.to, edge])).values()].sort((a, b) => (a.to.name < b.to.name ? -1 : 1));
+}
+
+function remember<T>(
+  flows: readonly FlowConfig[],
+  work: (flow: FlowConfig) => readonly T[],
+): (flow: FlowConfig) => readonly T[] {
+  const results = new Map(flows.map((flow) => [flow, work(flow)]));
+  return (flow) => results.get(flow) ?? [];
+}
+
+/** For each flow, all that it needs and that need it, directly or through others, and itself. */
+function circles(
+  flows: readonly FlowConfig[],
+  needs: (flow: FlowConfig) => readonly FlowConfig[],
+): (flow: FlowConfig) => readonly FlowConfig[] {
+  const neededBy = new Map(flows.map((flow): [FlowConfig, FlowConfig[]] => [flow, []]));
+  for (const flow of flows) for (const other of needs(flow)) neededBy.get(other)?.push(flow);
+  const found = new Map<FlowConfig, FlowConfig[]>();
+  // Kosaraju's algorithm: taken from the last to finish, a search against the edges stays within one circle.
+  for (const first of dependencyOrder(flows, needs).order.toReversed()) {
+    if (found.has(first)) continue;
+    const circle = [first];
+    found.set(first, circle);
+    for (const member of circle) {
+      for (const other of neededBy.get(member) ?? []) {
+        if (found.has(other)) continue;
+        found.set(other, circle);
+        circle.push(other);
+      }
+    }
+  }
+  return (flow) => found.get(flow) ?? [];
 }

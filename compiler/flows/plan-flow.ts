@@ -1,20 +1,28 @@
 import type { PlanFlow, Step } from "../../runtime/plan/index.js";
 import { helperFunctions } from "../core/fragments/index.js";
 import { driverFieldsOf } from "./analyse/index.js";
-import type { Target } from "./ir/index.js";
+import {
+  beginStep,
+  conflictStep,
+  emitEnums,
+  emitTarget,
+  endStep,
+  gatherSteps,
+  planPredicate,
+  settleSteps,
+  workTables,
+} from "./finish/index.js";
+import { tablesLookedIn } from "./flow-order.js";
 import { followWorkTables, originColumns, planFollow } from "./follow/index.js";
-import type { ForeignKey } from "./resolve/index.js";
+import type { Links } from "./resolve/index.js";
 import type { FlowFiles } from "./lower/flow-files.js";
-import { conflictStep, gatherSteps } from "./lower/gather-steps.js";
 import { emitDirectCopy, emitInput } from "./lower/inputs.js";
 import { emitJoin } from "./lower/join-steps.js";
 import { emitLoad, reportWrittenStep } from "./lower/load-steps.js";
 import type { SharedSteps } from "./lower/shared-steps.js";
 import { clearStep, emitStage, splitTables } from "./lower/stage-steps.js";
 import type { Tables } from "./lower/tables.js";
-import { emitEnums, emitTarget, planPredicate } from "./lower/target-ddl.js";
 import { assertionStep } from "./lower/totals.js";
-import { beginStep, endStep, workTables } from "./lower/work-tables.js";
 
 export const FUNCTIONS_FILE = "functions.sql";
 
@@ -24,7 +32,11 @@ interface Surroundings {
   readonly files: FlowFiles;
   readonly shared: SharedSteps;
   readonly after: PlanFlow["after"];
-  readonly foreignKeys: ReadonlyMap<Target, readonly ForeignKey[]>;
+  readonly cycle: readonly string[];
+  /** By each target's path. */
+  readonly links: ReadonlyMap<string, Links>;
+  /** The tables that any `on_missing` looks in. */
+  readonly referencedTables: ReadonlySet<string>;
   /** The tables whose changes another flow applies. */
   readonly followedTables: ReadonlySet<string>;
 }
@@ -32,7 +44,7 @@ interface Surroundings {
 /** A flow's entry in plan.json. Each part adds its steps to `files`, so they stand in the order in which they are read. */
 export function planFlow(
   tables: Tables,
-  { files, shared, after, foreignKeys, followedTables }: Surroundings,
+  { files, shared, after, cycle, links, followedTables, referencedTables }: Surroundings,
 ): PlanFlow {
   const { flow } = tables;
   const { config } = flow;
@@ -40,18 +52,23 @@ export function planFlow(
   const work = [...workTables(tables), ...followWorkTables(tables)];
   const origins = originColumns(tables);
   const driver = emitInput(tables, flow.driver, tables.record.name, files);
-  const stage = emitStage(tables, files, shared);
-  const clear = [files.add(clearStep(tables))];
+  const { steps: load, isTallied } = emitLoad(tables, files, shared);
+  const stage = emitStage(tables, files, shared, isTallied);
+  const clear = [files.add(clearStep(tables, isTallied))];
   const joins = flow.joins.map((join) => emitJoin(tables, join, files));
-  const load = emitLoad(tables, files, shared);
   const written: Step = { ...files.add(reportWrittenStep(tables)), gives: "written" };
   const program: readonly Step[] = [
     ...load,
     { ...shared.reportRejected, gives: "rejected" },
     { ...shared.reportFiltered, gives: "filtered" },
+    ...(isTallied ? [{ ...shared.tallies().report, gives: "tallies" } as const] : []),
     written,
   ];
-  const follow = flow.follows ? planFollow(tables, { files, load: program, followedTables }) : undefined;
+  const isInCycle = cycle.length > 0;
+  const follow = flow.follows
+    ? planFollow(tables, { files, load: program, followedTables, referencedTables, isInCycle })
+    : undefined;
+  const looksIn = [...new Set(tablesLookedIn(config))];
   const directCopy = emitDirectCopy(tables, files);
   const compare = lookups
     .filter((target) => !target.config.distinct?.orderBy)
@@ -69,6 +86,9 @@ export function planFlow(
     mode: config.mode,
     newFields: config.newFields === "reject" ? "reject" : undefined,
     after,
+    cycle: isInCycle ? { flows: cycle, ...settleSteps(tables, files) } : undefined,
+    looksIn: looksIn.length > 0 ? looksIn : undefined,
+    lets: config.lets.length > 0 ? config.lets.map(({ name, expr }) => ({ name, expression: expr.text })) : undefined,
     runtime: config.runtime,
     where: flow.where.map(planPredicate),
     driver,
@@ -77,7 +97,7 @@ export function planFlow(
     joins,
     directCopy,
     enums: emitEnums(flow, files),
-    targets: flow.targets.map((target) => emitTarget(tables, target, foreignKeys.get(target) ?? [], files)),
+    targets: flow.targets.map((target) => emitTarget(tables, target, links.get(target.config.path) as Links, files)),
     expect: flow.assertions.map((assertion) => ({
       name: assertion.name,
       expression: assertion.expression,

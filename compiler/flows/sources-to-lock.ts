@@ -5,7 +5,7 @@ import { entitiesOf, writtenTables } from "./written-tables.js";
 export function sourcesToLock(config: Config): readonly EntityConfig[] {
   const writerOf = writtenTables(config);
   const read = config.flows.flatMap((flow) =>
-    entitiesOf(flow).filter((entity) => (writerOf(entity)?.flow ?? flow) === flow),
+    entitiesOf(flow).filter((entity) => writerOf(entity)?.flows.includes(flow) ?? true),
   );
   return [...new Map(read.map((entity) => [`${entity.connection}.${entity.entity}`, entity])).values()];
 }

@@ -1,7 +1,8 @@
 import type { Config, EntityConfig, FlowConfig } from "../config/index.js";
 
 export interface WrittenTable {
-  readonly flow: FlowConfig;
+  /** More than one if it is shared. */
+  readonly flows: readonly FlowConfig[];
   readonly table: string;
 }
 
@@ -9,15 +10,19 @@ export function entitiesOf(flow: FlowConfig): readonly EntityConfig[] {
   return [flow.driver, ...flow.joins];
 }
 
-/** Looks up the flow that writes an entity, which may be named with its connection's schema. */
-export function writtenTables(config: Config): (entity: EntityConfig) => WrittenTable | undefined {
+/** Looks up the flows that write an entity, which may be named with its connection's schema. */
+export function writtenTables(
+  config: Config,
+): (entity: Pick<EntityConfig, "connection" | "entity">) => WrittenTable | undefined {
   const schemas = new Map(config.connections.map(({ name, options }) => [name, options.schema]));
   const written = new Map<string, WrittenTable>();
   for (const flow of config.flows) {
     const schema = schemas.get(flow.sink.value);
-    for (const { table } of flow.targets) {
-      written.set(`${flow.sink.value}.${table}`, { flow, table });
-      if (typeof schema === "string") written.set(`${flow.sink.value}.${schema}.${table}`, { flow, table });
+    for (const { table, relation } of flow.targets) {
+      const name = `${flow.sink.value}.${table}`;
+      const found = { flows: [...(written.get(name)?.flows ?? []), flow], table };
+      written.set(name, found);
+      if (typeof schema === "string" && !relation) written.set(`${flow.sink.value}.${schema}.${table}`, found);
     }
   }
   return (entity) => written.get(`${entity.connection}.${entity.entity}`);

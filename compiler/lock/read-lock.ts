@@ -1,6 +1,6 @@
 import type { DataType, EntitySchema, Field } from "../../runtime/plan/index.js";
 import { LOCK_FILE, Problems, type SourceLock } from "../config/index.js";
-import { isNativeName, parseType, type TypeProblem } from "../core/types/index.js";
+import { isNativeName, parseOwnType, type TypeProblem } from "../core/types/index.js";
 import type { Diagnostic } from "../syntax/diagnostics/index.js";
 import {
   boolAt,
@@ -114,7 +114,7 @@ function readType(
   const [, wrapper, inside = ""] = /^(list|enum)\((.*)\)$/s.exec(text) ?? [];
   if (wrapper === "enum")
     return labels ? { kind: "enum", name: inside, labels } : { problem: "an enum needs `labels`" };
-  if (wrapper === undefined) return parseType(text);
+  if (wrapper === undefined) return parseOwnType(text);
   if (depth >= MAX_LISTS) return { problem: `lists nest at most ${MAX_LISTS} deep` };
   const element = readType(inside, fields, labels, depth + 1);
   return "problem" in element ? element : { kind: "list", element };

@@ -39,13 +39,18 @@ export function bronzeTables(
   const ownSchema = ownSchemaOf(config);
   for (const source of sourcesOf(config)) {
     const [name, writer] = [`${source.connection}.${source.entity}`, writerOf(source)];
-    const target = flows
-      .find((flow) => flow.name === writer?.flow.name)
-      ?.targets.find(({ table }) => table === writer?.table);
+    // The last writer of a shared table waits for the others.
+    const flow = flows.findLast((each) => writer?.flows.some((one) => one.name === each.name));
+    const target = flow?.targets.find(({ table }) => table === writer?.table);
     const locked = lock.get(name);
-    if (writer && target) {
+    if (flow && target) {
       const columns = columnTypes(target.columns.map((column) => ({ ...column, declared: column.postgresType })));
-      bronze.set(source.entity, { relation: { name: target.table }, ownSchema, flow: writer.flow.name, columns });
+      bronze.set(source.entity, {
+        relation: target.relation ?? { name: target.table },
+        ownSchema,
+        flow: flow.name,
+        columns,
+      });
     } else if (locked) {
       bronze.set(source.entity, {
         relation: locked.relation ?? { name: source.entity },

@@ -25,6 +25,7 @@ import type {
   Relation,
   Select,
   Statement,
+  TableName,
 } from "./statement.js";
 
 /** A part of a statement, or nothing where the statement lacks it. */
@@ -43,6 +44,12 @@ export function printCode(statement: Code): Sql {
 /** A query in parentheses, for use in an expression. */
 export function parenthesized(query: Query): Code {
   return bracketed([statementCode(query)]);
+}
+
+/** A table's name, with its schema if it has one. */
+export function tableName(table: TableName): Sql {
+  if (typeof table === "string") return ident(table);
+  return table.schema === undefined ? ident(table.name) : sql`${ident(table.schema)}.${ident(table.name)}`;
 }
 
 /** Names in parentheses. */
@@ -78,6 +85,7 @@ export function statementCode(statement: Statement): Code {
         code`SET ${nameList(statement.columns)} = ${statement.values}`,
         ...fromClauses(statement.from, statement.joins),
         whereClause(statement.where),
+        statement.returning && code`RETURNING ${statement.returning}`,
       ]);
     case "delete":
       return clauses([
@@ -91,7 +99,7 @@ export function statementCode(statement: Statement): Code {
       return words([
         statement.unique ? sql`CREATE UNIQUE INDEX` : sql`CREATE INDEX`,
         statement.name !== undefined && ident(statement.name),
-        code`ON ${ident(statement.table)} ${nameList(statement.columns)}`,
+        code`ON ${tableName(statement.table)} ${nameList(statement.columns)}`,
       ]);
     case "command":
       return statement.text;
@@ -167,8 +175,8 @@ function relationCode(relation: Relation): Code {
   const alias = relation.alias !== undefined && sql`AS ${ident(relation.alias)}`;
   switch (relation.kind) {
     case "table": {
-      const name = ident(relation.name);
-      return words([relation.schema === undefined ? name : sql`${ident(relation.schema)}.${name}`, alias]);
+      const { name } = relation;
+      return words([typeof name !== "string" && name.only && sql`ONLY`, tableName(name), alias]);
     }
     case "subquery":
       return words([parenthesized(relation.query), alias, relation.columns && nameList(relation.columns)]);
@@ -193,7 +201,7 @@ function insertCode({ table, columns, overriding, rows, onConflict, returning }:
   return clauses(
     [
       words([
-        sql`INSERT INTO ${ident(table)}`,
+        sql`INSERT INTO ${tableName(table)}`,
         columns && nameList(columns),
         overriding && sql`OVERRIDING SYSTEM VALUE`,
       ]),
@@ -211,7 +219,7 @@ function conflictClause({ key, update = [] }: NonNullable<Insert["onConflict"]>)
   return words([sql`ON CONFLICT`, key && nameList(key), action]);
 }
 
-function createTableCode({ table, temporary, columns, primaryKey }: CreateTable): Code {
+function createTableCode({ table, temporary, columns, primaryKey }: CreateTable<TableName>): Code {
   const entries = [...columns.map(columnCode), ...(primaryKey ? [code`PRIMARY KEY ${nameList(primaryKey)}`] : [])];
   const lines = entries.map((entry, nth) => {
     const note = columns[nth]?.comment;
@@ -219,7 +227,7 @@ function createTableCode({ table, temporary, columns, primaryKey }: CreateTable)
   });
   return words([
     temporary ? sql`CREATE TEMP TABLE` : sql`CREATE TABLE`,
-    ident(table),
+    tableName(table),
     code`(${indent(code`${NEW_LINE}${separated(lines, NEW_LINE)}`)}${NEW_LINE})`,
     temporary && sql`ON COMMIT DROP`,
   ]);

@@ -3,9 +3,12 @@ import type { Sql } from "./sql.js";
 
 // Postgres statements as data, for `printStatement` to lay out. A `string` is a name, which the printer quotes.
 
-export type Statement = Query | Insert | Update | Delete | CreateTable | CreateIndex | Command;
+export type Statement = Query | Insert | Update | Delete | CreateTable<TableName> | CreateIndex | Command;
 
 export type Query = Select | SetOperation;
+
+/** With `only`, a statement that reads or changes the table leaves out those that inherit from it. */
+export type TableName = string | { readonly schema?: string; readonly name: string; readonly only?: boolean };
 
 export interface Select extends Partial<From> {
   readonly kind: "select";
@@ -42,7 +45,7 @@ export interface SetOperation {
 export interface CommonTable {
   readonly name: string;
   readonly materialized?: boolean;
-  readonly statement: Query | Insert | Delete;
+  readonly statement: Query | Insert | Update | Delete;
 }
 
 export interface From {
@@ -51,7 +54,7 @@ export interface From {
 }
 
 export type Relation =
-  | { readonly kind: "table"; readonly schema?: string; readonly name: string; readonly alias?: string }
+  | { readonly kind: "table"; readonly name: TableName; readonly alias?: string }
   | { readonly kind: "subquery"; readonly query: Query; readonly alias: string; readonly columns?: readonly string[] }
   | { readonly kind: "function"; readonly call: Code; readonly alias: string; readonly columns?: readonly string[] }
   /** Several relations under one alias. */
@@ -64,7 +67,7 @@ export type Join =
 export interface Insert {
   readonly kind: "insert";
   readonly with?: readonly CommonTable[];
-  readonly table: string;
+  readonly table: TableName;
   readonly columns?: readonly string[];
   /** `OVERRIDING SYSTEM VALUE`: the table's own identity columns give way. */
   readonly overriding?: boolean;
@@ -74,27 +77,28 @@ export interface Insert {
   readonly returning?: Code;
 }
 
-export interface Update extends From {
+export interface Update extends Partial<From> {
   readonly kind: "update";
-  readonly table: string;
+  readonly table: TableName;
   readonly alias: string;
   readonly columns: readonly string[];
   /** A row with a value for each of `columns`. */
   readonly values: Code;
   readonly where: readonly Code[];
+  readonly returning?: Code;
 }
 
 export interface Delete {
   readonly kind: "delete";
-  readonly table: string;
+  readonly table: TableName;
   readonly alias?: string;
   readonly where: readonly Code[];
   readonly returning?: Code;
 }
 
-export interface CreateTable {
+export interface CreateTable<Name extends TableName = string> {
   readonly kind: "create table";
-  readonly table: string;
+  readonly table: Name;
   /** It lasts until the end of its transaction. */
   readonly temporary?: boolean;
   readonly columns: readonly ColumnDefinition[];
@@ -115,7 +119,7 @@ export interface CreateIndex {
   /** Postgres chooses one if it is absent. */
   readonly name?: string;
   readonly unique?: boolean;
-  readonly table: string;
+  readonly table: TableName;
   readonly columns: readonly string[];
 }
 
@@ -137,7 +141,7 @@ export function command(text: Code): Command {
   return { kind: "command", text };
 }
 
-export function table(name: string, alias?: string): Relation {
+export function table(name: TableName, alias?: string): Relation {
   return { kind: "table", name, alias };
 }
 

@@ -7,5 +7,6 @@ export { gatherLookups } from "./gather-lookups.js";
 export { loadChunk, type LoadedChunk } from "./load-chunk.js";
 export { readAhead } from "./read-ahead.js";
 export { groupOf, mergeGroups, type Rejection, shorten } from "./rejections.js";
+export { settleReferences } from "./settle-references.js";
 export { Staging } from "./staging.js";
 export { lettersOf, type NewLetter, shownRejection } from "./write-letters.js";

@@ -3,7 +3,8 @@ import type { Client, QueryResult } from "pg";
 import { type Answer, applies, type Condition, type PlanFlow, type Step } from "../plan/index.js";
 import { copyIn, quoteName } from "../postgres/index.js";
 import { type Chunk, splitCopy } from "../records/index.js";
-import { addCounts, type Counts, NO_COUNTS } from "../results/index.js";
+import { addCounts, type Counts, NO_COUNTS, type Tally } from "../results/index.js";
+import { type IdKeeper, listNumbered } from "../store/index.js";
 import type { RejectedRow } from "./rejections.js";
 
 export type Encoded = ReturnType<Chunk["encode"]>;
@@ -18,6 +19,8 @@ interface FlowSql {
   readonly flow: PlanFlow;
   readonly conditions: readonly Condition[];
   readonly sqlOf: (step: Step) => string;
+  /** Absent where nothing that is written will be kept, so that `id_of` must hand out no number. */
+  readonly ids?: IdKeeper;
 }
 
 /** Replays a flow's SQL inside a transaction that the caller has begun. */
@@ -39,14 +42,21 @@ export class Staging {
     await this.send(["SET CONSTRAINTS ALL IMMEDIATE", ...functions, ...stage, ...more]);
   }
 
-  /** Sends the statements whose conditions hold, in one round trip. */
+  /** Sends the statements whose conditions hold, in one round trip unless one `numbers`. Gives the results after that. */
   async send(statements: readonly (Step | string)[]): Promise<QueryResult[]> {
-    const { conditions, sqlOf } = this.#sql;
-    const texts = statements.flatMap((statement) => {
-      if (typeof statement === "string") return statement;
-      return applies(statement, conditions) ? sqlOf(statement) : [];
-    });
-    return texts.length === 0 ? [] : [await this.client.query(texts.join("\n;\n"))].flat();
+    const { conditions, sqlOf, ids } = this.#sql;
+    const texts: string[] = [];
+    const flush = async (rowMode?: "array"): Promise<QueryResult[]> => {
+      const query = { text: texts.splice(0).join("\n;\n"), rowMode };
+      return query.text === "" ? [] : [await this.client.query(query)].flat();
+    };
+    for (const statement of statements) {
+      if (typeof statement === "string") texts.push(statement);
+      else if (applies(statement, conditions)) texts.push(sqlOf(statement));
+      if (typeof statement === "string" || !statement.numbers) continue;
+      await listNumbered(this.client, ids, statement.numbers, (await flush("array")).at(-1)?.rows[0]);
+    }
+    return flush();
   }
 
   /** Sends a step that has parameters. */
@@ -88,6 +98,7 @@ export class Staging {
       filtered: filters.reduce((sum, { target, count }) => (target === null ? sum + count : sum), 0),
       targets: gains.flatMap(({ target, ...rows }) => (target === null ? [] : { target, ...rows })),
       filters,
+      tallies: (rowsOf("tallies") as Tally[]).map((row) => ({ ...row, count: Number(row.count) })),
     });
     return { counts, rejected: rejected as RejectedRow[] };
   }

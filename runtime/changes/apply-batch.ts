@@ -2,7 +2,14 @@ import type { Client } from "pg";
 import type { PlanFlow } from "../plan/index.js";
 import { advisoryKey, quoteText } from "../postgres/index.js";
 import { refuseUnguarded } from "../sink/index.js";
-import { ChangeQueue, DRIVER, type FollowedFlow, readFollowing, readPositions } from "../store/index.js";
+import {
+  ChangeQueue,
+  DRIVER,
+  type FollowedFlow,
+  readFollowing,
+  readPositions,
+  referenceInput,
+} from "../store/index.js";
 import { type RunContext, sinkOf, type WorkContext, worksKey } from "../work/index.js";
 import { ChangeBatch, followTask } from "./change-batch.js";
 import { compareFingerprints, currentFingerprints, FlowPaused } from "./fingerprints.js";
@@ -48,8 +55,13 @@ export function applyBatch(context: WorkContext, logs: Logs, flow: PlanFlow): Pr
     await refuseUnguarded(client, await sinkOf(context, flow.sink, followed.run), flow);
     const batch = new ChangeBatch(client, context, flow, task, queue);
     await batch.open();
-    for (const [alias, { keys, whole }] of claimed) {
-      if (alias !== DRIVER) await batch.refreshMirror(alias, whole ? undefined : [...keys]);
+    for (const { alias } of flow.joins) {
+      const changed = claimed.get(alias);
+      if (changed) await batch.refreshMirror(alias, changed.whole ? undefined : [...changed.keys]);
+    }
+    for (const { table, referrers } of followOf(flow).references ?? []) {
+      const keys = claimed.get(referenceInput(table))?.keys;
+      if (keys) await batch.queueReferrers(referrers, [...keys]);
     }
     const own = claimed.get(DRIVER);
     if (own?.whole) await (followOf(flow).driver ? batch.queueEveryRecord() : batch.reload());

@@ -1,5 +1,5 @@
 import type { Client } from "pg";
-import { addLetters, copyJoin, lettersOf, loadChunk, readAhead, Staging } from "../apply/index.js";
+import { addLetters, copyJoin, lettersOf, loadChunk, readAhead, settleReferences, Staging } from "../apply/index.js";
 import { letterContent } from "../letters/index.js";
 import {
   type FlowFollow,
@@ -12,8 +12,17 @@ import {
 import { classifyError } from "../postgres/index.js";
 import type { ChangeKey, Chunk, Selection } from "../records/index.js";
 import { type ChangeQueue, DeadLetters, DRIVER, type FollowedFlow, type StoredPosition } from "../store/index.js";
-import { askSource, capacityOf, type FlowTask, readOptions, readSource, type WorkContext } from "../work/index.js";
+import {
+  askSource,
+  capacityOf,
+  type FlowTask,
+  idKeeperOf,
+  readOptions,
+  readSource,
+  type WorkContext,
+} from "../work/index.js";
 import { followOf, readersOf } from "./followed-plan.js";
+import { ReferencedKeys } from "./referenced-keys.js";
 
 // A batch reaches the sink's tables by index alone. A scan would test each row against every key of the batch, and the
 // planner, which cannot see how many keys there are, chooses one for any table that was small when it was analyzed.
@@ -44,7 +53,8 @@ export function followTask(
 
 /** What can be done to a followed flow's tables, inside a transaction that holds the flow's lock. */
 export class ChangeBatch {
-  readonly #staging: Staging;
+  #staging!: Staging;
+  readonly #referenced: ReferencedKeys;
   readonly #follow: FlowFollow;
   readonly #letters: DeadLetters;
   /** Whether it has left a record or a lookup row that may load at a later try. */
@@ -57,14 +67,17 @@ export class ChangeBatch {
     private readonly task: FlowTask,
     private readonly queue: ChangeQueue,
   ) {
-    const { plan, sqlOf } = context.loaded;
+    const { plan } = context.loaded;
     this.#follow = followOf(flow);
-    const programs = { ...flow.programs, load: this.#follow.load };
-    this.#staging = new Staging(client, { flow: { ...flow, programs }, conditions: task.conditions, sqlOf });
+    this.#referenced = new ReferencedKeys(client, context.loaded, this.#follow);
     this.#letters = new DeadLetters(client, { migration: plan.name, flow: flow.name, run: task.run.id });
   }
 
   async open(): Promise<void> {
+    const { client, context, flow, task } = this;
+    const programs = { ...flow.programs, load: this.#follow.load };
+    const sql = { conditions: task.conditions, sqlOf: context.loaded.sqlOf, ids: await idKeeperOf(context, flow) };
+    this.#staging = new Staging(client, { ...sql, flow: { ...flow, programs } });
     await this.#staging.open(this.#follow.stage);
   }
 
@@ -82,31 +95,31 @@ export class ChangeBatch {
     await this.client.query(BY_ANY_MEANS);
   }
 
+  /** Queues the records that refer to any of these keys, which have come or gone. */
+  async queueReferrers(referrers: Step, keys: readonly ChangeKey[]): Promise<void> {
+    await this.client.query(BY_INDEX);
+    await this.queue.addFound([{ flow: this.flow.name, input: DRIVER }], this.#sql(referrers), [JSON.stringify(keys)]);
+    await this.client.query(BY_ANY_MEANS);
+  }
+
   /** Takes back all that these records made, and loads them as they are now. One that is not found has been deleted. */
   async rebuild(keys: readonly ChangeKey[]): Promise<void> {
     const driver = this.#driver();
-    const asked = new Set(driver.hasLooseKeys ? keys : []);
-    const unasked: ChangeKey[] = [];
-    const chunks = readAhead(this.context, this.task, this.flow.driver, { kind: "changed", keys });
-    try {
-      // All rows go before any comes, so that two records can swap keys. The source is read meanwhile.
-      const first = chunks.next();
-      first.catch(() => {});
-      await this.#takeBack(keys);
-      for (let next = await first; !next.done; next = await chunks.next()) {
-        const { chunk, ...ahead } = next.value;
-        const others = driver.hasLooseKeys ? (await keysOf(chunk)).filter((key) => !asked.has(key)) : [];
-        if (others.length > 0) await this.#takeBack(others);
-        for (const key of others) unasked.push(key);
-        await this.#load(chunk, ahead);
-      }
-    } finally {
-      await chunks.return(undefined);
+    const { read, referenced = [], settle } = this.#follow;
+    const rebuilt = new Set<ChangeKey>();
+    for (let more = keys; more.length > 0; more = await this.#mayReturn(rebuilt)) {
+      for (const key of [...more, ...(await this.#loadAgain(more))]) rebuilt.add(key);
     }
-    if (driver.lookups.length + this.#follow.read.length === 0) return;
-    if (unasked.length > 0) await this.#run(driver.list, JSON.stringify([...keys, ...unasked]));
+    if (driver.lookups.length + read.length + referenced.length === 0 && !settle) return;
+    if (rebuilt.size > keys.length) await this.#run(driver.list, JSON.stringify([...rebuilt]));
     await this.#staging.send([BY_INDEX, ...driver.lookups.map(({ touch }) => touch)]);
+    if (settle) {
+      await this.regather();
+      await this.client.query(BY_INDEX);
+      await settleReferences(this.client, [settle], this.context.loaded.sqlOf);
+    }
     await this.#queueReaders();
+    await this.#referenced.queueChanges(this.queue);
     await this.client.query(BY_ANY_MEANS);
   }
 
@@ -155,13 +168,59 @@ export class ChangeBatch {
   async reload(): Promise<void> {
     const { context, flow, task } = this;
     for (const { alias } of flow.joins) await this.refreshMirror(alias);
+    await this.#referenced.noteBefore();
     await this.#staging.send(this.#follow.remove);
     await this.#letters.remove();
     for await (const { chunk, ...ahead } of readAhead(context, task, flow.driver, { kind: "all" })) {
       await this.#load(chunk, ahead);
     }
     await this.#staging.send(flow.programs.gather);
+    if (this.#follow.settle) await settleReferences(this.client, [this.#follow.settle], context.loaded.sqlOf);
+    await this.#referenced.queueChanges(this.queue);
     await this.queue.addWhole(this.#follow.read.flatMap(({ table }) => readersOf(context.loaded.plan, table)));
+  }
+
+  /** Gives the keys of the records that the source gave besides, since it takes them for equal to these. */
+  async #loadAgain(keys: readonly ChangeKey[]): Promise<ChangeKey[]> {
+    const { hasLooseKeys } = this.#driver();
+    const asked = new Set(hasLooseKeys ? keys : []);
+    const unasked: ChangeKey[] = [];
+    const chunks = readAhead(this.context, this.task, this.flow.driver, { kind: "changed", keys });
+    try {
+      // All rows go before any comes, so that two records can swap keys. The source is read meanwhile.
+      const first = chunks.next();
+      first.catch(() => {});
+      await this.#takeBack(keys);
+      for (let next = await first; !next.done; next = await chunks.next()) {
+        const { chunk, ...ahead } = next.value;
+        const others = hasLooseKeys ? (await keysOf(chunk)).filter((key) => !asked.has(key)) : [];
+        if (others.length > 0) await this.#takeBack(others);
+        for (const key of others) unasked.push(key);
+        await this.#load(chunk, ahead);
+      }
+    } finally {
+      await chunks.return(undefined);
+    }
+    if (unasked.length > 0) await this.#run(this.#driver().list, JSON.stringify([...keys, ...unasked]));
+    return unasked;
+  }
+
+  /**
+   * The flow's other records that refer to keys which the listed ones have just brought. Rows that refer to each other
+   * can only come back together: alone, each would be dropped for the lack of the others.
+   */
+  async #mayReturn(rebuilt: ReadonlySet<ChangeKey>): Promise<ChangeKey[]> {
+    const { references = [], settle } = this.#follow;
+    if (!settle?.drop.length) return [];
+    const found = new Set<ChangeKey>();
+    await this.client.query(BY_INDEX);
+    for (const { table, referrers } of references) {
+      const gained = await this.#referenced.gained(table);
+      const rows = gained.length > 0 ? await this.#run<{ key: ChangeKey }>(referrers, JSON.stringify(gained)) : [];
+      for (const { key } of rows) if (!rebuilt.has(key)) found.add(key);
+    }
+    await this.client.query(BY_ANY_MEANS);
+    return [...found];
   }
 
   async #takeBack(keys: readonly ChangeKey[]): Promise<void> {
@@ -169,6 +228,7 @@ export class ChangeBatch {
     await this.client.query(BY_INDEX);
     await this.#run(list, JSON.stringify(keys));
     await this.#queueReaders();
+    await this.#referenced.noteBefore();
     const results = await this.#staging.send([...this.#follow.remove, letters.remove, BY_ANY_MEANS]);
     const ids = (results.at(-2)?.rows ?? []).map(({ letter }: { letter: string }) => letter);
     if (ids.length > 0) await this.#letters.remove(ids);

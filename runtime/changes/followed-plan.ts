@@ -3,7 +3,7 @@ import type { Client } from "pg";
 import { EXIT, FerryError } from "../common/index.js";
 import type { FlowFollow, Plan, PlanFlow, PlanInput } from "../plan/index.js";
 import { transaction, type TransactionOptions, withClient } from "../postgres/index.js";
-import { DRIVER, type QueuedInput } from "../store/index.js";
+import { DRIVER, type QueuedInput, referenceInput } from "../store/index.js";
 import { databaseOf, isWrittenByPlan, type RunContext } from "../work/index.js";
 
 export interface FlowInput extends QueuedInput {
@@ -48,21 +48,39 @@ export function flowInputs(flow: PlanFlow): FlowInput[] {
 
 /** The inputs that follow a table which a flow writes. */
 export function readersOf({ flows }: Plan, table: string): FlowInput[] {
+  return flows.flatMap(flowInputs).filter(({ followedBy, planned }) => {
+    const { schema, name } = "relation" in planned ? planned.relation : {};
+    return followedBy === "writer" && (schema === undefined ? name : `${schema}.${name}`) === table;
+  });
+}
+
+/** Where the followed flows whose `on_missing` looks in a table are told of the keys that come or go there. */
+export function referrersOf({ flows }: Plan, table: string): QueuedInput[] {
   return flows
-    .flatMap(flowInputs)
-    .filter(
-      ({ followedBy, planned }) => followedBy === "writer" && "relation" in planned && planned.relation.name === table,
-    );
+    .filter(({ follow }) => follow?.references?.some((reference) => reference.table === table))
+    .map(({ name }) => ({ flow: name, input: referenceInput(table) }));
+}
+
+/** These flows, and all whose rows depend on theirs: by reading their tables, or by a cycle. */
+export function withReaders({ flows }: Plan, names: Iterable<string>): Set<string> {
+  const found = new Set(names);
+  // A set's iterator also visits what is added to it meanwhile.
+  for (const each of found) {
+    for (const { name, after, cycle } of flows) {
+      if (cycle?.flows.includes(each) || after.some(({ flow, reason }) => reason === "reads" && flow === each))
+        found.add(name);
+    }
+  }
+  return found;
 }
 
 /** The flows that read a reloaded entity, directly or through other flows. */
-export function waitingFlows({ flows }: Plan): Set<string> {
-  const waiting = new Set<string>();
-  for (const flow of flows) {
-    const readsWaiting = flow.after.some(({ flow: other, reason }) => reason === "reads" && waiting.has(other));
-    if (readsWaiting || flowInputs(flow).some(({ followedBy }) => followedBy === "reload")) waiting.add(flow.name);
-  }
-  return waiting;
+export function waitingFlows(plan: Plan): Set<string> {
+  const reloading = plan.flows.filter((flow) => flowInputs(flow).some(({ followedBy }) => followedBy === "reload"));
+  return withReaders(
+    plan,
+    reloading.map(({ name }) => name),
+  );
 }
 
 /** A transaction on the sink that is followed into. */

@@ -8,5 +8,14 @@ export { ChangeBatch, followTask } from "./change-batch.js";
 export { currentFingerprints, findChangedInputs, FlowPaused } from "./fingerprints.js";
 export { changedFlows, flowHash } from "./flow-hash.js";
 export { readFollowStatus } from "./follow-status.js";
-export { type FlowInput, flowInputs, followOf, followSink, onSink, sinkName, waitingFlows } from "./followed-plan.js";
+export {
+  type FlowInput,
+  flowInputs,
+  followOf,
+  followSink,
+  onSink,
+  sinkName,
+  waitingFlows,
+  withReaders,
+} from "./followed-plan.js";
 export { type Logs, openLog, openLogs } from "./logs.js";

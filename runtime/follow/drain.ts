@@ -1,3 +1,4 @@
+import type { Client } from "pg";
 import { applyBatch, flowInputs, type Logs, onSink, passBarrier, requeueClashes } from "../changes/index.js";
 import { counted, EXIT, FerryError } from "../common/index.js";
 import type { PlanFlow } from "../plan/index.js";
@@ -30,7 +31,20 @@ export class SourcesAtRest {
   /** Applies all that is queued. With `reloading`, the entities that are not followed are read again on the way. */
   async drain({ reloading }: { readonly reloading: boolean }): Promise<void> {
     const { session } = this;
-    // A flow queues changes only for itself and for later ones.
+    const { name, flows } = session.loaded.plan;
+    const names = flows.map((flow) => flow.name);
+    const isQueued = async (client: Client): Promise<boolean> =>
+      (await new ChangeQueue(client, name).waiting(names)).length > 0;
+    await this.#emptyAll(reloading);
+    // A key of a shared table may have been let go by a later flow.
+    if (flows.some(({ targets }) => targets.some(({ sharedBy }) => sharedBy))) await this.#emptyAll(false);
+    // Only in a cycle does a flow queue changes for an earlier one.
+    while (flows.some(({ cycle }) => cycle) && (await withRetries(session, () => onSink(session, isQueued))))
+      await this.#emptyAll(false);
+  }
+
+  async #emptyAll(reloading: boolean): Promise<void> {
+    const { session } = this;
     for (const flow of session.loaded.plan.flows) {
       const reloaded = reloading ? flowInputs(flow).filter(({ followedBy }) => followedBy === "reload") : [];
       // A driver's reload takes in its joins.

@@ -1,5 +1,5 @@
 // What a follower must do before it can apply changes, and whether it may. Nothing here connects.
-import { changedFlows, flowHash, flowInputs } from "../changes/index.js";
+import { changedFlows, flowHash, flowInputs, withReaders } from "../changes/index.js";
 import { EXIT, FerryError } from "../common/index.js";
 import type { LoadedPlan, Plan, PlanFlow } from "../plan/index.js";
 import type { Following, RunRecord } from "../store/index.js";
@@ -35,7 +35,8 @@ export function planFirstLoad(
   runs: readonly RunRecord[],
 ): FirstLoad {
   const { plan } = loaded;
-  const chosen = request.fresh ? withReaders(plan, selectFlows(plan, request)) : [];
+  const again = withReaders(plan, request.fresh ? selectFlows(plan, request).map(({ name }) => name) : []);
+  const chosen = plan.flows.filter(({ name }) => again.has(name));
   if (following?.cutover) throw switchedAlready(plan);
   if (request.fresh && !request.flows) return { kind: "begin", flows: plan.flows, fresh: true, startsOver: true };
   if (!following) {
@@ -96,15 +97,6 @@ export function refuseKeyless({ flows, follow }: Plan): void {
     `${names.map((name) => `\`${name}\``).join(", ")} ${one ? "has" : "have"} no key, so a change cannot be traced to its record`,
     `give ${one ? "it" : "each"} ${addKey}; or have ${one ? "it" : "them"} loaded again at cutover, with \`runtime: {follow: {reload: [${[...(follow?.reload ?? []), ...names].join(", ")}]}}\``,
   );
-}
-
-/** These flows and all that read their tables, directly or through others, in the plan's order. */
-function withReaders({ flows }: Plan, chosen: readonly PlanFlow[]): PlanFlow[] {
-  const names = new Set(chosen.map(({ name }) => name));
-  for (const { name, after } of flows) {
-    if (after.some(({ flow, reason }) => reason === "reads" && names.has(flow))) names.add(name);
-  }
-  return flows.filter(({ name }) => names.has(name));
 }
 
 export function switchedAlready({ name }: Plan): FerryError {

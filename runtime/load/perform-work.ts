@@ -1,8 +1,4 @@
-import type { Client } from "pg";
-import { copyJoin, gatherLookups, Staging } from "../apply/index.js";
-import { shownChecks } from "../letters/index.js";
-import type { Plan } from "../plan/index.js";
-import { buildKeys, findConflicts, watchingTriggers } from "../sink/index.js";
+import { copyJoin, Staging } from "../apply/index.js";
 import { DeadLetters, type WorkResult } from "../store/index.js";
 import {
   failureOf,
@@ -16,8 +12,11 @@ import {
 } from "../work/index.js";
 import { cutPartitions } from "./cut-partitions.js";
 import { exactlyOnce } from "./exactly-once.js";
-import { claimLoadedKeys, holdRivalRows } from "./replay-rivals.js";
+import { finishFlow } from "./finish-flow.js";
+import { claimLoadedKeys } from "./replay-rivals.js";
 import { runPartition } from "./run-partition.js";
+import { startNumbers } from "./start-numbers.js";
+import { countJoined } from "./untaken-records.js";
 
 /** Makes one attempt at a work. It throws only for a bug, or when the context's signal stops it. */
 export async function performWork(context: WorkContext, task: WorkTask): Promise<WorkOutcome> {
@@ -38,8 +37,12 @@ async function perform(context: WorkContext, task: WorkTask): Promise<WorkResult
   switch (task.kind) {
     // The ranges commit on the sink, so no lost or stale state can pair done-records with other bounds.
     case "start":
+      await startNumbers(sink, flow);
       return exactlyOnce(sink, id, async (client) => {
-        if (task.run.kind === "run") return cutPartitions(context, task, flow, task.partitionRows, task.lanes);
+        if (task.run.kind === "run") {
+          const cut = await cutPartitions(context, task, flow, task.partitionRows, task.lanes);
+          return { ...cut, joined: await countJoined(context, task, flow) };
+        }
         if (task.keysMayClash) await claimLoadedKeys(client, { context, task, sink, flow });
         const letters = new DeadLetters(client, { migration: sink.plan.name, flow: flow.name, run: task.run.id });
         return letters.partition(task.partitionRows);
@@ -59,28 +62,7 @@ async function perform(context: WorkContext, task: WorkTask): Promise<WorkResult
     case "partition":
       return runPartition(context, task);
 
-    case "finish": {
-      const checks = await findConflicts(sink, flow);
-      const gather = async (client: Client): Promise<WorkResult> => {
-        if (task.run.kind === "run") return gatherLookups(new Staging(client, sql), checks);
-        const replace = flow.mode === "insert" && !task.appended;
-        await holdRivalRows(client, { context, task, sink, flow }, replace);
-        const conditions = replace ? [...sql.conditions, "strict_lookup" as const] : sql.conditions;
-        return gatherLookups(new Staging(client, { ...sql, conditions }), checks);
-      };
-      const result = await exactlyOnce(sink, id, async (client) => {
-        if (flow.programs.gather.length === 0) return {};
-        const gathered = await watchingTriggers(client, sink, flow, () => gather(client));
-        return { ...gathered, checks: shownChecks(sink.plan, gathered.checks ?? []) };
-      });
-      if (isRead(sink.plan, flow.name)) await buildKeys(sink, flow);
-      return result;
-    }
+    case "finish":
+      return finishFlow({ context, task, sink, flow });
   }
-}
-
-/** Whether another flow or a model reads the flow's tables. */
-function isRead({ flows, models }: Plan, name: string): boolean {
-  const readers = flows.flatMap(({ after }) => after.filter(({ reason }) => reason === "reads"));
-  return [...readers, ...(models?.sources ?? [])].some(({ flow }) => flow === name);
 }

@@ -20,6 +20,7 @@ import { BEGIN_WORK, type DeadLetter, DeadLetters, storedResult, type WorkResult
 import {
   flowOf,
   type FlowTask,
+  idKeeperOf,
   type PartitionWork,
   type Reading,
   readSource,
@@ -67,7 +68,8 @@ async function load(
   const copied = begun?.created && !settlesLetters ? await copyDirectly(context, task, client) : undefined;
   if (copied) return { counts: copied };
 
-  const staging = new Staging(client, { flow, conditions: task.conditions, sqlOf });
+  const ids = await idKeeperOf(context, flow);
+  const staging = new Staging(client, { flow, conditions: task.conditions, sqlOf, ids });
   await staging.open();
   for (const join of flow.joins.filter(({ strategy }) => strategy === "co_partition")) {
     // Dead letters lie in no range of the driver.

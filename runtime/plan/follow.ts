@@ -1,4 +1,4 @@
-import type { Step } from "./step.js";
+import type { Settling, Step } from "./step.js";
 
 /** What a plan has under `runtime.follow`. All its flows write to one sink. */
 export interface PlanFollow {
@@ -37,6 +37,24 @@ export interface FlowFollow {
   readonly load: readonly Step[];
   /** The tables that other flows follow. Unless the driver is reloaded, `keys` gives those of the listed records' rows. */
   readonly read: readonly { readonly table: string; readonly keys?: Step }[];
+  /**
+   * The tables that an `on_missing` looks in. `keys` gives those that the table has only for the sake of the listed
+   * records, or of any record if the driver is reloaded.
+   */
+  readonly referenced?: readonly { readonly table: string; readonly keys: Step }[];
+  /** Its columns with `on_missing`. Absent if it has none, or if the driver is reloaded. */
+  readonly references?: readonly FollowedReference[];
+  /** The flow's part of its `cycle`, for the rows of the listed records, or for all if the driver is reloaded. */
+  readonly settle?: Settling;
+}
+
+export interface FollowedReference {
+  /** `<table>.<column>`. */
+  readonly name: string;
+  /** The table that it refers to. */
+  readonly table: string;
+  /** Takes keys of that table, and gives keys: the driver's records that refer to one. */
+  readonly referrers: Step;
 }
 
 /** What holds while changes are applied, besides what the load found out. */

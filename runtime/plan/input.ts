@@ -65,6 +65,8 @@ export interface DocumentColumn extends DocumentPath {
    */
   readonly read: "value" | "kind" | "key" | "origin";
   readonly type: DataType;
+  /** The strings in the value lose their NULs, where otherwise it would not fit. */
+  readonly withoutNul?: boolean;
 }
 
 /** Null and missing give no rows; any other value that is not an array does not fit. */

@@ -9,6 +9,11 @@ const MOST_ROWS_CLAIMED = 5000;
 /** The name of a flow's driver in the queue. A joined entity has its alias, which is never empty. */
 export const DRIVER = "";
 
+/** The name in the queue for the keys that have come or gone in a table which a flow's `on_missing` looks in. */
+export function referenceInput(table: string): string {
+  return `keys of ${table}`;
+}
+
 /** An input of a flow, whose changes are queued apart from any other's. */
 export interface QueuedInput {
   readonly flow: string;
@@ -26,7 +31,6 @@ export interface QueueSize {
 }
 
 const INSERT = "INSERT INTO _ferry_dirty (migration, flow, input, keys, size, written_at)";
-const READERS = "json_to_recordset($2) AS reader (flow text, input text)";
 
 /** A migration's queue, inside the caller's transaction. What it adds dates from `ageMs` ago. */
 export class ChangeQueue {
@@ -47,17 +51,18 @@ export class ChangeQueue {
     const values: unknown[] = [];
     for (let from = 0; from < keys.length; from += KEYS_PER_ROW) {
       const part = keys.slice(from, from + KEYS_PER_ROW);
-      rows.push(`($${3 + values.push(JSON.stringify(part))}, ${part.length})`);
+      rows.push(`($${values.push(JSON.stringify(part))}, ${part.length})`);
     }
     if (rows.length > 0) await this.#insert(inputs, `VALUES ${rows.join(", ")}`, values);
   }
 
   /** Adds the keys that a query gives. They stay in Postgres, however many they are. */
-  async addFound(inputs: readonly QueuedInput[], query: string): Promise<void> {
+  async addFound(inputs: readonly QueuedInput[], query: string, values: readonly unknown[] = []): Promise<void> {
     const numbered = `SELECT key, row_number() OVER () - 1 AS nth FROM (\n${query.replace(/;\s*$/, "")}\n) AS found`;
     await this.#insert(
       inputs,
       `SELECT json_agg(key)::text, count(*) FROM (${numbered}) AS numbered GROUP BY nth / ${KEYS_PER_ROW} ORDER BY min(nth)`,
+      values,
     );
   }
 
@@ -119,10 +124,11 @@ export class ChangeQueue {
 
   async #insert(inputs: readonly QueuedInput[], parts: string, values: readonly unknown[] = []): Promise<void> {
     if (inputs.length === 0) return;
+    const [migration, readers, age] = [1, 2, 3].map((nth) => `$${values.length + nth}`);
     const { rowCount } = await this.client.query(
-      `${INSERT} SELECT $1, flow, input, keys, size, now() - $3::float8 * interval '1 ms'
-       FROM (${parts}) AS part (keys, size), ${READERS}`,
-      [this.migration, JSON.stringify(inputs.map(({ flow, input }) => ({ flow, input }))), this.#ageMs, ...values],
+      `${INSERT} SELECT ${migration}, flow, input, keys, size, now() - ${age}::float8 * interval '1 ms'
+       FROM (${parts}) AS part (keys, size), json_to_recordset(${readers}) AS reader (flow text, input text)`,
+      [...values, this.migration, JSON.stringify(inputs.map(({ flow, input }) => ({ flow, input }))), this.#ageMs],
     );
     if (rowCount) for (const { flow } of inputs) this.added.add(flow);
   }

@@ -139,6 +139,20 @@ export function writtenSinceStart(run: string, flow: string): string {
   return `age(xmin) <= (SELECT age(xmin) FROM _ferry_done WHERE ${start})`;
 }
 
+/** Those of these flows that a run has begun, each with the age of the transaction that started it, if one has. */
+export async function startsOf(
+  client: Client,
+  run: string,
+  flows: readonly string[],
+): Promise<Map<string, number | null>> {
+  const { rows } = await client.query<{ flow: string; age: number | null }>(
+    `SELECT flow, max(age(xmin)) FILTER (WHERE work = 'start') AS age FROM _ferry_done
+     WHERE run = $1 AND flow = ANY ($2) AND work IN ('${BEGIN_WORK}', 'start') GROUP BY flow`,
+    [run, flows],
+  );
+  return new Map(rows.map(({ flow, age }) => [flow, age]));
+}
+
 /** After this, no work of another run of these flows can be claimed. */
 export async function endOtherRuns(client: Client, scope: RunScope, flows: readonly string[]): Promise<void> {
   await client.query("DELETE FROM _ferry_done WHERE migration = $1 AND flow = ANY ($2) AND run <> $3", [

@@ -10,6 +10,7 @@ export * from "./expected-letters.js";
 export { fileStore } from "./file-state.js";
 export * from "./following.js";
 export { lastId } from "./id-tags.js";
+export * from "./id-numbers.js";
 export * from "./is-running.js";
 export { LetterMatcher } from "./letter-matcher.js";
 export * from "./loaded-tables.js";

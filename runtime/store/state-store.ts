@@ -115,6 +115,10 @@ export interface WorkResult {
   /** From `start`. */
   readonly ranges?: readonly Range[];
   readonly estimatedRecords?: number;
+  /** From `start`, by alias: how many records each `many` join has that is read range by range. */
+  readonly joined?: Readonly<Record<string, number>>;
+  /** From the `finish` that settles a cycle: what that did to each of its flows. */
+  readonly settled?: readonly { readonly flow: string; readonly counts: Counts }[];
   /** From a partition, and from `finish`. */
   readonly counts?: Counts;
   readonly rejections?: readonly RejectionGroup[];

@@ -16,7 +16,7 @@ export {
 export { type FlowWork, workName } from "./flow-work.js";
 export { entityPhrase, inspectFlows, isWrittenByPlan, sinkIdentities } from "./inspect-flows.js";
 export { type Reading, readOptions, readSource } from "./read-source.js";
-export { databaseOf, flowOf, inputsOf, type RunContext, sinkNames, sinkOf } from "./run-context.js";
+export { databaseOf, flowOf, idKeeperOf, inputsOf, type RunContext, sinkNames, sinkOf } from "./run-context.js";
 export { selectFlows } from "./select-flows.js";
 export { endSessions, holdersOf, worksKey } from "./session-names.js";
 export { type SharedRate, sharedRate, throttleOf } from "./throttle.js";

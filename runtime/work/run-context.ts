@@ -1,6 +1,7 @@
 import type { LoadedPlan, PlanFlow, PlanInput } from "../plan/index.js";
 import type { Sink } from "../sink/index.js";
 import { type Connections, type Database, withClientSetUp } from "../sources/index.js";
+import type { IdKeeper } from "../store/index.js";
 import { sessionName } from "./session-names.js";
 
 const NAME_SESSION = "SELECT set_config('application_name', $1, false)";
@@ -57,6 +58,10 @@ export async function databaseOf(
       signal.throwIfAborted();
     };
   });
+}
+
+export async function idKeeperOf(context: RunContext, { sink }: PlanFlow): Promise<IdKeeper> {
+  return { database: await databaseOf(context, sink), migration: context.loaded.plan.name };
 }
 
 export async function sinkOf(context: RunContext, name: string, run: Sink["run"]): Promise<Sink> {

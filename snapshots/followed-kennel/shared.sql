@@ -83,3 +83,20 @@ BEGIN
     END IF;
   END LOOP;
 END $$;
+
+-- step: tallies
+-- Joins that matched or missed, and what was nulled, dropped or let go.
+CREATE TEMP TABLE _ferry_tallied (
+  _record integer,
+  kind text,
+  target text,
+  subject text,
+  count bigint DEFAULT 0
+) ON COMMIT DROP;
+
+-- step: report tallies
+-- A rejected record adds nothing to these counts.
+SELECT kind, target, subject, sum(count) AS count
+FROM _ferry_tallied AS tallied
+WHERE NOT EXISTS (SELECT FROM _ferry_rejected WHERE _record = tallied._record)
+GROUP BY kind, target, subject;

@@ -22,18 +22,23 @@ const ENTITY: Schema = {
   description: "A table, collection or export, as `<connection>.<entity>`.",
 };
 
+const ALIAS = text("What expressions call it. By default, the last part of the entity's name.");
+const ONLY = flag("Leaves out the rows of Postgres tables that inherit from it.");
+
+const JOIN_KEYS: Schema = {
+  type: "object",
+  minProperties: 1,
+  additionalProperties: text("What this column equals: an `<alias>.<column>`, or any expression."),
+  description: "From this entity's columns to what each must equal.",
+};
+
 const JOIN: Schema = closed(
   {
     cardinality: {
       enum: ["one", "many"],
-      description: "`one`: a second match rejects the record. `many`: read through `nest:` or `unnest:`.",
+      description: "`one`: a second match rejects the record. `many`: read through `nest:`, `unnest:` or an aggregate.",
     },
-    keys: {
-      type: "object",
-      minProperties: 1,
-      additionalProperties: text("The `<alias>.<column>` of an earlier entry that this column equals."),
-      description: "From this entry's columns to those of the driver or of an earlier `one` entry.",
-    },
+    keys: JOIN_KEYS,
     strategy: {
       enum: ["auto", "co_partition", "stage"],
       default: "auto",
@@ -47,7 +52,8 @@ const JOIN: Schema = closed(
 const FROM_ENTRY: Schema = closed(
   {
     entity: ENTITY,
-    as: text("What expressions call it. By default, the last part of the entity's name."),
+    as: ALIAS,
+    only: ONLY,
     join: { ...JOIN, description: "How it is left-joined. Every entry but the first has one." },
   },
   "entity",
@@ -64,10 +70,27 @@ const TYPED_COLUMN: Schema = {
   ...closed(
     {
       expr: expression("The column's value."),
-      type: text("The type to convert it to, such as `int64`, `decimal(12,2)` or `timestamp(UTC)`."),
+      type: text(
+        "The type to convert it to, such as `int64`, `decimal(12,2)`, `timestamp(UTC)` or Postgres's `integer`.",
+      ),
       nullable: flag("`false` makes the column `NOT NULL`, and rejects a record that gives it null."),
       allow_lossy: flag("Allows a conversion to `type` that can change or reject a value."),
-      references: text("A target on the same sink, to whose key this column is a foreign key."),
+      exact: flag("Allows a conversion to `type` that can change a value, and rejects the record if it would."),
+      references: text(
+        "A target on the same sink, to whose key this column is a foreign key. It may be `schema.table`.",
+      ),
+      on_missing: {
+        enum: ["fail", "set_null", "drop_row", "reject"],
+        default: "fail",
+        description:
+          "When no row has that key: fail the run's checks, write null, leave the row out, or reject the record.",
+      },
+      on_delete: {
+        enum: ["cascade", "set_null", "restrict"],
+        description:
+          "The foreign key's `ON DELETE`, for a column with `references:` or one that holds its parent's key.",
+      },
+      if_null: { enum: ["default"], description: "Where the value is null, the column takes the table's `DEFAULT`." },
       identity: flag("Makes an identity column, whose sequence continues past the loaded ids."),
       default: {
         type: ["string", "number", "boolean"],
@@ -76,7 +99,7 @@ const TYPED_COLUMN: Schema = {
     },
     "expr",
   ),
-  dependentRequired: { allow_lossy: ["type"] },
+  dependentRequired: { allow_lossy: ["type"], exact: ["type"], on_missing: ["references"] },
 };
 
 const NEST_COLUMN: Schema = closed(
@@ -96,6 +119,14 @@ const NEST_COLUMN: Schema = closed(
 
 const TARGET: Schema = closed(
   {
+    schema: text("The table's schema, if it is not the connection's."),
+    shared: flag("Several flows write this table. Each says so, and their columns and key agree."),
+    join: {
+      type: "array",
+      title: "a list of entries to join",
+      items: closed({ entity: ENTITY, as: ALIAS, only: ONLY, keys: JOIN_KEYS }, "entity", "keys"),
+      description: "Entities in which each of this table's rows is looked up. A second match rejects the record.",
+    },
     parent: text("Another target of this flow. It is written first, and its filters apply here too."),
     unnest: expression("A list, or the alias of a `many` join: one row is written for each element."),
     key: names("The columns of the primary key. `mode: upsert` needs one."),
@@ -133,6 +164,11 @@ const FLOW: Schema = closed(
       enum: ["ignore", "reject"],
       default: "ignore",
       description: "`reject` rejects a record with a field that the lock lacks, at any depth outside `json`.",
+    },
+    let: {
+      type: "object",
+      additionalProperties: expression("An expression over the record."),
+      description: "Named expressions, which every target reads as `$name`.",
     },
     where: predicates("Keeps only these driver records. One condition, or a map of named ones."),
     depends_on: { type: "array", items: text("A flow's name."), description: "Flows that must finish first." },

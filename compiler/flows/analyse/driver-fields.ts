@@ -2,7 +2,7 @@ import type { DataType, PathStep, PlanFlow } from "../../../runtime/plan/index.j
 import { sortedBy } from "../../config/index.js";
 import { fieldsRead, type Table } from "../../core/typed/index.js";
 import { fieldsOf, type Flow } from "../ir/index.js";
-import { ofAssertions, ofColumns, ofRecord, ofUnnest, type Placed } from "./expressions.js";
+import { ofAssertions, ofColumns, ofJoins, ofRecord, ofUnnest, type Placed } from "./expressions.js";
 
 type Names = readonly string[];
 
@@ -26,7 +26,7 @@ export function driverFieldsOf(flow: Flow): PlanFlow["driverFields"] {
     const place = listAt && placeOf(listAt.staging, listAt.path);
     if (place) places.set(staging, place);
     // A path that is unnested is not read whole: what counts is what is read of its elements.
-    read = read.concat(readBy([...(listAt ? [] : ofUnnest(target)), ...target.where]));
+    read = read.concat(readBy([...(listAt ? [] : ofUnnest(target)), ...ofJoins(flow, target.rows), ...target.where]));
     for (const name of target.star?.except ?? []) {
       const path = placeOf(staging, [name]);
       if (path) withheld.push(path);

@@ -103,9 +103,10 @@ export class Layout {
   }
 
   #documentColumns(staging: Staging): readonly DocumentColumn[] {
-    const columns = byName(this.#read.get(staging) ?? []).map(([name, { path, read }]): DocumentColumn => {
+    const columns = byName(this.#read.get(staging) ?? []).map(([name, source]): DocumentColumn => {
+      const { path, read, withoutNul } = source;
       const { type, typedSteps } = lockedAt(staging.type, path);
-      if (read === "value") return { name, path, read, type: opened(type), typedSteps };
+      if (read === "value") return { name, path, read, type: opened(type), typedSteps, withoutNul };
       return { name, path, read, typedSteps, type: UTF8 };
     });
     const origin = { name: ORIGIN_COLUMN, path: [], read: "origin", typedSteps: 0, type: { kind: "binary" } } as const;

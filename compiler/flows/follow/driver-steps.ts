@@ -12,6 +12,7 @@ import {
   sql,
   type Statement,
   table,
+  type TableName,
 } from "../../sql/index.js";
 import { fieldNamed, type Input, type Target, withoutLength } from "../ir/index.js";
 import { namesOf } from "../lower/expressions.js";
@@ -19,7 +20,7 @@ import type { FlowFiles, FlowStep } from "../lower/flow-files.js";
 import { earlyTable, holdingTable } from "../lower/lookup-table.js";
 import { originOf } from "../lower/origins.js";
 import type { Tables } from "../lower/tables.js";
-import { lettersTable, originTables } from "./follow-tables.js";
+import { lettersTable, linkTables, originIn, originTables, sqlNameOf } from "./follow-tables.js";
 import { isListed, KEYS_GIVEN, keysFrom, type Listed, listKeys, parsedKey } from "./keys.js";
 import { releaseHeld } from "./lookup-steps.js";
 
@@ -32,44 +33,51 @@ export function listStep(tables: Tables): FlowStep {
   return { file: "follow", name: "list changed records", note, statements: [listKeys(listedRecords(tables))] };
 }
 
+/** The conditions under which a target's row, called `stored`, is a listed record's, or any of a reloaded driver's. */
+export function isTakenBack(tables: Tables, target: Target): readonly Code[] {
+  const origin = originIn(tables, target);
+  return tables.flow.driver.followed
+    ? isListed(listedRecords(tables), target.sqlName, origin)
+    : ownRows(target, origin);
+}
+
+/** The conditions that leave out the rows which other flows wrote. */
+function ownRows({ config }: Target, origin: readonly string[]): readonly Code[] {
+  return config.shared ? origin.slice(0, 1).map((name) => code`${column("stored", name)} IS NOT NULL`) : [];
+}
+
 /** Children go before their parents. */
 export function removeSteps(tables: Tables): readonly FlowStep[] {
-  const { flow } = tables;
-  const listed = listedRecords(tables);
-  const holders = flow.driver.followed ? originTables(tables) : [];
-  const remove = (name: string): Delete => {
-    const origin = holders.find((holder) => holder.table === name)?.origin;
-    return origin
-      ? { kind: "delete", table: name, alias: "stored", where: isListed(listed, name, origin) }
-      : { kind: "delete", table: name, where: [] };
-  };
+  const { followed } = tables.flow.driver;
+  const remove = (name: TableName, where: readonly Code[]): Delete => ({
+    kind: "delete",
+    table: name,
+    alias: where.length > 0 ? "stored" : undefined,
+    where,
+  });
+  const fromWorkTable = (name: string): Delete => remove(name, followed ? isListed(listedRecords(tables), name) : []);
   const ofTarget = (target: Target): readonly Statement[] => {
-    if (!target.config.distinct) return [remove(target.config.table)];
-    const [held, early] = [remove(holdingTable(tables, target)), remove(earlyTable(tables, target))];
-    return flow.driver.followed
-      ? [releaseHeld(tables, target, held), early]
-      : [remove(target.config.table), held, early];
+    if (!target.config.distinct) return [remove(target.sqlName, isTakenBack(tables, target))];
+    const [held, early] = [fromWorkTable(holdingTable(tables, target)), remove(earlyTable(tables, target), [])];
+    return followed ? [releaseHeld(tables, target, held), early] : [remove(target.sqlName, []), held, early];
   };
-  const links = holders.filter(({ role }) => role === "links").map((holder) => remove(holder.table));
   return [
-    ...flow.targets.toReversed().map((target): FlowStep => {
+    ...tables.flow.targets.toReversed().map((target): FlowStep => {
       const { table: name, path } = target.config;
       return { file: "follow", name: `take back ${name}`, note: path, target: name, statements: ofTarget(target) };
     }),
-    { file: "follow", name: "take back links", statements: links },
+    { file: "follow", name: "take back links", statements: followed ? linkTables(tables).map(fromWorkTable) : [] },
   ];
 }
 
 /** Gives the keys of the listed records' rows in a table that another flow follows. */
 export function readKeysStep(tables: Tables, target: Target): FlowStep {
-  const { table: name } = target.config;
-  const origin = originTables(tables).find((holder) => holder.table === name)?.origin;
   const key = target.key.map((one) => code`${column("stored", one.name)}::${withoutLength(one.postgresType)}`);
   return {
     file: "follow",
-    name: `keys in ${name}`,
+    name: `keys in ${target.config.table}`,
     note: "For the flows that read it, before its rows are taken back and again after they are loaded.",
-    statements: [keysFrom(key, { from: table(name, "stored"), where: isListed(listedRecords(tables), name, origin) })],
+    statements: [keysFrom(key, { from: table(target.sqlName, "stored"), where: isTakenBack(tables, target) })],
   };
 }
 
@@ -114,10 +122,11 @@ export function emitLetters(tables: Tables, files: FlowFiles): FollowedDriver["l
 }
 
 export function originsStep(tables: Tables): FlowStep {
-  const queries = originTables(tables).map((holder) => ({
-    ...keysFrom(originValues(tables, holder), { from: table(holder.table, "stored") }),
-    distinct: undefined,
-  }));
+  const queries = originTables(tables).map((holder) => {
+    const target = tables.flow.targets.find(({ config }) => config.table === holder.table);
+    const rows = { from: table(sqlNameOf(tables, holder), "stored"), where: target && ownRows(target, holder.origin) };
+    return { ...keysFrom(originValues(tables, holder), rows), distinct: undefined };
+  });
   const statement: Query = { kind: "set operation", operator: "UNION", queries };
   const note = "Every record that has left anything here, for a resync or a TRUNCATE of the source.";
   return { file: "follow", name: "origins", note, statements: [statement] };
@@ -127,7 +136,7 @@ export function originsStep(tables: Tables): FlowStep {
 function originValues({ flow }: Tables, { origin }: OriginTable): readonly Code[] {
   return originOf(flow.driver).map(({ name, postgresType }, nth) => {
     const stored = column("stored", origin[nth] ?? name);
-    return stored.name === name ? stored : code`${stored}::${postgresType}`;
+    return stored.name.startsWith(name) ? stored : code`${stored}::${postgresType}`;
   });
 }
 

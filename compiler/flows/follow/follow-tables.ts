@@ -13,6 +13,8 @@ import {
   namer,
   sql,
   type Statement,
+  type TableName,
+  tableName,
 } from "../../sql/index.js";
 import type { Target } from "../ir/index.js";
 import { namesOf } from "../lower/expressions.js";
@@ -29,9 +31,28 @@ export function lettersTable(tables: Tables): string {
   return tables.workTable("letters");
 }
 
+/** The tables that say what each record sought: in each join, and by each column with `on_missing`. */
+export function linkTables(tables: Tables): readonly string[] {
+  const { joins, targets } = tables.flow;
+  const ofReferences = targets.flatMap((target) =>
+    target.columns.filter(({ reference }) => reference).map((column) => tables.referenceLinks(target, column)),
+  );
+  return [...joins.map((join) => tables.links(join)), ...ofReferences];
+}
+
+/** What statements call one of the `originTables`. */
+export function sqlNameOf({ flow }: Tables, { table }: OriginTable): TableName {
+  return flow.targets.find(({ config }) => config.table === table)?.sqlName ?? table;
+}
+
+/** The columns in which a target, unless it is a lookup table, has its rows' origins. */
+export function originIn({ flow }: Tables, target: Target): readonly string[] {
+  return namesOf(copiedOrigin(flow, target) ?? addedOrigin(flow, target));
+}
+
 /** The work tables that only a followed driver has. */
 export function followWorkTables(tables: Tables): readonly CreateTable[] {
-  const { driver, joins } = tables.flow;
+  const { driver } = tables.flow;
   if (!driver.followed) return [];
   const origin = originOf(driver).map(definitionOf);
   const letter = [
@@ -39,12 +60,8 @@ export function followWorkTables(tables: Tables): readonly CreateTable[] {
     { name: "clash", type: sql`boolean`, comment: "its key is another record's, or a table refused it" },
   ];
   return [
-    ...joins.map(
-      (join): CreateTable => ({
-        kind: "create table",
-        table: tables.links(join),
-        columns: [...origin, definitionOf(SOUGHT)],
-      }),
+    ...linkTables(tables).map(
+      (table): CreateTable => ({ kind: "create table", table, columns: [...origin, definitionOf(SOUGHT)] }),
     ),
     ...lookupsOf(tables).map((target): CreateTable => {
       const id = { name: touchedId(target), type: sql`bigint`, identity: true };
@@ -71,9 +88,7 @@ export function originColumns({ flow }: Tables): {
   const alter = (table: Code, action: (part: OriginPart) => Code): readonly Statement[] =>
     flow.targets.flatMap((target) => {
       const actions = addedOrigin(flow, target).map(action);
-      return actions.length > 0
-        ? command(clauses([code`${table} ${ident(target.config.table)}`, commas(actions)]))
-        : [];
+      return actions.length > 0 ? command(clauses([code`${table} ${tableName(target.sqlName)}`, commas(actions)])) : [];
     });
   return {
     add: alter(
@@ -94,19 +109,26 @@ export function originTables(tables: Tables): readonly OriginTable[] {
       return {
         table: target.config.table,
         role: "target",
-        origin: namesOf(copiedOrigin(flow, target) ?? originOf(flow.driver)),
+        origin: originIn(tables, target),
       };
     }),
-    ...flow.joins.map((join): OriginTable => ({ table: tables.links(join), role: "links", origin })),
+    ...linkTables(tables).map((table): OriginTable => ({ table, role: "links", origin })),
     { table: lettersTable(tables), role: "letters", origin },
   ];
 }
 
 /** An index that lasts until cutover. `definition` follows the table's name. */
 export function followIndex(tables: Tables, purpose: string, table: string, definition: Code): Statement {
-  const meaning = JSON.stringify([purpose, table]);
-  const name = tables.permanent(digestedName(`_ferry_${purpose}_${table.replace(/^_ferry_/, "")}`, meaning), meaning);
-  return command(clauses([sql`CREATE INDEX IF NOT EXISTS ${ident(name)}`, code`ON ${ident(table)} ${definition}`]));
+  const target = tables.flow.targets.find(({ config }) => config.table === table);
+  const meaning = JSON.stringify([purpose, target?.config.shared ? target.config.path : table]);
+  const stem = target?.config.name ?? table.replace(/^_ferry_/, "");
+  const name = tables.permanent(digestedName(`_ferry_${purpose}_${stem}`, meaning), meaning);
+  return command(
+    clauses([
+      sql`CREATE INDEX IF NOT EXISTS ${ident(name)}`,
+      code`ON ${tableName(target?.sqlName ?? table)} ${definition}`,
+    ]),
+  );
 }
 
 /** A document's `_id` may be longer than a B-tree's entry, so its index is a hash. */

@@ -12,6 +12,7 @@ import {
   sql,
   type Statement,
   table,
+  type TableName,
 } from "../../sql/index.js";
 import type { StagedColumn } from "../ir/index.js";
 import { amongKeys, namesOf } from "../lower/expressions.js";
@@ -56,7 +57,7 @@ export function listKeys({ table: name, origin }: Listed): Statement {
 /** The conditions under which a row of a table, called `stored`, has a listed origin in these columns. */
 export function isListed(
   { table: name, origin }: Listed,
-  holder: string,
+  holder: TableName,
   columns: readonly string[] = namesOf(origin),
 ): readonly Code[] {
   return amongKeys(holder, columns, select({ columns: namesOf(origin).map(ident), from: table(name) }), origin);

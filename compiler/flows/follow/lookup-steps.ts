@@ -45,7 +45,7 @@ export function readyLookup(tables: Tables, target: Target): readonly Statement[
   const key = namesOf(target.key);
   const holding = holdingTable(tables, target);
   const isStored = exists(
-    table(target.config.table, "stored"),
+    table(target.sqlName, "stored"),
     equal(qualified("stored", key), sought(qualified("held", key), target.key)),
   );
   return [
@@ -101,9 +101,9 @@ export function emitLookup(
     regather: [
       add("drop touched rows of", "`$1` has ids of touched keys.", {
         kind: "delete",
-        table: name,
+        table: target.sqlName,
         alias: "stored",
-        where: amongKeys(name, key, keys, target.key),
+        where: amongKeys(target.sqlName, key, keys, target.key),
       }),
       add("choose again in", `${path}.distinct`, { ...insertIntoTarget(target, rows, false), with: [taken] }),
     ],

@@ -1,5 +1,7 @@
 import type { FlowFollow, Step } from "../../../runtime/plan/index.js";
-import { code, ident, nameList, type Statement } from "../../sql/index.js";
+import { code, type Code, ident, nameList, type Statement } from "../../sql/index.js";
+import { settleSteps } from "../finish/index.js";
+import type { Target } from "../ir/index.js";
 import { namesOf } from "../lower/expressions.js";
 import type { FlowFiles } from "../lower/flow-files.js";
 import { originOf, SOUGHT } from "../lower/origins.js";
@@ -7,16 +9,18 @@ import type { Tables } from "../lower/tables.js";
 import {
   emitLetters,
   hasLooseKeys,
+  isTakenBack,
   listedRecords,
   listStep,
   originsStep,
   readKeysStep,
   removeSteps,
 } from "./driver-steps.js";
-import { followIndex, lettersTable, lookupsOf, originIndex, originTables } from "./follow-tables.js";
+import { followIndex, lettersTable, linkTables, lookupsOf, originIndex, originTables } from "./follow-tables.js";
 import { createListed } from "./keys.js";
 import { emitLookup, readyLookup } from "./lookup-steps.js";
 import { emitMirror, listedRows, VERSIONS } from "./mirror-steps.js";
+import { emitReferences, ownKeysStep } from "./reference-steps.js";
 
 interface Surroundings {
   readonly files: FlowFiles;
@@ -24,10 +28,16 @@ interface Surroundings {
   readonly load: readonly Step[];
   /** The tables that any flow follows. */
   readonly followedTables: ReadonlySet<string>;
+  /** The tables that any `on_missing` looks in. */
+  readonly referencedTables: ReadonlySet<string>;
+  readonly isInCycle: boolean;
 }
 
 /** Writes a flow's follow.sql, in the order in which a batch runs it. */
-export function planFollow(tables: Tables, { files, load, followedTables }: Surroundings): FlowFollow {
+export function planFollow(
+  tables: Tables,
+  { files, load, followedTables, referencedTables, isInCycle }: Surroundings,
+): FlowFollow {
   const { driver, joins, targets } = tables.flow;
   const { followed } = driver;
   const listed = listedRecords(tables);
@@ -50,7 +60,13 @@ export function planFollow(tables: Tables, { files, load, followedTables }: Surr
       table: target.config.table,
       keys: followed && !target.config.distinct ? files.add(readKeysStep(tables, target)) : undefined,
     }));
+  const referenced = targets
+    .filter(({ config }) => referencedTables.has(config.table))
+    .map((target) => ({ table: target.config.table, keys: files.add(ownKeysStep(tables, target)) }));
   const remove = files.addAll(removeSteps(tables));
+  const references = followed ? emitReferences(tables, files) : [];
+  const rowsOf = (target: Target): readonly Code[] => (target.config.distinct ? [] : isTakenBack(tables, target));
+  const settle = isInCycle ? settleSteps(tables, files, { file: "follow", rowsOf, isFew: followed }) : undefined;
   return {
     driver: list && {
       list,
@@ -68,8 +84,13 @@ export function planFollow(tables: Tables, { files, load, followedTables }: Surr
     stage,
     remove,
     // Counts are for the report of a run.
-    load: load.filter(({ file, gives }) => file !== files.pathOf("count") && gives !== "filtered"),
+    load: load.filter(
+      ({ file, gives }) => file !== files.pathOf("count") && gives !== "filtered" && gives !== "tallies",
+    ),
     read,
+    referenced: referenced.length > 0 ? referenced : undefined,
+    references: references.length > 0 ? references : undefined,
+    settle,
   };
 }
 
@@ -77,19 +98,22 @@ export function planFollow(tables: Tables, { files, load, followedTables }: Surr
 function indexes(tables: Tables): readonly Statement[] {
   const { driver, joins } = tables.flow;
   if (!driver.followed) return [];
-  const [added] = namesOf(originOf(driver));
-  const holders = originTables(tables).filter(({ origin }) => origin[0] === added);
+  const [added = ""] = namesOf(originOf(driver));
+  const holders = originTables(tables).filter(({ origin }) => origin[0]?.startsWith(added));
   return [
     ...holders.map(({ table, origin }) => originIndex(tables, table, origin, driver.staging.shape === "documents")),
     followIndex(tables, "clash", lettersTable(tables), code`${nameList(["letter"])} WHERE ${ident("clash")}`),
-    ...joins.flatMap((join) => {
-      const { input } = join;
-      const mirror = tables.joined(join).name;
-      const ofMirror = input.followed
-        ? [originIndex(tables, mirror, namesOf(originOf(input)), input.staging.shape === "documents")]
-        : [];
-      return [...ofMirror, followIndex(tables, "sought", tables.links(join), nameList([SOUGHT.name]))];
-    }),
+    ...joins
+      .filter(({ input }) => input.followed)
+      .map((join) =>
+        originIndex(
+          tables,
+          tables.joined(join).name,
+          namesOf(originOf(join.input)),
+          join.input.staging.shape === "documents",
+        ),
+      ),
+    ...linkTables(tables).map((links) => followIndex(tables, "sought", links, nameList([SOUGHT.name]))),
     ...lookupsOf(tables).flatMap((target) => readyLookup(tables, target)),
   ];
 }

@@ -1,6 +1,6 @@
 import { type PlanPublication, sha256 } from "../../../runtime/plan/index.js";
 import { sortedBy } from "../../config/index.js";
-import { ident, join, sql, SqlFile } from "../../sql/index.js";
+import { ident, sql, SqlFile, tableName } from "../../sql/index.js";
 import type { Flow, Input } from "../ir/index.js";
 
 /** A slot's name is this and 17 characters more. */
@@ -13,11 +13,13 @@ export function emitPublications(
 ): { readonly publications: readonly PlanPublication[]; readonly files: readonly SqlFile[] } {
   const logged = flows
     .flatMap(({ driver, joins }) => [driver, ...joins.map(({ input }) => input)])
-    .filter(({ followed, written, staging }) => followed && !written && staging.shape === "rows");
+    .filter(({ followed, writtenAs, staging }) => followed && writtenAs === undefined && staging.shape === "rows");
   const emitted = [...new Set(logged.map(({ connection }) => connection))].sort().map((connection) => {
-    const own = new Map(
-      logged.filter((input) => input.connection === connection).map((input) => [input.entity, input]),
-    );
+    // An entity that any flow reads with the tables that inherit from it is published with them.
+    const inputs = logged
+      .filter((input) => input.connection === connection)
+      .toSorted((a, b) => Number(b.only) - Number(a.only));
+    const own = new Map(inputs.map((input) => [input.entity, input]));
     return emitPublication(
       migration,
       connection,
@@ -37,8 +39,8 @@ function emitPublication(
   const file = new SqlFile(`sources/${connection}.sql`, `the flows that read \`${connection}\``, purpose, "the flows");
   const name = publicationName(`ferry_${migration}_${connection}`);
   const create = file.add({ name: "create publication", statements: [sql`CREATE PUBLICATION ${ident(name)};`] });
-  const tables = inputs.map(({ entity, schema: { relation = { name: entity } } }) => {
-    const table = join([relation.schema ?? [], relation.name].flat().map(ident), ".");
+  const tables = inputs.map(({ entity, only, schema: { relation = { name: entity } } }) => {
+    const table = only ? sql`ONLY ${tableName(relation)}` : tableName(relation);
     const add = file.add({
       name: `publish ${entity}`,
       statements: [sql`ALTER PUBLICATION ${ident(name)} ADD TABLE ${table};`],

@@ -1,7 +1,7 @@
 import type { Condition, DataType, EntitySchema, PathStep } from "../../../runtime/plan/index.js";
 import type { ColumnConfig, FlowConfig, JoinConfig, Ordering, TargetConfig } from "../../config/index.js";
 import type { Failure, Typed } from "../../core/typed/index.js";
-import type { Sql } from "../../sql/index.js";
+import type { Sql, TableName } from "../../sql/index.js";
 import type { Place } from "../../syntax/diagnostics/index.js";
 import type { Staging } from "./staging.js";
 
@@ -11,6 +11,7 @@ export interface Flow {
   /** It is compiled under `runtime.follow`, so what it makes must be replaceable until cutover. */
   readonly follows: boolean;
   readonly driver: Input;
+  /** The flow's own, and then those of each target. */
   readonly joins: readonly Join[];
   readonly where: readonly Predicate[];
   /** `where` as it is tried, between the joins. */
@@ -26,8 +27,10 @@ export interface Input {
   readonly entity: string;
   readonly alias: string;
   readonly schema: EntitySchema;
-  /** Another flow writes it, so `schema` is that flow's target and not the lock's. */
-  readonly written: boolean;
+  /** If another flow writes it, that target's `table`. `schema` is then the target's and not the lock's. */
+  readonly writtenAs?: string;
+  /** The rows of tables that inherit from it are left out. */
+  readonly only: boolean;
   /** Its changes are applied record by record. */
   readonly followed: boolean;
   readonly staging: Staging;
@@ -38,6 +41,10 @@ export interface Join {
   readonly input: Input;
   /** What its rows are called in SQL. */
   readonly alias: string;
+  /** For a target's join, the rows for each of which it is made. Absent if it is made for each record. */
+  readonly rows?: Rows;
+  /** It compares the driver's whole key, so no two records match one row. */
+  readonly isOnDriverKey: boolean;
   readonly strategy: "stage" | "co_partition";
   readonly reason: string;
   readonly rangeFields?: readonly string[];
@@ -112,7 +119,23 @@ export interface Column {
   readonly copies?: string;
   readonly default?: Typed;
   readonly nest?: Nest;
+  /** Present under `on_missing`. */
+  readonly reference?: Reference;
+  /** Null takes the table's default. */
+  readonly takesDefault?: boolean;
 }
+
+export interface Reference {
+  readonly table: string;
+  readonly onMissing: "set_null" | "drop_row" | "reject";
+  /** The key that is looked for. */
+  readonly sought: Typed;
+  /** That key as text if it is missing, and otherwise null. Absent if this can be told only after the load. */
+  readonly missing?: Typed;
+}
+
+/** What a step works out for an expression: the number of `id_of`, a `many` join's rows as a list, or a missing key. */
+export type WorkedOutKind = "id" | "list" | "missing";
 
 /** Rows, filtered and mapped. */
 export interface Mapping {
@@ -129,6 +152,7 @@ export interface Nest extends Mapping {
 
 export interface Target extends Mapping {
   readonly config: TargetConfig;
+  readonly sqlName: TableName;
   readonly parent?: Target;
   /** Under `"*"`, the fields that a row may have, and those of them that are left out. */
   readonly star?: { readonly known: readonly string[]; readonly except: readonly string[] };

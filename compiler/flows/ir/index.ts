@@ -1,6 +1,7 @@
 // A flow as the compiler knows it once its names are resolved: readonly data that holds typed expressions.
 // `resolve/` builds it; `analyse/` and the stage that writes SQL only read it.
 
+export { isOnlyNull, settingsOf } from "./columns.js";
 export type {
   Aggregate,
   Assertion,
@@ -14,6 +15,7 @@ export type {
   Predicate,
   Rows,
   Target,
+  WorkedOutKind,
 } from "./flow.js";
 export { indexColumns, isOwnAlias, pathText, rowAlias, soleName, SYSTEM_COLUMNS } from "./names.js";
 export {

@@ -22,6 +22,7 @@ import {
   sql,
   subquery,
   table,
+  type TableName,
 } from "../../sql/index.js";
 import type { StagedColumn } from "../ir/index.js";
 
@@ -79,7 +80,7 @@ export function exists(from: Relation, condition: Code): Code {
  * it by index, where a join would scan the whole table for every chunk. `types` are needed if one may be an array.
  */
 export function amongKeys(
-  name: string,
+  name: TableName,
   names: readonly string[],
   keys: Select,
   types: readonly StagedColumn[] = [],

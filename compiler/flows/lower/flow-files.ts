@@ -1,6 +1,14 @@
 import type { HelperName } from "#generated/expression-helpers.js";
 import type { Step } from "../../../runtime/plan/index.js";
-import { helpersIn, printCode, SqlFile, type Statement, statementCode, type StepText } from "../../sql/index.js";
+import {
+  helpersIn,
+  printCode,
+  type Sql,
+  SqlFile,
+  type Statement,
+  statementCode,
+  type StepText,
+} from "../../sql/index.js";
 import type { Flow } from "../ir/index.js";
 
 const PURPOSES = {
@@ -15,6 +23,7 @@ const PURPOSES = {
   verify: "The run's checks. They change nothing.",
   follow: "Takes back what changed records made. They are then read again, and go through load.sql.",
   cutover: "Runs in the transaction that hands the targets over, or at the end of a one-time run.",
+  copies: "The same steps for the temporary copies of tables in other schemas, on which verifying and rehearsing work.",
 };
 
 type FileName = keyof typeof PURPOSES;
@@ -22,6 +31,7 @@ type FileName = keyof typeof PURPOSES;
 /** A step before it is printed. */
 export interface FlowStep extends Omit<StepText, "statements"> {
   readonly file: FileName;
+  readonly numbers?: Step["numbers"];
   readonly statements: readonly Statement[];
 }
 
@@ -31,12 +41,23 @@ export class FlowFiles {
   readonly helpers = new Set<HelperName>();
   readonly #files = new Map<FileName, SqlFile>();
 
-  constructor(private readonly flow: Flow) {}
+  readonly #printed: (readonly Sql[])[] = [];
 
-  add({ file, name, note, when, target, statements }: FlowStep): Step {
+  /** `onCopies` has been given all of the same steps already, as they are for temporary copies. */
+  constructor(
+    private readonly flow: Flow,
+    private readonly onCopies?: FlowFiles,
+  ) {}
+
+  add({ file, name, note, when, target, numbers, statements }: FlowStep): Step {
     const codes = statements.map(statementCode);
     for (const code of codes) for (const helper of helpersIn(code)) this.helpers.add(helper);
-    return this.#file(file).add({ name, note, when, target, statements: codes.map(printCode) });
+    const [printed, twin] = [codes.map(printCode), this.onCopies && this.onCopies.#printed[this.#printed.length]];
+    this.#printed.push(printed);
+    const step = { ...this.#file(file).add({ name, note, when, target, statements: printed }), numbers };
+    if (!twin || twin.join() === printed.join()) return step;
+    const copy = this.#file("copies").add({ name, statements: twin });
+    return { ...step, onCopies: { file: copy.file, name: copy.name } };
   }
 
   /** Adds those that have a statement. */

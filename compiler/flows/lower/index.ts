@@ -4,4 +4,4 @@
 // tables, and `FlowFiles` prints each step into the file where a reviewer expects it.
 
 export { FlowFiles } from "./flow-files.js";
-export { Tables } from "./tables.js";
+export { type Project, Tables } from "./tables.js";

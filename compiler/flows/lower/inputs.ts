@@ -1,5 +1,5 @@
 import type { Field, PlanFlow, PlanInput } from "../../../runtime/plan/index.js";
-import { code, column, command, ident, nameList, select } from "../../sql/index.js";
+import { code, column, command, nameList, select, table as tableOf, tableName } from "../../sql/index.js";
 import { layoutOf } from "../analyse/index.js";
 import { fieldNamed, type Input, mayBeWider, stagedType, withoutLength } from "../ir/index.js";
 import { namesOf } from "./expressions.js";
@@ -29,8 +29,9 @@ export function emitInput(tables: Tables, input: Input, table: string, files: Fl
     table,
     columns: namesOf(fields),
     extract: files.add(extractStep(`read ${input.alias}`, input, fields)),
-    locked: input.written ? undefined : schema,
+    locked: input.writtenAs === undefined ? schema : undefined,
     relation: sourceRelation(input),
+    only: input.only || undefined,
     everyColumn: layout.everyColumn(staging),
   };
 }
@@ -44,13 +45,13 @@ function extractStep(name: string, input: Input, fields: readonly Field[]): Flow
     name: field.name,
     value: code`${column("source", field.name)}::${withoutLength(stagedType(field))}`,
   }));
-  const includes = input.schema.includes?.length ? `, with ${input.schema.includes.join(", ")}` : "";
+  const includes = input.schema.includes?.length && !input.only ? `, with ${input.schema.includes.join(", ")}` : "";
   return {
     file: "extract",
     name,
     note: `${input.staging.label}${includes}`,
     statements: [
-      select({ columns, from: { ...sourceRelation(input), kind: "table", alias: "source" }, layout: "listed" }),
+      select({ columns, from: tableOf({ ...sourceRelation(input), only: input.only }, "source"), layout: "listed" }),
     ],
   };
 }
@@ -63,7 +64,7 @@ export function emitDirectCopy({ flow }: Tables, files: FlowFiles): PlanFlow["di
   if (!target || others.length > 0 || joins.length > 0 || where.length > 0 || config.mode !== "insert")
     return undefined;
   if (target.where.length > 0 || target.config.distinct || target.rows.path.length > 0) return undefined;
-  if (addedOrigin(flow, target).length > 0) return undefined;
+  if (addedOrigin(flow, target).length > 0 || target.columns.some(({ reference }) => reference)) return undefined;
   if (sourceAggregates(flow).length > 0 || (target.key.length > 0 && !target.keyMayRepeatWhen)) return undefined;
   const fields = target.columns.flatMap(({ copies, postgresType }) => {
     const field = fieldNamed(staging.type, copies);
@@ -80,7 +81,11 @@ export function emitDirectCopy({ flow }: Tables, files: FlowFiles): PlanFlow["di
       name: `copy into ${table}`,
       note: "Every column is copied unchanged, so into a new table this runs in place of all other steps.",
       target: table,
-      statements: [command(code`COPY ${ident(table)} ${nameList(namesOf(target.columns))} FROM STDIN (FORMAT binary)`)],
+      statements: [
+        command(
+          code`COPY ${tableName(target.sqlName)} ${nameList(namesOf(target.columns))} FROM STDIN (FORMAT binary)`,
+        ),
+      ],
     }),
   };
 }

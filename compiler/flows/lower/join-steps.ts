@@ -32,28 +32,31 @@ import { checksOf, reject, rejectFailing, removeRecords } from "./rejections.js"
 import { JOINED_RECORD, overflowRead, positionOf, type RowTable, relationOf, type TablePart } from "./row-table.js";
 import { REJECTED } from "./shared-steps.js";
 import type { Tables } from "./tables.js";
+import { takenStep } from "./tally-steps.js";
 
 /** Describes a join for the plan, and writes the steps that copy and index its entity. */
 export function emitJoin(tables: Tables, join: Join, files: FlowFiles): PlanJoin {
   return {
     alias: join.input.alias,
     cardinality: join.config.cardinality,
+    target: join.config.target,
     strategy: join.strategy,
     reason: join.reason,
     keys: planKeys(join),
     input: emitInput(tables, join.input, tables.copied(join).name, files),
     rangeFields: join.rangeFields,
     index: files.add(indexStep(tables, join)),
+    taken: join.config.cardinality === "many" ? files.add(takenStep(tables, join)) : undefined,
   };
 }
 
 function planKeys({ config, input: { staging } }: Join): PlanJoin["keys"] {
-  return config.keys.map(({ path, otherAlias, otherPath }) => {
+  return config.keys.map(({ path, other }) => {
     const name = pathText(path.value);
     const staged = staging.shape === "documents" ? columnAt(path.value) : name;
     return {
       column: name,
-      equals: `${otherAlias}.${pathText(otherPath.value)}`,
+      equals: other.value,
       staged: staged === name ? undefined : staged,
     };
   });
@@ -100,7 +103,7 @@ function indexStep(tables: Tables, join: Join): FlowStep {
   };
 }
 
-/** Fetches the rows that match this chunk's records. A second match of a `one` join rejects its record. */
+/** Fetches the rows that match this chunk's records, or a target's rows. A second match of a `one` join rejects its record. */
 export function matchSteps(tables: Tables, join: Join): readonly FlowStep[] {
   const { alias } = join.input;
   const note = join.config.path;
@@ -113,7 +116,7 @@ export function matchSteps(tables: Tables, join: Join): readonly FlowStep[] {
       file: "check",
       name: `check join ${alias}`,
       note,
-      statements: rejectFailing(tables, undefined, undefined, checks),
+      statements: rejectFailing(tables, join.rows, join.rows?.table, checks),
     },
     {
       file: "load",
@@ -127,7 +130,8 @@ export function matchSteps(tables: Tables, join: Join): readonly FlowStep[] {
 }
 
 function addLinks(tables: Tables, join: Join): Statement {
-  const rows = tables.select(undefined, {
+  const rows = tables.select(join.rows, {
+    distinct: join.rows && true,
     columns: [...originOf(tables.flow.driver), { ...SOUGHT, value: soughtDigest(join, "other") }],
     where: join.keys.map(({ other }) => code`${operandOf(other)} IS NOT NULL`),
     layout: "listed",
@@ -156,9 +160,9 @@ function fetchMatches(tables: Tables, join: Join, matched: RowTable): Statement 
     where: matchColumns(tables, join).map(({ name, other }) => code`${column(alias, name)} = ${operandOf(other)}`),
     ...(isOne ? { limit: 2 } : { fenced: true }),
   });
-  const rows = tables.select(undefined, {
+  const rows = tables.select(join.rows, {
     columns: [
-      record,
+      ...tables.position(join.rows),
       ...(isOne ? [] : [code`${nth} - 1`]),
       ...qualified(alias, [...namesOf(joined.columns), ...(joined.overflow.length > 0 ? ["_record"] : [])]),
     ],
@@ -192,13 +196,17 @@ function fetchOverflow(joined: RowTable, matched: RowTable): readonly Statement[
   });
 }
 
-function rejectSecondMatches(tables: Tables, { alias, input, keys }: Join, matched: RowTable): readonly Statement[] {
+function rejectSecondMatches(
+  tables: Tables,
+  { alias, input, keys, rows }: Join,
+  matched: RowTable,
+): readonly Statement[] {
   const value = call(sql`min`, call(sql`concat_ws`, literal(", "), ...keys.map(({ own }) => asText(own))));
   const reason = literal(`${input.alias}: more than one match in ${input.staging.label}, and the join says \`one\``);
   const repeated = {
     from: relationOf(matched, alias, columnsIn([value])),
-    groupBy: [sql`_record`],
+    groupBy: positionOf(matched.depth).map(ident),
     having: sql`count(*) > 1`,
   };
-  return [reject(undefined, { reason, value }, repeated), ...removeRecords(REJECTED, [tables.record, matched])];
+  return [reject(rows?.table, { reason, value }, repeated), ...removeRecords(REJECTED, [tables.record, matched])];
 }

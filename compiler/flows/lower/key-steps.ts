@@ -15,6 +15,7 @@ import {
   type Statement,
   subquery,
   table,
+  type TableName,
 } from "../../sql/index.js";
 import { type Column, type Flow, rowAlias, type Target } from "../ir/index.js";
 import { codeOf, equal, namesOf, over, qualified, sought, tuple } from "./expressions.js";
@@ -99,7 +100,7 @@ function againstStored(tables: Tables, target: Target): readonly FlowStep[] {
   const stored =
     tables.flow.config.mode === "upsert"
       ? writtenKeys(tables, target)
-      : { table: target.config.table, when: target.keyMayRepeatWhen };
+      : { table: target.sqlName, when: target.keyMayRepeatWhen };
   if (!stored) return [];
   const taken = rejectKeys(target, KEY_IS_TAKEN, {
     from: candidates(tables, target),
@@ -158,16 +159,20 @@ export function candidates(tables: Tables, { rows, key }: Target, more: readonly
 }
 
 /** Gives true if the table has this key, and otherwise no row. It is an index probe, where `EXISTS` would be a scan. */
-export function probeKey(name: string, target: Target, key: readonly Code[] = soughtKey(target)): Select {
+export function probeKey(
+  name: TableName,
+  target: Pick<Target, "key">,
+  key: readonly Code[] = soughtKey(target),
+): Select {
   const where = [equal(qualified("stored", namesOf(target.key)), key)];
   return select({ columns: [sql`true`], from: table(name, "stored"), where, limit: 1 });
 }
 
-export function soughtKey(target: Target): readonly Code[] {
+export function soughtKey(target: Pick<Target, "key">): readonly Code[] {
   return sought(candidateKey(target), target.key);
 }
 
-function candidateKey({ key }: Target): readonly Code[] {
+function candidateKey({ key }: Pick<Target, "key">): readonly Code[] {
   return qualified("candidate", key.map(candidateName));
 }
 

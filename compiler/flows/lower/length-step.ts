@@ -12,6 +12,8 @@ import {
   select,
   sql,
   subquery,
+  type TableName,
+  tableName,
 } from "../../sql/index.js";
 import type { Column, Target } from "../ir/index.js";
 import { codeOf } from "./expressions.js";
@@ -21,14 +23,14 @@ import { positionOf } from "./row-table.js";
 import type { Tables } from "./tables.js";
 
 /** Rejects text that an existing column is too short for. If the excess were spaces, Postgres would cut it silently. */
-export function lengthStep(tables: Tables, { config, rows, columns }: Target): FlowStep {
+export function lengthStep(tables: Tables, { config, sqlName, rows, columns }: Target): FlowStep {
   const texts = columns.filter(({ type }) => isText(type.kind === "list" ? type.element : type));
   // The planner merges this subquery away, so a column without a limit is still never worked out.
   const mapped = tables.select(rows, {
     columns: [...tables.position(rows), ...texts.map((one) => ({ name: mappedName(one), value: codeOf(one.value) }))],
     layout: "listed",
   });
-  const problem = firstProblem(texts.map((one) => lengthCheck(config.table, one)));
+  const problem = firstProblem(texts.map((one) => lengthCheck(sqlName, one)));
   const checked = select({
     columns: [...positionOf(tables.of(rows).depth).map(ident), { name: "problem", value: problem }],
     from: subquery(mapped, "mapped"),
@@ -42,10 +44,10 @@ export function lengthStep(tables: Tables, { config, rows, columns }: Target): F
   };
 }
 
-function lengthCheck(table: string, text: Column): RowCheck {
+function lengthCheck(table: TableName, text: Column): RowCheck {
   const value = column("mapped", mappedName(text));
   const isList = text.type.kind === "list";
-  const limit = callHelper("max_length", literal(ident(table)), literal(text.name));
+  const limit = callHelper("max_length", literal(tableName(table)), literal(text.name));
   return {
     when: code`${isList ? longestOf(value) : call(sql`length`, value)} > ${limit}`,
     column: text.name,

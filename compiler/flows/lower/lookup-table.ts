@@ -19,6 +19,7 @@ import {
   type Statement,
   subquery,
   table,
+  tableName,
 } from "../../sql/index.js";
 import { type Column, indexColumns, rowAlias, type StagedColumn, type Target } from "../ir/index.js";
 import { enumOf } from "../resolve/index.js";
@@ -176,7 +177,9 @@ export function trialStep(tables: Tables, target: Target): FlowStep {
     name: `trial table of ${name}`,
     note: "A row that the target would refuse rejects its record here.",
     statements: [
-      command(sql`CREATE TEMP TABLE ${ident(trial)} (LIKE ${ident(name)} INCLUDING CONSTRAINTS) ON COMMIT DROP`),
+      command(
+        sql`CREATE TEMP TABLE ${ident(trial)} (LIKE ${tableName(target.sqlName)} INCLUDING CONSTRAINTS) ON COMMIT DROP`,
+      ),
       select({ columns: [callHelper("keep_columns", literal(ident(trial)), kept)] }),
       ...[key, ...indexes, ...unique].map(
         (names): Statement => ({ kind: "create index", table: trial, columns: names.map(({ value }) => value) }),
@@ -221,7 +224,7 @@ export function holdStep(tables: Tables, target: Target): FlowStep {
 export function earlyStep(tables: Tables, target: Target): FlowStep {
   const { table: name } = target.config;
   const key = namesOf(target.key);
-  const isStored = probeKey(name, target, sought(qualified("candidate", key), target.key));
+  const isStored = probeKey(target.sqlName, target, sought(qualified("candidate", key), target.key));
   const claimed = insert({
     table: earlyTable(tables, target),
     rows: select({

@@ -2,7 +2,7 @@
 // back when it changes. Each join leaves a link from that origin to what the record sought.
 import type { Typed } from "../../core/typed/index.js";
 import { isText, postgresType } from "../../core/types/index.js";
-import { call, code, type Code, column, type Sql, sql } from "../../sql/index.js";
+import { call, code, type Code, column, digestedName, type Sql, sql } from "../../sql/index.js";
 import {
   type Column,
   fieldNamed,
@@ -42,14 +42,22 @@ export function originOf({ followed, schema, staging }: Input, alias: string = r
   }));
 }
 
-/** The columns that a target gains until cutover. It needs none if its own copy the whole of the source's key. */
+/**
+ * The columns that a target gains until cutover. It needs none if its own copy the whole of the source's key. In a shared
+ * table each flow has its own, which are null in the others' rows, and one that is reloaded has a mere mark.
+ */
 export function addedOrigin(flow: Flow, target: Target): readonly OriginPart[] {
-  return target.config.distinct || copiedOrigin(flow, target) ? [] : originOf(flow.driver);
+  if (target.config.distinct || copiedOrigin(flow, target)) return [];
+  if (!target.config.shared || !flow.follows) return originOf(flow.driver);
+  const mark = { name: "_ferry_origin_mark", postgresType: sql`boolean`, value: sql`true` };
+  const { name } = flow.config;
+  const parts = flow.driver.followed ? originOf(flow.driver) : [mark];
+  return parts.map((part) => ({ ...part, name: digestedName(`${part.name}_${name}`, name) }));
 }
 
 /** The target's own columns that hold the driver's key unchanged, in that key's order. */
 export function copiedOrigin({ driver }: Flow, target: Target): readonly Column[] | undefined {
-  if (driver.staging.shape !== "rows") return undefined;
+  if (driver.staging.shape !== "rows" || target.config.shared) return undefined;
   const copies = driver.schema.key.flatMap((name) => {
     const field = fieldNamed(driver.staging.type, name);
     // The key's columns come first, since they have an index already.
@@ -73,6 +81,14 @@ const WITHOUT_HASH = /^(money|bit|varbit|tsvector|tsquery)\b/;
 export function soughtDigest({ keys }: Join, side: "own" | "other"): Code {
   const values = keys.map((key) => hashable(key[side], [key.own, key.other]));
   return call(sql`hash_record_extended`, call(sql`ROW`, ...values), sql`0`);
+}
+
+/** The same for a value that refers to a table, and for that table's key. An existing one may ignore case and padding. */
+export function keyDigest(value: Code, { key: [key] }: Pick<Target, "key">): Code {
+  const kind = key?.type.kind ?? "utf8";
+  const isHashable = ["int", "float", "bool", "date", "timestamp", "uuid", "binary"].includes(kind);
+  const hashed = kind === "decimal" ? code`${value}::numeric` : isHashable ? value : code`lower(rtrim(${value}::text))`;
+  return call(sql`hash_record_extended`, call(sql`ROW`, hashed), sql`0`);
 }
 
 /** The value in a form that hashes alike for both of a pair, wherever they compare equal. */

@@ -18,7 +18,7 @@ import {
   subquery,
   table,
 } from "../../sql/index.js";
-import { type Mapping, type Nest, type Predicate, rowAlias, type Rows } from "../ir/index.js";
+import { type Nest, type Predicate, rowAlias, type Rows } from "../ir/index.js";
 import { equal, exists, namesOf, operandOf, qualified, sortKey, textOrNull } from "./expressions.js";
 import type { FlowStep } from "./flow-files.js";
 import { checksOf, rejectFailing, rowCheck } from "./rejections.js";
@@ -26,8 +26,8 @@ import { partsOf, positionOf, type TablePart } from "./row-table.js";
 import { FILTERED } from "./shared-steps.js";
 import type { Tables } from "./tables.js";
 
-/** Brings a target's or nest's table to exactly the rows that it maps. Those above it have been through this. */
-export function rowSteps(tables: Tables, { rows, where }: Mapping): readonly FlowStep[] {
+/** Fills a target's or nest's table with its rows before any filter of its own. Those above it are filtered. */
+export function rowSteps(tables: Tables, rows: Rows): readonly FlowStep[] {
   const checks = "checks" in rows.origin ? rows.origin.checks.map((failure) => rowCheck(lowerFailure(failure))) : [];
   const about = { note: rows.place.path, target: rows.table };
   return [
@@ -38,7 +38,6 @@ export function rowSteps(tables: Tables, { rows, where }: Mapping): readonly Flo
       statements: rejectFailing(tables, rows.above, rows.table, checks),
     },
     { file: "load", name: `rows of ${rows.name}`, ...about, statements: fill(tables, rows) },
-    ...where.flatMap((predicate) => filterSteps(tables, rows, predicate)),
   ];
 }
 

@@ -19,6 +19,7 @@ export const REJECTED = "_ferry_rejected";
 export const FILTERED = "_ferry_filtered";
 export const WRITTEN = "_ferry_written";
 export const CONTESTED = "_ferry_contested";
+export const TALLIED = "_ferry_tallied";
 
 export const KEY_IS_TAKEN = "another record has this key";
 
@@ -30,6 +31,8 @@ export interface SharedSteps {
   readonly reportFiltered: Step;
   /** For flows in which a record may claim several keys. Absent if there is no such flow. */
   readonly contest?: { readonly stage: Step; readonly settle: Step };
+  /** For flows that tally anything. The file gains these steps when they are first asked for. */
+  tallies(): { readonly stage: Step; readonly report: Step };
 }
 
 const SETTINGS = [
@@ -84,6 +87,15 @@ const FILTER_COUNTS = select({
   groupBy: [sql`target`, sql`predicate`],
 });
 
+const TALLIES = temporaryTable(TALLIED, { _record: INTEGER, kind: TEXT, target: TEXT, subject: TEXT, count: COUNT });
+
+const TALLY_COUNTS = select({
+  columns: [sql`kind`, sql`target`, sql`subject`, { name: "count", value: sql`sum(count)` }],
+  from: table(TALLIED, "tallied"),
+  where: [code`NOT ${exists(table(REJECTED), sql`_record = tallied._record`)}`],
+  groupBy: [sql`kind`, sql`target`, sql`subject`],
+});
+
 export function sharedSteps(withContest: boolean): SharedSteps {
   const file = new SqlFile("shared.sql", "the flows", "The steps that are the same for every flow.", "the flows");
   const add = (name: string, note: string, statements: readonly Statement[]): Step =>
@@ -94,8 +106,14 @@ export function sharedSteps(withContest: boolean): SharedSteps {
       command(render(templates["settle-keys"], { reason: literal(KEY_IS_TAKEN) })),
     ]),
   });
+  let tallies: ReturnType<SharedSteps["tallies"]> | undefined;
   return {
     file,
+    tallies: () =>
+      (tallies ??= {
+        stage: add("tallies", "Joins that matched or missed, and what was nulled, dropped or let go.", [TALLIES]),
+        report: add("report tallies", "A rejected record adds nothing to these counts.", [TALLY_COUNTS]),
+      }),
     stage: [
       add(
         "settings",

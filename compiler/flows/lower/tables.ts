@@ -1,3 +1,5 @@
+import { failures } from "../../core/typed/index.js";
+import { postgresType } from "../../core/types/index.js";
 import {
   type Code,
   columnsIn,
@@ -9,8 +11,9 @@ import {
   sql,
   statementCode,
 } from "../../sql/index.js";
-import { layoutOf } from "../analyse/index.js";
+import { expressionsOf, layoutOf, type WorkedOut, workedOutIn } from "../analyse/index.js";
 import {
+  type Column,
   type Flow,
   type Join,
   type Mapping,
@@ -41,11 +44,26 @@ export function withNests(mapping: Mapping): readonly Mapping[] {
   return [mapping, ...nestsOf(mapping).flatMap(withNests)];
 }
 
+function losesRows(mapping: Mapping | undefined): boolean {
+  const drops = ({ reference }: Column): boolean =>
+    reference?.onMissing === "drop_row" && reference.missing !== undefined;
+  return mapping !== undefined && (mapping.where.length > 0 || mapping.columns.some(drops));
+}
+
 /** A table that a query may join by position, and what expressions call it. */
 interface Reachable {
   readonly kind: "inner" | "left";
   readonly table: RowTable;
   readonly alias: string;
+}
+
+/** What a flow's steps need to know of the rest of the project. */
+export interface Project {
+  readonly migration: string;
+  /** Names tables and indexes that share the sink's schema with other flows'. */
+  readonly permanent: Namer;
+  /** The target, on the flow's sink, that a column refers to. */
+  readonly referenced: (table: string) => Pick<Target, "sqlName" | "key">;
 }
 
 /** Decides which table holds the rows of each target and nest, and how a statement reaches the rest from there. */
@@ -59,19 +77,23 @@ export class Tables {
   readonly own = new Map<Rows, RowTable>();
   /** The arrays that nests build. */
   readonly arrays = new Map<Nest, RowTable>();
+  /** The values that steps work out for expressions, by the alias that those read them under. */
+  readonly workedOut = new Map<string, { readonly rows: string; readonly table: RowTable }>();
+  readonly permanent: Project["permanent"];
+  readonly referenced: Project["referenced"];
+  readonly #migration: string;
   readonly #rows = new Map<Rows, RowTable>();
   readonly #mappings: ReadonlyMap<Rows, Mapping>;
   readonly #temporary = namer();
 
-  /** `permanent` names tables and indexes that share the sink's schema with other flows'. */
   constructor(
     readonly flow: Flow,
-    readonly permanent: Namer,
-    private readonly migration: string,
+    { migration, permanent, referenced }: Project,
   ) {
+    [this.#migration, this.permanent, this.referenced] = [migration, permanent, referenced];
     this.record = this.#stage(flow.driver.staging, flow.driver.alias, 0);
     for (const one of flow.joins) {
-      const depth = one.config.cardinality === "many" ? 1 : 0;
+      const depth = one.config.cardinality === "many" ? 1 : (one.rows?.path.length ?? 0);
       const groups = splitColumns(layoutOf(flow).columns(one.input.staging));
       const [first = [], ...overflow] = groups;
       const matched = overflow.length > 0 ? [[...first, JOINED_RECORD], ...overflow] : groups;
@@ -79,6 +101,39 @@ export class Tables {
     }
     this.#mappings = new Map(flow.targets.flatMap(withNests).map((mapping) => [mapping.rows, mapping]));
     for (const mapping of this.#mappings.values()) this.#place(mapping);
+    for (const each of workedOutIn(expressionsOf(flow).map(({ value }) => value))) this.#placeWorkedOut(each);
+  }
+
+  /** Undefined for the record, whose name is empty. */
+  rowsNamed(name: string): Rows | undefined {
+    return [...this.#mappings.keys()].find((rows) => rows.name === name);
+  }
+
+  /** All rows that a `many` join matched, for a total over them. */
+  rowsOfJoin(join: Join): Rows {
+    const { alias, staging } = join.input;
+    const rows: Rows = {
+      name: alias,
+      table: "",
+      place: join.config,
+      origin: { kind: "joined", join },
+      staging,
+      path: [alias],
+      reads: [],
+    };
+    this.#rows.set(rows, this.matched.get(join) ?? this.record);
+    return rows;
+  }
+
+  workedOutTable(alias: string): RowTable {
+    const found = this.workedOut.get(alias);
+    if (!found) throw new Error(`nothing is worked out as ${alias}`);
+    return found.table;
+  }
+
+  /** The temporary function that gives a column's default in place of null. */
+  orDefault({ name, place }: Column): string {
+    return this.#temporary(`${name}_or_default`, `default ${place.path}`);
   }
 
   of(rows: Rows | undefined): RowTable {
@@ -100,9 +155,9 @@ export class Tables {
     }
   }
 
-  /** Whether a `where:` of theirs, or of a target above them, takes rows away. */
+  /** Whether they, or those of a target above them, lose rows to a `where:` or a `drop_row`. */
   isFiltered(rows: Rows | undefined): boolean {
-    return rows !== undefined && (Boolean(this.#mappings.get(rows)?.where.length) || this.isFiltered(rows.above));
+    return rows !== undefined && (losesRows(this.#mappings.get(rows)) || this.isFiltered(rows.above));
   }
 
   /** Where the executor copies a joined entity. A mirror is filled from there. */
@@ -115,6 +170,11 @@ export class Tables {
   /** What each record of a followed driver sought in a join. */
   links({ input }: Join): string {
     return this.workTable(`links_${input.alias}`);
+  }
+
+  /** The keys that each record of a followed driver refers to by a column. */
+  referenceLinks(target: Target, { name }: Column): string {
+    return this.workTable(`refers_${name}`, target);
   }
 
   /** Where a batch lists the changed records of the entity that is joined under this alias. */
@@ -131,16 +191,16 @@ export class Tables {
 
   /** Where the candidates of a lookup table are tried. */
   trial({ config }: Target): string {
-    return this.#temporary(`_ferry_trial_${config.table}`, `trial ${config.path}`);
+    return this.#temporary(`_ferry_trial_${config.name}`, `trial ${config.path}`);
   }
 
   /** A logged table that lives as long as the run. It is named for a target, and its digest keeps it to one migration. */
   workTable(purpose: string, target: Target | undefined = this.flow.targets[0]): string {
-    const meaning = JSON.stringify([this.migration, target?.config.path, purpose]);
-    return this.permanent(digestedName(`_ferry_${purpose}_${target?.config.table}`, meaning), meaning);
+    const meaning = JSON.stringify([this.#migration, target?.config.path, purpose]);
+    return this.permanent(digestedName(`_ferry_${purpose}_${target?.config.name}`, meaning), meaning);
   }
 
-  /** A query over these rows, joined to what it reads and does not join itself: rows above, `one` joins and nests. */
+  /** A query over these rows, joined to what it reads and does not join itself: rows above, and values beside them. */
   select(rows: Rows | undefined, parts: Omit<Select, "kind" | "from">): Select {
     const own = this.of(rows);
     const reachable = this.#reachableFrom(rows);
@@ -173,8 +233,12 @@ export class Tables {
       const table = this.of(upwards.find((at) => at.path.length === depth));
       reachable.push({ kind: "inner", table, alias: rowAlias(depth) });
     }
-    for (const [{ config, alias }, table] of this.matched) {
-      if (config.cardinality === "one") reachable.push({ kind: "left", table, alias });
+    for (const [{ config, alias, rows: joined }, table] of this.matched) {
+      if (config.cardinality === "one" && (!joined || upwards.includes(joined)))
+        reachable.push({ kind: "left", table, alias });
+    }
+    for (const [alias, { rows: name, table }] of this.workedOut) {
+      if (name === "" || upwards.some((at) => at.name === name)) reachable.push({ kind: "left", table, alias });
     }
     for (const [{ rows: nested, alias }, table] of this.arrays) {
       if (nested.above && upwards.includes(nested.above)) reachable.push({ kind: "left", table, alias });
@@ -197,13 +261,15 @@ export class Tables {
   }
 
   #place(mapping: Mapping): void {
-    const { rows, where } = mapping;
+    const { rows } = mapping;
     const depth = rows.path.length;
     const source = this.source(rows);
     const readers = [...this.#mappings.keys()].filter(
       (other) => other.origin.kind !== "same" && other.staging === rows.staging,
     );
-    const disturbsOthers = rows.origin.kind === "same" ? where.length > 0 : this.isFiltered(rows) && readers.length > 1;
+    // All that a join matched is counted, and may be totalled.
+    const isReadByOthers = readers.length > 1 || rows.origin.kind === "joined";
+    const disturbsOthers = rows.origin.kind === "same" ? losesRows(mapping) : this.isFiltered(rows) && isReadByOthers;
     const shared = source?.depth === depth && !disturbsOthers ? source : undefined;
     const groups = source ? partsOf(source).map(({ columns }) => columns) : [layoutOf(this.flow).columns(rows.staging)];
     const table = shared ?? this.#table(`rows_${rows.name.replaceAll(".", "_")}`, rows.place.path, depth, groups);
@@ -217,6 +283,13 @@ export class Tables {
         ]),
       );
     }
+  }
+
+  #placeWorkedOut({ kind, alias, rows, type, input }: WorkedOut): void {
+    const problem = kind === "list" && failures(input).length > 0 ? [{ name: "problem", postgresType: sql`text` }] : [];
+    const columns = [{ name: "value", postgresType: postgresType(type) }, ...problem];
+    const table = this.#table(alias, `worked out ${alias}`, this.of(this.rowsNamed(rows)).depth, [columns]);
+    this.workedOut.set(alias, { rows, table });
   }
 
   #table(name: string, meaning: string, depth: number, groups: ColumnGroups): RowTable {

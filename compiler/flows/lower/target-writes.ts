@@ -5,14 +5,14 @@ import { WRITTEN } from "./shared-steps.js";
 
 /** Inserts every column of a target. If it `replaces`, a row takes the place of the stored one that has its key. */
 export function insertIntoTarget(
-  { config, columns, key }: Target,
+  { sqlName, columns, key }: Target,
   rows: Query,
   replaces: boolean,
   origin: readonly StagedColumn[] = [],
 ): Insert {
   const updated = columns.filter((column) => !key.includes(column) || mayBeSpeltOtherwise(column));
   return insert({
-    table: config.table,
+    table: sqlName,
     columns: namesOf([...columns, ...origin]),
     overriding: true,
     rows,

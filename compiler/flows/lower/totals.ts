@@ -68,8 +68,9 @@ export function totalsStep(tables: Tables): FlowStep {
 
 function totalOf(tables: Tables, aggregate: Aggregate): Select {
   const { name, fn, type, of } = aggregate;
-  if (aggregate.table !== undefined) {
-    return select({ columns: [applied(aggregate, of && operandOf(of))], from: table(aggregate.table, "stored") });
+  const target = tables.flow.targets.find(({ config }) => config.table === aggregate.table);
+  if (target) {
+    return select({ columns: [applied(aggregate, of && operandOf(of))], from: table(target.sqlName, "stored") });
   }
   const part = sql`value::${postgresType(type)}`;
   return select({

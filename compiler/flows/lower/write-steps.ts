@@ -1,5 +1,5 @@
 import { lowerValue } from "../../core/lower/index.js";
-import { insert, select, type Select, sql, type Statement, subquery, table } from "../../sql/index.js";
+import { call, ident, insert, select, type Select, sql, type Statement, subquery, table } from "../../sql/index.js";
 import type { Target } from "../ir/index.js";
 import { amongKeys, codeOf, namesOf, qualified, sought } from "./expressions.js";
 import type { FlowStep } from "./flow-files.js";
@@ -29,10 +29,13 @@ function belongsToParent({ parentKey, key }: Target): boolean {
 
 function insertSteps(tables: Tables, target: Target, replaces: boolean): readonly FlowStep[] {
   const { table: name, path } = target.config;
-  const columns = target.columns.map((column) => ({
-    name: column.name,
-    value: lowerValue(column.value).accepted?.code ?? codeOf(column.stored),
-  }));
+  const columns = target.columns.map((column) => {
+    const value = lowerValue(column.value).accepted?.code ?? codeOf(column.stored);
+    return {
+      name: column.name,
+      value: column.takesDefault ? call(sql`pg_temp.${ident(tables.orDefault(column))}`, value) : value,
+    };
+  });
   const origin = addedOrigin(tables.flow, target);
   const rows = tables.select(target.rows, { columns: [...columns, ...origin], layout: "listed" });
   const count = replaces
@@ -51,7 +54,7 @@ function insertSteps(tables: Tables, target: Target, replaces: boolean): readonl
 }
 
 function countUpserts(tables: Tables, target: Target): Statement {
-  const probe = subquery(probeKey(target.config.table, target), "probe", ["found"]);
+  const probe = subquery(probeKey(target.sqlName, target), "probe", ["found"]);
   return countWritten(
     target,
     { inserted: sql`count(*) - count(found)`, updated: sql`count(found)` },
@@ -77,13 +80,16 @@ function replaceChildren(tables: Tables): readonly FlowStep[] {
       .filter((child) => child.parent === parent && child.parentKey)
       .flatMap((child) => {
         const { table: name, path } = child.config;
-        const where = amongKeys(name, namesOf(child.parentKey ?? []), keys);
+        const where = amongKeys(child.sqlName, namesOf(child.parentKey ?? []), keys);
         const childKey = sought(qualified("stored", namesOf(child.key)), child.key);
-        const childKeys = select({ columns: childKey, from: table(name, "stored"), where });
+        const childKeys = select({ columns: childKey, from: table(child.sqlName, "stored"), where });
         const remove: Statement = {
           ...countWritten(child, { deleted: sql`count(*)` }, { from: table("deleted") }),
           with: [
-            { name: "deleted", statement: { kind: "delete", table: name, alias: "stored", where, returning: sql`1` } },
+            {
+              name: "deleted",
+              statement: { kind: "delete", table: child.sqlName, alias: "stored", where, returning: sql`1` },
+            },
           ],
         };
         return [

@@ -94,7 +94,7 @@ function aggregateOf(totals: Totals, call: CallExpr): Checked<Aggregate> {
 type Totalled = Pick<Aggregate, "of" | "table">;
 
 function inSource(context: Context, argument: Expr): Checked<Totalled> {
-  const { value, diagnostics } = checkExpression(argument, rowScope(context));
+  const { value, diagnostics } = checkExpression(argument, rowScope({ ...context, isAggregated: true }));
   return { value: value && { of: value }, diagnostics };
 }
 
@@ -104,15 +104,15 @@ function inTarget({ targets, incomplete }: Totals, argument: Expr, fn: Aggregate
     return refuse("F0110", argument, "expected a table or `table.column`", help);
   }
   const [first = "", second] = argument.steps.map(String);
-  const named = targets.find(({ config }) => config.table === first);
-  if (named && second === undefined && fn === "count") return { value: { table: first }, diagnostics: [] };
+  const named = targets.find(({ config }) => config.name === first);
+  if (named && second === undefined && fn === "count") return { value: { table: named.config.table }, diagnostics: [] };
   const target = second === undefined && targets.length === 1 ? targets[0] : named;
   const wanted = second ?? first;
   const column = target?.columns.find(({ name }) => name === wanted);
   if (target && column) return { value: { table: target.config.table, of: storedValue(column) }, diagnostics: [] };
   if (incomplete) return { diagnostics: [] };
   if (!target) {
-    const tables = targets.map(({ config }) => config.table);
+    const tables = targets.map(({ config }) => config.name);
     return refuse("F0110", argument, `this flow has no target \`${first}\``, suggest(first, tables));
   }
   const names = target.columns.map(({ name }) => name);

@@ -11,6 +11,7 @@ import { type Column, fieldNamed, type Input, soleName, stagedType } from "../ir
 import { take } from "./context.js";
 import { identityOf } from "./key-proof.js";
 import { lineageOf } from "./lineage.js";
+import { withOnMissing } from "./on-missing.js";
 import { type FieldAccess, stagedColumn } from "./read-field.js";
 import { checkIn, locate, type Surroundings } from "./row-scope.js";
 
@@ -32,16 +33,26 @@ export function resolveColumn(
   if (!value) return { diagnostics };
 
   const field = locate(around, expr).value;
-  const ofParent = config.allowLossy ? undefined : soleName(expr, "parent");
+  // Two texts may be exactly one number, as '7' and '07' are.
+  const mayMerge = config.allowLossy || (config.exact && ["utf8", "json"].includes(computed.type.kind));
+  const ofParent = mayMerge ? undefined : soleName(expr, "parent");
   const inherited = ofParent === undefined ? undefined : around.parent?.columns.get(ofParent);
   const copied = field && copiedColumn(around.driver, field);
   const unchanged = value === computed ? (copied ?? inheritedColumn(inherited)) : undefined;
-  const widened = value.type.kind === "int" && !config.allowLossy;
+  const widened = value.type.kind === "int" && !config.allowLossy && (!config.exact || computed.type.kind === "int");
   const storage = unchanged ?? computedColumn(value);
   // `type: utf8` is how a `varchar(45)` is widened.
   const widensText = config.type && storage.postgresType.startsWith("character varying");
   const storedAs = widensText ? postgresType(value.type) : storage.postgresType;
-  const nullable = !required && !config.identity && (config.nullable ?? !storage.notNull);
+  const becomesNull = [config.onMissing, config.onDelete].some((rule) => rule?.value === "set_null");
+  const takesDefault = config.ifNull !== undefined;
+  // Without a `default:` the table is the user's, and it alone says whether the column may be null.
+  const mayBeNull = (takesDefault && !config.default) || (config.nullable ?? (becomesNull || !storage.notNull));
+  const nullable = !required && !config.identity && mayBeNull;
+  if (config.ifNull && (required || config.identity)) {
+    const message = "a key or an identity comes from the record, so that it is the same in every run";
+    diagnostics.push(error("F0112", config.ifNull, message, "leave `if_null` out; `id_of` and `$key` make keys"));
+  }
   if (field && !config.type) diagnostics.push(...mixedKinds(config, field));
   if (config.identity && (value.type.kind !== "int" || storedAs.startsWith("numeric"))) {
     const message = `an identity column is an integer, and this is ${formatType(value.type)}`;
@@ -55,25 +66,26 @@ export function resolveColumn(
     type: value.type,
     postgresType: storedAs,
     stored: storage.stored,
-    copies: unchanged || widened ? copied?.copies : undefined,
-    value: nullable || !value.nullable ? value : notNullable(value, required),
+    copies: (unchanged || widened) && !takesDefault ? copied?.copies : undefined,
+    value: nullable || takesDefault || !value.nullable ? value : notNullable(value, required),
     nullable,
     reads: lineageOf([value]),
     untyped: !config.type && (unseen || computed.type.kind === "null"),
     // Two texts may be one value of a native type, as '::1' and '0::1' are.
-    identity: config.allowLossy || value.type.kind === "native" ? undefined : identityOf(expr, around),
+    identity: mayMerge || value.type.kind === "native" ? undefined : identityOf(expr, around),
     inherits: inherited?.name,
     default: config.default && take(diagnostics, defaultOf(config.default, value.type, storedAs)),
+    takesDefault,
   };
-  return { value: column, diagnostics };
+  return { value: take(diagnostics, withOnMissing(around, column)), diagnostics };
 }
 
 // What is `json` only for being `unseen` fits any type, and leaving `json` never rounds.
 function converted(config: ExpressionColumnConfig, from: Typed, unseen: boolean): Checked {
-  const { expr, type, allowLossy } = config;
+  const { expr, type, allowLossy, exact } = config;
   const to: DataType = type?.value ?? (from.type.kind === "null" ? { kind: "json" } : from.type);
   if (formatType(to) === formatType(from.type)) return { value: from, diagnostics: [] };
-  return checkedAt(type ?? config, convertValue(from, to, expr.text, allowLossy || unseen));
+  return checkedAt(type ?? config, convertValue(from, to, expr.text, exact ? "exactly" : allowLossy || unseen));
 }
 
 function copiedColumn(driver: Input, access: FieldAccess): Storage | undefined {

@@ -1,16 +1,21 @@
-import type { ColumnConfig, FlowConfig, JoinConfig, NestColumnConfig } from "../../config/index.js";
+import type { ColumnConfig, FlowConfig, JoinConfig, NamedExpression, NestColumnConfig } from "../../config/index.js";
 import type { Checked } from "../../core/check/index.js";
-import { namer } from "../../sql/index.js";
+import { type Namer, namer } from "../../sql/index.js";
 import type { Diagnostic } from "../../syntax/diagnostics/index.js";
 import { type Input, isOwnAlias, type Join } from "../ir/index.js";
 
 /** What every pass over a flow can see. */
 export interface Context {
   readonly driver: Input;
-  /** While a join is resolved, those before it. */
+  /** The flow's, and those of the target at hand and its parents. While a join is resolved, those before it. */
   readonly joins: readonly Join[];
   /** What each join's rows and each nest's arrays are called in SQL. */
   readonly aliases: ReadonlyMap<JoinConfig | NestColumnConfig, string>;
+  /** Hands out more such aliases. */
+  readonly name: Namer;
+  readonly lets: readonly NamedExpression[];
+  /** Whether this table is complete only after the flow has loaded. */
+  readonly isSettledLate: (table: string) => boolean;
 }
 
 /** What a pass gives if it has a result even after an error. */
@@ -24,7 +29,7 @@ export function take<Result extends Checked<unknown>>(diagnostics: Diagnostic[],
   return result.value;
 }
 
-export function aliasesOf({ joins, targets }: FlowConfig): Context["aliases"] {
+export function aliasesOf({ joins, targets }: FlowConfig): Pick<Context, "aliases" | "name"> {
   const name = namer();
   const aliases = new Map<JoinConfig | NestColumnConfig, string>();
   for (const join of joins) {
@@ -38,7 +43,7 @@ export function aliasesOf({ joins, targets }: FlowConfig): Context["aliases"] {
     }
   };
   for (const { columns } of targets) nameNests(columns);
-  return aliases;
+  return { aliases, name };
 }
 
 export function aliasOf({ aliases }: Context, config: JoinConfig | NestColumnConfig): string {

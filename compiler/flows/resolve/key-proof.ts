@@ -1,6 +1,7 @@
 import type { Condition, DataType } from "../../../runtime/plan/index.js";
 import type { Expr } from "../../syntax/grammar/index.js";
 import { type Column, fieldNamed, type Identity, type Input, type Rows, soleName, type Target } from "../ir/index.js";
+import { contextOfLet } from "./named-values.js";
 import { locate, type Surroundings } from "./row-scope.js";
 
 // Types in which values that the source tells apart stay apart. `json` does not: the double and the decimal 0.1 meet.
@@ -11,6 +12,7 @@ const ONE_TO_ONE: Readonly<Record<string, readonly DataType["kind"][]>> = {
   string: ["int", "utf8", "uuid"],
   int: ["int"],
   uuid_of: ["int", "utf8", "uuid"],
+  id_of: ["int", "utf8", "uuid"],
 };
 
 /** What an expression provably keeps apart. */
@@ -21,7 +23,7 @@ export function identityOf(
 ): Identity | undefined {
   if (expr.kind === "call") {
     const [argument, ...others] =
-      expr.name === "uuid_of" && expr.args[0]?.kind === "string" ? expr.args.slice(1) : expr.args;
+      ["uuid_of", "id_of"].includes(expr.name) && expr.args[0]?.kind === "string" ? expr.args.slice(1) : expr.args;
     const accepted = Object.hasOwn(ONE_TO_ONE, expr.name) ? ONE_TO_ONE[expr.name] : undefined;
     return accepted && argument?.kind === "path" && others.length === 0
       ? identityOf(argument, around, accepted)
@@ -35,6 +37,9 @@ export function identityOf(
     const column = name === undefined ? undefined : around.parent?.columns.get(name);
     return column && kinds.includes(column.type.kind) ? { kind: "parent", column: column.name } : undefined;
   }
+  const nth = expr.steps.length === 0 ? around.lets.findIndex(({ name }) => name === expr.sigil) : -1;
+  const named = around.lets[nth];
+  if (named) return identityOf(named.expr, contextOfLet(around, nth), kinds);
   const access = locate(around, expr).value;
   if (access?.staging !== around.driver.staging) return undefined;
   const field = access.steps.length === 1 ? fieldNamed(access.staging.type, access.steps[0]) : undefined;

@@ -1,6 +1,6 @@
 import type { NamedExpression } from "../../config/index.js";
 import { checkCondition, type Checked } from "../../core/check/index.js";
-import { fieldsRead } from "../../core/typed/index.js";
+import { fieldsRead, tries } from "../../core/typed/index.js";
 import type { Diagnostic } from "../../syntax/diagnostics/index.js";
 import type { Expr } from "../../syntax/grammar/index.js";
 import type { Predicate } from "../ir/index.js";
@@ -39,7 +39,9 @@ export function orderFilters(context: Context, where: readonly NamedExpression[]
   for (const { name, expr } of where) {
     const whole = resolvePredicate(context, { name, expr }).value;
     if (!whole) continue;
-    for (const part of whole.joinsNeeded > joinsMade() ? conjunctsOf(expr) : []) {
+    // What a `try` lets go would be counted for the part and again for the whole.
+    const mayBeSplit = whole.joinsNeeded > joinsMade() && tries(whole.value).length === 0;
+    for (const part of mayBeSplit ? conjunctsOf(expr) : []) {
       const early = resolvePredicate(context, { name, expr: part }).value;
       if (!early || early.joinsNeeded === whole.joinsNeeded) break;
       add({ ...whole, value: early.value, joinsNeeded: early.joinsNeeded });

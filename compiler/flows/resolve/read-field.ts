@@ -89,20 +89,23 @@ function unknownInDocument({ staging, steps }: FieldAccess, at: Place): Diagnost
   return unknownField(sourcePath(staging, steps.slice(0, typedSteps)), type, unknown, at, adviceOnNewField(staging));
 }
 
-function readDocument(access: FieldAccess, at: Place): Checked {
+function readDocument(access: FieldAccess, at: PathExpr): Checked {
   const unknown = unknownInDocument(access, at);
   if (unknown) return { diagnostics: [unknown] };
   const { staging, alias, steps } = access;
   const { type } = lockedAt(staging.type, steps);
   const column = columnAt(steps);
   const reason = `${pathText(steps) || "$item"}: does not fit ${type.kind === "struct" ? "its struct" : formatType(type)}`;
+  const field = { ...fieldOf(access, column), columnWithoutNul: stagedName(`without_nul(${column})`) };
   const value: Typed = {
-    ...fieldRead(fieldOf(access, column), type.kind === "null" ? type : opened(type), true),
+    ...fieldRead(field, type.kind === "null" ? type : opened(type), true),
     fromBson: type.kind === "binary",
     secondDigits: type.kind === "timestamp" ? BSON_SECOND_DIGITS : undefined,
     alsoFails: [{ kind: "unfit", alias, column, reason }],
   };
-  return { value, diagnostics: [] };
+  // The executor gathers a list for each `[*]`, and the language joins them into one.
+  const each = steps.filter((step) => typeof step === "object");
+  return navigate(value, each.length > 1 ? each : [], at);
 }
 
 function readRow(access: FieldAccess, at: PathExpr): Checked {

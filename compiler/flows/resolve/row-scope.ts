@@ -2,11 +2,13 @@ import { type Checked, navigate, type Scope } from "../../core/check/index.js";
 import { type Failure, fieldRead, operation, type Typed, unchecked } from "../../core/typed/index.js";
 import { formatType, INT32, INT64, JSON_TYPE } from "../../core/types/index.js";
 import { error, suggest } from "../../syntax/diagnostics/index.js";
-import type { Expr, PathExpr } from "../../syntax/grammar/index.js";
-import { type Column, fieldNamed, indexColumns, rowAlias, type Rows } from "../ir/index.js";
+import { type Expr, type PathExpr, SIGILS } from "../../syntax/grammar/index.js";
+import { type Column, fieldNamed, indexColumns, type Join, rowAlias, type Rows } from "../ir/index.js";
 import type { Context } from "./context.js";
+import { readLet } from "./named-values.js";
 import { type FieldAccess, readField, readKind } from "./read-field.js";
 import { rowKey } from "./row-key.js";
+import { checkFlowCall } from "./worked-out.js";
 
 /** What an expression can see. Without `rows` it is the record. */
 export interface Surroundings extends Context {
@@ -17,6 +19,8 @@ export interface Surroundings extends Context {
     readonly columns: ReadonlyMap<string, Column | undefined>;
     readonly checked: boolean;
   };
+  /** The expression is one that is totalled. */
+  readonly isAggregated?: boolean;
 }
 
 /** What stands for a field in which the lock has seen only null. It is staged as `json`, and may hold anything by now. */
@@ -34,8 +38,11 @@ function unseenAsNull(field: Typed, path: PathExpr): Typed {
 
 /** The names that an expression can use in these surroundings. */
 export function rowScope(around: Surroundings, unseen: Unseen = unseenAsNull): Scope {
+  const scopeOf = (other: Surroundings): Scope => rowScope(other, unseen);
   return {
+    call: (call) => checkFlowCall(around, call, scopeOf),
     read(path) {
+      if (path.sigil !== undefined && !SIGILS.includes(`$${path.sigil}`)) return readLet(around, path, scopeOf);
       if (path.sigil === "parent") return parentColumn(around, path);
       if (path.sigil === "index") return rowIndex(around, path);
       if (path.sigil === "key") return rowKey(around.driver, around.rows?.path ?? [], path);
@@ -83,8 +90,26 @@ export function locate(around: Surroundings, path: Expr): Checked<FieldAccess> {
   }
   if (!rows?.path.length) return inRecord(around, path);
   const [first, ...rest] = path.steps;
+  const outside = path.sigil === undefined && first !== joined?.input.alias && outsideElement(around, rows, path);
+  if (outside) return found(outside);
   const qualified = first === joined?.input.alias && rest.length > 0 && !fieldNamed(rows.staging.type, first);
   return found({ staging: rows.staging, alias: rowAlias(rows.path.length), steps: qualified ? rest : path.steps });
+}
+
+/** What an alias leads to from an array's element. A field that the element is known to have hides the flow's aliases. */
+function outsideElement({ driver, joins }: Surroundings, rows: Rows, { steps }: PathExpr): FieldAccess | undefined {
+  const [first, ...rest] = steps;
+  const { type } = rows.staging;
+  const [isField, hasAnyField] = [fieldNamed(type, first) !== undefined, type.kind === "json" || type.kind === "null"];
+  const join = joins.find(({ config, input }) => config.cardinality === "one" && input.alias === first);
+  if (join)
+    return (rest.length > 0 ? join.rows || !isField : !isField && !hasAnyField) ? inJoin(join, rest) : undefined;
+  const isDriver = first === driver.alias && rest.length > 0 && !isField && !hasAnyField;
+  return isDriver ? { staging: driver.staging, alias: rowAlias(0), steps: rest } : undefined;
+}
+
+function inJoin({ input, alias }: Join, steps: FieldAccess["steps"]): FieldAccess {
+  return { staging: input.staging, alias, optional: true, steps };
 }
 
 // `alias.x` is a join's even where the driver has a field of that name, which `$record.alias.x` still reaches.
@@ -93,11 +118,9 @@ function inRecord({ driver, joins }: Surroundings, path: PathExpr): Checked<Fiel
   const isField = fieldNamed(driver.staging.type, first) !== undefined;
   const join = joins.find(({ input }) => input.alias === first);
   if (join && (rest.length > 0 || !isField)) {
-    if (join.config.cardinality === "one") {
-      return found({ staging: join.input.staging, alias: join.alias, optional: true, steps: rest });
-    }
+    if (join.config.cardinality === "one") return found(inJoin(join, rest));
     const { alias } = join.input;
-    const help = `use \`nest: ${alias}\` for an array column, or \`unnest: ${alias}\` for a table`;
+    const help = `use \`nest: ${alias}\` for an array column, \`unnest: ${alias}\` for a table, or a total such as \`count(${alias})\``;
     return refuse(path, `\`${alias}\` is a \`many\` join, so using it here would multiply the record`, help);
   }
   const qualified = first === driver.alias && !isField && rest.length > 0;
@@ -113,6 +136,10 @@ function parentColumn({ parent }: Surroundings, path: PathExpr): Checked {
   }
   const column = parent.columns.get(name);
   if (!column) return { diagnostics: [] };
+  if (column.takesDefault) {
+    const message = `\`${name}\` takes its default only as it is written, so it would still be null here`;
+    return refuse(path, message, "give the value with `coalesce` in place of `if_null`");
+  }
   if (column.nest && !parent.checked) {
     return refuse(path, `the nest \`${name}\` is built after filters and \`unnest:\``, "use its `many` alias");
   }

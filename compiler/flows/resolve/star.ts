@@ -33,7 +33,15 @@ export function expandStar({ driver }: Context, config: TargetConfig, rows: Rows
   const named = new Map(config.columns.map((column) => [column.name, column]));
   const copy = (name: string): ColumnConfig => {
     const place = { span: star.span, path: `${config.path}.columns.${name}` };
-    return { ...place, kind: "expression", name, expr: pathAt(place, [name]), allowLossy: false, identity: false };
+    return {
+      ...place,
+      kind: "expression",
+      name,
+      expr: pathAt(place, [name]),
+      allowLossy: false,
+      exact: false,
+      identity: false,
+    };
   };
   const copied = fields.filter((name) => !except.includes(name)).map((name) => named.get(name) ?? copy(name));
   const columns = [...new Set([...copied, ...config.columns])];

@@ -1,16 +1,17 @@
 import type { DataType } from "../../../runtime/plan/index.js";
-import type { FlowConfig, TargetConfig } from "../../config/index.js";
+import type { FlowConfig, JoinConfig, TargetConfig } from "../../config/index.js";
 import type { Checked } from "../../core/check/index.js";
 import { isNumber } from "../../core/types/index.js";
 import { fitsIdentifier, MAX_IDENTIFIER_BYTES } from "../../sql/index.js";
 import { type Diagnostic, error, suggest, warning } from "../../syntax/diagnostics/index.js";
-import { type Column, rowAlias, SYSTEM_COLUMNS, type Target } from "../ir/index.js";
+import { type Column, type Join, rowAlias, SYSTEM_COLUMNS, type Target } from "../ir/index.js";
 import { type Context, type Resolved, take } from "./context.js";
 import { ingestionColumns } from "./ingestion-columns.js";
 import { keyMayRepeatWhen } from "./key-proof.js";
 import { type Columns, present, resolveColumns } from "./mapping.js";
 import { resolvePredicates } from "./predicates.js";
 import { fieldValues } from "./read-field.js";
+import type { Surroundings } from "./row-scope.js";
 import { targetRows } from "./rows.js";
 import { expandStar } from "./star.js";
 
@@ -20,36 +21,52 @@ const MAX_COLUMNS = 1600;
 interface WithColumns {
   readonly target: Target;
   readonly columns: Columns;
+  /** The flow's, and those of this target and its parents. */
+  readonly joins: readonly Join[];
 }
 
-/** A flow's targets, parents first. One whose rows cannot be resolved is left out, with its descendants. */
-export function resolveTargets(context: Context, flow: FlowConfig): Resolved<readonly Target[]> {
+type JoinResolver = (around: Surroundings, config: JoinConfig) => Resolved<Join>;
+
+/** A flow's targets, parents first, and all its joins. One whose rows cannot be resolved is left out, with its descendants. */
+export function resolveTargets(
+  context: Context,
+  flow: FlowConfig,
+  joinOf: JoinResolver,
+): Resolved<{ readonly targets: readonly Target[]; readonly joins: readonly Join[] }> {
   const diagnostics: Diagnostic[] = [];
   const resolved = new Map<string, WithColumns>();
   for (const config of flow.targets) {
     if (config.parent && !resolved.has(config.parent.value)) continue;
-    const result = take(diagnostics, resolveTarget(context, flow, config, resolved));
+    const result = take(diagnostics, resolveTarget(context, flow, config, resolved, joinOf));
     if (!result) continue;
     resolved.set(config.table, result);
     diagnostics.push(...checkLinkToParent(flow, result));
   }
-  return { value: [...resolved.values()].map(({ target }) => target), diagnostics };
+  const all = [...resolved.values()];
+  const joins = [...new Set([...context.joins, ...all.flatMap((each) => each.joins)])];
+  return { value: { targets: all.map(({ target }) => target), joins }, diagnostics };
 }
 
 function resolveTarget(
-  context: Context,
+  ofFlow: Context,
   flow: FlowConfig,
   config: TargetConfig,
   earlier: ReadonlyMap<string, WithColumns>,
+  joinOf: JoinResolver,
 ): Checked<WithColumns> {
   const diagnostics: Diagnostic[] = [];
   const above = config.parent && earlier.get(config.parent.value);
   const parent = above?.target;
-  // `unnest:` and `where:` are evaluated before the parent's columns are checked.
+  let context: Context = { ...ofFlow, joins: above?.joins ?? ofFlow.joins };
+  // `unnest:`, `join:` and `where:` are evaluated before the parent's columns are checked.
   const early = above && { table: above.target.config.table, columns: above.columns, checked: false };
   const earlierRows = [...earlier.values()].map(({ target }) => target.rows);
   const rows = take(diagnostics, targetRows({ ...context, rows: parent?.rows, parent: early }, config, earlierRows));
   if (!rows) return { diagnostics };
+  for (const join of flow.joins.filter(({ target }) => target === config.table)) {
+    const resolved = take(diagnostics, joinOf({ ...context, rows, parent: early }, join));
+    context = { ...context, joins: [...context.joins, resolved] };
+  }
   const where = take(diagnostics, resolvePredicates({ ...context, rows, parent: early }, config.where));
   const around = { ...context, rows, parent: early && { ...early, checked: true } };
   const { star, checks, columns: configs } = take(diagnostics, expandStar(context, config, rows));
@@ -70,6 +87,8 @@ function resolveTarget(
   const hasOneParent = !config.distinct || (flow.mode === "upsert" && held.every((column) => key.includes(column)));
   const target: Target = {
     config,
+    sqlName:
+      config.relation || driver.only ? { name: config.table, ...config.relation, only: driver.only } : config.table,
     parent,
     rows,
     where,
@@ -78,10 +97,10 @@ function resolveTarget(
     checks,
     key,
     parentKey: held.length > 0 && held.length === parent?.key.length && hasOneParent ? held : undefined,
-    keyMayRepeatWhen: config.distinct ? undefined : keyMayRepeatWhen(driver, rows, key, parent),
+    keyMayRepeatWhen: config.distinct || config.shared ? undefined : keyMayRepeatWhen(driver, rows, key, parent),
     tieBreak: config.distinct ? fieldValues(driver.staging, rowAlias(0), driver.schema.key, config) : [],
   };
-  return { value: { target, columns }, diagnostics };
+  return { value: { target, columns, joins: context.joins }, diagnostics };
 }
 
 // Of two columns that hold the same one of the parent, the key's is the one that has an index.
@@ -110,7 +129,11 @@ function checkShape(config: TargetConfig, columns: Columns): readonly Diagnostic
     const help = columns.size === 0 ? "name a column" : "split it, or keep some fields together as `json`";
     diagnostics.push(error("F0112", config, message, help));
   }
-  for (const { name, place } of present(columns)) {
+  for (const { name, place, takesDefault } of present(columns)) {
+    if (takesDefault && config.distinct) {
+      const message = "the rows of a `distinct:` table are compared before they are written, so no default can count";
+      diagnostics.push(error("F0112", place, message, "give the value with `coalesce` in place of `if_null`"));
+    }
     const isOwn = SYSTEM_COLUMNS.has(name);
     if (!isOwn && name !== "" && fitsIdentifier(name)) continue;
     const why = isOwn

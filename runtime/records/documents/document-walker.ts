@@ -75,7 +75,7 @@ export class DocumentWalker {
       ...place(column),
       read: column.read,
       write: valueWriter(column.type),
-      withoutNul: "withoutNul" in column && column.withoutNul === true,
+      withoutNul: column.withoutNul ?? false,
     }));
     this.#locked = table.lockedFields ? new KnownFields(table.lockedFields) : parent?.locked;
     this.#arrays = table.arrays.map((array) => {

@@ -25,6 +25,7 @@ export interface FlowTotals {
 export function flowTotals(works: readonly WorkRecord[]): (flow: string) => FlowTotals {
   const byFlow = new Map<string, WorkRecord[]>(works.map(({ flow }) => [flow, []]));
   for (const work of works) byFlow.get(work.flow)?.push(work);
+  const settled = works.flatMap(({ result }) => result?.settled ?? []);
   return (flow) => {
     // In a fixed order, so that a report does not depend on which partition ended first.
     const own = (byFlow.get(flow) ?? []).toSorted(
@@ -39,7 +40,9 @@ export function flowTotals(works: readonly WorkRecord[]): (flow: string) => Flow
       finished: own.some(({ work, result }) => result && work === "finish"),
       partitions: { total: start?.ranges?.length ?? 0, done, failed: failures.length },
       estimatedRecords: start?.estimatedRecords,
-      counts: results.flatMap(({ counts }) => counts ?? []).reduce(addCounts, NO_COUNTS),
+      counts: [...results, ...settled.filter((each) => each.flow === flow)]
+        .flatMap(({ counts }) => counts ?? [])
+        .reduce(addCounts, NO_COUNTS),
       rejections: mergeGroups(results.flatMap(({ rejections }) => rejections ?? [])),
       // Each partition that a trigger got in the way of gives the same check.
       checks: [...new Map(checks.map((check) => [JSON.stringify(check), check])).values()],

@@ -18,6 +18,7 @@ import {
 import { refuseClosedSequences } from "./closed-sequences.js";
 import { type Confirm, confirmFresh } from "./confirm-fresh.js";
 import { refuseFollowed } from "./followed-sinks.js";
+import { refuseUnloadedReferences } from "./referenced-flows.js";
 import { leftToReplay, refuseOtherSource, replayableFlows } from "./replayable-flows.js";
 import { readersOf } from "./run-history.js";
 import { checkModels } from "./run-models.js";
@@ -58,6 +59,7 @@ export async function beginRun(
   const selected = selectFlows(plan, request);
   const intent = { kind, existingRows, buildsModels, flows: selected };
   if (!request.follows) await refuseFollowed(context, selected);
+  if (!replaying) await refuseUnloadedReferences(context, selected, earlier);
   const notices = await checkUnfinishedRuns(context, intent, earlier);
   const loadedElsewhere = await checkUnknownRuns(context, intent, earlier);
   const flows = replaying ? await replayableFlows(context, selected, earlier, notices) : selected;
@@ -177,15 +179,20 @@ function writesItsSource(flow: PlanFlow, shared: SharedDatabases): boolean {
     (input) =>
       input.shape === "rows" &&
       Object.hasOwn(schemas, input.connection) &&
-      (input.relation.schema ?? schemas[input.connection]) === schemas[flow.sink] &&
-      flow.targets.some(({ table }) => table === input.relation.name),
+      flow.targets.some(
+        ({ table, relation = { schema: schemas[flow.sink], name: table } }) =>
+          relation.name === input.relation.name &&
+          relation.schema === (input.relation.schema ?? schemas[input.connection]),
+      ),
   );
 }
 
 /** Under another connection's name, or through a view, only `depends_on:` tells that a flow reads a target. */
 function readsOwnWrites(plan: Plan, flow: PlanFlow, shared: SharedDatabases): string[] {
   if (flow.after.length === 0) return [];
-  const tables = new Set(plan.flows.flatMap(({ targets }) => targets.map(({ table }) => table)));
+  const tables = new Set(
+    plan.flows.flatMap(({ targets }) => targets.map(({ table, relation }) => relation?.name ?? table)),
+  );
   const inputs = inputsOf(flow).filter(
     (input) =>
       isWrittenByPlan(input) ||

@@ -38,7 +38,10 @@ export function hasWrongRows(runs: readonly RunRecord[], flow: string): boolean 
   );
 }
 
-/** The flows that have been loaded and that read these flows' tables, directly or through others, in the plan's order. */
+/**
+ * The flows that have been loaded and that read these flows' tables, directly or through others, in the plan's order.
+ * Those of a cycle read each other's and their own.
+ */
 export function readersOf(
   plan: Plan,
   runs: readonly RunRecord[],
@@ -46,13 +49,16 @@ export function readersOf(
   isLoaded = (flow: string): boolean => runs.some((run) => run.loadedElsewhere?.includes(flow)),
 ): PlanFlow[] {
   const read = new Set(flows);
-  return plan.flows.filter(({ name, after }) => {
+  const cycles = new Set(plan.flows.flatMap(({ name, cycle }) => (read.has(name) ? (cycle?.flows ?? []) : [])));
+  const byName = new Map(plan.flows.map((flow) => [flow.name, flow]));
+  return plan.flows.filter(({ name, cycle }) => {
+    const after = (cycle?.flows ?? [name]).flatMap((each) => byName.get(each)?.after ?? []);
     const loaded = lastLoadOf(runs, name)?.flows.find((each) => each.name === name);
     // Under another connection's name, or through a view, only `depends_on:` tells that a flow reads a target.
     const mayRead = (loaded?.readsOwnWrites.length ?? 0) > 0;
     const reads =
       (loaded !== undefined || isLoaded(name)) &&
-      after.some(({ flow, reason }) => read.has(flow) && (reason === "reads" || mayRead));
+      (cycles.has(name) || after.some(({ flow, reason }) => read.has(flow) && (reason === "reads" || mayRead)));
     if (reads) read.add(name);
     return reads;
   });

@@ -7,6 +7,13 @@ INSERT INTO _ferry_written (target, inserted) SELECT 'dogs', count(*) FROM _ferr
 -- step: count tricks
 INSERT INTO _ferry_written (target, inserted) SELECT 'tricks', count(*) FROM _ferry_rows_tricks;
 
+-- step: matches of o
+INSERT INTO _ferry_tallied
+SELECT NULL, CASE WHEN matches._record IS NULL THEN 'unmatched' ELSE 'matched' END, NULL, 'o', count(*)
+FROM _ferry_in_dog
+LEFT JOIN (SELECT DISTINCT _record FROM _ferry_matched_o) AS matches USING (_record)
+GROUP BY 2;
+
 -- step: report written
 -- The row without a target counts the accepted records.
 SELECT target, inserted, updated, deleted FROM _ferry_written UNION ALL SELECT NULL, count(*), 0, 0 FROM _ferry_in_dog;

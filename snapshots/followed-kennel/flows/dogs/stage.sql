@@ -46,7 +46,8 @@ TRUNCATE
   _ferry_filtered,
   _ferry_rejected,
   _ferry_written,
-  _ferry_contested;
+  _ferry_contested,
+  _ferry_tallied;
 
 -- step: index o
 -- Once `app.owners` is copied.

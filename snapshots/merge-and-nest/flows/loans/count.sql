@@ -7,6 +7,29 @@ INSERT INTO _ferry_written (target, inserted) SELECT 'loans', count(*) FROM _fer
 -- step: count loan_titles
 INSERT INTO _ferry_written (target, inserted) SELECT 'loan_titles', count(*) FROM _ferry_matched_i;
 
+-- step: matches of m
+INSERT INTO _ferry_tallied
+SELECT NULL, CASE WHEN matches._record IS NULL THEN 'unmatched' ELSE 'matched' END, NULL, 'm', count(*)
+FROM _ferry_in_l
+LEFT JOIN (SELECT DISTINCT _record FROM _ferry_matched_m) AS matches USING (_record)
+GROUP BY 2;
+
+-- step: matches of b
+INSERT INTO _ferry_tallied
+SELECT NULL, CASE WHEN matches._record IS NULL THEN 'unmatched' ELSE 'matched' END, NULL, 'b', count(*)
+FROM _ferry_in_l
+LEFT JOIN (SELECT DISTINCT _record FROM _ferry_matched_b) AS matches USING (_record)
+GROUP BY 2;
+
+-- step: matches of i
+INSERT INTO _ferry_tallied
+SELECT NULL, CASE WHEN matches._record IS NULL THEN 'unmatched' ELSE 'matched' END, NULL, 'i', count(*)
+FROM _ferry_in_l
+LEFT JOIN (SELECT DISTINCT _record FROM _ferry_matched_i) AS matches USING (_record)
+GROUP BY 2;
+INSERT INTO _ferry_taken_i_loans_c3290a6a
+SELECT NULL, count(*) FROM _ferry_matched_i WHERE _record IN (SELECT _record FROM _ferry_in_l);
+
 -- step: report written
 -- The row without a target counts the accepted records.
 SELECT target, inserted, updated, deleted FROM _ferry_written UNION ALL SELECT NULL, count(*), 0, 0 FROM _ferry_in_l;

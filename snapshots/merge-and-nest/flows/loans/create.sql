@@ -21,7 +21,7 @@ CREATE TABLE loan_titles (
 
 -- step: work tables
 -- They last as long as the run.
-DROP TABLE IF EXISTS _ferry_joined_m_loans_27347d81, _ferry_joined_b_loans_dc4d7397;
+DROP TABLE IF EXISTS _ferry_joined_m_loans_27347d81, _ferry_joined_b_loans_dc4d7397, _ferry_taken_i_loans_c3290a6a;
 CREATE TABLE _ferry_joined_m_loans_27347d81 (
   _record integer,
   _unfit jsonb,
@@ -33,4 +33,8 @@ CREATE TABLE _ferry_joined_b_loans_dc4d7397 (
   _record integer,
   code character varying(3), -- app.branches.code
   town text -- app.branches.town
+);
+CREATE TABLE _ferry_taken_i_loans_c3290a6a (
+  sought bigint,
+  taken bigint
 );

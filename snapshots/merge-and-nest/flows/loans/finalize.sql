@@ -20,4 +20,4 @@ ALTER TABLE loan_titles VALIDATE CONSTRAINT loan_titles_loan_id_fkey;
 
 -- step: drop work tables
 -- Once the run's checks are recorded.
-DROP TABLE IF EXISTS _ferry_joined_m_loans_27347d81, _ferry_joined_b_loans_dc4d7397;
+DROP TABLE IF EXISTS _ferry_joined_m_loans_27347d81, _ferry_joined_b_loans_dc4d7397, _ferry_taken_i_loans_c3290a6a;

@@ -62,7 +62,8 @@ TRUNCATE
   _ferry_nest_charged,
   _ferry_filtered,
   _ferry_rejected,
-  _ferry_written;
+  _ferry_written,
+  _ferry_tallied;
 
 -- step: index m
 -- Once `files.members` is copied.

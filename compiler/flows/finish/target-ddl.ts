@@ -25,34 +25,46 @@ import {
   type Statement,
   subquery,
   table,
+  type TableName,
+  tableName,
 } from "../../sql/index.js";
-import type { Column, Flow, Predicate, Target } from "../ir/index.js";
-import { enumOf, type ForeignKey } from "../resolve/index.js";
-import { codeOf, equal, exists, namesOf, offenders, qualified } from "./expressions.js";
-import type { FlowFiles, FlowStep } from "./flow-files.js";
-import type { Tables } from "./tables.js";
+import { workedOutIn } from "../analyse/index.js";
+import { type Column, type Flow, type Predicate, settingsOf, type Target } from "../ir/index.js";
+import { enumOf, type ForeignKey, type Links } from "../resolve/index.js";
+import { codeOf, equal, exists, namesOf, offenders, qualified } from "../lower/expressions.js";
+import type { FlowFiles, FlowStep } from "../lower/flow-files.js";
+import type { Tables } from "../lower/tables.js";
 import { keyTables } from "./work-tables.js";
 
 /** Writes what a target needs before and after its load, and describes it for the plan. */
 export function emitTarget(
   tables: Tables,
   target: Target,
-  foreignKeys: readonly ForeignKey[],
+  { foreignKeys, writers }: Links,
   files: FlowFiles,
 ): PlanTarget {
-  const { config } = target;
+  const { config, sqlName } = target;
+  // Every writer of a shared table describes the same one.
+  const configs = writers.map((writer) => writer.target.config);
+  const mayBeNull = ({ name, nullable }: Column): boolean =>
+    nullable || writers.some((writer) => writer.target.columns.some((one) => one.name === name && one.nullable));
   const key = namesOf(target.key);
   const upsert = tables.flow.config.mode === "upsert";
   const earlyWhen = key.length > 0 && !upsert ? target.keyMayRepeatWhen : undefined;
   const createTable: Statement = {
     kind: "create table",
-    table: config.table,
-    columns: target.columns.map(columnDefinition),
+    table: sqlName,
+    columns: target.columns.map((column) =>
+      columnDefinition(column, config.shared ? mayBeNull(column) : column.nullable),
+    ),
     primaryKey: key.length > 0 && !earlyWhen ? key : undefined,
   };
   const orderBy = config.distinct?.orderBy?.map(({ by, descending }) => (descending ? `${by.value} desc` : by.value));
   return {
     table: config.table,
+    relation: config.relation,
+    only: tables.flow.driver.only || undefined,
+    sharedBy: writers.length > 1 ? writers.map(({ flow }) => flow) : undefined,
     parent: config.parent?.value,
     unnest: config.unnest?.text,
     unnestReads: config.unnest && target.rows.reads,
@@ -68,15 +80,19 @@ export function emitTarget(
     lateKey: earlyWhen && { earlyWhen, step: files.add(lateKeyStep(target, earlyWhen)) },
     keyTables: keyTables(tables, target),
     indexes: [
-      ...columnLists(config.unique).map((names) => emitIndex(tables, target, names, true, files)),
-      ...columnLists(config.indexes).map((names) => emitIndex(tables, target, names, false, files)),
+      ...columnLists(configs.flatMap(({ unique }) => unique)).map((names) =>
+        emitIndex(tables, target, names, true, files),
+      ),
+      ...columnLists(configs.flatMap(({ indexes }) => indexes)).map((names) =>
+        emitIndex(tables, target, names, false, files),
+      ),
     ],
     foreignKeys: foreignKeys.map((foreignKey) => emitForeignKey(tables, target, foreignKey, files)),
-    columns: target.columns.map((column) => planColumn(config.table, column, files)),
+    columns: target.columns.map((column) => planColumn(target, column, files)),
     count: files.add({
       file: "verify",
       name: `count ${config.table}`,
-      statements: [select({ columns: [sql`count(*)`], from: table(config.table) })],
+      statements: [select({ columns: [sql`count(*)`], from: table(sqlName) })],
     }),
   };
 }
@@ -94,25 +110,21 @@ export function planPredicate({ name, expression, reads }: Predicate): PlanPredi
   return { name, expression, reads };
 }
 
-function isIdentity({ config }: Column): boolean {
-  return config?.kind === "expression" && config.identity;
-}
-
-function columnDefinition(column: Column): ColumnDefinition {
+function columnDefinition(column: Column, nullable: boolean): ColumnDefinition {
   return {
     name: column.name,
     type: column.postgresType,
-    identity: isIdentity(column),
+    identity: settingsOf(column)?.identity,
     default: column.default && codeOf(column.default),
-    notNull: !column.nullable,
+    notNull: !nullable,
   };
 }
 
-function alterTable(name: string, ...action: readonly Code[]): Statement {
-  return command(clauses([sql`ALTER TABLE ${ident(name)}`, ...action]));
+function alterTable(name: TableName, ...action: readonly Code[]): Statement {
+  return command(clauses([sql`ALTER TABLE ${tableName(name)}`, ...action]));
 }
 
-function lateKeyStep({ config, key }: Target, earlyWhen: readonly Condition[]): FlowStep {
+function lateKeyStep({ config, sqlName, key }: Target, earlyWhen: readonly Condition[]): FlowStep {
   return {
     file: "finalize",
     name: `key of ${config.table}`,
@@ -120,19 +132,19 @@ function lateKeyStep({ config, key }: Target, earlyWhen: readonly Condition[]): 
       "The mapping keeps this key distinct, so it is built after the load,",
       `unless ${describeConditions(earlyWhen)}.`,
     ],
-    statements: [alterTable(config.table, code`ADD PRIMARY KEY ${nameList(namesOf(key))}`)],
+    statements: [alterTable(sqlName, code`ADD PRIMARY KEY ${nameList(namesOf(key))}`)],
   };
 }
 
 // An upsert finds the children that it replaces by their parent's key.
-function childIndex({ config, parentKey, key }: Target): readonly Statement[] {
+function childIndex({ sqlName, parentKey, key }: Target): readonly Statement[] {
   if (!parentKey) return [];
   const leading = key.slice(0, parentKey.length);
   const keyServes = parentKey.every((column) => leading.includes(column));
-  return keyServes ? [] : [{ kind: "create index", table: config.table, columns: namesOf(parentKey) }];
+  return keyServes ? [] : [{ kind: "create index", table: sqlName, columns: namesOf(parentKey) }];
 }
 
-function planColumn(target: string, column: Column, files: FlowFiles): PlanColumn {
+function planColumn(target: Target, column: Column, files: FlowFiles): PlanColumn {
   const { name, type, postgresType, nullable, expression, reads, copies } = column;
   return {
     name,
@@ -145,22 +157,25 @@ function planColumn(target: string, column: Column, files: FlowFiles): PlanColum
     reads,
     default: column.default && oneLine(codeOf(column.default)),
     copies,
-    identity: isIdentity(column) ? files.add(sequenceStep(target, name)) : undefined,
+    ifNull: column.takesDefault ? "default" : undefined,
+    idTag: type.kind === "int" ? workedOutIn([column.value]).findLast(({ kind }) => kind === "id")?.detail : undefined,
+    onMissing: column.reference?.onMissing,
+    identity: settingsOf(column)?.identity ? files.add(sequenceStep(target, name)) : undefined,
   };
 }
 
-function sequenceStep(target: string, column: string): FlowStep {
+function sequenceStep({ config, sqlName }: Target, column: string): FlowStep {
   const last = { name: "last", value: sql`greatest(max(${ident(column)}), $1::bigint)` };
-  const sequence = sql`CAST(pg_get_serial_sequence(${literal(ident(target))}, ${literal(column)}) AS regclass)`;
+  const sequence = sql`CAST(pg_get_serial_sequence(${literal(tableName(sqlName))}, ${literal(column)}) AS regclass)`;
   const advance = select({
     columns: [sql`setval(sequence, last)`],
-    from: subquery(select({ columns: [last], from: table(target) }), "loaded"),
+    from: subquery(select({ columns: [last], from: table(sqlName) }), "loaded"),
     joins: [{ kind: "lateral", relation: { kind: "function", call: sequence, alias: "sequence" } }],
     where: [sql`last > coalesce(pg_sequence_last_value(sequence), 0)`],
   });
   return {
     file: "finalize",
-    name: `sequence of ${target}.${column}`,
+    name: `sequence of ${config.table}.${column}`,
     note: "`$1` is the last value of the source's sequence, if it has one.",
     statements: [advance],
   };
@@ -168,7 +183,7 @@ function sequenceStep(target: string, column: string): FlowStep {
 
 /** The stored values of these columns that break a rule. One with a null breaks none. */
 function storedOffenders(
-  target: string,
+  target: TableName,
   columns: readonly string[],
   { where = [], having }: { readonly where?: readonly Code[]; readonly having?: Code },
 ): Statement {
@@ -183,20 +198,25 @@ function columnLists(indexes: Target["config"]["indexes"]): readonly (readonly s
   return [...new Map(lists.map((names) => [JSON.stringify(names), names])).values()];
 }
 
+/** What tells a table's indexes and constraints from others of the same names. */
+function ownerOf({ shared, table: name, path }: Target["config"]): string {
+  return shared ? name : path;
+}
+
 function emitIndex(
   tables: Tables,
-  { config }: Target,
+  { config, sqlName }: Target,
   columns: readonly string[],
   unique: boolean,
   files: FlowFiles,
 ): PlanIndex {
   const name = tables.permanent(
-    [config.table, ...columns, unique ? "key" : "idx"].join("_"),
-    JSON.stringify([config.path, columns, unique]),
+    [config.name, ...columns, unique ? "key" : "idx"].join("_"),
+    JSON.stringify([ownerOf(config), columns, unique]),
   );
   const note = `${config.path}.${unique ? "unique" : "indexes"}`;
-  const create: Statement = { kind: "create index", name, unique, table: config.table, columns };
-  const duplicates = storedOffenders(config.table, columns, { having: sql`count(*) > 1` });
+  const create: Statement = { kind: "create index", name, unique, table: sqlName, columns };
+  const duplicates = storedOffenders(sqlName, columns, { having: sql`count(*) > 1` });
   return {
     name,
     columns,
@@ -207,26 +227,40 @@ function emitIndex(
   };
 }
 
-function emitForeignKey(tables: Tables, { config }: Target, foreignKey: ForeignKey, files: FlowFiles): PlanForeignKey {
+const ON_DELETE = {
+  cascade: sql` ON DELETE CASCADE`,
+  set_null: sql` ON DELETE SET NULL`,
+  restrict: sql` ON DELETE RESTRICT`,
+};
+
+function emitForeignKey(
+  tables: Tables,
+  { config, sqlName }: Target,
+  foreignKey: ForeignKey,
+  files: FlowFiles,
+): PlanForeignKey {
   const columns = namesOf(foreignKey.columns);
   const references = { table: foreignKey.references.config.table, columns: namesOf(foreignKey.references.key) };
   const name = tables.permanent(
-    [config.table, ...columns, "fkey"].join("_"),
-    JSON.stringify([config.path, columns, references.table]),
+    [config.name, ...columns, "fkey"].join("_"),
+    JSON.stringify([ownerOf(config), columns, references.table]),
   );
+  const referenced = tables.referenced(references.table).sqlName;
+  const onDelete = foreignKey.onDelete?.value;
   const add = alterTable(
-    config.table,
+    sqlName,
     code`ADD CONSTRAINT ${ident(name)} FOREIGN KEY ${nameList(columns)}`,
-    code`REFERENCES ${ident(references.table)} ${nameList(references.columns)} NOT VALID`,
+    code`REFERENCES ${tableName(referenced)} ${nameList(references.columns)}${onDelete ? ON_DELETE[onDelete] : sql``} NOT VALID`,
   );
-  const validate = alterTable(config.table, sql`VALIDATE CONSTRAINT ${ident(name)}`);
+  const validate = alterTable(sqlName, sql`VALIDATE CONSTRAINT ${ident(name)}`);
   const matches = equal(qualified("referenced", references.columns), qualified("stored", columns));
-  const isOrphan = code`NOT ${exists(table(references.table, "referenced"), matches)}`;
-  const orphans = storedOffenders(config.table, columns, { where: [isOrphan] });
+  const isOrphan = code`NOT ${exists(table(referenced, "referenced"), matches)}`;
+  const orphans = storedOffenders(sqlName, columns, { where: [isOrphan] });
   return {
     name,
     columns,
     references,
+    onDelete,
     add: files.add({ file: "finalize", name: `add ${name}`, note: config.path, statements: [add] }),
     validate: files.add({ file: "finalize", name: `validate ${name}`, statements: [validate] }),
     orphans: files.add({ file: "verify", name: `orphans for ${name}`, note: config.path, statements: [orphans] }),

@@ -1,13 +1,14 @@
 import { command, type CreateTable, ident, listClause, sql, type Statement } from "../../sql/index.js";
 import type { Flow, Target } from "../ir/index.js";
-import { namesOf } from "./expressions.js";
-import type { FlowStep } from "./flow-files.js";
-import { writtenKeys } from "./key-steps.js";
-import { earlyTable, holdingTable, lookupWorkTables, touchedTable } from "./lookup-table.js";
-import { createMirror } from "./mirror.js";
-import { createParts, definitionOf } from "./row-table.js";
-import type { Tables } from "./tables.js";
-import { createTotals, sourceAggregates } from "./totals.js";
+import { namesOf } from "../lower/expressions.js";
+import type { FlowStep } from "../lower/flow-files.js";
+import { writtenKeys } from "../lower/key-steps.js";
+import { earlyTable, holdingTable, lookupWorkTables, touchedTable } from "../lower/lookup-table.js";
+import { createMirror } from "../lower/mirror.js";
+import { createParts, definitionOf } from "../lower/row-table.js";
+import type { Tables } from "../lower/tables.js";
+import { takenTable } from "../lower/tally-steps.js";
+import { createTotals, sourceAggregates } from "../lower/totals.js";
 
 /** What outlasts a partition and not the run. They are logged, since a server crash would empty an unlogged table. */
 export function workTables(tables: Tables): readonly CreateTable[] {
@@ -23,7 +24,10 @@ export function workTables(tables: Tables): readonly CreateTable[] {
   const held = flow.targets
     .filter(({ config }) => config.distinct)
     .flatMap((target) => lookupWorkTables(tables, target));
-  return [...joined, ...keys, ...held, ...(sourceAggregates(flow).length > 0 ? [createTotals(tables)] : [])];
+  const taken = flow.joins
+    .filter(({ config }) => config.cardinality === "many")
+    .map((join) => takenTable(tables, join));
+  return [...joined, ...keys, ...held, ...taken, ...(sourceAggregates(flow).length > 0 ? [createTotals(tables)] : [])];
 }
 
 /** The work tables that hold a target's key, if any do. */

@@ -13,16 +13,17 @@ import {
   type Statement,
   subquery,
   table,
+  type TableName,
 } from "../../sql/index.js";
 import type { Target } from "../ir/index.js";
-import { equal, exists, namesOf, offenders, qualified } from "./expressions.js";
-import type { FlowStep } from "./flow-files.js";
-import { compared, earlyTable, heldRows, preferred } from "./lookup-table.js";
-import type { Tables } from "./tables.js";
-import { countWritten, insertIntoTarget } from "./target-writes.js";
+import { equal, exists, namesOf, offenders, qualified } from "../lower/expressions.js";
+import type { FlowStep } from "../lower/flow-files.js";
+import { compared, earlyTable, heldRows, preferred } from "../lower/lookup-table.js";
+import type { Tables } from "../lower/tables.js";
+import { countWritten, insertIntoTarget } from "../lower/target-writes.js";
 
 /** Whether a table has the key of the row called `held`. */
-function hasKey(name: string, target: Target): Code {
+function hasKey(name: TableName, target: Target): Code {
   const key = namesOf(target.key);
   return exists(table(name, "stored"), equal(qualified("stored", key), qualified("held", key)));
 }
@@ -42,7 +43,7 @@ export function conflictStep(tables: Tables, target: Target): FlowStep {
   };
   const stored = select({
     columns,
-    from: table(name),
+    from: table(target.sqlName),
     where: [code`${nameList(key)} IN ${parenthesized(waitingKeys)}`],
   });
   const versions: Query =
@@ -62,7 +63,7 @@ export function gatherSteps(tables: Tables, target: Target): readonly FlowStep[]
   const key = namesOf(target.key).map(ident);
   const isWaiting = code`NOT ${hasKey(earlyTable(tables, target), target)}`;
   const waitingKeys = select({
-    columns: [{ name: "found", value: hasKey(name, target) }],
+    columns: [{ name: "found", value: hasKey(target.sqlName, target) }],
     from: subquery(select({ distinct: true, columns: key, from: heldRows(tables, target) }), "held"),
     where: [isWaiting],
   });
@@ -75,7 +76,7 @@ export function gatherSteps(tables: Tables, target: Target): readonly FlowStep[]
     ...preferred(target, key),
     columns: target.columns.map((one) => ({ name: one.name, value: column("held", one.name) })),
     from: heldRows(tables, target),
-    where: upsert ? [isWaiting] : [isWaiting, code`NOT ${hasKey(name, target)}`],
+    where: upsert ? [isWaiting] : [isWaiting, code`NOT ${hasKey(target.sqlName, target)}`],
     layout: "listed",
   });
   const about = { file: "finalize", note: `${path}.distinct`, target: name } as const;
@@ -87,7 +88,7 @@ export function gatherSteps(tables: Tables, target: Target): readonly FlowStep[]
 
 /** The row of a key that was written first need not be the one to keep. */
 function correctEarlyRows(tables: Tables, target: Target): readonly Statement[] {
-  const { table: name, distinct, ingestionMetadata } = target.config;
+  const { distinct, ingestionMetadata } = target.config;
   const key = namesOf(target.key);
   const others = namesOf(target.columns).filter((one) => !key.includes(one));
   if (others.length === 0 || !(distinct?.orderBy || ingestionMetadata)) return [];
@@ -96,7 +97,7 @@ function correctEarlyRows(tables: Tables, target: Target): readonly Statement[] 
   return [
     {
       kind: "update",
-      table: name,
+      table: target.sqlName,
       alias: "stored",
       columns: others,
       values: row("kept"),

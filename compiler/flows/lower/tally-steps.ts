@@ -1,0 +1,156 @@
+// Counts of what befalls records short of being filtered or rejected: joins that miss, and values and rows that are let go.
+import { valuesLetGo } from "../../core/lower/index.js";
+import type { Typed } from "../../core/typed/index.js";
+import {
+  bracketed,
+  caseOf,
+  code,
+  type Code,
+  type CreateTable,
+  ident,
+  insert,
+  literal,
+  parenthesized,
+  select,
+  sql,
+  type Statement,
+  subquery,
+  table,
+} from "../../sql/index.js";
+import type { Join, Rows, Target } from "../ir/index.js";
+import { workedOutIn } from "../analyse/index.js";
+import { textOrNull } from "./expressions.js";
+import type { FlowStep } from "./flow-files.js";
+import { soughtDigest } from "./origins.js";
+import { positionOf, type RowTable } from "./row-table.js";
+import { TALLIED } from "./shared-steps.js";
+import type { Tables } from "./tables.js";
+
+/** Counts some rows by record, so that those of a record which is rejected later can be left out. */
+export function tally(
+  tables: Tables,
+  rows: Rows | undefined,
+  [kind, subject]: readonly [string, string],
+  where: Code,
+): Statement {
+  const [record = sql`_record`] = tables.position(rows);
+  const columns = [record, literal(kind), textOrNull(rows?.table || undefined), literal(subject), sql`count(*)`];
+  return insert({ table: TALLIED, rows: tables.select(rows, { columns, where: [where], groupBy: [record] }) });
+}
+
+export function letGoSteps(
+  tables: Tables,
+  rows: Rows | undefined,
+  subject: string,
+  values: readonly Typed[],
+): readonly FlowStep[] {
+  const statements = values
+    .flatMap(valuesLetGo)
+    .map(({ text, when }) => tally(tables, rows, ["let go", `${subject}: ${text}`], code`(${when.code})`));
+  return statements.length > 0
+    ? [{ file: "count", name: `let go in ${rows ? `${rows.name}, ` : ""}${subject}`, statements }]
+    : [];
+}
+
+/** Whether a row, by its position at the depth of `listed`, is in that table. */
+export function isAmong(listed: RowTable, position: readonly Code[]): Code {
+  const names = positionOf(listed.depth);
+  const own = position.slice(0, names.length);
+  const rows = select({ columns: names.map(ident), from: table(listed.name) });
+  return code`${own.length === 1 ? (own[0] ?? sql``) : bracketed(own)} IN ${parenthesized(rows)}`;
+}
+
+/** Once only accepted records are left: their joins, and the values that were nulled. */
+export function finalTallies(tables: Tables): readonly FlowStep[] {
+  const { joins, targets } = tables.flow;
+  return [
+    ...joins.map(
+      (join): FlowStep => ({
+        file: "count",
+        name: `matches of ${join.input.alias}`,
+        statements: matchTallies(tables, join),
+      }),
+    ),
+    ...targets.map(
+      (target): FlowStep => ({
+        file: "count",
+        name: `nulled in ${target.config.table}`,
+        statements: nulledTallies(tables, target),
+      }),
+    ),
+  ];
+}
+
+function nulledTallies(tables: Tables, { rows, columns }: Target): readonly Statement[] {
+  return columns.flatMap(({ name, reference }) => {
+    const missing = reference?.onMissing === "set_null" && reference.missing && workedOutIn([reference.missing]).at(-1);
+    return missing
+      ? tally(tables, rows, ["nulled", name], isAmong(tables.workedOutTable(missing.alias), tables.position(rows)))
+      : [];
+  });
+}
+
+function matchTallies(tables: Tables, join: Join): readonly Statement[] {
+  const own = tables.of(join.rows);
+  const matched = tables.matched.get(join) ?? own;
+  const position = positionOf(own.depth);
+  const matches = select({ distinct: true, columns: position.map(ident), from: table(matched.name) });
+  const kind = caseOf([{ when: sql`matches._record IS NULL`, result: literal("unmatched") }], {
+    otherwise: literal("matched"),
+  });
+  const counts = select({
+    columns: [sql`NULL`, kind, textOrNull(join.rows?.table), literal(join.input.alias), sql`count(*)`],
+    from: table(own.name),
+    joins: [{ kind: "left", relation: subquery(matches, "matches"), using: position }],
+    groupBy: [sql`2`],
+  });
+  return [
+    insert({ table: TALLIED, rows: counts }),
+    ...(join.config.cardinality === "many" ? [noteTaken(tables, join, matched)] : []),
+  ];
+}
+
+/** How many of a `many` join's records were taken, by what was sought. It is null where no two records seek the same. */
+export function takenTable(tables: Tables, { input }: Join): CreateTable {
+  const columns = [
+    { name: "sought", type: sql`bigint` },
+    { name: "taken", type: sql`bigint` },
+  ];
+  return { kind: "create table", table: tables.workTable(`taken_${input.alias}`), columns };
+}
+
+function noteTaken(tables: Tables, join: Join, matched: RowTable): Statement {
+  const into = takenTable(tables, join).table;
+  if (join.isOnDriverKey) {
+    const where = [isAmong(tables.record, [sql`_record`])];
+    return insert({
+      table: into,
+      rows: select({ columns: [sql`NULL`, sql`count(*)`], from: table(matched.name), where }),
+    });
+  }
+  const sizes = select({
+    columns: [sql`_record`, { name: "taken", value: sql`count(*)` }],
+    from: table(matched.name),
+    groupBy: [sql`_record`],
+  });
+  const rows = tables.select(undefined, {
+    distinct: true,
+    columns: [soughtDigest(join, "other"), sql`taken`],
+    joins: [{ kind: "inner", relation: subquery(sizes, "sizes"), using: ["_record"] }],
+  });
+  return insert({ table: into, rows });
+}
+
+/** After the load: gives the number of a `many` join's records that were `taken`, and for a staged one, their `total`. */
+export function takenStep(tables: Tables, join: Join): FlowStep {
+  const notes = table(takenTable(tables, join).table);
+  const once = join.isOnDriverKey
+    ? notes
+    : subquery(select({ distinct: true, columns: [sql`*`], from: notes }), "sought");
+  const total = select({ columns: [sql`count(*)`], from: table(tables.joined(join).name) });
+  const columns = [
+    { name: "taken", value: sql`coalesce(sum(taken), 0)` },
+    ...(join.strategy === "stage" ? [{ name: "total", value: parenthesized(total) }] : []),
+  ];
+  return { file: "verify", name: `taken of ${join.input.alias}`, statements: [select({ columns, from: once })] };
+}
