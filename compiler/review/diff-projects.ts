@@ -2,6 +2,7 @@ import { OUTLINE_FILE } from "../models/outline/index.js";
 import type { CompiledProject } from "./compiled-project.js";
 import { type Change, sortChanges } from "./core/index.js";
 import { diffFlows } from "./diff-flows.js";
+import { diffScripts } from "./diff-scripts.js";
 import { diffModels, type LandedChange, type ModelDiff } from "./models/index.js";
 
 /** The changes to flows and to models, and what they reach among the models. */
@@ -11,7 +12,10 @@ export type ProjectDiff = ModelDiff;
 export function diffProjects(old: CompiledProject | undefined, current: CompiledProject): ProjectDiff {
   const ofFlows = diffFlows(old?.plan, current.plan);
   const ofModels = diffModels(old?.read(OUTLINE_FILE), current.read(OUTLINE_FILE), landedChanges(ofFlows, current));
-  return { ...ofModels, changes: sortChanges([...ofFlows, ...ofModels.changes]) };
+  return {
+    ...ofModels,
+    changes: sortChanges([...ofFlows, ...diffScripts(old?.plan, current.plan), ...ofModels.changes]),
+  };
 }
 
 /** The flows' changes to tables on the models' connection. */

@@ -2,8 +2,7 @@ import { followSink, onSink, openLogs, readFollowStatus } from "../changes/index
 import { untilAborted } from "../common/index.js";
 import type { Retention } from "../records/index.js";
 import type { FollowStatus } from "../results/index.js";
-import { isLocked } from "../run/start/index.js";
-import { readFollowing } from "../store/index.js";
+import { isRunning, readFollowing } from "../store/index.js";
 import type { RunContext } from "../work/index.js";
 
 const PATIENCE_WITH_SOURCES_MS = 3000;
@@ -21,6 +20,6 @@ export async function followStatus(context: RunContext): Promise<FollowStatus | 
     await Promise.allSettled(logs.map(async ([name, log]) => retention.set(name, await log.retention())));
   };
   await untilAborted(askSources(), AbortSignal.timeout(PATIENCE_WITH_SOURCES_MS)).catch(() => {});
-  const running = await isLocked(await context.connections.database(followSink(plan)), plan.name);
+  const running = await isRunning(await context.connections.database(followSink(plan)), plan.name);
   return readFollowStatus(context, { running, retention });
 }

@@ -46,12 +46,12 @@ export async function proveFlows(
 }
 
 /** Compares a drained flow and its dead letters with its sources, row by row, and judges its assertions. */
-export async function proveFlow(
+async function proveFlow(
   session: Session,
   flow: PlanFlow,
   followed: FollowedFlow,
   positions: readonly StoredPosition[],
-  lanes: number = 1,
+  lanes: number,
 ): Promise<FlowChecks> {
   const task = followTask(session, flow, followed, positions);
   const { checks, staleLetters, ...rows } = await verifyFlow(session, flow, {

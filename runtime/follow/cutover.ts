@@ -5,10 +5,10 @@ import { runPlan } from "../execute/index.js";
 import { shownChecks } from "../letters/index.js";
 import type { LoadedPlan } from "../plan/index.js";
 import type { CutoverReport, FollowEvent } from "../results/index.js";
-import { isLocked, lockMigration, type MigrationLock } from "../run/start/index.js";
+import { lockMigration, type MigrationLock } from "../run/start/index.js";
 import { validateForeignKeys } from "../sink/index.js";
 import type { Database } from "../sources/index.js";
-import { forgetFollowing } from "../store/index.js";
+import { forgetFollowing, isRunning } from "../store/index.js";
 import { sinkOf, withRetries } from "../work/index.js";
 import { cutOverLoads, endRuns } from "./end-runs.js";
 import { follow, followedDatabase } from "./follower.js";
@@ -85,7 +85,7 @@ async function withFollower<T>(outer: Session, database: Database, work: (sessio
   const { session, stop } = stoppable(outer);
   const keepOne = async (): Promise<void> => {
     for (;;) {
-      if (!(await persistently(session, "the sink", () => isLocked(database, session.loaded.plan.name)))) {
+      if (!(await persistently(session, "the sink", () => isRunning(database, session.loaded.plan.name)))) {
         try {
           return await follow(session, {});
         } catch (error) {

@@ -27,7 +27,7 @@ import {
   recordCutover,
 } from "../store/index.js";
 import { databaseOf, sinkOf, withRetries } from "../work/index.js";
-import { checkBudgets, checkLookups, proveFlow } from "./cutover-checks.js";
+import { checkBudgets, checkLookups, proveFlows } from "./cutover-checks.js";
 import { SourcesAtRest } from "./drain.js";
 import { refuseChangedFlows } from "./plan-start.js";
 import { currentFollowing, type Session } from "./session.js";
@@ -69,15 +69,11 @@ export async function switchOver(session: Session, quick: boolean): Promise<Cuto
   if (trusted.length < flows.length) session.emit({ kind: "cutover-step", step: "verifying" });
   const letters = await withRetries(session, () => onSink(session, (client) => countLetters(client, plan.name)));
   const checks = checkBudgets(plan, letters);
-  let equalRows = 0;
-  for (const each of flows) {
-    const { flow, followed } = each;
+  for (const { flow, followed } of flows)
     checks.push(...(await withRetries(session, () => checkLookups(session, flow, followed))));
-    if (trusted.includes(each)) continue;
-    const proof = await withRetries(session, () => proveFlow(session, flow, followed, sources.positions));
-    checks.push(...proof.checks);
-    equalRows += proof.equalRows;
-  }
+  const unproved = flows.filter((each) => !trusted.includes(each));
+  const { checks: proofs, equalRows } = await proveFlows(session, unproved, sources.positions);
+  checks.push(...proofs);
 
   const lastWriteAt = sources.positions
     .flatMap((each) => (each.lastWriteAt ? new Date(each.lastWriteAt).toISOString() : []))

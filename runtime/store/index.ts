@@ -9,7 +9,6 @@ export * from "./done-records.js";
 export * from "./expected-letters.js";
 export { fileStore } from "./file-state.js";
 export * from "./following.js";
-export { lastId } from "./id-tags.js";
 export * from "./id-numbers.js";
 export * from "./is-running.js";
 export { LetterMatcher } from "./letter-matcher.js";

@@ -1,7 +1,14 @@
 import { shownChecks } from "../../letters/index.js";
 import type { PlanFlow } from "../../plan/index.js";
 import type { Check, Counts } from "../../results/index.js";
-import { dropWorkTables, finalizeSink, type LoadedFlow, readyToFollow, restoreSink } from "../../sink/index.js";
+import {
+  dropWorkTables,
+  finalizeSink,
+  type LoadedFlow,
+  readyToFollow,
+  restoreSink,
+  type Sink,
+} from "../../sink/index.js";
 import type { RunRecord, WorkRecord } from "../../store/index.js";
 import { askSource, type RunContext, sinkNames, sinkOf } from "../../work/index.js";
 import { loadOf } from "../start/index.js";
@@ -14,7 +21,8 @@ export async function finalizeRun(
   context: RunContext,
   run: RunRecord,
   works: readonly WorkRecord[],
-  snapshotsOf?: SnapshotsOf,
+  snapshotsOf: SnapshotsOf | undefined,
+  onceKeyed: (sink: Sink) => Promise<readonly Check[]>,
 ): Promise<Check[]> {
   const checks: Check[] = [];
   const totalsOf = flowTotals(works);
@@ -28,7 +36,7 @@ export async function finalizeRun(
       const written = totals.counts.targets;
       loaded.push({ flow, written, sourceSequences: await sourceSequences(context, flow), skipExpect });
     }
-    checks.push(...(await finalizeSink(await sinkOf(context, name, run), loaded)));
+    checks.push(...(await finalizeSink(await sinkOf(context, name, run), loaded, onceKeyed)));
   }
   const again = await checkAgain(context, run);
   const isReplaced = (check: Check): boolean =>

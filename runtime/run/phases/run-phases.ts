@@ -3,7 +3,7 @@ import type { Check, RunEvent } from "../../results/index.js";
 import { hasFailedLoadedScript, isFailedScript, scriptFailure } from "../../scripts/index.js";
 import type { Sink } from "../../sink/index.js";
 import { isFinished, type RunRecord, type StateStore, WorkLedger } from "../../store/index.js";
-import { type Failure, type RunContext, sinkNames, sinkOf, withRetries } from "../../work/index.js";
+import { type Failure, type RunContext, withRetries } from "../../work/index.js";
 import { findRun, modelsConnection, runModels } from "../start/index.js";
 import { cleanUpRun, finalizeRun, readyRun } from "./finalize-run.js";
 import { flowTotals } from "./flow-totals.js";
@@ -68,12 +68,7 @@ export class RunPhases {
     const { context, run, ledger } = this;
     const scripts = this.#scriptStages();
     const onceKeyed = async (sink: Sink): Promise<Check[]> => this.#recordScripts(await scripts.loaded(sink));
-    const finalize = async (): Promise<Check[]> => {
-      const found = await finalizeRun(context, run, ledger.records, snapshotsOf);
-      for (const name of sinkNames(context, run.flows))
-        found.push(...(await onceKeyed(await sinkOf(context, name, run))));
-      return found;
-    };
+    const finalize = (): Promise<Check[]> => finalizeRun(context, run, ledger.records, snapshotsOf, onceKeyed);
     const checks = await this.#step(() => (run.follows ? readyRun(context, run) : finalize()));
     const totalsOf = flowTotals(ledger.records);
     const written = run.flows.flatMap(({ name }) => (totalsOf(name).counts.written > 0 ? name : []));

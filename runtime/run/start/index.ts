@@ -3,7 +3,7 @@
 export { beginRun, loadOf, type NewRun } from "./begin-run.js";
 export type { Confirm } from "./confirm-fresh.js";
 export { refuseFollowed } from "./followed-sinks.js";
-export { isLocked, lockMigration, type MigrationLock } from "./migration-lock.js";
+export { lockMigration, type MigrationLock } from "./migration-lock.js";
 export { checkResumable, checkSameEnds, findRun, mapsAlike, nothingToDo } from "./reopen-run.js";
 export { reopenScripts } from "./reopen-scripts.js";
 export { behindReplays, failedChecks, hasWrongRows, lastLoadOf, readersOf, unfinishedRunOf } from "./run-history.js";

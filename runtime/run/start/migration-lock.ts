@@ -2,8 +2,9 @@ import { once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Client } from "pg";
 import { EXIT, FerryError } from "../../common/index.js";
-import { advisoryKey, begin, withClient } from "../../postgres/index.js";
+import { begin } from "../../postgres/index.js";
 import type { Database, Notify } from "../../sources/index.js";
+import { migrationKey } from "../../store/index.js";
 import { backOff, endSessions, holdersOf } from "../../work/index.js";
 
 // A server takes a moment to notice that the lock's holder has been killed.
@@ -30,7 +31,7 @@ export async function lockMigration(
   onTaken: (error: FerryError) => void,
   notify?: Notify,
 ): Promise<MigrationLock> {
-  const key = keyOf(database, migration);
+  const key = migrationKey(database, migration);
   const released = new AbortController();
   const { signal } = released;
 
@@ -100,14 +101,4 @@ async function whileConnected(client: Client, signal: AbortSignal): Promise<void
     );
   }, HEARTBEAT_MS);
   await once(client, "end", { signal }).finally(() => clearInterval(heartbeat));
-}
-
-/** Whether some process holds that lock. */
-export async function isLocked(database: Database, migration: string): Promise<boolean> {
-  const query = `SELECT WHERE NOT pg_try_advisory_xact_lock_shared(${keyOf(database, migration)})`;
-  return withClient(database, async (client) => Boolean((await client.query(query)).rowCount));
-}
-
-function keyOf({ schema }: Database, migration: string): string {
-  return advisoryKey("migration", schema, migration);
 }

@@ -1,6 +1,6 @@
+import { isRunning } from "../../store/index.js";
 import { setTimeout as sleep } from "node:timers/promises";
 import { EXIT } from "../../common/index.js";
-import { isLocked } from "../../run/start/index.js";
 import { type Failure, StepError } from "../../work/index.js";
 import type { OpenRun } from "./open-runs.js";
 import { attemptName } from "./protocol.js";
@@ -19,7 +19,7 @@ export async function whileFollowed<T>(
   work: (signal: AbortSignal) => Promise<T>,
 ): Promise<T> {
   const database = await open.database();
-  const isFollowed = (): Promise<boolean> => isLocked(database, attemptName(open.reference));
+  const isFollowed = (): Promise<boolean> => isRunning(database, attemptName(open.reference));
   for (let asked = 1; !(await isFollowed()); asked += 1) {
     if (asked === MOST_ASKS) throw abandoned("environment");
     await sleep(ASK_EVERY_MS, undefined, { signal: cancelled });
