@@ -16,6 +16,8 @@ const LONGEST_BLOCKING_MS = 3000;
 const BETWEEN_LOOKS_MS = 200;
 /** Each makes its script start again. */
 const MOST_PASSED_OVER = 20;
+/** Each has held its locks for as long as it ran. */
+const MOST_TIMED_OUT = 1;
 
 const SYNTAX_ERROR = "42601";
 const TIMED_OUT = "57014";
@@ -36,6 +38,7 @@ export class LaterRehearsal {
   /** Something that was passed over may be the cause of any later error. */
   #hasGaps = false;
   #passedOver = 0;
+  #timedOut = 0;
   #nextLook = performance.now() + LONGEST_BLOCKING_MS;
 
   constructor(
@@ -80,6 +83,8 @@ export class LaterRehearsal {
       } catch (error) {
         if (!(error instanceof ScriptError) || !this.#provesNothing(error)) throw error;
         this.#passedOver += 1;
+        if (error.state === TIMED_OUT) this.#timedOut += 1;
+        if (this.#timedOut > MOST_TIMED_OUT) throw new Stop("its statements take long on the tables as they are");
         if (this.#passedOver > MOST_PASSED_OVER || passedOver.has(error.statement.start))
           throw new Stop("its statements depend on the rows");
         passedOver.add(error.statement.start);

@@ -3,7 +3,7 @@ import { type Script, sha256, splitStatements, type Statement } from "../plan/in
 import { withClient } from "../postgres/index.js";
 import type { Check } from "../results/index.js";
 import { inMaintenance, type Sink } from "../sink/index.js";
-import { migrateStore, recordScript } from "../store/index.js";
+import { migrateStore, recordingChanges, recordScript } from "../store/index.js";
 import { containSession } from "./contain-session.js";
 import { isVerdict, ScriptError } from "./script-error.js";
 
@@ -72,8 +72,11 @@ export async function scriptCheck(
 
 /** Runs a script and records it in the caller's transaction, unless it is on record. It may throw a `ScriptError`. */
 export async function runScript(client: Client, sink: Sink, script: Script): Promise<void> {
-  if (await recordScript(client, sink.plan.name, { path: script.path, hash: sha256(script.text) }))
-    await eachStatement(client, sink, script, (statement, send) => send(statement));
+  const { path, text } = script;
+  if (!(await recordScript(client, sink.plan.name, { path, hash: sha256(text) }))) return;
+  await recordingChanges(client, sink.plan.name, path, () =>
+    eachStatement(client, sink, script, (statement, send) => send(statement)),
+  );
 }
 
 /** Has `visit` deal with each statement in turn, and then checks and ends what a commit and a new session would. */

@@ -45,7 +45,8 @@ export class ScriptStages {
       const scripts = await this.#pendingOf(sink, ...SCRIPT_STAGES);
       if (scripts.length === 0) continue;
       const [unloaded, history] = [await unloadedFlows(sink), await runs()];
-      const behind = behindReplays(sink.plan, history).flows;
+      // Flows that read what a replay has added are loaded again after it. One that adds nothing leaves none to wait for.
+      const behind = this.run.changed?.length === 0 ? [] : behindReplays(sink.plan, history).flows;
       const unready = flowsOf(sink).filter(
         (flow) =>
           unloaded.includes(flow) ||
