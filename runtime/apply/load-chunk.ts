@@ -5,7 +5,7 @@ import { classifyError } from "../postgres/index.js";
 import type { Chunk } from "../records/index.js";
 import { addCounts, type Counts, NO_COUNTS } from "../results/index.js";
 import { StepError } from "../work/index.js";
-import { otherCause } from "./other-cause.js";
+import { isAbout, otherCause } from "./other-cause.js";
 import { type RejectedRow, type Rejection, rejectionOf, shorten } from "./rejections.js";
 import type { Encoded, Reported, Staging } from "./staging.js";
 
@@ -75,7 +75,7 @@ export async function loadChunk(staging: Staging, chunk: Chunk, options: ChunkOp
 
 function refusedRow({ flow }: Staging, record: number, error: DatabaseError, step: Step | undefined): RejectedRow {
   const tables = flow.targets.map(({ table }) => table);
-  const named = tables.find((table) => table === error.table) ?? step?.target;
+  const named = flow.targets.find((target) => isAbout(error, target))?.table ?? step?.target;
   const target = named ?? (tables.length === 1 ? tables[0] : undefined) ?? null;
   const refusal = { code: error.code, constraint: error.constraint };
   return { _record: record, target, column: error.column, reason: error.message, value: error.detail, refusal };

@@ -1,4 +1,5 @@
 import type { DatabaseError } from "pg";
+import type { PlanTarget } from "../plan/index.js";
 import type { Staging } from "./staging.js";
 
 // A line of an error's context quotes a statement that a trigger ran. Only the words around it are translated.
@@ -15,13 +16,15 @@ const IS_OWN_TABLE = `WITH RECURSIVE family (oid) AS (
 )
 SELECT FROM family JOIN pg_class USING (oid) JOIN pg_namespace ON pg_namespace.oid = relnamespace
 WHERE relnamespace = pg_my_temp_schema()
-  OR nspname = current_schema() AND (relname = ANY ($3) OR starts_with(relname, '_ferry_'))`;
+  OR nspname = current_schema() AND starts_with(relname, '_ferry_')
+  OR (nspname, relname) IN (
+    SELECT coalesce(schema, current_schema()), name FROM json_to_recordset($3) AS target (schema name, name name))`;
 
 // The sequences that fill the columns which the flow does not write.
 const DEFAULT_SEQUENCES = `SELECT attrelid, attnum, atttypid, seqrelid
-FROM json_to_recordset($1) AS target (name text, columns text[])
+FROM json_to_recordset($1) AS target (schema name, name name, columns text[])
 JOIN pg_class ON relname = target.name
-JOIN pg_namespace ON pg_namespace.oid = relnamespace AND nspname = current_schema()
+JOIN pg_namespace ON pg_namespace.oid = relnamespace AND nspname = coalesce(target.schema, current_schema())
 JOIN pg_attribute ON attrelid = pg_class.oid AND attname <> ALL (target.columns)
 JOIN pg_sequence ON seqrelid IN (
   SELECT objid FROM pg_depend
@@ -41,24 +44,37 @@ WHERE EXISTS (
   SELECT FROM to_regclass(format('%I.%I', $2::text, $3::text)) AS violated
   WHERE indexrelid = violated OR indexrelid IN (SELECT relid FROM pg_partition_ancestors(violated)))`;
 
+/** Whether the error names this target, or its temporary copy. */
+export function isAbout(error: DatabaseError, { table, relation }: PlanTarget): boolean {
+  return (
+    error.table === table ||
+    (relation !== undefined && error.table === relation.name && error.schema === relation.schema)
+  );
+}
+
 /** Why the data error that loading one record raised is not about that record's own rows, if it is not. */
 export async function otherCause({ client, flow }: Staging, error: DatabaseError): Promise<string | undefined> {
-  const tables = flow.targets.map(({ table }) => table);
+  const written = JSON.stringify(
+    flow.targets.map(({ table, relation, columns }) => ({
+      name: table,
+      ...relation,
+      columns: columns.map(({ name }) => name),
+    })),
+  );
   const isNested = NESTED_WRITE.test(error.where ?? "");
   if (error.table === undefined) {
     if (isNested) return "a trigger cannot write to another table";
-  } else if (isNested || (!tables.includes(error.table) && error.code !== FOREIGN_KEY_VIOLATION)) {
+  } else if (
+    isNested ||
+    (!flow.targets.some((target) => isAbout(error, target)) && error.code !== FOREIGN_KEY_VIOLATION)
+  ) {
     // A foreign key is left out above, since it names the referring table when an upsert removes a row in use.
-    const own = await client.query(IS_OWN_TABLE, [error.schema ?? "", error.table, tables]);
+    const own = await client.query(IS_OWN_TABLE, [error.schema ?? "", error.table, written]);
     if (own.rowCount === 0) return `\`${error.table}\`, which is not a target, refuses a row`;
   }
 
   const sequence = async (query: string, ...more: unknown[]): Promise<string | undefined> => {
-    const written = flow.targets.map(({ table, columns }) => ({
-      name: table,
-      columns: columns.map(({ name }) => name),
-    }));
-    return (await client.query<{ name: string }>(query, [JSON.stringify(written), ...more])).rows[0]?.name;
+    return (await client.query<{ name: string }>(query, [written, ...more])).rows[0]?.name;
   };
   const outgrown = error.code === OUT_OF_RANGE && (await sequence(OUTGROWN_SEQUENCE));
   if (outgrown) return `the sequence ${outgrown} has outgrown its column`;

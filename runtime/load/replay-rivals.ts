@@ -1,7 +1,7 @@
 import type { Client } from "pg";
 import type { PlanFlow } from "../plan/index.js";
 import { quoteName, quoteRelation } from "../postgres/index.js";
-import type { Sink } from "../sink/index.js";
+import { type Sink, targetRows } from "../sink/index.js";
 import { LetterMatcher } from "../store/index.js";
 import { ScratchFlow } from "../verify/index.js";
 import type { FlowTask, WorkContext } from "../work/index.js";
@@ -32,7 +32,8 @@ export async function claimLoadedKeys(client: Client, replay: Replay): Promise<v
  */
 export async function holdRivalRows(client: Client, replay: Replay, replace: boolean): Promise<void> {
   const statements: string[] = [];
-  for (const { table, key, columns, distinct, keyTables: [holding, early] = [] } of replay.flow.targets) {
+  for (const target of replay.flow.targets) {
+    const { key, columns, distinct, keyTables: [holding, early] = [] } = target;
     if (!distinct?.orderBy || holding === undefined || early === undefined) continue;
     if ((await client.query(`SELECT FROM ${stored(replay, holding)} LIMIT 1`)).rowCount === 0) continue;
     const keys = key.map(quoteName).join(", ");
@@ -41,7 +42,7 @@ export async function holdRivalRows(client: Client, replay: Replay, replace: boo
     statements.push(`INSERT INTO ${stored(replay, holding)} SELECT * FROM pg_temp.${quoteName(holding)} ${contested}`);
     if (!replace) continue;
     statements.push(`INSERT INTO ${stored(replay, early)} (${names})
-      SELECT ${names} FROM ${stored(replay, table)} ${contested} ON CONFLICT DO NOTHING`);
+      SELECT ${names} FROM ${targetRows(replay.sink.database, target)} ${contested} ON CONFLICT DO NOTHING`);
   }
   if (statements.length > 0) await withLoadedRecords(client, replay, statements);
 }

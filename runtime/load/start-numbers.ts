@@ -1,6 +1,6 @@
 import type { PlanFlow, PlanTarget } from "../plan/index.js";
-import { quoteName, transaction, withClient } from "../postgres/index.js";
-import type { Sink } from "../sink/index.js";
+import { hasTable, quoteName, transaction, withClient } from "../postgres/index.js";
+import { quoteTarget, type Sink } from "../sink/index.js";
 import { startNumbersPast } from "../store/index.js";
 
 /** Before a flow numbers anything: has each of its tags go on from past the keys that its tables hold already. */
@@ -9,10 +9,10 @@ export async function startNumbers({ database, plan }: Sink, flow: PlanFlow): Pr
   if (tags.size === 0) return;
   const targets = plan.flows.flatMap((each) => (each.sink === flow.sink ? each.targets : []));
   await withClient(database, async (client) => {
-    const largestKey = async ({ table, relation, key }: PlanTarget): Promise<string> => {
-      const name = (relation ? [relation.schema, relation.name] : [table]).map(quoteName).join(".");
-      if ((await client.query("SELECT WHERE to_regclass($1) IS NOT NULL", [name])).rowCount === 0) return "0";
-      const largest = `SELECT coalesce(max(${key.map(quoteName).join()}), 0)::bigint AS id FROM ${name}`;
+    const largestKey = async (target: PlanTarget): Promise<string> => {
+      const name = quoteTarget(database, target);
+      if (!(await hasTable(client, name))) return "0";
+      const largest = `SELECT coalesce(max(${target.key.map(quoteName).join()}), 0)::bigint AS id FROM ${name}`;
       return (await client.query<{ id: string }>(largest)).rows[0]?.id ?? "0";
     };
     for (const tag of tags) {

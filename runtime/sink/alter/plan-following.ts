@@ -46,7 +46,7 @@ export async function planHazards(client: Client, sink: Sink, load: Load): Promi
       })),
     ...(await heirsOf(client, sink, targets)).map(({ table, parent, heir }) => ({
       message: `${heir} inherits from \`${table}\`, so following would take its rows for the target's, and delete them`,
-      help: `give the target \`only: true\`; or ALTER TABLE ${heir} NO INHERIT ${parent}, until cutover`,
+      help: `write \`only: true\` in the flow's \`from:\`; or ALTER TABLE ${heir} NO INHERIT ${parent}, until cutover`,
     })),
   ];
   const suspended = triggerNames(triggers);

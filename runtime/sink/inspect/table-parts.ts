@@ -1,6 +1,6 @@
 import type { Client } from "pg";
 import type { PlanTarget } from "../../plan/index.js";
-import { givenParts, type RecordedChange } from "../../store/index.js";
+import { givenParts, isScriptPart, type RecordedChange } from "../../store/index.js";
 import { createAsTemporary, quoteCopy, type Sink } from "../session/index.js";
 import { quoteTable, type Table } from "./describe-tables.js";
 import { isOrigin } from "./origins.js";
@@ -132,7 +132,11 @@ export async function partsOf(
   const { rows } = await client.query<{ setting: string }>(SETTINGS, [table.oid, ownOptions]);
   return {
     made: [...present].filter((part) => ours.has(part)),
-    added: [...[...present].filter((part) => !ours.has(part)), ...rows.map(({ setting }) => setting)],
+    added: [
+      ...[...present].filter((part) => !ours.has(part)),
+      ...rows.map(({ setting }) => setting),
+      ...given.parts.filter(isScriptPart),
+    ],
   };
 }
 

@@ -1,8 +1,7 @@
 import type { Client } from "pg";
 import type { PlanFlow, PlanTarget } from "../../plan/index.js";
-import { recordedWriters } from "../../store/index.js";
 import { createEnums } from "../alter/index.js";
-import { describeTargets, hasRows, type Table, wantedForeignKeys } from "../inspect/index.js";
+import { describeTargets, type Table, wantedForeignKeys } from "../inspect/index.js";
 import { attempt, type Load, type Refusal, type Sink, writersOf } from "../session/index.js";
 
 /** The compiler has matched the types at both ends of each `references:`, but an existing table has its own. */
@@ -45,19 +44,16 @@ export async function checkReferences(
   return refusals;
 }
 
-/** Looking in a table that has yet to be loaded, `on_missing` would take every reference for missing. */
+/** A table in which `on_missing` looks must exist, unless the run creates it. */
 export async function checkLookedIn(client: Client, sink: Sink, load: Load, flow: PlanFlow): Promise<Refusal[]> {
   const refusals: Refusal[] = [];
   for (const name of flow.looksIn ?? []) {
-    const left = writersOf(sink, name).filter((writer) => !load.flows.some((each) => each.flow.name === writer.name));
-    const table = (await describeTargets(client, sink, left)).get(name);
-    const recorded = table && (await recordedWriters(client, sink, table.oid));
-    if (table && !recorded && (await hasRows(client, table))) continue;
-    const unloaded = left.filter((writer) => !recorded?.includes(writer.name)).map((writer) => writer.name);
-    if (unloaded.length === 0) continue;
+    const writers = writersOf(sink, name);
+    if (load.flows.some((each) => writers.some((writer) => writer.name === each.flow.name))) continue;
+    if ((await describeTargets(client, sink, writers)).has(name)) continue;
     refusals.push({
-      message: `flows[${flow.name}]: \`on_missing\` looks for keys in \`${name}\`, which \`${unloaded.join("`, `")}\` has not loaded yet`,
-      help: `add \`--flow ${unloaded.join(" --flow ")}\`, or run that first`,
+      message: `flows[${flow.name}]: \`on_missing\` looks for keys in \`${name}\`, which does not exist`,
+      help: `add \`${writers.map((writer) => `--flow ${writer.name}`).join(" ")}\``,
     });
   }
   return refusals;

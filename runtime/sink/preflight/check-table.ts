@@ -69,7 +69,11 @@ function isTable(_: Client, existing: ExistingTarget): Refusal[] {
   const { name, kind } = existing.table;
   if (kind === "partitioned table" && existing.target.only) {
     return [
-      refusal(existing, `\`${name}\` is partitioned, so under \`only: true\` it has no rows`, "take out `only:`"),
+      refusal(
+        existing,
+        `\`${name}\` is partitioned, so under \`only: true\` it has no rows`,
+        "take `only:` out of the flow's `from:`",
+      ),
     ];
   }
   if (kind === "table" || kind === "partitioned table") return [];

@@ -31,7 +31,7 @@ export async function withEarlierRows(
   client: Client,
   sink: Sink,
   targets: readonly PlanTarget[],
-  work: () => Promise<void>,
+  work: () => Promise<unknown>,
 ): Promise<void> {
   const mark = "_ferry_borrowed";
   for (const target of targets) {

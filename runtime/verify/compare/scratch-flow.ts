@@ -4,7 +4,16 @@ import type { PlanFlow, PlanJoin, PlanTarget } from "../../plan/index.js";
 import { hasTable, quoteName } from "../../postgres/index.js";
 import type { Chunk } from "../../records/index.js";
 import { addCounts, type Counts, NO_COUNTS } from "../../results/index.js";
-import { createEnums, createStandIns, onCopies, quoteCopy, type Sink } from "../../sink/index.js";
+import {
+  createEnums,
+  createStandIns,
+  flowsOn,
+  onCopies,
+  quoteCopy,
+  type Sink,
+  targetRows,
+  targetsOf,
+} from "../../sink/index.js";
 import { type FlowTask, readSource, type WorkContext } from "../../work/index.js";
 
 const TEMPORARY_TABLES =
@@ -76,6 +85,7 @@ export class ScratchFlow {
   async stage(): Promise<void> {
     const { client, flow } = this.#staging;
     await createStandIns(client, this.#sink, flow);
+    await this.#aliasOtherSchemas();
     this.#lasting = await this.#temporaryTables();
     await this.#staging.open();
     await this.copyJoins("co_partition");
@@ -90,6 +100,17 @@ export class ScratchFlow {
   async copyJoins(strategy: PlanJoin["strategy"]): Promise<void> {
     for (const join of this.flow.joins.filter((each) => each.strategy === strategy)) {
       await copyJoin(this.#staging, join, readSource(this.#context, this.#task, join.input, { kind: "all" }));
+    }
+  }
+
+  /** The steps for copies have no schemas, so a table of another schema that is only looked in gets a view by that name. */
+  async #aliasOtherSchemas(): Promise<void> {
+    const { client, flow } = this.#staging;
+    for (const target of targetsOf(flowsOn(this.#sink))) {
+      if (!target.relation || !flow.looksIn?.includes(target.table) || (await hasTable(client, quoteCopy(target))))
+        continue;
+      const rows = `SELECT ${target.key.map(quoteName).join(", ")} FROM ${targetRows(this.#sink.database, target)}`;
+      await client.query(`CREATE VIEW ${quoteCopy(target)} AS ${rows}`);
     }
   }
 

@@ -1,5 +1,6 @@
 import type { Client } from "pg";
-import type { PlanFlow, Step } from "../../plan/index.js";
+import { settleReferences } from "../../apply/index.js";
+import type { PlanFlow } from "../../plan/index.js";
 import { onCopies, type Sink, targetsOf } from "../../sink/index.js";
 import { withEarlierRows } from "./borrowed-rows.js";
 
@@ -17,20 +18,8 @@ export async function settleCopies(
 ): Promise<void> {
   const cycles = flows.flatMap(({ cycle }) => cycle ?? []);
   if (cycles.length === 0) return;
-  const { sqlOf } = onCopies(sink);
-  const changesRows = async (steps: readonly Step[]): Promise<boolean> => {
-    let changed = false;
-    for (const step of steps) {
-      const { rows } = await client.query<{ count: string }>(sqlOf(step));
-      changed ||= rows.some(({ count }) => Number(count) > 0);
-    }
-    return changed;
-  };
   const lookedIn = foundFull.filter((table) => flows.some(({ looksIn }) => looksIn?.includes(table)));
   const targets = lookedIn.flatMap((name) => targetsOf(flows).find(({ table }) => table === name) ?? []);
   await client.query(`SET LOCAL ferry.written_within = ${ANY_AGE}`);
-  await withEarlierRows(client, sink, targets, async () => {
-    while (await changesRows(cycles.flatMap(({ drop }) => drop)));
-    await changesRows(cycles.flatMap(({ setNull }) => setNull));
-  });
+  await withEarlierRows(client, sink, targets, () => settleReferences(client, cycles, onCopies(sink).sqlOf));
 }

@@ -6,7 +6,7 @@ import { ChangeBatch, followOf, followTask, lockFlows, type Logs, onSink, passBa
 import type { PlanFlow } from "../../plan/index.js";
 import type { ChangeKey } from "../../records/index.js";
 import { refuseUnguarded, type Sink } from "../../sink/index.js";
-import { ChangeQueue, DRIVER, readPositions } from "../../store/index.js";
+import { ChangeQueue, DRIVER, queuedKeys, readPositions, referenceInput } from "../../store/index.js";
 import { RETRY_LIMITS, withRetries, type WorkContext } from "../../work/index.js";
 import { type FollowedSince, refuseWithoutFollower } from "./readiness.js";
 import { BEFORE_QUEUED_AMONG, originColumns, parsedKey, queuedAmong, type Trace, type TracedInput } from "./traces.js";
@@ -128,7 +128,25 @@ export class SecondLook {
       [records.map(({ key }) => key)],
     );
     const queued = new Set(rows.map(({ key }) => key));
-    return records.filter(({ key }) => !queued.has(key));
+    const left = records.filter(({ key }) => !queued.has(key));
+    return input.input === DRIVER ? this.#unreferring(client, left) : left;
+  }
+
+  /** Those that refer to no key whose coming or going is still queued. */
+  async #unreferring(client: Client, records: WrongRecord[]): Promise<WrongRecord[]> {
+    const { sink, flow } = this.followed;
+    let left = records;
+    for (const { table, referrers } of followOf(flow).references ?? []) {
+      if (left.length === 0) break;
+      const queued = queuedKeys(sink.plan.name, { flow: flow.name, input: referenceInput(table) });
+      const keys = (await client.query<{ key: string | null }>(queued)).rows.map(({ key }) => key);
+      if (keys.length === 0) continue;
+      if (keys.includes(null)) return [];
+      const { rows } = await client.query<{ key: ChangeKey }>(sink.sqlOf(referrers), [JSON.stringify(keys)]);
+      const referring = new Set(rows.map(({ key }) => key));
+      left = left.filter(({ key }) => !referring.has(key));
+    }
+    return left;
   }
 
   #resize(tookMs: number): void {
