@@ -218,7 +218,7 @@ test("each case runs the scripts anew, in the schema that they name", async () =
   const project = createProject({
     ...SHOP,
     "ferry/connections.yaml": SHOP["ferry/connections.yaml"].replace(/, schema: "[^"]*"/, ""),
-    "ferry/sql/before/1.sql": "CREATE ROLE clerk; CREATE VIEW public.greeting AS SELECT 'hello' AS word",
+    "ferry/sql/before/1.sql": "CREATE ROLE clerk; CREATE EXTENSION citext; CREATE VIEW public.hi AS SELECT 'a'::citext",
     "ferry/sql/after/1.sql": `CREATE VIEW public.names AS SELECT name FROM public.customers;
       GRANT SELECT ON public.names TO clerk, auditor`,
     "ferry/tests/one/app.crm.customers.json": '{"id": 1, "name": "ann", "status": "open"}',

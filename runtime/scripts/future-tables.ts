@@ -1,7 +1,14 @@
 import type { Client } from "pg";
 import type { PlanFlow, Step } from "../plan/index.js";
-import { createSchema } from "../postgres/index.js";
-import { createEnums, planEnumLabels, planKey, printAction, runAction, sortForFresh } from "../sink/alter/index.js";
+import {
+  createEnums,
+  createSchemas,
+  planEnumLabels,
+  planKey,
+  printAction,
+  runAction,
+  sortForFresh,
+} from "../sink/alter/index.js";
 import { describeTargets, missingIndexes, quoteTable, wantedForeignKeys } from "../sink/inspect/index.js";
 import { attempt, runSteps, type Sink } from "../sink/session/index.js";
 
@@ -18,12 +25,12 @@ export async function dropAsFresh(client: Client, sink: Sink, flow: PlanFlow): P
 /** Gives the flow its tables, keys and indexes. False if the rows that a table holds today kept one from being built. */
 export async function createAsLoaded(client: Client, sink: Sink, flow: PlanFlow): Promise<boolean> {
   const tables = await describeTargets(client, sink, [flow]);
+  await createSchemas(client, flow.targets);
   await createEnums(client, sink, flow);
   let isComplete = true;
   for (const target of flow.targets) {
     const table = tables.get(target.table);
     if (table === undefined) {
-      if (target.relation) await createSchema(client, target.relation.schema);
       const indexes = target.indexes.map(({ create }) => create);
       await runSteps(client, sink, [target.create, ...(target.lateKey ? [target.lateKey.step] : []), ...indexes]);
       continue;
