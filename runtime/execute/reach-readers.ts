@@ -2,12 +2,13 @@ import { EXIT, FerryError } from "../common/index.js";
 import type { PlanFlow } from "../plan/index.js";
 import { withClient } from "../postgres/index.js";
 import type { Check, RunReport } from "../results/index.js";
-import { behindReplays, type NewRun } from "../run/start/index.js";
+import { behindReplays, lastLoadOf, type NewRun } from "../run/start/index.js";
 import { isFailedScript } from "../scripts/index.js";
 import { describeTargets, rolledBack } from "../sink/index.js";
 import { DeadLetters, type RunRecord } from "../store/index.js";
 import { flowMatches, verifyFlow } from "../verify/index.js";
 import { type RunContext, sinkOf, withRetries } from "../work/index.js";
+import { groupsOf, withTied } from "./reload-groups.js";
 
 // A replay adds to tables that other flows and the models may have read. Each of those is made again, by a run of its own.
 
@@ -51,7 +52,11 @@ async function holdsOnlyItsOwn(context: RunContext, flow: PlanFlow, lettersMatte
     return !hasTriggers && existing.every(({ name, generated }) => generated || columns.some((c) => c.name === name));
   });
   if (!allMapped) return false;
-  const { tables: compared, rejected, unaccounted } = await verifyFlow(context, flow, { limit: 0 });
+  const {
+    tables: compared,
+    rejected,
+    unaccounted,
+  } = await verifyFlow(context, flow, { limit: 0, forgivesNulled: true });
   // Any further letter may be all that is left of a record.
   const keepsLetters = !lettersMatter || letters <= rejected - unaccounted.count;
   return keepsLetters && compared.every(({ extra, different }) => extra.count + different.count === 0);
@@ -70,12 +75,22 @@ async function wouldStop(context: RunContext, flows: readonly PlanFlow[]): Promi
   return false;
 }
 
+async function allMatch(context: RunContext, flows: readonly PlanFlow[]): Promise<boolean> {
+  for (const flow of flows) {
+    if (!flowMatches(await withRetries(context, () => verifyFlow(context, flow, { limit: 0 })))) return false;
+  }
+  return true;
+}
+
 /** Loads again what is behind a replay, and adds that to its report. What cannot be without a loss fails a check. */
 export async function reachReaders(replayed: RunReport, { context, runs, reloadable, run }: Reach): Promise<RunReport> {
-  const behind = behindReplays(context.loaded.plan, runs);
+  const { plan } = context.loaded;
+  const behind = behindReplays(plan, runs);
+  const loaded = plan.flows.filter((flow) => behind.flows.includes(flow) || lastLoadOf(runs, flow.name));
+  const again = withTied(loaded, behind.flows);
   // What the replay itself wrote to a reader may have come from a stored copy, which no source can give again.
   const vouched = [...reloadable].filter((name) => !runs.at(-1)?.changed?.includes(name));
-  const unsure = behind.flows.filter(({ name }) => !vouched.includes(name));
+  const unsure = again.filter(({ name }) => !vouched.includes(name));
   const safe = new Set([...vouched, ...(await reloadableFlows(context, unsure))]);
   const left = new Set<string>();
   let report = replayed;
@@ -96,26 +111,26 @@ export async function reachReaders(replayed: RunReport, { context, runs, reloada
     }
   };
 
-  for (const flows of groupsOf(behind.flows, safe)) {
-    const [{ mode, name }] = flows;
+  for (const flows of groupsOf(again, safe)) {
     const names = flows.map((flow) => flow.name);
+    const isSafe = names.every((name) => safe.has(name));
     // An upsert alone would keep the rows that its flow no longer gives.
-    const fresh = mode === "insert" || safe.has(name);
+    const fresh = isSafe || flows.some(({ mode }) => mode === "insert");
     const command = `${fresh ? "--fresh " : ""}--flow ${names.join(" --flow ")}`;
     let why: string | undefined;
     if (flows.some(({ after }) => after.some(({ flow }) => left.has(flow)))) {
       why = "a flow that it waits for is behind too";
-    } else if (safe.has(name) && (await wouldStop(context, flows))) {
+    } else if (isSafe && (await wouldStop(context, flows))) {
       why = "it would now reject more records than it may";
-    } else if (mode === "upsert" || safe.has(name)) {
+    } else if (!fresh || isSafe) {
       context.notify?.(`loading ${names.map((each) => `\`${each}\``).join(", ")} again, to take in what was replayed`);
       const before = report.problems.length;
       why = await runAgain({ kind: "run", flows: names, existingRows: fresh ? "fresh" : "refuse" });
       if (report.problems.length > before) return report;
-    } else if (!flowMatches(await withRetries(context, () => verifyFlow(context, flows[0], { limit: 0 })))) {
+    } else if (!(await allMatch(context, flows))) {
       why = "emptying its tables would lose what it did not write";
     }
-    if (why !== undefined) for (const each of names) fail(each, why, command);
+    if (why !== undefined) for (const each of flows) if (behind.flows.includes(each)) fail(each.name, why, command);
   }
   if ((behind.models || modelsAwaitScript(context, runs)) && report.outcome === "done") {
     const why = await runAgain({ kind: "run", modelsOnly: true });
@@ -129,18 +144,6 @@ function modelsAwaitScript({ loaded }: RunContext, runs: readonly RunRecord[]): 
   const last = runs.findLast(({ kind, buildsModels }) => kind === "run" && buildsModels);
   const wereLeft = last?.models === undefined && (last?.checks?.some(isFailedScript) ?? false);
   return wereLeft && runs.at(-1)?.buildsModels === true && loaded.plan.models?.connection !== undefined;
-}
-
-/** Neighbours that can be loaded by one run, as tables that refer to each other must be. Any other is alone. */
-function groupsOf(flows: readonly PlanFlow[], safe: ReadonlySet<string>): [PlanFlow, ...PlanFlow[]][] {
-  const groups: [PlanFlow, ...PlanFlow[]][] = [];
-  for (const flow of flows) {
-    const last = groups.at(-1);
-    const readsLast = flow.after.some((one) => one.reason === "reads" && last?.some(({ name }) => name === one.flow));
-    if (last && !readsLast && safe.has(flow.name) && safe.has(last[0].name)) last.push(flow);
-    else groups.push([flow]);
-  }
-  return groups;
 }
 
 function joinReports(first: RunReport, next: RunReport): RunReport {

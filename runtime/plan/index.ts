@@ -5,6 +5,7 @@ export type { ConnectorDescription, Role } from "./connector-description.js";
 export { type DataType, type EntitySchema, type Field, innermost } from "./data-type.js";
 export type { DeadLetterContent, FlowStrategy, OnError, PlanFlow, PlanJoin, SplitTable } from "./flow.js";
 export * from "./follow.js";
+export { keyedBy, tagsOf } from "./id-tags.js";
 export type {
   DocumentArray,
   DocumentColumn,

@@ -18,6 +18,7 @@ import {
 import { refuseClosedSequences } from "./closed-sequences.js";
 import { type Confirm, confirmFresh } from "./confirm-fresh.js";
 import { refuseFollowed } from "./followed-sinks.js";
+import { refuseLostNumbers } from "./lost-numbers.js";
 import { refuseUnloadedReferences } from "./referenced-flows.js";
 import { leftToReplay, refuseOtherSource, replayableFlows } from "./replayable-flows.js";
 import { readersOf } from "./run-history.js";
@@ -98,6 +99,11 @@ export async function beginRun(
   for (const name of sinkNames(context, flows)) {
     const sink = await sinkOf(context, name, run);
     const load = loadOf(context, run, name);
+    await refuseLostNumbers(
+      sink,
+      load.flows.map(({ flow }) => flow),
+      run,
+    );
     const pending = await pendingScripts(sink, scriptsOf(context.loaded));
     const fresh = existingRows === "fresh" ? load.flows.map(({ flow }) => flow) : [];
     const rehearsed = await rehearseScripts(sink, pending, fresh, (ready) =>

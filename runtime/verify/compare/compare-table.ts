@@ -26,6 +26,8 @@ export interface CompareOptions {
   readonly only?: string;
   /** The same, for the rows of a shared table that are this flow's. */
   readonly own?: string;
+  /** A null that `on_missing` may have written is no difference, though the key has come since. */
+  readonly forgivesNulled?: boolean;
 }
 
 /** `ingestion_metadata:` stamps a row with its run, which no second reading can give. */
@@ -76,11 +78,16 @@ export async function compareTable(
   const stored = unpaired
     ? `${rows(copy, true, "false")} WHERE false`
     : rows(storedRows(target, options), keyed && isUniqueOn(table, key), "false");
-  const filled = columns.map((name, at) =>
-    defaulted.includes(name) ? `coalesce(source.cells[${at + 1}], target.cells[${at + 1}])` : `source.cells[${at + 1}]`,
+  const forgiven = target.columns.flatMap(({ name, onMissing }) =>
+    options.forgivesNulled && onMissing === "set_null" ? name : [],
   );
+  const filled = columns.map((name, at) => {
+    const [ours, theirs] = [`source.cells[${at + 1}]`, `target.cells[${at + 1}]`];
+    if (forgiven.includes(name)) return `CASE WHEN ${theirs} IS NOT NULL THEN ${ours} END`;
+    return defaulted.includes(name) ? `coalesce(${ours}, ${theirs})` : ours;
+  });
   const expectedCells =
-    key.length > 0 && defaulted.length > 0
+    key.length > 0 && defaulted.length + forgiven.length > 0
       ? `CASE WHEN source.cells IS NOT NULL THEN ARRAY[${filled.join(", ")}] END`
       : "source.cells";
   await client.query(`

@@ -33,6 +33,8 @@ export interface VerifyFlowOptions extends ReadAgainOptions {
    * if the copies turn out to be the same as the targets.
    */
   readonly drained?: boolean;
+  /** As in `CompareOptions`. */
+  readonly forgivesNulled?: boolean;
 }
 
 interface Subject extends VerifyFlowOptions {
@@ -163,7 +165,8 @@ async function compareGroup(
       const writers = group.flows.filter(({ name }) => name === flow.name || target.sharedBy?.includes(name));
       const limit = Math.min(...writers.map((writer) => examplesAllowed(sink.plan, writer, subject.limit)));
       const rowsBefore = subject.rowsBefore?.get(target.table) ?? 0;
-      const rows = { rowsBefore, writtenSince: subject.writtenSince, own: ownRows?.get(target.table) };
+      const { writtenSince, forgivesNulled } = subject;
+      const rows = { rowsBefore, writtenSince, forgivesNulled, own: ownRows?.get(target.table) };
       compared.set(
         target.table,
         await compareTable(client, target, { sink, flow, limit, marked: lettersLast, ...rows }),
