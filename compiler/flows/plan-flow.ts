@@ -14,7 +14,7 @@ import {
 } from "./finish/index.js";
 import { tablesLookedIn } from "./flow-order.js";
 import { followWorkTables, originColumns, planFollow } from "./follow/index.js";
-import type { Links } from "./resolve/index.js";
+import { lineageOf, type Links } from "./resolve/index.js";
 import type { FlowFiles } from "./lower/flow-files.js";
 import { emitDirectCopy, emitInput } from "./lower/inputs.js";
 import { emitJoin } from "./lower/join-steps.js";
@@ -55,7 +55,10 @@ export function planFlow(
   const { steps: load, isTallied } = emitLoad(tables, files, shared);
   const stage = emitStage(tables, files, shared, isTallied);
   const clear = [files.add(clearStep(tables, isTallied))];
-  const joins = flow.joins.map((join) => emitJoin(tables, join, files));
+  const joins = flow.joins.map((join) => ({
+    ...emitJoin(tables, join, files),
+    reads: lineageOf(join.keys.flatMap(({ own, other }) => [own, other])),
+  }));
   const written: Step = { ...files.add(reportWrittenStep(tables)), gives: "written" };
   const program: readonly Step[] = [
     ...load,

@@ -100,6 +100,8 @@ export interface PlanJoin {
   readonly reason: string;
   /** Each of this entity's columns, with the expression that it equals, and its name in staging if that differs. */
   readonly keys: readonly { readonly column: string; readonly equals: string; readonly staged?: string }[];
+  /** The source paths that both sides of `keys` read. Older plans lack it. */
+  readonly reads?: readonly string[];
   readonly input: PlanInput;
   /** For `co_partition`: the fields that hold the driver's key, in the order of that key. */
   readonly rangeFields?: readonly string[];

@@ -66,6 +66,10 @@ export interface PlanColumn {
   readonly idTag?: string;
   /** What happens where the table under its `references:` has no such key, unless that fails the run's checks. */
   readonly onMissing?: "set_null" | "drop_row" | "reject";
+  /** With `onMissing`: the `table` in which it looks for the key. */
+  readonly looksIn?: string;
+  /** What is converted under `exact: true`: the column, by its name, or members of its nest, as `<column>.<member>`. */
+  readonly exact?: readonly string[];
   /** For `identity: true`: moves the sequence past the loaded ids and `$1`, the source's last value or null. */
   readonly identity?: Step;
 }

@@ -146,6 +146,7 @@ function childIndex({ sqlName, parentKey, key }: Target): readonly Statement[] {
 
 function planColumn(target: Target, column: Column, files: FlowFiles): PlanColumn {
   const { name, type, postgresType, nullable, expression, reads, copies } = column;
+  const exact = exactNames(column);
   return {
     name,
     type,
@@ -160,8 +161,15 @@ function planColumn(target: Target, column: Column, files: FlowFiles): PlanColum
     ifNull: column.takesDefault ? "default" : undefined,
     idTag: type.kind === "int" ? workedOutIn([column.value]).findLast(({ kind }) => kind === "id")?.detail : undefined,
     onMissing: column.reference?.onMissing,
+    looksIn: column.reference?.table,
+    exact: exact.length > 0 ? exact : undefined,
     identity: settingsOf(column)?.identity ? files.add(sequenceStep(target, name)) : undefined,
   };
+}
+
+function exactNames(column: Column): readonly string[] {
+  if (column.nest) return column.nest.columns.flatMap(exactNames).map((member) => `${column.name}.${member}`);
+  return settingsOf(column)?.exact ? [column.name] : [];
 }
 
 function sequenceStep({ config, sqlName }: Target, column: string): FlowStep {

@@ -3,6 +3,7 @@
 // `linkTargets` and `checkBetweenFlows` then settle what flows say of each other's tables.
 
 export { checkBetweenFlows } from "./between-flows.js";
+export { lineageOf } from "./lineage.js";
 export { enumOf, type ForeignKey, type Links, linkTargets } from "./links.js";
 export { type KnownEntity, resolveFlow } from "./resolve-flow.js";
 export { typeReferences } from "./type-references.js";
