@@ -1,12 +1,12 @@
-import type { PlanFlow, PlanTarget } from "../plan/index.js";
+import { keyedBy, type PlanFlow, type PlanTarget, tagsOf } from "../plan/index.js";
 import { hasTable, quoteName, transaction, withClient } from "../postgres/index.js";
 import { quoteTarget, type Sink } from "../sink/index.js";
 import { startNumbersPast } from "../store/index.js";
 
 /** Before a flow numbers anything: has each of its tags go on from past the keys that its tables hold already. */
 export async function startNumbers({ database, plan }: Sink, flow: PlanFlow): Promise<void> {
-  const tags = new Set(flow.programs.load.flatMap(({ numbers }) => numbers?.tag ?? []));
-  if (tags.size === 0) return;
+  const tags = tagsOf(flow);
+  if (tags.length === 0) return;
   const targets = plan.flows.flatMap((each) => (each.sink === flow.sink ? each.targets : []));
   await withClient(database, async (client) => {
     const largestKey = async (target: PlanTarget): Promise<string> => {
@@ -16,9 +16,7 @@ export async function startNumbers({ database, plan }: Sink, flow: PlanFlow): Pr
       return (await client.query<{ id: string }>(largest)).rows[0]?.id ?? "0";
     };
     for (const tag of tags) {
-      const keyed = targets.filter(
-        ({ key, columns }) => key.length === 1 && columns.some(({ name, idTag }) => name === key[0] && idTag === tag),
-      );
+      const keyed = targets.filter((target) => keyedBy(target) === tag);
       await transaction(client, database.schema, async () => {
         const keys = ["0"];
         for (const target of keyed) keys.push(await largestKey(target));
