@@ -35,6 +35,7 @@ export type {
   StepContract,
 } from "./models.js";
 export type { Plan, PlanConnection, PlanRuntime, Tuning } from "./plan.js";
+export type * from "./profile.js";
 export { type ProgramName, PROGRAMS } from "./programs.js";
 export * from "./scripts.js";
 export { sha256 } from "./sha256.js";
