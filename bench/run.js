@@ -6,9 +6,10 @@ import { race } from "./race.js";
 import { openStage } from "./stage.js";
 import { cluster } from "./workloads/cluster.js";
 import { compile } from "./workloads/compile.js";
-import { bson, discover, documents, json, rejects, upsert, wide } from "./workloads/documents.js";
+import { bson, discover, documents, dryRun, json, rejects, upsert, wide } from "./workloads/documents.js";
 import { entity } from "./workloads/entity.js";
 import { catchUp, followDocuments, largeTransaction } from "./workloads/following.js";
+import { ids } from "./workloads/references.js";
 import { merge, tables } from "./workloads/tables.js";
 
 const WORKLOADS = {
@@ -19,6 +20,8 @@ const WORKLOADS = {
   bson,
   json,
   wide,
+  ids,
+  "dry-run": dryRun,
   tables,
   merge,
   compile,

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { BSON } from "mongodb";
 import { floor } from "../floor.js";
 import { batches, fill, ORDER_TABLES, order, ordersFlow } from "../orders.js";
+import { RUNTIME } from "../stage.js";
 
 export const ORDERS = 500_000;
 
@@ -74,4 +75,17 @@ export async function wide(stage, scaled) {
   const ferryc = await ordersProject(stage, records, "wide_orders", (nth) => ({ ...unread, ...order(nth) }));
   const contenders = { ferryc: { command: ferryc("run") }, "COPY script": script("copy", "wide_orders") };
   return { records, contenders, tables: ORDER_TABLES };
+}
+
+/** A dry run is one transaction, so it is timed beside a run with one worker. */
+export async function dryRun(stage, scaled) {
+  const records = scaled(ORDERS);
+  await fill(stage, "orders", records, order);
+  const runtime = { "runtime.yaml": `runtime: {${RUNTIME}, workers: 1}` };
+  const ferryc = stage.project("dry-run", { ...ordersFlow("shop.orders"), ...runtime });
+  const contenders = {
+    ferryc: { command: ferryc("run", "--dry-run") },
+    "a run with one worker": { command: ferryc("run") },
+  };
+  return { records, contenders };
 }
