@@ -1,29 +1,32 @@
 // What a cutover must leave, as lines of text, so that a failure shows the rows that differ.
 import { NUMBERED } from "./scenario.js";
 
-const RELATIONS = "pg_class AS c WHERE relnamespace = 'public'::regnamespace";
+const RELATIONS = "pg_class AS c WHERE relnamespace::regnamespace::text IN ('public', 'catalogue')";
 const TARGETS = `SELECT c.oid::regclass FROM ${RELATIONS} AND relkind IN ('r', 'p') AND relname !~ '^_ferry_'`;
 
 const DEFINITIONS = `
   SELECT concat_ws(' ', relname, relkind, relpersistence, relreplident, reloptions) FROM ${RELATIONS} ORDER BY 1;
   SELECT concat_ws(' ', table_name, column_name, udt_name, character_maximum_length, is_nullable, column_default, identity_generation)
-  FROM information_schema.columns WHERE table_schema = 'public' ORDER BY table_name, ordinal_position;
+  FROM information_schema.columns WHERE table_schema IN ('public', 'catalogue') ORDER BY table_name, ordinal_position;
   SELECT concat_ws(' ', conrelid::regclass, conname, pg_get_constraintdef(oid)) FROM pg_constraint
   WHERE conrelid IN (${TARGETS}) ORDER BY 1;
   SELECT concat_ws(' ', pg_get_indexdef(indexrelid), indisvalid) FROM pg_index WHERE indrelid IN (${TARGETS}) ORDER BY 1;
   SELECT concat_ws(' ', tgrelid::regclass, tgfoid::regproc, tgenabled) FROM pg_trigger ORDER BY 1;
   SELECT concat_ws(' ', 'to restore', relation, kind, name) FROM _ferry_restore ORDER BY 1`;
 
+/** A letter's error may end in a number that `id_of` gave. */
+const WITHOUT_ID = "regexp_replace(error, '(id_of.*): [0-9]+$', '\\1')";
+
 export async function contentsOf(database) {
   const rowsOf = (table) => {
-    const numbered = NUMBERED.filter((each) => each.startsWith(`${table}.`)).map((each) => each.split(".")[1]);
+    const numbered = NUMBERED.filter((each) => each.startsWith(`${table}.`)).map((each) => each.split(".").at(-1));
     return `SELECT '${table} ' || (to_jsonb(t) - '{${numbered.join()}}'::text[])::text FROM ${table} AS t ORDER BY 1`;
   };
   return {
     definitions: await database.rows(DEFINITIONS),
     rows: await database.rows((await database.rows(TARGETS)).sort().map(rowsOf).join(";")),
     letters: await database.rows(
-      "SELECT concat_ws(' ', flow, source_id, target, error, record) FROM _ferry_dlq ORDER BY 1",
+      `SELECT concat_ws(' ', flow, source_id, target, ${WITHOUT_ID}, record) FROM _ferry_dlq ORDER BY 1`,
     ),
   };
 }

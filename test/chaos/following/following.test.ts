@@ -5,7 +5,7 @@ import { contentsOf, leftOn, sequencesOf } from "./contents.js";
 import { createDice } from "./dice.js";
 import { FAULTS } from "./faults.js";
 import { Migration } from "./migration.js";
-import { NUMBERED, settle } from "./scenario.js";
+import { EXPECTED, NUMBERED, settle } from "./scenario.js";
 import { createWorld } from "./world.js";
 import { startWriters } from "./writers.js";
 
@@ -112,6 +112,8 @@ async function expectFreshRun(world, migration) {
 
   const [followed, expected] = [await contentsOf(migration.sink), await contentsOf(fresh)];
   expect(followed, migration.describe()).toEqual(expected);
+  for (const { source, sink } of EXPECTED)
+    expect((await migration.sink.rows(sink)).sort(), sink).toEqual((await world.app.rows(source)).sort());
   expect(expected.letters).not.toEqual([]);
   expect(await leftOn(world.app)).toEqual([]);
 

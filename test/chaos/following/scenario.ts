@@ -3,11 +3,13 @@
 // To cover a feature, add a flow to `FLOWS`, and what it reads to `SOURCE` and `TABLES`, or to `COLLECTIONS`. Every
 // field of every entity is then written at random, and every table of the sink is compared. A write of another kind goes
 // in `TABLE_WRITES` or `DOCUMENT_WRITES`. If random writes can leave something that a fresh run would refuse, or would
-// decide by chance, `settle` must mend it.
+// decide by chance, `settle` must mend it. `EXPECTED` works some tables out without ferryc.
 import { ObjectId } from "mongodb";
 import pg from "pg";
 
 const [MEMBERS, TOWNS, BOOKS] = [120, 25, 80];
+// These are few, so that the records which others refer to keep coming and going.
+const [AUTHORS, SERIES, VOLUMES] = [12, 8, 24];
 const COUNTIES = ["AVN", "avn", "B'shire", "Côte", "d e", '"E"', "F,G", "h\\i"];
 const WORDS = ["ash", "birch", "cedar", "elm", "fir", "hazel", "lime", "oak", "pine", "rowan", "yew", "tōtara"];
 
@@ -16,6 +18,14 @@ const sometimes = (dice, usual, rare) => (dice.oneIn(8) ? rare : usual);
 /** Some of these belong to no record, so that a join finds nothing. */
 const memberId = (dice) => dice.roll(MEMBERS + 10);
 const isbn = (dice) => `isbn-${dice.roll(BOOKS + 10)}`;
+const author = (dice) => ({
+  id: dice.roll(AUTHORS),
+  name: sometimes(dice, word(dice), null),
+  mentor: sometimes(dice, dice.roll(AUTHORS), null),
+  best: dice.roll(SERIES),
+  born: dice.pick([String(1900 + dice.roll(99)), "long ago", null]),
+  genres: dice.some(2, () => word(dice)),
+});
 
 export const SOURCE = `
   CREATE TABLE counties (code text PRIMARY KEY, name text);
@@ -27,6 +37,10 @@ export const SOURCE = `
   CREATE TABLE first_loans PARTITION OF loans FOR VALUES FROM (MINVALUE) TO (3);
   CREATE TABLE later_loans PARTITION OF loans DEFAULT;
   CREATE TABLE visits (member integer, minutes integer);
+  CREATE TABLE authors (id integer PRIMARY KEY, name text, mentor integer, best integer, born text, genres text[]);
+  CREATE TABLE former_authors (PRIMARY KEY (id)) INHERITS (authors);
+  CREATE TABLE series (id integer PRIMARY KEY, name text, author integer, county text);
+  CREATE TABLE volumes (id integer PRIMARY KEY, companion integer, series integer, author integer, genre text, settings integer[]);
   CREATE TABLE trail (id text PRIMARY KEY);
   SELECT setval('members_id_seq', 5000), setval('cards_id_seq', 7000)`;
 
@@ -67,6 +81,29 @@ export const TABLES = {
     }),
   },
   visits: { key: ["member"], first: 30, make: (dice) => ({ member: memberId(dice), minutes: dice.roll(3) }) },
+  authors: { key: ["id"], first: 14, make: author },
+  former_authors: { key: ["id"], first: 4, make: author },
+  series: {
+    key: ["id"],
+    first: 14,
+    make: (dice) => ({ id: dice.roll(SERIES), name: word(dice), author: dice.roll(AUTHORS), county: dice.pick(COUNTIES) }),
+  },
+  volumes: {
+    key: ["id"],
+    first: 45,
+    make(dice) {
+      const id = dice.roll(VOLUMES);
+      return {
+        id,
+        // Most are each other's, and so come and go in pairs.
+        companion: dice.pick([id ^ 1, id ^ 1, dice.roll(VOLUMES), null]),
+        series: dice.oneIn(2) ? dice.roll(SERIES) : null,
+        author: sometimes(dice, dice.roll(AUTHORS), null),
+        genre: word(dice),
+        settings: dice.some(3, () => dice.roll(TOWNS)),
+      };
+    },
+  },
 };
 
 export const COLLECTIONS = {
@@ -109,11 +146,22 @@ export const SINK = `
     serial bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
     person integer NOT NULL REFERENCES people ON DELETE CASCADE DEFERRABLE INITIALLY DEFERRED, interest uuid NOT NULL);
   CREATE TABLE logins (id serial PRIMARY KEY, person integer REFERENCES people ON DELETE CASCADE);
+  CREATE SCHEMA catalogue;
+  CREATE TABLE catalogue.authors (
+    id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY, number integer, name text NOT NULL DEFAULT 'Anon',
+    mentor bigint REFERENCES catalogue.authors, best integer, born integer, century integer);
   CREATE FUNCTION touched() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN NEW; END';
   CREATE TRIGGER touched BEFORE UPDATE ON people FOR EACH ROW EXECUTE FUNCTION touched()`;
 
-/** Columns that the sink numbers itself, which differ between any two loads. */
-export const NUMBERED = ["person_interests.serial"];
+/** Columns that the sink or `id_of` numbers, which differ between any two loads. */
+export const NUMBERED = [
+  "person_interests.serial",
+  "catalogue.authors.id",
+  "catalogue.authors.mentor",
+  "series.author",
+  "credits.author",
+  "headings.id",
+];
 
 export const RELOADED = ["app.visits"];
 
@@ -229,6 +277,72 @@ export const FLOWS = `flows:
     to:
       overdue: {key: [id], columns: {id: $key, member: member, title: title}}
 
+  # Two flows that refer to each other, and share a table. One has new ids, refers to itself, and leaves out an heir.
+  - name: authors
+    from: [{entity: app.authors, only: true}]
+    sink: warehouse
+    let: {year: try(int(born))}
+    to:
+      authors:
+        schema: catalogue
+        key: [id]
+        columns:
+          id: id_of('author', id)
+          number: id
+          name: {expr: name, if_null: default}
+          mentor: {expr: "id_of('author', mentor)", references: catalogue.authors, on_missing: set_null}
+          best: {expr: best, references: series, on_missing: set_null}
+          born: $year
+          century: $year - $year % 100
+      genres: {unnest: genres, distinct: true, key: [name], columns: {name: $item}}
+      headings: {shared: true, key: [id], columns: {id: "id_of('heading', concat('author ', id))", text: name}}
+  # The other has totals, and a join on an expression.
+  - name: series
+    from:
+      - {entity: app.series, as: s}
+      - {entity: app.volumes, as: v, join: {cardinality: many, keys: {series: s.id}}}
+      - {entity: app.counties, as: c, join: {cardinality: one, keys: {code: lower(s.county)}}}
+    sink: warehouse
+    to:
+      series:
+        key: [id]
+        columns:
+          id: s.id
+          author: {expr: "id_of('author', s.author)", references: catalogue.authors, on_missing: set_null, on_delete: set_null}
+          county: c.name
+          volumes: count(v)
+          total: sum(v.id)
+      headings: {shared: true, key: [id], columns: {id: "id_of('heading', concat('series ', s.id))", text: s.name}}
+
+  # Rows that go with another table's and with each other, a reference to a lookup table, and a join from elements.
+  - name: volumes
+    from: app.volumes
+    sink: warehouse
+    to:
+      volumes:
+        key: [id]
+        columns:
+          id: id
+          companion: {expr: companion, references: volumes, on_missing: drop_row}
+          series: {expr: series, references: series, on_missing: drop_row, on_delete: cascade}
+          genre: {expr: genre, references: genres, on_missing: set_null}
+      settings:
+        parent: volumes
+        unnest: settings
+        join: [{entity: app.towns, as: t, keys: {id: $item}}]
+        key: [volume, nth]
+        columns: {volume: {expr: $parent.id, on_delete: cascade}, nth: $index, town: t.name}
+  - name: credits
+    from: app.volumes
+    sink: warehouse
+    to:
+      credits:
+        key: [id]
+        columns:
+          id: id
+          author: {expr: "id_of('author', author)", references: catalogue.authors, on_missing: reject}
+          volume: {expr: id, references: volumes, on_missing: set_null}
+
   # An entity that has no key, and is loaded again at cutover.
   - name: visits
     from:
@@ -242,6 +356,50 @@ export const FLOWS = `flows:
   - {name: row_trail, from: app.trail, sink: warehouse, to: {row_trail: {key: [id], columns: {id: id}}}}
   - {name: document_trail, from: docs.trail, sink: warehouse, to: {document_trail: {key: [id], columns: {id: _id}}}}
 `;
+
+const authorIfAny = (column) => `(SELECT id FROM ONLY authors WHERE id = ${column})`;
+const numberOf = (column) => `(SELECT number FROM catalogue.authors WHERE id = ${column})`;
+const KEPT_VOLUMES = `(WITH RECURSIVE dropped AS (
+    SELECT id FROM volumes WHERE series NOT IN (SELECT id FROM series) OR companion NOT IN (SELECT id FROM volumes)
+    UNION SELECT volumes.id FROM volumes JOIN dropped ON dropped.id = companion)
+  SELECT * FROM volumes WHERE id NOT IN (TABLE dropped))`;
+
+/** Queries of the source, and of the sink after a cutover, that must give the same rows. */
+export const EXPECTED = [
+  {
+    source: `SELECT id, coalesce(name, 'Anon'), ${authorIfAny("a.mentor")}, (SELECT id FROM series WHERE id = best),
+      nullif(born, 'long ago'), left(nullif(born, 'long ago'), 2) || '00' FROM ONLY authors AS a`,
+    sink: `SELECT number, name, ${numberOf("a.mentor")}, best, born, century FROM catalogue.authors AS a`,
+  },
+  {
+    source: `SELECT id, ${authorIfAny("s.author")}, (SELECT name FROM counties WHERE code = lower(county)), totals.*
+      FROM series AS s, LATERAL (SELECT count(*), sum(id) FROM volumes WHERE series = s.id) AS totals`,
+    sink: `SELECT id, ${numberOf("author")}, county, volumes, total FROM series`,
+  },
+  {
+    source: "SELECT 'author ' || id, name FROM ONLY authors UNION ALL SELECT 'series ' || id, name FROM series",
+    sink: "SELECT value, text FROM headings LEFT JOIN _ferry_ids AS ids ON (tag, ids.id) = ('heading', headings.id)",
+  },
+  {
+    source: `SELECT id, companion, series, (SELECT genre FROM ONLY authors WHERE genre = ANY (genres) LIMIT 1) FROM ${KEPT_VOLUMES} AS v`,
+    sink: "SELECT id, companion, series, genre FROM volumes",
+  },
+  {
+    source: `SELECT id, nth - 1, (SELECT name FROM towns WHERE id = town)
+      FROM ${KEPT_VOLUMES} AS v, unnest(settings) WITH ORDINALITY AS each (town, nth)`,
+    sink: "SELECT volume, nth, town FROM settings",
+  },
+  {
+    source: `SELECT id, author, (SELECT id FROM ${KEPT_VOLUMES} AS kept WHERE id = v.id) FROM volumes AS v
+      WHERE author IS NULL OR ${authorIfAny("author")} IS NOT NULL`,
+    sink: `SELECT id, ${numberOf("author")}, volume FROM credits`,
+  },
+  {
+    source: "VALUES ('series', 'n'), ('volumes', 'c'), ('settings', 'c')",
+    sink: `SELECT conrelid::regclass, confdeltype FROM pg_constraint
+      WHERE conrelid::regclass::text IN ('series', 'volumes', 'settings') AND confdeltype IN ('c', 'n')`,
+  },
+];
 
 function literal(value) {
   if (value === null) return "NULL";
