@@ -1,8 +1,10 @@
 import type {
   FlowStrategy,
   Plan,
+  PlanColumn,
   PlanFlow,
   PlanInput,
+  PlanJoin,
   PlanPredicate,
   PlanTarget,
   Step,
@@ -44,10 +46,7 @@ function explainFlow(plan: Plan, flow: PlanFlow, strategy: FlowStrategy, sqlOf: 
   const key = flow.driver.key.length > 0 ? `key ${flow.driver.key.join(", ")}` : "no key";
   return [
     `driver: ${entityOf(flow.driver)} (${key})`,
-    ...flow.joins.map(({ alias, input, cardinality, keys, strategy, reason }) => {
-      const on = keys.map(({ column, equals }) => `${alias}.${column} = ${equals}`).join(" and ");
-      return `join ${alias}: ${entityOf(input)}, ${cardinality}, on ${on}; ${strategy}, because ${reason}`;
-    }),
+    ...flow.joins.filter(({ target }) => target === undefined).map(explainJoin),
     ...(flow.lets ?? []).map(({ name, expression }) => `let $${name} = ${expression}`),
     ...(flow.cycle ? [`missing keys are settled once these have loaded: ${flow.cycle.flows.join(", ")}`] : []),
     ...flow.where.map(explainPredicate),
@@ -58,9 +57,14 @@ function explainFlow(plan: Plan, flow: PlanFlow, strategy: FlowStrategy, sqlOf: 
       : [`its own ${errorPolicy(onError ?? plan.runtime.onError, maxErrors)}`]),
     ...(flow.directCopy ? ["a plain copy: into a new table it skips staging"] : []),
     ...flow.enums.map(({ name, labels }) => `enum ${name}: ${labels.join(", ")}`),
-    ...flow.targets.flatMap((target) => [`table ${target.table}`, ...indent(explainTarget(target, sqlOf))]),
+    ...flow.targets.flatMap((target) => [`table ${target.table}`, ...indent(explainTarget(flow, target, sqlOf))]),
     ...flow.expect.map(({ name, expression }) => `expect ${name}: ${expression}`),
   ];
+}
+
+function explainJoin({ alias, input, cardinality, keys, strategy, reason }: PlanJoin): string {
+  const on = keys.map(({ column, equals }) => `${alias}.${column} = ${equals}`).join(" and ");
+  return `join ${alias}: ${entityOf(input)}, ${cardinality}, on ${on}; ${strategy}, because ${reason}`;
 }
 
 function entityOf(input: PlanInput): string {
@@ -77,7 +81,7 @@ function explainPredicate({ name, expression }: PlanPredicate): string {
   return name === expression ? `where: ${expression}` : `where ${name}: ${expression}`;
 }
 
-function explainTarget(target: PlanTarget, sqlOf: SqlOf): readonly string[] {
+function explainTarget(flow: PlanFlow, target: PlanTarget, sqlOf: SqlOf): readonly string[] {
   const { parent, unnest, distinct, key, lateKey } = target;
   const width = Math.max(...target.columns.map(({ name }) => name.length));
   const built = lateKey ? `; built after the load, unless ${describeConditions(lateKey.earlyWhen)}` : "";
@@ -94,22 +98,24 @@ function explainTarget(target: PlanTarget, sqlOf: SqlOf): readonly string[] {
     ...(target.sharedBy ? [`shared by: ${target.sharedBy.join(", ")}`] : []),
     ...(parent === undefined ? [] : [`parent: ${parent}`]),
     ...(unnest === undefined ? [] : [`unnest: ${unnest}`]),
+    ...flow.joins.filter((join) => join.target === target.table).map(explainJoin),
     ...target.where.map(explainPredicate),
     key.length > 0 ? `key: ${key.join(", ")}${built}` : "key: none",
     ...(distinct ? [`one row for each key: ${kept}`] : []),
     "columns:",
-    ...indent(
-      target.columns.map(({ name, typeName, expression, onMissing, ifNull }) => {
-        const rules = [
-          ...(onMissing ? [`; on_missing: ${onMissing}`] : []),
-          ...(ifNull ? [`; if_null: ${ifNull}`] : []),
-        ];
-        return `${name.padEnd(width)}  ${typeName} = ${expression}${rules.join("")}`;
-      }),
-    ),
+    ...indent(target.columns.map((column) => `${column.name.padEnd(width)}  ${explainColumn(column)}`)),
     "DDL:",
     ...indent(ddl.flatMap((step) => sqlOf(step).trim().split("\n")).filter((line) => !line.startsWith("--"))),
   ];
+}
+
+function explainColumn({ name, typeName, expression, exact, onMissing, looksIn, ifNull }: PlanColumn): string {
+  return [
+    `${typeName} = ${expression}`,
+    ...(exact ? [exact.includes(name) ? "exact" : `exact: ${exact.join(", ")}`] : []),
+    ...(onMissing ? [`on_missing: ${onMissing}, if ${looksIn} has no such key`] : []),
+    ...(ifNull ? [`if_null: ${ifNull}`] : []),
+  ].join("; ");
 }
 
 function indent(lines: readonly string[]): readonly string[] {

@@ -39,8 +39,8 @@ export function bronzeTables(
   const ownSchema = ownSchemaOf(config);
   for (const source of sourcesOf(config)) {
     const [name, writer] = [`${source.connection}.${source.entity}`, writerOf(source)];
-    // The last writer of a shared table waits for the others.
-    const flow = flows.findLast((each) => writer?.flows.some((one) => one.name === each.name));
+    // The writers of a shared table agree on its columns' types.
+    const flow = flows.find((each) => writer?.flows.some((one) => one.name === each.name));
     const target = flow?.targets.find(({ table }) => table === writer?.table);
     const locked = lock.get(name);
     if (flow && target) {
@@ -48,7 +48,7 @@ export function bronzeTables(
       bronze.set(source.entity, {
         relation: target.relation ?? { name: target.table },
         ownSchema,
-        flow: flow.name,
+        flows: target.sharedBy ?? [flow.name],
         columns,
       });
     } else if (locked) {

@@ -6,12 +6,13 @@ export type ChangedRead = (subject: string) => string | undefined;
 
 /** `retyped` has the source paths with another locked type. `restated` may still gain the subjects of later flows. */
 export function changedReads(
+  flow: PlanFlow,
   flows: readonly PlanFlow[],
   retyped: ReadonlySet<string>,
   restated: ReadonlySet<string>,
 ): ChangedRead {
   const reads = new Map<string, string[]>();
-  for (const { from, to } of readEdges(flows)) if (!reads.get(to)?.push(from)) reads.set(to, [from]);
+  for (const { from, to } of readEdges(flow, flows)) if (!reads.get(to)?.push(from)) reads.set(to, [from]);
 
   function changed(read: string): string | undefined {
     const path = enclosing(read).find((node) => retyped.has(node));

@@ -3,7 +3,7 @@ import { findConversion } from "../core/conversions/find-conversion.js";
 import { isHeldAsJsonb, isNumber, isText, isTime } from "../core/types/index.js";
 import { type Change, diffByName, ifChanged, meanTheSame } from "./core/index.js";
 
-/** `table` is the subject that the columns' names are added to. */
+/** What changed in the columns' definitions. `table` is the subject that the columns' names are added to. */
 export function diffColumns(
   table: string,
   old: readonly PlanColumn[],
@@ -40,9 +40,6 @@ function diffColumn(subject: string, old: PlanColumn, current: PlanColumn): read
   return [
     ...diffType(subject, old, current),
     ...(old.nullable === current.nullable ? [] : [nullability]),
-    ...(meanTheSame(old.expression, current.expression)
-      ? []
-      : ifChanged("RESTATING", subject, "expression", old.expression, current.expression)),
     ...ifChanged(
       current.default === undefined ? "BREAKING" : "ADDITIVE",
       subject,
@@ -52,6 +49,62 @@ function diffColumn(subject: string, old: PlanColumn, current: PlanColumn): read
     ),
     ...ifChanged(current.identity ? "ADDITIVE" : "BREAKING", subject, "identity", identity(old), identity(current)),
   ];
+}
+
+/** The edits that give a column other values. */
+export function diffValues(
+  table: string,
+  old: readonly PlanColumn[],
+  current: readonly PlanColumn[],
+): readonly Change[] {
+  return diffKept(table, old, current, (subject, before, after) => [
+    ...(meanTheSame(before.expression, after.expression)
+      ? []
+      : ifChanged("RESTATING", subject, "expression", before.expression, after.expression)),
+    ...ifChanged("RESTATING", subject, "if_null", before.ifNull, after.ifNull),
+    ...([before, after].some(({ onMissing }) => onMissing === "set_null") ? diffOnMissing(subject, before, after) : []),
+  ]);
+}
+
+/** The edits to a column that let other rows in. `ofTable` has what `diffColumns` found in the table as a whole. */
+export function diffRules(
+  table: string,
+  old: readonly PlanColumn[],
+  current: readonly PlanColumn[],
+  ofTable: readonly Change[],
+): readonly Change[] {
+  const exact = ({ name, exact: names }: PlanColumn): string | undefined =>
+    names && (names.includes(name) ? "true" : names.join(", "));
+  return diffKept(table, old, current, (subject, before, after) => {
+    // One writer of a shared column may refuse null while the table still takes it from another.
+    const isOfTable = ofTable.some((one) => one.subject === subject && one.detail.endsWith("be null"));
+    return [
+      ...ifChanged("RESTATING", subject, "exact", exact(before), exact(after)),
+      ...(isOfTable ? [] : ifChanged("RESTATING", subject, "nullable", `${before.nullable}`, `${after.nullable}`)),
+      ...([before, after].some(({ onMissing }) => onMissing === "set_null")
+        ? []
+        : diffOnMissing(subject, before, after)),
+    ];
+  });
+}
+
+function diffOnMissing(subject: string, old: PlanColumn, current: PlanColumn): readonly Change[] {
+  const rule = ({ onMissing, looksIn }: PlanColumn): string | undefined =>
+    onMissing && (old.onMissing === current.onMissing ? `${onMissing}, if not in ${looksIn}` : onMissing);
+  return ifChanged("RESTATING", subject, "on_missing", rule(old), rule(current));
+}
+
+function diffKept(
+  table: string,
+  old: readonly PlanColumn[],
+  current: readonly PlanColumn[],
+  compare: (subject: string, before: PlanColumn, after: PlanColumn) => readonly Change[],
+): readonly Change[] {
+  return diffByName(old, current, ({ name }) => name, {
+    added: () => [],
+    dropped: () => [],
+    kept: (before, after) => compare(`${table}.${after.name}`, before, after),
+  });
 }
 
 function diffType(subject: string, old: PlanColumn, current: PlanColumn): readonly Change[] {

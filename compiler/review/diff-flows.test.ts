@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { guildPlan } from "../../test/support/guild-plan.js";
 import { shopPlan } from "../../test/support/shop-plan.js";
 import { diffFlows } from "./diff-flows.js";
 import { changesAsMarkdown } from "./format-changes.js";
@@ -60,6 +61,107 @@ test.each([
 ])("%j to %j", (from, to, expected) => {
   expect(shopPlan(from, to)).not.toEqual(shopPlan());
   expect(lines(shopPlan(), shopPlan(from, to))).toEqual(expected);
+});
+
+const GUILD = guildPlan();
+const follows = (cause, ...subjects) => subjects.map((each) => `RESTATING ${each}: follows ${cause}, which changed`);
+const TAKINGS_FOLLOW = follows("the rows of warehouse.desk.loans", "takings");
+
+test.each([
+  [
+    "days / 7",
+    "days / 5",
+    [...follows("$weeks", "desk.loans.price"), ...follows("warehouse.desk.loans.price", "takings.price")],
+  ],
+  ["days / 7", "(days/7), spare: days", []],
+  ["days > 30", "days > 60", follows("$late", "items")],
+  [", on_missing: set_null", "", ["RESTATING members.mentor_id: on_missing removed"]],
+  [
+    "drop_row",
+    "reject",
+    [
+      "RESTATING desk.loans.member_id: on_missing changed",
+      ...follows("the on_missing of desk.loans.member_id", "desk.loans", "items", "stamps"),
+      ...TAKINGS_FOLLOW,
+    ],
+  ],
+  [
+    "{loan: _id}",
+    `{loan: _id, by: {expr: "id_of('member', member)", references: members, on_missing: drop_row}}`,
+    [
+      "ADDITIVE stamps.by: column added",
+      ...follows("the on_missing of stamps.by", "stamps"),
+      "ADDITIVE stamps: foreign key (by) to members added",
+    ],
+  ],
+  [
+    "drop_row",
+    "drop_row, on_delete: cascade",
+    ["BREAKING desk.loans: on_delete of the foreign key (member_id) to members added"],
+  ],
+  ["default: 1", "default: 1, if_null: default", ["RESTATING desk.loans.days: if_null added"]],
+  [
+    "allow_lossy",
+    "exact",
+    ["RESTATING desk.loans.rate: exact added", ...follows("desk.loans.rate", "desk.loans"), ...TAKINGS_FOLLOW],
+  ],
+  [
+    "where: active",
+    "where: not active",
+    [
+      "RESTATING members: filter changed",
+      ...follows("the rows of warehouse.members", "members.mentor_id", "desk.loans", "items"),
+      ...TAKINGS_FOLLOW,
+    ],
+  ],
+  [
+    "id_of('member', _id)",
+    "id_of('person', _id)",
+    [
+      "RESTATING members.id: expression changed",
+      ...follows("the key of warehouse.members", "members.mentor_id"),
+      "BREAKING members: rows get other keys",
+      ...follows("the key of warehouse.members", "desk.loans", "items"),
+      ...TAKINGS_FOLLOW,
+    ],
+  ],
+  ["lower(code)", "upper(code)", ["RESTATING items: join tool changed", ...follows("the join tool", "items.fee")]],
+  ["lower(code)", "LOWER( code )", []],
+  [`"'member'"`, `"'fellow'"`, ["RESTATING people.kind: in flow members, expression changed"]],
+  ["trim(name)", "{expr: trim(name), nullable: false}", ["BREAKING people.name: may no longer be null"]],
+  ["name: visitors", "name: callers", []],
+  [
+    `people: {shared: true, key: [id], columns: {id: "uuid_of('guest'`,
+    `guests: {key: [id], columns: {id: "uuid_of('guest'`,
+    ["BREAKING people.name: may no longer be null", "RESTATING people: writer removed", "ADDITIVE guests: table added"],
+  ],
+  ["stamps: {", "stamps: {schema: desk, ", ["BREAKING stamps: table dropped", "ADDITIVE desk.stamps: table added"]],
+])("with references, %j to %j", (from, to, expected) => {
+  const edited = guildPlan(from, to);
+  expect(edited).not.toEqual(GUILD);
+  expect(lines(GUILD, edited)).toEqual(expected);
+});
+
+test("a default that nulls take restates its column", () => {
+  const taking = (value) => guildPlan("default: 1", `default: ${value}, if_null: default`);
+  expect(lines(taking(1), taking(2))).toEqual([
+    "ADDITIVE desk.loans.days: default changed",
+    ...follows("its default", "desk.loans.days"),
+  ]);
+});
+
+test("a join's key is the same with the quotes that 0.1.0 gave it", () => {
+  const joined = "[{entity: docs.tools}, {entity: docs.guests, join: {cardinality: one, keys: {_id: tools.owner-id}}}]";
+  const plan = guildPlan("from: docs.guests", `from: ${joined}`, "trim(name)", "guests.name");
+  const released = JSON.parse(JSON.stringify(plan).replace('"tools.owner-id"', JSON.stringify('tools."owner-id"')));
+  expect(released).not.toEqual(plan);
+  expect(lines(released, plan)).toEqual([]);
+});
+
+test("leaving out the tables that inherit restates the rows", () => {
+  expect(
+    lines(shopPlan(), shopPlan("from: warehouse.orders", "from: [{entity: warehouse.orders, only: true}]")),
+  ).toEqual(["RESTATING report: source changed"]);
 });
 
 test("a column that may now be null is wider", () => {

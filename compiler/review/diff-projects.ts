@@ -31,8 +31,12 @@ function landedChanges(changes: readonly Change[], { plan }: CompiledProject): r
     ]),
   );
   const prefix = `${plan.models?.connection}.`;
+  // A mapping may name a table with the connection's own schema.
+  const schema = plan.connections.find(({ name }) => name === plan.models?.connection)?.options.schema;
+  const namesOf = (table: string): readonly string[] =>
+    typeof schema === "string" ? [table, `${schema}.${table}`] : [table];
   return changes.flatMap((change) => {
     const where = change.subject.startsWith(prefix) ? landed.get(change.subject.slice(prefix.length)) : undefined;
-    return where ? [{ ...where, class: change.class }] : [];
+    return where ? namesOf(where.table).map((table) => ({ ...where, table, class: change.class })) : [];
   });
 }

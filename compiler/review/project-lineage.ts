@@ -15,8 +15,11 @@ export function projectLineage({
   const flows = flowLineage(plan.flows);
   if (!models) return flows;
   const { nodes, edges } = modelGraph(models.silver, models.gold);
-  const landed = sourceNodes(models.silver)
-    .filter(({ table }) => models.bronze.get(table)?.flow !== undefined)
-    .map(({ node, table, column }) => ({ from: `${models.connection}.${table}.${column}`, to: node, label: "lands" }));
+  const landed = sourceNodes(models.silver).flatMap(({ node, table, column }) => {
+    const { flows: writers, relation } = models.bronze.get(table) ?? {};
+    if (!writers || !relation) return [];
+    const from = [models.connection, relation.schema ?? [], relation.name, column].flat().join(".");
+    return { from, to: node, label: "lands" };
+  });
   return { nodes: [...flows.nodes, ...nodes], edges: [...flows.edges, ...landed, ...edges] };
 }

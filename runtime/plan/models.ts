@@ -23,7 +23,7 @@ export interface PlanModels {
 export interface PlanModelSource {
   /** Without a `schema`, it is in the connection's own. */
   readonly relation: { readonly schema?: string; readonly name: string };
-  /** The flow that writes it. */
+  /** The flow that writes it. A shared table is listed once for each writer. */
   readonly flow?: string;
   readonly columns: readonly ExpectedColumn[];
 }

@@ -3,6 +3,7 @@ import { compile } from "../../project/library.js";
 import { diffProjects } from "../../compiler/review/diff-projects.js";
 import { walk } from "../../compiler/review/core/lineage-graph.js";
 import { projectLineage } from "../../compiler/review/project-lineage.js";
+import { compileTarget } from "../../compiler/export/index.js";
 import { cinemaFiles } from "../support/cinema.js";
 
 /** The cinema, with its `tickets` landed by a flow from the box office's database. */
@@ -11,7 +12,7 @@ function landedWith(price, relock = (lock) => lock) {
   const { connections } = JSON.parse(files["connections.yaml"]);
   const copied = ["id", "venue", "bought_in", "guest", "seat", "booked", "shown_on"].map((name) => [name, name]);
   const to = { tickets: { key: ["id"], columns: { ...Object.fromEntries(copied), price } } };
-  const compilation = compile({
+  return compiled({
     ...files,
     "connections.yaml": JSON.stringify({
       connections: [...connections, { name: "office", type: "postgres", url: "${OFFICE_URL}" }],
@@ -19,8 +20,12 @@ function landedWith(price, relock = (lock) => lock) {
     "sources.lock.yaml": relock(files["sources.lock.yaml"].replace("warehouse.tickets", "office.sales")),
     "flows/sales.yaml": JSON.stringify({ flows: [{ name: "sales", from: "office.sales", sink: "warehouse", to }] }),
   });
+}
+
+function compiled(given) {
+  const compilation = compile(given);
   expect(compilation.diagnostics.filter(({ severity }) => severity === "error")).toEqual([]);
-  return { ...compilation, read: (path) => compilation.files.get(path) };
+  return { ...compilation, given, read: (path) => compilation.files.get(path) };
 }
 
 test("lineage runs from a dashboard back to the source's field", () => {
@@ -59,4 +64,30 @@ test("so does a change to the locked type of a field that it reads", () => {
     backfill_scope: { entities: ["ticket"], restates_history: true },
     affected_exposures: ["staffing_review"],
   });
+});
+
+test("the models read a shared table in another schema, and depend on each of its writers", () => {
+  const shared = (price) => {
+    const files = { ...landedWith("price").given };
+    const [flow] = JSON.parse(files["flows/sales.yaml"]).flows;
+    const writer = (name, value) => {
+      const { tickets } = flow.to;
+      const columns = { ...tickets.columns, price: value };
+      return { ...flow, name, to: { tickets: { ...tickets, shared: true, schema: "desk", columns } } };
+    };
+    files["flows/sales.yaml"] = JSON.stringify({ flows: [writer("door", price), writer("web", "price")] });
+    for (const path in files) files[path] = files[path].replace(/("source": ?)"tickets"/, '$1"desk.tickets"');
+    return compiled(files);
+  };
+  const project = shared("price");
+  const relation = { schema: "desk", name: "tickets" };
+  expect(project.plan.models.sources.filter(({ flow }) => flow)).toMatchObject([
+    { relation, flow: "door" },
+    { relation, flow: "web" },
+  ]);
+  expect(walk(projectLineage(project), ["ticket.price"], "upstream").nodes).toContain("warehouse.desk.tickets.price");
+  expect(diffProjects(project, shared("abs(price)")).affected_exposures).toEqual(["staffing_review"]);
+  const exported = (target) => [...compileTarget(project.models, target).files.values()].join("\n");
+  expect(exported("sqlmesh")).toMatch(/FROM "?desk"?\."?tickets\b/);
+  expect(exported("dbt")).toMatch(/name: bronze_desk\s+schema: desk[^]*identifier: tickets/);
 });

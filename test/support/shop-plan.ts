@@ -46,6 +46,10 @@ entities:
 
 /** The plan of the small shop above, after each pair of `edits` has replaced its first text by its second. */
 export function shopPlan(...edits) {
+  return editedPlan(SHOP, edits);
+}
+
+export function editedPlan(project, edits) {
   const edited = (text, [from, to, ...rest]) =>
     from
       ? edited(
@@ -53,7 +57,7 @@ export function shopPlan(...edits) {
           rest,
         )
       : text;
-  const files = new Map(Object.entries(SHOP).map(([path, text]) => [path, edited(text, edits)]));
+  const files = new Map(Object.entries(project).map(([path, text]) => [path, edited(text, edits)]));
   const { plan, diagnostics } = compile(files, { connectors: connectors() });
   if (!plan) throw new Error(diagnostics.map((diagnostic) => diagnostic.message).join("\n"));
   return plan;

@@ -4,7 +4,10 @@ import { type ModelProject, relationsRead } from "../lower/index.js";
 import { columnsRead } from "../lower/silver/index.js";
 import type { PlanContext } from "./plan-context.js";
 
-/** The tables that mappings and steps read, with the columns that the SQL was compiled for. */
+/**
+ * The tables that mappings and steps read, with the columns that the SQL was compiled for. A shared one is
+ * listed for each writer, since the models depend on them all.
+ */
 export function bronzeSources({ bronze, silver }: ModelProject): PlanModelSource[] {
   const read = new Map([...bronze.keys()].map((source) => [source, new Set<string>()]));
   for (const entity of silver.entities.values()) {
@@ -13,9 +16,10 @@ export function bronzeSources({ bronze, silver }: ModelProject): PlanModelSource
       for (const column of [...columnsRead(entity, feed), ...kept]) read.get(feed.source)?.add(column);
     }
   }
-  return [...bronze].map(([source, { relation, flow, columns }]) => {
+  return [...bronze].flatMap(([source, { relation, flows = [undefined], columns }]) => {
     const expected = (name: string): ExpectedColumn => ({ name, kind: columns.get(name)?.kind });
-    return { relation, flow, columns: [...(read.get(source) ?? [])].sort().map(expected) };
+    const names = [...(read.get(source) ?? [])].sort();
+    return flows.map((flow) => ({ relation, flow, columns: names.map(expected) }));
   });
 }
 

@@ -10,8 +10,8 @@ export interface BronzeTable {
   readonly relation: { readonly schema?: string; readonly name: string };
   /** The connection's own schema, unless a variable names it. Other tools have connections of their own. */
   readonly ownSchema?: string;
-  /** The flow whose target it is. */
-  readonly flow?: string;
+  /** The flows whose target it is: more than one if it is shared. Absent if the lock describes it. */
+  readonly flows?: readonly string[];
   readonly columns: ReadonlyMap<string, DataType>;
 }
 
