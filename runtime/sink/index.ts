@@ -1,5 +1,5 @@
 // What ferryc does to a sink around the load itself. Each folder imports only those above it:
-//   session/    the sink as a run sees it, and transactions that never wait long for a lock
+//   session/    the sink as a run sees it, where its targets are, and transactions that never wait long for a lock
 //   inspect/    reading the catalog: tables, types, triggers, orphans
 //   alter/      changes to targets as typed actions: deciding on them, their SQL, applying and undoing them
 //   preflight/  what is refused before any write

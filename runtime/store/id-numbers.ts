@@ -1,7 +1,7 @@
 // `_ferry_ids` has the number that `id_of` gave each value of a tag, and `_ferry_id_tags` the last number of each tag.
 // Numbers commit apart from the rows that use them, so a long partition never keeps another waiting for one.
 import type { Client } from "pg";
-import { quoteName, transaction, withClient } from "../postgres/index.js";
+import { hasTable, quoteName, transaction, withClient } from "../postgres/index.js";
 import type { Database } from "../sources/index.js";
 
 /** Where new numbers are kept. */
@@ -88,4 +88,11 @@ export async function lastId(client: Client, tag: string): Promise<string | unde
     tag,
   ]);
   return rows[0]?.last;
+}
+
+/** The tags whose numbers a sink keeps. It reads in a transaction or outside one. */
+export async function keptTags(client: Client, schema: string): Promise<string[]> {
+  const table = `${quoteName(schema)}._ferry_id_tags`;
+  if (!(await hasTable(client, table))) return [];
+  return (await client.query<{ tag: string }>(`SELECT tag FROM ${table}`)).rows.map(({ tag }) => tag);
 }

@@ -71,7 +71,7 @@ describe.skipIf(!server)("before any write, `follow` refuses", () => {
         "since `auth.needy` holds rows",
       ],
       watched: [table("watched"), 'ALTER TABLE "watcher" DROP CONSTRAINT "watcher_id_fkey"'],
-      elder: [`${table("elder")}; CREATE TABLE heir () INHERITS (elder)`, 'ALTER TABLE heir NO INHERIT "elder"'],
+      elder: [`${table("elder")}; CREATE TABLE heir () INHERITS (elder)`, "ALTER TABLE heir NO INHERIT elder"],
       published: ["CREATE TABLE published (id text, n integer)", "ALTER TABLE published REPLICA IDENTITY FULL"],
     };
     const names = Object.keys(unfit);

@@ -1,5 +1,7 @@
+import pg from "pg";
 import { describe, expect, test } from "vitest";
-import { cutover, follow } from "../../project/library.js";
+import { cutover, follow, verify } from "../../project/library.js";
+import { advisoryKey } from "../../runtime/postgres/index.js";
 import { logicalPostgresUrl } from "../support/follow.js";
 import { inProcess } from "./targets-project.js";
 
@@ -54,5 +56,59 @@ describe.skipIf(!logicalPostgresUrl)("a follower", () => {
         SELECT attname FROM pg_attribute WHERE starts_with(attname, '_ferry_origin')`),
     ).toEqual(["a|∅", "b|z", "z|∅", "a", "b", "kept", "t", "c|t"]);
     expect(await migration.differences()).toEqual([]);
+  });
+
+  test("follows a table and its heir beside a reloaded writer, and blames no row for a key that is queued", async (context) => {
+    const place = (name) => `{name: ${name}, from: [{entity: app.${name}, only: true}], sink: warehouse,
+      to: {${name}: {key: [name], columns: {name: name}}}}`;
+    const visit = (name) => `{name: ${name}, from: app.${name}, sink: warehouse,
+      to: {visits: {shared: true, columns: {who: who, town: {expr: town, references: towns, on_missing: set_null}}}}}`;
+    const migration = await inProcess(context, {
+      app: `CREATE TABLE towns (id int PRIMARY KEY, name text); CREATE TABLE capitals (PRIMARY KEY (id)) INHERITS (towns);
+        INSERT INTO towns VALUES (1, 'Ely'); INSERT INTO capitals VALUES (1, 'Rome');
+        CREATE TABLE trips (id int PRIMARY KEY, who text, town text); INSERT INTO trips VALUES (1, 'Ada', 'Ayr'), (2, 'Bo', 'Rome');
+        CREATE TABLE walks (who text, town text); INSERT INTO walks VALUES ('Cy', 'Ayr')`,
+      warehouse:
+        "CREATE TABLE towns (name text PRIMARY KEY); CREATE TABLE capitals (PRIMARY KEY (name)) INHERITS (towns)",
+      runtime: "workers: 2, follow: {reload: [app.walks]}",
+      flows: [place("towns"), place("capitals"), visit("trips"), visit("walks")],
+    });
+    const { app, rows, eventually } = migration;
+    const plan = await migration.plan();
+    const stopped = new AbortController();
+    const following = follow(plan, {}, { signal: stopped.signal });
+    context.onTestFinished(() => (stopped.abort(), following.catch(() => {})));
+    const isIdle = "SELECT bool_and(loaded) FROM _ferry_followed; SELECT count(*) FROM _ferry_dirty";
+    await Promise.race([following, eventually(isIdle, ["t", "0"])]);
+
+    // The second look at Ada's row waits for the flow's lock, and gets it ahead of the follower once her town has come.
+    const holder = new pg.Client({ connectionString: migration.warehouse.url });
+    await holder.on("error", () => {}).connect();
+    await holder.query(`SELECT pg_advisory_lock(${advisoryKey("apply", "public", "example", "trips")})`);
+    await rows("UPDATE visits SET who = 'suspect' WHERE who = 'Ada'");
+    const verifying = verify(plan, { flows: ["trips"] });
+    // Of those that wait, only the follower holds a shared lock. It is cut off, and asks again.
+    const waiting = `SELECT pid, bool_or(mode = 'ShareLock') AS follows FROM pg_locks JOIN pg_database ON oid = database
+      WHERE datname = current_database() AND locktype = 'advisory' GROUP BY pid HAVING NOT bool_and(granted)`;
+    await eventually(`SELECT count(*) FROM (${waiting}) AS waiter WHERE NOT follows`, ["1"]);
+    await rows(`SELECT pg_terminate_backend(pid) FROM (${waiting}) AS waiter WHERE follows`);
+    await rows("UPDATE visits SET who = 'Ada' WHERE who = 'suspect'");
+    await app.rows("INSERT INTO towns VALUES (2, 'Ayr')");
+    await eventually("SELECT count(*) FROM ONLY towns", ["2"]);
+    await holder.end();
+    expect((await verifying).flows[0].live).toMatchObject({ equal: 1, changing: 1, wrong: 0 });
+
+    const report = await cutover(plan);
+    expect(report.checks.filter(({ status }) => status === "failed")).toEqual([]);
+    await following;
+    expect(await rows("SELECT * FROM visits ORDER BY 1; SELECT * FROM towns ORDER BY 1; TABLE capitals")).toEqual([
+      "Ada|Ayr",
+      "Bo|∅",
+      "Cy|Ayr",
+      "Ayr",
+      "Ely",
+      "Rome",
+      "Rome",
+    ]);
   });
 });

@@ -185,7 +185,7 @@ describe.skipIf(!logicalPostgresUrl)("a run", () => {
     await migration.rows("UPDATE staff SET seen = now(); UPDATE staff SET level = 6 WHERE name = 'Bo'");
     expect(await migration.differences()).toEqual(["staff: 0 missing, 0 extra, 2 different"]);
     await clean(await migration.plan(), { yes: true });
-    await expect(migration.differences()).rejects.toThrow("has no _ferry_ids");
+    await expect(migration.differences()).rejects.toThrow("does not have the numbers that its `id_of` gave");
   });
 
   test("settles a cycle only where nothing else is set off, and verifies its flows together", async (context) => {
@@ -221,6 +221,56 @@ describe.skipIf(!logicalPostgresUrl)("a run", () => {
     expect(await migration.differences()).toEqual([
       "farm.eggs: 1 missing, 0 extra, 0 different",
       "hens: 1 missing, 0 extra, 0 different",
+    ]);
+  });
+
+  test("resumes a shared table whose rows refer to each other", async (context) => {
+    const writer = (name) => `{name: ${name}, from: app.${name}, sink: warehouse,
+      to: {notes: {shared: true, key: [id], columns: {id: int(code), up: {expr: up, references: notes, on_missing: drop_row}}}}}`;
+    const migration = await inProcess(context, {
+      app: `CREATE TABLE early (n int PRIMARY KEY, code text, up bigint); CREATE TABLE late (LIKE early INCLUDING ALL);
+        INSERT INTO early VALUES (1, '1', 10), (2, '2', 11), (3, '3', NULL);
+        INSERT INTO late VALUES (1, '10', 3), (2, '11', 99), (3, 'x', NULL)`,
+      runtime: "max_errors: 0",
+      flows: [writer("early"), writer("late")],
+    });
+    expect((await migration.attempt({})).exit).toBe(6);
+    await migration.app.rows("UPDATE late SET code = '12' WHERE n = 3");
+    await migration.run({ kind: "retry" });
+    expect(await migration.rows("SELECT * FROM notes ORDER BY 1")).toEqual(["1|10", "3|∅", "10|3", "12|∅"]);
+    expect(await migration.differences()).toEqual([]);
+  });
+
+  test("upserts children that another flow's rows cascade from, and rows that refer to earlier ones", async (context) => {
+    const migration = await inProcess(context, {
+      app: `CREATE TABLE posts (id int PRIMARY KEY, up int, tags text[]); INSERT INTO posts VALUES (1, NULL, '{a}');
+        CREATE TABLE votes (id int PRIMARY KEY, tag text); INSERT INTO votes VALUES (1, 'a')`,
+      // It may rewrite rows, so each run verifies itself.
+      warehouse: `CREATE TABLE posts (id int PRIMARY KEY, up int);
+        CREATE FUNCTION same() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN NEW; END';
+        CREATE TRIGGER same BEFORE INSERT ON posts FOR EACH ROW EXECUTE FUNCTION same()`,
+      flows: [
+        `{name: posts, from: app.posts, sink: warehouse, mode: upsert, to: {
+          posts: {key: [id], columns: {id: id, up: {expr: up, references: posts, on_missing: set_null}}},
+          tags: {parent: posts, unnest: tags, key: [tag], columns: {post: {expr: $parent.id, on_delete: cascade}, tag: $item}}}}`,
+        `{name: votes, from: app.votes, sink: warehouse, mode: upsert,
+          to: {votes: {key: [id], columns: {id: id, tag: {expr: tag, references: tags, on_delete: cascade}}}}}`,
+      ],
+    });
+    await migration.run();
+    await migration.rows("INSERT INTO votes VALUES (7, 'a'); INSERT INTO posts VALUES (5, NULL)");
+    await migration.app.rows("INSERT INTO posts VALUES (2, 5, NULL), (3, 6, NULL)");
+    expect(await migration.refusal({ flows: ["posts"] })).toContain("would cascade to `votes`");
+    expect((await migration.run()).checks).toContainEqual(
+      expect.objectContaining({ kind: "source", status: "passed" }),
+    );
+    expect(await migration.rows("SELECT * FROM posts ORDER BY 1; SELECT id FROM votes ORDER BY 1")).toEqual([
+      "1|∅",
+      "2|5",
+      "3|∅",
+      "5|∅",
+      "1",
+      "7",
     ]);
   });
 });

@@ -44,11 +44,13 @@ export function originOf({ followed, schema, staging }: Input, alias: string = r
 
 /**
  * The columns that a target gains until cutover. It needs none if its own copy the whole of the source's key. In a shared
- * table each flow has its own, which are null in the others' rows, and one that is reloaded has a mere mark.
+ * table each flow has its own, which are null in the others' rows, and one that is reloaded has a mere mark. Under
+ * `only` they are named for the flow too, since the tables that inherit them may be followed by others.
  */
 export function addedOrigin(flow: Flow, target: Target): readonly OriginPart[] {
   if (target.config.distinct || copiedOrigin(flow, target)) return [];
-  if (!target.config.shared || !flow.follows) return originOf(flow.driver);
+  const isNamedForFlow = target.config.shared || (flow.driver.only && flow.driver.followed);
+  if (!isNamedForFlow || !flow.follows) return originOf(flow.driver);
   const mark = { name: "_ferry_origin_mark", postgresType: sql`boolean`, value: sql`true` };
   const { name } = flow.config;
   const parts = flow.driver.followed ? originOf(flow.driver) : [mark];

@@ -105,6 +105,9 @@ function buildsOn(intent: Intent, needed: ReadonlySet<string>, flow: PlanFlow): 
 function neededFlows({ loaded: { plan } }: RunContext, intent: Intent, earlier: readonly RunRecord[]): Set<string> {
   const needed = new Set(intent.flows.map(({ name }) => name));
   if (intent.kind === "replay") for (const { name } of readersOf(plan, earlier, needed)) needed.add(name);
+  // An unfinished run counts on a shared table gaining no rows but its own.
+  for (const { sharedBy = [] } of intent.flows.flatMap(({ targets }) => targets))
+    for (const name of sharedBy) needed.add(name);
   if (intent.buildsModels) for (const { flow } of plan.models?.sources ?? []) if (flow) needed.add(flow);
   for (const { name, after } of plan.flows.toReversed()) {
     if (needed.has(name)) for (const { flow } of after) needed.add(flow);

@@ -50,6 +50,12 @@ export function stepsOfFollowing({ programs, follow }: PlanFlow, found: readonly
     add([touch, touched, keys]);
     add(regather, { values: [[]] });
   }
+  for (const { referrers } of follow.references ?? []) add([referrers], { values: [NO_KEYS] });
+  add([
+    ...(follow.referenced ?? []).map(({ keys }) => keys),
+    ...(follow.settle?.drop ?? []),
+    ...(follow.settle?.setNull ?? []),
+  ]);
   add([driver?.origins, driver?.letters.clashes]);
   return rehearsed;
 }

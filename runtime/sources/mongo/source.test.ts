@@ -87,7 +87,9 @@ describe.skipIf(!mongoUrl)("a MongoDB source", () => {
   });
 
   test("a large collection is cut by a sample, into partitions of about the size asked for", async () => {
-    const partitions = await describePartitions(source, await withIds("large", upTo(10_000)), 2500);
+    const input = await withIds("large", upTo(10_000));
+    const partitions = await describePartitions(source, input, 2500);
+    expect(await source.count(input, {})).toBe(10_000);
     expect(numbers(partitions.flat())).toEqual(upTo(10_000));
     expect(partitions).toHaveLength(4);
   });

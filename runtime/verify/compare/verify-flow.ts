@@ -2,13 +2,14 @@ import type { Client } from "pg";
 import { EXIT, FerryError } from "../../common/index.js";
 import { letterContent } from "../../letters/index.js";
 import type { Plan, PlanFlow } from "../../plan/index.js";
-import { hasTable, quoteRelation, withClient } from "../../postgres/index.js";
+import { withClient } from "../../postgres/index.js";
 import { checkExpect, onCopies, rolledBack, type Sink } from "../../sink/index.js";
 import {
   ExpectedLetters,
   type FollowedLetters,
   hasDeadLetters,
   inspectStore,
+  keptTags,
   LetterMatcher,
 } from "../../store/index.js";
 import { type RunContext, sinkOf } from "../../work/index.js";
@@ -100,13 +101,16 @@ export async function verifyGroup(
 
 /** Without the numbers that the run gave, every id would seem to differ. */
 async function refuseWithoutIds(client: Client, sink: Sink, flows: readonly PlanFlow[]): Promise<void> {
-  const flow = flows.find(({ programs }) => programs.load.some(({ numbers }) => numbers));
-  if (!flow || (await hasTable(client, quoteRelation({ schema: sink.database.schema, name: "_ferry_ids" })))) return;
+  const tagsOf = ({ programs }: PlanFlow): string[] => programs.load.flatMap(({ numbers }) => numbers?.tag ?? []);
+  if (flows.flatMap(tagsOf).length === 0) return;
+  const kept = await keptTags(client, sink.database.schema);
+  const flow = flows.find((each) => tagsOf(each).some((tag) => !kept.includes(tag)));
+  if (!flow) return;
   throw new FerryError({
     code: "F0702",
     exit: EXIT.cannotConnect,
-    message: `the flow \`${flow.name}\` cannot be verified: \`${flow.sink}\` has no _ferry_ids, which says what number \`id_of\` gave each value`,
-    help: "`ferryc run` makes that table and `ferryc clean` drops it, so verify between the two",
+    message: `the flow \`${flow.name}\` cannot be verified: \`${flow.sink}\` does not have the numbers that its \`id_of\` gave`,
+    help: "`ferryc run` puts them in _ferry_ids and `ferryc clean` removes them, so verify between the two",
   });
 }
 

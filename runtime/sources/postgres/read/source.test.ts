@@ -169,6 +169,9 @@ describe.skipIf(!postgresUrl)("a Postgres source", () => {
       INSERT INTO elder VALUES (1, 'a', 10), (2, 'b', 20); INSERT INTO heir VALUES (2, 'c', 30), (3, 'd', 40)`);
     const input = await inputOf("elder", ["id", "note"]);
     expect(input.locked.includes).toEqual(["heir"]);
+    const alone = { ...input, only: true };
+    expect([await source.count(input, options()), await source.count(alone, options())]).toEqual([4, 2]);
+    expect((await source.inspect(alone)).distinctKeys).toBe(true);
     expect((await source.inspect(input)).distinctKeys).toBe(false);
     expect((await readInRanges(input, 2)).flat().sort((a, b) => a.localeCompare(b))).toEqual([
       "1|a",
