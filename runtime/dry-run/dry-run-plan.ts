@@ -3,7 +3,7 @@ import { beforeAnyWrite, type RunOptions, runPlan } from "../execute/index.js";
 import { amendPlan, type LoadedPlan } from "../plan/index.js";
 import type { DryRunReport } from "../report/index.js";
 import type { RunEvent } from "../results/index.js";
-import { lockMigration, type MigrationLock, modelsConnection, type NewRun } from "../run/start/index.js";
+import { explainLock, lockMigration, type MigrationLock, modelsConnection, type NewRun } from "../run/start/index.js";
 import { scheduleLocally } from "../schedule/local/index.js";
 import { Connections } from "../sources/index.js";
 import { memoryStore, openState } from "../store/index.js";
@@ -60,7 +60,11 @@ export async function dryRunPlan(
       const database = await real.database(name);
       const place = `${await database.identity()}/${database.schema}`;
       if (database.embedded || locks.has(place)) continue;
-      locks.set(place, await lockMigration(database, plan.name, onLost, notify));
+      const locking = lockMigration(database, plan.name, onLost, notify);
+      locks.set(
+        place,
+        await locking.catch((error: unknown) => explainLock({ ...context, connections: real }, flows, error)),
+      );
     }
   }
 

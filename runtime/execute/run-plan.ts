@@ -7,6 +7,7 @@ import {
   checkResumable,
   checkSameEnds,
   type Confirm,
+  explainLock,
   findRun,
   lockMigration,
   mapsAlike,
@@ -92,7 +93,8 @@ export async function runPlan(today: LoadedPlan, request: RunRequest, options: R
       if (database.embedded || name === options.followerHolds) continue;
       const place = `${await database.identity()}/${database.schema}`;
       if (locks.has(place)) continue;
-      locks.set(place, await lockMigration(database, plan.name, (error) => lockLost.abort(error), notify));
+      const locking = lockMigration(database, plan.name, (error) => lockLost.abort(error), notify);
+      locks.set(place, await locking.catch((error: unknown) => explainLock(context, flows, error)));
     }
   }
 

@@ -5,10 +5,11 @@ import { lockMigration } from "../run/start/index.js";
 import { abandonSink } from "../sink/index.js";
 import { forgetFollowing, recordAbandoning } from "../store/index.js";
 import { sinkOf, withRetries } from "../work/index.js";
+import { isEmbedded } from "./embedded-sink.js";
 import { endRuns } from "./end-runs.js";
 import { switchedAlready } from "./plan-start.js";
 import { briefly, currentFollowing, type FollowOptions, inSession, type Session, stoppable } from "./session.js";
-import { currentPositions, removeLogs } from "./start-logs.js";
+import { currentPositions, nameOnSources, removeLogs, removeUnrecordedLogs } from "./start-logs.js";
 
 export interface Abandoned {
   /** False if the migration was not being followed. */
@@ -19,16 +20,21 @@ export interface Abandoned {
 }
 
 /** Stops following for good: removes what was made on the sources and the sink. The targets keep the rows that they have. */
-export function abandonPlan(loaded: LoadedPlan, options: FollowOptions): Promise<Abandoned> {
+export async function abandonPlan(loaded: LoadedPlan, options: FollowOptions): Promise<Abandoned> {
+  if (isEmbedded(loaded.plan, sinkName(loaded.plan))) return { abandoned: false, cleaned: [], notices: [] };
   return inSession(loaded, options, async (outer) => {
     const notices: string[] = [];
     const { session, stop } = stoppable({ ...outer, notify: (message) => void notices.push(message) });
     const database = await session.connections.database(sinkName(loaded.plan));
-    if (database.embedded) return { abandoned: false, cleaned: [], notices };
     const lock = await briefly(session, () => lockMigration(database, loaded.plan.name, stop, session.notify));
     try {
       const cleaned = await abandon(session);
-      return { abandoned: cleaned !== undefined, cleaned: cleaned ?? [], notices };
+      if (cleaned) return { abandoned: true, cleaned, notices };
+      return {
+        abandoned: false,
+        cleaned: await removeUnrecordedLogs(session, await nameOnSources(session, database)),
+        notices,
+      };
     } finally {
       await lock.release();
     }

@@ -4,14 +4,15 @@ import { FerryError } from "../common/index.js";
 import { runPlan } from "../execute/index.js";
 import { shownChecks } from "../letters/index.js";
 import type { LoadedPlan } from "../plan/index.js";
-import type { CutoverReport, FollowEvent } from "../results/index.js";
+import type { Check, CutoverReport, FollowEvent } from "../results/index.js";
 import { lockMigration, type MigrationLock } from "../run/start/index.js";
 import { validateForeignKeys } from "../sink/index.js";
 import type { Database } from "../sources/index.js";
-import { forgetFollowing, isRunning } from "../store/index.js";
+import { type FollowedFlow, forgetFollowing, isRunning, type RunRecord } from "../store/index.js";
 import { sinkOf, withRetries } from "../work/index.js";
+import { refuseEmbedded } from "./embedded-sink.js";
 import { cutOverLoads, endRuns } from "./end-runs.js";
-import { follow, followedDatabase } from "./follower.js";
+import { follow } from "./follower.js";
 import {
   briefly,
   currentFollowing,
@@ -38,11 +39,12 @@ const LONGEST_WAIT_FOR_FOLLOWER_MS = 60_000;
  * Proves the targets equal to sources that are no longer written, hands them over, and removes what following made. It
  * throws a `FerryError` if it cannot tell; a check that fails is in the report. After a switch it may be repeated.
  */
-export function cutOverPlan(
+export async function cutOverPlan(
   loaded: LoadedPlan,
   { quick = false }: CutoverRequest,
   options: FollowOptions,
 ): Promise<CutoverReport> {
+  refuseEmbedded(loaded.plan);
   const began = performance.now();
   const notices = new Set<string>();
   const onEvent = (event: FollowEvent): void => {
@@ -50,7 +52,7 @@ export function cutOverPlan(
     options.onEvent?.(event);
   };
   return inSession(loaded, { ...options, onEvent }, async (outer) => {
-    const database = await followedDatabase(outer);
+    const database = await outer.connections.database(followSink(loaded.plan));
     const { session, stop } = stoppable(outer);
     const lock = await briefly(session, () => lockMigration(database, `the cutover of ${loaded.plan.name}`, stop));
     try {
@@ -76,8 +78,28 @@ async function earlierCutover(session: Session): Promise<CutoverReport | undefin
   }
   const loads = await cutOverLoads(session);
   if (!loads) return undefined;
-  const checks = loads.flatMap((run) => run.checks ?? []);
+  const checks = await validateMended(session, loads);
   return judged({ ...emptyReport(plan.name), switched: true, repeated: true }, checks);
+}
+
+/** The checks of loads that have been cut over. Foreign keys that failed after a quick switch may have been mended since. */
+async function validateMended(session: Session, loads: readonly RunRecord[]): Promise<Check[]> {
+  const stored = loads.flatMap((run) => run.checks ?? []);
+  if (!stored.some(({ kind, status }) => kind === "foreign_key" && status === "failed")) return stored;
+  const keys = await validateKeys(session, loads[0]!);
+  const checks = [...stored.filter(({ kind }) => kind !== "foreign_key"), ...keys];
+  const flows = loads.flatMap((run) => run.flows.map(({ name }) => ({ name, run })));
+  await withRetries(session, () => endRuns(session, { flows }, "cutover", checks));
+  return checks;
+}
+
+async function validateKeys(session: Session, run: FollowedFlow["run"]): Promise<readonly Check[]> {
+  const { plan } = session.loaded;
+  session.emit({ kind: "cutover-step", step: "validating" });
+  const checks = await withRetries(session, async () =>
+    validateForeignKeys(await sinkOf(session, followSink(plan), run), plan.flows),
+  );
+  return shownChecks(plan, checks);
 }
 
 /** Does the work while some follower runs. Whenever no other process is one, this one is. */
@@ -110,26 +132,19 @@ async function withFollower<T>(outer: Session, database: Database, work: (sessio
 /** What is left once the targets are the application's. Each step may be repeated. */
 async function tidyUp(session: Session, database: Database, switched: CutoverReport): Promise<CutoverReport> {
   const { plan } = session.loaded;
-  session.left.slots = undefined;
+  session.left.hasSwitched = true;
   session.emit({ kind: "cutover-step", step: "switched", reliedOn: switched.reliedOn });
   let report = switched;
   const following = await withRetries(session, () => currentFollowing(session));
   if (following?.flows[0]) {
-    const { run } = following.flows[0];
-    if (switched.quick) {
-      session.emit({ kind: "cutover-step", step: "validating" });
-      const checks = await withRetries(session, async () =>
-        validateForeignKeys(await sinkOf(session, followSink(plan), run), plan.flows),
-      );
-      report = judged(report, shownChecks(plan, checks));
-    }
+    const sources = await withRetries(session, () => currentPositions(session));
+    session.left.slots = slotsOf(sources);
+    if (switched.quick) report = judged(report, await validateKeys(session, following.flows[0].run));
     session.emit({ kind: "cutover-step", step: "tidying" });
     const lock = await lockOnceFollowerEnds(session, database);
     try {
-      report = {
-        ...report,
-        cleaned: await removeLogs(session, following.sink, await withRetries(session, () => currentPositions(session))),
-      };
+      report = { ...report, cleaned: await removeLogs(session, following.sink, sources) };
+      session.left.slots = undefined;
       const { checks } = report;
       await withRetries(session, () => endRuns(session, following, "cutover", checks));
       await withRetries(session, () => onSink(session, (client) => forgetFollowing(client, plan.name)));

@@ -1,6 +1,6 @@
 import type { Check } from "../results/index.js";
 import { lastLoadOf } from "../run/start/index.js";
-import type { FollowedLoad, Following, RunRecord } from "../store/index.js";
+import type { FollowedFlow, FollowedLoad, RunRecord } from "../store/index.js";
 import { sinkIdentities } from "../work/index.js";
 import { briefly, type Session } from "./session.js";
 
@@ -18,7 +18,7 @@ export async function cutOverLoads(session: Session): Promise<RunRecord[] | unde
 /** Gives the runs that loaded the followed flows the checks that they had put off. */
 export async function endRuns(
   { state }: Session,
-  following: Following,
+  following: { readonly flows: readonly Pick<FollowedFlow, "name" | "run">[] },
   ended: FollowedLoad["ended"],
   checks: readonly Check[],
 ): Promise<void> {

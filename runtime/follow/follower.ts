@@ -1,6 +1,6 @@
 import { capture, followSink, type Logs, onSink, openLogs } from "../changes/index.js";
 import { EXIT, FerryError } from "../common/index.js";
-import { type LoadedPlan, sha256 } from "../plan/index.js";
+import type { LoadedPlan } from "../plan/index.js";
 import type { Retention } from "../records/index.js";
 import { lockMigration } from "../run/start/index.js";
 import { suspendAgain } from "../sink/index.js";
@@ -8,6 +8,7 @@ import type { Database } from "../sources/index.js";
 import { forgetPositions } from "../store/index.js";
 import { askSource, flowOf, inspectFlows, sinkOf, withRetries } from "../work/index.js";
 import { Applier } from "./applier.js";
+import { refuseEmbedded } from "./embedded-sink.js";
 import { cutOverLoads } from "./end-runs.js";
 import { beginLoad, resumeLoad } from "./first-load.js";
 import { catchUpScripts, runLoadedScripts } from "./follower-scripts.js";
@@ -21,7 +22,7 @@ import {
   type Session,
   stoppable,
 } from "./session.js";
-import { currentPositions, removeLogs, slotsOf, startLogs } from "./start-logs.js";
+import { currentPositions, nameOnSources, removeLogs, slotsOf, startLogs } from "./start-logs.js";
 import { reportStatus, watchSink, watchSources } from "./watch.js";
 
 /** The reason with which a follower stops when all is well. */
@@ -31,25 +32,14 @@ const CUT_OVER = Symbol("cut over");
  * Loads a plan's flows and then follows their sources, from wherever an earlier follower stopped. It returns once a
  * cutover has committed, and throws a `FerryError` for any other end.
  */
-export function followPlan(loaded: LoadedPlan, request: FollowRequest, options: FollowOptions): Promise<void> {
+export async function followPlan(loaded: LoadedPlan, request: FollowRequest, options: FollowOptions): Promise<void> {
+  refuseEmbedded(loaded.plan);
   return inSession(loaded, options, (session) => follow(session, request));
-}
-
-/** Refuses a sink that cannot be followed into. */
-export async function followedDatabase({ loaded, connections }: Session): Promise<Database> {
-  const database = await connections.database(followSink(loaded.plan));
-  if (!database.embedded) return database;
-  throw new FerryError({
-    code: "F0618",
-    exit: EXIT.refused,
-    message: `\`${database.name}\` is PGlite, whose one connection cannot capture and apply changes at once`,
-    help: "follow into a Postgres server",
-  });
 }
 
 export async function follow(outer: Session, request: FollowRequest): Promise<void> {
   const { plan } = outer.loaded;
-  const database = await followedDatabase(outer);
+  const database = await outer.connections.database(followSink(plan));
   refuseKeyless(plan);
   const { session, stop } = stoppable(outer);
   const lock = await briefly(session, () => lockMigration(database, plan.name, stop, session.notify));
@@ -79,8 +69,7 @@ async function start(session: Session, database: Database, request: FollowReques
     isLoaded ? [] : await briefly(session, () => session.state.runs()),
   );
 
-  const identity = following ? "" : await briefly(session, () => database.identity());
-  const sink = following?.sink ?? sha256(JSON.stringify([identity, database.schema, plan.name])).slice(-16);
+  const sink = following?.sink ?? (await nameOnSources(session, database));
   const logs = await briefly(session, () => openLogs(session, sink));
   if (load.kind === "begin" || request.resync) {
     for (const [name, log] of logs) {

@@ -31,7 +31,7 @@ export interface Session extends WorkContext {
   readonly emit: (event: FollowEvent) => void;
   readonly notify: (message: string) => void;
   /** The connections on which a slot is known to be kept; absent unless the migration is known to be followed. */
-  readonly left: { slots?: readonly string[] };
+  readonly left: { slots?: readonly string[]; hasSwitched?: boolean };
 }
 
 /** An attempt that lasted this long was working, so its failure is a new one. */
@@ -57,7 +57,11 @@ export async function inSession<T>(
   } catch (error) {
     throw signal.aborted ? interrupted() : reworded(error);
   } finally {
-    if (left.slots) notify(reminder(left.slots));
+    if (left.slots && !left.hasSwitched) notify(reminder(left.slots));
+    else if (left.slots?.length)
+      notify(
+        `the slot on ${listed(left.slots)} keeps the log, which fills that disk until \`ferryc cutover\` is repeated`,
+      );
     await connections.close();
   }
 }
@@ -103,10 +107,15 @@ export function currentFollowing(session: Session): Promise<Following | undefine
   return onSink(session, (client) => readFollowing(client, session.loaded.plan.name), { readOnly: true });
 }
 
+function listed(connections: readonly string[]): string {
+  return connections.map((name) => `\`${name}\``).join(" and ");
+}
+
 function reminder(slots: readonly string[]): string {
-  const names = slots.map((name) => `\`${name}\``).join(" and ");
   const harm =
-    slots.length > 0 ? `, and its slot on ${names} keeps the log, which fills that disk while no follower runs` : "";
+    slots.length > 0
+      ? `, and its slot on ${listed(slots)} keeps the log, which fills that disk while no follower runs`
+      : "";
   return `the migration is still followed${harm}: \`ferryc follow\` goes on, and \`ferryc follow --abandon\` gives up`;
 }
 

@@ -1,6 +1,7 @@
 import { currentFingerprints, flowInputs, type Logs, onSink, openLog } from "../changes/index.js";
-import type { PlanFlow } from "../plan/index.js";
-import type { LogPosition } from "../records/index.js";
+import { type PlanFlow, sha256 } from "../plan/index.js";
+import type { ChangeLog, LogPosition } from "../records/index.js";
+import type { Database } from "../sources/index.js";
 import {
   advancePosition,
   ChangeQueue,
@@ -10,7 +11,13 @@ import {
   type StoredPosition,
 } from "../store/index.js";
 import { askSource, withRetries } from "../work/index.js";
-import type { Session } from "./session.js";
+import { briefly, type Session } from "./session.js";
+
+/** What a sink is called on the sources, as in `LogScope`. It is the same each time that following begins there. */
+export async function nameOnSources(session: Session, database: Database): Promise<string> {
+  const identity = await briefly(session, () => database.identity());
+  return sha256(JSON.stringify([identity, database.schema, session.loaded.plan.name])).slice(-16);
+}
 
 export function currentPositions(session: Session): Promise<StoredPosition[]> {
   return onSink(session, (client) => readPositions(client, session.loaded.plan.name), { readOnly: true });
@@ -36,7 +43,7 @@ export async function startLogs(
     const ask = (step: "start" | "extend"): Promise<LogPosition> =>
       withRetries(session, () => askSource(session, name, () => log[step](session.signal)));
     if (!stored.find(({ source }) => source === name)?.position) started.set(name, await ask("start"));
-    else if (inputs.some(({ flow, planned }) => begins(flow) && planned.connection === name))
+    else if (beginning.flatMap(flowInputs).some(({ planned }) => planned.connection === name))
       after.set(name, await ask("extend"));
   }
 
@@ -67,14 +74,35 @@ export async function removeLogs(
 ): Promise<string[]> {
   for (const { source, publication } of sources) {
     await withRetries(session, async () => {
-      const log = await openLog(session, source, { sink, inputs: [], publication: publication ?? undefined });
-      for (const left of await askSource(session, source, () => log.remove())) {
-        session.notify(`left on \`${source}\` for its owner to drop: ${left}`);
-      }
+      await removeLog(
+        session,
+        source,
+        await openLog(session, source, { sink, inputs: [], publication: publication ?? undefined }),
+      );
       await onSink(session, (client) => forgetSource(client, session.loaded.plan.name, source));
     });
   }
   return slotsOf(sources);
+}
+
+/** For a sink that has lost its records, as by a reset of its schema. Gives the sources that still had its slot. */
+export async function removeUnrecordedLogs(session: Session, sink: string): Promise<string[]> {
+  const cleaned: string[] = [];
+  for (const publication of session.loaded.plan.follow?.publications ?? []) {
+    const source = publication.connection;
+    await briefly(session, async () => {
+      const log = await openLog(session, source, { sink, inputs: [], publication });
+      if ((await askSource(session, source, () => log.retention())).bytes === undefined) return;
+      await removeLog(session, source, log);
+      cleaned.push(source);
+    });
+  }
+  return cleaned;
+}
+
+async function removeLog(session: Session, source: string, log: ChangeLog): Promise<void> {
+  for (const left of await askSource(session, source, () => log.remove()))
+    session.notify(`left on \`${source}\` for its owner to drop: ${left}`);
 }
 
 /** The sources on which following holds back the log. */

@@ -1,12 +1,13 @@
 // What a follower looks at from time to time: the sink, which other processes write to, and the sources' catalogs.
 import { setTimeout as sleep } from "node:timers/promises";
 import { findChangedInputs, flowInputs, type Logs, onSink, readFollowStatus } from "../changes/index.js";
-import { FerryError } from "../common/index.js";
+import { EXIT, FerryError } from "../common/index.js";
 import type { Plan } from "../plan/index.js";
 import type { Retention } from "../records/index.js";
 import { ChangeQueue, type FollowedFlow, type Following, readFollowing, recordPause } from "../store/index.js";
 import { askSource } from "../work/index.js";
 import type { Applier } from "./applier.js";
+import { cutOverLoads } from "./end-runs.js";
 import { persistently, type Session } from "./session.js";
 
 const SINK_EVERY_MS = 500;
@@ -35,7 +36,8 @@ export async function watchSink(
         { readOnly: true },
       ),
     );
-    if (!following || following.cutover) return;
+    if (following ? following.cutover : await cutOverLoads(session)) return;
+    if (!following) throw recordsGone(plan);
     refuseIfAllReplaced(plan, following);
     for (const flow of following.flows) {
       const { name, loaded, pause } = flow;
@@ -50,6 +52,12 @@ export async function watchSink(
     applier.wake(waiting);
     await sleep(SINK_EVERY_MS, undefined, { signal: session.signal });
   }
+}
+
+function recordsGone({ name }: Plan): FerryError {
+  const message = `the sink no longer has any record of following \`${name}\`, as after a reset of its schema`;
+  const help = "`ferryc follow --fresh` starts over, and `ferryc follow --abandon` gives up";
+  return new FerryError({ code: "F0634", exit: EXIT.unfinished, message, help });
 }
 
 /** A follower that could apply nothing until a resync would only make its slot keep the log for longer. */

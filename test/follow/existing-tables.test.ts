@@ -1,4 +1,5 @@
 import { randomBytes } from "node:crypto";
+import { existsSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import { SCHEMA, setSinkOptions } from "../sink/copy-flow.js";
 import { followedProject, logicalPostgresUrl as server, query } from "../support/follow.js";
@@ -101,6 +102,7 @@ describe.skipIf(!server)("before any write, `follow` refuses", () => {
       "ferry/runtime.yaml": "runtime: {follow: true}",
     });
     expect(await ferryc("follow", 4)).toContain("PGlite");
+    expect(existsSync(project.path("ferry/data"))).toBe(false);
   });
 });
 

@@ -3,6 +3,16 @@ import { transaction, withClient } from "../../postgres/index.js";
 import { readFollowing } from "../../store/index.js";
 import { databaseOf, type RunContext, sinkNames } from "../../work/index.js";
 
+/** For a lock that was refused. If a follower holds it, waiting is no use. */
+export async function explainLock(
+  context: RunContext,
+  flows: readonly { readonly name: string }[],
+  error: unknown,
+): Promise<never> {
+  if (error instanceof FerryError && error.code === "F0607") await refuseFollowed(context, flows);
+  throw error;
+}
+
 /** Refuses to load these flows, or to build on the targets, while a follower is to keep them up to date. */
 export async function refuseFollowed(context: RunContext, flows: readonly { readonly name: string }[]): Promise<void> {
   const { plan } = context.loaded;

@@ -12,7 +12,7 @@ import { type Followed, followedOf, lookUp, onSource } from "./followed.js";
 import { formatPosition, parseLsn, parsePosition } from "./position.js";
 import { checkPublication, dropPublication, publish, refreshSenders } from "./publication.js";
 import { readChanges } from "./read-changes.js";
-import { createSlot, dropSlot, readSlot } from "./slot.js";
+import { createSlot, dropSlot, readSlot, warnOfIdleSlots } from "./slot.js";
 import { type Entity, readEntities } from "./tables.js";
 import { openWriters, outlastTransactions } from "./transactions.js";
 
@@ -33,7 +33,7 @@ export class PostgresChangeLog implements ChangeLog {
         const entities = await readEntities(client, followed);
         await checkEntities(client, followed, entities);
         await checkPublication(client, followed, entities);
-        return warnings;
+        return [...warnings, ...(await warnOfIdleSlots(client, followed))];
       }),
     );
   }
@@ -111,6 +111,8 @@ export class PostgresChangeLog implements ChangeLog {
         if (sqlState(error) !== NO_RIGHT) throw error;
         left.push(`the replication slot ${followed.slot} (SELECT pg_drop_replication_slot('${followed.slot}'))`);
       });
+      for (const warning of await lookUp(followed, (client) => warnOfIdleSlots(client, followed)))
+        followed.notify(warning);
       return [...left, ...(await onSource(followed, (client) => dropPublication(client, followed)))];
     });
   }

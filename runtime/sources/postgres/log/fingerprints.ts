@@ -15,13 +15,14 @@ interface Fingerprint {
 
 const digest = (text: string): string => `left(encode(sha256(textsend(${text})), 'base64'), 16)`;
 
+// The log has nothing of a table that is not published, so no two of its fingerprints are equal: not even the first.
 const TABLE = `concat_ws(':', relpersistence, relreplident,
   ARRAY(SELECT xmin::text FROM pg_inherits WHERE inhrelid = oid ORDER BY inhseqno),
-  (
-    SELECT min(oid) FROM pg_publication_rel
+  coalesce((
+    SELECT min(oid)::text FROM pg_publication_rel
     WHERE prpubid = (SELECT oid FROM publication)
       AND prrelid = ANY (family.oid || ARRAY(SELECT relid::oid FROM pg_partition_ancestors(family.oid)))
-  ),
+  ), CASE WHEN relkind <> 'p' AND (SELECT puballtables FROM publication) IS NOT TRUE THEN random()::text END),
   ARRAY(SELECT indkey::text FROM pg_index WHERE indrelid = oid AND (indisprimary OR indisreplident) ORDER BY 1)
 )`;
 
@@ -47,7 +48,7 @@ export async function readFingerprints(
   }));
   const query = `SET LOCAL jit = off;
     WITH RECURSIVE ${familyOf(server.schema, inputs)},
-    publication AS (SELECT oid, xmin FROM pg_publication WHERE pubname = ${quoteText(publication.name)}),
+    publication AS (SELECT oid, xmin, puballtables FROM pg_publication WHERE pubname = ${quoteText(publication.name)}),
     entities AS (
       SELECT input, root, json_object_agg(oid, ${digest(TABLE)}) AS tables
       FROM family JOIN pg_class USING (oid) GROUP BY input, root
@@ -92,6 +93,8 @@ type TableNow = { readonly oid: number } & Readonly<
  * were altered without a rewrite, as by `SET DEFAULT` or `GRANT`. Where that cannot be shown, it is false.
  */
 export async function isContinuous(followed: Followed, earlier: string, later: string): Promise<boolean> {
+  // The entity did not exist then.
+  if (earlier === "") return false;
   const [before, after] = [JSON.parse(earlier) as Fingerprint, JSON.parse(later) as Fingerprint];
   if (before.definition !== after.definition) return false;
   if (Object.entries(before.tables).some(([oid, table]) => after.tables[oid] !== table)) return false;

@@ -3,6 +3,7 @@ import { EXIT, FerryError } from "../../../common/index.js";
 import { quoteName, sqlState } from "../../../postgres/index.js";
 import { checkEntities } from "./check-entities.js";
 import { type Followed, onSource, serverVersion } from "./followed.js";
+import { otherSlots } from "./slot.js";
 import { type Entity, readEntities, type Table } from "./tables.js";
 import { waitUntil } from "./wait.js";
 
@@ -104,7 +105,7 @@ async function mayCreate(client: Client): Promise<boolean> {
   return Boolean((await client.query("SELECT WHERE has_database_privilege(current_database(), 'CREATE')")).rowCount);
 }
 
-/** Creates the publication and adds its tables, as far as nobody has yet. It gives the entities as they then are. */
+/** Creates the publication and gives it the followed tables, as far as nobody has yet. It gives the entities as they then are. */
 export async function publish(followed: Followed, signal: AbortSignal): Promise<readonly Entity[]> {
   const { publication: plan, sqlOf } = followed;
   let entities: readonly Entity[] = [];
@@ -124,9 +125,22 @@ export async function publish(followed: Followed, signal: AbortSignal): Promise<
       await client.query(step ? sqlOf(step) : addition(quoteName(plan.name), missing));
       publication = await readPublication(client, followed);
     }
+    if (publication?.isOwned) await dropUnfollowed(client, followed, entities);
   };
   await withBriefLocks(followed, addMissing, signal);
   return entities;
+}
+
+/** A table may have been let go because it has lost its key, and then cannot be updated for as long as it is published. */
+async function dropUnfollowed(client: Client, followed: Followed, entities: readonly Entity[]): Promise<void> {
+  if ((await otherSlots(client, followed)).length > 0) return;
+  const { name } = followed.publication;
+  const { rows } = await client.query<{ sql: string }>(
+    `SELECT prrelid::regclass::text AS sql FROM pg_publication_rel JOIN pg_publication ON pg_publication.oid = prpubid
+     WHERE pubname = $1 AND prrelid <> ALL ($2::oid[])`,
+    [name, entities.flatMap(({ tables }) => tables.flatMap(({ ancestors }) => ancestors))],
+  );
+  for (const { sql } of rows) await client.query(`ALTER PUBLICATION ${quoteName(name)} DROP TABLE ONLY ${sql}`);
 }
 
 /**
@@ -185,11 +199,7 @@ function withBriefLocks(
 export async function dropPublication(client: Client, followed: Followed): Promise<string[]> {
   const { name } = followed.publication;
   const publication = await readPublication(client, followed);
-  const others = await client.query(
-    "SELECT FROM pg_replication_slots WHERE database = current_database() AND slot_name ~ $1 AND slot_name <> $2",
-    [`^${name}_[0-9a-f]{16}$`, followed.slot],
-  );
-  if (!publication || others.rowCount) return [];
+  if (!publication || (await otherSlots(client, followed)).length > 0) return [];
   if (!publication.isOwned) return [`the publication ${name} (DROP PUBLICATION ${name})`];
   await client.query(`DROP PUBLICATION IF EXISTS ${quoteName(name)}`);
   return [];

@@ -37,6 +37,28 @@ export async function readSlot(client: Client, { slot, publication }: Followed):
   return (await client.query<Slot>(SLOT, [slot, publication.name])).rows[0];
 }
 
+/** The slots that the same migration has in this database for other sinks. They share its publication. */
+export async function otherSlots(
+  client: Client,
+  { slot, publication }: Followed,
+): Promise<{ readonly name: string; readonly isActive: boolean }[]> {
+  const { rows } = await client.query<{ name: string; isActive: boolean }>(
+    `SELECT slot_name AS name, active AS "isActive" FROM pg_replication_slots
+     WHERE database = current_database() AND slot_name ~ $1 AND slot_name <> $2 ORDER BY name`,
+    [`^${publication.name}_[0-9a-f]{16}$`, slot],
+  );
+  return rows;
+}
+
+/** A sink that was dropped, as after a rehearsal, leaves its slot behind, and nothing else would ever name that. */
+export async function warnOfIdleSlots(client: Client, followed: Followed): Promise<string[]> {
+  const idle = (await otherSlots(client, followed)).filter(({ isActive }) => !isActive);
+  return idle.map(
+    ({ name }) =>
+      `\`${followed.server.name}\` keeps its log for another sink of this migration, whose follower is not running; if that sink is gone, run SELECT pg_drop_replication_slot('${name}')`,
+  );
+}
+
 /** Refuses a slot that cannot give all the log after `from`. Postgres itself would skip what is lost without a word. */
 export function refuseLostLog(followed: Followed, slot: Slot | undefined, from: bigint): asserts slot is Slot {
   const lost = (why: string) => lostLog(followed, `its replication slot ${followed.slot} ${why}`);

@@ -1,0 +1,19 @@
+// PGlite cannot be followed into. That is told from the plan alone, since opening one would create it.
+import { followSink } from "../changes/index.js";
+import { EXIT, FerryError } from "../common/index.js";
+import type { Plan } from "../plan/index.js";
+
+export function isEmbedded({ connections }: Plan, sink: string): boolean {
+  return connections.some(({ name, type }) => name === sink && type === "pglite");
+}
+
+export function refuseEmbedded(plan: Plan): void {
+  const sink = followSink(plan);
+  if (!isEmbedded(plan, sink)) return;
+  throw new FerryError({
+    code: "F0618",
+    exit: EXIT.refused,
+    message: `\`${sink}\` is PGlite, whose one connection cannot capture and apply changes at once`,
+    help: "follow into a Postgres server",
+  });
+}
