@@ -1,0 +1,3 @@
+connections:
+  - {name: market, type: file, path: ../exports}
+  - {name: warehouse, type: postgres, url: "${SINK_URL}"}

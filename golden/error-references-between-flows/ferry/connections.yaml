@@ -1,0 +1,3 @@
+connections:
+  - {name: club, type: file, path: ../exports}
+  - {name: warehouse, type: postgres, url: "${SINK_URL}"}
