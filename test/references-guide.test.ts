@@ -40,5 +40,5 @@ test.skipIf(!postgresUrl)("the guide to references gives the summary and the row
   for (const { sql, shown } of statements) {
     if (shown.length > 0) expect(await tableOf(database.client, sql), sql).toEqual(shown);
   }
-  expect(await verify(plan)).toMatchObject({ exit: 0 });
+  expect(await verify(plan)).toMatchObject({ matches: true });
 });

@@ -1,7 +1,7 @@
 import type { EntitySchema, PlanFlow, PlanFollow } from "../../runtime/plan/index.js";
 import type { Config, EntityConfig, FlowConfig, SourceLock } from "../config/index.js";
 import { type Diagnostic, error, hasErrors } from "../syntax/diagnostics/index.js";
-import { checkIdTags, checkLimits } from "./analyse/index.js";
+import { checkIdTags, checkTagsAgree, checkLimits } from "./analyse/index.js";
 import { emitFlows, type FlowToEmit } from "./emit-flows.js";
 import { orderFlows } from "./flow-order.js";
 import type { Flow, Target } from "./ir/index.js";
@@ -74,7 +74,12 @@ export function compileFlows(config: Config, lock: SourceLock): CompiledFlows {
   const retyped = typeReferences(config, flows());
   if (retyped) return compileFlows(retyped, lock);
   const { links, diagnostics: ofLinks } = linkTargets(flows());
-  diagnostics.push(...ofLinks, ...checkBetweenFlows([...resolved.values()], links), ...checkIdTags(flows()));
+  diagnostics.push(
+    ...ofLinks,
+    ...checkBetweenFlows([...resolved.values()], links),
+    ...checkIdTags(flows()),
+    ...checkTagsAgree(flows()),
+  );
   if (hasErrors(diagnostics)) return refused();
   const emitted = emitFlows(config, [...resolved.values()], links);
   return { ...emitted, diagnostics: [...diagnostics, ...emitted.diagnostics] };

@@ -17,18 +17,22 @@ flows:
         columns:
           team: {expr: coach, references: teams}
           rival: {expr: "id_of('team', team)", references: teams, nullable: false, on_delete: set_null}
+          mistagged: {expr: "id_of('teams', team)", references: teams, on_missing: set_null}
+          unnumbered: {expr: team, references: teams}
 
   - name: people
     from: club.members
     sink: warehouse
     to:
       contacts: {shared: true, key: [id], columns: {id: _id, coach: coach}}
+      payers: {shared: true, key: [id], columns: {id: "id_of('person', _id)"}}
 
   - name: offices
     from: club.teams
     sink: warehouse
     to:
       contacts: {shared: true, key: [id], columns: {id: _id}}
+      payers: {shared: true, key: [id], columns: {id: "id_of('office', _id)"}}
 
   - name: members
     from: club.members
@@ -41,4 +45,5 @@ flows:
           coach: {expr: coach, references: members, on_missing: drop_row}
       badges:
         parent: members
-        columns: {team: team}
+        key: [id]
+        columns: {id: $key, team: team}
