@@ -1,5 +1,9 @@
 // The library. `docs/library.md` shows it in use.
 
+// Looking at a source
+export { type ProfileOptions, profile } from "./project/profile.js";
+export type { EntityProfile, FieldProfile, Finding, Profile } from "./runtime/plan/profile.js";
+
 // Compiling
 export { type CompileDirectoryOptions, compile, compileDirectory, schemas } from "./project/library.js";
 export { ConfigError } from "./project/disk/config-error.js";

@@ -9,6 +9,7 @@ import { type Command, repeated } from "./command.js";
 
 /** Each is `commands/<name>.ts`, loaded only when it is asked for. */
 const COMMANDS: Readonly<Record<string, string>> = {
+  profile: "say what is in a source: its fields, references and faults",
   init: "write a working ferry/ for a database or a folder of exports",
   validate: "check the config and report every error, without connecting",
   discover: "record the sources' fields and types in sources.lock.yaml",

@@ -13,7 +13,7 @@ const ORDER = [
   ...within("runtime", "common plan postgres results report"),
   ...within("runtime/records", ". bson json documents"),
   ...within("runtime/sources", "connector postgres/connect postgres/catalog postgres/log postgres/read postgres * ."),
-  ...within("runtime", "letters store"),
+  ...within("runtime", "profile letters store"),
   ...within("runtime/sink", "session inspect alter preflight phases follow ."),
   ...within("runtime", "models scripts work apply changes"),
   ...within("runtime/verify", "compare live ."),

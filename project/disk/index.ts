@@ -7,7 +7,7 @@ export { discoverEntities } from "./discover-entities.js";
 export { compareExported, writeExported } from "./exported-directory.js";
 export { listSources } from "./list-sources.js";
 export { openProject } from "./open-project.js";
-export { wellKnownPath } from "./read-config-files.js";
+export { holdsConfig, wellKnownPath } from "./read-config-files.js";
 export { type ModelInputPaths, readModelInputs } from "./read-model-inputs.js";
 export { readUtf8 } from "./read-utf8.js";
 export { refuseOversized, saveLock } from "./save-lock.js";

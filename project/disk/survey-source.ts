@@ -1,11 +1,8 @@
 import { statSync } from "node:fs";
 import { basename, relative, resolve, sep } from "node:path";
-import { sortedBy } from "../../compiler/config/index.js";
 import { type Draft, draftDocuments, draftTables, withoutRepeatedRows } from "../../compiler/init/index.js";
 import { fitLock } from "../../compiler/lock/index.js";
 import { EXIT, FerryError } from "../../runtime/common/index.js";
-import type { EntitySchema, LeftBehind } from "../../runtime/plan/index.js";
-import type { Source } from "../../runtime/records/index.js";
 import { listFolder } from "../../runtime/sources/file/export-folder.js";
 import { type ConnectionOptions, Connections } from "../../runtime/sources/index.js";
 import { listEntities } from "./list-sources.js";
@@ -50,7 +47,7 @@ export async function surveySource(
     // First, so that what appears during the survey is never listed without having been looked at.
     const listed = (await listEntities(connections, "source")) ?? [];
     if (type === "postgres") return { name, listed, draft: await surveyTables(connections.options("source")) };
-    const { flows, leftBehind } = await surveyDocuments(await connections.source("source"), onEntity);
+    const { flows, leftBehind } = await surveyDocuments(connections, onEntity);
     const others = type === "file" ? (await listFolder(from)).leftBehind : [];
     return { name, listed, draft: { flows, leftBehind: [...leftBehind, ...others] } };
   } finally {
@@ -66,26 +63,9 @@ async function surveyTables(options: ConnectionOptions): Promise<Draft> {
   return draftTables(withoutRepeatedRows(survey, await listAncestors("source", options, inherited)));
 }
 
-async function surveyDocuments(source: Source, onEntity: (name: string) => void): Promise<Draft> {
-  const schemas = new Map<string, EntitySchema>();
-  const leftBehind: LeftBehind[] = [];
-  const failures: FerryError[] = [];
-  for (const { name, isView } of sortedBy((await source.entities?.()) ?? [], (entity) => entity.name)) {
-    if (isView) {
-      leftBehind.push({ kind: "view", name });
-      continue;
-    }
-    onEntity(name);
-    try {
-      schemas.set(name, await source.discover(name, {}));
-    } catch (error) {
-      // One odd entity does not stand in the way of the others.
-      if (!(error instanceof FerryError) || source.isTransient(error)) throw error;
-      failures.push(error);
-      leftBehind.push({ kind: "entity", name, reason: error.message });
-    }
-  }
-  if (schemas.size === 0 && failures[0]) throw failures[0];
-  const draft = draftDocuments(fitLock(schemas));
-  return { flows: draft.flows, leftBehind: [...leftBehind, ...draft.leftBehind] };
+async function surveyDocuments(connections: Connections, onEntity: (name: string) => void): Promise<Draft> {
+  const { profileSources } = await import("../../runtime/profile/index.js");
+  const profile = await profileSources(connections, [{ connection: "source" }], { onEntity });
+  const draft = draftDocuments(fitLock(new Map(profile.entities.map(({ name, schema }) => [name, schema]))));
+  return { flows: draft.flows, leftBehind: [...profile.skipped, ...draft.leftBehind] };
 }

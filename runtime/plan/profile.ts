@@ -123,7 +123,7 @@ export interface SourceIndex {
   readonly unique: boolean;
   /** It leaves out the documents that lack all its fields. */
   readonly sparse: boolean;
-  /** MongoDB's `partialFilterExpression`, in relaxed Extended JSON. */
+  /** MongoDB's `partialFilterExpression` in relaxed Extended JSON, or Postgres's predicate as `{$sql}`. */
   readonly partial?: Readonly<Record<string, unknown>>;
   /** Its collation ignores case. */
   readonly caseBlind: boolean;

@@ -32,6 +32,7 @@ export { type PickedRecord, pickRecords } from "./pick-records.js";
 export type { RowWriter } from "./row-writer.js";
 export type {
   Batch,
+  Definition,
   Inspection,
   KeyMatch,
   ListedEntity,
@@ -39,6 +40,7 @@ export type {
   Range,
   ReadOptions,
   RecordFormat,
+  ScannedRecord,
   Selection,
   Sequence,
   Snapshot,

@@ -12,6 +12,10 @@ export interface Source {
   /** What it holds, for `init`. Sources of documents only. */
   entities?(): Promise<readonly ListedEntity[]>;
   discover(entity: string, options: { readonly sample?: number }): Promise<EntitySchema>;
+  /** Every document of an entity, for a profile. It may stop after `limit`. Sources of documents only. */
+  documents?(entity: string, options: { readonly limit?: number }): AsyncIterable<readonly ScannedRecord[]>;
+  /** What the source itself asks of an entity's documents, if it says. */
+  definition?(entity: string): Promise<Definition | undefined>;
   /** Before any write. Refuses an entity that is absent, unreadable or has drifted, or that the sink would misread. */
   inspect(input: PlanInput, options?: Pick<ReadOptions, "sink">): Promise<Inspection>;
   /** Freezes what readers see until it is released. */
@@ -53,6 +57,17 @@ export type SourceKey = string;
 export interface ListedEntity {
   readonly name: string;
   readonly isView?: boolean;
+}
+
+/** Well-formed BSON somewhere in a buffer, or why a record is none. */
+export type ScannedRecord = { readonly bytes: Buffer; readonly start: number } | { readonly reason: string };
+
+/** A collection's indexes and validator as MongoDB lists them, in relaxed Extended JSON. */
+export interface Definition {
+  readonly indexes: readonly unknown[];
+  readonly validator?: unknown;
+  /** Why some of it could not be read. */
+  readonly unread?: string;
 }
 
 export interface Inspection {

@@ -34,6 +34,7 @@ export function documentSource(provider: DocumentProvider): Source {
   return {
     format: documentFormat,
     discover: (entity, { sample }) => inferSchema(batches(entity), sample),
+    documents: batches,
     inspect: async ({ entity }) => ({ identity: (await provider.identity?.(entity)) ?? entity, distinctKeys: false }),
     partition: async () => ({ ranges: [{}] }),
     read(planned, selection, options) {

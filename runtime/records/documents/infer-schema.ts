@@ -2,8 +2,7 @@ import { EXIT, FerryError } from "../../common/index.js";
 import type { DataType, EntitySchema, Field } from "../../plan/index.js";
 import * as bson from "../bson/index.js";
 import { NameTable } from "../bson/index.js";
-import { textFault } from "../index.js";
-import { type RecordBatches, isReadable } from "./raw-record.js";
+import { type ScannedRecord, textFault } from "../index.js";
 
 /** An embedded document with more distinct keys than this is a map. */
 const MAX_STRUCT_FIELDS = 100;
@@ -99,13 +98,16 @@ function kindsIn(seen: number): string[] {
 }
 
 /** The schema of the first `sample` documents, or of all. Unreadable records are left for a run to reject. */
-export async function inferSchema(batches: RecordBatches, sample = Number.POSITIVE_INFINITY): Promise<EntitySchema> {
+export async function inferSchema(
+  batches: AsyncIterable<readonly ScannedRecord[]> | Iterable<readonly ScannedRecord[]>,
+  sample = Number.POSITIVE_INFINITY,
+): Promise<EntitySchema> {
   const root = new Shape();
   let documents = 0;
   let firstReason: string | undefined;
   for await (const batch of batches) {
     for (const record of batch) {
-      if (!isReadable(record)) firstReason ??= record.reason;
+      if (!("bytes" in record)) firstReason ??= record.reason;
       else if (documents < sample) {
         root.addFields(record.bytes, record.start, Number.POSITIVE_INFINITY);
         documents += 1;

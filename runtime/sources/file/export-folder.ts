@@ -5,6 +5,7 @@ import { gunzipSync } from "node:zlib";
 import { EXIT, FerryError } from "../../common/index.js";
 import type { LeftBehind } from "../../plan/index.js";
 import { MAX_DOCUMENT_BYTES } from "../../records/bson/index.js";
+import type { Definition } from "../../records/index.js";
 import { type ExportFile, accessError, refusal } from "./export-file.js";
 
 const EXPORT_NAME = /^([^.].*)\.(json|jsonl|bson)(\.gz)?$/is;
@@ -23,7 +24,8 @@ interface Named {
 /** The part of what mongodump writes beside a collection that says what it is. */
 interface Metadata {
   readonly collectionName?: unknown;
-  readonly options?: { readonly viewOn?: unknown; readonly timeseries?: unknown };
+  readonly indexes?: unknown;
+  readonly options?: { readonly validator?: unknown; readonly viewOn?: unknown; readonly timeseries?: unknown };
 }
 
 /** What a file stands for. Without `file`, no flow can read it. With `leftBehind`, it is not the database's own data. */
@@ -89,6 +91,24 @@ export async function findExport(connection: string, directory: string, entity: 
   return { path, name: file.name, size: stats.size, format: file.format, gzipped: file.gzipped };
 }
 
+/** The indexes and validator that mongodump wrote beside an entity's file, if it did. */
+export async function dumpedDefinition(directory: string, { name }: ExportFile): Promise<Definition | undefined> {
+  const folder = await Folder.read(directory);
+  const file = folder.files.find(({ stem, format }) => stem === `${named(name)?.stem}.metadata` && format === "json");
+  if (!file) return undefined;
+  const unread = { indexes: [], unread: `${file.name} is not as mongodump writes it` };
+  const metadata = await folder.metadataIn(file);
+  if (!metadata) return named(name)?.format === "bson" ? unread : undefined;
+  const { EJSON } = await import("bson");
+  try {
+    const indexes = Array.isArray(metadata.indexes) ? metadata.indexes : [];
+    // A dump writes even 1 as `{"$numberInt": "1"}`.
+    return EJSON.serialize(EJSON.deserialize({ indexes, validator: metadata.options?.validator })) as Definition;
+  } catch {
+    return unread;
+  }
+}
+
 function named(name: string): Named | undefined {
   const [, stem, extension = "", gzip] = EXPORT_NAME.exec(name) ?? [];
   const format = extension.toLowerCase() === "bson" ? "bson" : "json";
@@ -127,7 +147,7 @@ class Folder {
   async itemOf(file: Named): Promise<Item | undefined> {
     if (file.format === "bson") return this.#dumped(file);
     if (/^prelude$/i.test(file.stem) && (await this.#keylessObject(file))?.ToolVersion !== undefined) return undefined;
-    const metadata = await this.#metadataIn(file);
+    const metadata = await this.metadataIn(file);
     if (!metadata) return { entity: file.stem, file };
     const stem = file.stem.replace(METADATA_SUFFIX, "");
     const entity = collectionName(stem, metadata);
@@ -141,7 +161,7 @@ class Folder {
 
   async #dumped(file: Named): Promise<Item | undefined> {
     const described = this.#has(`${file.stem}.metadata`, "json");
-    const metadata = described && (await this.#metadataIn(described));
+    const metadata = described && (await this.metadataIn(described));
     // Its metadata lists it.
     if (metadata?.options?.timeseries) return undefined;
     const entity = collectionName(file.stem, metadata);
@@ -159,7 +179,7 @@ class Folder {
   }
 
   /** Compass names the export of a collection `metadata` as mongodump does its metadata, so the content decides. */
-  async #metadataIn(file: Named): Promise<Metadata | undefined> {
+  async metadataIn(file: Named): Promise<Metadata | undefined> {
     if (!METADATA_SUFFIX.test(file.stem)) return undefined;
     const object = await this.#keylessObject(file);
     const describesDump = Array.isArray(object?.indexes) || this.#has(file.stem.replace(METADATA_SUFFIX, ""), "bson");

@@ -13,6 +13,7 @@ import {
 } from "../../records/documents/index.js";
 import type {
   Batch,
+  Definition,
   Inspection,
   ListedEntity,
   Partitioning,
@@ -22,7 +23,7 @@ import type {
 } from "../../records/index.js";
 import { BLOCK_BYTES, ByteReaders } from "./byte-reader.js";
 import { type ExportFile, accessError, refusal } from "./export-file.js";
-import { findExport, listFolder } from "./export-folder.js";
+import { dumpedDefinition, findExport, listFolder } from "./export-folder.js";
 import { type FileRange, wholeFile } from "./file-range.js";
 import { recordsIn, scanFile } from "./scan-file.js";
 
@@ -46,6 +47,14 @@ export class FileSource implements Source {
 
   discover(entity: string, { sample }: { readonly sample?: number }): Promise<EntitySchema> {
     return inferSchema(this.#records(entity), sample);
+  }
+
+  documents(entity: string): AsyncIterable<readonly RawRecord[]> {
+    return this.#records(entity);
+  }
+
+  async definition(entity: string): Promise<Definition | undefined> {
+    return dumpedDefinition(this.directory, await this.#find(entity));
   }
 
   /** Its identity is its content, so that a copy on another machine is the same file and an edit never is. */

@@ -1,5 +1,6 @@
-import type { CollectionInfo, Document } from "mongodb";
+import { BSON, type CollectionInfo, type Document } from "mongodb";
 import { EXIT, FerryError } from "../../common/index.js";
+import type { Definition } from "../../records/index.js";
 import { isUnauthorized } from "./errors.js";
 import type { Server } from "./server.js";
 
@@ -16,6 +17,23 @@ export async function listCollections(server: Server, names: readonly string[]):
     .toArray()
     .catch((error: unknown) => (isUnauthorized(error) ? listNames(server, filter) : Promise.reject(error)));
   return new Map(listed.map((collection) => [collection.name, collection]));
+}
+
+export async function readDefinition({ db }: Server, name: string): Promise<Definition> {
+  let unread: string | undefined;
+  const orNone = (error: unknown): [] => {
+    if (!isUnauthorized(error)) throw error;
+    unread = "its user may not list them";
+    return [];
+  };
+  // A JavaScript `RegExp` cannot hold every pattern that a validator can.
+  const options = { bsonRegExp: true };
+  const indexes = await db.collection(name).listIndexes(options).toArray().catch(orNone);
+  const [listed] = await db
+    .listCollections({ name }, { ...options, nameOnly: false })
+    .toArray()
+    .catch(orNone);
+  return { ...(BSON.EJSON.serialize({ indexes, validator: listed?.options?.validator }) as Definition), unread };
 }
 
 /** All but the server's own. */

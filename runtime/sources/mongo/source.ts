@@ -16,6 +16,7 @@ import type {
   Batch,
   ChangeKey,
   ChangeLog,
+  Definition,
   Inspection,
   ListedEntity,
   LogScope,
@@ -27,7 +28,7 @@ import type {
 import type { ConnectionOptions } from "../connector/index.js";
 import { MongoChangeLog } from "./change-log.js";
 import { changedDocuments } from "./changed-documents.js";
-import { listNames, missingCollection, userCollections } from "./collections.js";
+import { listNames, missingCollection, readDefinition, userCollections } from "./collections.js";
 import { driverValue } from "./driver-value.js";
 import { isTransient, isUnauthorized, readError } from "./errors.js";
 import { cutById, rangeQueries } from "./id-ranges.js";
@@ -73,6 +74,22 @@ class MongoSource implements Source {
     return this.#reading(entity, async () => {
       await this.#collection(entity);
       return inferSchema(rawBatches(this.server, entity, sample ? { limit: sample } : {}, BATCH_RECORDS));
+    });
+  }
+
+  async *documents(entity: string, { limit }: { readonly limit?: number }): AsyncGenerator<RawDocument[]> {
+    try {
+      await this.#collection(entity);
+      yield* rawBatches(this.server, entity, limit ? { limit } : {}, BATCH_RECORDS);
+    } catch (error) {
+      throw readError(`${this.name}.${entity}`, error);
+    }
+  }
+
+  definition(entity: string): Promise<Definition> {
+    return this.#reading(entity, async () => {
+      await this.#collection(entity);
+      return readDefinition(this.server, entity);
     });
   }
 

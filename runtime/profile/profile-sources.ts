@@ -1,0 +1,86 @@
+import { FerryError } from "../common/index.js";
+import type { LeftBehind, Profile } from "../plan/index.js";
+import type { Source } from "../records/index.js";
+import type { Connections } from "../sources/index.js";
+import { conclude } from "./conclude.js";
+import { type ScanOptions, scanDocuments } from "./scan-documents.js";
+import type { ScannedEntity } from "./scanned-entity.js";
+import { SpillError } from "./spill-file.js";
+import { ValueLog } from "./value-log.js";
+
+export interface ProfileOptions {
+  /** Reads only the first so many records of each entity. */
+  readonly sample?: number;
+  /** Called before each entity is read. */
+  readonly onEntity?: (name: string) => void;
+  readonly signal?: AbortSignal;
+}
+
+export interface ProfiledSource {
+  readonly connection: string;
+  /** What comes before its entities' names. */
+  readonly prefix?: string;
+  /** Read besides those that it lists, as a view or a table of another schema must be. */
+  readonly entities?: readonly string[];
+  /** For Postgres: lists the tables of every schema, and not only those of the connection's own. */
+  readonly everySchema?: boolean;
+}
+
+/** What the scan of a source adds to. */
+export interface Scan extends ScanOptions, ProfileOptions {
+  readonly scanned: ScannedEntity[];
+  readonly skipped: LeftBehind[];
+  readonly failures: FerryError[];
+}
+
+/** Reads each entity of these sources once. One that cannot be read is listed as skipped, unless none can be. */
+export async function profileSources(
+  connections: Connections,
+  sources: readonly ProfiledSource[],
+  options: ProfileOptions = {},
+): Promise<Profile> {
+  const scan: Scan = { ...options, log: new ValueLog(), scanned: [], skipped: [], failures: [] };
+  try {
+    for (const source of sources) {
+      if (connections.connector(source.connection).type === "postgres") {
+        const { scanTables } = await import("./scan-tables.js");
+        await scanTables(source, connections.options(source.connection), scan);
+      } else await scanEntities(source, await connections.source(source.connection), scan);
+    }
+    if (scan.scanned.length === 0 && scan.failures[0]) throw scan.failures[0];
+    const scanned = scan.scanned.toSorted((a, b) => byName(a.name, b.name));
+    return { ...(await conclude(scanned, scan.log, options.signal)), skipped: scan.skipped };
+  } finally {
+    scan.log.close();
+  }
+}
+
+function byName(a: string, b: string): number {
+  return Number(a > b) - Number(a < b);
+}
+
+async function scanEntities({ prefix = "", entities = [] }: ProfiledSource, source: Source, scan: Scan): Promise<void> {
+  const listed = (await source.entities?.()) ?? [];
+  for (const ownName of [...new Set([...listed.map(({ name }) => name), ...entities])].sort(byName)) {
+    const name = prefix + ownName;
+    const isView = listed.some((entity) => entity.name === ownName && entity.isView);
+    if (isView && !entities.includes(ownName)) scan.skipped.push({ kind: "view", name });
+    else if (!source.documents) scan.skipped.push({ kind: "entity", name, reason: "its connector cannot be profiled" });
+    else {
+      scan.onEntity?.(name);
+      try {
+        const definition = isView ? undefined : await source.definition?.(ownName);
+        // One more than the sample shows whether any were left.
+        const batches = source.documents(ownName, { limit: scan.sample && scan.sample + 1 });
+        scan.scanned.push({ name, ownName, ...(await scanDocuments(batches, definition, scan)) });
+        if (definition?.unread)
+          scan.skipped.push({ kind: "indexes and validator of", name, reason: definition.unread });
+      } catch (error) {
+        // One odd entity does not stand in the way of the others.
+        if (!(error instanceof FerryError) || error instanceof SpillError || source.isTransient(error)) throw error;
+        scan.failures.push(error);
+        scan.skipped.push({ kind: "entity", name, reason: error.message });
+      }
+    }
+  }
+}

@@ -1,0 +1,146 @@
+// Which fields hold another entity's key. Ids that match say so themselves; small numbers and words match by chance,
+// so they need more.
+import type { Reference } from "../plan/index.js";
+import type { Comparison } from "./compare-values.js";
+import { shortened, textOf } from "./scalar.js";
+import type { ScannedEntity } from "./scanned-entity.js";
+import type { Tally } from "./tally.js";
+
+/** An entity whose key is one field. */
+export interface Keyed {
+  readonly entity: ScannedEntity;
+  readonly key: Tally;
+}
+
+/** A field, where it is. */
+export interface Referrer {
+  readonly entity: ScannedEntity;
+  readonly field: Tally;
+  readonly parent: Tally;
+}
+
+/** Without its name to go by, a field of words must match this share of its values, and this many different ones. */
+const WORDS_SHARE = 0.9;
+const WORDS_DISTINCT = 3;
+
+export function keyOf({ schema, root }: ScannedEntity): Tally | undefined {
+  return schema.key.length === 1 ? root.field(schema.key[0]!) : undefined;
+}
+
+export function isDbRef(tally: Tally): boolean {
+  return ["$ref", "$id"].every((name) => tally.field(name)?.present === tally.objects);
+}
+
+/** The only entities that a field may refer to, or nothing if it may refer to any. */
+export function candidatesOf(referrer: Referrer, keyed: readonly Keyed[]): readonly Keyed[] | undefined {
+  const { entity, field } = referrer;
+  if (field === keyOf(entity) || statedTargets(referrer)) return keyed.filter((target) => isStated(referrer, target));
+  const isNumeric = field.countOf("number") + field.digitStrings > field.count / 2;
+  return isNumeric ? keyed.filter((target) => namesAgree(referrer, target)) : undefined;
+}
+
+/** The entities that a foreign key names, or that every DBRef does. */
+function statedTargets({ entity, field, parent }: Referrer): readonly string[] | undefined {
+  const declared = entity.foreignKeys.filter((key) => key.field === field);
+  if (declared.length > 0) return declared.map((key) => key.entity);
+  if (field.path.at(-1) !== "$id" || !isDbRef(parent)) return undefined;
+  const [only, another] = parent.field("$ref")?.few ?? [];
+  const connection = entity.name.slice(0, entity.name.length - entity.ownName.length);
+  return only && !another ? [connection + textOf(only.bytes.toString("latin1"))] : [];
+}
+
+function isStated(referrer: Referrer, { entity }: Keyed): boolean {
+  return statedTargets(referrer)?.includes(entity.name) ?? false;
+}
+
+function words(name: string): string[] {
+  return name
+    .replace(/(\p{Ll}|\d)(\p{Lu})/gu, "$1 $2")
+    .toLowerCase()
+    .split(/[^\p{L}\d]+/u)
+    .filter((word) => word !== "");
+}
+
+/** The same for a noun and its plural. */
+function stem(word: string): string {
+  return word
+    .replace(/^people$/, "person")
+    .replace(/^children$/, "child")
+    .replace(/(ies|ie|y)$/, "i")
+    .replace(/[es]+$/, "");
+}
+
+/** Whether the field is named as `userId`, `author_user_id`, `user.id` or `users[*]` are for `users`. */
+function namesAgree({ entity, field }: Referrer, target: Keyed): boolean {
+  const steps = field.path.filter((step) => typeof step === "string").map(words);
+  const own = steps.at(-1) ?? [];
+  const saysId = /^(id|ids|key|ref|fk)$/.test(own.at(-1) ?? "");
+  const named = (!saysId ? own : own.length > 1 ? own.slice(0, -1) : (steps.at(-2) ?? [])).map(stem);
+  if (target.entity === entity && named.join() === "parent") return true;
+  const wanted = words(target.entity.schema.relation?.name ?? target.entity.ownName)
+    .map(stem)
+    .join("");
+  if (saysId) return named.some((_, index) => named.slice(index).join("") === wanted);
+  // A number named `orders` is how many there are, unless it is in an array. One named `order` may be a position.
+  const isCount = own.at(-1)?.endsWith("s") && !/(ss|us)$/.test(own.at(-1)!) && typeof field.path.at(-1) === "string";
+  return !isCount && target.entity !== entity && [wanted, `${wanted}id`].includes(named.join(""));
+}
+
+export interface FoundReference {
+  readonly reference: Reference;
+  /** Of the values that dangle, those that are keys of other entities. */
+  readonly elsewhere: number;
+  /** Both entities were read whole. */
+  readonly isExact: boolean;
+}
+
+export function findReference(
+  referrer: Referrer,
+  keyed: readonly Keyed[],
+  comparisonOf: (tally: Tally) => Comparison,
+): FoundReference | undefined {
+  const { entity, field } = referrer;
+  const { count } = field;
+  const declared = entity.foreignKeys.find((key) => key.field === field);
+  if (declared?.validated) {
+    const reference = { entity: declared.entity, key: declared.key, count, dangling: 0, certain: true, declared: true };
+    return { reference, elsewhere: 0, isExact: !entity.sampled };
+  }
+  const { matches, matched, unmatched, distinct } = comparisonOf(field);
+  const [best] = keyed
+    .flatMap((target) => {
+      const match = matches.get(target.key.column);
+      return match ? { ...target, match, isNamed: isStated(referrer, target) || namesAgree(referrer, target) } : [];
+    })
+    .sort(
+      (a, b) =>
+        b.match.count - a.match.count || Number(b.isNamed) - Number(a.isNamed) || b.entity.records - a.entity.records,
+    );
+  if (!best) return undefined;
+  const { match, isNamed, key, entity: target } = best;
+  const holdsIds = field.countOf("objectid") + field.countOf("uuid") + field.hexIds > count / 2;
+  const isLikely = isNamed
+    ? holdsIds || target.sampled || match.count >= count / 2
+    : holdsIds || (match.count >= count * WORDS_SHARE && match.distinct >= WORDS_DISTINCT);
+  const isCopyOfKey = target === entity && match.distinct === entity.records && distinct === count;
+  if (!isLikely || isCopyOfKey) return undefined;
+
+  const isExact = !entity.sampled && !target.sampled;
+  // 1 and "1" are two keys here, and one if a flow makes them text.
+  const isOneType = key.kinds.length === 1 || key.countOf("objectid") + key.countOf("string") === key.count;
+  const loadsWhole = field.faults.size === 0 && target.root.family.every(isStorable);
+  const reference = {
+    entity: target.name,
+    key: key.name,
+    count,
+    dangling: count - match.count,
+    ...(unmatched !== undefined && { example: shortened(textOf(unmatched)) }),
+    certain: isExact && isOneType && loadsWhole && comparisonOf(key).distinct === target.records,
+    declared: declared !== undefined,
+  };
+  return { reference, elsewhere: matched - match.count, isExact };
+}
+
+function isStorable({ faults, datesOutOfRange }: Tally): boolean {
+  return faults.size === 0 && datesOutOfRange === 0;
+}

@@ -1,0 +1,28 @@
+import type { EntityProfile, SourceIndex } from "../plan/index.js";
+import type { Tally } from "./tally.js";
+
+/** An entity that has been read, before its values are compared with each other and with those of the rest. */
+export interface ScannedEntity extends Omit<EntityProfile, "fields" | "indexes"> {
+  /** Without its connection's name. */
+  readonly ownName: string;
+  /** Its records' own tally. */
+  readonly root: Tally;
+  /** Why the first unreadable record is so. */
+  readonly firstUnreadable?: string;
+  readonly indexes: readonly ScannedIndex[];
+  readonly foreignKeys: readonly ForeignKey[];
+}
+
+export interface ScannedIndex {
+  readonly index: SourceIndex;
+  /** The column of the log that has the key of every record that a unique index covers. */
+  readonly column?: number;
+}
+
+export interface ForeignKey {
+  readonly field: Tally;
+  readonly entity: string;
+  readonly key: string;
+  /** The source has checked it against every row. */
+  readonly validated: boolean;
+}

@@ -1,0 +1,356 @@
+import { isAscii } from "node:buffer";
+import type { FieldPath, FieldProfile, ValueKind } from "../plan/index.js";
+import * as bson from "../records/bson/index.js";
+import { NameTable } from "../records/bson/index.js";
+import { ByteWriter, textFault } from "../records/index.js";
+import { writeExtendedJson } from "../records/json/index.js";
+import { dataKeyKind } from "./data-keys.js";
+import { FORM, KEPT_BYTES, nearestNumber, Scalar, shortened, textOf } from "./scalar.js";
+import type { ValueLog } from "./value-log.js";
+
+/** As for `discover`, an embedded document with more different names than this is a map. */
+const MAX_STRUCT_FIELDS = 100;
+const MAX_ENTITY_FIELDS = 10_000;
+const FEW_VALUES = 20;
+
+const ISO_DATE =
+  /^\d{4}-(0[1-9]|1[0-2])-(0[1-9]|[12]\d|3[01])([T ]\d\d:\d\d(:\d\d(\.\d+)?)? ?(Z|[+-]\d\d(:?\d\d)?)?)?$/;
+const OTHER_DATE = /^([0-3]?\d([-/.])[0-3]?\d\2(19|20)\d\d|(19|20)\d\d\/[01]?\d\/[0-3]?\d)(,? \d\d?:\d\d.*)?$/;
+
+export function fieldName(path: FieldPath): string {
+  return bson.pathText(path).replace(/^\./, "");
+}
+
+/** What the tallies of one entity share. */
+export interface TallyContext {
+  readonly log: ValueLog;
+  /** By a field's name, the values that a validator allows it, as `Scalar.stored` gives them. */
+  readonly enums: ReadonlyMap<string, ReadonlySet<string>>;
+  fields: number;
+  hasMoreFields: boolean;
+}
+
+/** The values of one kind in a field. */
+export class KindTally {
+  count = 0;
+  example: string | undefined = undefined;
+  /** Of the values themselves for numbers and dates, and otherwise of their lengths. */
+  min = Number.POSITIVE_INFINITY;
+  max = Number.NEGATIVE_INFINITY;
+  /** The least and greatest value, where a JavaScript number does not say all of it. */
+  minText: string | undefined = undefined;
+  maxText: string | undefined = undefined;
+
+  constructor(readonly kind: ValueKind) {}
+
+  measure(size: number, text?: string): void {
+    if (size < this.min || (size === this.min && isBefore(text, this.minText))) [this.min, this.minText] = [size, text];
+    if (size <= this.max && !(size === this.max && isBefore(this.maxText, text))) return;
+    if (Number.isNaN(size)) return;
+    this.max = size;
+    this.maxText = text;
+  }
+}
+
+/** Orders two texts that round to one number. Having one magnitude, they differ only in their last digits. */
+function isBefore(a: string | undefined, b: string | undefined): boolean {
+  if (a === undefined || b === undefined || a === b) return false;
+  return a.startsWith("-") ? a > b : a < b;
+}
+
+interface FewValue extends Pick<Scalar, "bytes" | "length" | "hash"> {
+  readonly kind: ValueKind;
+  count: number;
+}
+
+const scalar = new Scalar();
+const scratch = new ByteWriter();
+
+/** Everything seen at one path. */
+export class Tally {
+  readonly name: string;
+  /** Its place in the log of values. */
+  readonly column: number;
+  readonly kinds: KindTally[] = [];
+  /** With nulls. */
+  present = 0;
+  nulls = 0;
+  undefineds = 0;
+  empty = 0;
+  objects = 0;
+  hexIds = 0;
+  digitStrings = 0;
+  longStrings = 0;
+  isoDates = 0;
+  otherDates = 0;
+  dateExample: string | undefined = undefined;
+  /** Values that Postgres cannot hold, by the reason. */
+  readonly faults = new Map<string, number>();
+  datesOutOfRange = 0;
+  /** Values that its validator's `enum` allows. */
+  allowed = 0;
+  /** Its different scalars, until they are more than a few. From then on they go to the log. */
+  few: FewValue[] | undefined = [];
+  /** Some scalars were counted neither here nor in the log. */
+  hasUncounted = false;
+  map: FieldProfile["map"] = undefined;
+  fields: NameTable<Tally> | undefined = undefined;
+  element: Tally | undefined = undefined;
+  readonly #enum: ReadonlySet<string> | undefined;
+  /** The number of the last object that had this field. */
+  #lastObject = 0;
+
+  constructor(
+    private readonly context: TallyContext,
+    readonly path: FieldPath = [],
+  ) {
+    this.name = fieldName(path);
+    this.column = context.log.newColumn();
+    this.#enum = context.enums.get(this.name);
+    context.fields += 1;
+  }
+
+  /** The tallies directly inside it. */
+  get inner(): Tally[] {
+    return [...(this.fields?.entries.map(({ value }) => value) ?? []), ...(this.element ? [this.element] : [])];
+  }
+
+  /** It, and every tally inside it. */
+  get family(): Tally[] {
+    return [this, ...this.inner.flatMap((tally) => tally.family)];
+  }
+
+  /** How many values it has that are not null. */
+  get count(): number {
+    return this.present - this.nulls - this.undefineds;
+  }
+
+  countOf(kind: ValueKind): number {
+    return this.kinds.find((each) => each.kind === kind)?.count ?? 0;
+  }
+
+  field(name: string): Tally | undefined {
+    return this.fields?.find(Buffer.from(`${name}\0`), 0);
+  }
+
+  addField(name: string): Tally {
+    const tally = new Tally(this.context, [...this.path, name]);
+    (this.fields ??= new NameTable()).add(Buffer.from(name), tally);
+    return tally;
+  }
+
+  add(bytes: Buffer, type: number, at: number): void {
+    switch (type) {
+      case bson.NULL:
+        return this.addNull();
+      case bson.UNDEFINED:
+        this.present += 1;
+        this.undefineds += 1;
+        return;
+      case bson.STRING:
+        return this.addText(bytes, at + 4, at + 3 + bson.int32At(bytes, at));
+      case bson.DOCUMENT:
+        return this.#addObject(bytes, at);
+      case bson.ARRAY:
+        return this.#addArray(bytes, at);
+      case bson.INT32:
+        return this.addNumber(bson.int32At(bytes, at));
+      case bson.DOUBLE:
+        return this.addNumber(bytes.readDoubleLE(at));
+      case bson.INT64: {
+        const value = bson.int64At(bytes, at);
+        if (Number.isSafeInteger(value)) return this.addNumber(value);
+        scalar.set(bytes, type, at);
+        return this.addScalar("number", scalar).measure(value, String(bytes.readBigInt64LE(at)));
+      }
+      case bson.DECIMAL:
+        return this.addDecimal(bson.decimalAt(bytes, type, at));
+      case bson.DATE:
+        if (!bson.fitsPostgres(bytes, at)) this.datesOutOfRange += 1;
+        scalar.set(bytes, type, at);
+        return this.addScalar("date", scalar).measure(bson.int64At(bytes, at));
+      case bson.BINARY:
+        scalar.set(bytes, type, at);
+        if (bson.isUuid(bytes, type, at)) return void this.addScalar("uuid", scalar);
+        return this.addScalar("binary", scalar).measure(bson.binaryAt(bytes, at).length);
+      default:
+        if (scalar.set(bytes, type, at))
+          return void this.addScalar(type === bson.BOOLEAN ? "bool" : "objectid", scalar);
+        this.#checkWhole(bytes, type, at);
+        this.addUncounted("other").example ??= shortened(scratch.bytes.toString("utf8", 0, scratch.length));
+    }
+  }
+
+  addNull(): void {
+    this.present += 1;
+    this.nulls += 1;
+  }
+
+  addNumber(value: number): void {
+    scalar.setNumber(value);
+    this.addScalar("number", scalar).measure(value);
+  }
+
+  addDecimal(decimal: Parameters<Scalar["setDecimal"]>[0]): void {
+    const value = nearestNumber(decimal);
+    const isRounded = decimal.digits.length > 15 || !Number.isFinite(value);
+    // Such as prices, which are many, and whose fractions the log has no use for.
+    if (!this.few && !this.#enum && !isRounded) {
+      return Number.isInteger(value) && Math.abs(value) < 1e15
+        ? this.addNumber(value)
+        : this.addUncounted("number").measure(value);
+    }
+    scalar.setDecimal(decimal);
+    this.addScalar("number", scalar).measure(value, isRounded ? textOf(scalar.stored()) : undefined);
+  }
+
+  addText(bytes: Buffer, start: number, end: number): void {
+    scalar.setText(bytes, start, end);
+    let characters = end - start;
+    if (!scalar.isPlain) {
+      const text = bytes.subarray(start, end);
+      this.#addFault(textFault(text));
+      if (text.length > KEPT_BYTES) this.longStrings += 1;
+      if (!isAscii(text)) for (let at = start; at < end; at += 1) if ((bytes[at]! & 0xc0) === 0x80) characters -= 1;
+    } else if (start === end) this.empty += 1;
+    else if (scalar.bytes[0] === FORM.id) this.hexIds += 1;
+    else if (isDigit(bytes[start]!)) this.#examineDigits(bytes, start, end);
+    this.addScalar("string", scalar).measure(characters);
+  }
+
+  addScalar(kind: ValueKind, value: Scalar): KindTally {
+    const tally = this.#counted(kind);
+    tally.example ??= shortened(textOf(value.stored()));
+    if (this.#enum?.has(value.stored())) this.allowed += 1;
+    if (this.few && this.#addToFew(this.few, kind, value)) return tally;
+    // A fraction or a date is no key, so it is not worth the disk.
+    if (value.bytes[0]! <= FORM.binary) this.context.log.add(this.column, value);
+    else this.hasUncounted = true;
+    return tally;
+  }
+
+  /** A value that is not compared with others. */
+  addUncounted(kind: ValueKind): KindTally {
+    this.hasUncounted = true;
+    return this.#counted(kind);
+  }
+
+  /** Moves its few values to the log, which then has all that were counted. */
+  flush(): void {
+    for (const value of this.few ?? []) this.context.log.add(this.column, value, value.count);
+  }
+
+  #counted(kind: ValueKind): KindTally {
+    const { kinds } = this;
+    let index = 0;
+    while (index < kinds.length && kinds[index]!.kind !== kind) index += 1;
+    const tally = (kinds[index] ??= new KindTally(kind));
+    this.present += 1;
+    tally.count += 1;
+    return tally;
+  }
+
+  #addToFew(few: FewValue[], kind: ValueKind, { bytes, length, hash }: Scalar): boolean {
+    for (const known of few) {
+      if (known.hash !== hash || known.length !== length) continue;
+      let index = 0;
+      while (index < length && known.bytes[index] === bytes[index]) index += 1;
+      if (index < length) continue;
+      known.count += 1;
+      return true;
+    }
+    if (few.length < FEW_VALUES) {
+      few.push({ kind, bytes: Buffer.from(bytes.subarray(0, length)), length, hash, count: 1 });
+      return true;
+    }
+    this.flush();
+    this.few = undefined;
+    return false;
+  }
+
+  #examineDigits(bytes: Buffer, start: number, end: number): void {
+    let at = start;
+    while (at < end && isDigit(bytes[at]!)) at += 1;
+    if (at === end) this.digitStrings += 1;
+    if (at === end || at - start > 4 || end - start < 8 || !"-./".includes(String.fromCharCode(bytes[at]!))) return;
+    const text = bytes.toString("latin1", start, end);
+    if (ISO_DATE.test(text)) this.isoDates += 1;
+    else if (OTHER_DATE.test(text)) this.otherDates += 1;
+    else return;
+    this.dateExample ??= shortened(text);
+  }
+
+  #addArray(bytes: Buffer, array: number): void {
+    const close = bson.closeOf(bytes, array);
+    let length = 0;
+    for (let next = array + 4; next < close; length += 1) {
+      const type = bytes[next]!;
+      const at = bson.afterName(bytes, next + 1);
+      next = bson.afterValue(bytes, type, at, close);
+      (this.element ??= new Tally(this.context, [...this.path, { each: true }])).add(bytes, type, at);
+    }
+    if (length === 0) this.empty += 1;
+    this.#counted("array").measure(length);
+  }
+
+  #addObject(bytes: Buffer, document: number): void {
+    this.#counted("object");
+    this.objects += 1;
+    const close = bson.closeOf(bytes, document);
+    if (close === document + 4) this.empty += 1;
+    if (this.map) return this.#checkWhole(bytes, bson.DOCUMENT, document);
+    const fields = (this.fields ??= new NameTable());
+    for (let next = document + 4; next < close; ) {
+      const [type, name] = [bytes[next]!, next + 1];
+      let field = fields.find(bytes, name);
+      const at = fields.end;
+      next = bson.afterValue(bytes, type, at, close);
+      field ??= this.#newField(bytes.subarray(name, at - 1));
+      if (field === undefined) this.#checkWhole(bytes, type, at);
+      else if (field.#lastObject === this.objects) field.#addFault("is the second of one name in its object");
+      else {
+        field.#lastObject = this.objects;
+        field.add(bytes, type, at);
+      }
+    }
+    if (this.map) this.#forgetFields();
+  }
+
+  /** Nothing for a field that gets no tally. */
+  #newField(spelled: Buffer): Tally | undefined {
+    const fault = textFault(spelled);
+    this.#addFault(fault && `has a field whose name ${fault}`);
+    if (fault) return undefined;
+    const name = spelled.toString();
+    const isFull = this.fields?.entries.length === MAX_STRUCT_FIELDS;
+    const keys = this.path.length === 0 ? undefined : (dataKeyKind(name) ?? (isFull ? "many" : undefined));
+    if (keys) this.map ??= { keys, example: shortened(name) };
+    if (this.map) return undefined;
+    if (this.context.fields <= MAX_ENTITY_FIELDS) return this.addField(name);
+    this.context.hasMoreFields = true;
+    return undefined;
+  }
+
+  #forgetFields(): void {
+    for (const tally of this.fields?.entries.flatMap(({ value }) => value.family) ?? []) {
+      this.context.fields -= 1;
+      for (const [reason, count] of tally.faults) this.#addFault(reason, count);
+    }
+    this.fields = undefined;
+  }
+
+  /** Looks for what Postgres cannot hold in a value that is not taken apart. */
+  #checkWhole(bytes: Buffer, type: number, at: number): void {
+    scratch.length = 0;
+    // A fault begins with a path, of which there could be any number.
+    this.#addFault(writeExtendedJson(scratch, bytes, type, at) && "holds something that `jsonb` cannot store");
+  }
+
+  #addFault(reason: string | undefined, count = 1): void {
+    if (reason) this.faults.set(reason, (this.faults.get(reason) ?? 0) + count);
+  }
+}
+
+function isDigit(byte: number): boolean {
+  return byte >= 0x30 && byte <= 0x39;
+}
