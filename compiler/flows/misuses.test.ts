@@ -31,7 +31,7 @@ test.each([
   ["a total of whole rows", column("sum(m)", `from: ${MANY}`), /F0111 .*sum\(m\.<column>\)/],
   ["a many join without a total", column("m.total", `from: ${MANY}`), /F0110 .*count\(m\)/],
   ["a misspelt name", column("$emial", "from: docs.orders, let: {email: state}"), /F0110 .*\$email/],
-  ["a name that reads itself", column("$n", "from: docs.orders, let: {n: $n + 1}"), /let.n F0110 .*after it is given/],
+  ["a name that reads itself", column("$n", "from: docs.orders, let: {n: $n + 1}"), /let.n F0110 .*above it/],
   ["a fault in a name that is read twice", column("$n || $n", "from: docs.orders, let: {n: stat}"), /let.n F0110 .*`state`/],
   ["names that double", column("$n20", `from: docs.orders, let: {n0: _id, ${Array.from({ length: 20 }, (_, n) => `n${n + 1}: $n${n} + $n${n}`).join(", ")}}`), /F0112 .*written out/],
   ["a join to itself", column("_id", joinedOn("b._id")), /keys._id F0110 .*`b`/],
@@ -39,7 +39,7 @@ test.each([
   ["a join that can never match", column("_id", joinedOn("lower(state)")), /F0111 .*never equals.*cast\(lower\(state\) as int32\)/],
   ["only on documents", column("_id", "from: [{entity: docs.orders, only: true}]"), /only F0112/],
   ["one writer that does not share", [flow("a", keyed("t", "", "shared: true,")), flow("b", keyed("t", ""))], /F0106 .*shared: true/],
-  ["writers whose types differ", sharing("x: state", "x: _id"), /F0106 .*`type` is int32.*text/],
+  ["writers whose types differ", sharing("x: state", "x: _id"), /F0106 .*`type` is integer.*text/],
   ["a writer that lacks a column", sharing("x: state", ""), /F0106 .*x: \{expr: "null", type: "utf8"\}/],
   ["an upsert into a shared table", sharing("", "", "from: docs.orders, mode: upsert"), /shared F0112 .*mode: insert/],
 ])("%s", (_, flows, expected) => {

@@ -82,7 +82,7 @@ export function statementCode(statement: Statement): Code {
     case "update":
       return clauses([
         code`UPDATE ${relationCode({ kind: "table", name: statement.table, alias: statement.alias })}`,
-        code`SET ${nameList(statement.columns)} = ${statement.values}`,
+        code`SET ${typeof statement.columns === "string" ? ident(statement.columns) : nameList(statement.columns)} = ${statement.values}`,
         ...fromClauses(statement.from, statement.joins),
         whereClause(statement.where),
         statement.returning && code`RETURNING ${statement.returning}`,

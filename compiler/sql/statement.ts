@@ -81,8 +81,8 @@ export interface Update extends Partial<From> {
   readonly kind: "update";
   readonly table: TableName;
   readonly alias: string;
-  readonly columns: readonly string[];
-  /** A row with a value for each of `columns`. */
+  readonly columns: string | readonly string[];
+  /** A row with a value for each of `columns`, or the one column's value. */
   readonly values: Code;
   readonly where: readonly Code[];
   readonly returning?: Code;

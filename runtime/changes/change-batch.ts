@@ -91,14 +91,17 @@ export class ChangeBatch {
     const selection: Selection = changes ? { kind: "changed", keys } : { kind: "all" };
     const steps = changes ? [BY_INDEX, ...changes.refresh] : [...mirror.replace, BY_INDEX];
     await copyJoin(this.#staging, join, readSource(this.context, this.task, join.input, selection), steps);
-    if (mirror.drivers) await this.queue.addFound([{ flow: this.flow.name, input: DRIVER }], this.#sql(mirror.drivers));
+    if (mirror.drivers)
+      await this.queue.addNewlyFound({ flow: this.flow.name, input: DRIVER }, this.#sql(mirror.drivers));
     await this.client.query(BY_ANY_MEANS);
   }
 
   /** Queues the records that refer to any of these keys, which have come or gone. */
   async queueReferrers(referrers: Step, keys: readonly ChangeKey[]): Promise<void> {
     await this.client.query(BY_INDEX);
-    await this.queue.addFound([{ flow: this.flow.name, input: DRIVER }], this.#sql(referrers), [JSON.stringify(keys)]);
+    await this.queue.addNewlyFound({ flow: this.flow.name, input: DRIVER }, this.#sql(referrers), [
+      JSON.stringify(keys),
+    ]);
     await this.client.query(BY_ANY_MEANS);
   }
 

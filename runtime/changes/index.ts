@@ -19,3 +19,4 @@ export {
   withReaders,
 } from "./followed-plan.js";
 export { type Logs, openLog, openLogs } from "./logs.js";
+export { storageOf } from "./storage.js";

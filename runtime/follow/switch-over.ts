@@ -8,6 +8,7 @@ import {
   type Logs,
   onSink,
   openLogs,
+  storageOf,
   waitingFlows,
 } from "../changes/index.js";
 import { EXIT, FerryError } from "../common/index.js";
@@ -49,8 +50,8 @@ export async function switchOver(session: Session, quick: boolean): Promise<Cuto
   const following = await untilLoaded(session);
   const flows = plan.flows.map((flow) => ({ flow, followed: following.flows.find(({ name }) => name === flow.name)! }));
   const waiting = waitingFlows(plan);
-  const trusted = quick ? flows.filter(({ flow }) => !waiting.has(flow.name)) : [];
-  const reliedOn = trusted.map(({ followed }) => verifiedAt(followed)).sort()[0];
+  const verified = quick ? flows.filter(({ flow }) => !waiting.has(flow.name)) : [];
+  const reliedOn = verified.map(({ followed }) => verifiedAt(followed)).sort()[0];
   const logs = await openLogs(session, following.sink);
   // An edit to a script that has run is refused now, and not only after the verification.
   const database = await databaseOf(session, followSink(plan));
@@ -66,6 +67,15 @@ export async function switchOver(session: Session, quick: boolean): Promise<Cuto
     await sources.drain({ reloading: true });
   }
 
+  const trusted: typeof flows = [];
+  for (const each of verified) {
+    const storage = await withRetries(session, () => storageOf(session, logs, each.flow));
+    if (storage === each.followed.verifiedStorage) trusted.push(each);
+    else
+      session.notify(
+        `a table of \`${each.flow.name}\` was emptied or rewritten since its verification, so it is verified again`,
+      );
+  }
   if (trusted.length < flows.length) session.emit({ kind: "cutover-step", step: "verifying" });
   const letters = await withRetries(session, () => onSink(session, (client) => countLetters(client, plan.name)));
   const checks = checkBudgets(plan, letters);

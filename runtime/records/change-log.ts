@@ -65,6 +65,8 @@ export interface ChangeLog {
   fingerprints(inputs: readonly PlanInput[]): Promise<readonly (string | undefined)[]>;
   /** Whether the log has missed nothing between two fingerprints that differ, as when an empty partition is added. */
   isContinuous?(earlier: string, later: string): Promise<boolean>;
+  /** A text that changes whenever one of these entities is written anew, which can hide changes from the log unseen. */
+  storage?(inputs: readonly PlanInput[]): Promise<string>;
   /** A phrase for each open or prepared transaction that may have written to a followed entity. */
   openWriters(): Promise<readonly string[]>;
   /** What the source keeps for this scope. */

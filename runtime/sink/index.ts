@@ -44,6 +44,8 @@ export {
   type LoadedFlow,
   onCopies,
   quoteCopy,
+  LISTED,
+  listTargets,
   quoteTarget,
   relationOf,
   rolledBack,

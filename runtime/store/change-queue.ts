@@ -1,6 +1,7 @@
 // `_ferry_dirty` is the queue of keys to apply. Its rows are only inserted and deleted. Each holds many keys as a JSON
 // array, since a row for each key would cost as much as applying it. A row without keys stands for a whole entity.
 import type { Client } from "pg";
+import { quoteText } from "../postgres/index.js";
 import type { ChangeKey } from "../records/index.js";
 
 const KEYS_PER_ROW = 2000;
@@ -58,10 +59,25 @@ export class ChangeQueue {
 
   /** Adds the keys that a query gives. They stay in Postgres, however many they are. */
   async addFound(inputs: readonly QueuedInput[], query: string, values: readonly unknown[] = []): Promise<void> {
-    const numbered = `SELECT key, row_number() OVER () - 1 AS nth FROM (\n${query.replace(/;\s*$/, "")}\n) AS found`;
+    const numbered = `SELECT key, row_number() OVER () - 1 AS nth FROM (\n${withoutSemicolon(query)}\n) AS found`;
     await this.#insert(
       inputs,
       `SELECT json_agg(key)::text, count(*) FROM (${numbered}) AS numbered GROUP BY nth / ${KEYS_PER_ROW} ORDER BY min(nth)`,
+      values,
+    );
+  }
+
+  /**
+   * The same for one input, whose flow's lock the caller holds. Of many keys, those that are queued already are left out:
+   * a joined row that all records seek would otherwise add them faster than they are taken.
+   */
+  async addNewlyFound(own: QueuedInput, query: string, values: readonly unknown[] = []): Promise<void> {
+    const [migration, flow, input] = [this.migration, own.flow, own.input].map(quoteText);
+    const queued = `SELECT json_array_elements_text(keys::json) FROM _ferry_dirty
+      WHERE (migration, flow, input) = (${migration}, ${flow}, ${input}) AND (SELECT count(*) FROM found) > ${KEYS_PER_ROW}`;
+    await this.addFound(
+      [own],
+      `WITH found AS MATERIALIZED (\n${withoutSemicolon(query)}\n) TABLE found EXCEPT ${queued}`,
       values,
     );
   }
@@ -132,4 +148,8 @@ export class ChangeQueue {
     );
     if (rowCount) for (const { flow } of inputs) this.added.add(flow);
   }
+}
+
+function withoutSemicolon(query: string): string {
+  return query.replace(/;\s*$/, "");
 }

@@ -21,7 +21,7 @@ const CREATE_TABLES = `
     restarts integer NOT NULL DEFAULT 0, abandoning boolean NOT NULL DEFAULT false, cutover json);
   CREATE TABLE _ferry_followed (
     migration text, flow text, record jsonb NOT NULL, fingerprints jsonb NOT NULL, pause json,
-    loaded boolean NOT NULL DEFAULT false, verified_at timestamptz, PRIMARY KEY (migration, flow));
+    loaded boolean NOT NULL DEFAULT false, verified_at timestamptz, verified_storage text, PRIMARY KEY (migration, flow));
   CREATE TABLE _ferry_positions (
     migration text, source text, publication json, position text, captured_at timestamptz,
     writes bigint NOT NULL DEFAULT 0, written_at timestamptz, PRIMARY KEY (migration, source));
@@ -59,6 +59,8 @@ export interface FollowedFlow extends FlowBeginning {
   readonly pause: Pause | null;
   /** When a verification last passed, in ISO 8601. */
   readonly verifiedAt: string | null;
+  /** How its tables were stored when that one began. */
+  readonly verifiedStorage: string | null;
 }
 
 export interface Pause {
@@ -69,7 +71,8 @@ export interface Pause {
 
 const FLOWS = `
   SELECT coalesce(jsonb_agg(record || jsonb_build_object(
-    'name', flow, 'fingerprints', fingerprints, 'loaded', loaded, 'pause', pause, 'verifiedAt', verified_at) ORDER BY flow), '[]')
+    'name', flow, 'fingerprints', fingerprints, 'loaded', loaded, 'pause', pause, 'verifiedAt', verified_at,
+    'verifiedStorage', verified_storage) ORDER BY flow), '[]')
   FROM _ferry_followed WHERE migration = $1 AND flow = coalesce($2, flow)`;
 
 /** Absent unless the migration is followed into the transaction's schema. With `flow`, it has that flow alone. */
@@ -177,10 +180,15 @@ export async function advanceFingerprints(
   );
 }
 
-export async function recordVerified(client: Client, migration: string, flow: string, passed: boolean): Promise<void> {
+export async function recordVerified(
+  client: Client,
+  migration: string,
+  flow: string,
+  { passed, storage }: { readonly passed: boolean; readonly storage: string },
+): Promise<void> {
   await client.query(
-    "UPDATE _ferry_followed SET verified_at = CASE WHEN $3 THEN now() END WHERE (migration, flow) = ($1, $2)",
-    [migration, flow, passed],
+    "UPDATE _ferry_followed SET verified_at = CASE WHEN $3 THEN now() END, verified_storage = $4 WHERE (migration, flow) = ($1, $2)",
+    [migration, flow, passed, storage],
   );
 }
 

@@ -61,10 +61,14 @@ describe.skipIf(!logicalPostgresUrl)("following", () => {
     await eventually("SELECT tablename FROM pg_publication_tables", ["hives"], app);
   });
 
-  test("a quick cutover that found an orphan validates the key once that is mended", async (context) => {
+  test("a quick cutover notices an emptied target, and validates a key once its orphan is mended", async (context) => {
     const { app, warehouse, follow, eventually, ferryc } = await followedProject(context, APIARY);
     follow();
     await eventually(LOADED, ["t"]);
+    await ferryc("verify");
+    await warehouse.rows("CREATE TABLE kept AS TABLE hives; TRUNCATE hives");
+    expect(await ferryc("cutover --quick", 7)).toContain("emptied or rewritten since its verification");
+    await warehouse.rows("INSERT INTO hives TABLE kept");
     await ferryc("verify");
     await app.rows("INSERT INTO hives VALUES (3, 9)");
     await ferryc("cutover --quick", 7);

@@ -28,6 +28,7 @@ export interface Reach {
   readonly rowsOf: (target: Target) => readonly Code[];
   /** They are so few that each is best looked up by index. */
   readonly isFew: boolean;
+  readonly note?: string;
 }
 
 /** Rows that were there before the run are left as they are. The setting is the age of the run's first transaction. */
@@ -35,6 +36,7 @@ const WRITTEN_BY_RUN: Reach = {
   file: "finalize",
   rowsOf: () => [sql`age(stored.xmin) <= current_setting('ferry.written_within')::integer`],
   isFew: false,
+  note: "The last condition leaves out rows that were there before the run.",
 };
 
 export function settleSteps(tables: Tables, files: FlowFiles, reach: Reach = WRITTEN_BY_RUN): Settling {
@@ -48,7 +50,7 @@ export function settleSteps(tables: Tables, files: FlowFiles, reach: Reach = WRI
           const step = {
             file: reach.file,
             name: `settle ${name}.${one.name}`,
-            note: [`${one.place.path}.on_missing`, note],
+            note: [`${one.place.path}.on_missing`, note, ...(reach.note ? [reach.note] : [])],
             target: name,
             statements,
           };
@@ -57,7 +59,7 @@ export function settleSteps(tables: Tables, files: FlowFiles, reach: Reach = WRI
     );
   return {
     drop: stepsFor("drop_row", dropRows, "It is repeated until no such step drops a row."),
-    setNull: stepsFor("set_null", setNull, "Once no more rows are dropped."),
+    setNull: stepsFor("set_null", setNull, "It runs once no more rows are dropped."),
   };
 }
 
@@ -84,8 +86,8 @@ function setNull(tables: Tables, target: Target, one: Column, reach: Reach): Sta
     kind: "update",
     table: target.sqlName,
     alias: "stored",
-    columns: [one.name],
-    values: sql`ROW(NULL)`,
+    columns: one.name,
+    values: sql`NULL`,
     where,
     returning: sql`1`,
   } as const;

@@ -74,7 +74,12 @@ export function emitTarget(
     create: files.add({
       file: "create",
       name: `create ${config.table}`,
-      note: config.path,
+      note: [
+        config.path,
+        ...(writers.length > 1
+          ? ["Each writer of this table describes all of it. It is made once, and so are its keys."]
+          : []),
+      ],
       statements: [createTable, ...(upsert ? childIndex(target) : [])],
     }),
     lateKey: earlyWhen && { earlyWhen, step: files.add(lateKeyStep(target, earlyWhen)) },

@@ -91,14 +91,20 @@ function missingStep(tables: Tables, { alias, rows: name, detail, meaning, input
   const referenced = tables.referenced(detail);
   const key = operandOf(input);
   const isStored = probeKey(referenced.sqlName, referenced, sought([key], referenced.key));
+  // A rejection shows this, and a number of `id_of` would mean nothing in the source.
+  const numbered = workedOutIn([input]).findLast(({ kind }) => kind === "id");
+  const shown = numbered ? call(sql`coalesce`, codeOf(numbered.input), code`${key}::text`) : code`${key}::text`;
   const missing = tables.select(rows, {
-    columns: [...tables.position(rows), code`${key}::text`],
+    columns: [...tables.position(rows), shown],
     where: [code`${key} IS NOT NULL`, code`${parenthesized(isStored)} IS NULL`, NOT_SAMPLING],
   });
   return {
     file: "load",
     name: `missing ${name}.${meaning}`,
-    note: `The rows whose key no row of ${detail} has as its ${namesOf(referenced.key).join()}.`,
+    note: [
+      `${rows?.place.path}.columns.${meaning}.on_missing`,
+      `The rows whose key no row of ${detail} has as its ${namesOf(referenced.key).join()}. A dry run on a sample finds none.`,
+    ],
     statements: [insert({ table: tables.workedOutTable(alias).name, rows: missing })],
   };
 }

@@ -36,6 +36,7 @@ function insertSteps(tables: Tables, target: Target, replaces: boolean): readonl
       value: column.takesDefault ? call(sql`pg_temp.${ident(tables.orDefault(column))}`, value) : value,
     };
   });
+  const late = target.columns.filter(({ reference }) => reference && !reference.missing);
   const origin = addedOrigin(tables.flow, target);
   const rows = tables.select(target.rows, { columns: [...columns, ...origin], layout: "listed" });
   const count = replaces
@@ -46,7 +47,7 @@ function insertSteps(tables: Tables, target: Target, replaces: boolean): readonl
     {
       file: "load",
       name: `load ${name}`,
-      note: path,
+      note: [path, ...late.map((one) => `Missing keys in ${one.name} are settled after the load, in finalize.sql.`)],
       target: name,
       statements: [insertIntoTarget(target, rows, replaces, origin)],
     },

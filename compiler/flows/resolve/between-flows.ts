@@ -22,7 +22,7 @@ type Settings = Readonly<Record<string, (column: Column) => string | undefined>>
 
 /** What all writers of a column must agree on, each with how it is written. */
 const AGREED: Settings = {
-  type: ({ type, postgresType }) => (type.kind === "utf8" || type.kind === "decimal" ? postgresType : formatType(type)),
+  type: ({ type, postgresType }) => (postgresType === "jsonb" ? formatType(type) : postgresType),
   identity: (column) => (settingsOf(column)?.identity ? "true" : undefined),
   default: (column) => settingsOf(column)?.default?.text,
 };
@@ -33,6 +33,10 @@ const AGREED_OF_VALUES: Settings = {
   on_missing: (column) => settingsOf(column)?.onMissing?.value,
   on_delete: (column) => settingsOf(column)?.onDelete?.value,
 };
+
+function nullColumn({ name, type }: Column): string {
+  return `${name}: {expr: "null", type: ${JSON.stringify(formatType(type))}}`;
+}
 
 function checkShared({ config: flow }: Flow, target: Target, writers: readonly Target[]): readonly Diagnostic[] {
   const { config, columns } = target;
@@ -53,9 +57,9 @@ function checkShared({ config: flow }: Flow, target: Target, writers: readonly T
   const [key, otherKey] = [config, first.config].map((each) => each.key.map(({ value }) => value).join(", "));
   if (key !== otherKey)
     differs(config, `its key is (${key}), and in ${other} it is (${otherKey})`, "give both one `key:`");
-  for (const { name, type } of first.columns.filter((one) => !columns.some((own) => own.name === one.name))) {
-    const help = `if this flow has no value for it, write \`${name}: {expr: "null", type: ${JSON.stringify(formatType(type))}}\``;
-    differs(config, `it lacks the column \`${name}\`, which ${other} has`, help);
+  for (const lacking of first.columns.filter((one) => !columns.some((own) => own.name === one.name))) {
+    const help = `if this flow has no value for it, write \`${nullColumn(lacking)}\``;
+    differs(config, `it lacks the column \`${lacking.name}\`, which ${other} has`, help);
   }
   const compare = (column: Column, theirs: Column | undefined, settings: Settings): void => {
     const [setting, read] =
@@ -70,7 +74,7 @@ function checkShared({ config: flow }: Flow, target: Target, writers: readonly T
       differs(
         column.place,
         `${other} has no column \`${column.name}\``,
-        "every flow that shares a table gives it the same columns",
+        `give it \`${nullColumn(column)}\` if it has no value for it`,
       );
     compare(column, alike[0], AGREED);
     if (!isOnlyNull(column))

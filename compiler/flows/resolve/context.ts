@@ -14,6 +14,8 @@ export interface Context {
   /** Hands out more such aliases. */
   readonly name: Namer;
   readonly lets: readonly NamedExpression[];
+  /** While one of those is resolved: its own name, and those after it. */
+  readonly laterLets?: readonly string[];
   /** Whether this table is complete only after the flow has loaded. */
   readonly isSettledLate: (table: string) => boolean;
 }

@@ -10,8 +10,19 @@ const MAX_NODES = 10_000;
 const MAX_DEPTH = 256;
 
 /** What a name under `let:` can see: the record, the flow's own joins, and the names before it. */
-export function contextOfLet({ driver, joins, aliases, name, isSettledLate, lets }: Context, nth: number): Context {
-  return { driver, joins: joins.filter(({ rows }) => !rows), aliases, name, isSettledLate, lets: lets.slice(0, nth) };
+export function contextOfLet(
+  { driver, joins, aliases, name, isSettledLate, lets, laterLets = [] }: Context,
+  nth: number,
+): Context {
+  return {
+    driver,
+    joins: joins.filter(({ rows }) => !rows),
+    aliases,
+    name,
+    isSettledLate,
+    lets: lets.slice(0, nth),
+    laterLets: [...lets.slice(nth).map((each) => each.name), ...laterLets],
+  };
 }
 
 export function readLet(context: Context, path: PathExpr, scopeOf: (context: Context) => Scope): Checked {
@@ -19,8 +30,12 @@ export function readLet(context: Context, path: PathExpr, scopeOf: (context: Con
   const named = context.lets[nth];
   if (!named) {
     const sigil = `$${path.sigil}`;
+    if (context.laterLets?.includes(path.sigil ?? "")) {
+      const help = `under \`let:\`, a name reads only those above it; move \`${path.sigil}\` up`;
+      return { diagnostics: [error("F0110", path, `\`${sigil}\` is not given yet`, help)] };
+    }
     const known = [...SIGILS, ...context.lets.map(({ name }) => `$${name}`)];
-    const help = `${suggest(sigil, known)} (a name under \`let:\` is read after it is given; a field of that name is written \`"${sigil}"\`)`;
+    const help = `${suggest(sigil, known)} (a field of that name is written \`"${sigil}"\`)`;
     return { diagnostics: [error("F0110", path, `unknown sigil \`${sigil}\``, help)] };
   }
   const { value, diagnostics } = checkExpression(named.expr, scopeOf(contextOfLet(context, nth)));

@@ -32,6 +32,11 @@ export function workedOut(around: Surroundings, { kind, name, meaning, rows, det
   return operation("worked_out", type, [column, ...inputs], { options: [kind, rows?.name ?? "", detail, meaning] });
 }
 
+/** A name that needs no quotes, from the first words of a text. */
+function nameFrom(text: string): string {
+  return (text.toLowerCase().match(/[a-z0-9]+/g) ?? []).slice(0, 6).join("_");
+}
+
 /** The calls that only a flow can check; undefined for any other. */
 export function checkFlowCall(around: Surroundings, call: CallExpr, scopeOf: ScopeOf): Checked | undefined {
   if (call.name === "id_of") return numberOf(around, call, scopeOf);
@@ -59,7 +64,7 @@ function numberOf(around: Surroundings, call: CallExpr, scopeOf: ScopeOf): Check
   if (!value) return { diagnostics };
   const nullable = value.nullable || value.type.kind === "json";
   const text = operation("identity_text", UTF8, [value], { nullable });
-  const name = `id_of_${tag.value.replace(/\W+/g, "_")}`;
+  const name = nameFrom(`id_of ${tag.value} ${argument.text}`);
   const number = workedOut(around, {
     kind: "id",
     name,
@@ -105,8 +110,8 @@ function aggregateOver(around: Surroundings, call: CallExpr, argument: Expr, joi
   const inputs = [each, ...join.keys.map(({ own }) => own)];
   const list = workedOut(around, {
     kind: "list",
-    name: `rows_of_${alias}`,
-    meaning: `${alias}: ${argument.text}`,
+    name: nameFrom(`all ${argument.text}`),
+    meaning: isWhole ? `the rows of ${alias}` : `${argument.text} for each row of ${alias}`,
     rows: undefined,
     detail: alias,
     type,

@@ -16,7 +16,8 @@ import {
   recordOutcome,
   restore,
 } from "../phases/index.js";
-import { inMaintenance, inParallel, inSink, type LoadedFlow, type Sink } from "../session/index.js";
+import { inMaintenance, inParallel, inSink, type LoadedFlow, refuse, type Sink } from "../session/index.js";
+import { checkSameTables } from "./guard.js";
 
 /** Foreign keys come back later, once the indexes that they need are there. */
 const UNDONE_FIRST: readonly RecordedChange["kind"][] = [
@@ -38,6 +39,7 @@ export async function finishFollowing(
   flows: readonly Pick<LoadedFlow, "flow" | "sourceSequences">[],
   { validate }: { readonly validate: boolean },
 ): Promise<{ readonly checks: readonly Check[]; readonly sequencesMoved: number }> {
+  refuse(await checkSameTables(client, sink, { flows }));
   const planFlows = flows.map(({ flow }) => flow);
   const checks = await undoChanges(client, sink, planFlows);
   const tables = await describeTargets(client, sink, planFlows);

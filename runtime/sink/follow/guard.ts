@@ -69,7 +69,11 @@ export async function suspendAgain(sink: Sink, load: Load): Promise<void> {
 }
 
 /** A table that was made anew under a target's name, as an ORM's reset does, has none of the rows that were loaded. */
-async function checkSameTables(client: Client, sink: Sink, load: Load): Promise<Refusal[]> {
+export async function checkSameTables(
+  client: Client,
+  sink: Sink,
+  load: { readonly flows: readonly { readonly flow: PlanFlow }[] },
+): Promise<Refusal[]> {
   const followed = new Set(
     (await pendingChanges(client, sink, { kind: "followed table" })).map(({ relation }) => relation),
   );

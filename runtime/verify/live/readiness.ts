@@ -77,10 +77,10 @@ export class FollowedSince {
     if (!goesOn || now.flows[0]?.run.id !== run.id) throw overtaken(name);
   }
 
-  async record(passed: boolean): Promise<void> {
+  async record(verdict: { readonly passed: boolean; readonly storage: string }): Promise<void> {
     await onSink(this.context, async (client) => {
       await this.confirm(client);
-      await recordVerified(client, this.context.loaded.plan.name, this.followed.name, passed);
+      await recordVerified(client, this.context.loaded.plan.name, this.followed.name, verdict);
       // The flow's row is locked now. So a restart has either committed, or will erase the verdict.
       await this.confirm(client);
     });

@@ -1,5 +1,13 @@
 import type { Client } from "pg";
-import { findChangedInputs, followOf, followTask, onSink, openLogs, waitingFlows } from "../../changes/index.js";
+import {
+  findChangedInputs,
+  followOf,
+  followTask,
+  onSink,
+  openLogs,
+  storageOf,
+  waitingFlows,
+} from "../../changes/index.js";
 import { FerryError } from "../../common/index.js";
 import { shownChecks } from "../../letters/index.js";
 import type { PlanFlow, PlanTarget } from "../../plan/index.js";
@@ -60,13 +68,14 @@ export async function verifyLive(context: RunContext, flow: PlanFlow, options: L
   const sink = await sinkOf(context, flow.sink, since.followed.run);
   const followed = { context, sink, flow, since, logs: await openLogs(context, since.sink) };
   await refuseReplaced(followed);
+  const storage = await storageOf(context, followed.logs, flow);
   const verification = await compareLive(followed, options).catch(async (error: unknown) => {
     // A restart or a cutover takes tables away, and is then the better explanation.
     await onSink(context, (client) => since.confirm(client), { readOnly: true });
     throw error;
   });
   await refuseReplaced(followed);
-  await since.record(flowMatches(verification));
+  await since.record({ passed: flowMatches(verification), storage });
   return verification;
 }
 

@@ -14,9 +14,6 @@ const DEFINITIONS = `
   SELECT concat_ws(' ', tgrelid::regclass, tgfoid::regproc, tgenabled) FROM pg_trigger ORDER BY 1;
   SELECT concat_ws(' ', 'to restore', relation, kind, name) FROM _ferry_restore ORDER BY 1`;
 
-/** A letter's error may end in a number that `id_of` gave. */
-const WITHOUT_ID = "regexp_replace(error, '(id_of.*): [0-9]+$', '\\1')";
-
 export async function contentsOf(database) {
   const rowsOf = (table) => {
     const numbered = NUMBERED.filter((each) => each.startsWith(`${table}.`)).map((each) => each.split(".").at(-1));
@@ -26,7 +23,7 @@ export async function contentsOf(database) {
     definitions: await database.rows(DEFINITIONS),
     rows: await database.rows((await database.rows(TARGETS)).sort().map(rowsOf).join(";")),
     letters: await database.rows(
-      `SELECT concat_ws(' ', flow, source_id, target, ${WITHOUT_ID}, record) FROM _ferry_dlq ORDER BY 1`,
+      `SELECT concat_ws(' ', flow, source_id, target, error, record) FROM _ferry_dlq ORDER BY 1`,
     ),
   };
 }

@@ -7,7 +7,7 @@ import { rowInput } from "../catalog/index.js";
 import type { Server } from "../connect/index.js";
 import { checkEntities } from "./check-entities.js";
 import { checkServer } from "./check-server.js";
-import { isContinuous, readFingerprints } from "./fingerprints.js";
+import { isContinuous, readFingerprints, readStorage } from "./fingerprints.js";
 import { type Followed, followedOf, lookUp, onSource } from "./followed.js";
 import { formatPosition, parseLsn, parsePosition } from "./position.js";
 import { checkPublication, dropPublication, publish, refreshSenders } from "./publication.js";
@@ -90,6 +90,10 @@ export class PostgresChangeLog implements ChangeLog {
 
   isContinuous(earlier: string, later: string): Promise<boolean> {
     return this.#attempt(() => isContinuous(this.#followed, earlier, later));
+  }
+
+  storage(inputs: readonly PlanInput[]): Promise<string> {
+    return this.#attempt(() => readStorage(this.#followed, inputs.map(rowInput)));
   }
 
   openWriters(): Promise<readonly string[]> {

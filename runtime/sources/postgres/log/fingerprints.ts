@@ -69,6 +69,13 @@ export async function readFingerprints(
   return inputs.map((_, input) => texts.get(input));
 }
 
+/** The files of the tables that were ever rewritten. One that was unlogged for a while looks as if it had been vacuumed. */
+export async function readStorage(followed: Followed, inputs: readonly RowInput[]): Promise<string> {
+  const query = `WITH RECURSIVE ${familyOf(followed.server.schema, inputs)}
+    SELECT ARRAY(SELECT relfilenode FROM family JOIN pg_class USING (oid) WHERE relfilenode NOT IN (0, oid) ORDER BY 1)::text AS files`;
+  return (await lookUp(followed, (client) => client.query<{ files: string }>(query))).rows[0]?.files ?? "";
+}
+
 // `ATTACH PARTITION` updates the row of every column but the system's, so a table where one still comes from the same
 // command as `ctid` was a partition from birth, and all its rows are in the log.
 const TABLES_NOW = `SELECT oid, relkind = 'p' AS "isPartitioned", relfilenode IN (0, oid) AS "wasNeverRewritten",
