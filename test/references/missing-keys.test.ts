@@ -89,7 +89,7 @@ function expectedOf(club) {
       ...swaps.map(({ _id, member }) => `swap|${_id}|${member ?? "∅"}|`),
       ...offers.map(({ at, plant }) => `offer|${at}|${plant ?? "∅"}`),
       ...offers.flatMap(({ at, notes }) => notes.map((note, m) => `note|${at}.${m}|${note === "many" ? "∅" : note}`)),
-    ].sort(),
+    ],
     rejected: club.swaps.filter((swap) => !swaps.includes(swap)).map(({ _id }) => `["${_id}"]`),
     tallies: {
       "nulled plants keeper": plants.filter(({ keeper }) => !isIn(club.members, keeper)).length,
@@ -131,7 +131,7 @@ describe.skipIf(!postgresUrl)("keys that are missing", () => {
       const expected = expectedOf(clubOf(seed));
       migration.setFiles(clubOf(seed));
       expect(talliesIn(await migration.run("run --fresh --format json"))).toEqual(expected.tallies);
-      expect((await migration.rows(ROWS)).sort()).toEqual(expected.rows);
+      expect((await migration.rows(ROWS)).sort()).toEqual(expected.rows.sort());
       expect((await migration.rejected()).sort()).toEqual(expected.rejected.sort());
       expect(await numbers()).toEqual(expect.arrayContaining(earlier));
       earlier = await numbers();

@@ -35,7 +35,7 @@ DELETE FROM _ferry_matched_p WHERE EXISTS (TABLE _ferry_rejected) AND _record IN
 INSERT INTO _ferry_rejected SELECT _record, 'orders', problem FROM (
   SELECT record._record, CASE
     WHEN record._unfit ? '_id' THEN ARRAY['id', '_id: does not fit utf8', record._unfit ->> '_id']
-    WHEN id_of_order.value IS NULL THEN ARRAY['id', 'a key cannot be null', NULL]
+    WHEN id_of_order_id.value IS NULL THEN ARRAY['id', 'a key cannot be null', NULL]
     WHEN record._unfit ? 'number' THEN ARRAY['number', 'number: does not fit utf8', record._unfit ->> 'number']
     WHEN record._unfit ? 'buyer' AND missing_buyer_id.value IS NULL
       THEN ARRAY['buyer_id', 'buyer: does not fit json', record._unfit ->> 'buyer']
@@ -48,7 +48,7 @@ INSERT INTO _ferry_rejected SELECT _record, 'orders', problem FROM (
         'sum(items[*].qty): overflows int64',
         (SELECT sum(_element) FROM unnest(record."items[*].qty") AS _element)::text
       ]
-  END AS problem FROM _ferry_in_orders AS record LEFT JOIN _ferry_id_of_order AS id_of_order USING (_record)
+  END AS problem FROM _ferry_in_orders AS record LEFT JOIN _ferry_id_of_order_id AS id_of_order_id USING (_record)
   LEFT JOIN _ferry_missing_buyer_id AS missing_buyer_id USING (_record) OFFSET 0
 ) AS checked WHERE problem IS NOT NULL;
 
@@ -56,13 +56,13 @@ INSERT INTO _ferry_rejected SELECT _record, 'orders', problem FROM (
 -- flows[orders].to.order_items.columns
 INSERT INTO _ferry_rejected SELECT _record, 'order_items', problem, format('items[%s]', _index) FROM (
   SELECT item._record, item._index, CASE
-    WHEN id_of_order_item.value IS NULL THEN ARRAY['id', 'a key cannot be null', NULL]
+    WHEN id_of_order_item_key.value IS NULL THEN ARRAY['id', 'a key cannot be null', NULL]
     WHEN item._unfit ? 'product' AND missing_product_id.value IS NULL
       THEN ARRAY['product_id', 'product: does not fit utf8', item._unfit ->> 'product']
     WHEN p._unfit ? 'title' THEN ARRAY['title', 'title: does not fit utf8', p._unfit ->> 'title']
     WHEN item._unfit ? 'qty' THEN ARRAY['quantity', 'qty: does not fit int32', item._unfit ->> 'qty']
   END AS problem FROM _ferry_in_orders_items AS item LEFT JOIN _ferry_matched_p AS p USING (_record, _index)
-  LEFT JOIN _ferry_id_of_order_item AS id_of_order_item USING (_record, _index)
+  LEFT JOIN _ferry_id_of_order_item_key AS id_of_order_item_key USING (_record, _index)
   LEFT JOIN _ferry_missing_product_id AS missing_product_id USING (_record, _index) OFFSET 0
 ) AS checked WHERE problem IS NOT NULL;
 

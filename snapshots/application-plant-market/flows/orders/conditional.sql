@@ -37,9 +37,9 @@ INSERT INTO _ferry_rejected SELECT _record, 'order_items', problem, format('item
 INSERT INTO _ferry_rejected
 SELECT _record, 'orders', ARRAY['id', 'another record has this key', candidate.key_id::text]
 FROM (
-  SELECT record._record, id_of_order.value AS key_id
+  SELECT record._record, id_of_order_id.value AS key_id
   FROM _ferry_in_orders AS record
-  LEFT JOIN _ferry_id_of_order AS id_of_order USING (_record)
+  LEFT JOIN _ferry_id_of_order_id AS id_of_order_id USING (_record)
 ) AS candidate
 WHERE (SELECT true FROM orders AS stored WHERE stored.id = candidate.key_id LIMIT 1);
 
@@ -49,9 +49,9 @@ WHERE (SELECT true FROM orders AS stored WHERE stored.id = candidate.key_id LIMI
 INSERT INTO _ferry_rejected
 SELECT _record, 'order_items', ARRAY['id', 'another record has this key', candidate.key_id::text]
 FROM (
-  SELECT item._record, id_of_order_item.value AS key_id
+  SELECT item._record, id_of_order_item_key.value AS key_id
   FROM _ferry_in_orders_items AS item
-  LEFT JOIN _ferry_id_of_order_item AS id_of_order_item USING (_record, _index)
+  LEFT JOIN _ferry_id_of_order_item_key AS id_of_order_item_key USING (_record, _index)
 ) AS candidate
 WHERE (SELECT true FROM order_items AS stored WHERE stored.id = candidate.key_id LIMIT 1);
 
@@ -70,9 +70,9 @@ SELECT _record, 'orders', 'id', candidate.key_id::text, dense_rank() OVER (ORDER
 FROM (
   SELECT *, count(*) OVER (PARTITION BY candidate.key_id) AS claims
   FROM (
-    SELECT record._record, id_of_order.value AS key_id
+    SELECT record._record, id_of_order_id.value AS key_id
     FROM _ferry_in_orders AS record
-    LEFT JOIN _ferry_id_of_order AS id_of_order USING (_record)
+    LEFT JOIN _ferry_id_of_order_id AS id_of_order_id USING (_record)
   ) AS candidate
 ) AS candidate
 WHERE claims > 1;
@@ -85,9 +85,9 @@ SELECT _record, 'order_items', 'id', candidate.key_id::text, dense_rank() OVER (
 FROM (
   SELECT *, count(*) OVER (PARTITION BY candidate.key_id) AS claims
   FROM (
-    SELECT item._record, id_of_order_item.value AS key_id
+    SELECT item._record, id_of_order_item_key.value AS key_id
     FROM _ferry_in_orders_items AS item
-    LEFT JOIN _ferry_id_of_order_item AS id_of_order_item USING (_record, _index)
+    LEFT JOIN _ferry_id_of_order_item_key AS id_of_order_item_key USING (_record, _index)
   ) AS candidate
 ) AS candidate
 WHERE claims > 1;

@@ -14,31 +14,32 @@ FROM _ferry_in_orders_items AS item
 CROSS JOIN LATERAL (SELECT * FROM _ferry_joined_p_orders_25cd2950 AS p WHERE p._id = item.product LIMIT 2) AS p;
 
 -- step: number id_of('order', _id)
--- Each value gets its number from _ferry_ids, and its row is then listed in _ferry_id_of_order.
+-- Each value gets its number from _ferry_ids, and its row is then listed in _ferry_id_of_order_id.
 SELECT
   array_agg(record._record)::text,
   array_agg(record._id)::text
 FROM _ferry_in_orders AS record;
 
 -- step: number id_of('user', buyer)
--- Each value gets its number from _ferry_ids, and its row is then listed in _ferry_id_of_user.
+-- Each value gets its number from _ferry_ids, and its row is then listed in _ferry_id_of_user_buyer.
 SELECT
   array_agg(record._record)::text,
   array_agg(pg_temp.json_identity(record.buyer))::text
 FROM _ferry_in_orders AS record;
 
 -- step: missing orders.buyer_id
--- The rows whose key no row of users has as its id.
+-- flows[orders].to.orders.columns.buyer_id.on_missing
+-- The rows whose key no row of users has as its id. A dry run on a sample finds none.
 INSERT INTO _ferry_missing_buyer_id
-SELECT record._record, id_of_user.value::text
+SELECT record._record, coalesce(pg_temp.json_identity(record.buyer), id_of_user_buyer.value::text)
 FROM _ferry_in_orders AS record
-LEFT JOIN _ferry_id_of_user AS id_of_user USING (_record)
-WHERE id_of_user.value IS NOT NULL
-  AND (SELECT true FROM users AS stored WHERE stored.id = id_of_user.value LIMIT 1) IS NULL
+LEFT JOIN _ferry_id_of_user_buyer AS id_of_user_buyer USING (_record)
+WHERE id_of_user_buyer.value IS NOT NULL
+  AND (SELECT true FROM users AS stored WHERE stored.id = id_of_user_buyer.value LIMIT 1) IS NULL
   AND current_setting('ferry.sampling', true) IS DISTINCT FROM 'on';
 
 -- step: number id_of('order item', $key)
--- Each value gets its number from _ferry_ids, and its row is then listed in _ferry_id_of_order_item.
+-- Each value gets its number from _ferry_ids, and its row is then listed in _ferry_id_of_order_item_key.
 SELECT
   array_agg(item._record)::text,
   array_agg(item._index)::text,
@@ -47,7 +48,7 @@ FROM _ferry_in_orders_items AS item
 JOIN _ferry_in_orders AS record USING (_record);
 
 -- step: number id_of('product', product)
--- Each value gets its number from _ferry_ids, and its row is then listed in _ferry_id_of_product.
+-- Each value gets its number from _ferry_ids, and its row is then listed in _ferry_id_of_product_product.
 SELECT
   array_agg(item._record)::text,
   array_agg(item._index)::text,
@@ -55,40 +56,41 @@ SELECT
 FROM _ferry_in_orders_items AS item;
 
 -- step: missing order_items.product_id
--- The rows whose key no row of products has as its id.
+-- flows[orders].to.order_items.columns.product_id.on_missing
+-- The rows whose key no row of products has as its id. A dry run on a sample finds none.
 INSERT INTO _ferry_missing_product_id
-SELECT item._record, item._index, id_of_product.value::text
+SELECT item._record, item._index, coalesce(item.product, id_of_product_product.value::text)
 FROM _ferry_in_orders_items AS item
-LEFT JOIN _ferry_id_of_product AS id_of_product USING (_record, _index)
-WHERE id_of_product.value IS NOT NULL
-  AND (SELECT true FROM products AS stored WHERE stored.id = id_of_product.value LIMIT 1) IS NULL
+LEFT JOIN _ferry_id_of_product_product AS id_of_product_product USING (_record, _index)
+WHERE id_of_product_product.value IS NOT NULL
+  AND (SELECT true FROM products AS stored WHERE stored.id = id_of_product_product.value LIMIT 1) IS NULL
   AND current_setting('ferry.sampling', true) IS DISTINCT FROM 'on';
 
 -- step: load orders
 -- flows[orders].to.orders
 INSERT INTO orders (id, number, buyer_id, items_count) OVERRIDING SYSTEM VALUE
 SELECT
-  id_of_order.value AS id,
+  id_of_order_id.value AS id,
   record.number AS number,
-  CASE WHEN missing_buyer_id.value IS NULL THEN id_of_user.value END AS buyer_id,
+  CASE WHEN missing_buyer_id.value IS NULL THEN id_of_user_buyer.value END AS buyer_id,
   pg_temp.to_int((SELECT sum(_element) FROM unnest(record."items[*].qty") AS _element)) AS items_count
 FROM _ferry_in_orders AS record
-LEFT JOIN _ferry_id_of_order AS id_of_order USING (_record)
-LEFT JOIN _ferry_id_of_user AS id_of_user USING (_record)
+LEFT JOIN _ferry_id_of_order_id AS id_of_order_id USING (_record)
+LEFT JOIN _ferry_id_of_user_buyer AS id_of_user_buyer USING (_record)
 LEFT JOIN _ferry_missing_buyer_id AS missing_buyer_id USING (_record);
 
 -- step: load order_items
 -- flows[orders].to.order_items
 INSERT INTO order_items (id, order_id, product_id, title, quantity) OVERRIDING SYSTEM VALUE
 SELECT
-  id_of_order_item.value AS id,
-  id_of_order.value AS order_id,
-  CASE WHEN missing_product_id.value IS NULL THEN id_of_product.value END AS product_id,
+  id_of_order_item_key.value AS id,
+  id_of_order_id.value AS order_id,
+  CASE WHEN missing_product_id.value IS NULL THEN id_of_product_product.value END AS product_id,
   p.title AS title,
   item.qty AS quantity
 FROM _ferry_in_orders_items AS item
 LEFT JOIN _ferry_matched_p AS p USING (_record, _index)
-LEFT JOIN _ferry_id_of_order AS id_of_order USING (_record)
-LEFT JOIN _ferry_id_of_order_item AS id_of_order_item USING (_record, _index)
-LEFT JOIN _ferry_id_of_product AS id_of_product USING (_record, _index)
+LEFT JOIN _ferry_id_of_order_id AS id_of_order_id USING (_record)
+LEFT JOIN _ferry_id_of_order_item_key AS id_of_order_item_key USING (_record, _index)
+LEFT JOIN _ferry_id_of_product_product AS id_of_product_product USING (_record, _index)
 LEFT JOIN _ferry_missing_product_id AS missing_product_id USING (_record, _index);

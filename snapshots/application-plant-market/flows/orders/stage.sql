@@ -28,11 +28,11 @@ CREATE TEMP TABLE _ferry_matched_p (
   _id text, -- market.products._id
   title text -- market.products.title
 ) ON COMMIT DROP;
-CREATE TEMP TABLE _ferry_id_of_order (
+CREATE TEMP TABLE _ferry_id_of_order_id (
   _record integer,
   value bigint
 ) ON COMMIT DROP;
-CREATE TEMP TABLE _ferry_id_of_user (
+CREATE TEMP TABLE _ferry_id_of_user_buyer (
   _record integer,
   value bigint
 ) ON COMMIT DROP;
@@ -40,12 +40,12 @@ CREATE TEMP TABLE _ferry_missing_buyer_id (
   _record integer,
   value text
 ) ON COMMIT DROP;
-CREATE TEMP TABLE _ferry_id_of_order_item (
+CREATE TEMP TABLE _ferry_id_of_order_item_key (
   _record integer,
   _index integer,
   value bigint
 ) ON COMMIT DROP;
-CREATE TEMP TABLE _ferry_id_of_product (
+CREATE TEMP TABLE _ferry_id_of_product_product (
   _record integer,
   _index integer,
   value bigint
@@ -62,11 +62,11 @@ TRUNCATE
   _ferry_in_orders,
   _ferry_in_orders_items,
   _ferry_matched_p,
-  _ferry_id_of_order,
-  _ferry_id_of_user,
+  _ferry_id_of_order_id,
+  _ferry_id_of_user_buyer,
   _ferry_missing_buyer_id,
-  _ferry_id_of_order_item,
-  _ferry_id_of_product,
+  _ferry_id_of_order_item_key,
+  _ferry_id_of_product_product,
   _ferry_missing_product_id,
   _ferry_filtered,
   _ferry_rejected,

@@ -14,7 +14,7 @@ INSERT INTO _ferry_rejected SELECT _record, 'photos', problem FROM (
 INSERT INTO _ferry_rejected SELECT _record, 'products', problem FROM (
   SELECT record._record, CASE
     WHEN record._unfit ? '_id' THEN ARRAY['id', '_id: does not fit utf8', record._unfit ->> '_id']
-    WHEN id_of_product.value IS NULL THEN ARRAY['id', 'a key cannot be null', NULL]
+    WHEN id_of_product_id.value IS NULL THEN ARRAY['id', 'a key cannot be null', NULL]
     WHEN record._unfit ? 'seller' THEN ARRAY['seller_id', 'seller: does not fit utf8', record._unfit ->> 'seller']
     WHEN record._unfit ? 'title' THEN ARRAY['title', 'title: does not fit utf8', record._unfit ->> 'title']
     WHEN record._unfit ? 'price' THEN ARRAY['price', 'price: does not fit decimal', record._unfit ->> 'price']
@@ -24,7 +24,8 @@ INSERT INTO _ferry_rejected SELECT _record, 'products', problem FROM (
     END IS NULL
       AND record.price IS NOT NULL
       THEN ARRAY['price', 'price: not exactly a decimal(8,2)', record.price::text]
-  END AS problem FROM _ferry_in_products AS record LEFT JOIN _ferry_id_of_product AS id_of_product USING (_record) OFFSET 0
+  END AS problem FROM _ferry_in_products AS record LEFT JOIN _ferry_id_of_product_id AS id_of_product_id USING (_record)
+  OFFSET 0
 ) AS checked WHERE problem IS NOT NULL;
 
 -- step: check photos

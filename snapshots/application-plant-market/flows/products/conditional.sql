@@ -36,9 +36,9 @@ INSERT INTO _ferry_rejected SELECT _record, 'photos', problem, format('photos[%s
 INSERT INTO _ferry_rejected
 SELECT _record, 'products', ARRAY['id', 'another record has this key', candidate.key_id::text]
 FROM (
-  SELECT record._record, id_of_product.value AS key_id
+  SELECT record._record, id_of_product_id.value AS key_id
   FROM _ferry_in_products AS record
-  LEFT JOIN _ferry_id_of_product AS id_of_product USING (_record)
+  LEFT JOIN _ferry_id_of_product_id AS id_of_product_id USING (_record)
 ) AS candidate
 WHERE (SELECT true FROM products AS stored WHERE stored.id = candidate.key_id LIMIT 1);
 
@@ -51,9 +51,9 @@ SELECT
   'photos',
   ARRAY['product_id, position', 'another record has this key', (candidate.key_product_id, candidate.key_position)::text]
 FROM (
-  SELECT item._record, id_of_product.value AS key_product_id, item._index::bigint AS key_position
+  SELECT item._record, id_of_product_id.value AS key_product_id, item._index::bigint AS key_position
   FROM _ferry_in_products_photos AS item
-  LEFT JOIN _ferry_id_of_product AS id_of_product USING (_record)
+  LEFT JOIN _ferry_id_of_product_id AS id_of_product_id USING (_record)
 ) AS candidate
 WHERE (
   SELECT true
@@ -75,9 +75,9 @@ SELECT _record, 'products', ARRAY['id', 'another record has this key', candidate
 FROM (
   SELECT
     record._record,
-    id_of_product.value AS key_id,
-    row_number() OVER (PARTITION BY id_of_product.value ORDER BY record._record) AS nth
+    id_of_product_id.value AS key_id,
+    row_number() OVER (PARTITION BY id_of_product_id.value ORDER BY record._record) AS nth
   FROM _ferry_in_products AS record
-  LEFT JOIN _ferry_id_of_product AS id_of_product USING (_record)
+  LEFT JOIN _ferry_id_of_product_id AS id_of_product_id USING (_record)
 ) AS candidate
 WHERE nth > 1;

@@ -4,6 +4,7 @@
 -- step: settle products.seller_id
 -- flows[products].to.products.columns.seller_id.on_missing
 -- It is repeated until no such step drops a row.
+-- The last condition leaves out rows that were there before the run.
 WITH _ferry_dropped AS (
   DELETE FROM products AS stored
   WHERE stored.seller_id IS NOT NULL

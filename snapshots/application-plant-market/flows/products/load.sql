@@ -2,14 +2,14 @@
 -- The mapping. It runs for every chunk of records, with check.sql's steps between its own, in plan.json's order.
 
 -- step: number id_of('product', _id)
--- Each value gets its number from _ferry_ids, and its row is then listed in _ferry_id_of_product.
+-- Each value gets its number from _ferry_ids, and its row is then listed in _ferry_id_of_product_id.
 SELECT
   array_agg(record._record)::text,
   array_agg(record._id)::text
 FROM _ferry_in_products AS record;
 
 -- step: number id_of('user', seller)
--- Each value gets its number from _ferry_ids, and its row is then listed in _ferry_id_of_user.
+-- Each value gets its number from _ferry_ids, and its row is then listed in _ferry_id_of_user_seller.
 SELECT
   array_agg(record._record)::text,
   array_agg(record.seller)::text
@@ -17,25 +17,26 @@ FROM _ferry_in_products AS record;
 
 -- step: load products
 -- flows[products].to.products
+-- Missing keys in seller_id are settled after the load, in finalize.sql.
 INSERT INTO products (id, seller_id, title, price) OVERRIDING SYSTEM VALUE
 SELECT
-  id_of_product.value AS id,
-  id_of_user.value AS seller_id,
+  id_of_product_id.value AS id,
+  id_of_user_seller.value AS seller_id,
   record.title AS title,
   CASE
     WHEN pg_temp.in_range(round(record.price, 2), -999999.99, 999999.99)::numeric(8,2) = record.price
       THEN pg_temp.in_range(round(record.price, 2), -999999.99, 999999.99)::numeric(8,2)
   END AS price
 FROM _ferry_in_products AS record
-LEFT JOIN _ferry_id_of_product AS id_of_product USING (_record)
-LEFT JOIN _ferry_id_of_user AS id_of_user USING (_record);
+LEFT JOIN _ferry_id_of_product_id AS id_of_product_id USING (_record)
+LEFT JOIN _ferry_id_of_user_seller AS id_of_user_seller USING (_record);
 
 -- step: load photos
 -- flows[products].to.photos
 INSERT INTO photos (product_id, "position", file) OVERRIDING SYSTEM VALUE
 SELECT
-  id_of_product.value AS product_id,
+  id_of_product_id.value AS product_id,
   item._index::bigint AS "position",
   item."$item" AS file
 FROM _ferry_in_products_photos AS item
-LEFT JOIN _ferry_id_of_product AS id_of_product USING (_record);
+LEFT JOIN _ferry_id_of_product_id AS id_of_product_id USING (_record);

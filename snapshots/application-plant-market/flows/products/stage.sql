@@ -19,11 +19,11 @@ CREATE TEMP TABLE _ferry_in_products_photos (
 ) ON COMMIT DROP;
 
 -- step: working tables
-CREATE TEMP TABLE _ferry_id_of_product (
+CREATE TEMP TABLE _ferry_id_of_product_id (
   _record integer,
   value bigint
 ) ON COMMIT DROP;
-CREATE TEMP TABLE _ferry_id_of_user (
+CREATE TEMP TABLE _ferry_id_of_user_seller (
   _record integer,
   value bigint
 ) ON COMMIT DROP;
@@ -33,8 +33,8 @@ CREATE TEMP TABLE _ferry_id_of_user (
 TRUNCATE
   _ferry_in_products,
   _ferry_in_products_photos,
-  _ferry_id_of_product,
-  _ferry_id_of_user,
+  _ferry_id_of_product_id,
+  _ferry_id_of_user_seller,
   _ferry_filtered,
   _ferry_rejected,
   _ferry_written;

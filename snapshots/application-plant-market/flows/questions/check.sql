@@ -6,13 +6,13 @@
 INSERT INTO _ferry_rejected SELECT _record, 'comments', problem FROM (
   SELECT record._record, CASE
     WHEN record._unfit ? '_id' THEN ARRAY['id', '_id: does not fit utf8', record._unfit ->> '_id']
-    WHEN id_of_comment.value IS NULL THEN ARRAY['id', 'a key cannot be null', NULL]
+    WHEN id_of_comment_id.value IS NULL THEN ARRAY['id', 'a key cannot be null', NULL]
     WHEN record._unfit ? 'product' THEN ARRAY['product_id', 'product: does not fit utf8', record._unfit ->> 'product']
     WHEN record._unfit ? 'user' AND missing_author_id.value IS NULL
       THEN ARRAY['author_id', 'user: does not fit utf8', record._unfit ->> 'user']
     WHEN record._unfit ? 'replyTo' THEN ARRAY['parent_id', 'replyTo: does not fit utf8', record._unfit ->> 'replyTo']
     WHEN record._unfit ? 'body' THEN ARRAY['body', 'body: does not fit utf8', record._unfit ->> 'body']
-  END AS problem FROM _ferry_rows_comments AS record LEFT JOIN _ferry_id_of_comment AS id_of_comment USING (_record)
+  END AS problem FROM _ferry_rows_comments AS record LEFT JOIN _ferry_id_of_comment_id AS id_of_comment_id USING (_record)
   LEFT JOIN _ferry_missing_author_id AS missing_author_id USING (_record) OFFSET 0
 ) AS checked WHERE problem IS NOT NULL;
 
@@ -21,9 +21,9 @@ INSERT INTO _ferry_rejected SELECT _record, 'comments', problem FROM (
 INSERT INTO _ferry_rejected
 SELECT _record, 'comments', ARRAY['id', 'another record has this key', candidate.key_id::text]
 FROM (
-  SELECT record._record, id_of_comment.value AS key_id
+  SELECT record._record, id_of_comment_id.value AS key_id
   FROM _ferry_rows_comments AS record
-  LEFT JOIN _ferry_id_of_comment AS id_of_comment USING (_record)
+  LEFT JOIN _ferry_id_of_comment_id AS id_of_comment_id USING (_record)
 ) AS candidate
 WHERE (SELECT true FROM comments AS stored WHERE stored.id = candidate.key_id LIMIT 1);
 
@@ -38,10 +38,10 @@ SELECT _record, 'comments', ARRAY['id', 'another record has this key', candidate
 FROM (
   SELECT
     record._record,
-    id_of_comment.value AS key_id,
-    row_number() OVER (PARTITION BY id_of_comment.value ORDER BY record._record) AS nth
+    id_of_comment_id.value AS key_id,
+    row_number() OVER (PARTITION BY id_of_comment_id.value ORDER BY record._record) AS nth
   FROM _ferry_rows_comments AS record
-  LEFT JOIN _ferry_id_of_comment AS id_of_comment USING (_record)
+  LEFT JOIN _ferry_id_of_comment_id AS id_of_comment_id USING (_record)
 ) AS candidate
 WHERE nth > 1;
 

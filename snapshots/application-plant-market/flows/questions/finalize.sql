@@ -4,6 +4,7 @@
 -- step: settle comments.parent_id
 -- flows[questions].to.comments.columns.parent_id.on_missing
 -- It is repeated until no such step drops a row.
+-- The last condition leaves out rows that were there before the run.
 WITH _ferry_dropped AS (
   DELETE FROM comments AS stored
   WHERE stored.parent_id IS NOT NULL

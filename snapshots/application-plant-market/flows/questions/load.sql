@@ -6,20 +6,21 @@
 INSERT INTO _ferry_rows_comments SELECT * FROM _ferry_in_questions;
 
 -- step: number id_of('product', product)
--- Each value gets its number from _ferry_ids, and its row is then listed in _ferry_id_of_product.
+-- Each value gets its number from _ferry_ids, and its row is then listed in _ferry_id_of_product_product.
 SELECT
   array_agg(record._record)::text,
   array_agg(record.product)::text
 FROM _ferry_rows_comments AS record;
 
 -- step: missing comments.product_id
--- The rows whose key no row of products has as its id.
+-- flows[questions].to.comments.columns.product_id.on_missing
+-- The rows whose key no row of products has as its id. A dry run on a sample finds none.
 INSERT INTO _ferry_missing_product_id
-SELECT record._record, id_of_product.value::text
+SELECT record._record, coalesce(record.product, id_of_product_product.value::text)
 FROM _ferry_rows_comments AS record
-LEFT JOIN _ferry_id_of_product AS id_of_product USING (_record)
-WHERE id_of_product.value IS NOT NULL
-  AND (SELECT true FROM products AS stored WHERE stored.id = id_of_product.value LIMIT 1) IS NULL
+LEFT JOIN _ferry_id_of_product_product AS id_of_product_product USING (_record)
+WHERE id_of_product_product.value IS NOT NULL
+  AND (SELECT true FROM products AS stored WHERE stored.id = id_of_product_product.value LIMIT 1) IS NULL
   AND current_setting('ferry.sampling', true) IS DISTINCT FROM 'on';
 
 -- step: drop rows by comments.product_id
@@ -27,31 +28,32 @@ WHERE id_of_product.value IS NOT NULL
 DELETE FROM _ferry_rows_comments WHERE _record IN (SELECT _record FROM _ferry_missing_product_id);
 
 -- step: number id_of('comment', _id)
--- Each value gets its number from _ferry_ids, and its row is then listed in _ferry_id_of_comment.
+-- Each value gets its number from _ferry_ids, and its row is then listed in _ferry_id_of_comment_id.
 SELECT
   array_agg(record._record)::text,
   array_agg(record._id)::text
 FROM _ferry_rows_comments AS record;
 
 -- step: number id_of('user', user)
--- Each value gets its number from _ferry_ids, and its row is then listed in _ferry_id_of_user.
+-- Each value gets its number from _ferry_ids, and its row is then listed in _ferry_id_of_user_user.
 SELECT
   array_agg(record._record)::text,
   array_agg(record."user")::text
 FROM _ferry_rows_comments AS record;
 
 -- step: missing comments.author_id
--- The rows whose key no row of users has as its id.
+-- flows[questions].to.comments.columns.author_id.on_missing
+-- The rows whose key no row of users has as its id. A dry run on a sample finds none.
 INSERT INTO _ferry_missing_author_id
-SELECT record._record, id_of_user.value::text
+SELECT record._record, coalesce(record."user", id_of_user_user.value::text)
 FROM _ferry_rows_comments AS record
-LEFT JOIN _ferry_id_of_user AS id_of_user USING (_record)
-WHERE id_of_user.value IS NOT NULL
-  AND (SELECT true FROM users AS stored WHERE stored.id = id_of_user.value LIMIT 1) IS NULL
+LEFT JOIN _ferry_id_of_user_user AS id_of_user_user USING (_record)
+WHERE id_of_user_user.value IS NOT NULL
+  AND (SELECT true FROM users AS stored WHERE stored.id = id_of_user_user.value LIMIT 1) IS NULL
   AND current_setting('ferry.sampling', true) IS DISTINCT FROM 'on';
 
 -- step: number id_of('comment', replyTo)
--- Each value gets its number from _ferry_ids, and its row is then listed in _ferry_id_of_comment_7cdaf416.
+-- Each value gets its number from _ferry_ids, and its row is then listed in _ferry_id_of_comment_replyto.
 SELECT
   array_agg(record._record)::text,
   array_agg(record."replyTo")::text
@@ -59,17 +61,18 @@ FROM _ferry_rows_comments AS record;
 
 -- step: load comments
 -- flows[questions].to.comments
+-- Missing keys in parent_id are settled after the load, in finalize.sql.
 INSERT INTO comments (id, product_id, author_id, parent_id, stars, body) OVERRIDING SYSTEM VALUE
 SELECT
-  id_of_comment.value AS id,
-  id_of_product.value AS product_id,
-  CASE WHEN missing_author_id.value IS NULL THEN id_of_user.value END AS author_id,
-  id_of_comment_7cdaf416.value AS parent_id,
+  id_of_comment_id.value AS id,
+  id_of_product_product.value AS product_id,
+  CASE WHEN missing_author_id.value IS NULL THEN id_of_user_user.value END AS author_id,
+  id_of_comment_replyto.value AS parent_id,
   NULL::integer AS stars,
   record.body AS body
 FROM _ferry_rows_comments AS record
-LEFT JOIN _ferry_id_of_comment AS id_of_comment USING (_record)
-LEFT JOIN _ferry_id_of_product AS id_of_product USING (_record)
-LEFT JOIN _ferry_id_of_user AS id_of_user USING (_record)
+LEFT JOIN _ferry_id_of_comment_id AS id_of_comment_id USING (_record)
+LEFT JOIN _ferry_id_of_product_product AS id_of_product_product USING (_record)
+LEFT JOIN _ferry_id_of_user_user AS id_of_user_user USING (_record)
 LEFT JOIN _ferry_missing_author_id AS missing_author_id USING (_record)
-LEFT JOIN _ferry_id_of_comment_7cdaf416 AS id_of_comment_7cdaf416 USING (_record);
+LEFT JOIN _ferry_id_of_comment_replyto AS id_of_comment_replyto USING (_record);

@@ -23,11 +23,11 @@ CREATE TEMP TABLE _ferry_rows_comments (
   "replyTo" text, -- market.questions.replyTo
   "user" text -- market.questions.user
 ) ON COMMIT DROP;
-CREATE TEMP TABLE _ferry_id_of_comment (
+CREATE TEMP TABLE _ferry_id_of_comment_id (
   _record integer,
   value bigint
 ) ON COMMIT DROP;
-CREATE TEMP TABLE _ferry_id_of_product (
+CREATE TEMP TABLE _ferry_id_of_product_product (
   _record integer,
   value bigint
 ) ON COMMIT DROP;
@@ -35,7 +35,7 @@ CREATE TEMP TABLE _ferry_missing_product_id (
   _record integer,
   value text
 ) ON COMMIT DROP;
-CREATE TEMP TABLE _ferry_id_of_user (
+CREATE TEMP TABLE _ferry_id_of_user_user (
   _record integer,
   value bigint
 ) ON COMMIT DROP;
@@ -43,7 +43,7 @@ CREATE TEMP TABLE _ferry_missing_author_id (
   _record integer,
   value text
 ) ON COMMIT DROP;
-CREATE TEMP TABLE _ferry_id_of_comment_7cdaf416 (
+CREATE TEMP TABLE _ferry_id_of_comment_replyto (
   _record integer,
   value bigint
 ) ON COMMIT DROP;
@@ -53,12 +53,12 @@ CREATE TEMP TABLE _ferry_id_of_comment_7cdaf416 (
 TRUNCATE
   _ferry_in_questions,
   _ferry_rows_comments,
-  _ferry_id_of_comment,
-  _ferry_id_of_product,
+  _ferry_id_of_comment_id,
+  _ferry_id_of_product_product,
   _ferry_missing_product_id,
-  _ferry_id_of_user,
+  _ferry_id_of_user_user,
   _ferry_missing_author_id,
-  _ferry_id_of_comment_7cdaf416,
+  _ferry_id_of_comment_replyto,
   _ferry_filtered,
   _ferry_rejected,
   _ferry_written,

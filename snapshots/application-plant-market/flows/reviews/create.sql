@@ -3,6 +3,7 @@
 
 -- step: create comments
 -- flows[reviews].to.comments
+-- Each writer of this table describes all of it. It is made once, and so are its keys.
 CREATE TABLE comments (
   id bigint NOT NULL,
   product_id bigint,

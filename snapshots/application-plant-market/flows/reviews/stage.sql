@@ -23,11 +23,11 @@ CREATE TEMP TABLE _ferry_rows_comments (
   stars integer, -- market.reviews.stars
   "without_nul(text)" text -- market.reviews.text
 ) ON COMMIT DROP;
-CREATE TEMP TABLE _ferry_id_of_comment (
+CREATE TEMP TABLE _ferry_id_of_comment_id (
   _record integer,
   value bigint
 ) ON COMMIT DROP;
-CREATE TEMP TABLE _ferry_id_of_product (
+CREATE TEMP TABLE _ferry_id_of_product_product (
   _record integer,
   value bigint
 ) ON COMMIT DROP;
@@ -35,7 +35,7 @@ CREATE TEMP TABLE _ferry_missing_product_id (
   _record integer,
   value text
 ) ON COMMIT DROP;
-CREATE TEMP TABLE _ferry_id_of_user (
+CREATE TEMP TABLE _ferry_id_of_user_author (
   _record integer,
   value bigint
 ) ON COMMIT DROP;
@@ -49,10 +49,10 @@ CREATE TEMP TABLE _ferry_missing_author_id (
 TRUNCATE
   _ferry_in_reviews,
   _ferry_rows_comments,
-  _ferry_id_of_comment,
-  _ferry_id_of_product,
+  _ferry_id_of_comment_id,
+  _ferry_id_of_product_product,
   _ferry_missing_product_id,
-  _ferry_id_of_user,
+  _ferry_id_of_user_author,
   _ferry_missing_author_id,
   _ferry_filtered,
   _ferry_rejected,

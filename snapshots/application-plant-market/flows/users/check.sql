@@ -23,7 +23,7 @@ INSERT INTO _ferry_rejected SELECT _record, 'follows', problem FROM (
 INSERT INTO _ferry_rejected SELECT _record, 'users', problem FROM (
   SELECT record._record, CASE
     WHEN record._unfit ? '_id' THEN ARRAY['id', '_id: does not fit utf8', record._unfit ->> '_id']
-    WHEN id_of_user.value IS NULL THEN ARRAY['id', 'a key cannot be null', NULL]
+    WHEN id_of_user_id.value IS NULL THEN ARRAY['id', 'a key cannot be null', NULL]
     WHEN record._unfit ? 'handle' THEN ARRAY['handle', 'handle: does not fit utf8', record._unfit ->> 'handle']
     WHEN record._unfit ? 'email' THEN ARRAY['email', 'email: does not fit utf8', record._unfit ->> 'email']
     WHEN record._unfit ? 'role' THEN ARRAY['role', 'role: does not fit utf8', record._unfit ->> 'role']
@@ -32,15 +32,15 @@ INSERT INTO _ferry_rejected SELECT _record, 'users', problem FROM (
     WHEN record._unfit ? 'pinned' THEN ARRAY['pinned_product_id', 'pinned: does not fit utf8', record._unfit ->> 'pinned']
     WHEN record._unfit ? 'createdAt'
       THEN ARRAY['created_at', 'createdAt: does not fit timestamp(UTC)', record._unfit ->> 'createdAt']
-  END AS problem FROM _ferry_in_users AS record LEFT JOIN _ferry_id_of_user AS id_of_user USING (_record) OFFSET 0
+  END AS problem FROM _ferry_in_users AS record LEFT JOIN _ferry_id_of_user_id AS id_of_user_id USING (_record) OFFSET 0
 ) AS checked WHERE problem IS NOT NULL;
 
 -- step: check follows
 -- flows[users].to.follows.columns
 INSERT INTO _ferry_rejected SELECT _record, 'follows', problem, format('array_distinct(following)[%s]', _index) FROM (
   SELECT item._record, item._index, CASE
-    WHEN id_of_user_ff27dec3.value IS NULL THEN ARRAY['followed_id', 'a key cannot be null', NULL]
-  END AS problem FROM _ferry_rows_follows AS item LEFT JOIN _ferry_id_of_user_ff27dec3 AS id_of_user_ff27dec3 USING (
+    WHEN id_of_user_item.value IS NULL THEN ARRAY['followed_id', 'a key cannot be null', NULL]
+  END AS problem FROM _ferry_rows_follows AS item LEFT JOIN _ferry_id_of_user_item AS id_of_user_item USING (
     _record,
     _index
   ) OFFSET 0
@@ -58,10 +58,10 @@ SELECT
     (candidate.key_follower_id, candidate.key_followed_id)::text
   ]
 FROM (
-  SELECT item._record, id_of_user.value AS key_follower_id, id_of_user_ff27dec3.value AS key_followed_id
+  SELECT item._record, id_of_user_id.value AS key_follower_id, id_of_user_item.value AS key_followed_id
   FROM _ferry_rows_follows AS item
-  LEFT JOIN _ferry_id_of_user AS id_of_user USING (_record)
-  LEFT JOIN _ferry_id_of_user_ff27dec3 AS id_of_user_ff27dec3 USING (_record, _index)
+  LEFT JOIN _ferry_id_of_user_id AS id_of_user_id USING (_record)
+  LEFT JOIN _ferry_id_of_user_item AS id_of_user_item USING (_record, _index)
 ) AS candidate
 GROUP BY _record, candidate.key_follower_id, candidate.key_followed_id
 HAVING count(*) > 1;
@@ -78,10 +78,10 @@ SELECT
     (candidate.key_follower_id, candidate.key_followed_id)::text
   ]
 FROM (
-  SELECT item._record, id_of_user.value AS key_follower_id, id_of_user_ff27dec3.value AS key_followed_id
+  SELECT item._record, id_of_user_id.value AS key_follower_id, id_of_user_item.value AS key_followed_id
   FROM _ferry_rows_follows AS item
-  LEFT JOIN _ferry_id_of_user AS id_of_user USING (_record)
-  LEFT JOIN _ferry_id_of_user_ff27dec3 AS id_of_user_ff27dec3 USING (_record, _index)
+  LEFT JOIN _ferry_id_of_user_id AS id_of_user_id USING (_record)
+  LEFT JOIN _ferry_id_of_user_item AS id_of_user_item USING (_record, _index)
 ) AS candidate
 WHERE (
   SELECT true
@@ -107,10 +107,10 @@ SELECT
 FROM (
   SELECT *, count(*) OVER (PARTITION BY candidate.key_follower_id, candidate.key_followed_id) AS claims
   FROM (
-    SELECT item._record, id_of_user.value AS key_follower_id, id_of_user_ff27dec3.value AS key_followed_id
+    SELECT item._record, id_of_user_id.value AS key_follower_id, id_of_user_item.value AS key_followed_id
     FROM _ferry_rows_follows AS item
-    LEFT JOIN _ferry_id_of_user AS id_of_user USING (_record)
-    LEFT JOIN _ferry_id_of_user_ff27dec3 AS id_of_user_ff27dec3 USING (_record, _index)
+    LEFT JOIN _ferry_id_of_user_id AS id_of_user_id USING (_record)
+    LEFT JOIN _ferry_id_of_user_item AS id_of_user_item USING (_record, _index)
   ) AS candidate
 ) AS candidate
 WHERE claims > 1;

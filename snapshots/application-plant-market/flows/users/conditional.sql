@@ -27,9 +27,9 @@ INSERT INTO _ferry_rejected SELECT _record, 'users', problem FROM (
 INSERT INTO _ferry_rejected
 SELECT _record, 'users', ARRAY['id', 'another record has this key', candidate.key_id::text]
 FROM (
-  SELECT record._record, id_of_user.value AS key_id
+  SELECT record._record, id_of_user_id.value AS key_id
   FROM _ferry_in_users AS record
-  LEFT JOIN _ferry_id_of_user AS id_of_user USING (_record)
+  LEFT JOIN _ferry_id_of_user_id AS id_of_user_id USING (_record)
 ) AS candidate
 WHERE (SELECT true FROM users AS stored WHERE stored.id = candidate.key_id LIMIT 1);
 
@@ -41,9 +41,9 @@ SELECT _record, 'users', 'id', candidate.key_id::text, dense_rank() OVER (ORDER 
 FROM (
   SELECT *, count(*) OVER (PARTITION BY candidate.key_id) AS claims
   FROM (
-    SELECT record._record, id_of_user.value AS key_id
+    SELECT record._record, id_of_user_id.value AS key_id
     FROM _ferry_in_users AS record
-    LEFT JOIN _ferry_id_of_user AS id_of_user USING (_record)
+    LEFT JOIN _ferry_id_of_user_id AS id_of_user_id USING (_record)
   ) AS candidate
 ) AS candidate
 WHERE claims > 1;

@@ -4,6 +4,7 @@
 -- step: settle follows.followed_id
 -- flows[users].to.follows.columns.followed_id.on_missing
 -- It is repeated until no such step drops a row.
+-- The last condition leaves out rows that were there before the run.
 WITH _ferry_dropped AS (
   DELETE FROM follows AS stored
   WHERE stored.followed_id IS NOT NULL
@@ -15,10 +16,11 @@ SELECT 'dropped' AS kind, 'follows' AS target, 'followed_id' AS subject, count(*
 
 -- step: settle users.invited_by_id
 -- flows[users].to.users.columns.invited_by_id.on_missing
--- Once no more rows are dropped.
+-- It runs once no more rows are dropped.
+-- The last condition leaves out rows that were there before the run.
 WITH _ferry_nulled AS (
   UPDATE users AS stored
-  SET (invited_by_id) = ROW(NULL)
+  SET invited_by_id = NULL
   WHERE stored.invited_by_id IS NOT NULL
     AND NOT EXISTS (SELECT FROM users AS referenced WHERE referenced.id = stored.invited_by_id)
     AND age(stored.xmin) <= current_setting('ferry.written_within')::integer
@@ -28,10 +30,11 @@ SELECT 'nulled' AS kind, 'users' AS target, 'invited_by_id' AS subject, count(*)
 
 -- step: settle users.pinned_product_id
 -- flows[users].to.users.columns.pinned_product_id.on_missing
--- Once no more rows are dropped.
+-- It runs once no more rows are dropped.
+-- The last condition leaves out rows that were there before the run.
 WITH _ferry_nulled AS (
   UPDATE users AS stored
-  SET (pinned_product_id) = ROW(NULL)
+  SET pinned_product_id = NULL
   WHERE stored.pinned_product_id IS NOT NULL
     AND NOT EXISTS (SELECT FROM products AS referenced WHERE referenced.id = stored.pinned_product_id)
     AND age(stored.xmin) <= current_setting('ferry.written_within')::integer

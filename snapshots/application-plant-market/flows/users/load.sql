@@ -14,28 +14,28 @@ FROM _ferry_in_users AS record
 CROSS JOIN LATERAL unnest(pg_temp.array_distinct(record.following)) WITH ORDINALITY AS element (value, nth);
 
 -- step: number id_of('user', _id)
--- Each value gets its number from _ferry_ids, and its row is then listed in _ferry_id_of_user.
+-- Each value gets its number from _ferry_ids, and its row is then listed in _ferry_id_of_user_id.
 SELECT
   array_agg(record._record)::text,
   array_agg(record._id)::text
 FROM _ferry_in_users AS record;
 
 -- step: number id_of('user', invitedBy)
--- Each value gets its number from _ferry_ids, and its row is then listed in _ferry_id_of_user_a406cb2c.
+-- Each value gets its number from _ferry_ids, and its row is then listed in _ferry_id_of_user_invitedby.
 SELECT
   array_agg(record._record)::text,
   array_agg(record."invitedBy")::text
 FROM _ferry_in_users AS record;
 
 -- step: number id_of('product', pinned)
--- Each value gets its number from _ferry_ids, and its row is then listed in _ferry_id_of_product.
+-- Each value gets its number from _ferry_ids, and its row is then listed in _ferry_id_of_product_pinned.
 SELECT
   array_agg(record._record)::text,
   array_agg(record.pinned)::text
 FROM _ferry_in_users AS record;
 
 -- step: number id_of('user', $item)
--- Each value gets its number from _ferry_ids, and its row is then listed in _ferry_id_of_user_ff27dec3.
+-- Each value gets its number from _ferry_ids, and its row is then listed in _ferry_id_of_user_item.
 SELECT
   array_agg(item._record)::text,
   array_agg(item._index)::text,
@@ -44,26 +44,29 @@ FROM _ferry_rows_follows AS item;
 
 -- step: load users
 -- flows[users].to.users
+-- Missing keys in invited_by_id are settled after the load, in finalize.sql.
+-- Missing keys in pinned_product_id are settled after the load, in finalize.sql.
 INSERT INTO users (id, handle, email, role, invited_by_id, pinned_product_id, created_at) OVERRIDING SYSTEM VALUE
 SELECT
-  id_of_user.value AS id,
+  id_of_user_id.value AS id,
   record.handle AS handle,
   pg_temp.lower(btrim(record.email)) AS email,
   pg_temp.role_or_default(record.role) AS role,
-  id_of_user_a406cb2c.value AS invited_by_id,
-  id_of_product.value AS pinned_product_id,
+  id_of_user_invitedby.value AS invited_by_id,
+  id_of_product_pinned.value AS pinned_product_id,
   timezone('UTC', record."createdAt") AS created_at
 FROM _ferry_in_users AS record
-LEFT JOIN _ferry_id_of_user AS id_of_user USING (_record)
-LEFT JOIN _ferry_id_of_user_a406cb2c AS id_of_user_a406cb2c USING (_record)
-LEFT JOIN _ferry_id_of_product AS id_of_product USING (_record);
+LEFT JOIN _ferry_id_of_user_id AS id_of_user_id USING (_record)
+LEFT JOIN _ferry_id_of_user_invitedby AS id_of_user_invitedby USING (_record)
+LEFT JOIN _ferry_id_of_product_pinned AS id_of_product_pinned USING (_record);
 
 -- step: load follows
 -- flows[users].to.follows
+-- Missing keys in followed_id are settled after the load, in finalize.sql.
 INSERT INTO follows (follower_id, followed_id) OVERRIDING SYSTEM VALUE
 SELECT
-  id_of_user.value AS follower_id,
-  id_of_user_ff27dec3.value AS followed_id
+  id_of_user_id.value AS follower_id,
+  id_of_user_item.value AS followed_id
 FROM _ferry_rows_follows AS item
-LEFT JOIN _ferry_id_of_user AS id_of_user USING (_record)
-LEFT JOIN _ferry_id_of_user_ff27dec3 AS id_of_user_ff27dec3 USING (_record, _index);
+LEFT JOIN _ferry_id_of_user_id AS id_of_user_id USING (_record)
+LEFT JOIN _ferry_id_of_user_item AS id_of_user_item USING (_record, _index);

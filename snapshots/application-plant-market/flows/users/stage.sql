@@ -23,19 +23,19 @@ CREATE TEMP TABLE _ferry_rows_follows (
   _index integer,
   _item text
 ) ON COMMIT DROP;
-CREATE TEMP TABLE _ferry_id_of_user (
+CREATE TEMP TABLE _ferry_id_of_user_id (
   _record integer,
   value bigint
 ) ON COMMIT DROP;
-CREATE TEMP TABLE _ferry_id_of_user_a406cb2c (
+CREATE TEMP TABLE _ferry_id_of_user_invitedby (
   _record integer,
   value bigint
 ) ON COMMIT DROP;
-CREATE TEMP TABLE _ferry_id_of_product (
+CREATE TEMP TABLE _ferry_id_of_product_pinned (
   _record integer,
   value bigint
 ) ON COMMIT DROP;
-CREATE TEMP TABLE _ferry_id_of_user_ff27dec3 (
+CREATE TEMP TABLE _ferry_id_of_user_item (
   _record integer,
   _index integer,
   value bigint
@@ -50,10 +50,10 @@ SELECT pg_temp.define_or_default('role_or_default', 'text', 'users', 'role');
 TRUNCATE
   _ferry_in_users,
   _ferry_rows_follows,
-  _ferry_id_of_user,
-  _ferry_id_of_user_a406cb2c,
-  _ferry_id_of_product,
-  _ferry_id_of_user_ff27dec3,
+  _ferry_id_of_user_id,
+  _ferry_id_of_user_invitedby,
+  _ferry_id_of_product_pinned,
+  _ferry_id_of_user_item,
   _ferry_filtered,
   _ferry_rejected,
   _ferry_written,

@@ -11,21 +11,22 @@ INSERT INTO _ferry_rejected SELECT _record, 'harbour.boats', problem FROM (
     END IS NULL
       AND record.metres IS NOT NULL
       THEN ARRAY['metres', 'metres: not exactly a decimal(4,1)', record.metres::text]
-    WHEN rows_of_s_9026582c.problem IS NOT NULL
+    WHEN all_s_nightly_date_diff_s.problem IS NOT NULL
       THEN ARRAY[
         'takings',
         'sum(s.nightly * date_diff(s.departed, s.arrived, ''day'')): fails for a row of s',
-        rows_of_s_9026582c.problem::text
+        all_s_nightly_date_diff_s.problem::text
       ]
-    WHEN pg_temp.to_int((SELECT sum(_element) FROM unnest(rows_of_s_9026582c.value) AS _element)) IS NULL
-      AND (SELECT sum(_element) FROM unnest(rows_of_s_9026582c.value) AS _element) IS NOT NULL
+    WHEN pg_temp.to_int((SELECT sum(_element) FROM unnest(all_s_nightly_date_diff_s.value) AS _element)) IS NULL
+      AND (SELECT sum(_element) FROM unnest(all_s_nightly_date_diff_s.value) AS _element) IS NOT NULL
       THEN ARRAY[
         'takings',
         'sum(s.nightly * date_diff(s.departed, s.arrived, ''day'')): overflows int64',
-        (SELECT sum(_element) FROM unnest(rows_of_s_9026582c.value) AS _element)::text
+        (SELECT sum(_element) FROM unnest(all_s_nightly_date_diff_s.value) AS _element)::text
       ]
-  END AS problem FROM _ferry_in_b AS record LEFT JOIN _ferry_rows_of_s_9026582c AS rows_of_s_9026582c USING (_record)
-  OFFSET 0
+  END AS problem FROM _ferry_in_b AS record LEFT JOIN _ferry_all_s_nightly_date_diff_s AS all_s_nightly_date_diff_s USING (
+    _record
+  ) OFFSET 0
 ) AS checked WHERE problem IS NOT NULL;
 
 -- step: remove rejected records

@@ -30,14 +30,14 @@ SELECT
     WHEN pg_temp.in_range(round(record.metres, 1), -999.9, 999.9)::numeric(4,1) = record.metres
       THEN pg_temp.in_range(round(record.metres, 1), -999.9, 999.9)::numeric(4,1)
   END AS metres,
-  (SELECT count(_element) FROM unnest(rows_of_s.value) AS _element) AS stays,
-  pg_temp.to_int((SELECT sum(_element) FROM unnest(rows_of_s_9026582c.value) AS _element)) AS takings,
-  (SELECT bool_and(_element) FROM unnest(rows_of_s_682b7209.value) AS _element) AS settled,
+  (SELECT count(_element) FROM unnest(all_s.value) AS _element) AS stays,
+  pg_temp.to_int((SELECT sum(_element) FROM unnest(all_s_nightly_date_diff_s.value) AS _element)) AS takings,
+  (SELECT bool_and(_element) FROM unnest(all_s_paid.value) AS _element) AS settled,
   jsonb_build_object('name', to_jsonb(btrim(record.name)), 'berth', to_jsonb(record.id)) AS label
 FROM _ferry_in_b AS record
-LEFT JOIN _ferry_rows_of_s AS rows_of_s USING (_record)
-LEFT JOIN _ferry_rows_of_s_9026582c AS rows_of_s_9026582c USING (_record)
-LEFT JOIN _ferry_rows_of_s_682b7209 AS rows_of_s_682b7209 USING (_record);
+LEFT JOIN _ferry_all_s AS all_s USING (_record)
+LEFT JOIN _ferry_all_s_nightly_date_diff_s AS all_s_nightly_date_diff_s USING (_record)
+LEFT JOIN _ferry_all_s_paid AS all_s_paid USING (_record);
 
 -- step: create harbour.boats
 CREATE TABLE "harbour.boats" (

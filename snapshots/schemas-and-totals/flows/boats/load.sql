@@ -16,16 +16,16 @@ SELECT
 FROM _ferry_in_b AS record
 CROSS JOIN LATERAL (SELECT * FROM _ferry_range_s AS s WHERE s.boat = record.id OFFSET 0) AS s;
 
--- step: list s: s
-INSERT INTO _ferry_rows_of_s
+-- step: list the rows of s
+INSERT INTO _ferry_all_s
 SELECT
   item._record,
   array_agg(true ORDER BY item._index)::boolean[]
 FROM _ferry_matched_s AS item
 GROUP BY item._record;
 
--- step: list s: s.nightly * date_diff(s.departed, s.arrived, 'day')
-INSERT INTO _ferry_rows_of_s_9026582c
+-- step: list s.nightly * date_diff(s.departed, s.arrived, 'day_73a7a98b
+INSERT INTO _ferry_all_s_nightly_date_diff_s
 SELECT
   item._record,
   array_agg(
@@ -69,8 +69,8 @@ SELECT
 FROM _ferry_matched_s AS item
 GROUP BY item._record;
 
--- step: list s: s.paid
-INSERT INTO _ferry_rows_of_s_682b7209
+-- step: list s.paid for each row of s
+INSERT INTO _ferry_all_s_paid
 SELECT
   item._record,
   array_agg(item.paid ORDER BY item._index)::boolean[]
@@ -88,11 +88,11 @@ SELECT
     WHEN pg_temp.in_range(round(record.metres, 1), -999.9, 999.9)::numeric(4,1) = record.metres
       THEN pg_temp.in_range(round(record.metres, 1), -999.9, 999.9)::numeric(4,1)
   END AS metres,
-  (SELECT count(_element) FROM unnest(rows_of_s.value) AS _element) AS stays,
-  pg_temp.to_int((SELECT sum(_element) FROM unnest(rows_of_s_9026582c.value) AS _element)) AS takings,
-  (SELECT bool_and(_element) FROM unnest(rows_of_s_682b7209.value) AS _element) AS settled,
+  (SELECT count(_element) FROM unnest(all_s.value) AS _element) AS stays,
+  pg_temp.to_int((SELECT sum(_element) FROM unnest(all_s_nightly_date_diff_s.value) AS _element)) AS takings,
+  (SELECT bool_and(_element) FROM unnest(all_s_paid.value) AS _element) AS settled,
   jsonb_build_object('name', to_jsonb(btrim(record.name)), 'berth', to_jsonb(record.id)) AS label
 FROM _ferry_in_b AS record
-LEFT JOIN _ferry_rows_of_s AS rows_of_s USING (_record)
-LEFT JOIN _ferry_rows_of_s_9026582c AS rows_of_s_9026582c USING (_record)
-LEFT JOIN _ferry_rows_of_s_682b7209 AS rows_of_s_682b7209 USING (_record);
+LEFT JOIN _ferry_all_s AS all_s USING (_record)
+LEFT JOIN _ferry_all_s_nightly_date_diff_s AS all_s_nightly_date_diff_s USING (_record)
+LEFT JOIN _ferry_all_s_paid AS all_s_paid USING (_record);

@@ -31,16 +31,16 @@ CREATE TEMP TABLE _ferry_matched_s (
   nightly integer, -- app.stays.nightly
   paid boolean -- app.stays.paid
 ) ON COMMIT DROP;
-CREATE TEMP TABLE _ferry_rows_of_s (
+CREATE TEMP TABLE _ferry_all_s (
   _record integer,
   value boolean[]
 ) ON COMMIT DROP;
-CREATE TEMP TABLE _ferry_rows_of_s_9026582c (
+CREATE TEMP TABLE _ferry_all_s_nightly_date_diff_s (
   _record integer,
   value bigint[],
   problem text
 ) ON COMMIT DROP;
-CREATE TEMP TABLE _ferry_rows_of_s_682b7209 (
+CREATE TEMP TABLE _ferry_all_s_paid (
   _record integer,
   value boolean[]
 ) ON COMMIT DROP;
@@ -50,9 +50,9 @@ CREATE TEMP TABLE _ferry_rows_of_s_682b7209 (
 TRUNCATE
   _ferry_in_b,
   _ferry_matched_s,
-  _ferry_rows_of_s,
-  _ferry_rows_of_s_9026582c,
-  _ferry_rows_of_s_682b7209,
+  _ferry_all_s,
+  _ferry_all_s_nightly_date_diff_s,
+  _ferry_all_s_paid,
   _ferry_filtered,
   _ferry_rejected,
   _ferry_written,

@@ -2,7 +2,8 @@
 -- The mapping. It runs for every chunk of records, with check.sql's steps between its own, in plan.json's order.
 
 -- step: missing billing.invoices.boat_id
--- The rows whose key no row of harbour.boats has as its id.
+-- flows[invoices].to.invoices.columns.boat_id.on_missing
+-- The rows whose key no row of harbour.boats has as its id. A dry run on a sample finds none.
 INSERT INTO _ferry_missing_boat_id
 SELECT record._record, record.boat::text
 FROM _ferry_in_stays AS record
