@@ -61,8 +61,17 @@ export function referrersOf({ flows }: Plan, table: string): QueuedInput[] {
     .map(({ name }) => ({ flow: name, input: referenceInput(table) }));
 }
 
+/** These flows, and all that must be loaded again with them: those that depend on them, or share a table that is emptied. */
+export function withReaders(plan: Plan, names: Iterable<string>): Set<string> {
+  const found = withDependants(plan, names);
+  const sharers = plan.flows
+    .filter(({ name }) => found.has(name))
+    .flatMap(({ targets }) => targets.flatMap(({ sharedBy = [] }) => sharedBy));
+  return sharers.every((name) => found.has(name)) ? found : withReaders(plan, [...found, ...sharers]);
+}
+
 /** These flows, and all whose rows depend on theirs: by reading their tables, or by a cycle. */
-export function withReaders({ flows }: Plan, names: Iterable<string>): Set<string> {
+function withDependants({ flows }: Plan, names: Iterable<string>): Set<string> {
   const found = new Set(names);
   // A set's iterator also visits what is added to it meanwhile.
   for (const each of found) {
@@ -77,7 +86,7 @@ export function withReaders({ flows }: Plan, names: Iterable<string>): Set<strin
 /** The flows that read a reloaded entity, directly or through other flows. */
 export function waitingFlows(plan: Plan): Set<string> {
   const reloading = plan.flows.filter((flow) => flowInputs(flow).some(({ followedBy }) => followedBy === "reload"));
-  return withReaders(
+  return withDependants(
     plan,
     reloading.map(({ name }) => name),
   );

@@ -1,8 +1,16 @@
 import type { Client } from "pg";
-import { applyBatch, flowInputs, type Logs, onSink, passBarrier, requeueClashes } from "../changes/index.js";
+import {
+  applyBatch,
+  flowInputs,
+  type Logs,
+  onSink,
+  passBarrier,
+  requeueClashes,
+  waitingFlows,
+} from "../changes/index.js";
 import { counted, EXIT, FerryError } from "../common/index.js";
 import type { PlanFlow } from "../plan/index.js";
-import { ChangeQueue, type StoredPosition } from "../store/index.js";
+import { ChangeQueue, hasDeadLetters, type StoredPosition } from "../store/index.js";
 import { askSource, withRetries } from "../work/index.js";
 import type { Session } from "./session.js";
 import { currentPositions } from "./start-logs.js";
@@ -35,16 +43,22 @@ export class SourcesAtRest {
     const names = flows.map((flow) => flow.name);
     const isQueued = async (client: Client): Promise<boolean> =>
       (await new ChangeQueue(client, name).waiting(names)).length > 0;
-    await this.#emptyAll(reloading);
-    // A key of a shared table may have been let go by a later flow.
-    if (flows.some(({ targets }) => targets.some(({ sharedBy }) => sharedBy))) await this.#emptyAll(false);
+    const clashing = await this.#emptyAll(reloading);
+    // A later flow may have let go of a shared table's key, which a reloaded one gets only by being reloaded again.
+    const sharing = clashing.filter(({ targets }) => targets.some(({ sharedBy }) => sharedBy));
+    const waiting = waitingFlows(session.loaded.plan);
+    const sharesWithWaiting = ({ targets }: PlanFlow): boolean =>
+      targets.some(({ sharedBy }) => sharedBy?.some((writer) => waiting.has(writer)));
+    if (sharing.length > 0) await this.#emptyAll(reloading && sharing.some(sharesWithWaiting));
     // Only in a cycle does a flow queue changes for an earlier one.
     while (flows.some(({ cycle }) => cycle) && (await withRetries(session, () => onSink(session, isQueued))))
       await this.#emptyAll(false);
   }
 
-  async #emptyAll(reloading: boolean): Promise<void> {
+  /** Gives the flows whose records may have lost keys. */
+  async #emptyAll(reloading: boolean): Promise<PlanFlow[]> {
     const { session } = this;
+    const clashing: PlanFlow[] = [];
     for (const flow of session.loaded.plan.flows) {
       const reloaded = reloading ? flowInputs(flow).filter(({ followedBy }) => followedBy === "reload") : [];
       // A driver's reload takes in its joins.
@@ -55,8 +69,19 @@ export class SourcesAtRest {
         );
       }
       await this.#empty(flow);
-      if (await withRetries(session, () => requeueClashes(session, flow))) await this.#empty(flow);
+      const isRequeued = await withRetries(session, () => requeueClashes(session, flow));
+      if (isRequeued) await this.#empty(flow);
+      // The follower may have done the reload, so only a dead letter can tell that it had a clash.
+      if (isRequeued || (inputs.length > 0 && (await this.#hasLetters(flow)))) clashing.push(flow);
     }
+    return clashing;
+  }
+
+  async #hasLetters({ name }: PlanFlow): Promise<boolean> {
+    const { session } = this;
+    return withRetries(session, () =>
+      onSink(session, (client) => hasDeadLetters(client, session.loaded.plan.name, name)),
+    );
   }
 
   async #empty(flow: PlanFlow): Promise<void> {
