@@ -1,5 +1,6 @@
 import { Option } from "commander";
 import { counted, EXIT, grouped, printable } from "../../runtime/common/index.js";
+import { tallyLines } from "../../runtime/report/index.js";
 import {
   DEFAULT_LIMIT,
   type FlowVerification,
@@ -97,6 +98,7 @@ function flowLines(flow: FlowVerification, paint: Paint): string[] {
   const listed = live ? tables.filter(({ matches }) => !matches) : tables;
   return [
     `${paint("bold", name)}  ${recordWords(flow)}`,
+    ...tallyLines(flow).map((line) => `  ${printable(line)}`),
     ...listed.flatMap((table) => tableLines(table, paint)),
     ...letterLines(unaccounted, "unaccounted", "rejected, and not in _ferry_dlq", paint),
     ...letterLines(staleLetters, "stale", "in _ferry_dlq, where a fresh run would not put them", paint),

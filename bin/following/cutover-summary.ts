@@ -1,4 +1,5 @@
-import { counted, duration, grouped } from "../../runtime/common/index.js";
+import { counted, duration, grouped, printable } from "../../runtime/common/index.js";
+import { tallyLines } from "../../runtime/report/index.js";
 import type { CutoverReport } from "../../runtime/results/index.js";
 import type { Paint } from "../paint.js";
 import { checkLines, modelLines, paragraphs } from "../running/summary.js";
@@ -20,7 +21,11 @@ export function cutoverSummary(report: CutoverReport, reportPath: string | undef
     verdict(report, paint),
     ...(reportPath === undefined ? [] : [`Report: ${reportPath}`]),
   ];
-  return paragraphs([modelLines(report, paint), checkLines(report.checks, paint), ending]);
+  const tallies = (report.tallies ?? []).flatMap((each) => {
+    const lines = tallyLines(each).map((line) => `  ${printable(line)}`);
+    return lines.length > 0 ? [paint("bold", each.flow), ...lines] : [];
+  });
+  return paragraphs([tallies, modelLines(report, paint), checkLines(report.checks, paint), ending]);
 }
 
 function reliance(reliedOn: string): string {

@@ -9,4 +9,5 @@ export { readAhead } from "./read-ahead.js";
 export { groupOf, mergeGroups, type Rejection, shorten } from "./rejections.js";
 export { settleReferences } from "./settle-references.js";
 export { Staging } from "./staging.js";
+export { untakenTallies } from "./untaken-tallies.js";
 export { lettersOf, type NewLetter, shownRejection } from "./write-letters.js";

@@ -3,7 +3,7 @@ import pLimit from "p-limit";
 import { followOf, followTask, onSink } from "../changes/index.js";
 import { counted } from "../common/index.js";
 import type { Plan, PlanFlow } from "../plan/index.js";
-import type { Check } from "../results/index.js";
+import type { Check, CutoverReport } from "../results/index.js";
 import { assertOnTargets, verificationCheck } from "../run/phases/index.js";
 import { findConflicts } from "../sink/index.js";
 import type { FollowedFlow, StoredPosition } from "../store/index.js";
@@ -18,6 +18,7 @@ export interface FlowChecks {
   readonly checks: readonly Check[];
   /** The rows that were found equal to the source's. */
   readonly equalRows: number;
+  readonly tallies: CutoverReport["tallies"];
 }
 
 /** Proves drained flows, several at a time, since the application is waiting. */
@@ -39,7 +40,9 @@ export async function proveFlows(
     );
   });
   if (failures.length > 0) throw failures[0];
+  const tallies = proofs.flatMap((proof) => proof?.tallies ?? []);
   return {
+    tallies: tallies.length > 0 ? tallies : undefined,
     checks: proofs.flatMap((proof) => proof?.checks ?? []),
     equalRows: proofs.reduce((sum, proof) => sum + (proof?.equalRows ?? 0), 0),
   };
@@ -54,7 +57,7 @@ async function proveFlow(
   lanes: number,
 ): Promise<FlowChecks> {
   const task = followTask(session, flow, followed, positions);
-  const { checks, staleLetters, ...rows } = await verifyFlow(session, flow, {
+  const { checks, staleLetters, tallies, ...rows } = await verifyFlow(session, flow, {
     limit: EXAMPLES,
     after: task.after,
     drained: true,
@@ -71,6 +74,7 @@ async function proveFlow(
       ...assertions,
     ],
     equalRows: rows.tables.reduce((sum, { matches, expected }) => sum + (matches ? expected : 0), 0),
+    tallies: tallies && [{ flow: flow.name, tallies }],
   };
 }
 

@@ -82,7 +82,7 @@ export async function switchOver(session: Session, quick: boolean): Promise<Cuto
   for (const { flow, followed } of flows)
     checks.push(...(await withRetries(session, () => checkLookups(session, flow, followed))));
   const unproved = flows.filter((each) => !trusted.includes(each));
-  const { checks: proofs, equalRows } = await proveFlows(session, unproved, sources.positions);
+  const { checks: proofs, equalRows, tallies } = await proveFlows(session, unproved, sources.positions);
   checks.push(...proofs);
 
   const lastWriteAt = sources.positions
@@ -91,7 +91,7 @@ export async function switchOver(session: Session, quick: boolean): Promise<Cuto
     .at(-1);
   const deadLetters = plan.flows.reduce((sum, { name }) => sum + (letters.get(name) ?? 0), 0);
   const report = judged(
-    { ...emptyReport(plan.name), quick, reliedOn, equalRows, deadLetters, lastWriteAt },
+    { ...emptyReport(plan.name), quick, reliedOn, equalRows, tallies, deadLetters, lastWriteAt },
     shownChecks(plan, checks),
   );
   await rested;

@@ -1,4 +1,5 @@
 import type { ExitCode, Problem } from "../common/index.js";
+import type { Tally } from "./counts.js";
 import type { RunEvent } from "./run-event.js";
 import type { Check, ModelReport } from "./run-report.js";
 
@@ -76,6 +77,8 @@ export interface CutoverReport {
   readonly reliedOn?: string;
   /** The rows that were compared with the source and found equal. */
   readonly equalRows: number;
+  /** Of each flow that was compared and has any, as a run of the final source would count them. Absent if none has. */
+  readonly tallies?: readonly { readonly flow: string; readonly tallies: readonly Tally[] }[];
   readonly deadLetters: number;
   readonly sequencesMoved: number;
   /** When a source write was last captured, in ISO 8601. */

@@ -27,12 +27,12 @@ export async function borrowOthersRows(
 }
 
 /** Does the work while these copies also have the stored rows whose keys they lack. */
-export async function withEarlierRows(
+export async function withEarlierRows<T>(
   client: Client,
   sink: Sink,
   targets: readonly PlanTarget[],
-  work: () => Promise<unknown>,
-): Promise<void> {
+  work: () => Promise<T>,
+): Promise<T> {
   const mark = "_ferry_borrowed";
   for (const target of targets) {
     const key = (alias: string): string =>
@@ -40,9 +40,10 @@ export async function withEarlierRows(
     const isAbsent = `NOT EXISTS (SELECT FROM ${quoteCopy(target)} AS own WHERE (${key("own")}) = (${key("stored")}))`;
     await borrow(client, sink, target, [mark], isAbsent);
   }
-  await work();
+  const result = await work();
   for (const copy of targets.map(quoteCopy))
     await client.query(`DELETE FROM ${copy} WHERE ${mark}; ALTER TABLE ${copy} DROP ${mark}`);
+  return result;
 }
 
 /** The copy gains the columns `marks`, which are true in the borrowed rows and null in its own. */

@@ -1,4 +1,4 @@
-import type { Check } from "../../results/index.js";
+import type { Check, Tally } from "../../results/index.js";
 
 export interface FlowVerification {
   readonly name: string;
@@ -15,6 +15,8 @@ export interface FlowVerification {
   readonly live?: LiveCounts;
   /** For a followed flow: its assertions, and whatever else would fail the cutover. */
   readonly checks?: readonly Check[];
+  /** For a followed flow, whose batches count nothing: those of a run of the source as it was read. */
+  readonly tallies?: readonly Tally[];
 }
 
 /** In records. */

@@ -47,6 +47,8 @@ export async function refusesMore(client: Client, sink: Sink, flow: PlanFlow): P
 interface LettersLastOptions {
   readonly excuse: boolean;
   readonly onRejected: (flow: PlanFlow, matcher: LetterMatcher, areLetters: boolean) => LoadOptions["onRejected"];
+  /** Is called once all the other records are loaded and settled. */
+  readonly beforeLetters: () => Promise<void>;
 }
 
 /**
@@ -57,7 +59,7 @@ export async function loadLettersLast(
   client: Client,
   sink: Sink,
   group: ScratchGroup,
-  { excuse, onRejected }: LettersLastOptions,
+  { excuse, onRejected, beforeLetters }: LettersLastOptions,
 ): Promise<void> {
   const load = async (scratch: ScratchFlow, letters: boolean): Promise<void> => {
     const matcher = await LetterMatcher.open(client, sink.plan.name, scratch.flow, "content");
@@ -91,6 +93,7 @@ export async function loadLettersLast(
     )
       await scratch.gather();
   });
+  await beforeLetters();
   if (excuse) await alterCopies(`ALTER ${EXCUSED} SET DEFAULT true`);
   await group.inTurn(async (scratch) => {
     await load(scratch, true);

@@ -1,9 +1,17 @@
 import type { Client } from "pg";
-import { copyJoin, loadChunk, type LoadedChunk, readAhead, type Rejection, Staging } from "../../apply/index.js";
+import {
+  copyJoin,
+  loadChunk,
+  type LoadedChunk,
+  readAhead,
+  type Rejection,
+  Staging,
+  untakenTallies,
+} from "../../apply/index.js";
 import type { PlanFlow, PlanJoin, PlanTarget } from "../../plan/index.js";
 import { hasTable, quoteName } from "../../postgres/index.js";
 import type { Chunk } from "../../records/index.js";
-import { addCounts, type Counts, NO_COUNTS } from "../../results/index.js";
+import { addCounts, type Counts, NO_COUNTS, type Tally } from "../../results/index.js";
 import {
   createEnums,
   createStandIns,
@@ -144,6 +152,16 @@ export class ScratchFlow {
   /** The totals of all that it has loaded. */
   get counts(): Counts {
     return this.#counts;
+  }
+
+  addTallies(tallies: readonly Tally[] | undefined): void {
+    this.#counts = addCounts(this.#counts, { ...NO_COUNTS, tallies });
+  }
+
+  /** What a run's summary would count, once a followed flow is loaded and settled. */
+  async tallies(): Promise<Counts["tallies"]> {
+    const untaken = await untakenTallies(this.#staging.client, this.flow, onCopies(this.#sink).sqlOf);
+    return addCounts(this.#counts, { ...NO_COUNTS, tallies: untaken }).tallies;
   }
 
   /** Moves lookup tables over. */

@@ -52,7 +52,9 @@ export class ScratchGroup {
       await this.#stage(member);
       await load(member);
       const cycle = this.flows.filter(({ name }) => member.flow.cycle?.flows.includes(name));
-      if (cycle.at(-1) === member.flow) await settleCopies(this.client, this.sink, cycle, this.foundFull);
+      if (cycle.at(-1) !== member.flow) continue;
+      const tallies = await settleCopies(this.client, this.sink, cycle, this.foundFull);
+      for (const each of this.members) each.addTallies(tallies[cycle.indexOf(each.flow)]);
     }
   }
 

@@ -30,7 +30,7 @@ export interface VerifyFlowOptions extends ReadAgainOptions {
   /** Judges only the values of the rows that were written since this run started the flow. */
   readonly writtenSince?: string;
   /**
-   * The flow is followed, and has been drained. The result then has `staleLetters`, and also the `checks` of `expect:`
+   * The flow is followed, and has been drained. The result then has `staleLetters` and `tallies`, and also the `checks` of `expect:`
    * if the copies turn out to be the same as the targets.
    */
   readonly drained?: boolean;
@@ -149,7 +149,12 @@ async function compareGroup(
     };
   await group.open();
   const ownRows = followed && (await borrowOthersRows(client, sink, followed));
-  if (lettersLast) await loadLettersLast(client, sink, group, { excuse, onRejected });
+  // A dead letter adds nothing to them, though a copy may take the rows that its table refused.
+  let tallies: FlowVerification["tallies"];
+  const noteTallies = async (): Promise<void> => {
+    tallies = followed && (await group.members[0]?.tallies());
+  };
+  if (lettersLast) await loadLettersLast(client, sink, group, { excuse, onRejected, beforeLetters: noteTallies });
   else {
     await group.inTurn(async (scratch) => {
       const matcher = await LetterMatcher.open(client, sink.plan.name, scratch.flow, "key");
@@ -159,6 +164,7 @@ async function compareGroup(
       });
       await scratch.gather();
     });
+    await noteTallies();
   }
 
   const compared = new Map<string, TableVerification>();
@@ -187,5 +193,5 @@ async function compareGroup(
   const checks = areSame
     ? await checkExpect(client, onCopies(sink), { flow: followed, written: [], sourceSequences: {} })
     : undefined;
-  return verifications.map((verification) => ({ ...verification, staleLetters, checks }));
+  return verifications.map((verification) => ({ ...verification, staleLetters, checks, tallies }));
 }

@@ -135,6 +135,7 @@ async function compareLive(followed: Followed, options: LiveOptions): Promise<Fl
     tables: flow.targets.map((target) => tables.get(target)!),
     live: { equal, changing, wrong, waiting: false, unexamined: unexamined || undefined },
     checks: shownChecks(sink.plan, checks),
+    tallies: counts.tallies,
   };
 }
 
@@ -164,9 +165,9 @@ async function loadCopies(
   );
   const checks = await conflictChecks(client, onCopies(sink), flow);
   await scratch.gather();
-  await settleCopies(client, sink, [flow]);
+  scratch.addTallies((await settleCopies(client, sink, [flow]))[0]);
   checks.push(...(await checkExpect(client, onCopies(sink), { flow, written: [], sourceSequences: {} })));
-  return { counts, checks, ownRows };
+  return { counts: { ...counts, tallies: await scratch.tallies() }, checks, ownRows };
 }
 
 async function judgeSuspects(

@@ -107,13 +107,14 @@ async function migrate(context, world, { nth, count }) {
 
 async function expectFreshRun(world, migration) {
   const fresh = await world.newSink({ follows: false, state: migration.sink.state });
-  const run = await fresh.start("run").finished;
+  const run = await fresh.start("run --format json").finished;
   expect(run.exit, run.output).toBe(0);
 
   const [followed, expected] = [await contentsOf(migration.sink), await contentsOf(fresh)];
   expect(followed, migration.describe()).toEqual(expected);
   for (const { source, sink } of EXPECTED)
     expect((await migration.sink.rows(sink)).sort(), sink).toEqual((await world.app.rows(source)).sort());
+  expectSameTallies(migration.report, JSON.parse(run.stdout));
   expect(expected.letters).not.toEqual([]);
   expect(await leftOn(world.app)).toEqual([]);
 
@@ -123,6 +124,18 @@ async function expectFreshRun(world, migration) {
     expect(next, column).toBeGreaterThan(largest);
     if (!NUMBERED.includes(column)) expect(next, column).toBeGreaterThanOrEqual(freshNext);
   }
+}
+
+function expectSameTallies(cutover, run) {
+  // One that follows a cutover which was killed after it had tidied up finds no record of the proof.
+  if (cutover.repeated && cutover.equalRows === 0) return;
+  const lines = (flow, tallies = []) =>
+    tallies.flatMap(({ kind, target, subject, count }) =>
+      count > 0 ? `${flow} ${target} ${subject} ${kind} ${count}` : [],
+    );
+  expect(cutover.tallies.flatMap(({ flow, tallies }) => lines(flow, tallies)).sort()).toEqual(
+    run.flows.flatMap(({ name, counts }) => lines(name, counts.tallies)).sort(),
+  );
 }
 
 function tally(struck, field) {

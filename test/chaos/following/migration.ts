@@ -31,7 +31,7 @@ export class Migration {
 
   /** From here on, a follower that is stopped is not started again: the cutover must do without it. */
   beginCutover() {
-    this.#cutover = this.#start("cutover");
+    this.#cutover = this.#start("cutover --format json");
   }
 
   /** Signals the follower, or during a cutover either command. */
@@ -101,6 +101,11 @@ export class Migration {
 
   async isCutOver() {
     return this.#cutover.result?.exit === 0 && !this.#follower;
+  }
+
+  /** That of the cutover which succeeded. */
+  get report() {
+    return JSON.parse(this.#cutover.result.stdout);
   }
 
   async until(what, isDone) {
