@@ -129,12 +129,12 @@ async function expectFreshRun(world, migration) {
 function expectSameTallies(cutover, run) {
   // One that follows a cutover which was killed after it had tidied up finds no record of the proof.
   if (cutover.repeated && cutover.equalRows === 0) return;
-  const lines = (flow, tallies = []) =>
+  const lines = (flow, tallies) =>
     tallies.flatMap(({ kind, target, subject, count }) =>
       count > 0 ? `${flow} ${target} ${subject} ${kind} ${count}` : [],
     );
   expect(cutover.tallies.flatMap(({ flow, tallies }) => lines(flow, tallies)).sort()).toEqual(
-    run.flows.flatMap(({ name, counts }) => lines(name, counts.tallies)).sort(),
+    run.flows.flatMap(({ name, counts }) => lines(name, counts.tallies ?? [])).sort(),
   );
 }
 
