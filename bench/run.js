@@ -6,7 +6,7 @@ import { race } from "./race.js";
 import { openStage } from "./stage.js";
 import { cluster } from "./workloads/cluster.js";
 import { compile } from "./workloads/compile.js";
-import { bson, discover, documents, dryRun, json, rejects, upsert, wide } from "./workloads/documents.js";
+import { bson, discover, documents, dryRun, json, profile, rejects, upsert, wide } from "./workloads/documents.js";
 import { entity } from "./workloads/entity.js";
 import { catchUp, followDocuments, largeTransaction } from "./workloads/following.js";
 import { ids } from "./workloads/references.js";
@@ -16,6 +16,7 @@ const WORKLOADS = {
   documents,
   rejects,
   discover,
+  profile,
   upsert,
   bson,
   json,

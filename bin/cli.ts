@@ -1,7 +1,7 @@
 import { dirname, isAbsolute, join, relative, resolve } from "node:path";
 import { type Diagnostic, hasErrors } from "../compiler/syntax/diagnostics/index.js";
 import { ConfigError, type ModelInputPaths } from "../project/disk/index.js";
-import { redact, redactedJson } from "../runtime/common/index.js";
+import { printable, redact, redactedJson } from "../runtime/common/index.js";
 import { diagnosticJson, diagnosticText, SourceFile } from "./format-diagnostic.js";
 import { type ColorChoice, type Paint, painter } from "./paint.js";
 
@@ -44,7 +44,8 @@ export class Cli {
 
   /** The command's one result, on stdout: `json` under `--format json`, and otherwise `text`. */
   result(text: string, json: object): void {
-    const shown = this.format === "json" ? redactedJson(json) : redact(text).trimEnd();
+    // JSON leaves some control characters as they are, and reads the escapes that `printable` writes for them.
+    const shown = this.format === "json" ? printable(redactedJson(json)) : redact(text).trimEnd();
     if (shown !== "") process.stdout.write(`${shown}\n`);
   }
 

@@ -46,8 +46,8 @@ async function profileProject(dir: string, env: Environment | undefined, pass: P
   const sources = project.config.connections.flatMap(({ name }) => {
     const { roles } = connections.connector(name);
     const entities = read.filter(({ connection }) => connection === name).map(({ entity }) => entity);
-    // A connection that could be a sink is a source only if something reads it.
-    const isSource = roles.includes("source") && (entities.length > 0 || !roles.includes("sink"));
+    // Until something is read, a connection that could be a sink is taken for one.
+    const isSource = roles.includes("source") && (read.length > 0 ? entities.length > 0 : !roles.includes("sink"));
     return isSource ? { connection: name, prefix: `${name}.`, entities } : [];
   });
   if (sources.length === 0) {

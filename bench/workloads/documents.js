@@ -47,6 +47,8 @@ export const rejects = besideTheRun(async (stage, records) => {
   return { command: ferryc("run"), otherRows: true };
 });
 
+export const profile = besideTheRun((_stage, _records, plain) => ({ command: plain("profile"), otherRows: true }));
+
 export const discover = besideTheRun((_stage, _records, plain) => ({ command: plain("discover"), otherRows: true }));
 
 /** Every row is there already, and is replaced. */

@@ -59,7 +59,7 @@ export function describeField(
 
 function describeKind({ kind, count, example, min, max, minText, maxText }: KindTally): KindProfile {
   const counted = { kind, count, ...(example !== undefined && { example }) };
-  if (min > max) return counted;
+  if (Number.isNaN(min)) return counted;
   if (kind !== "number" && kind !== "date") return { ...counted, lengths: { min, max } };
   const text = kind === "date" ? dateText : String;
   return { ...counted, range: { min: shortened(minText ?? text(min)), max: shortened(maxText ?? text(max)) } };

@@ -109,21 +109,22 @@ export function findReference(
   const { matches, matched, unmatched, distinct } = comparisonOf(field);
   const [best] = keyed
     .flatMap((target) => {
-      const match = matches.get(target.key.column);
-      return match ? { ...target, match, isNamed: isStated(referrer, target) || namesAgree(referrer, target) } : [];
+      const stated = isStated(referrer, target);
+      const match = matches.get(target.key.column) ?? (stated && count > 0 ? { count: 0, distinct: 0 } : undefined);
+      return match ? { ...target, match, stated, isNamed: stated || namesAgree(referrer, target) } : [];
     })
     .sort(
       (a, b) =>
         b.match.count - a.match.count || Number(b.isNamed) - Number(a.isNamed) || b.entity.records - a.entity.records,
     );
-  if (!best) return undefined;
-  const { match, isNamed, key, entity: target } = best;
-  const holdsIds = field.countOf("objectid") + field.countOf("uuid") + field.hexIds > count / 2;
+  if (!best || (declared && declared.key !== best.key.name)) return undefined;
+  const { match, stated, isNamed, key, entity: target } = best;
+  const holdsIds = field.countOf("objectid") + field.countOf("uuid") + field.hexIds + field.uuidStrings > count / 2;
   const isLikely = isNamed
     ? holdsIds || target.sampled || match.count >= count / 2
     : holdsIds || (match.count >= count * WORDS_SHARE && match.distinct >= WORDS_DISTINCT);
   const isCopyOfKey = target === entity && match.distinct === entity.records && distinct === count;
-  if (!isLikely || isCopyOfKey) return undefined;
+  if (!stated && (!isLikely || isCopyOfKey)) return undefined;
 
   const isExact = !entity.sampled && !target.sampled;
   // 1 and "1" are two keys here, and one if a flow makes them text.

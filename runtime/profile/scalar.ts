@@ -97,13 +97,15 @@ export class Scalar {
   }
 
   setDecimal(decimal: Decimal): void {
-    if (decimal.form !== "finite") return this.setNumber(nearestNumber(decimal));
+    if (fitsDouble(decimal)) return this.setNumber(nearestNumber(decimal));
     const { bytes, length } = decimal.digits;
     let significant = length;
     while (significant > 0 && bytes[significant - 1] === HEX[0]) significant -= 1;
     if (significant === 0) return this.setNumber(0);
     const exponent = decimal.exponent + length - significant;
     const text = (decimal.negative ? "-" : "") + bytes.toString("latin1", 0, significant);
+    if (significant <= DOUBLE_DIGITS && exponent < 0 && exponent > -300)
+      return this.setNumber(Number(`${text}e${exponent}`));
     const whole = exponent >= 0 && significant + exponent <= 19 ? BigInt(text + "0".repeat(exponent)) : undefined;
     if (whole === undefined || BigInt.asIntN(64, whole) !== whole) {
       return this.setBytes(FORM.decimal, Buffer.from(`${text}e${exponent}`));
@@ -154,13 +156,21 @@ export function mixed(hash: number): number {
   return twice ^ (twice >>> 16);
 }
 
+/** A double tells any two numbers of this many digits apart. */
+export const DOUBLE_DIGITS = 15;
+
+/** Whether `nearestNumber` plainly stands for this decimal and no other. */
+export function fitsDouble({ form, digits, exponent }: Decimal): boolean {
+  return form !== "finite" || (digits.length <= DOUBLE_DIGITS && exponent <= 0 && exponent > -300);
+}
+
 const POWERS_OF_TEN = Array.from({ length: 23 }, (_, power) => Number(`1e${power}`));
 
 export function nearestNumber({ form, negative, digits, exponent }: Decimal): number {
   if (form === "nan") return Number.NaN;
   let value = form === "infinite" ? Number.POSITIVE_INFINITY : 0;
   const divisor = POWERS_OF_TEN[-exponent];
-  if (form === "finite" && divisor !== undefined && digits.length <= 15) {
+  if (form === "finite" && divisor !== undefined && digits.length <= DOUBLE_DIGITS) {
     for (let index = 0; index < digits.length; index += 1) value = value * 10 + (digits.bytes[index]! & 15);
     value /= divisor;
   } else if (form === "finite") value = Number(`${digits.bytes.toString("latin1", 0, digits.length)}e${exponent}`);

@@ -2,7 +2,7 @@
 import pg from "pg";
 import { EXIT, FerryError } from "../common/index.js";
 import type { DataType, SourceIndex } from "../plan/index.js";
-import { errorMessage, sqlState, transaction, withClient } from "../postgres/index.js";
+import { classifyError, errorMessage, sqlState, transaction, withClient } from "../postgres/index.js";
 import { DocumentError, fieldOf } from "../records/bson/index.js";
 import { Decimal } from "../records/index.js";
 import { parseExtendedJson } from "../records/json/index.js";
@@ -10,7 +10,7 @@ import type { ConnectionOptions } from "../sources/index.js";
 import { type CatalogRelation, entitySchema, meaningsOf, readRelation } from "../sources/postgres/catalog/index.js";
 import { openServer } from "../sources/postgres/connect/index.js";
 import type { ProfiledSource, Scan } from "./profile-sources.js";
-import { FORM, Scalar } from "./scalar.js";
+import { DOUBLE_DIGITS, FORM, Scalar } from "./scalar.js";
 import type { ScannedEntity } from "./scanned-entity.js";
 import { FOREIGN_KEYS, INDEXES, RELATIONS } from "./table-queries.js";
 import { fieldName, Tally } from "./tally.js";
@@ -33,7 +33,7 @@ export async function scanTables(source: ProfiledSource, options: ConnectionOpti
   try {
     await withClient(server, work);
   } catch (cause) {
-    if (cause instanceof FerryError || scan.signal?.aborted || cause instanceof TypeError) throw cause;
+    if (cause instanceof FerryError || (!sqlState(cause) && classifyError(cause) !== "transient")) throw cause;
     const message = `cannot read \`${source.connection}\`: ${errorMessage(cause)}`;
     throw new FerryError({ code: "F0501", exit: EXIT.cannotConnect, message, help: "try again" }, { cause });
   } finally {
@@ -80,7 +80,7 @@ async function scanAll(client: pg.Client, ownSchema: string, source: ProfiledSou
       );
     } finally {
       // This frees its locks, of which a server has room for only so many.
-      await client.query("ROLLBACK TO entity; RELEASE entity");
+      await client.query("ROLLBACK TO entity; RELEASE entity").catch(() => {}); // a lost connection fails the next query
     }
   }
 }
@@ -199,11 +199,7 @@ function readerOf(
         add: (tally, text) => void tally.addScalar("bool", set(FORM.bool, Buffer.of(Number(text === "t")))),
       };
     case "uuid":
-      return {
-        sql,
-        add: (tally, text) =>
-          void tally.addScalar("uuid", set(FORM.uuid, Buffer.from(text.replaceAll("-", ""), "hex"))),
-      };
+      return { sql, add: addUuid };
     case "date":
     case "timestamp":
       return { sql: `extract(epoch FROM ${sql})::text || ' ' || ${sql}::text`, add: addDate };
@@ -229,9 +225,14 @@ function addText(tally: Tally, text: string): void {
   tally.addText(bytes, 0, bytes.length);
 }
 
+/** As text, which is how it is found inside an array or JSON. */
+function addUuid(tally: Tally, text: string): void {
+  scalar.setText(Buffer.from(text));
+  tally.addScalar("uuid", scalar);
+}
+
 function addExactNumber(tally: Tally, text: string): void {
-  // A double tells any two numbers of fifteen digits apart.
-  if (text.length > 15 && decimal.setText(text)) tally.addDecimal(decimal);
+  if (text.length > DOUBLE_DIGITS && decimal.setText(text)) tally.addDecimal(decimal);
   else tally.addNumber(Number(text));
 }
 

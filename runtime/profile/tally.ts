@@ -2,10 +2,10 @@ import { isAscii } from "node:buffer";
 import type { FieldPath, FieldProfile, ValueKind } from "../plan/index.js";
 import * as bson from "../records/bson/index.js";
 import { NameTable } from "../records/bson/index.js";
-import { ByteWriter, textFault } from "../records/index.js";
+import { ByteWriter, type Decimal, textFault } from "../records/index.js";
 import { writeExtendedJson } from "../records/json/index.js";
 import { dataKeyKind } from "./data-keys.js";
-import { FORM, KEPT_BYTES, nearestNumber, Scalar, shortened, textOf } from "./scalar.js";
+import { fitsDouble, FORM, KEPT_BYTES, nearestNumber, Scalar, shortened, textOf } from "./scalar.js";
 import type { ValueLog } from "./value-log.js";
 
 /** As for `discover`, an embedded document with more different names than this is a map. */
@@ -13,6 +13,7 @@ const MAX_STRUCT_FIELDS = 100;
 const MAX_ENTITY_FIELDS = 10_000;
 const FEW_VALUES = 20;
 
+const UUID_DASHES = [8, 13, 18, 23];
 const ISO_DATE =
   /^\d{4}-(0[1-9]|1[0-2])-(0[1-9]|[12]\d|3[01])([T ]\d\d:\d\d(:\d\d(\.\d+)?)? ?(Z|[+-]\d\d(:?\d\d)?)?)?$/;
 const OTHER_DATE = /^([0-3]?\d([-/.])[0-3]?\d\2(19|20)\d\d|(19|20)\d\d\/[01]?\d\/[0-3]?\d)(,? \d\d?:\d\d.*)?$/;
@@ -34,9 +35,9 @@ export interface TallyContext {
 export class KindTally {
   count = 0;
   example: string | undefined = undefined;
-  /** Of the values themselves for numbers and dates, and otherwise of their lengths. */
-  min = Number.POSITIVE_INFINITY;
-  max = Number.NEGATIVE_INFINITY;
+  /** Of the values themselves for numbers and dates, and otherwise of their lengths. NaN until there is one. */
+  min = Number.NaN;
+  max = Number.NaN;
   /** The least and greatest value, where a JavaScript number does not say all of it. */
   minText: string | undefined = undefined;
   maxText: string | undefined = undefined;
@@ -44,11 +45,15 @@ export class KindTally {
   constructor(readonly kind: ValueKind) {}
 
   measure(size: number, text?: string): void {
-    if (size < this.min || (size === this.min && isBefore(text, this.minText))) [this.min, this.minText] = [size, text];
-    if (size <= this.max && !(size === this.max && isBefore(this.maxText, text))) return;
     if (Number.isNaN(size)) return;
-    this.max = size;
-    this.maxText = text;
+    if (size === this.min ? isBefore(text, this.minText) : !(size > this.min)) {
+      this.min = size;
+      this.minText = text;
+    }
+    if (size === this.max ? isBefore(this.maxText, text) : !(size < this.max)) {
+      this.max = size;
+      this.maxText = text;
+    }
   }
 }
 
@@ -79,6 +84,7 @@ export class Tally {
   empty = 0;
   objects = 0;
   hexIds = 0;
+  uuidStrings = 0;
   digitStrings = 0;
   longStrings = 0;
   isoDates = 0;
@@ -191,17 +197,11 @@ export class Tally {
     this.addScalar("number", scalar).measure(value);
   }
 
-  addDecimal(decimal: Parameters<Scalar["setDecimal"]>[0]): void {
+  addDecimal(decimal: Decimal): void {
     const value = nearestNumber(decimal);
-    const isRounded = decimal.digits.length > 15 || !Number.isFinite(value);
-    // Such as prices, which are many, and whose fractions the log has no use for.
-    if (!this.few && !this.#enum && !isRounded) {
-      return Number.isInteger(value) && Math.abs(value) < 1e15
-        ? this.addNumber(value)
-        : this.addUncounted("number").measure(value);
-    }
+    if (fitsDouble(decimal)) return this.addNumber(value);
     scalar.setDecimal(decimal);
-    this.addScalar("number", scalar).measure(value, isRounded ? textOf(scalar.stored()) : undefined);
+    this.addScalar("number", scalar).measure(value, textOf(scalar.stored()));
   }
 
   addText(bytes: Buffer, start: number, end: number): void {
@@ -214,6 +214,7 @@ export class Tally {
       if (!isAscii(text)) for (let at = start; at < end; at += 1) if ((bytes[at]! & 0xc0) === 0x80) characters -= 1;
     } else if (start === end) this.empty += 1;
     else if (scalar.bytes[0] === FORM.id) this.hexIds += 1;
+    else if (end - start === 36 && UUID_DASHES.every((at) => bytes[start + at] === 0x2d)) this.uuidStrings += 1;
     else if (isDigit(bytes[start]!)) this.#examineDigits(bytes, start, end);
     this.addScalar("string", scalar).measure(characters);
   }
