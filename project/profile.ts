@@ -1,6 +1,6 @@
 import { resolve } from "node:path";
 import { entitiesToLock } from "../compiler/index.js";
-import { EXIT, FerryError } from "../runtime/common/index.js";
+import { EXIT, FerryError, printable } from "../runtime/common/index.js";
 import type { Profile } from "../runtime/plan/index.js";
 import { type ProfileOptions as PassOptions, profileSources } from "../runtime/profile/index.js";
 import { listFolder } from "../runtime/sources/file/export-folder.js";
@@ -20,7 +20,17 @@ export async function profile({ from, dir = "ferry", env, ...options }: ProfileO
   if (options.sample !== undefined && !(Number.isSafeInteger(options.sample) && options.sample >= 1)) {
     throw new FerryError({ code: "F0105", exit: EXIT.usage, message: "`sample` must be a whole number of at least 1" });
   }
-  return from === undefined ? profileProject(resolve(dir), env, options) : profileOne(from, options);
+  const found = await (from === undefined ? profileProject(resolve(dir), env, options) : profileOne(from, options));
+  if (found.entities.length > 0) return found;
+  const skipped = found.skipped.map(({ kind, name, reason }) =>
+    printable(`  ${kind} ${name}${reason ? `: ${reason}` : ""}`),
+  );
+  throw new FerryError({
+    code: "F0403",
+    exit: EXIT.refused,
+    message: ["the source has nothing that can be profiled", ...skipped].join("\n"),
+    help: "check the URL's database and what its user may read, or name the directory that holds the .json or .bson files",
+  });
 }
 
 async function profileOne(from: string, pass: PassOptions): Promise<Profile> {

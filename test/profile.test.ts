@@ -83,6 +83,12 @@ test("each field is counted, and each kind of dirt is found", async () => {
   expect(text + JSON.stringify(found)).not.toMatch(/s3cret|x{61}/);
 });
 
+test("a source with nothing to read is refused, and does not pass for a clean one", async () => {
+  await expect(profile({ from: folder({ "harbour/boats.json": "{}" }) })).rejects.toThrow(
+    /nothing.*\n  folder harbour/,
+  );
+});
+
 test("references are told from values that match by chance, and a sample is certain of nothing", async () => {
   const from = folder({
     "sailors.json": lines(times(50, (nth) => ({ _id: oid(nth), mentor: nth > 0 ? oid(nth - 1) : null }))),
