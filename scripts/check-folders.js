@@ -31,7 +31,7 @@ const ORDER = [
   ...within("compiler/models", "lower lower/silver lower/gold outline plan query ."),
   ...within("compiler/export", "core sql dbt sqlmesh semantic ."),
   ...within("compiler/review", "core models ."),
-  ...within("compiler", "init ."),
+  ...within("compiler", "init init/into ."),
 
   ...within("project", "disk testing ."),
   ...within("bin", ". running following commands"),

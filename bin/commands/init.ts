@@ -3,36 +3,53 @@ import { dirname, join } from "node:path";
 import { Option } from "commander";
 import { leftBehindLine, scaffold } from "../../compiler/init/index.js";
 import { count } from "../../compiler/syntax/diagnostics/index.js";
-import { refuseOversized, SOURCE_VARIABLE, sourceConnection, surveySource } from "../../project/disk/index.js";
+import {
+  mapOntoSink,
+  refuseOversized,
+  SINK_VARIABLE,
+  SOURCE_VARIABLE,
+  sourceConnection,
+  surveySink,
+  surveySource,
+} from "../../project/disk/index.js";
 import { EXIT, FerryError } from "../../runtime/common/index.js";
 import type { LeftBehind } from "../../runtime/plan/index.js";
 import { connectors } from "../../runtime/sources/index.js";
 import { shownPath } from "../cli.js";
 import type { Command } from "../command.js";
 import { locationFlags } from "../location-flags.js";
+import { mappingJson, mappingSections } from "../mapping-lines.js";
 
 const IGNORED = ".ferry/";
 
-export const command: Command<{ readonly from?: string; readonly schema?: string }> = {
+export const command: Command<{ readonly from?: string; readonly into?: string | true; readonly schema?: string }> = {
   options: [
     new Option("--from <url-or-dir>", "a directory of exports, a Postgres URL, or a MongoDB URL with its database").env(
       SOURCE_VARIABLE,
     ),
     new Option("--schema <name>", "the Postgres schema to copy (default: public)"),
+    new Option("--into [url]", `map onto the tables that this Postgres database has (default: ${SINK_VARIABLE})`),
   ],
   examples: {
     "ferryc init": `a flow for each table or collection of the database that ${SOURCE_VARIABLE} names`,
     "ferryc init --from ./exports": "a flow for each file that mongoexport or mongodump wrote",
+    "ferryc init --into": `flows into the tables that an ORM has made in the database that ${SINK_VARIABLE} names`,
   },
-  async run(cli, { from, schema }) {
+  async run(cli, { from, into, schema }) {
     const { configDir } = cli;
     if (!from) throw noSource();
     const source = sourceConnection(from, configDir, schema);
     refuseToOverwrite(configDir);
-    const { draft, name, listed } = await surveySource(from, source, configDir, (entity) =>
-      cli.note(`discovering ${entity}`),
-    );
-    if (draft.flows.length === 0) throw nothingToCopy(source.type === "file", draft.leftBehind);
+    const sinkUrl = into === true ? process.env[SINK_VARIABLE] : into;
+    const existing = into === undefined ? undefined : await surveySink(sinkUrl, configDir, [schema ?? []].flat());
+    const {
+      draft: plain,
+      name,
+      listed,
+    } = await surveySource(from, source, configDir, (entity) => cli.note(`discovering ${entity}`));
+    if (plain.flows.length === 0) throw nothingToCopy(source.type === "file", plain.leftBehind);
+    const mapping = existing && mapOntoSink(plain, existing);
+    const draft = mapping ?? plain;
 
     const files = scaffold(draft, { name, source, listed, connectors: connectors() });
     for (const [file, text] of files) refuseOversized(file, text);
@@ -46,8 +63,11 @@ export const command: Command<{ readonly from?: string; readonly schema?: string
       ...(source.url && process.env[SOURCE_VARIABLE] !== from
         ? [`export ${SOURCE_VARIABLE}=…  # what you gave to --from`]
         : []),
-      "export FERRY_SINK_URL=postgres://…  # the database to load",
+      ...(mapping && process.env[SINK_VARIABLE] === sinkUrl
+        ? []
+        : [`export ${SINK_VARIABLE}=postgres://…  # the database to load`]),
       `ferryc compile${flags}  # writes the SQL, for review`,
+      ...(mapping ? [`ferryc run --dry-run${flags}`] : []),
       `ferryc run${flags}`,
       `ferryc verify${flags}`,
     ];
@@ -57,9 +77,16 @@ export const command: Command<{ readonly from?: string; readonly schema?: string
         ? []
         : [`add ${IGNORED} to ${shownPath(gitignore)}`]),
       ...section("Left behind:", draft.leftBehind.map(leftBehindLine)),
+      ...(mapping ? mappingSections(mapping).flatMap((each) => section(...each)) : []),
       ...section(`Next, read ${shownPath(join(configDir, "flows"))}, and then:`, next),
     ];
-    cli.result(lines.join("\n"), { files: paths, tables, left_behind: draft.leftBehind, next });
+    cli.result(lines.join("\n"), {
+      files: paths,
+      tables,
+      left_behind: draft.leftBehind,
+      ...(mapping && mappingJson(mapping)),
+      next,
+    });
     return EXIT.done;
   },
 };

@@ -21,5 +21,6 @@ export { explainLostQuotes } from "./lost-quotes.js";
 export { meaningOf } from "./meaning.js";
 export { Problems } from "./problems.js";
 export { type ConfigReading, type LoadOptions, readConfig } from "./read-config.js";
+export { TO_FILL_IN } from "./read-expression.js";
 export { type ConfigFiles, LOCK_FILE } from "./read-layout.js";
 export { compareText, sortedBy } from "./sorted-by.js";

@@ -1,12 +1,24 @@
-import type { Place } from "../syntax/diagnostics/index.js";
+import { error, type Place } from "../syntax/diagnostics/index.js";
 import { type Expr, type ExpressionSource, parseExpression } from "../syntax/grammar/index.js";
 import { entriesOf, type YamlNode, type YamlString } from "../syntax/yaml/index.js";
 import type { NamedExpression, Ordering } from "./flow-config.js";
 import type { Problems } from "./problems.js";
 
+/** What `init` writes where only the user can say what the expression is. */
+export const TO_FILL_IN = "<fill in>";
+
 /** Nothing, if the node is absent or faulty; the fault has then been reported. */
 export function readExpression(node: YamlNode | undefined, problems: Problems): Expr | undefined {
-  return node?.kind === "string" ? parse(node, problems) : undefined;
+  if (node?.kind !== "string") return undefined;
+  if (node.value !== TO_FILL_IN) return parse(node, problems);
+  const help = `replace \`${TO_FILL_IN}\` with a field or another expression, or with a constant such as \`"'text'"\`, \`"0"\`, \`"false"\` or \`"date '2026-01-31'"\``;
+  problems.add([
+    {
+      ...error("F0110", node, "the table needs a value here, and `init` found no field for it", help),
+      malformed: true,
+    },
+  ]);
+  return undefined;
 }
 
 export function parse(source: ExpressionSource, problems: Problems): Expr | undefined {

@@ -1,8 +1,10 @@
-import type { EntitySchema, LeftBehind } from "../../runtime/plan/index.js";
+import type { EntitySchema, LeftBehind, Profile } from "../../runtime/plan/index.js";
 
 // What `init` proposes, before it is YAML. A `note` says what had to be chosen, and becomes a comment.
 
 export interface Draft {
+  /** What was found in a source of documents. */
+  readonly profile?: Profile;
   readonly flows: readonly FlowDraft[];
   readonly leftBehind: readonly LeftBehind[];
 }
@@ -19,9 +21,12 @@ export interface FlowDraft {
 
 export interface TargetDraft {
   readonly table: string;
+  /** If it is not the sink's. */
+  readonly schema?: string;
   readonly notes: readonly string[];
   readonly parent?: string;
   readonly unnest?: string;
+  readonly where?: string;
   readonly key: readonly string[];
   readonly indexes?: readonly (readonly string[])[];
   readonly unique?: readonly (readonly string[])[];

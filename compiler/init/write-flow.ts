@@ -34,12 +34,14 @@ export function writeFlow(name: string, { entity, rejectsNewFields, targets }: F
   return HINT + document.toString({ lineWidth: 0, flowCollectionPadding: false, doubleQuotedAsJSON: true });
 }
 
-function targetNode({ parent, unnest, key, indexes, unique, star, columns }: TargetDraft): object {
+function targetNode({ schema, parent, unnest, where, key, indexes, unique, star, columns }: TargetDraft): object {
   const listed = <T>(list: readonly T[] | undefined): readonly T[] | undefined => (list?.length ? list : undefined);
   const entries = columns.map((column) => entry(column.name, columnNode(column), column.notes));
   return {
+    schema,
     parent,
     unnest,
+    where,
     key: listed(key),
     indexes: listed(indexes),
     unique: listed(unique),

@@ -47,9 +47,9 @@ export async function surveySource(
     // First, so that what appears during the survey is never listed without having been looked at.
     const listed = (await listEntities(connections, "source")) ?? [];
     if (type === "postgres") return { name, listed, draft: await surveyTables(connections.options("source")) };
-    const { flows, leftBehind } = await surveyDocuments(connections, onEntity);
+    const { flows, leftBehind, profile } = await surveyDocuments(connections, onEntity);
     const others = type === "file" ? (await listFolder(from)).leftBehind : [];
-    return { name, listed, draft: { flows, leftBehind: [...leftBehind, ...others] } };
+    return { name, listed, draft: { flows, profile, leftBehind: [...leftBehind, ...others] } };
   } finally {
     await connections.close();
   }
@@ -67,5 +67,5 @@ async function surveyDocuments(connections: Connections, onEntity: (name: string
   const { profileSources } = await import("../../runtime/profile/index.js");
   const profile = await profileSources(connections, [{ connection: "source" }], { onEntity });
   const draft = draftDocuments(fitLock(new Map(profile.entities.map(({ name, schema }) => [name, schema]))));
-  return { flows: draft.flows, leftBehind: [...profile.skipped, ...draft.leftBehind] };
+  return { flows: draft.flows, profile, leftBehind: [...profile.skipped, ...draft.leftBehind] };
 }

@@ -9,6 +9,7 @@ export {
   withoutChildren,
 } from "./catalog.js";
 export type { CatalogColumn } from "./columns.js";
+export { describeExistingTables } from "./existing-tables.js";
 export { listAncestors, listTables } from "./list-tables.js";
 export { refuseUnfitEntity } from "./refuse-unfit-entity.js";
 export { rowInput } from "./row-input.js";
