@@ -10,7 +10,7 @@ const within = (parent, names) => names.split(" ").map((name) => posix.join(pare
  * any other subfolder: those may not import each other.
  */
 const ORDER = [
-  ...within("runtime", "common plan postgres results report"),
+  ...within("runtime", "common plan postgres results report pages"),
   ...within("runtime/records", ". bson json documents"),
   ...within("runtime/sources", "connector postgres/connect postgres/catalog postgres/log postgres/read postgres * ."),
   ...within("runtime", "profile letters store"),

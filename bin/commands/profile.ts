@@ -2,17 +2,21 @@ import { Option } from "commander";
 import { holdsConfig, SOURCE_VARIABLE } from "../../project/disk/index.js";
 import { profile } from "../../project/profile.js";
 import { EXIT, FerryError, printable } from "../../runtime/common/index.js";
+import { profilePage } from "../../runtime/pages/index.js";
 import { type Command, positiveInteger } from "../command.js";
 import { profileAsText } from "../format-profile.js";
+import { pageOption, savePage } from "../page-option.js";
 
-export const command: Command<{ readonly from?: string; readonly sample?: number }> = {
+export const command: Command<{ readonly from?: string; readonly sample?: number; readonly out?: string }> = {
   options: [
     new Option("--from <url-or-dir>", "a directory of exports, a Postgres URL, or a MongoDB URL with its database"),
     new Option("--sample <n>", "read only the first so many records of each entity").argParser(positiveInteger),
+    pageOption("also write a page with the findings, a diagram and every field"),
   ],
   examples: {
     "ferryc profile": `the project's sources, or outside a project the database that ${SOURCE_VARIABLE} names`,
     "ferryc profile --from ./exports --sample 10000": "a quick look at what mongoexport or mongodump wrote",
+    "ferryc profile --out profile.html": "the same as a page, with a diagram of the references",
   },
   async run(cli, options) {
     const isInProject = options.from === undefined && holdsConfig(cli.configDir);
@@ -24,6 +28,7 @@ export const command: Command<{ readonly from?: string; readonly sample?: number
     const onEntity = (name: string): void => cli.note(`reading ${printable(name)}`);
     const found = await profile({ from, dir: cli.configDir, sample: options.sample, onEntity });
     cli.result(profileAsText(found, cli.paint), found);
+    if (options.out !== undefined) await savePage(cli, options.out, await profilePage(found));
     return EXIT.done;
   },
 };

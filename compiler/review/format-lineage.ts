@@ -1,3 +1,4 @@
+import { mermaidText } from "../../runtime/common/index.js";
 import type { Direction, Edge, Lineage } from "./core/index.js";
 import { oneLine } from "./format-changes.js";
 
@@ -35,7 +36,6 @@ export function lineageAsMermaid({ nodes, edges, truncated }: Lineage): string {
   ].join("\n");
 }
 
-// Mermaid reads HTML, Markdown, `$$` and its own directives even inside quotes.
 function quoted(text: string): string {
-  return `"${oneLine(text).replace(/["#&<>`|%*\\]|\$(?=\$)/g, (mark) => `#${mark.charCodeAt(0)};`)}"`;
+  return `"${mermaidText(oneLine(text))}"`;
 }

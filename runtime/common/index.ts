@@ -1,6 +1,7 @@
 // What every other folder uses: the errors that users see and their exit codes, hiding secrets, and the wording of
 // counts.
 export { EXIT, type ExitCode, FerryError, type Problem } from "./ferry-error.js";
+export { mermaidText } from "./mermaid-text.js";
 export { PRIVATE_MODE, writePrivateFile } from "./private-file.js";
 export { hideSecret, MASK, redact, redactedJson, secretPattern } from "./secrets.js";
 export { untilAborted } from "./until-aborted.js";

@@ -26,6 +26,12 @@ export function renderHtml(report: RunReport): string {
   const checks = report.checks.map(checkView);
   const others = checks.filter(({ assertion }) => !assertion);
   const dryRun = dryRunOf(report);
+  const failed = checks.filter(({ status }) => status === "failed");
+  const flows = report.flows.map((flow, nth) => {
+    const failedChecks = failed.filter((check) => check.flow === flow.name).length;
+    const isClean = flow.status === "done" && flow.counts.rejected === 0 && failedChecks === 0;
+    return { ...flowView(flow), id: `f${nth}`, failedChecks, isClean, isDryRun: dryRun !== undefined };
+  });
   return templates["report.html"]({
     ...report,
     verdict: verdictOf(report),
@@ -33,8 +39,9 @@ export function renderHtml(report: RunReport): string {
     statements: dryRun?.statements ?? [],
     started: `${report.startedAt.slice(0, 19).replace("T", " ")} UTC`,
     problems: report.problems.map(({ code, message, help }) => ({ code, message, help: help ?? "" })),
-    failed: checks.filter(({ status }) => status === "failed"),
-    flows: report.flows.map((flow) => ({ ...flowView(flow), isDryRun: dryRun !== undefined })),
+    failed,
+    flows,
+    overview: flows.toSorted((a, b) => Number(a.isClean) - Number(b.isClean)),
     models: (report.models ?? []).map((model) => ({ ...model, rows: grouped(model.rows) })),
     assertions: checks.filter(({ assertion }) => assertion),
     checks: others,

@@ -1,0 +1,5 @@
+// A plan or a profile as one HTML page with diagrams, and a plan as Mermaid. A page needs no script, font or image, and
+// its templates escape every name and value.
+export { planAsMermaid } from "./plan-mermaid.js";
+export { planPage } from "./plan-page.js";
+export { profilePage } from "./profile-page.js";
