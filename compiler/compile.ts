@@ -1,5 +1,5 @@
 import { posix, win32 } from "node:path";
-import { type Plan, type PlanConnection, type PlanRuntime, sha256 } from "../runtime/plan/index.js";
+import { extensionsIn, type Plan, type PlanConnection, type PlanRuntime, sha256 } from "../runtime/plan/index.js";
 import {
   type ConfigFiles,
   type ConnectionConfig,
@@ -17,6 +17,7 @@ import { bronzeTables, compileModels, type ModelInputs, modelSourcesToLock } fro
 import type { ModelProject } from "./models/lower/index.js";
 import { emitModels, type EmittedModels } from "./models/plan/index.js";
 import { planJson } from "./plan-json.js";
+import { emitSchemaData } from "./schema-data/index.js";
 import { type Diagnostic, hasErrors } from "./syntax/diagnostics/index.js";
 
 export const PLAN_FILE = "plan.json";
@@ -68,16 +69,18 @@ export function compileConfig(config: ProjectConfig, lock: SourceLock, options: 
   if (hasErrors(diagnostics)) return { diagnostics, files: new Map() };
 
   const base = options.configFromPlan ?? "../ferry";
-  const sorted = sortedBy(files, ([path]) => path);
+  const { schemaData, files: dataFiles } = emitSchemaData(config.schemaData);
+  const sorted = sortedBy([...files, ...dataFiles], ([path]) => path);
   const scripts = config.scripts.map(({ path, stage, sink }) => ({ path, stage, sink }));
   const heading = { plan_version: 2, name: config.name, config_hash: config.hash } as const;
   const body = {
-    connections: config.connections.map((connection) => planConnection(connection, base)),
+    connections: config.connections.map((connection) => planConnection(withExtensions(connection, config), base)),
     runtime: { ...config.runtime, state: planState(config.runtime.state, base) },
     flows,
     follow,
     models,
     scripts: scripts.length > 0 ? scripts : undefined,
+    schemaData,
     files: Object.fromEntries(sorted.map(([path, text]) => [path, sha256(text)])),
   };
   const plan: Plan = { ...heading, plan_hash: sha256(JSON.stringify({ ...heading, ...body })), ...body };
@@ -97,6 +100,13 @@ function planModels(
   if (!project || options.planModels === false) return { project, files: new Map(), diagnostics };
   const emitted = emitModels(project);
   return { ...emitted, project, diagnostics: [...diagnostics, ...emitted.diagnostics] };
+}
+
+/** The embedded Postgres must be told as it starts which extensions its scripts will create. */
+function withExtensions(connection: ConnectionConfig, { scripts }: ProjectConfig): ConnectionConfig {
+  const extensions = extensionsIn(scripts.filter(({ sink }) => sink === connection.name));
+  if (connection.type !== "pglite" || extensions.length === 0) return connection;
+  return { ...connection, options: { ...connection.options, extensions } };
 }
 
 function planConnection({ name, type, options, stated, connector }: ConnectionConfig, base: string): PlanConnection {

@@ -11,10 +11,10 @@ async function database() {
 }
 
 /** Runs `init`, and then what it wrote. */
-async function initAndRun(from, files = {}) {
+async function initAndRun(from, files = {}, options = []) {
   const warehouse = await database();
   const project = createProject(files, { FERRY_SOURCE_URL: from, FERRY_SINK_URL: warehouse.url });
-  const init = await project.ferryc(["init", "--from", from]);
+  const init = await project.ferryc(["init", "--from", from, ...options]);
   expect(init.exit, init.output).toBe(0);
   const run = await project.ferryc("run");
   expect(run.exit, run.output).toBe(0);
@@ -73,7 +73,7 @@ describe.skipIf(!postgresUrl)("what init writes runs unedited", () => {
     expect(project.exists("ferry/schemas/flows.schema.json")).toBe(true);
   });
 
-  test("for Postgres, with keys, foreign keys, indexes, identities and defaults", async () => {
+  test("for Postgres with --rows-only, with keys, foreign keys, indexes, identities and defaults", async () => {
     const source = await database();
     await source.client.query(`
       CREATE TYPE mood AS ENUM ('calm', 'it''s late');
@@ -88,7 +88,7 @@ describe.skipIf(!postgresUrl)("what init writes runs unedited", () => {
       CREATE VIEW mails AS SELECT mail FROM "Team Members";
       INSERT INTO "Team Members" ("Boss", mail) VALUES (2, 'a'), (1, 'b');
       INSERT INTO "log.2031" VALUES (1, 'x'), (1, 'x')`);
-    const { project, warehouse, printed } = await initAndRun(source.url, { ".gitignore": "mine\n" });
+    const { project, warehouse, printed } = await initAndRun(source.url, { ".gitignore": "mine\n" }, ["--rows-only"]);
     const columns = `SELECT attname, format_type(atttypid, atttypmod), attnotnull FROM pg_attribute
       WHERE attrelid = '"Team Members"'::regclass AND attnum > 0 ORDER BY attnum; TABLE "Team Members" ORDER BY id`;
     expect(await warehouse.rows(columns)).toEqual(await source.rows(columns));

@@ -1,7 +1,7 @@
 import { existsSync, mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { Option } from "commander";
-import { leftBehindLine, scaffold } from "../../compiler/init/index.js";
+import { GRANTS_FILE, leftBehindLine, scaffold } from "../../compiler/init/index.js";
 import { count } from "../../compiler/syntax/diagnostics/index.js";
 import {
   mapOntoSink,
@@ -13,40 +13,52 @@ import {
   surveySource,
 } from "../../project/disk/index.js";
 import { EXIT, FerryError } from "../../runtime/common/index.js";
-import type { LeftBehind } from "../../runtime/plan/index.js";
+import { isScriptPath, type LeftBehind } from "../../runtime/plan/index.js";
 import { connectors } from "../../runtime/sources/index.js";
 import { shownPath } from "../cli.js";
-import type { Command } from "../command.js";
+import { type Command, repeated } from "../command.js";
 import { locationFlags } from "../location-flags.js";
 import { mappingJson, mappingSections } from "../mapping-lines.js";
 
 const IGNORED = ".ferry/";
 
-export const command: Command<{ readonly from?: string; readonly into?: string | true; readonly schema?: string }> = {
+export const command: Command<{
+  readonly from?: string;
+  readonly into?: string | true;
+  readonly schema?: readonly string[];
+  readonly rowsOnly?: boolean;
+}> = {
   options: [
     new Option("--from <url-or-dir>", "a directory of exports, a Postgres URL, or a MongoDB URL with its database").env(
       SOURCE_VARIABLE,
     ),
-    new Option("--schema <name>", "the Postgres schema to copy (default: public)"),
+    new Option("--schema <name>", "only this schema of a Postgres database; may be repeated").argParser(repeated),
+    new Option("--rows-only", "from Postgres, write only flows, which create plain tables; it needs no pg_dump"),
     new Option("--into [url]", `map onto the tables that this Postgres database has (default: ${SINK_VARIABLE})`),
   ],
   examples: {
     "ferryc init": `a flow for each table or collection of the database that ${SOURCE_VARIABLE} names`,
+    "ferryc init --schema shop --schema billing": "only these schemas of a Postgres database",
     "ferryc init --from ./exports": "a flow for each file that mongoexport or mongodump wrote",
     "ferryc init --into": `flows into the tables that an ORM has made in the database that ${SINK_VARIABLE} names`,
   },
-  async run(cli, { from, into, schema }) {
+  async run(cli, { from, into, schema, rowsOnly }) {
     const { configDir } = cli;
     if (!from) throw noSource();
-    const source = sourceConnection(from, configDir, schema);
+    const choices = { schemas: schema && [...new Set(schema)], rowsOnly };
+    const source = sourceConnection(from, configDir, choices);
     refuseToOverwrite(configDir);
     const sinkUrl = into === true ? process.env[SINK_VARIABLE] : into;
-    const existing = into === undefined ? undefined : await surveySink(sinkUrl, configDir, [schema ?? []].flat());
+    const existing = into === undefined ? undefined : await surveySink(sinkUrl, configDir, choices.schemas ?? []);
     const {
       draft: plain,
       name,
       listed,
-    } = await surveySource(from, source, configDir, (entity) => cli.note(`discovering ${entity}`));
+    } = await surveySource(from, source, configDir, (entity) => cli.note(`discovering ${entity}`), {
+      ...choices,
+      // The tables exist, so the source's own definitions are of no use.
+      rowsOnly: rowsOnly || into !== undefined,
+    });
     if (plain.flows.length === 0) throw nothingToCopy(source.type === "file", plain.leftBehind);
     const mapping = existing && mapOntoSink(plain, existing);
     const draft = mapping ?? plain;
@@ -71,8 +83,14 @@ export const command: Command<{ readonly from?: string; readonly into?: string |
       `ferryc run${flags}`,
       `ferryc verify${flags}`,
     ];
+    const scripts = [...files.keys()].filter(isScriptPath).length;
     const lines = [
-      `wrote ${shownPath(configDir)}: ${count(draft.flows.length, "flow")} into ${count(tables.length, "table")}`,
+      `wrote ${shownPath(configDir)}: ${count(draft.flows.length, "flow")} into ${count(tables.length, "table")}${scripts > 0 ? `, and the schema in ${count(scripts, "script")}` : ""}`,
+      ...(files.has(GRANTS_FILE)
+        ? [
+            `owners and grants are in ${shownPath(join(configDir, GRANTS_FILE))}, which is not run: the sink may lack their roles`,
+          ]
+        : []),
       ...(/^\/?\.ferry\/?\r?$/m.test(readFileSync(gitignore, "utf8"))
         ? []
         : [`add ${IGNORED} to ${shownPath(gitignore)}`]),

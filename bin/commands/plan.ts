@@ -1,5 +1,6 @@
 import { explainPlan } from "../../compiler/flows/index.js";
 import { explainModels } from "../../compiler/models/plan/index.js";
+import { explainSchemaData } from "../../compiler/schema-data/index.js";
 import { explainScripts } from "../../compiler/scripts/index.js";
 import { EXIT, printable } from "../../runtime/common/index.js";
 import { planAsMermaid, planPage } from "../../runtime/pages/index.js";
@@ -32,6 +33,7 @@ export const command: Command<{ readonly plan?: string; readonly out?: string }>
     const text = [
       explainPlan(plan, sqlOf, strategyOf).trimEnd(),
       ...(plan.scripts ? [explainScripts(plan.scripts, loaded.files)] : []),
+      ...(plan.schemaData ? [explainSchemaData(plan.schemaData)] : []),
       ...(plan.models ? [explainModels(plan.models)] : []),
     ].join("\n\n");
     // A plan holds no secret, and hiding a word that merely equals one would garble it.

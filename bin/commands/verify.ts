@@ -1,6 +1,7 @@
 import { Option } from "commander";
 import { counted, EXIT, grouped, printable } from "../../runtime/common/index.js";
 import { tallyLines } from "../../runtime/report/index.js";
+import type { Check } from "../../runtime/results/index.js";
 import {
   DEFAULT_LIMIT,
   type FlowVerification,
@@ -39,12 +40,10 @@ export const command: Command<{ readonly plan?: string; readonly flow?: readonly
         throw withLocatedHelp(error, cli, { plan });
       });
     const { flows, matches } = verification;
+    const checks = [...flows, verification].flatMap((each) => each.checks ?? []);
     const blocks = [
       ...flows.map((each) => flowLines(each, cli.paint)),
-      checkLines(
-        flows.flatMap(({ checks = [] }) => checks),
-        cli.paint,
-      ),
+      checkLines(checks, cli.paint),
       matches ? [`${cli.paint("green", "Verified.")} ${whatMatches(flows)}`] : [],
     ];
     cli.note("");
@@ -54,7 +53,12 @@ export const command: Command<{ readonly plan?: string; readonly flow?: readonly
       ? "a cutover would fail too. Mend the source for a failed check; a wrong record is loaded again when it next changes, or by `ferryc follow --resync`"
       : "a source, a flow or a target has changed since the run, or the run is unfinished";
     cli.report([
-      { severity: "error", code: "F0701", message: whatDiffers(flows), help: withLocationFlags(help, cli, { plan }) },
+      {
+        severity: "error",
+        code: "F0701",
+        message: whatDiffers(flows, checks),
+        help: withLocationFlags(help, cli, { plan }),
+      },
     ]);
     return EXIT.checkFailed;
   },
@@ -74,13 +78,13 @@ function whatMatches(flows: readonly FlowVerification[]): string {
   return `The sources give exactly the ${counted(rows, "row")} of ${counted(tables.length, "table")}.`;
 }
 
-function whatDiffers(flows: readonly FlowVerification[]): string {
+function whatDiffers(flows: readonly FlowVerification[], checks: readonly Check[]): string {
   const tables = flows.flatMap((each) => each.tables);
   const differing = tables.filter(({ matches }) => !matches).length;
   const wrong = sum(flows, ({ live }) => live?.wrong);
   const unaccounted = sum(flows, (each) => each.unaccounted.count);
   const stale = sum(flows, ({ staleLetters }) => staleLetters?.count);
-  const failed = sum(flows, ({ checks }) => checks?.filter(({ status }) => status === "failed").length);
+  const failed = checks.filter(({ status }) => status === "failed").length;
   return [
     wrong > 0 && `${counted(wrong, "record")} ${wrong === 1 ? "is" : "are"} wrong`,
     differing > 0 && `the sources do not match ${differing} of ${counted(tables.length, "table")}`,

@@ -13,6 +13,7 @@ export interface Config {
   readonly flows: readonly FlowConfig[];
   /** Present if the sources are to be followed. */
   readonly follow?: FollowConfig;
+  readonly schemaData?: SchemaDataConfig;
   readonly models: ModelsConfig;
   /** The flows' strings whose quotes may have been meant for the expression. They only improve diagnostics. */
   readonly suspectQuotes: readonly YamlString[];
@@ -21,6 +22,17 @@ export interface Config {
 export interface FollowConfig {
   /** The entities that are loaded again at cutover instead, as `<connection>.<entity>` and in order. */
   readonly reload: readonly string[];
+}
+
+/** What is brought from a Postgres source besides its tables' rows. */
+export interface SchemaDataConfig {
+  readonly source: string;
+  readonly sink: string;
+  /** Those whose sequences and materialized views are meant, in order. */
+  readonly schemas: readonly string[];
+  readonly sequences: boolean;
+  readonly largeObjects: boolean;
+  readonly materializedViews: boolean;
 }
 
 export interface ModelsConfig {

@@ -1,7 +1,7 @@
 // Reads `ferry/`: the manifest, connections, runtime and flows, checked as far as they can be without the source lock.
 // The files under `models/` are passed on as text.
 
-export type { Config, ConnectionConfig, FollowConfig, ModelsConfig, SourceLock } from "./config.js";
+export type { Config, ConnectionConfig, FollowConfig, ModelsConfig, SchemaDataConfig, SourceLock } from "./config.js";
 export {
   type ColumnConfig,
   type EntityConfig,

@@ -10,6 +10,7 @@ import { readFlows } from "./read-flows.js";
 import { readFollow } from "./read-follow.js";
 import { type ConfigFiles, type Layout, readLayout } from "./read-layout.js";
 import { readRuntime } from "./read-runtime.js";
+import { readSchemaData } from "./read-schema-data.js";
 import { FERRY_SCHEMA } from "./schemas/index.js";
 
 export interface LoadOptions {
@@ -52,6 +53,7 @@ export function readConfig(files: ConfigFiles, { connectors, links = new Map(), 
     runtime,
     flows,
     follow: readFollow(layout.runtime, flows, problems),
+    schemaData: readSchemaData(manifest, table, flows, problems),
     suspectQuotes: suspectQuotes(layout.flows),
     models: {
       connection,

@@ -23,7 +23,7 @@ function targetName(
   ownSchema: string | undefined,
 ): Pick<TargetConfig, "name" | "table" | "relation"> {
   const [name, schema = ownSchema] = [key.value, stringAt(value, "schema")?.value];
-  if (schema === undefined || schema === ownSchema) return { name, table: name };
+  if (schema === undefined || (schema === ownSchema && !name.includes("."))) return { name, table: name };
   return { name, table: `${schema}.${name}`, relation: { schema, name } };
 }
 
@@ -51,7 +51,7 @@ export function readTarget(
     distinct: readDistinct(node, problems),
     ingestionMetadata: boolAt(node, "ingestion_metadata") ? entryOf(node, "ingestion_metadata")?.key : undefined,
   };
-  checkTableName(name, problems);
+  checkTableName(name, stringAt(node, "schema") !== undefined, problems);
   checkSchemaName(stringAt(node, "schema"), problems);
   checkShared(target, problems);
   checkColumnNames(target, entriesOf(child(node, "columns")), problems);
@@ -83,9 +83,9 @@ function readDistinct(node: YamlNode, problems: Problems): TargetConfig["distinc
   return { span: entry.key.span, path: entry.key.path, orderBy: order && stringsOf(order).map(splitDirection) };
 }
 
-function checkTableName(name: Located<string>, problems: Problems): void {
+function checkTableName(name: Located<string>, hasSchema: boolean, problems: Problems): void {
   checkIdentifier(name, problems);
-  if (name.value.includes(".")) {
+  if (name.value.includes(".") && !hasSchema) {
     problems.error(
       "F0105",
       name,

@@ -1,10 +1,10 @@
 import type { ColumnDefault, LeftBehind, Survey, SurveyedTable } from "../../runtime/plan/index.js";
 import { writePath } from "../syntax/grammar/index.js";
-import { type ColumnDraft, type Draft, type TargetDraft, UNWRITABLE, isWritable } from "./draft.js";
+import { type ColumnDraft, type Draft, SINK_SCHEMA, type TargetDraft, UNWRITABLE, isWritable } from "./draft.js";
 import { type Named, Names } from "./names.js";
 
-/** A flow for each table, which copies it as it is. */
-export function draftTables(survey: Survey): Draft {
+/** A flow for each table, which copies it as it is: into `schema` if one is given, and else into the sink's. */
+export function draftTables(survey: Survey, schema: string = SINK_SCHEMA): Draft {
   const leftBehind: LeftBehind[] = [...survey.leftBehind];
   const copied = survey.tables.filter(({ name, schema }) => {
     const writable = [name, ...schema.fields.map((field) => field.name)].every(isWritable);
@@ -17,7 +17,8 @@ export function draftTables(survey: Survey): Draft {
   const targetNames = new Map(named.map(({ table, name }) => [table.name, name]));
   const flows = named.map(({ table, ...target }) => {
     const columns = columnsOf(table, targetNames, leftBehind);
-    return { entity: table.entity, schema: table.schema, targets: [targetOf(table, target, columns)] };
+    const placed = { ...targetOf(table, target, columns), schema: schema === SINK_SCHEMA ? undefined : schema };
+    return { entity: table.entity, schema: table.schema, targets: [placed] };
   });
   return { flows, leftBehind };
 }

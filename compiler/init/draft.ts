@@ -7,12 +7,25 @@ export interface Draft {
   readonly profile?: Profile;
   readonly flows: readonly FlowDraft[];
   readonly leftBehind: readonly LeftBehind[];
+  readonly whole?: WholeSchema;
+}
+
+/** For flows that fill tables which scripts create. */
+export interface WholeSchema {
+  /** The scripts, and the file of owners and grants, by path. */
+  readonly files: ReadonlyMap<string, string>;
+  readonly schemas: readonly string[];
+  readonly largeObjects: boolean;
+  /** The entities that cannot be followed. */
+  readonly reload: readonly string[];
 }
 
 export interface FlowDraft {
   /** Less the connection's name. */
   readonly entity: string;
   readonly schema: EntitySchema;
+  /** Without the rows of tables that inherit from it. */
+  readonly only?: boolean;
   /** Its columns name each field of a document, so a field that appears later would have none. */
   readonly rejectsNewFields?: boolean;
   /** Parents first. The flow is named after the first. */
@@ -32,6 +45,7 @@ export interface TargetDraft {
   readonly unique?: readonly (readonly string[])[];
   /** Every field is copied, and `columns` are those that need more said. */
   readonly star?: boolean;
+  readonly except?: readonly string[];
   readonly columns: readonly ColumnDraft[];
 }
 
@@ -42,6 +56,9 @@ export interface ColumnDraft {
   readonly more?: Readonly<Record<string, string | boolean>>;
   readonly notes?: readonly string[];
 }
+
+/** That of the connection `warehouse`. */
+export const SINK_SCHEMA = "public";
 
 export const UNWRITABLE = "a flow cannot hold `${`";
 

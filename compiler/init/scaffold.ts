@@ -22,7 +22,7 @@ export interface ScaffoldOptions {
 
 /** The files of a new config directory, by path. */
 export function scaffold(
-  { flows, leftBehind }: Draft,
+  { flows, leftBehind, whole }: Draft,
   { name, source, listed, connectors }: ScaffoldOptions,
 ): Map<string, string> {
   const files = new Map([
@@ -31,10 +31,18 @@ export function scaffold(
       templates.ferry({
         name: stringify(configName(name, "project")).trim(),
         leftBehind: leftBehind.map(leftBehindLine),
+        whole: whole && { schemas: inlineList(whole.schemas), largeObjects: whole.largeObjects },
       }),
     ],
-    ["connections.yaml", templates.connections({ source: stringify(source, { lineWidth: 0 }).trimEnd().split("\n") })],
-    ["runtime.yaml", templates.runtime({})],
+    [
+      "connections.yaml",
+      templates.connections({
+        source: stringify(source, { lineWidth: 0 }).trimEnd().split("\n"),
+        hasTriggers: whole !== undefined,
+      }),
+    ],
+    ["runtime.yaml", templates.runtime({ follow: whole && followValue(whole.reload) })],
+    ...(whole?.files ?? []),
     [
       LOCK_FILE,
       writeLock(
@@ -44,7 +52,8 @@ export function scaffold(
     ],
   ]);
   const named = flows.map((flow) => {
-    const spelled = flow.targets[0]?.table ?? flow.entity;
+    const [first] = flow.targets;
+    const spelled = first?.schema === undefined ? (first?.table ?? flow.entity) : `${first.schema}_${first.table}`;
     return { flow, spelled, wanted: configName(spelled, "flow") };
   });
   for (const each of new Names().takeAll(named)) files.set(`flows/${each.name}.yaml`, writeFlow(each.name, each.flow));
@@ -52,6 +61,16 @@ export function scaffold(
     if (HINTED.includes(file)) files.set(`schemas/${file}`, `${JSON.stringify(schema, undefined, 2)}\n`);
   }
   return files;
+}
+
+function followValue(reload: readonly string[]): string {
+  return reload.length > 0 ? `{reload: ${inlineList(reload.map((entity) => `source.${entity}`))}}` : "true";
+}
+
+/** On one line, whatever the names hold. */
+function inlineList(names: readonly string[]): string {
+  const isPlain = (name: string): boolean => /^[\w.]+$/.test(name) && stringify(name) === `${name}\n`;
+  return `[${names.map((name) => (isPlain(name) ? name : escapeControls(JSON.stringify(name)))).join(", ")}]`;
 }
 
 export function leftBehindLine({ kind, name, reason }: LeftBehind): string {

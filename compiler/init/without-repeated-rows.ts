@@ -29,7 +29,7 @@ export function withoutRepeatedRows(survey: Survey, ancestors: readonly Ancestor
       }
     }
   }
-  return { tables: [...tables.values()], leftBehind };
+  return { ...survey, tables: [...tables.values()], leftBehind };
 }
 
 function lostColumns(heir: SurveyedTable | undefined, ancestor: SurveyedTable): string {

@@ -13,11 +13,11 @@ export function escapeControls(text: string): string {
 }
 
 /** The text of a file that holds one flow. */
-export function writeFlow(name: string, { entity, rejectsNewFields, targets }: FlowDraft): string {
+export function writeFlow(name: string, { entity, only, rejectsNewFields, targets }: FlowDraft): string {
   const to = mapOf(targets.map((target, index) => entry(target.table, targetNode(target), target.notes, index > 0)));
   const flow = mapOf([
     entry("name", name),
-    entry("from", `source.${entity}`),
+    entry("from", only ? [{ entity: `source.${entity}`, only }] : `source.${entity}`),
     entry("sink", "warehouse"),
     ...(rejectsNewFields ? [entry("new_fields", "reject", [NEW_FIELDS])] : []),
     entry("to", to),
@@ -34,7 +34,18 @@ export function writeFlow(name: string, { entity, rejectsNewFields, targets }: F
   return HINT + document.toString({ lineWidth: 0, flowCollectionPadding: false, doubleQuotedAsJSON: true });
 }
 
-function targetNode({ schema, parent, unnest, where, key, indexes, unique, star, columns }: TargetDraft): object {
+function targetNode({
+  schema,
+  parent,
+  unnest,
+  where,
+  key,
+  indexes,
+  unique,
+  star,
+  except,
+  columns,
+}: TargetDraft): object {
   const listed = <T>(list: readonly T[] | undefined): readonly T[] | undefined => (list?.length ? list : undefined);
   const entries = columns.map((column) => entry(column.name, columnNode(column), column.notes));
   return {
@@ -45,6 +56,7 @@ function targetNode({ schema, parent, unnest, where, key, indexes, unique, star,
     key: listed(key),
     indexes: listed(indexes),
     unique: listed(unique),
+    except: listed(except),
     columns: star && columns.length === 0 ? "*" : mapOf(star ? [entry("*", "*"), ...entries] : entries),
   };
 }

@@ -1,16 +1,22 @@
 import { statSync } from "node:fs";
 import { basename, relative, resolve, sep } from "node:path";
-import { type Draft, draftDocuments, draftTables, withoutRepeatedRows } from "../../compiler/init/index.js";
+import { type Draft, draftDocuments } from "../../compiler/init/index.js";
 import { fitLock } from "../../compiler/lock/index.js";
 import { EXIT, FerryError } from "../../runtime/common/index.js";
 import { listFolder } from "../../runtime/sources/file/export-folder.js";
-import { type ConnectionOptions, Connections } from "../../runtime/sources/index.js";
+import { Connections } from "../../runtime/sources/index.js";
 import { listEntities } from "./list-sources.js";
+import { draftPostgres, type PostgresChoices } from "./survey-postgres.js";
 
 export const SOURCE_VARIABLE = "FERRY_SOURCE_URL";
 
 /** The connection `source` for what `--from` names. A URL stays out of it, since it may hold a password. */
-export function sourceConnection(from: string, configDir: string, schema?: string): Record<string, string> {
+export function sourceConnection(
+  from: string,
+  configDir: string,
+  { schemas, rowsOnly }: PostgresChoices = {},
+): Record<string, string> {
+  const schema = schemas?.length === 1 ? schemas[0] : undefined;
   const url = `\${${SOURCE_VARIABLE}}`;
   const usage = (message: string, help: string): FerryError =>
     new FerryError({ code: "F0105", exit: EXIT.usage, message, help });
@@ -21,7 +27,8 @@ export function sourceConnection(from: string, configDir: string, schema?: strin
     }
     return { type: "postgres", url, ...(schema !== undefined && { schema }) };
   }
-  if (schema !== undefined) throw usage("`--schema` is for a Postgres source", "leave it out");
+  if (schemas || rowsOnly)
+    throw usage(`\`${schemas ? "--schema" : "--rows-only"}\` is for a Postgres source`, "leave it out");
   if (/^mongodb(\+srv)?:\/\//.test(from)) return { type: "mongo", url };
   const stats = statSync(from, { throwIfNoEntry: false });
   if (stats?.isDirectory())
@@ -39,6 +46,7 @@ export async function surveySource(
   { type = "", ...options }: Readonly<Record<string, string>>,
   configDir: string,
   onEntity: (name: string) => void,
+  choices: PostgresChoices = {},
 ): Promise<{ readonly draft: Draft; readonly name: string; readonly listed: readonly string[] }> {
   const context = { directory: configDir, env: { [SOURCE_VARIABLE]: from } };
   const connections = new Connections([{ name: "source", type, options }], context);
@@ -46,21 +54,14 @@ export async function surveySource(
   try {
     // First, so that what appears during the survey is never listed without having been looked at.
     const listed = (await listEntities(connections, "source")) ?? [];
-    if (type === "postgres") return { name, listed, draft: await surveyTables(connections.options("source")) };
+    if (type === "postgres")
+      return { name, listed, draft: await draftPostgres(connections.options("source"), choices) };
     const { flows, leftBehind, profile } = await surveyDocuments(connections, onEntity);
     const others = type === "file" ? (await listFolder(from)).leftBehind : [];
     return { name, listed, draft: { flows, profile, leftBehind: [...leftBehind, ...others] } };
   } finally {
     await connections.close();
   }
-}
-
-async function surveyTables(options: ConnectionOptions): Promise<Draft> {
-  const { surveyPostgres } = await import("../../runtime/sources/postgres/catalog/index.js");
-  const { listAncestors } = await import("../../runtime/sources/postgres/catalog/index.js");
-  const survey = await surveyPostgres("source", options);
-  const inherited = survey.tables.filter(({ schema }) => schema.includes).map(({ name }) => name);
-  return draftTables(withoutRepeatedRows(survey, await listAncestors("source", options, inherited)));
 }
 
 async function surveyDocuments(connections: Connections, onEntity: (name: string) => void): Promise<Draft> {

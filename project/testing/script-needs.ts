@@ -1,16 +1,14 @@
 // What scripts expect of a server, and a new embedded Postgres lacks.
 import { FerryError } from "../../runtime/common/index.js";
-import { type LoadedPlan, scriptsOf } from "../../runtime/plan/index.js";
+import { extensionsIn, type LoadedPlan, scriptsOf } from "../../runtime/plan/index.js";
 import { quoteName, withClient } from "../../runtime/postgres/index.js";
 import type { Database } from "../../runtime/sources/index.js";
 
-const CREATES_EXTENSION = /\bcreate\s+extension\s+(?:if\s+not\s+exists\s+)?"?([\w-]+)/gi;
 const LACKS_ROLE = /^sql\/.*: role "(.+)" does not exist$/;
 
 /** The extensions that the plan's scripts create. */
 export function extensionsOf(loaded: LoadedPlan): string[] {
-  const found = scriptsOf(loaded).flatMap(({ text }) => [...text.matchAll(CREATES_EXTENSION)]);
-  return [...new Set(found.map(([, name = ""]) => name.toLowerCase()))];
+  return extensionsIn(scriptsOf(loaded));
 }
 
 /** Whenever `run` is refused because a script names a role that does not exist, creates the role and runs it again. */

@@ -58,13 +58,14 @@ export interface Writes {
   /** Those of them whose triggers are suspended. */
   readonly withoutTriggers: readonly string[];
   readonly hasScripts: boolean;
+  readonly hasSchemaData: boolean;
 }
 
 /** The sequences that a run might move. It refuses if the role could move one that it cannot hold. */
 export async function reachedSequences(client: Client, writes: Writes): Promise<ListedSequence[]> {
   const { rows } = await client.query<Reach>(REACH, [writes.tables, writes.withoutTriggers]);
   const { named, identities, serials, ofDefiners, hasEventTriggers, ...found } = rows[0] as Reach;
-  const code = found.code ?? (writes.hasScripts ? "a script" : undefined);
+  const code = found.code ?? (writes.hasScripts ? "a script" : writes.hasSchemaData ? "`schema_data`" : undefined);
   const reached: ListedSequence[] = [];
   for (const sequence of await listSequences(client)) {
     const { oid, usable, owned } = sequence;

@@ -52,6 +52,7 @@ export async function readySinks(
         .filter(({ triggers }) => triggers === "disable")
         .flatMap((each) => targetNames(flows, each)),
       hasScripts: pending.flat().length > 0,
+      hasSchemaData: names.includes(plan.schemaData?.sink ?? ""),
     };
     const sink = await sinkOf(context, first, { id: "dry-run", startedAt: new Date().toISOString() });
     await withClient(sink.database, async (client) => {

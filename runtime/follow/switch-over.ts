@@ -17,6 +17,7 @@ import { type PlanFlow, type Script, scriptsOf } from "../plan/index.js";
 import { withClient } from "../postgres/index.js";
 import type { Check, CutoverReport } from "../results/index.js";
 import { sourceSequences } from "../run/phases/index.js";
+import { copyLargeObjects, endsOf, positionSequences, refreshViews } from "../schema-data/index.js";
 import { pendingScripts, readPending, runScript, scriptCheck } from "../scripts/index.js";
 import { finishFollowing, inMaintenance, runSteps } from "../sink/index.js";
 import {
@@ -148,7 +149,13 @@ async function handOver(
         pending.filter(({ stage }) => stage !== "after"),
         proved,
       );
-      const { checks, sequencesMoved } = await finishFollowing(client, sink, finishing, { validate: !proved.quick });
+      const ends = endsOf(session, sink, { client });
+      if (ends) ran.push(...(await copyLargeObjects(ends, { onlyNew: false })));
+      const { positioned, checks: ofSequences = [] } = ends ? await positionSequences(ends, { rewind: true }) : {};
+      ran.push(...ofSequences);
+      const { checks, sequencesMoved } = await finishFollowing(client, { ...sink, positioned }, finishing, {
+        validate: !proved.quick,
+      });
       await sources.confirm();
       await refuseChangedInputs(session, logs);
       const report = judged(proved, shownChecks(plan, checks));
@@ -159,11 +166,17 @@ async function handOver(
       // They find the tables as a run leaves them, without origins. They may take long, so the sources are asked again.
       const last = pending.filter(({ stage }) => stage === "after");
       await runAll(last, report);
-      if (last.length > 0) {
+      const refreshed = ends ? await refreshViews(ends) : [];
+      if (refreshed.some(({ status }) => status === "failed")) throw new ChecksFailed(judged(report, refreshed));
+      if (last.length + refreshed.length > 0) {
         await sources.confirm();
         await refuseChangedInputs(session, logs);
       }
-      const switched = { ...judged(report, ran), switched: true, sequencesMoved };
+      const switched = {
+        ...judged(report, [...ran, ...refreshed]),
+        switched: true,
+        sequencesMoved: sequencesMoved + (positioned?.size ?? 0),
+      };
       await recordCutover(client, plan.name, switched);
       return switched;
     }),

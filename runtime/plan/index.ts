@@ -38,10 +38,19 @@ export type {
 export type { Plan, PlanConnection, PlanRuntime, Tuning } from "./plan.js";
 export type * from "./profile.js";
 export { type ProgramName, PROGRAMS } from "./programs.js";
+export type { PlanSchemaData } from "./schema-data.js";
 export * from "./scripts.js";
 export { sha256 } from "./sha256.js";
 export { splitStatements, type Statement, type Unreadable } from "./split-statements.js";
 export { stagedPaths } from "./staged-paths.js";
 export { type Answer, applies, type Condition, KEY_IS_TAKEN, type Settling, type Step } from "./step.js";
-export type { ColumnDefault, LeftBehind, Survey, SurveyedTable } from "./survey.js";
+export type {
+  ColumnDefault,
+  DatabaseSurvey,
+  DumpedTable,
+  LeftBehind,
+  SchemaDump,
+  Survey,
+  SurveyedTable,
+} from "./survey.js";
 export type { PlanColumn, PlanForeignKey, PlanIndex, PlanPredicate, PlanTarget } from "./target.js";

@@ -1,6 +1,7 @@
 import type { DeadLetterContent, OnError, PlanFlow } from "./flow.js";
 import type { PlanFollow } from "./follow.js";
 import type { PlanModels } from "./models.js";
+import type { PlanSchemaData } from "./schema-data.js";
 import type { PlanScript } from "./scripts.js";
 
 /** `plan.json`. It holds no secret, date or version of ferryc, so the same config gives the same bytes. */
@@ -20,6 +21,8 @@ export interface Plan {
   readonly models?: PlanModels;
   /** In the order in which they run. They are no part of `config_hash`, since one that has not run may be edited. */
   readonly scripts?: readonly PlanScript[];
+  /** No part of `config_hash` either, since it changes no target's rows. */
+  readonly schemaData?: PlanSchemaData;
   /** `sha256:<hex>` of every other compiled file, by path. */
   readonly files: Readonly<Record<string, string>>;
 }

@@ -35,3 +35,11 @@ export function scriptName(path: string): string {
   const segments = path.split("/");
   return `${segments[1]}/${segments.at(-1)}`;
 }
+
+const CREATES_EXTENSION = /\bcreate\s+extension\s+(?:if\s+not\s+exists\s+)?"?([\w-]+)/gi;
+
+/** The extensions that these scripts create. */
+export function extensionsIn(scripts: readonly Script[]): string[] {
+  const found = scripts.flatMap(({ text }) => [...text.matchAll(CREATES_EXTENSION)]);
+  return [...new Set(found.map(([, name = ""]) => name.toLowerCase()))];
+}

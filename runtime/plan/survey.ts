@@ -2,6 +2,7 @@ import type { EntitySchema } from "./data-type.js";
 
 /** A schema, divided into what flows can say and what they cannot. */
 export interface Survey {
+  readonly schema: string;
   /** By name. A partition is not among them, since its rows are read through its parent. */
   readonly tables: readonly SurveyedTable[];
   readonly leftBehind: readonly LeftBehind[];
@@ -32,3 +33,34 @@ export interface LeftBehind {
 /** A default that a flow can state. `text` is the value itself, with no quotes. */
 export type ColumnDefault =
   { readonly kind: "now" } | { readonly kind: "text" | "number" | "bool"; readonly text: string };
+
+/** A database's schemas, whose definitions come from `pg_dump`. */
+export interface DatabaseSurvey {
+  readonly schemas: readonly string[];
+  /** Those whose rows are copied. A partitioned table stands for its partitions, if they are all copied. */
+  readonly tables: readonly DumpedTable[];
+  readonly dump: SchemaDump;
+  /** Whether these schemas may refer to large objects, which belong to the whole database. */
+  readonly largeObjects: boolean;
+  readonly leftBehind: readonly LeftBehind[];
+}
+
+export interface DumpedTable extends Pick<SurveyedTable, "entity" | "schema"> {
+  readonly relation: { readonly schema: string; readonly name: string };
+  /** The columns that Postgres computes. */
+  readonly generated: readonly string[];
+  /** The columns that are read as text, each with the type of its values or their elements, as in SQL. */
+  readonly ownTypes: readonly { readonly column: string; readonly schema: string; readonly type: string }[];
+  /** The log names its rows by their key. */
+  readonly canBeFollowed: boolean;
+}
+
+export interface SchemaDump {
+  /** What `pg_dump` prints for the sections before and after the rows. */
+  readonly preData: string;
+  readonly postData: string;
+  /** Those that it needs and leaves out, as a dump of some schemas does. */
+  readonly extensions: readonly { readonly name: string; readonly schema: string }[];
+  /** What has only the comment that it is created with, as `COMMENT ON` names it. */
+  readonly stockComments: readonly string[];
+}

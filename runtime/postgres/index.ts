@@ -14,3 +14,4 @@ export { RolledBackSession, withRolledBack } from "./rolled-back-session.js";
 export { begin, localSettings, transaction, type TransactionOptions, withClient } from "./transaction.js";
 export { readValueForms, type ValueForms } from "./value-forms.js";
 export type { StatementWatcher } from "./nested-client.js";
+export { isSampling } from "./is-sampling.js";

@@ -1,3 +1,4 @@
+import type { Client } from "pg";
 import type { EntitySchema, PlanInput, Step } from "../plan/index.js";
 import type { ValueForms } from "../postgres/index.js";
 import type { ChangeKey, ChangeLog, LogPosition, LogScope } from "./change-log.js";
@@ -36,6 +37,8 @@ export interface Source {
   isIndexed?(input: PlanInput, field: string): Promise<boolean>;
   /** The sequence behind a column, if it has one. */
   sequence?(input: PlanInput, column: string): Promise<Sequence | undefined>;
+  /** Only Postgres has it: runs `work` in a read-only transaction. */
+  query?<T>(work: (client: Client) => Promise<T>, snapshot?: string): Promise<T>;
   /** Only a source that can be followed has it. Such a source also has `changeKeys`, and reads `changed` selections. */
   changeLog?(scope: LogScope): ChangeLog;
   /** The key of every record, some thousands at a time. */

@@ -17,6 +17,7 @@ const CHECK_KINDS: Readonly<Record<Check["kind"], string>> = {
   trigger: "Trigger",
   source: "Source",
   reader: "Reader",
+  schema_data: "Schema data",
   script: "Script",
   budget: "Rejected records",
 };

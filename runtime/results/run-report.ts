@@ -76,6 +76,7 @@ export interface Check {
     | "source"
     | "reader"
     | "script"
+    | "schema_data"
     | "budget";
   readonly flow?: string;
   /** The flow, table, constraint or assertion that was checked. */

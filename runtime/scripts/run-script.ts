@@ -1,6 +1,6 @@
 import type { Client, QueryConfig } from "pg";
 import { type Script, sha256, splitStatements, type Statement } from "../plan/index.js";
-import { withClient } from "../postgres/index.js";
+import { isSampling, withClient } from "../postgres/index.js";
 import type { Check } from "../results/index.js";
 import { inMaintenance, type Sink } from "../sink/index.js";
 import { migrateStore, recordingChanges, recordScript } from "../store/index.js";
@@ -38,17 +38,11 @@ export async function runScripts(
       withClient(sink.database, (client) =>
         inMaintenance(client, sink, () => around(client, () => runScript(client, sink, script))),
       );
-    const check = await scriptCheck(script, run, () => holdsSample(sink));
+    const check = await scriptCheck(script, run, () => withClient(sink.database, isSampling));
     checks.push(check);
     if (check.status !== "passed") break;
   }
   return checks;
-}
-
-/** Whether a dry run has loaded only some of the records. */
-async function holdsSample({ database }: Sink): Promise<boolean> {
-  const query = "SELECT WHERE current_setting('ferry.sampling', true) = 'on'";
-  return (await withClient(database, (client) => client.query(query))).rowCount === 1;
 }
 
 /** How `run` went, as a check. */

@@ -38,6 +38,7 @@ export { type FlowFindings, type Preflight, preflightSink } from "./preflight/in
 export {
   type FlowLoad,
   flowsOn,
+  attempt,
   inMaintenance,
   inSink,
   type Load,

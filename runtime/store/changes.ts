@@ -11,6 +11,7 @@ export type Change = { readonly name: string; readonly statement: string } & (
   | {
       readonly kind:
         | "dropped index"
+        | "dropped check"
         | "added index"
         | "added cast"
         | "paused autovacuum"

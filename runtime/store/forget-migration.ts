@@ -13,6 +13,7 @@ const BY_MIGRATION = [
   "_ferry_done",
   "_ferry_dlq",
   "_ferry_scripts",
+  "_ferry_large_objects",
   "_ferry_runs",
 ];
 const OWN_TAGS = "SELECT tag FROM _ferry_id_tags WHERE migrations <@ ARRAY[$1::text] AND $1 = ANY (migrations)";

@@ -15,6 +15,7 @@ export const STORE_TABLES = [
   "_ferry_ids",
   "_ferry_id_tags",
   "_ferry_scripts",
+  "_ferry_large_objects",
   "_ferry_runs",
   "_ferry_works",
   MIGRATIONS_TABLE,
@@ -163,6 +164,13 @@ export const MIGRATIONS: Readonly<Record<string, Migration>> = {
     });
     await knex.raw("COMMENT ON TABLE _ferry_ids IS 'The number that id_of gave each value.'");
     await closeToOthers(client, ["_ferry_ids", "_ferry_id_tags", "_ferry_scripts"]);
+  },
+  "006-large-objects": async (knex, client) => {
+    await knex.schema.createTable("_ferry_large_objects", (table) => {
+      table.specificType("id", "oid").primary();
+      table.text("migration").notNullable();
+    });
+    await closeToOthers(client, ["_ferry_large_objects"]);
   },
 };
 

@@ -1,3 +1,4 @@
+import type { Check } from "../results/index.js";
 import type { FlowVerification } from "./compare/index.js";
 
 /** What `verify` found. Plain JSON. */
@@ -6,4 +7,6 @@ export interface Verification {
   /** No table has a row that is missing, extra or different, no record is unaccounted for or wrong, and no check has failed. */
   readonly matches: boolean;
   readonly flows: readonly FlowVerification[];
+  /** Of what belongs to no flow, such as large objects. */
+  readonly checks?: readonly Check[];
 }

@@ -1,9 +1,10 @@
 import { EXIT, FerryError } from "../common/index.js";
 import type { LoadedPlan, PlanFlow } from "../plan/index.js";
-import type { RunEvent } from "../results/index.js";
+import type { Check, RunEvent } from "../results/index.js";
+import { compareLargeObjects, endsOf } from "../schema-data/index.js";
 import { Connections, type Environment } from "../sources/index.js";
 import type { Following } from "../store/index.js";
-import { RETRY_LIMITS, selectFlows, withRetries } from "../work/index.js";
+import { RETRY_LIMITS, selectFlows, sinkOf, withRetries } from "../work/index.js";
 import { type FlowVerification, flowMatches, verifyGroup } from "./compare/index.js";
 import { followingOf, isAboutFollowing, refuseUnready, verifyLive } from "./live/index.js";
 import type { Verification } from "./verification.js";
@@ -31,9 +32,10 @@ export async function verifyPlan(loaded: LoadedPlan, options: VerifyOptions = {}
   const notify = (message: string): void => onEvent?.({ kind: "notice", message });
   const connections = new Connections(plan.connections, { directory, env: options.env ?? process.env, notify });
   const context = { loaded, connections, signal: new AbortController().signal, notify };
-  const attempt = <T>(flow: PlanFlow, step: () => Promise<T>): Promise<T> =>
+  const attempt = <T>(flow: PlanFlow | undefined, step: () => Promise<T>): Promise<T> =>
     withRetries(context, step, { limit: RETRY_LIMITS.short }).catch((error: unknown) => cannotVerify(flow, error));
   const flows: FlowVerification[] = [];
+  const checks: Check[] = [];
   try {
     const followed = new Map<PlanFlow, Following>();
     for (const flow of selected) {
@@ -51,15 +53,22 @@ export async function verifyPlan(loaded: LoadedPlan, options: VerifyOptions = {}
       flows.push(verified.get(flow.name)!);
       onEvent?.({ kind: "flow-ended", flow: flow.name, status: "done" });
     }
+    // The log says nothing of large objects, so those of a followed source wait for the cutover.
+    if (plan.schemaData?.largeObjects && options.flows === undefined && followed.size === 0) {
+      const sink = await sinkOf(context, plan.schemaData.sink, { id: "verify", startedAt: new Date().toISOString() });
+      const ends = endsOf(context, sink);
+      if (ends) checks.push(...(await attempt(undefined, () => compareLargeObjects(ends, limit))));
+    }
   } finally {
     await connections.close();
   }
-  return { verification_version: 1, matches: flows.every(flowMatches), flows };
+  const matches = flows.every(flowMatches) && checks.every(({ status }) => status !== "failed");
+  return { verification_version: 1, matches, flows, ...(checks.length > 0 && { checks }) };
 }
 
 /** What would leave a run unfinished leaves nothing to continue here, unless it is following that must go on. */
-function cannotVerify(flow: PlanFlow, error: unknown): never {
+function cannotVerify(flow: PlanFlow | undefined, error: unknown): never {
   if (!(error instanceof FerryError) || error.exit !== EXIT.unfinished || isAboutFollowing(error)) throw error;
-  const message = `the flow \`${flow.name}\` cannot be verified: ${error.message}`;
+  const message = `${flow ? `the flow \`${flow.name}\`` : "the large objects"} cannot be verified: ${error.message}`;
   throw new FerryError({ code: "F0702", exit: EXIT.cannotConnect, message, help: error.help });
 }

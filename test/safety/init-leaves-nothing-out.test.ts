@@ -27,7 +27,7 @@ async function projectFor(from, files = {}) {
     expect(exit, output).toBe(0);
     return stdout;
   }
-  const init = async () => JSON.parse(await succeeds("init --format json")).left_behind;
+  const init = async (...options) => JSON.parse(await succeeds(["init", "--format", "json", ...options])).left_behind;
   return { ...project, rows: warehouse.rows, succeeds, init };
 }
 
@@ -71,7 +71,7 @@ describe.skipIf(!postgresUrl)("after init", () => {
     await project.succeeds("discover --check");
   });
 
-  test("from Postgres, no inherited row is stored twice, and a new table is reported", async () => {
+  test("from Postgres with --rows-only, no inherited row is stored twice, and a new table is reported", async () => {
     const source = await database();
     await source.client.query(`
       CREATE TABLE vessels (id int); CREATE TABLE tugs (pull int) INHERITS (vessels);
@@ -80,9 +80,11 @@ describe.skipIf(!postgresUrl)("after init", () => {
       INSERT INTO tugs VALUES (1, 70); INSERT INTO places VALUES (1); INSERT INTO "Ports" VALUES (2, 9);
       INSERT INTO docks VALUES (3, 1)`);
     const project = await projectFor(source.url);
-    const leftBehind = await project.init();
+    const leftBehind = await project.init("--rows-only");
     expect(named(leftBehind)).toEqual(expect.arrayContaining(["table Ports", "table docks", "table vessels"]));
-    expect(leftBehind.find(({ name }) => name === "Ports").reason).toMatch(/into places.*without berths/);
+    expect(leftBehind.find(({ kind, name }) => kind === "table" && name === "Ports").reason).toMatch(
+      /into places.*without berths/,
+    );
     await project.succeeds("run");
     expect(await project.rows(`${TABLES}; TABLE tugs; TABLE places ORDER BY id`)).toEqual([
       "places",

@@ -119,7 +119,7 @@ describe.skipIf(skipsWithout(postgresUrl, postgres18Folder(), findFolder(["local
     });
     rmSync(project.path("ferry"), { recursive: true });
     const env = { FERRY_SOURCE_URL: app.url, FERRY_SINK_URL: warehouse.url };
-    await ferryc(["init", "--from", app.url], 0, env);
+    await ferryc(["init", "--from", app.url, "--rows-only"], 0, env);
     await ferryc("run", 0, env);
     expect(await warehouse.rows("TABLE pets")).toEqual(["1|∅|7"]);
   });

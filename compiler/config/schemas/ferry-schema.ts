@@ -1,5 +1,5 @@
 import type { Schema } from "../../syntax/yaml/index.js";
-import { closed, name, text } from "./parts.js";
+import { closed, flag, name, text } from "./parts.js";
 
 /** `ferry.yaml`. */
 export const FERRY_SCHEMA: Schema = closed(
@@ -15,6 +15,26 @@ export const FERRY_SCHEMA: Schema = closed(
       type: "array",
       items: text("A path or a glob (`*`, `**`), relative to this directory. It may point outside it."),
       description: "More files that hold `flows:`, `connections:` or both.",
+    },
+    schema_data: {
+      ...closed(
+        {
+          from: text("The Postgres connection that has it."),
+          sink: text("The connection that is to have it."),
+          schemas: {
+            type: "array",
+            items: text("A schema, which has this name on both sides."),
+            description: "The schemas whose sequences and materialized views are meant.",
+          },
+          sequences: flag("Each sequence takes the position of the source's."),
+          large_objects: flag("The database's large objects are copied, under the same numbers."),
+          materialized_views: flag("Materialized views are refreshed, if the source has filled them."),
+        },
+        "from",
+        "sink",
+        "schemas",
+      ),
+      description: "What every run and a cutover bring from a Postgres source besides its tables' rows.",
     },
     models: {
       ...closed({

@@ -64,7 +64,7 @@ function toNative(name: string): Conversion {
     .replace(/^(bit varying|varbit|bit)( ?\(.*\))?(?=$|\[)/i, "varbit");
   const apply = (value: Fragment): Fragment => cast(value, { kind: "native", name: unbounded });
   const length = /^(varchar|bpchar)$/.test(unbounded) ? /\d+/.exec(name)?.[0] : undefined;
-  if (length === undefined) return { rejects: false, apply };
+  if (length === undefined) return { rejects: false, isCast: unbounded === name, apply };
   const ifShort = (text: Fragment): Fragment =>
     caseWhen([[infix(call("length", text), "<=", constant(Number(length)), PRECEDENCE.compare), text]]);
   return { rejects: true, apply: (value) => apply(bind(value, ifShort)) };

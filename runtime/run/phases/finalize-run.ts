@@ -14,6 +14,7 @@ import { askSource, type RunContext, sinkNames, sinkOf } from "../../work/index.
 import { loadOf } from "../start/index.js";
 import { checkAgain } from "./check-again.js";
 import { flowTotals } from "./flow-totals.js";
+import { copySchemaData } from "./schema-data-steps.js";
 import { type SnapshotsOf, verifyRun } from "./verify-run.js";
 
 /** Once every flow has finished: builds keys and indexes, and makes the run's checks. It may be repeated. */
@@ -36,7 +37,8 @@ export async function finalizeRun(
       const written = totals.counts.targets;
       loaded.push({ flow, written, sourceSequences: await sourceSequences(context, flow), skipExpect });
     }
-    checks.push(...(await finalizeSink(await sinkOf(context, name, run), loaded, onceKeyed)));
+    const { sink, checks: copied } = await copySchemaData(context, run, await sinkOf(context, name, run), snapshotsOf);
+    checks.push(...copied, ...(await finalizeSink(sink, loaded, onceKeyed)));
   }
   const again = await checkAgain(context, run);
   const isReplaced = (check: Check): boolean =>
@@ -51,6 +53,8 @@ export async function readyRun(context: RunContext, run: RunRecord): Promise<Che
   for (const name of sinkNames(context, run.flows)) {
     const sink = await sinkOf(context, name, run);
     for (const load of loadOf(context, run, name).flows) checks.push(...(await readyToFollow(sink, load)));
+    // So that the cutover has only to copy what has changed.
+    checks.push(...(await copySchemaData(context, run, sink)).checks);
   }
   return shownChecks(context.loaded.plan, checks);
 }

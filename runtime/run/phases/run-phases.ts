@@ -9,6 +9,7 @@ import { cleanUpRun, finalizeRun, readyRun } from "./finalize-run.js";
 import { flowTotals } from "./flow-totals.js";
 import { committedWorks, prepareRun } from "./prepare-run.js";
 import type { WholePhase } from "./progress.js";
+import { refreshRunViews } from "./schema-data-steps.js";
 import { ScriptStages } from "./script-stages.js";
 import type { SnapshotsOf } from "./verify-run.js";
 
@@ -81,6 +82,7 @@ export class RunPhases {
     // A resume that makes the checks again needs the work tables.
     if (!run.follows && !hasFailedLoadedScript(run.checks)) await this.#step(() => cleanUpRun(context, run));
     const soFar = [...run.checks, ...(run.follows || !passed(run.checks) ? [] : await this.#runAfterScripts())];
+    if (!run.follows && passed(soFar)) soFar.push(...(await this.#step(() => refreshRunViews(context, run))));
     if (soFar.some(isFailedScript)) emit({ kind: "notice", message: AFTER_A_FAILED_SCRIPT });
     const hasModels = modelsConnection(context.loaded.plan, run) !== undefined;
     let built: ModelsOutcome | undefined;

@@ -90,7 +90,7 @@ function flowsOf({ plan, database }: Sink): PlanFlow[] {
   return plan.flows.filter(({ sink }) => sink === database.name);
 }
 
-async function unloadedFlows(sink: Sink): Promise<PlanFlow[]> {
+export async function unloadedFlows(sink: Sink): Promise<PlanFlow[]> {
   const begun = await begunFlows(sink.database, sink.plan.name);
   return flowsOf(sink).filter(({ name }) => !begun.some(({ flow, finished }) => flow === name && finished));
 }

@@ -12,6 +12,7 @@ const ORDER: readonly RecordedChange["kind"][] = [
   "added cast",
   "paused autovacuum",
   "disabled trigger",
+  "dropped check",
   "dropped index",
   "dropped foreign key",
   "followed table",

@@ -23,6 +23,7 @@ import { checkSameTables } from "./guard.js";
 const UNDONE_FIRST: readonly RecordedChange["kind"][] = [
   "followed table",
   "disabled trigger",
+  "dropped check",
   "added index",
   "added cast",
   "paused autovacuum",

@@ -2,7 +2,7 @@ import type { Client } from "pg";
 import type { PlanFlow, PlanForeignKey } from "../../plan/index.js";
 import { quoteName } from "../../postgres/index.js";
 import { forgetChange, loadedTables, pendingChanges } from "../../store/index.js";
-import { printAction, undo } from "../alter/index.js";
+import { mirrorsSource, printAction, undo } from "../alter/index.js";
 import {
   describeRelation,
   describeTargets,
@@ -65,7 +65,8 @@ async function restoreDropped(client: Client, sink: Sink, step: Stepper): Promis
       failure: await undo(client, sink, change),
       table: await describeRelation(client, sink, change.relation),
     }));
-    if (table?.foreignKeys.some(({ name, enforced }) => name === change.name && !enforced)) {
+    const mayHaveOrphans = mirrorsSource(sink) && change.detail.orphansBefore !== undefined;
+    if (table?.foreignKeys.some(({ name, enforced }) => name === change.name && (!enforced || mayHaveOrphans))) {
       await step(() => forgetChange(client, change));
       continue;
     }

@@ -66,7 +66,7 @@ export async function finalizeSink(
     run(changes.filter(({ kind }) => kinds.includes(kind)).map((change) => (client) => restore(client, sink, change)));
   // Apart, since dropping an index would wait for the building of another.
   const restored = [
-    ...(await undoAll("disabled trigger", "added index", "added cast")),
+    ...(await undoAll("disabled trigger", "dropped check", "added index", "added cast")),
     ...(await undoAll("dropped index")),
   ];
   const { tables, prepared } = await read(async (client) => ({

@@ -8,7 +8,7 @@ import type { LoadedFlow, Sink } from "../session/index.js";
 
 /**
  * Moves the sequence behind each mapped column past the loaded ids, the source's own and all that `id_of` has handed
- * out for it, and never backwards. Gives their names.
+ * out for it, and never backwards. Gives their names. One that has the source's position keeps it, if its column is a copy.
  */
 export async function moveSequences(
   client: Client,
@@ -21,7 +21,7 @@ export async function moveSequences(
   const sources = new Map(Object.entries(loaded.sourceSequences));
   for (const { name, copies, idTag, identity } of target.columns) {
     const sequence = table.columns.find((column) => column.name === name)?.sequence;
-    if (!sequence) continue;
+    if (!sequence || (copies !== undefined && (await isPositioned(client, sink, sequence)))) continue;
     // Tables are finalized side by side, and two may share a sequence.
     await client.query(`SELECT pg_advisory_xact_lock(${advisoryKey("sequence", sequence)})`);
     const copied = copies === undefined ? undefined : sources.get(copies);
@@ -32,4 +32,13 @@ export async function moveSequences(
     moved.push(sequence);
   }
   return moved;
+}
+
+async function isPositioned(client: Client, { positioned }: Sink, sequence: string): Promise<boolean> {
+  if (!positioned) return false;
+  const { rows } = await client.query<{ identity: string }>(
+    "SELECT identity FROM pg_identify_object('pg_class'::regclass, $1::regclass, 0)",
+    [sequence],
+  );
+  return rows.some(({ identity }) => positioned.has(identity));
 }

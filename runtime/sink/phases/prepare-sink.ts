@@ -25,6 +25,7 @@ import {
   planKey,
   planTriggers,
   planTriggersToFollow,
+  planUnprovedChecks,
   refuseSuspendedByOthers,
   undoEarlierRuns,
 } from "../alter/index.js";
@@ -141,6 +142,7 @@ async function readyTargets(
       ...(await planAutovacuum(client, target, table)),
       ...(await planIndexes(client, sink, load, target, table)),
       ...(await planEnumCasts(client, target, table)),
+      ...(await planUnprovedChecks(client, sink, table)),
     ]);
   }
   const triggers = follows

@@ -5,6 +5,7 @@ import { inSink, type Sink } from "../session/index.js";
 
 const UNDONE_AT_ONCE: readonly RecordedChange["kind"][] = [
   "disabled trigger",
+  "dropped check",
   "dropped foreign key",
   "added cast",
   "paused autovacuum",

@@ -13,6 +13,8 @@ export interface Sink {
   readonly sqlOf: (step: Step) => string;
   /** `startedAt` is in ISO 8601. */
   readonly run: { readonly id: string; readonly startedAt: string };
+  /** The sequences that `schema_data` has given the source's position, each with its schema. */
+  readonly positioned?: ReadonlySet<string>;
   /** Tells the user something that stops nothing, such as whom a step is waiting for. */
   readonly notify?: (message: string) => void;
 }

@@ -23,7 +23,13 @@ const pglite: Connector = {
   async openDatabase(name, options) {
     const { openEmbeddedDatabase } = await import("./database.js");
     const triggers = options.triggers === "disable" ? "disable" : "fire";
-    return openEmbeddedDatabase(name, { path: String(options.path), schema: String(options.schema), triggers });
+    const extensions = Array.isArray(options.extensions) ? options.extensions.map(String) : undefined;
+    return openEmbeddedDatabase(name, {
+      path: String(options.path),
+      schema: String(options.schema),
+      triggers,
+      extensions,
+    });
   },
 };
 

@@ -14,6 +14,8 @@ export interface CatalogColumn {
   /** `<` and `>=` are sure to agree with its `ORDER BY`. */
   readonly ordered: boolean;
   readonly readable: boolean;
+  /** If its values, or their elements, are read as text: their type, as in SQL and with its schema. */
+  readonly ownType?: { readonly schema: string; readonly type: string };
 }
 
 interface ColumnRow {
@@ -30,6 +32,7 @@ interface ColumnRow {
   readonly has_binary_form: boolean;
   readonly declared: string;
   readonly base_type: string;
+  readonly qualified: string;
   readonly labels: string[];
 }
 
@@ -64,6 +67,8 @@ SELECT DISTINCT ON (layer.attnum)
   typsend::oid <> 0 AS has_binary_form,
   format_type(type, typmod) AS declared,
   format_type(type, -1) AS base_type,
+  CASE WHEN pg_type_is_visible(type) AND nspname <> 'pg_catalog' THEN quote_ident(nspname) || '.' ELSE '' END
+    || format_type(type, typmod) AS qualified,
   ARRAY(SELECT enumlabel::text FROM pg_enum WHERE enumtypid = type ORDER BY enumsortorder) AS labels
 FROM layer
 JOIN pg_attribute AS attribute ON attrelid = $1 AND attribute.attnum = layer.attnum
@@ -108,8 +113,16 @@ export async function readColumns(client: Client, oid: number, members: readonly
       collation: row.collation,
       ordered: row.arrays === 0 && (isPortable(row) || (row.category === "e" && !row.is_domain)),
       readable: row.readable,
+      ownType: isPortable(row) ? undefined : { schema: row.type_schema, type: row.qualified },
     };
   });
+}
+
+/** Whether its text depends on a session's settings. */
+export function printsBySetting({ baseType }: CatalogColumn): boolean {
+  return /^(money|reg(class|collation|config|dictionary|namespace|oper(ator)?|proc(edure)?|role|type))(\[\])?$/.test(
+    baseType,
+  );
 }
 
 /** Whether its binary form means the same in another database. A `regclass` is a number in this one's catalog. */

@@ -8,7 +8,7 @@ export {
   unknownEntity,
   withoutChildren,
 } from "./catalog.js";
-export type { CatalogColumn } from "./columns.js";
+export { type CatalogColumn, printsBySetting } from "./columns.js";
 export { describeExistingTables } from "./existing-tables.js";
 export { listAncestors, listTables } from "./list-tables.js";
 export { refuseUnfitEntity } from "./refuse-unfit-entity.js";

@@ -28,13 +28,15 @@ export function listTables(name: string, options: ConnectionOptions): Promise<st
   });
 }
 
-/** Those of `tables` that others inherit from. */
+/** Those of `tables` that others inherit from. They are in `picked`, or else in the connection's schema. */
 export function listAncestors(
   name: string,
   options: ConnectionOptions,
   tables: readonly string[],
+  picked?: string,
 ): Promise<Ancestor[]> {
-  return inSchema(name, options, async (client, schema) => {
+  return inSchema(name, options, async (client, own) => {
+    const schema = picked ?? own;
     const ancestors: Ancestor[] = [];
     for (const table of (await client.query<{ name: string; heirs: string[] }>(ANCESTORS, [schema, tables])).rows) {
       const relation = [schema, table.name].map((part) => client.escapeIdentifier(part)).join(".");

@@ -124,6 +124,72 @@ UNION ALL
 SELECT 'index', relation.relname || '.' || index.relname, 'only a partition has it'
 FROM pg_index JOIN relation ON relation.oid = indrelid JOIN pg_class AS index ON index.oid = indexrelid
 WHERE relation.relispartition AND NOT index.relispartition
+UNION ALL
+SELECT 'index', relation.relname || '.' || index.relname, 'it is not valid'
+FROM pg_index JOIN relation ON relation.oid = indrelid JOIN pg_class AS index ON index.oid = indexrelid WHERE NOT indisvalid
+UNION ALL
+SELECT 'storage settings', relname, NULL FROM relation
+WHERE reloptions IS NOT NULL OR reltablespace <> 0 OR relam NOT IN (0, (SELECT oid FROM pg_am WHERE amname = 'heap'))
+  OR reltoastrelid IN (SELECT oid FROM pg_class WHERE reloptions IS NOT NULL)
+  OR oid IN (
+    SELECT indrelid FROM pg_index JOIN pg_class AS index ON index.oid = indexrelid
+    WHERE indisclustered OR index.reltablespace <> 0 OR indisprimary AND (index.reloptions IS NOT NULL OR indnatts > indnkeyatts)
+    UNION ALL
+    SELECT attrelid FROM attribute JOIN pg_type ON pg_type.oid = atttypid
+    WHERE attstorage <> typstorage OR attstattarget >= 0 OR attoptions IS NOT NULL OR to_jsonb(attribute) ->> 'attcompression' <> ''
+  )
+UNION ALL
+SELECT 'replica identity', relname, NULL FROM relation WHERE relreplident <> 'd'
+UNION ALL
+SELECT 'inheritance', relname, NULL FROM relation WHERE NOT relispartition AND oid IN (SELECT inhrelid FROM pg_inherits)
+UNION ALL
+SELECT 'name', relname || '.' || part.name, 'its copy gets another' FROM relation, LATERAL (
+  SELECT conname, conkey, 'fkey' FROM pg_constraint WHERE conrelid = relation.oid AND contype = 'f' AND conparentid = 0
+  UNION ALL
+  SELECT index.relname, CASE WHEN NOT indisprimary THEN indkey::int2[] END,
+    CASE WHEN indisprimary THEN 'pkey' WHEN indisunique THEN 'key' ELSE 'idx' END
+  FROM pg_index JOIN pg_class AS index ON index.oid = indexrelid
+  WHERE indrelid = relation.oid AND indexprs IS NULL AND indpred IS NULL AND NOT indisexclusion
+) AS part (name, columns, suffix)
+WHERE NOT relispartition
+  AND part.name <> array_to_string(relname::text || ${columnNames("relation.oid", "part.columns")} || suffix, '_')
+ORDER BY 1, 2`;
+
+/** The catalogs of which the other queries account for every row. */
+const ACCOUNTED_FOR = "class attrdef constraint trigger policy rewrite proc extension statistic_ext namespace"
+  .split(" ")
+  .map((catalog) => `'pg_${catalog}'::regclass`);
+
+/**
+ * Whatever else the schema holds, or the database holds outside any schema, and what is said of it. It starts from the
+ * catalog's dependencies, so a kind of object that nobody has thought of is listed too.
+ */
+export const ALL_ELSE = `WITH object AS (
+  SELECT classid, objid, type, identity FROM (
+    SELECT classid, objid FROM pg_depend WHERE objid >= 16384 GROUP BY 1, 2 HAVING NOT bool_or(deptype IN ('e', 'i'))
+    UNION SELECT tableoid, oid FROM pg_foreign_data_wrapper WHERE ${notOfAnExtension("pg_foreign_data_wrapper", "oid")}
+    UNION SELECT tableoid, oid FROM pg_subscription
+      WHERE subdbid = (SELECT oid FROM pg_database WHERE datname = current_database())
+    UNION SELECT tableoid, oid FROM pg_publication
+      WHERE pubname NOT IN (SELECT pubname FROM pg_publication_tables WHERE schemaname = $1::text)
+  ) AS listed, pg_identify_object(classid, objid, 0)
+  WHERE schema = quote_ident($1::text)
+    OR schema IS NULL AND classid NOT IN (${ACCOUNTED_FOR.join(", ")})
+      AND classid::regclass::text !~ '^pg_(publication_|am(op|proc)$)'
+), carried_enum AS (
+  SELECT pg_type.oid FROM pg_type JOIN pg_attribute ON atttypid IN (pg_type.oid, typarray)
+  JOIN pg_class ON pg_class.oid = attrelid WHERE typtype = 'e' AND relkind IN ('r', 'p') AND relnamespace = ${SCHEMA}
+)
+SELECT type AS kind, identity AS name, NULL AS reason FROM object
+WHERE classid NOT IN (${ACCOUNTED_FOR.join(", ")})
+  AND NOT (classid = 'pg_type'::regclass AND objid IN (TABLE carried_enum UNION SELECT oid FROM pg_type WHERE typtype = 'd'))
+UNION ALL
+SELECT DISTINCT 'comment on', type || ' ' || identity, NULL FROM object JOIN pg_description ON (classoid, objoid) = (classid, objid)
+WHERE classid = 'pg_constraint'::regclass OR type IN ('index', 'sequence') OR objid IN (TABLE carried_enum)
+UNION ALL
+SELECT DISTINCT 'security label', type || ' ' || identity, NULL FROM object JOIN pg_seclabel ON (classoid, objoid) = (classid, objid)
+UNION ALL
+SELECT 'all', 'large objects', NULL WHERE EXISTS (SELECT FROM pg_largeobject_metadata)
 ORDER BY 1, 2`;
 
 export const CONSTRAINTS = `SELECT conname AS name,

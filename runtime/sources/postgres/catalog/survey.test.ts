@@ -53,6 +53,7 @@ describe.skipIf(!postgresUrl)("surveying a schema", () => {
       "trigger shops.touch",
       "view totals",
       "GENERATED ALWAYS Sales.id",
+      "name Sales.by_shop",
       "foreign key Sales.Sales_shop_code_fkey",
       "foreign key action Sales.Sales_shop_fkey",
       "index Sales.folded",
@@ -71,20 +72,29 @@ describe.skipIf(!postgresUrl)("surveying a schema", () => {
       CREATE UNLOGGED TABLE quotes (id int NOT NULL DEFAULT nextval('shared'), n int NOT NULL DEFAULT nextval('evens'));
       ALTER TABLE bills ENABLE ROW LEVEL SECURITY; GRANT SELECT (n) ON quotes TO PUBLIC;
       COMMENT ON COLUMN bills.at IS 'where'; SELECT lo_create(0);
+      CREATE CAST (pair AS int) WITH INOUT; CREATE TEXT SEARCH CONFIGURATION plain (COPY = simple);
+      ALTER TABLE bills SET (fillfactor = 50), REPLICA IDENTITY FULL; CREATE FOREIGN DATA WRAPPER far;
       CREATE SCHEMA reports; CREATE VIEW reports.none AS SELECT 1 AS n`);
     const { leftBehind } = await surveyPostgres("source", { url: app.url }).finally(() => app.drop());
     expect(leftBehind.map(({ kind, name }) => `${kind} ${name}`).sort()).toEqual([
       "DEFERRABLE bills.bills_pkey",
       "UNLOGGED quotes",
+      "all large objects",
+      "cast (public.pair AS integer)",
       "column type bills.at",
       "comments bills",
+      "foreign-data wrapper far",
       "grants quotes",
       "large objects bills.scan",
+      "replica identity bills",
       "row security bills",
       "schema reports",
       "sequence evens",
       "sequence shared",
       "sequence spare",
+      "storage settings bills",
+      "text search configuration public.plain",
+      "type public.pair",
     ]);
   });
 });

@@ -5,20 +5,25 @@ import type { ConnectionOptions } from "../../connector/index.js";
 import { openServer } from "../connect/index.js";
 import { type CatalogRelation, entitySchema, readRelation } from "./catalog.js";
 import { parseDefault } from "./parse-default.js";
-import { CONSTRAINTS, DEFAULTS, INDEXES, OTHER_OBJECTS, TABLE_PROPERTIES, TABLES } from "./survey-queries.js";
+import { ALL_ELSE, CONSTRAINTS, DEFAULTS, INDEXES, OTHER_OBJECTS, TABLE_PROPERTIES, TABLES } from "./survey-queries.js";
 
-/** Reads only the catalog of a connection's schema, all of it at one moment. */
-export function surveyPostgres(name: string, options: ConnectionOptions): Promise<Survey> {
+/** Reads only the catalog of a schema, by default the connection's, all of it at one moment. */
+export function surveyPostgres(name: string, options: ConnectionOptions, picked?: string): Promise<Survey> {
   const server = openServer(name, options);
   return withClient(server, (client) =>
-    transaction(client, server.schema, () => survey(client, server.schema), { readOnly: true, snapshot: true }),
-  );
+    transaction(client, server.schema, () => survey(client, picked ?? server.schema, server.schema), {
+      readOnly: true,
+      snapshot: true,
+    }),
+  ).finally(() => server.close());
 }
 
-async function survey(client: Client, schema: string): Promise<Survey> {
+async function survey(client: Client, schema: string, ownSchema: string): Promise<Survey> {
   const leftBehind = (await client.query<LeftBehind>(OTHER_OBJECTS, [schema])).rows;
-  const properties = await client.query<LeftBehind>(TABLE_PROPERTIES, [schema]);
-  for (const { kind, name, reason } of properties.rows) leftBehind.push({ kind, name, reason: reason ?? undefined });
+  for (const query of [TABLE_PROPERTIES, ALL_ELSE]) {
+    const { rows } = await client.query<LeftBehind>(query, [schema]);
+    for (const { kind, name, reason } of rows) leftBehind.push({ kind, name, reason: reason ?? undefined });
+  }
   const relations = new Map<number, CatalogRelation>();
   for (const { name, reason } of (await client.query<{ name: string; reason: string | null }>(TABLES, [schema])).rows) {
     const relation = reason === null ? await readRelation(client, [{ schema, name }]) : undefined;
@@ -31,14 +36,14 @@ async function survey(client: Client, schema: string): Promise<Survey> {
     const leave: Leave = (kind, part, reason) => leftBehind.push({ kind, name: `${name}.${part}`, reason });
     tables.push({
       name,
-      entity: name.includes(".") ? `${schema}.${name}` : name,
-      schema: entitySchema(relation, schema),
+      entity: name.includes(".") || schema !== ownSchema ? `${schema}.${name}` : name,
+      schema: entitySchema(relation, ownSchema),
       references: await referencesOf(client, relation, relations, leave),
       ...(await indexesOf(client, relation, leave)),
       ...(await defaultsOf(client, relation, leave)),
     });
   }
-  return { tables, leftBehind };
+  return { schema, tables, leftBehind };
 }
 
 type Leave = (kind: string, name: string, reason?: string) => void;

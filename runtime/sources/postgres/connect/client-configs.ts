@@ -93,7 +93,8 @@ export function clientConfigs(name: string, url: UrlParameters, password: string
   return attempts.map((secure) => ({ ...config, ssl: secure && { ...tls } }));
 }
 
-function sslMode(url: UrlParameters): string {
+/** The `sslmode` that a URL comes to, in whichever driver's words it asks for TLS. */
+export function sslMode(url: UrlParameters): string {
   const ssl = url.get("ssl")?.toLowerCase() ?? "false";
   const flagged = Object.hasOwn(SSL_FLAGS, ssl) ? SSL_FLAGS[ssl] : ssl;
   const stated = url.get("sslmode") || process.env.PGSSLMODE;

@@ -2,3 +2,5 @@
 
 export { openPostgresDatabase } from "./database.js";
 export { openServer, type Server } from "./server.js";
+export { sslMode } from "./client-configs.js";
+export { type UrlParameters, urlParameters } from "./url-parameters.js";

@@ -1,7 +1,7 @@
 import type { Client } from "pg";
 import { EXIT, FerryError } from "../../../common/index.js";
 import { type Field, innermost } from "../../../plan/index.js";
-import { type CatalogColumn, readRelation, unknownEntity } from "../catalog/index.js";
+import { printsBySetting, readRelation, unknownEntity } from "../catalog/index.js";
 import { type Followed, serverVersion } from "./followed.js";
 import type { Entity, Table } from "./tables.js";
 
@@ -78,12 +78,6 @@ async function keyFault(client: Client, ownSchema: string, { input }: Entity): P
     }
   }
   return undefined;
-}
-
-function printsBySetting({ baseType }: CatalogColumn): boolean {
-  return /^(money|reg(class|collation|config|dictionary|namespace|oper(ator)?|proc(edure)?|role|type))(\[\])?$/.test(
-    baseType,
-  );
 }
 
 /** Types of one form read each other's text as a cast would convert their values. */

@@ -188,6 +188,10 @@ export class PostgresSource implements Source {
     );
   }
 
+  query<T>(work: (client: Client) => Promise<T>, snapshot?: string): Promise<T> {
+    return this.#session.lookUp(work, snapshot);
+  }
+
   changeLog(scope: LogScope): ChangeLog {
     return new PostgresChangeLog(this.#server, scope, this.#notify);
   }
