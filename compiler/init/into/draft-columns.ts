@@ -4,6 +4,7 @@ import { formatType, isText, UUID } from "../../core/types/index.js";
 import { writePath } from "../../syntax/grammar/index.js";
 import type { ColumnDraft } from "../draft.js";
 import { convert, type Converted, typeToWrite } from "./convert.js";
+import { joinForms, plainName } from "./match-names.js";
 import { type Filling, type Placement, refersTo, tableLabel } from "./placement.js";
 import { expressionOf, type SourceValue } from "./source-values.js";
 
@@ -88,17 +89,17 @@ function fromField(own: Key, value: SourceValue, all: readonly Placement[]): Con
   if (key && !keyField) {
     return `it refers to ${tableLabel(key.placement.table)}.${key.column.name}, which comes from no field`;
   }
-  const isRenumbered =
-    key &&
-    keyField &&
-    key.column.type.kind in WRITTEN_AS &&
-    (ofKey?.kind === "new key" || needsNewIds(keyField, key.column));
+  const isRenumbered = key && keyField && needsNewIds(keyField, key.column, ofKey?.kind === "new key");
   const newId = isRenumbered && {
     expr: `${key.column.type.kind === "int" ? "id_of" : "uuid_of"}(${tagOf(key.placement)}, ${expr})`,
     type: key.column.type.kind === "int" ? INT64 : UUID,
   };
-  // Postgres refuses a number that a narrower integer cannot hold.
-  if (newId && newId.type.kind === own.column.type.kind) return { expr: newId.expr };
+  if (key && newId && newId.type.kind === own.column.type.kind) {
+    const isUndeclared = key !== own && own.column.references.length === 0;
+    const note = `It has no foreign key, and is taken to refer to ${tableLabel(key.placement.table)}.`;
+    // It needs no conversion, since Postgres refuses a number that a narrower integer cannot hold.
+    return { expr: newId.expr, note: isUndeclared ? note : undefined };
+  }
   const converted = convert(newId || { ...value, expr }, own.column);
 
   return converted ?? `${value.label} holds ${heldBy(value)}, which do not convert to ${own.column.declared}`;
@@ -122,11 +123,24 @@ function originOf(own: Key, value: SourceValue, all: readonly Placement[]): Key 
   if (key !== own) return key;
   if (own.column.references.length > 0) return undefined;
   if (isSoleKey(own)) return own;
-  // With no foreign key, only the data says that it is a reference. A text column may be there to keep the old id.
-  const entity = isText(own.column.type) ? undefined : value.profile?.reference?.entity;
-  const placement = all.find((each) => !each.parent && each.flow.entity === entity);
-  const [column] = [...(placement?.columns ?? [])].find(([, by]) => "value" in by && by.value?.isKey) ?? [];
-  return placement && column && isSoleKey({ placement, column }) ? { placement, column } : undefined;
+  return undeclaredKey(own, value, all);
+}
+
+/** The key that a column without a foreign key refers to, by its values or else by a name such as `user_id`. */
+function undeclaredKey({ placement, column }: Key, value: SourceValue, all: readonly Placement[]): Key | undefined {
+  const name = plainName(column.name);
+  // Beside `owner_type`, an `owner_id` refers to several tables.
+  const isPolymorphic = placement.table.columns.some((other) => plainName(other.name) === `${name.slice(0, -2)}type`);
+  // A text column may be there to keep the old id.
+  if (isPolymorphic || isText(column.type)) return undefined;
+  const entity = value.profile?.reference?.entity;
+  const [far, ...others] = all.filter(
+    (each) => !each.parent && (entity ? each.flow.entity === entity : joinForms(each.names, ["id"]).includes(name)),
+  );
+  const key = far?.table.columns.find((each) => isSoleKey({ placement: far, column: each }));
+  const filling = key && far?.columns.get(key);
+  const isFromKey = filling && "value" in filling && filling.value?.isKey && filling.value !== value;
+  return far && key && isFromKey && others.length === 0 ? { placement: far, column: key } : undefined;
 }
 
 function referredKey({ column: { references } }: Key, all: readonly Placement[]): Key | undefined {
@@ -149,16 +163,22 @@ const WRITTEN_AS: Readonly<Record<string, RegExp>> = {
 };
 
 /** Whether a key's values are of a kind that its column cannot hold. Ids that it can hold are kept. */
-function needsNewIds({ type, profile, inDocument, kinds }: SourceValue, column: ExistingColumn): boolean {
+function needsNewIds(
+  { type, profile, inDocument, kinds }: SourceValue,
+  column: ExistingColumn,
+  isNewKey: boolean,
+): boolean {
   const pattern = WRITTEN_AS[column.type.kind];
+  if (!pattern) return false;
   const fitting = column.type.kind === "int" ? "number" : "uuid";
   if (type.kind !== "utf8" && type.kind !== "json") {
     return fitting !== (["int", "float", "decimal"].includes(type.kind) ? "number" : type.kind);
   }
-  if (!inDocument) return false;
+  // A table's text has not been read. If it is named like the key it should be one, and otherwise it is a code.
+  if (!inDocument) return isNewKey;
   if (!profile) return !kinds?.every((kind) => kind === fitting);
   return !profile.kinds.every(
-    ({ kind, example = "" }) => kind === fitting || (kind === "string" && pattern?.test(example)),
+    ({ kind, example = "" }) => kind === fitting || (kind === "string" && pattern.test(example)),
   );
 }
 

@@ -136,7 +136,9 @@ function nestedRules(ownName: OwnName, placed: readonly Placement[]): readonly R
 function isJoinTable({ parent, source }: Claim, table: ExistingTable, placed: readonly Placement[]): boolean {
   if (!parent || !source.element) return false;
   const referred = source.element.profile?.reference?.entity;
-  const far = placed.find((each) => !each.parent && each.flow.entity === referred)?.names ?? namesOfField(source);
+  const own = namesOfField(source);
+  const linked = placed.filter((each) => !each.parent && (each.flow.entity === referred || agree(each.names, own)));
+  const far = [...own, ...linked.flatMap(({ names }) => names)];
   const pairs = ["", "to", "on"].flatMap((word) => [
     ...joinForms(joinForms(parent.names, [word]), far),
     ...joinForms(joinForms(far, [word]), parent.names),

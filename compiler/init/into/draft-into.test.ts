@@ -1,0 +1,123 @@
+import { expect, test } from "vitest";
+import { parseType } from "../../core/types/index.js";
+import { draftInto } from "./draft-into.js";
+import { agree, formsOf } from "./match-names.js";
+
+/** Each column is `type`, then `!` if it is required, then `>table` if it refers to that table's `id`. */
+function table(name, columns = { id: "int32!" }) {
+  return {
+    name,
+    key: "id" in columns ? ["id"] : [],
+    columns: Object.entries(columns).map(([column, written]) => {
+      const [, declared, required, far] = /^([^!>]+)(!?)>?(.*)$/.exec(written);
+      const references = far ? [{ table: far, column: "id" }] : [];
+      const type = parseType(declared);
+      return { name: column, type, declared, notNull: !!required, hasDefault: false, isSerial: false, references };
+    }),
+  };
+}
+
+/** Its first field is its key. It is a collection if that is `_id`, and otherwise a table. */
+function entity(name, types = { _id: "int32" }) {
+  const fields = Object.entries(types).map(([field, type]) => ({ name: field, type: parseType(type), nullable: true }));
+  const relation = "_id" in types ? undefined : { name };
+  return { entity: name, schema: { fields, key: [fields[0].name], relation }, targets: [] };
+}
+
+function written({ flows }) {
+  const columns = flows.flatMap(({ targets }) =>
+    targets.flatMap((target) => target.columns.map(({ name, expr }) => [`${target.table}.${name}`, expr])),
+  );
+  return Object.fromEntries(columns);
+}
+
+test("names agree whatever their case, number and underscores, and no further", () => {
+  const same = "people Person,ORDER_ITEMS orderItem,statuses Status,movies movie,categories Category,shelves shelf";
+  const different = "state stats,plan planes,address addressee,is i,_ __";
+  const agreeing = (pairs) => pairs.split(",").filter((pair) => agree(...pair.split(" ").map(formsOf)));
+  expect(agreeing(same)).toEqual(same.split(","));
+  expect(agreeing(different)).toEqual([]);
+});
+
+test("what is ambiguous is listed and not guessed, and an ORM's own table takes nothing", () => {
+  const mapping = draftInto(
+    [
+      entity("hives", { _id: "int32", id: "int32", queen_age: "int32", queenAge: "int32", site: "utf8" }),
+      entity("frames"),
+      entity("migrations"),
+    ],
+    [
+      table("Hive", { id: "int32!", QueenAge: "int32", site: "utf8" }),
+      ...["Frame", "frame", "migrations"].map((name) => table(name)),
+    ],
+  );
+  expect(written(mapping)).toEqual({ "Hive.id": "<fill in>", "Hive.site": "site" });
+  expect(mapping.leftBehind.map(({ name }) => name)).toEqual([
+    "hives._id",
+    "hives.id",
+    "hives.queen_age",
+    "hives.queenAge",
+    "frames",
+    "migrations",
+  ]);
+  expect(mapping.leftBehind[4].reason).toBe("it could be Frame or frame");
+  expect(mapping.unusedTables.at(-1)).toEqual({ name: "migrations", reason: "it is the ORM's own" });
+});
+
+test("a reference is numbered as its key is, with a foreign key or without", () => {
+  const mapping = draftInto(
+    [
+      entity("keepers", { code: "utf8" }),
+      entity("hives", { hive_no: "int32", keeper_id: "utf8" }),
+      entity("jars", { id: "int32", hive: "int32", filled_by: "utf8", keeper_id: "uuid", shop: "uuid" }),
+    ],
+    [
+      table("keeper", { id: "int64!", code: "utf8" }),
+      table("hive", { id: "int64!", hive_no: "int32", keeper_id: "int64" }),
+      table("jar", {
+        id: "uuid!",
+        hive_id: "int64>hive",
+        filled_by_id: "int64>keeper",
+        keeper_id: "int64",
+        keeper_type: "utf8",
+        shop_id: "int64!>shop",
+      }),
+      table("shop"),
+    ],
+  );
+  expect(written(mapping)).toEqual({
+    "keeper.id": "id_of('keeper', code)",
+    "keeper.code": "code",
+    "hive.id": "hive_no",
+    "hive.hive_no": "hive_no",
+    "hive.keeper_id": "id_of('keeper', keeper_id)",
+    "jar.id": "uuid_of('jar', id)",
+    "jar.hive_id": "hive",
+    "jar.filled_by_id": "id_of('keeper', filled_by)",
+    "jar.shop_id": "<fill in>",
+  });
+  expect(mapping.toCheck.map(({ name }) => name)).toEqual(["hive.keeper_id"]);
+});
+
+test.each([
+  ["Prisma", "Hive", "Flower", "_FlowerToHive", "B", "A"],
+  ["Rails", "hives", "flowers", "flowers_hives", "hive_id", "flower_id"],
+  ["Django", "bee_farm_hive", "bee_farm_flower", "bee_farm_hive_flowers", "hive_id", "flower_id"],
+  ["TypeORM", "hive", "flower", "hive_flowers_flower", "hiveId", "flowerId"],
+])("an array of ids goes to the join table of %s", (orm, hives, flowers, join, near, far) => {
+  const link = (to) => (orm === "Rails" ? "int32!" : `int32!>${to}`);
+  const mapping = draftInto(
+    [entity("hives", { _id: "uuid", flowerIds: "list(uuid)" }), entity("flowers", { _id: "uuid" })],
+    [
+      table(hives),
+      table(flowers),
+      table(join, { [near]: link(hives), [far]: link(flowers) }),
+      ...(orm === "Django" ? [table("django_migrations")] : []),
+    ],
+  );
+  expect(written(mapping)).toMatchObject({
+    [`${join}.${near}`]: "$parent.id",
+    [`${join}.${far}`]: `id_of('${flowers}', $item)`,
+  });
+  expect(mapping.leftBehind).toEqual([]);
+});
