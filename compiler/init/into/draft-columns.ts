@@ -1,6 +1,7 @@
 import type { DataType, ExistingColumn } from "../../../runtime/plan/index.js";
 import { TO_FILL_IN } from "../../config/index.js";
 import { formatType, isText, UUID } from "../../core/types/index.js";
+import { count } from "../../syntax/diagnostics/index.js";
 import { writePath } from "../../syntax/grammar/index.js";
 import type { ColumnDraft } from "../draft.js";
 import { convert, type Converted, typeToWrite } from "./convert.js";
@@ -34,7 +35,9 @@ export function draftColumns(placement: Placement, all: readonly Placement[]): r
     if (typeof written === "object") {
       const { expr, note, ...conversion } = written;
       const more = { ...conversion, ...(value && settingsOf({ placement, column }, value, all)) };
-      const notes = [note, value && danglingNote(column, value, more)].filter((each) => each !== undefined);
+      const notes = [note, value && danglingNote(column, value, more), value && lackingNote(column, value)].filter(
+        (each) => each !== undefined,
+      );
       const draft = { name: column.name, expr, more: Object.keys(more).length > 0 ? more : undefined, notes };
       return { column, value, draft };
     }
@@ -199,6 +202,12 @@ function settingsOf(own: Key, value: SourceValue, all: readonly Placement[]): Re
     ...(key && isPlain && isSoleKey(key) && { references: tableLabel(key.placement.table) }),
     ...(column.notNull && column.hasDefault && value.nullable && !identifies && { if_null: "default" }),
   };
+}
+
+function lackingNote({ notNull, hasDefault }: ExistingColumn, { profile }: SourceValue): string | undefined {
+  const lacking = profile ? profile.absent + profile.nulls + profile.undefineds : 0;
+  if (lacking === 0 || !notNull || hasDefault) return undefined;
+  return `It is NOT NULL, and ${count(lacking, "value")} would be null, which rejects a record. \`coalesce\` can give one.`;
 }
 
 function danglingNote({ notNull }: ExistingColumn, { profile }: SourceValue, settings: object): string | undefined {
