@@ -4,6 +4,7 @@ import { advisoryKey, quoteText } from "../postgres/index.js";
 import { refuseUnguarded } from "../sink/index.js";
 import {
   ChangeQueue,
+  type Claimed,
   DRIVER,
   type FollowedFlow,
   readFollowing,
@@ -55,17 +56,7 @@ export function applyBatch(context: WorkContext, logs: Logs, flow: PlanFlow): Pr
     await refuseUnguarded(client, await sinkOf(context, flow.sink, followed.run), flow);
     const batch = new ChangeBatch(client, context, flow, task, queue);
     await batch.open();
-    for (const { alias } of flow.joins) {
-      const changed = claimed.get(alias);
-      if (changed) await batch.refreshMirror(alias, changed.whole ? undefined : [...changed.keys]);
-    }
-    for (const { table, referrers } of followOf(flow).references ?? []) {
-      const keys = claimed.get(referenceInput(table))?.keys;
-      if (keys) await batch.queueReferrers(referrers, [...keys]);
-    }
-    const own = claimed.get(DRIVER);
-    if (own?.whole) await (followOf(flow).driver ? batch.queueEveryRecord() : batch.reload());
-    else if (own && own.keys.size > 0) await batch.rebuild([...own.keys]);
+    const rebuilt = await applyClaimed(batch, queue, flow, claimed);
     await batch.regather();
     // After the reads, so that no record is taken for deleted because its table had been swapped for another.
     const now = (await currentFingerprints(context, logs, [flow]))(flow);
@@ -73,12 +64,39 @@ export function applyBatch(context: WorkContext, logs: Logs, flow: PlanFlow): Pr
     if (pause) throw new FlowPaused(pause);
     const size = [...claimed.values()].reduce((sum, { keys }) => sum + keys.size, 0);
     return {
-      isFull: size >= KEYS_PER_BATCH / 2,
+      isFull: Math.max(size, rebuilt) >= KEYS_PER_BATCH / 2,
       isEmpty: false,
       hasClashes: batch.hasClashes,
       queued: [...queue.added],
     };
   });
+}
+
+/** Gives how many records it rebuilt. What each step queues is as old as the changes that it applies. */
+async function applyClaimed(batch: ChangeBatch, queue: ChangeQueue, flow: PlanFlow, claimed: Claimed): Promise<number> {
+  const { driver, references = [] } = followOf(flow);
+  for (const { alias } of flow.joins) {
+    const changed = claimed.get(alias);
+    if (!changed) continue;
+    queue.ageMs = changed.ageMs;
+    await batch.refreshMirror(alias, changed.whole ? undefined : [...changed.keys]);
+  }
+  for (const { table, referrers } of references) {
+    const changed = claimed.get(referenceInput(table));
+    if (!changed) continue;
+    queue.ageMs = changed.ageMs;
+    await batch.queueReferrers(referrers, [...changed.keys]);
+  }
+  const own = claimed.get(DRIVER);
+  queue.ageMs = own?.ageMs ?? queue.ageMs;
+  if (own?.whole) {
+    await (driver ? batch.queueEveryRecord() : batch.reload());
+    return 0;
+  }
+  // Where a joined row has moved from one record to another, the first must let go of it as the second takes it.
+  const keys = new Set([...(own?.keys ?? []), ...(await queue.takeFound(flow.name, KEYS_PER_BATCH))]);
+  if (keys.size > 0) await batch.rebuild([...keys]);
+  return keys.size;
 }
 
 /** Queues the flow's records that lost a key or were refused, and has its refused lookup rows tried again. Gives whether it has any. */

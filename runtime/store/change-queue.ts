@@ -22,7 +22,10 @@ export interface QueuedInput {
 }
 
 /** What a batch has taken from a flow's queue, by input. */
-export type Claimed = ReadonlyMap<string, { readonly keys: ReadonlySet<ChangeKey>; readonly whole: boolean }>;
+export type Claimed = ReadonlyMap<
+  string,
+  { readonly keys: ReadonlySet<ChangeKey>; readonly whole: boolean; readonly ageMs: number }
+>;
 
 export interface QueueSize {
   readonly flow: string;
@@ -31,21 +34,25 @@ export interface QueueSize {
   readonly oldestSeconds: number;
 }
 
+interface QueueRow {
+  readonly id: string;
+  readonly size: number;
+}
+
 const INSERT = "INSERT INTO _ferry_dirty (migration, flow, input, keys, size, written_at)";
 
 /** A migration's queue, inside the caller's transaction. What it adds dates from `ageMs` ago. */
 export class ChangeQueue {
   /** The flows that it has added to. */
   readonly added = new Set<string>();
-  #ageMs: number;
+  /** The rows that `addNewlyFound` has added. */
+  readonly #found: QueueRow[] = [];
 
   constructor(
     private readonly client: Client,
     private readonly migration: string,
-    ageMs = 0,
-  ) {
-    this.#ageMs = ageMs;
-  }
+    public ageMs = 0,
+  ) {}
 
   async add(inputs: readonly QueuedInput[], keys: readonly ChangeKey[]): Promise<void> {
     const rows: string[] = [];
@@ -58,9 +65,13 @@ export class ChangeQueue {
   }
 
   /** Adds the keys that a query gives. They stay in Postgres, however many they are. */
-  async addFound(inputs: readonly QueuedInput[], query: string, values: readonly unknown[] = []): Promise<void> {
+  async addFound(
+    inputs: readonly QueuedInput[],
+    query: string,
+    values: readonly unknown[] = [],
+  ): Promise<readonly QueueRow[]> {
     const numbered = `SELECT key, row_number() OVER () - 1 AS nth FROM (\n${withoutSemicolon(query)}\n) AS found`;
-    await this.#insert(
+    return this.#insert(
       inputs,
       `SELECT json_agg(key)::text, count(*) FROM (${numbered}) AS numbered GROUP BY nth / ${KEYS_PER_ROW} ORDER BY min(nth)`,
       values,
@@ -75,11 +86,24 @@ export class ChangeQueue {
     const [migration, flow, input] = [this.migration, own.flow, own.input].map(quoteText);
     const queued = `SELECT json_array_elements_text(keys::json) FROM _ferry_dirty
       WHERE (migration, flow, input) = (${migration}, ${flow}, ${input}) AND (SELECT count(*) FROM found) > ${KEYS_PER_ROW}`;
-    await this.addFound(
+    const rows = await this.addFound(
       [own],
       `WITH found AS MATERIALIZED (\n${withoutSemicolon(query)}\n) TABLE found EXCEPT ${queued}`,
       values,
     );
+    for (const row of rows) this.#found.push(row);
+  }
+
+  /** Takes back the first of the keys that `addNewlyFound` has added for a flow, and no more than so many. */
+  async takeFound(flow: string, most: number): Promise<ChangeKey[]> {
+    let size = 0;
+    const ids = this.#found.splice(0).flatMap((row) => ((size += row.size) <= most ? row.id : []));
+    if (ids.length === 0) return [];
+    const { rows } = await this.client.query<{ keys: string }>(
+      "DELETE FROM _ferry_dirty WHERE (migration, flow) = ($1, $2) AND id = ANY ($3) RETURNING keys",
+      [this.migration, flow, ids],
+    );
+    return rows.flatMap(({ keys }) => JSON.parse(keys) as ChangeKey[]);
   }
 
   /** Has every record of these inputs read again. */
@@ -94,7 +118,7 @@ export class ChangeQueue {
 
   /**
    * Takes the oldest rows, of about so many keys. A change that is captured from now on gets a row of its own, so the
-   * source must be read after this, and not before. What is added afterwards is as old as what was taken.
+   * source must be read after this, and not before.
    */
   async claim(flow: string, most: number): Promise<Claimed> {
     const { rows } = await this.client.query<{ input: string; keys: string | null; ageMs: number }>(
@@ -106,13 +130,13 @@ export class ChangeQueue {
        RETURNING input, keys, extract(epoch FROM now() - written_at)::float8 * 1000 AS "ageMs"`,
       [this.migration, flow, most],
     );
-    const claimed = new Map<string, { keys: Set<ChangeKey>; whole: boolean }>();
+    const claimed = new Map<string, { keys: Set<ChangeKey>; whole: boolean; ageMs: number }>();
     for (const { input, keys, ageMs } of rows) {
-      const own = claimed.get(input) ?? { keys: new Set(), whole: false };
+      const own = claimed.get(input) ?? { keys: new Set(), whole: false, ageMs };
       claimed.set(input, own);
       if (keys === null) own.whole = true;
       else for (const key of JSON.parse(keys) as ChangeKey[]) own.keys.add(key);
-      this.#ageMs = Math.max(this.#ageMs, ageMs);
+      own.ageMs = Math.max(own.ageMs, ageMs);
     }
     return claimed;
   }
@@ -138,15 +162,21 @@ export class ChangeQueue {
     return rows.map(({ name }) => name);
   }
 
-  async #insert(inputs: readonly QueuedInput[], parts: string, values: readonly unknown[] = []): Promise<void> {
-    if (inputs.length === 0) return;
+  async #insert(
+    inputs: readonly QueuedInput[],
+    parts: string,
+    values: readonly unknown[] = [],
+  ): Promise<readonly QueueRow[]> {
+    if (inputs.length === 0) return [];
     const [migration, readers, age] = [1, 2, 3].map((nth) => `$${values.length + nth}`);
-    const { rowCount } = await this.client.query(
+    const { rows } = await this.client.query<QueueRow>(
       `${INSERT} SELECT ${migration}, flow, input, keys, size, now() - ${age}::float8 * interval '1 ms'
-       FROM (${parts}) AS part (keys, size), json_to_recordset(${readers}) AS reader (flow text, input text)`,
-      [...values, this.migration, JSON.stringify(inputs.map(({ flow, input }) => ({ flow, input }))), this.#ageMs],
+       FROM (${parts}) AS part (keys, size), json_to_recordset(${readers}) AS reader (flow text, input text)
+       RETURNING id, size`,
+      [...values, this.migration, JSON.stringify(inputs.map(({ flow, input }) => ({ flow, input }))), this.ageMs],
     );
-    if (rowCount) for (const { flow } of inputs) this.added.add(flow);
+    if (rows.length > 0) for (const { flow } of inputs) this.added.add(flow);
+    return rows;
   }
 }
 

@@ -67,6 +67,21 @@ describe.skipIf(!logicalPostgresUrl)("following", () => {
     await eventually(NAMES, ["Gannet", "Skua"]);
   });
 
+  test("a joined row that moves to another record makes no dead letter on its way", async (context) => {
+    const { app, warehouse, follow, eventually } = await followedProject(context, {
+      app: `${BOATS} CREATE TABLE oars (id int PRIMARY KEY, boat int); INSERT INTO oars VALUES (7, 1)`,
+      flows: [
+        `{name: oars, sink: warehouse, to: {oars: {unnest: oars, key: [id], columns: {id: id, boat: $record.name}}},
+          from: [{entity: app.boats}, {entity: app.oars, join: {cardinality: many, keys: {boat: boats.id}}}]}`,
+      ],
+    });
+    follow();
+    await eventually("SELECT loaded FROM _ferry_followed", ["t"]);
+    await app.rows("UPDATE oars SET boat = 2; UPDATE boats SET name = 'Auk' WHERE id = 2");
+    await eventually("TABLE oars", ["7|Auk"]);
+    expect(await warehouse.rows("SELECT nextval(pg_get_serial_sequence('_ferry_dlq', 'id'))")).toEqual(["1"]);
+  });
+
   test("joins, lookup tables, clashes and readers each take in a change that names no record of theirs", async (context) => {
     const { app, follow, eventually, ferryc } = await followedProject(context, {
       app: `
