@@ -17,7 +17,8 @@ const LONGEST_CLASH_RETRY_MS = 30_000;
 /** Applies each flow's changes whenever it is woken, a batch at a time and a few flows at once. */
 export class Applier {
   readonly #woken = new Set<string>();
-  readonly #wakes = new EventEmitter();
+  /** Every flow waits on it, so many listeners are no sign of a leak. */
+  readonly #wakes = new EventEmitter().setMaxListeners(0);
   readonly #lanes: LimitFunction;
 
   constructor(
