@@ -96,6 +96,7 @@ describe.skipIf(!postgresUrl)("init from Postgres", () => {
     expect(draft.leftBehind.map(({ kind, name }) => `${kind} ${name}`)).toEqual(
       expect.arrayContaining(["schema public", "table public.owners", "server coop", "user mapping public on coop"]),
     );
+    expect(draft.leftBehind.map(({ kind }) => kind)).not.toContain("trigger");
     expect([...(await init(source.url)).files.values()].join()).not.toContain("cluck");
     await expect(init(source.url, { schemas: ["yrad"] })).rejects.toThrow("no schema `yrad`");
   });

@@ -9,7 +9,7 @@ export const GRANTS_FILE = "owners-and-grants.sql";
 const MOST_PER_FILE = 2 ** 21;
 
 /** The comment that starts each of the dump's entries. */
-const ENTRY = /^-- Name: (?<name>.*); Type: (?<type>[A-Z ]+); Schema: /m;
+const ENTRY = /^-- Name: (?<name>.*); Type: (?<type>[A-Z ]+); Schema: /gm;
 
 /** They would act on rows as they arrive, or hold only for all of them. */
 const AFTER = ["FK CONSTRAINT", "CHECK CONSTRAINT", "TRIGGER", "EVENT TRIGGER", "RULE", "ROW SECURITY", "POLICY"];
@@ -72,7 +72,7 @@ function sortSection(dump: string, stockComments: readonly string[], stageOf: (t
   let [stage, end] = [stageOf(""), 0];
   for (const statement of statements) {
     // Only comments lie between two statements, so a function's body is never taken for one.
-    entry = ENTRY.exec(text.slice(end, statement.start))?.groups ?? entry;
+    entry = [...text.slice(end, statement.start).matchAll(ENTRY)].at(-1)?.groups ?? entry;
     end = statement.start + statement.sql.length;
     const [{ name = "", type }, [verb, setting = ""]] = [entry, statement.words];
     if (verb === "set" && STANDING.includes(setting)) standing.set(setting, statement.sql);

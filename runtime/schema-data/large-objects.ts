@@ -1,13 +1,14 @@
 import type { Client } from "pg";
 import { counted, EXIT, FerryError, grouped } from "../common/index.js";
 import type { PlanSchemaData } from "../plan/index.js";
-import { hasTable, isSampling } from "../postgres/index.js";
+import { errorMessage, hasTable, isSampling, sqlState } from "../postgres/index.js";
 import type { Check } from "../results/index.js";
 import type { Ends, Side } from "./ends.js";
 
 const PAGE_OBJECTS = 500;
 const MESSAGE_BYTES = 4 * 2 ** 20;
 const LAST_ID = 2 ** 32 - 1;
+const INSUFFICIENT_PRIVILEGE = "42501";
 const CHECK = { kind: "schema_data", name: "large objects" } as const;
 
 type Steps = NonNullable<PlanSchemaData["largeObjects"]>;
@@ -96,7 +97,7 @@ async function eachPage(
     for (let after = 0; after < LAST_ID; ) {
       const objects = await onSource(async (client) => {
         const { rows } = await client.query<{ id: number }>(sqlOf(steps.list), [after, PAGE_OBJECTS]);
-        return (await client.query<Digest>(sqlOf(steps.digest), [idsOf(rows)])).rows;
+        return (await client.query<Digest>(sqlOf(steps.digest), [idsOf(rows)]).catch(explainDenial)).rows;
       });
       const last = objects[PAGE_OBJECTS - 1]?.id ?? LAST_ID;
       await visit({ after, last, objects }, onSource);
@@ -147,6 +148,16 @@ function* messagesOf(objects: readonly Digest[]): Generator<readonly Piece[]> {
 
 function idsOf(objects: readonly { readonly id: number }[]): number[] {
   return objects.map(({ id }) => id);
+}
+
+function explainDenial(error: unknown): never {
+  if (sqlState(error) !== INSUFFICIENT_PRIVILEGE) throw error;
+  throw new FerryError({
+    code: "F0408",
+    exit: EXIT.unfinished,
+    message: `schema_data: on the source, ${errorMessage(error)}`,
+    help: "make the source's role a member of the role that owns the large objects, or GRANT SELECT ON LARGE OBJECT for each",
+  });
 }
 
 function numberIsTaken(sink: string, id: number): FerryError {

@@ -168,8 +168,6 @@ export const ALL_ELSE = `WITH object AS (
   SELECT classid, objid, type, identity FROM (
     SELECT classid, objid FROM pg_depend WHERE objid >= 16384 GROUP BY 1, 2 HAVING NOT bool_or(deptype IN ('e', 'i'))
     UNION SELECT tableoid, oid FROM pg_foreign_data_wrapper WHERE ${notOfAnExtension("pg_foreign_data_wrapper", "oid")}
-    UNION SELECT tableoid, oid FROM pg_subscription
-      WHERE subdbid = (SELECT oid FROM pg_database WHERE datname = current_database())
     UNION SELECT tableoid, oid FROM pg_publication
       WHERE pubname NOT IN (SELECT pubname FROM pg_publication_tables WHERE schemaname = $1::text)
   ) AS listed, pg_identify_object(classid, objid, 0)
@@ -188,6 +186,9 @@ SELECT DISTINCT 'comment on', type || ' ' || identity, NULL FROM object JOIN pg_
 WHERE classid = 'pg_constraint'::regclass OR type IN ('index', 'sequence') OR objid IN (TABLE carried_enum)
 UNION ALL
 SELECT DISTINCT 'security label', type || ' ' || identity, NULL FROM object JOIN pg_seclabel ON (classoid, objoid) = (classid, objid)
+UNION ALL
+SELECT 'subscription', subname, NULL FROM pg_subscription
+WHERE subdbid = (SELECT oid FROM pg_database WHERE datname = current_database())
 UNION ALL
 SELECT 'all', 'large objects', NULL WHERE EXISTS (SELECT FROM pg_largeobject_metadata)
 ORDER BY 1, 2`;

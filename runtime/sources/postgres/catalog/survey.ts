@@ -7,6 +7,8 @@ import { type CatalogRelation, entitySchema, readRelation } from "./catalog.js";
 import { parseDefault } from "./parse-default.js";
 import { ALL_ELSE, CONSTRAINTS, DEFAULTS, INDEXES, OTHER_OBJECTS, TABLE_PROPERTIES, TABLES } from "./survey-queries.js";
 
+const IN_NO_SCHEMA = ["schema", "extension", "publication"];
+
 /** Reads only the catalog of a schema, by default the connection's, all of it at one moment. */
 export function surveyPostgres(name: string, options: ConnectionOptions, picked?: string): Promise<Survey> {
   const server = openServer(name, options);
@@ -19,11 +21,10 @@ export function surveyPostgres(name: string, options: ConnectionOptions, picked?
 }
 
 async function survey(client: Client, schema: string, ownSchema: string): Promise<Survey> {
-  const leftBehind = (await client.query<LeftBehind>(OTHER_OBJECTS, [schema])).rows;
-  for (const query of [TABLE_PROPERTIES, ALL_ELSE]) {
-    const { rows } = await client.query<LeftBehind>(query, [schema]);
-    for (const { kind, name, reason } of rows) leftBehind.push({ kind, name, reason: reason ?? undefined });
-  }
+  const listed = async (query: string): Promise<LeftBehind[]> =>
+    (await client.query<LeftBehind>(query, [schema])).rows.map((row) => ({ ...row, reason: row.reason ?? undefined }));
+  const leftBehind = await listed(OTHER_OBJECTS);
+  leftBehind.push(...(await listed(TABLE_PROPERTIES)));
   const relations = new Map<number, CatalogRelation>();
   for (const { name, reason } of (await client.query<{ name: string; reason: string | null }>(TABLES, [schema])).rows) {
     const relation = reason === null ? await readRelation(client, [{ schema, name }]) : undefined;
@@ -43,7 +44,10 @@ async function survey(client: Client, schema: string, ownSchema: string): Promis
       ...(await defaultsOf(client, relation, leave)),
     });
   }
-  return { schema, tables, leftBehind };
+  const named = leftBehind.map((each) =>
+    schema === ownSchema || IN_NO_SCHEMA.includes(each.kind) ? each : { ...each, name: `${schema}.${each.name}` },
+  );
+  return { schema, tables, leftBehind: [...named, ...(await listed(ALL_ELSE))] };
 }
 
 type Leave = (kind: string, name: string, reason?: string) => void;
@@ -67,7 +71,7 @@ async function referencesOf(
     const [column = "", target] = [columns[0], relations.get(parent)];
     const toKey = target?.key.length === 1 && target.key[0]?.field.name === parent_columns[0];
     if (columns.length > 1) leave("foreign key", name, "it has several columns");
-    else if (!target) leave("foreign key", name, "it refers to a table that is not copied");
+    else if (!target) leave("foreign key", name, "it refers to a table that is not copied, or is in another schema");
     else if (!toKey || target.children.length > 0) leave("foreign key", name, "it does not refer to a key");
     else if (!validated || relation.children.length > 0)
       leave("foreign key", name, "not every row is known to obey it");

@@ -90,7 +90,7 @@ WHERE schema <> ALL ($1::text[]) AND schema !~ '^pg_' AND extension IS NULL AND 
 UNION ALL
 SELECT type, identity, 'it is in no schema' FROM object
 WHERE schema IS NULL AND extension IS NULL AND classid NOT IN ('pg_extension'::regclass, 'pg_amop'::regclass, 'pg_amproc'::regclass)
-  AND (classid, objid) NOT IN (SELECT classid, objid FROM needed)
+  AND (classid, objid) NOT IN (SELECT classid, objid FROM needed UNION SELECT classid, objid FROM pg_depend WHERE deptype = 'i')
 UNION ALL
 SELECT 'extension', extname, 'the schemas declare no need of it' FROM pg_extension
 WHERE extname <> ALL ($2::text[]) AND extname <> 'plpgsql'
