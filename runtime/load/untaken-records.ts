@@ -1,5 +1,6 @@
 // The records of a `many` join that no written record took. They are in no table and no dead letter, so they are counted.
 import type { Client } from "pg";
+import { untakenTallies } from "../apply/index.js";
 import type { PlanFlow } from "../plan/index.js";
 import type { Tally } from "../results/index.js";
 import { storedResult, type WorkResult } from "../store/index.js";
@@ -26,14 +27,7 @@ export async function countUntaken(
   task: FlowTask,
   flow: PlanFlow,
 ): Promise<Tally[]> {
-  const tallies: Tally[] = [];
-  for (const { alias, taken } of flow.joins) {
-    if (!taken) continue;
-    const [row] = (await client.query<{ taken: string; total?: string }>(loaded.sqlOf(taken))).rows;
-    const total = row?.total ?? (await storedResult(client, task.run.id, flow.name, "start"))?.joined?.[alias];
-    // Records that share a key each take the same rows.
-    const count = Math.max(0, Number(total) - Number(row?.taken));
-    if (total !== undefined) tallies.push({ kind: "untaken", target: null, subject: alias, count });
-  }
-  return tallies;
+  const totalOf = async (alias: string): Promise<number | undefined> =>
+    (await storedResult(client, task.run.id, flow.name, "start"))?.joined?.[alias];
+  return untakenTallies(client, flow, loaded.sqlOf, totalOf);
 }

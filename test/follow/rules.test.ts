@@ -78,7 +78,7 @@ describe.skipIf(!logicalPostgresUrl)("following", () => {
     follow();
     await eventually("SELECT loaded FROM _ferry_followed", ["t"]);
     await app.rows("UPDATE oars SET boat = 2; UPDATE boats SET name = 'Auk' WHERE id = 2");
-    await eventually("TABLE oars", ["7|Auk"]);
+    await eventually("SELECT id, boat FROM oars", ["7|Auk"]);
     expect(await warehouse.rows("SELECT nextval(pg_get_serial_sequence('_ferry_dlq', 'id'))")).toEqual(["1"]);
   });
 
