@@ -30,13 +30,14 @@ export async function surveySink(
 }
 
 /** Only data can be left behind, since the sink's tables have their own indexes, checks and triggers. */
+const RULES_OF_DOCUMENTS = ["index", "reference", "rule", "validator"];
 const HOLDS_ROWS = ["table", "foreign table", "view", "materialized view", "schema", "large objects"];
 
 /** Replaces a draft's targets with tables that exist. Its `leftBehind` includes the draft's. */
 export function mapOntoSink(draft: Draft, tables: readonly ExistingTable[]): Mapping {
   const mapping = draftInto(draft.flows, tables, draft.profile);
   const unread = draft.leftBehind.filter(({ kind }) =>
-    draft.profile ? !/index|validator/.test(kind) : HOLDS_ROWS.includes(kind),
+    draft.profile ? !RULES_OF_DOCUMENTS.includes(kind) : HOLDS_ROWS.includes(kind),
   );
   if (mapping.flows.length > 0) return { ...mapping, leftBehind: [...mapping.leftBehind, ...unread] };
   const lines = [...mapping.leftBehind, ...mapping.unusedTables.map((table) => ({ kind: "table", ...table }))];
