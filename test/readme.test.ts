@@ -1,6 +1,8 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
+import { planAsMermaid } from "../runtime/pages/plan-mermaid.js";
+import { readPlan } from "../runtime/plan/index.js";
 import { codeBlocks } from "./support/code-blocks.js";
 import { createProject, repository } from "./support/project.js";
 
@@ -9,7 +11,7 @@ const readme = read("README.md");
 const pages = readdirSync(join(repository, "docs")).map((name) => `docs/${name}`);
 const block = (wanted) => codeBlocks("README.md").find(({ language }) => language === wanted).text;
 
-test("the README's flow compiles to the README's SQL", async () => {
+test("the README's flow compiles to the README's SQL and diagram", async () => {
   const project = createProject({
     "exports/orders.json": '{"_id": "a", "status": "New", "items": [{"price": {"$numberDecimal": "1.50"}}]}',
     "ferry/connections.yaml":
@@ -18,6 +20,7 @@ test("the README's flow compiles to the README's SQL", async () => {
   });
   expect((await project.ferryc("compile")).exit).toBe(0);
   expect(project.read("compiled/flows/orders/load.sql")).toContain(block("sql"));
+  expect(`${planAsMermaid(readPlan(project.path("compiled")))}\n`).toBe(block("mermaid"));
 });
 
 test("the README lists every page, and no link between pages is broken", () => {
