@@ -68,7 +68,7 @@ export function schemaOf(loaded: LoadedPlan): PlanSchema {
         flow,
         from: idOf(driver),
         to: tableId(table),
-        label: unnest === undefined ? flow : `each of ${unnest}`,
+        label: unnest === undefined || unnest.includes("(") ? flow : `each of ${unnest}`,
       })),
       ...joins.map(({ alias, input, target = targets[0]!.table }) => ({
         kind: "join" as const,
