@@ -50,8 +50,8 @@ describe.skipIf(!postgresUrl)("what init writes runs unedited", () => {
       '"2024"',
     ];
     expect(await warehouse.rows(tables.map((table) => `SELECT * FROM ${table} AS t ORDER BY t;`).join(""))).toEqual([
-      '1|8|7|3|{}|own|5|1|∅|{"${x}": 1}|1|2|6|4',
-      'two|∅|∅|∅|∅|∅|∅|"x"|∅|∅|∅|∅|∅|∅',
+      '1|8|7|3|{}|own|5|1|∅|{"${x}": 1}|1|2|6|f|4',
+      'two|∅|∅|∅|∅|∅|∅|"x"|∅|∅|∅|∅|∅|t|∅',
       "1|0|0|1",
       "1|1|0|2",
       "1|1|1|3",

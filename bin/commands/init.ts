@@ -85,7 +85,7 @@ export const command: Command<{
     ];
     const scripts = [...files.keys()].filter(isScriptPath).length;
     const lines = [
-      `wrote ${shownPath(configDir)}: ${count(draft.flows.length, "flow")} into ${count(tables.length, "table")}${scripts > 0 ? `, and the schema in ${count(scripts, "script")}` : ""}`,
+      `wrote ${shownPath(configDir)}: ${count(draft.flows.length, "flow")} into ${count(tables.length, "table")}${scripts > 0 ? `, and ${plain.whole ? "the schema in " : ""}${count(scripts, "script")}` : ""}`,
       ...(files.has(GRANTS_FILE)
         ? [
             `owners and grants are in ${shownPath(join(configDir, GRANTS_FILE))}, which is not run: the sink may lack their roles`,

@@ -1,43 +1,24 @@
-import type { DataType, Field } from "../../runtime/plan/index.js";
+import type { DataType, Field, FieldProfile, MapKeys } from "../../runtime/plan/index.js";
 import { writePath } from "../syntax/grammar/index.js";
-import { type ColumnDraft, isWritable } from "./draft.js";
+import { countOf, isAlwaysSet } from "./document-facts.js";
+import type { Layout, Leaf } from "./document-leaves.js";
+import type { ColumnDraft } from "./draft.js";
+import { describeKinds, settlingExpression } from "./mixed-kinds.js";
 import { type Names, snakeCase } from "./names.js";
 
-/** A value that becomes a column or a child table, by its path from a record or an element. */
-export interface Leaf {
-  readonly path: readonly string[];
-  readonly type: DataType;
-  readonly kinds?: readonly string[];
-  /** Why it is not taken apart further. */
-  readonly note?: string;
-}
-
-/** Postgres allows 1,600, but a row must also fit a page. */
-const MAX_COLUMNS = 1000;
 export const SYSTEM_COLUMNS = ["tableoid", "xmin", "cmin", "xmax", "cmax", "ctid"];
 
-/** The leaves of a record or an element, with embedded objects flattened as far as one table has room. */
-export function leavesOf(type: DataType): readonly Leaf[] {
-  const flat = flatten({ path: [], type });
-  if (type.kind !== "struct" || flat.length <= MAX_COLUMNS) return flat;
-  const note = "Kept as JSON: its fields would make too many columns.";
-  if (type.fields.length > MAX_COLUMNS) return [{ path: [], type, note }];
-  return type.fields.map((field) => ({ ...leafOf([], field), ...(field.type.kind === "struct" && { note }) }));
+/** A column, which references and rules may yet add to. */
+export interface DocumentColumn extends Mutable<ColumnDraft> {
+  /** The field whose values it holds, if the profile has it. */
+  readonly field?: FieldProfile;
+  /** What `expr` gives, where it holds a field. */
+  type?: DataType;
+  /** No row would have a null in it. */
+  readonly isNeverNull?: boolean;
 }
 
-function leafOf(path: readonly string[], { name, type, kinds }: Field): Leaf {
-  return { path: [...path, name], type, kinds };
-}
-
-function flatten(leaf: Leaf): Leaf[] {
-  const { path, type } = leaf;
-  if (type.kind !== "struct") return [leaf];
-  if (type.fields.length === 0) return [{ ...leaf, note: "Only empty objects were seen, so it is JSON." }];
-  if (!type.fields.every(({ name }) => isWritable(name))) {
-    return [{ ...leaf, note: "Kept as JSON: a flow cannot name one of its fields." }];
-  }
-  return type.fields.flatMap((field) => flatten(leafOf(path, field)));
-}
+export type Mutable<T> = { -readonly [Key in keyof T]: T[Key] };
 
 export function leafName({ path }: Leaf, fallback: string): string {
   return snakeCase(path.join(" ")) || fallback;
@@ -48,39 +29,103 @@ export function leafExpression({ path }: Leaf, whole: string): string {
   return path.length > 0 ? writePath(path) : whole;
 }
 
-export function columnsOf(leaves: readonly Leaf[], names: Names, whole: "$record" | "$item"): ColumnDraft[] {
-  const fallback = whole === "$item" ? "value" : "document";
-  const wanted = leaves.map((leaf) => ({
-    leaf,
-    wanted: leafName(leaf, leaf.path.length > 0 ? "field" : fallback),
-    spelled: leaf.path.join("."),
-  }));
-  return names.takeAll(wanted).map(({ leaf, name, notes }) => ({
-    name,
-    expr: leafExpression(leaf, whole),
-    more: leaf.kinds && { type: "json" },
-    notes: [...choiceOfType(leaf), ...notes],
-  }));
+export function columnsOf(entity: string, leaves: readonly Leaf[], names: Names, layout: Layout): DocumentColumn[] {
+  const fallback = layout.whole === "$item" ? "value" : "document";
+  const wantedBy = (leaf: Leaf): string => leafName(leaf, leaf.path.length > 0 ? "field" : fallback);
+  // The source's own fields choose first.
+  const own = leaves.flatMap((leaf) =>
+    leaf.isPresence ? [] : { leaf, wanted: wantedBy(leaf), spelled: leaf.path.join(".") },
+  );
+  const named = new Map(names.takeAll(own).map((each) => [each.leaf, each]));
+  return leaves.map((leaf) => {
+    const { name, notes } = named.get(leaf) ?? names.take(`has_${wantedBy(leaf)}`);
+    const column = leaf.isPresence ? presenceColumn(leaf, layout) : valueColumn(entity, leaf, layout);
+    return { ...column, name, notes: [...(column.notes ?? []), ...notes] };
+  });
 }
 
-function choiceOfType({ type, kinds, note }: Leaf): string[] {
-  if (note) return [note];
-  if (kinds) return [`${mixOf(kinds)}, so it is JSON.`];
-  if (type.kind === "json") return ["Kept as JSON: it is a map, or its values differ in shape or type."];
-  return type.kind === "null" ? ["No value was seen, so it is JSON."] : [];
+function presenceColumn(leaf: Leaf, { whole, facts }: Layout): Omit<DocumentColumn, "name"> {
+  const [value, kind] = [leafExpression(leaf, whole), leaf.type.kind === "list" ? "array" : "object"];
+  // `type_of` costs less than reading the object, but takes BSON's `undefined` for one.
+  const expr =
+    kind === "object" && facts(leaf.path)?.undefineds !== 0 ? `${value} != null` : `type_of(${value}) == '${kind}'`;
+  return { expr, notes: [`Tells an empty ${kind} from none.`] };
 }
 
-function mixOf(kinds: readonly string[]): string {
-  return kinds.length > 1 ? `It mixes ${kinds.join(", ")}` : `No one type holds every ${kinds.join()} in it exactly`;
+function valueColumn(entity: string, leaf: Leaf, { whole, facts }: Layout): Omit<DocumentColumn, "name"> {
+  const { path, type, kinds } = leaf;
+  const [expr, field] = [leafExpression(leaf, whole), facts(path)];
+  const onTheWay = Array.from({ length: path.length + 1 }, (_, length) => facts(path.slice(0, length)));
+  const isNeverNull = onTheWay.slice(whole === "$record" ? 1 : 0).every(isAlwaysSet);
+  return {
+    expr,
+    more: kinds && { type: "json" },
+    field,
+    type,
+    isNeverNull,
+    ...choiceOfType(entity, leaf, expr, field),
+  };
+}
+
+const MAP_KEYS: Readonly<Record<MapKeys, string>> = {
+  ids: "ids",
+  hashes: "hashes",
+  dates: "dates",
+  numbers: "numbers",
+  emoji: "emoji",
+  addresses: "addresses",
+  many: "too many for columns",
+};
+
+function choiceOfType(
+  entity: string,
+  { type, note }: Leaf,
+  expr: string,
+  field: FieldProfile | undefined,
+): Pick<ColumnDraft, "notes" | "instead"> {
+  if (note) return { notes: [note] };
+  if (type.kind === "null") return { notes: ["No value was seen, so it is JSON."] };
+  const [first, second] = field?.kinds ?? [];
+  if (field && second && type.kind === "utf8")
+    return { notes: [`It mixes ${describeKinds(entity, field)}, so it is text.`] };
+  if (type.kind !== "json") return { notes: [] };
+  if (field && (second || first?.kind === "number")) {
+    const mix = second ? `It mixes ${describeKinds(entity, field)}` : "No one type holds every number in it exactly";
+    const settled = settlingExpression(expr, field);
+    const nulls = /^(try|case when type_of\(.*'object')/.test(settled) ? ", with null for what does not fit" : "";
+    return { notes: [`${mix}, so it is JSON.`], instead: { gives: `one type${nulls}`, expr: settled } };
+  }
+  if (field?.map) return { notes: [`Kept as JSON: it is a map, whose keys are ${MAP_KEYS[field.map.keys]}.`] };
+  return {
+    notes: [
+      first?.kind === "binary"
+        ? "Kept as JSON: its subtypes differ."
+        : "Kept as JSON: no other type holds all its values.",
+    ],
+  };
 }
 
 const KINDS_WITH_PLAIN_TEXT = ["number", "string", "objectid"];
 
 /** The column for `_id`, which is one value even where it is an object. */
-export function keyColumn(name: string, { name: field, type, kinds }: Field): ColumnDraft {
-  const expr = writePath([field]);
-  if (kinds?.every((kind) => KINDS_WITH_PLAIN_TEXT.includes(kind))) {
-    return { name, expr: `string(${expr})`, notes: [`${mixOf(kinds)}, so it is made text.`] };
+export function keyColumn(entity: string, name: string, id: Field, field: FieldProfile | undefined): DocumentColumn {
+  const { type, kinds } = id;
+  const expr = writePath([id.name]);
+  const column = { name, expr, field, type, isNeverNull: true };
+  if (!kinds) return { ...column, notes: choiceOfType(entity, { path: [id.name], type }, expr, field).notes };
+  const mix =
+    field && field.kinds.length > 1 ? `It mixes ${describeKinds(entity, field)}` : "No one type holds it exactly";
+  if (!kinds.every((kind) => KINDS_WITH_PLAIN_TEXT.includes(kind))) {
+    return { ...column, more: { type: "json" }, notes: [`${mix}, so it is JSON.`] };
   }
-  return { name, expr, more: kinds && { type: "json" }, notes: choiceOfType({ path: [field], type, kinds }) };
+  if (field && mayRepeatAsText(field)) {
+    return { ...column, more: { type: "json" }, notes: [`${mix}. As text two might be equal, so it is JSON.`] };
+  }
+  return { ...column, expr: `string(${expr})`, type: { kind: "utf8" }, notes: [`${mix}, so it is made text.`] };
+}
+
+/** `7` and `"7"` are two keys in the source, as are an ObjectId and its hex. */
+function mayRepeatAsText(field: FieldProfile): boolean {
+  if (countOf(field, "number") > 0 && field.numerals) return true;
+  return countOf(field, "objectid") > 0 && field.hexIds > 0 && field.distinct !== field.total;
 }

@@ -1,22 +1,18 @@
-import type { DataType, EntitySchema } from "../../runtime/plan/index.js";
-import { writePath } from "../syntax/grammar/index.js";
-import {
-  type Leaf,
-  SYSTEM_COLUMNS,
-  columnsOf,
-  keyColumn,
-  leafExpression,
-  leafName,
-  leavesOf,
-} from "./document-columns.js";
-import { type ColumnDraft, type Draft, type TargetDraft, UNWRITABLE, isWritable } from "./draft.js";
-import { type Named, Names, snakeCase } from "./names.js";
+import type { EntitySchema, Profile } from "../../runtime/plan/index.js";
+import { factsOf } from "./document-facts.js";
+import { addIndexes, type Remainder } from "./document-indexes.js";
+import { addReferences } from "./document-references.js";
+import { addRules } from "./document-rules.js";
+import { placesIn, tablesOf } from "./document-tables.js";
+import { type Draft, UNWRITABLE, isWritable } from "./draft.js";
+import { Names, snakeCase } from "./names.js";
 
-/** Each level adds a column to the key, and Postgres allows 32. Deeper arrays stay in their parent's row. */
-const MAX_TABLE_DEPTH = 8;
-
-/** A flow for each entity: a table with its embedded objects flattened, and a child table for each array. */
-export function draftDocuments(schemas: ReadonlyMap<string, EntitySchema>): Draft {
+/**
+ * A flow for each entity: a table with its embedded objects flattened, and a child table for each array. It has the
+ * source's indexes, rules and references where the profile shows that they will hold.
+ */
+export function draftDocuments(schemas: ReadonlyMap<string, EntitySchema>, profile: Profile): Draft {
+  const profiles = new Map(profile.entities.map((entity) => [entity.name, entity]));
   const entities = [...schemas].map(([entity, schema]) => ({
     schema,
     spelled: entity,
@@ -24,82 +20,45 @@ export function draftDocuments(schemas: ReadonlyMap<string, EntitySchema>): Draf
   }));
   // Entities choose their names before any array does.
   const tables = new Names();
+  const flows = tables
+    .takeAll(entities.filter(({ spelled }) => isWritable(spelled)))
+    .map(({ spelled, schema, ...table }) => {
+      const targets = tablesOf(spelled, schema, factsOf(profiles.get(spelled)), table, tables);
+      const keepsWholeRecord = targets[0]?.columns.some(({ expr }) => expr === "$record");
+      return { entity: spelled, schema, rejectsNewFields: !keepsWholeRecord, targets };
+    });
+
+  const mainTables = new Map(flows.map(({ entity, targets }) => [entity, targets[0]]));
+  const added = flows.flatMap(({ entity: name, targets }) => {
+    const [entity, places] = [profiles.get(name), placesIn(targets)];
+    if (!entity) return [];
+    // In this order, since a reference needs no index of its own where the source had one.
+    const [indexes, rules] = [addIndexes(entity, places), addRules(entity, places)];
+    return { indexes, rules, references: addReferences(entity, places, (target) => mainTables.get(target)) };
+  });
   return {
-    flows: tables
-      .takeAll(entities.filter(({ spelled }) => isWritable(spelled)))
-      .map(({ spelled, schema, ...table }) => {
-        const targets = recordTargets(table, schema, tables);
-        const keepsWholeRecord = targets[0]?.columns.some(({ expr }) => expr === "$record");
-        return { entity: spelled, schema, rejectsNewFields: !keepsWholeRecord, targets };
-      }),
-    leftBehind: [...schemas.keys()].flatMap((name) =>
-      isWritable(name) ? [] : { kind: "entity", name, reason: UNWRITABLE },
-    ),
+    flows,
+    scripts: new Map([
+      ...script(
+        "01-indexes",
+        "The source's indexes that a flow cannot describe.",
+        added.map(({ indexes }) => indexes),
+      ),
+      ...script(
+        "02-checks",
+        "The values that the source's validators allow.",
+        added.map(({ rules }) => rules),
+      ),
+    ]),
+    leftBehind: [
+      ...[...schemas.keys()].flatMap((name) => (isWritable(name) ? [] : { kind: "entity", name, reason: UNWRITABLE })),
+      ...added.flatMap(({ indexes, rules, references }) => [...indexes.leftBehind, ...rules.leftBehind, ...references]),
+    ],
   };
 }
 
-function recordTargets({ name: table, notes }: Named, schema: EntitySchema, tables: Names): TargetDraft[] {
-  if (schema.empty) {
-    const note = "It had no documents. Once it has, run `ferryc discover`, and every field becomes a column.";
-    return [{ table, notes: [...notes, note], key: schema.key, star: true, columns: [] }];
-  }
-  const id = schema.fields.find(({ name }) => schema.key.includes(name));
-  const fields = schema.fields.filter((field) => field !== id);
-  const leaves = id && fields.length === 0 ? [] : leavesOf({ kind: "struct", fields });
-  if (!id) {
-    const note = "Not every document has an `_id`, so this table has no key, and arrays stay in it.";
-    return [
-      { table, notes: [...notes, note], key: [], columns: columnsOf(leaves, new Names(SYSTEM_COLUMNS), "$record") },
-    ];
-  }
-  const hasOwnId = leaves.some((leaf) => !isArray(leaf) && leafName(leaf, "") === "id");
-  const key = keyColumn(hasOwnId ? id.name : "id", id);
-  const columns = columnsOf(
-    leaves.filter((leaf) => !isArray(leaf)),
-    new Names([...SYSTEM_COLUMNS, key.name]),
-    "$record",
-  );
-  const parent = { table, key: [{ name: key.name, inChild: `${table}_id` }] };
-  return [
-    { table, notes, key: [key.name], columns: [key, ...columns] },
-    ...leaves.filter(isArray).flatMap((leaf) => childTargets(leaf, parent, tables)),
-  ];
-}
-
-interface Parent {
-  readonly table: string;
-  /** Its key's columns, each with the name that it should have in a child. */
-  readonly key: readonly { readonly name: string; readonly inChild: string }[];
-}
-
-type ArrayLeaf = Leaf & { readonly type: Extract<DataType, { kind: "list" }> };
-
-function isArray(leaf: Leaf): leaf is ArrayLeaf {
-  return leaf.type.kind === "list";
-}
-
-function childTargets(array: ArrayLeaf, parent: Parent, tables: Names): TargetDraft[] {
-  const field = leafName(array, "items");
-  const { name: table, notes } = tables.take(`${parent.table}_${field}`);
-  const leaves = leavesOf(array.type.element);
-  const arrays = parent.key.length < MAX_TABLE_DEPTH ? leaves.filter(isArray) : [];
-  const names = new Names(SYSTEM_COLUMNS);
-  // The element's own fields keep their names; the columns that are added give way.
-  const own = columnsOf(arrays.length > 0 ? leaves.filter((leaf) => !isArray(leaf)) : leaves, names, "$item");
-  const key: ColumnDraft[] = [
-    ...parent.key.map(({ name, inChild }) => ({ ...names.take(inChild), expr: `$parent.${writePath([name])}` })),
-    { ...names.take("position"), expr: "$index" },
-  ];
-  const inChildren = key.map(({ name, expr }) => ({ name, inChild: expr === "$index" ? `${field}_position` : name }));
-  return [
-    {
-      table,
-      notes,
-      parent: parent.table,
-      unnest: leafExpression(array, "$item"),
-      key: key.map(({ name }) => name),
-      columns: [...key, ...own],
-    },
-    ...arrays.flatMap((leaf) => childTargets(leaf, { table, key: inChildren }, tables)),
-  ];
+function script(name: string, about: string, remainders: readonly Remainder[]): [string, string][] {
+  const statements = remainders.flatMap((each) => each.statements);
+  const heading = `-- ${about} It runs once the checks have passed.\n-- \`ferryc init\` wrote it. If you rename a table or a column in a flow, do so here too.`;
+  return statements.length > 0 ? [[`sql/after/${name}.sql`, `${[heading, ...statements].join("\n\n")}\n`]] : [];
 }

@@ -7,6 +7,8 @@ export interface Draft {
   readonly profile?: Profile;
   readonly flows: readonly FlowDraft[];
   readonly leftBehind: readonly LeftBehind[];
+  /** What flows from documents cannot say, by path. */
+  readonly scripts?: ReadonlyMap<string, string>;
   readonly whole?: WholeSchema;
 }
 
@@ -55,6 +57,8 @@ export interface ColumnDraft {
   /** The column's other keys, such as `references`. */
   readonly more?: Readonly<Record<string, string | boolean>>;
   readonly notes?: readonly string[];
+  /** What the user may prefer, as a line that is commented out. `gives` follows "For". */
+  readonly instead?: Pick<ColumnDraft, "expr" | "more"> & { readonly gives: string };
 }
 
 /** That of the connection `warehouse`. */

@@ -22,7 +22,7 @@ export interface ScaffoldOptions {
 
 /** The files of a new config directory, by path. */
 export function scaffold(
-  { flows, leftBehind, whole }: Draft,
+  { flows, leftBehind, whole, scripts }: Draft,
   { name, source, listed, connectors }: ScaffoldOptions,
 ): Map<string, string> {
   const files = new Map([
@@ -50,6 +50,7 @@ export function scaffold(
         new Map([["source", listed]]),
       ),
     ],
+    ...(scripts ?? []),
   ]);
   const named = flows.map((flow) => {
     const [first] = flow.targets;

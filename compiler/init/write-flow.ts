@@ -22,7 +22,11 @@ export function writeFlow(name: string, { entity, only, rejectsNewFields, target
     ...(rejectsNewFields ? [entry("new_fields", "reject", [NEW_FIELDS])] : []),
     entry("to", to),
   ]);
-  const document = new Document({ flows: [flow] }, { aliasDuplicateObjects: false });
+  return HINT + textOf({ flows: [flow] });
+}
+
+function textOf(content: object): string {
+  const document = new Document(content, { aliasDuplicateObjects: false });
   visit(document, {
     Scalar(_, node) {
       if (typeof node.value === "string" && escapeControls(node.value) !== node.value) node.type = Scalar.QUOTE_DOUBLE;
@@ -31,7 +35,7 @@ export function writeFlow(name: string, { entity, only, rejectsNewFields, target
       node.flow = above.length > 3; // all but the list of flows
     },
   });
-  return HINT + document.toString({ lineWidth: 0, flowCollectionPadding: false, doubleQuotedAsJSON: true });
+  return document.toString({ lineWidth: 0, flowCollectionPadding: false, doubleQuotedAsJSON: true });
 }
 
 function targetNode({
@@ -47,7 +51,7 @@ function targetNode({
   columns,
 }: TargetDraft): object {
   const listed = <T>(list: readonly T[] | undefined): readonly T[] | undefined => (list?.length ? list : undefined);
-  const entries = columns.map((column) => entry(column.name, columnNode(column), column.notes));
+  const entries = columns.map((column) => columnEntry(column));
   return {
     schema,
     parent,
@@ -61,11 +65,20 @@ function targetNode({
   };
 }
 
-function columnNode({ expr, more }: ColumnDraft): unknown {
+function columnEntry(column: ColumnDraft): Pair {
+  const { name, notes = [], instead } = column;
+  if (!instead) return entry(name, columnNode(column), notes);
+  const line = textOf(mapOf([entry(name, columnNode(instead))])).trimEnd();
+  const pair = entry(name, columnNode(column), notes);
+  pair.key.commentBefore = `${pair.key.commentBefore ?? ""}\n For ${instead.gives}, write:\n ${escapeControls(line)}`;
+  return pair;
+}
+
+function columnNode({ expr, more }: Pick<ColumnDraft, "expr" | "more">): unknown {
   return more ? nodes.createNode({ expr, ...more }, { flow: true }) : expr;
 }
 
-function entry(name: string, value: unknown, notes: readonly string[] = [], spaced = false): Pair {
+function entry(name: string, value: unknown, notes: readonly string[] = [], spaced = false): Pair<Scalar> {
   const key = new Scalar(name);
   key.commentBefore = notes.length > 0 ? ` ${escapeControls(notes.join(" "))}` : undefined;
   key.spaceBefore = spaced;

@@ -1,5 +1,5 @@
-import type { EntityConfig, SourceLock } from "../../compiler/config/index.js";
-import { fitLock } from "../../compiler/lock/index.js";
+import { type EntityConfig, LOCK_FILE, type SourceLock } from "../../compiler/config/index.js";
+import { fitLock, readLock, schemaAsLocked } from "../../compiler/lock/index.js";
 import { type Diagnostic, error, suggest } from "../../compiler/syntax/diagnostics/index.js";
 import { EXIT, type ExitCode, FerryError } from "../../runtime/common/index.js";
 import type { EntitySchema } from "../../runtime/plan/index.js";
@@ -20,6 +20,7 @@ export async function discoverEntities(
   { sample, onEntity }: DiscoverOptions = {},
 ): Promise<SourceLock> {
   const connections = new Connections(project.config.connections, { directory: project.dir, env: project.env });
+  const { lock } = readLock(project.sources.get(LOCK_FILE));
   const found = new Map<string, EntitySchema>();
   const failures: { readonly diagnostic: Diagnostic; readonly exit: ExitCode }[] = [];
   const unreachable = new Set<string>();
@@ -35,7 +36,7 @@ export async function discoverEntities(
         const source = await connections.source(entity.connection);
         isOpen = true;
         onEntity?.(name);
-        found.set(name, await source.discover(entity.entity, { sample }));
+        found.set(name, schemaAsLocked(await source.discover(entity.entity, { sample }), lock.get(name)));
       } catch (cause) {
         if (!(cause instanceof FerryError)) throw cause;
         const { code, exit, message, unknown } = cause;

@@ -1,7 +1,7 @@
 import { statSync } from "node:fs";
 import { basename, relative, resolve, sep } from "node:path";
 import { type Draft, draftDocuments } from "../../compiler/init/index.js";
-import { fitLock } from "../../compiler/lock/index.js";
+import { fitLock, plainSchema } from "../../compiler/lock/index.js";
 import { EXIT, FerryError } from "../../runtime/common/index.js";
 import { listFolder } from "../../runtime/sources/file/export-folder.js";
 import { Connections } from "../../runtime/sources/index.js";
@@ -56,9 +56,9 @@ export async function surveySource(
     const listed = (await listEntities(connections, "source")) ?? [];
     if (type === "postgres")
       return { name, listed, draft: await draftPostgres(connections.options("source"), choices) };
-    const { flows, leftBehind, profile } = await surveyDocuments(connections, onEntity);
+    const draft = await surveyDocuments(connections, onEntity);
     const others = type === "file" ? (await listFolder(from)).leftBehind : [];
-    return { name, listed, draft: { flows, profile, leftBehind: [...leftBehind, ...others] } };
+    return { name, listed, draft: { ...draft, leftBehind: [...draft.leftBehind, ...others] } };
   } finally {
     await connections.close();
   }
@@ -67,6 +67,7 @@ export async function surveySource(
 async function surveyDocuments(connections: Connections, onEntity: (name: string) => void): Promise<Draft> {
   const { profileSources } = await import("../../runtime/profile/index.js");
   const profile = await profileSources(connections, [{ connection: "source" }], { onEntity });
-  const draft = draftDocuments(fitLock(new Map(profile.entities.map(({ name, schema }) => [name, schema]))));
-  return { flows: draft.flows, profile, leftBehind: [...profile.skipped, ...draft.leftBehind] };
+  const schemas = fitLock(new Map(profile.entities.map(({ name, schema }) => [name, plainSchema(schema)])));
+  const draft = draftDocuments(schemas, profile);
+  return { ...draft, profile, leftBehind: [...profile.skipped, ...draft.leftBehind] };
 }

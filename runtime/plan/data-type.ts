@@ -35,6 +35,11 @@ export interface Field {
 export interface EntitySchema {
   /** A table's columns in its own order; a document's fields with `_id` first and the rest by code point. */
   readonly fields: readonly Field[];
+  /**
+   * The same fields as `init` locks them, if that differs: `undefined` counts as null, ObjectIds mixed with strings are
+   * text, and an object with data for keys, like binary of several subtypes, is `json`. A lock holds only one of the two.
+   */
+  readonly plainFields?: readonly Field[];
   /** The fields that identify a record; none if it has no key. */
   readonly key: readonly string[];
   /** No document was seen, so any path is only-null. */

@@ -57,6 +57,12 @@ export interface FieldProfile {
   readonly undefineds: number;
   /** `""`, `[]` and `{}`. They are counted under their kinds too. */
   readonly empty: number;
+  /** Its objects that hold nothing but nulls, `{}` among them. Absent if there is none, like the next two. */
+  readonly blankObjects?: number;
+  /** The bytes of its longest string. */
+  readonly longestText?: number;
+  /** How many of its strings are the text of a number. */
+  readonly numerals?: number;
   /** The commonest first. */
   readonly kinds: readonly KindProfile[];
   /** How many of its strings are the hex of an ObjectId, in lower case, as an ObjectId is loaded. */

@@ -2,9 +2,9 @@ import { isAscii } from "node:buffer";
 import type { FieldPath, FieldProfile, ValueKind } from "../plan/index.js";
 import * as bson from "../records/bson/index.js";
 import { NameTable } from "../records/bson/index.js";
+import { dataKeyKind } from "../records/documents/index.js";
 import { ByteWriter, type Decimal, textFault } from "../records/index.js";
 import { writeExtendedJson } from "../records/json/index.js";
-import { dataKeyKind } from "./data-keys.js";
 import { fitsDouble, FORM, KEPT_BYTES, nearestNumber, Scalar, shortened, textOf } from "./scalar.js";
 import type { ValueLog } from "./value-log.js";
 
@@ -83,6 +83,9 @@ export class Tally {
   undefineds = 0;
   empty = 0;
   objects = 0;
+  blankObjects = 0;
+  longestText = 0;
+  numerals = 0;
   hexIds = 0;
   uuidStrings = 0;
   digitStrings = 0;
@@ -207,6 +210,8 @@ export class Tally {
   addText(bytes: Buffer, start: number, end: number): void {
     scalar.setText(bytes, start, end);
     let characters = end - start;
+    if (characters > this.longestText) this.longestText = characters;
+    if (isNumeral(bytes, start, end)) this.numerals += 1;
     if (!scalar.isPlain) {
       const text = bytes.subarray(start, end);
       this.#addFault(textFault(text));
@@ -301,8 +306,10 @@ export class Tally {
     if (close === document + 4) this.empty += 1;
     if (this.map) return this.#checkWhole(bytes, bson.DOCUMENT, document);
     const fields = (this.fields ??= new NameTable());
+    let isBlank = true;
     for (let next = document + 4; next < close; ) {
       const [type, name] = [bytes[next]!, next + 1];
+      isBlank &&= type === bson.NULL || type === bson.UNDEFINED;
       let field = fields.find(bytes, name);
       const at = fields.end;
       next = bson.afterValue(bytes, type, at, close);
@@ -314,6 +321,7 @@ export class Tally {
         field.add(bytes, type, at);
       }
     }
+    if (isBlank) this.blankObjects += 1;
     if (this.map) this.#forgetFields();
   }
 
@@ -350,6 +358,21 @@ export class Tally {
   #addFault(reason: string | undefined, count = 1): void {
     if (reason) this.faults.set(reason, (this.faults.get(reason) ?? 0) + count);
   }
+}
+
+const NUMERAL = /^-?\d+(\.\d+)?(e[-+]?\d+)?$/i;
+const MINUS = 0x2d;
+
+function isNumeral(bytes: Buffer, start: number, end: number): boolean {
+  if (start === end || !isDigit(bytes[end - 1]!)) return false;
+  // Most text is ruled out by its first few bytes, before a string is made of it.
+  let at = bytes[start] === MINUS ? start + 1 : start;
+  if (!isDigit(bytes[at]!)) return false;
+  while (at < end && isDigit(bytes[at]!)) at += 1;
+  return (
+    at === end ||
+    (".eE".includes(String.fromCharCode(bytes[at]!)) && NUMERAL.test(bytes.toString("latin1", start, end)))
+  );
 }
 
 function isDigit(byte: number): boolean {

@@ -9,7 +9,7 @@ flows:
       field_trips:
         key: [_id]
         columns:
-          # It mixes number, string, so it is made text.
+          # It mixes 1 number (such as 1) and 1 string (such as "two"), so it is made text.
           _id: string(_id)
           field: '""'
           a_b: "\"a: #b\n\""
@@ -18,7 +18,9 @@ flows:
           e: e
           id: id
           key: '"key"'
-          # It mixes number, string, so it is JSON.
+          # It mixes 1 number (such as 1) and 1 string (such as "x"), so it is JSON.
+          # For one type, with null for what does not fit, write:
+          # mix: try(decimal(mix))
           mix: {expr: mix, type: json}
           # No value was seen, so it is JSON.
           none: none
@@ -28,6 +30,8 @@ flows:
           page_count_2: pageCount
           page_count: page_count
           "true": '"true"'
+          # Tells an empty array from none.
+          has_unseen: type_of(unseen) == 'array'
           # The name `xmin` is taken.
           xmin_2: xmin
 

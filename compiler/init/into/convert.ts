@@ -43,7 +43,8 @@ export function convert(operand: Operand, column: ExistingColumn): Converted | u
     return from.kind === "binary" ? undefined : convert({ expr: `string(${expr})`, type: UTF8 }, column);
   }
   // As a decimal, 19.99 is kept if the narrower float reads back as 19.99.
-  if (from.kind === "float" && to.kind === "float" && to.bits < from.bits) return { expr: `decimal(${expr})`, type, exact: true };
+  if (from.kind === "float" && to.kind === "float" && to.bits < from.bits)
+    return { expr: `decimal(${expr})`, type, exact: true };
   if (from.kind === "bool" && to.kind === "int") return { expr: `int(${expr})` };
 
   const conversion = findConversion(from, to);

@@ -10,6 +10,7 @@ import {
   NULL,
   pathText,
   stepText,
+  UNDEFINED,
   type Value,
 } from "../bson/index.js";
 import type { RowWriter } from "../index.js";
@@ -139,7 +140,7 @@ export class DocumentWalker {
     const blocked = reader.read(scanned);
     if (blocked) return blocked;
     const { bytes, type, at } = reader;
-    if (type === NULL || type === MISSING) return undefined;
+    if (type === NULL || type === MISSING || type === UNDEFINED) return undefined;
     if (type !== ARRAY) return path + misfit(bytes, type, at, "an array");
     const close = closeOf(bytes, at);
     for (let next = at + 4, index = 0; next < close; index += 1) {
@@ -172,7 +173,7 @@ export class DocumentWalker {
 
 /** Under `"*"`, the first field that has no column. */
 function unknownField(known: KnownFields, bytes: Buffer, type: number, at: number): Fault | undefined {
-  if (type === NULL) return undefined;
+  if (type === NULL || type === UNDEFINED) return undefined;
   if (type !== DOCUMENT) return misfit(bytes, type, at, "an object");
   if (known.covers(bytes, type, at)) return undefined;
   const [first] = known.unknownIn({ bytes, type, at });

@@ -1,8 +1,10 @@
+import { isDeepStrictEqual } from "node:util";
 import { EXIT, FerryError } from "../../common/index.js";
 import type { DataType, EntitySchema, Field } from "../../plan/index.js";
 import * as bson from "../bson/index.js";
 import { NameTable } from "../bson/index.js";
 import { type ScannedRecord, textFault } from "../index.js";
+import { dataKeyKind } from "./data-keys.js";
 
 /** An embedded document with more distinct keys than this is a map. */
 const MAX_STRUCT_FIELDS = 100;
@@ -27,12 +29,15 @@ const SCALARS: readonly (readonly [number, DataType])[] = [
   [bits(bson.INT32, bson.INT64, bson.DECIMAL), { kind: "decimal" }],
 ];
 const TYPED_SCALARS = SCALARS.reduce((set, [covered]) => set | covered, 0);
+const DEFINED = ~bits(bson.UNDEFINED);
 
 /** Everything seen at one path. */
 class Shape {
   seen = 0;
   count = 0;
   isMap = false;
+  /** That of its binary values, or NaN once they have differed. */
+  subtype: number | undefined = undefined;
   fields: NameTable<Shape> | undefined = undefined;
   element: Shape | undefined = undefined;
 
@@ -40,8 +45,11 @@ class Shape {
     this.count += 1;
     if (type === bson.NULL) return;
     this.seen |= 1 << (type > bson.DECIMAL ? OTHER : bson.isUuid(bytes, type, at) ? UUID : type);
-    if (this.seen === 1 << bson.DOCUMENT && !this.isMap) this.addFields(bytes, at, MAX_STRUCT_FIELDS);
-    else if (this.seen === 1 << bson.ARRAY) this.#addElements(bytes, at);
+    const isAlone = (this.seen & DEFINED) === 1 << type;
+    if (type === bson.BINARY)
+      this.subtype = (this.subtype ?? bytes[at + 4]) === bytes[at + 4] ? bytes[at + 4] : Number.NaN;
+    else if (isAlone && type === bson.DOCUMENT && !this.isMap) this.addFields(bytes, at, MAX_STRUCT_FIELDS);
+    else if (isAlone && type === bson.ARRAY) this.#addElements(bytes, at);
   }
 
   addFields(bytes: Buffer, document: number, limit: number): void {
@@ -74,18 +82,26 @@ class Shape {
   }
 }
 
-function typeOf(shape: Shape): DataType {
-  if (shape.seen === 1 << bson.DOCUMENT && !shape.isMap) return { kind: "struct", fields: fieldsOf(shape) };
-  if (shape.seen === 1 << bson.ARRAY && shape.element) return { kind: "list", element: typeOf(shape.element) };
-  return SCALARS.find(([covered]) => (shape.seen & ~covered) === 0)?.[1] ?? { kind: "json" };
+/** `isPlain` asks for the type that `plainFields` has. */
+function typeOf(shape: Shape, isPlain: boolean): DataType {
+  const seen = (isPlain && shape.seen & DEFINED) || shape.seen;
+  if (isPlain && seen === bits(bson.STRING, bson.OBJECT_ID)) return { kind: "utf8" };
+  if (isPlain && (Number.isNaN(shape.subtype) || hasDataKeys(shape))) return { kind: "json" };
+  if (seen === 1 << bson.DOCUMENT && !shape.isMap) return { kind: "struct", fields: fieldsOf(shape, isPlain) };
+  if (seen === 1 << bson.ARRAY && shape.element) return { kind: "list", element: typeOf(shape.element, isPlain) };
+  return SCALARS.find(([covered]) => (seen & ~covered) === 0)?.[1] ?? { kind: "json" };
 }
 
-function fieldsOf(shape: Shape): Field[] {
+function hasDataKeys({ fields }: Shape): boolean {
+  return fields?.entries.some(({ name }) => dataKeyKind(name.toString()) !== undefined) ?? false;
+}
+
+function fieldsOf(shape: Shape, isPlain: boolean): Field[] {
   const fields = (shape.fields?.entries ?? [])
     .filter(({ name }) => textFault(name) === undefined) // no flow could name it, and `new_fields` rejects it
     .sort((a, b) => Buffer.compare(a.name, b.name))
     .map(({ name, value }): Field => {
-      const type = typeOf(value);
+      const type = typeOf(value, isPlain);
       const mixed = type.kind === "json" && (value.seen & ~TYPED_SCALARS) === 0;
       return { name: name.toString(), type, nullable: true, ...(mixed && { kinds: kindsIn(value.seen) }) };
     });
@@ -117,7 +133,14 @@ export async function inferSchema(
   }
   if (documents > 0) {
     const ids = root.fields?.find(Buffer.from("_id\0"), 0)?.count ?? 0;
-    return { fields: fieldsOf(root), key: ids >= documents ? ["_id"] : [] };
+    const fields = fieldsOf(root, false);
+    // An ObjectId and its hex are two keys, so `_id` has one reading.
+    const plainFields = fieldsOf(root, true).map((field, index) => (field.name === "_id" ? fields[index]! : field));
+    return {
+      fields,
+      ...(!isDeepStrictEqual(plainFields, fields) && { plainFields }),
+      key: ids >= documents ? ["_id"] : [],
+    };
   }
   if (firstReason === undefined) return { fields: [], key: ["_id"], empty: true };
   throw new FerryError({

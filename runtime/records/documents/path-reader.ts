@@ -1,5 +1,5 @@
 import type { PathStep } from "../../plan/index.js";
-import { afterName, afterValue, ARRAY, closeOf, MISSING, NULL, pathText, stepText } from "../bson/index.js";
+import { afterName, afterValue, ARRAY, closeOf, MISSING, NULL, pathText, stepText, UNDEFINED } from "../bson/index.js";
 import { ByteWriter } from "../index.js";
 import type { Fault } from "../json/index.js";
 import { misfit } from "./misfit.js";
@@ -40,7 +40,7 @@ export class PathReader {
   #gather(rest: PathReader): Fault | undefined {
     const { bytes, type, at } = this;
     const { path } = this.#node;
-    if (type === NULL || type === MISSING) return undefined;
+    if (type === NULL || type === MISSING || type === UNDEFINED) return undefined;
     this.type = MISSING;
     if (type !== ARRAY) {
       return path.length < this.typedSteps ? pathText(path) + misfit(bytes, type, at, "an array") : undefined;

@@ -1,4 +1,15 @@
-import { afterName, afterValue, ARRAY, closeOf, DOCUMENT, MISSING, NameTable, NULL, pathText } from "../bson/index.js";
+import {
+  afterName,
+  afterValue,
+  ARRAY,
+  closeOf,
+  DOCUMENT,
+  MISSING,
+  NameTable,
+  NULL,
+  pathText,
+  UNDEFINED,
+} from "../bson/index.js";
 import type { KnownFields } from "./known-fields.js";
 import { misfit } from "./misfit.js";
 import { type Fault, REPEATED } from "../json/index.js";
@@ -103,7 +114,7 @@ export class PathTree {
     for (let child = node; child.parent; child = child.parent) {
       if (child.repeated) return pathText(child.path) + REPEATED;
       const { type, at, path } = child.parent;
-      if (type === MISSING || type === NULL || path.length >= typedSteps) continue;
+      if (type === MISSING || type === NULL || type === UNDEFINED || path.length >= typedSteps) continue;
       const needsArray = typeof child.path[path.length] === "number";
       if (type === (needsArray ? ARRAY : DOCUMENT)) continue;
       return pathText(path) + misfit(bytes, type, at, needsArray ? "an array" : "an object");

@@ -41,7 +41,7 @@ export function valueWriter(type: DataType): WriteValue {
   }
 }
 
-/** As `write`, for a value that may be null or missing. */
+/** As `write`, for a value that may be null or missing. Only `json` tells BSON's `undefined` from null. */
 export function writeValue(
   out: RowWriter,
   write: WriteValue,
@@ -49,7 +49,8 @@ export function writeValue(
   type: number,
   at: number,
 ): Fault | undefined {
-  if (type !== bson.NULL && type !== bson.MISSING) return write(out, bytes, type, at);
+  const isNull = type === bson.NULL || type === bson.MISSING || (type === bson.UNDEFINED && write !== writeJson);
+  if (!isNull) return write(out, bytes, type, at);
   out.null();
   return undefined;
 }

@@ -1,4 +1,4 @@
-import type { MapKeys } from "../plan/index.js";
+import type { MapKeys } from "../../plan/index.js";
 
 /** The first that matches says what a name is. */
 const DATA_KEYS: readonly (readonly [MapKeys, RegExp])[] = [

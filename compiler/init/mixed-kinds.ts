@@ -1,0 +1,69 @@
+// What the comment on a field of mixed kinds says.
+import type { FieldProfile, KindProfile, ValueKind } from "../../runtime/plan/index.js";
+import { count } from "../syntax/diagnostics/index.js";
+import { countOf } from "./document-facts.js";
+import { snakeCase } from "./names.js";
+
+const NOUNS: Readonly<Record<ValueKind, string>> = {
+  bool: "bool",
+  number: "number",
+  string: "string",
+  date: "date",
+  objectid: "ObjectId",
+  uuid: "UUID",
+  binary: "binary value",
+  object: "object",
+  array: "array",
+  other: "rarer BSON value",
+};
+
+/** `181 numbers (such as 19) and 2 strings (such as "n/a")`. */
+export function describeKinds(entity: string, field: FieldProfile): string {
+  const showsExamples = !maySaySecret([entity, ...field.path.filter((step) => typeof step === "string")]);
+  const parts = field.kinds.map((kind) => {
+    const example = showsExamples ? harmlessExample(kind) : undefined;
+    return count(kind.count, NOUNS[kind.kind]) + (example === undefined ? "" : ` (such as ${example})`);
+  });
+  return new Intl.ListFormat("en-GB").format(parts);
+}
+
+// A flow is committed, and so is seen by people who may not see the data. An example is shown only if neither a name on
+// its path nor its own look suggests a secret.
+const SECRET_NAME =
+  /pass(?!enger)|pwd|secret|token|cred(?!it)|auth(?!or(s|_|$))|session|cookie|hash|salt|digest|signature|bcrypt|crypt|private|key(?!word)|setting|config|recovery|phone|birth|(^|_)(pw|pin|otp|totp|mfa|2fa|jwt|nonce|seed|code|answer|ssn|iban|card|cc|cvv|cvc|account_n\w+|env|option|dob)s?(_|$)/;
+/** A few small words, a short number or a date. */
+const PLAIN_TEXT =
+  /^(\p{L}\p{Ll}{0,9}([ /]\p{L}\p{Ll}{0,9})?|[A-Z/]{1,5}|[-?]*|[-$€£]?\d{1,5}([.,]\d{1,4})?|\d{4}-\d\d-\d\d([T ][\d:.+Z-]+)?)$/u;
+
+function maySaySecret(names: readonly string[]): boolean {
+  // In `{name, value}` it is the data that says what the value is.
+  return names.some((name) => SECRET_NAME.test(snakeCase(name))) || /^(v|val|value)$/i.test(names.at(-1) ?? "");
+}
+
+function harmlessExample({ kind, example }: KindProfile): string | undefined {
+  if (example === undefined) return undefined;
+  if (kind === "string") return PLAIN_TEXT.test(example) ? JSON.stringify(example) : undefined;
+  if (kind === "number") return /^-?\d{6}/.test(example) ? undefined : example;
+  return kind === "bool" || kind === "date" || kind === "objectid" ? example : undefined;
+}
+
+/** An expression that gives every value of `expr` the commonest kind, with null for those that cannot have it. */
+export function settlingExpression(expr: string, field: FieldProfile): string {
+  const [numbers, strings, dates] = [countOf(field, "number"), countOf(field, "string"), countOf(field, "date")];
+  const total = field.kinds.reduce((sum, kind) => sum + kind.count, field.undefineds);
+  const orNull = (conversion: string, fitting: number): string =>
+    fitting === total ? conversion : `try(${conversion})`;
+  const commonest = field.kinds[0]?.kind;
+  if (countOf(field, "array") > 0 && (commonest === "array" || field.kinds.length === 2)) return `as_array(${expr})`;
+  if (commonest === "object") return `case when type_of(${expr}) == 'object' then ${expr} end`;
+  if (commonest === "bool") return `try(cast(${expr} as bool))`;
+  if (commonest === "uuid") return `try(cast(${expr} as uuid))`;
+  if (dates > 0 && dates + numbers === total) {
+    return `case when type_of(${expr}) == 'number' then from_epoch(${expr}, 'ms') else cast(${expr} as timestamptz) end`;
+  }
+  if (commonest === "date" || (dates > 0 && field.textDates > strings / 2)) return `try(cast(${expr} as timestamptz))`;
+  const numerals = field.numerals ?? 0;
+  if (commonest === "number" || (numbers > 0 && numerals > strings / 2))
+    return orNull(`decimal(${expr})`, numbers + numerals);
+  return `string(${expr})`;
+}
