@@ -157,10 +157,11 @@ function joinReports(first: RunReport, next: RunReport): RunReport {
     exit,
     endedAt: next.endedAt,
     seconds: next.seconds,
-    flows: [...first.flows, ...next.flows],
+    // A flow that was loaded again has rejected the same records again.
+    flows: [...first.flows.filter(({ name }) => !next.flows.some((flow) => flow.name === name)), ...next.flows],
     models: models.length > 0 ? models : undefined,
     checks: [...first.checks, ...next.checks],
     problems: [...first.problems, ...next.problems],
-    notices: [...first.notices, ...next.notices],
+    notices: [...new Set([...first.notices, ...next.notices])],
   };
 }

@@ -143,6 +143,33 @@ describe.skipIf(!postgresUrl)("keys that are missing", () => {
     expect(await migration.run("run --fresh --flow members", 4)).toContain("add `--flow plants`");
   });
 
+  test("delete what an upsert had stored, and are not sought as text in a citext key", async () => {
+    const pots = (owner) => [
+      { _id: 1, owner: "ann", tags: ["a"] },
+      { _id: 2, owner, tags: ["b"] },
+    ];
+    const migration = await createMigration({
+      files: { owners: [{ _id: "ann" }], pots: pots("ann") },
+      flows: `
+        - {name: owners, from: files.owners, sink: warehouse, mode: upsert, to: {owners: {key: [id], columns: {id: _id}}}}
+        - name: pots
+          from: files.pots
+          sink: warehouse
+          mode: upsert
+          to:
+            pots: {key: [id], columns: {id: _id, owner: {expr: owner, references: owners, on_missing: drop_row}}}
+            tags: {parent: pots, unnest: tags, key: [pot, tag], columns: {pot: $parent.id, tag: $item}}`,
+    });
+    await migration.run();
+    migration.setFiles({ pots: pots("gone") });
+    await migration.run();
+    expect(await migration.rows("TABLE pots; TABLE tags")).toEqual(["1|ann", "1|a"]);
+    await migration.rows(
+      "DROP TABLE owners, pots, tags; CREATE EXTENSION citext; CREATE TABLE owners (id citext PRIMARY KEY)",
+    );
+    expect(await migration.run("run", 4)).toContain("would miss one in another letter case");
+  });
+
   test("are not numbered anew beside rows that hold their old numbers", async () => {
     const migration = await createMigration({
       files: { staff: [{ _id: "ann" }, { _id: "x".repeat(9000) }] },

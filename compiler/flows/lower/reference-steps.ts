@@ -1,8 +1,8 @@
 // `on_missing` within a chunk, for tables that are complete before the flow begins. finish/settle-steps.ts has the others.
-import { code, ident, insert, type Statement } from "../../sql/index.js";
+import { code, ident, insert, sql, type Statement } from "../../sql/index.js";
 import { workedOutIn } from "../analyse/index.js";
 import type { Column, Rows, Target } from "../ir/index.js";
-import { operandOf } from "./expressions.js";
+import { codeOf, operandOf } from "./expressions.js";
 import type { FlowStep } from "./flow-files.js";
 import { keyDigest, originOf, SOUGHT } from "./origins.js";
 import { positionOf } from "./row-table.js";
@@ -68,15 +68,19 @@ function dropSteps(
       where: [isAmong(missing, positionOf(holder.depth).map(ident))],
     }),
   );
+  const [dropped, key] = [tables.dropped.get(target), target.key.map(({ stored }) => stored)];
+  const [record = sql`_record`, ...indexes] = tables.position(target.rows);
+  const keys = { columns: [record, ...key.map(codeOf)], where: [isAmong(missing, [record, ...indexes])] };
+  const noted = dropped ? [insert({ table: dropped.name, rows: tables.select(target.rows, keys) })] : [];
   return [
-    ...prepared.for([reference.missing]),
+    ...prepared.for([reference.missing, ...(dropped ? key : [])]),
     { file: "count", name: `dropped by ${subject}`, statements: tallies },
     {
       file: "load",
       name: `drop rows by ${subject}`,
       note: `${place.path}.on_missing`,
       target: target.config.table,
-      statements: removals,
+      statements: [...noted, ...removals],
     },
   ];
 }

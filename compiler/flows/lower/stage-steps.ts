@@ -77,7 +77,7 @@ export function splitTables(tables: Tables): PlanFlow["splitTables"] {
 }
 
 /** The tables that the flow's own SQL fills. */
-function derivedTables({ matched, own, arrays, workedOut }: Tables): readonly RowTable[] {
+function derivedTables({ matched, own, arrays, workedOut, dropped }: Tables): readonly RowTable[] {
   const values = [...workedOut.values()].map(({ table }) => table);
-  return [...matched.values(), ...own.values(), ...arrays.values(), ...values];
+  return [...matched.values(), ...own.values(), ...arrays.values(), ...values, ...dropped.values()];
 }

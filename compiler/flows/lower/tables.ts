@@ -22,6 +22,7 @@ import {
   type Rows,
   type Staging,
   type Target,
+  withoutLength,
 } from "../ir/index.js";
 import { qualified } from "./expressions.js";
 import {
@@ -44,10 +45,12 @@ export function withNests(mapping: Mapping): readonly Mapping[] {
   return [mapping, ...nestsOf(mapping).flatMap(withNests)];
 }
 
+function dropsInChunk({ reference }: Column): boolean {
+  return reference?.onMissing === "drop_row" && reference.missing !== undefined;
+}
+
 function losesRows(mapping: Mapping | undefined): boolean {
-  const drops = ({ reference }: Column): boolean =>
-    reference?.onMissing === "drop_row" && reference.missing !== undefined;
-  return mapping !== undefined && (mapping.where.length > 0 || mapping.columns.some(drops));
+  return mapping !== undefined && (mapping.where.length > 0 || mapping.columns.some(dropsInChunk));
 }
 
 /** A table that a query may join by position, and what expressions call it. */
@@ -79,6 +82,8 @@ export class Tables {
   readonly arrays = new Map<Nest, RowTable>();
   /** The values that steps work out for expressions, by the alias that those read them under. */
   readonly workedOut = new Map<string, { readonly rows: string; readonly table: RowTable }>();
+  /** The keys of the rows that `drop_row` has dropped, where an upsert may have stored such a row before. */
+  readonly dropped = new Map<Target, RowTable>();
   readonly permanent: Project["permanent"];
   readonly referenced: Project["referenced"];
   readonly #migration: string;
@@ -102,6 +107,16 @@ export class Tables {
     this.#mappings = new Map(flow.targets.flatMap(withNests).map((mapping) => [mapping.rows, mapping]));
     for (const mapping of this.#mappings.values()) this.#place(mapping);
     for (const each of workedOutIn(expressionsOf(flow).map(({ value }) => value))) this.#placeWorkedOut(each);
+    for (const target of flow.config.mode === "upsert" ? flow.targets : []) {
+      const { config, columns, key, parentKey } = target;
+      // A child goes when its parent is replaced, and a lookup table's row may be another record's too.
+      if (parentKey || config.distinct || !columns.some(dropsInChunk)) continue;
+      const held = key.map(({ postgresType: type }, nth) => ({
+        name: `key_${nth + 1}`,
+        postgresType: withoutLength(type),
+      }));
+      this.dropped.set(target, this.#table(`dropped_${config.name}`, `dropped ${config.path}`, 0, [held]));
+    }
   }
 
   /** Undefined for the record, whose name is empty. */

@@ -1,11 +1,25 @@
 import { lowerValue } from "../../core/lower/index.js";
-import { call, ident, insert, select, type Select, sql, type Statement, subquery, table } from "../../sql/index.js";
+import {
+  call,
+  code,
+  type Code,
+  ident,
+  insert,
+  parenthesized,
+  select,
+  type Select,
+  sql,
+  type Statement,
+  subquery,
+  table,
+} from "../../sql/index.js";
 import type { Target } from "../ir/index.js";
 import { amongKeys, codeOf, namesOf, qualified, sought } from "./expressions.js";
 import type { FlowStep } from "./flow-files.js";
 import { candidates, keyStep, probeKey, soughtKey, writtenKeys } from "./key-steps.js";
 import { earlyStep, holdStep } from "./lookup-table.js";
 import { addedOrigin } from "./origins.js";
+import { REJECTED } from "./shared-steps.js";
 import type { Tables } from "./tables.js";
 import { countWritten, insertIntoTarget } from "./target-writes.js";
 
@@ -13,7 +27,9 @@ import { countWritten, insertIntoTarget } from "./target-writes.js";
 export function writeSteps(tables: Tables): readonly FlowStep[] {
   const { targets, config } = tables.flow;
   const upsert = config.mode === "upsert";
-  const replace = upsert ? [...targets.flatMap((target) => claimKeys(tables, target)), ...replaceChildren(tables)] : [];
+  const replace = upsert
+    ? [...targets.flatMap((target) => claimKeys(tables, target)), ...deleteDropped(tables), ...replaceChildren(tables)]
+    : [];
   const writes = targets.flatMap((target) =>
     target.config.distinct
       ? [holdStep(tables, target), earlyStep(tables, target)]
@@ -75,36 +91,47 @@ function claimKeys(tables: Tables, target: Target): readonly FlowStep[] {
 
 // A row whose key does not hold its parent's may have been stored under another parent, with children of its own.
 function replaceChildren(tables: Tables): readonly FlowStep[] {
-  const { targets } = tables.flow;
-  const below = (parent: Target, keys: Select, owner: Target): readonly FlowStep[] =>
-    targets
-      .filter((child) => child.parent === parent && child.parentKey)
-      .flatMap((child) => {
-        const { table: name, path } = child.config;
-        const where = amongKeys(child.sqlName, namesOf(child.parentKey ?? []), keys);
-        const childKey = sought(qualified("stored", namesOf(child.key)), child.key);
-        const childKeys = select({ columns: childKey, from: table(child.sqlName, "stored"), where });
-        const remove: Statement = {
-          ...countWritten(child, { deleted: sql`count(*)` }, { from: table("deleted") }),
-          with: [
-            {
-              name: "deleted",
-              statement: { kind: "delete", table: child.sqlName, alias: "stored", where, returning: sql`1` },
-            },
-          ],
-        };
-        return [
-          ...below(child, childKeys, owner),
-          {
-            file: "load",
-            name: `under ${owner.config.table}, replace ${name}`,
-            note: path,
-            target: name,
-            statements: [remove],
-          },
-        ];
-      });
-  return targets
+  return tables.flow.targets
     .filter((target) => !belongsToParent(target))
-    .flatMap((target) => below(target, keysOf(tables, target), target));
+    .flatMap((target) => deleteBelow(tables, target, keysOf(tables, target), `under ${target.config.table}, replace`));
+}
+
+/** What is stored under the key of a row that `drop_row` has dropped goes too, unless this run has written it. */
+function deleteDropped(tables: Tables): readonly FlowStep[] {
+  return [...tables.dropped].flatMap(([target, { name, columns }]) => {
+    const key = sought(qualified("dropped", namesOf(columns)), target.key);
+    const written = writtenKeys(tables, target);
+    const isOlder = written ? [code`${parenthesized(probeKey(written.table, target, key))} IS NULL`] : [];
+    const where = [sql`_record NOT IN (SELECT _record FROM ${ident(REJECTED)})`, ...isOlder];
+    const keys = select({ columns: key, from: table(name, "dropped"), where });
+    const purpose = `for a dropped row of ${target.config.table}, delete from`;
+    const own = deleteStep(target, amongKeys(target.sqlName, namesOf(target.key), keys), purpose);
+    return [...deleteBelow(tables, target, keys, purpose), own];
+  });
+}
+
+/** Deletes the stored children, at any depth, of the rows with these keys. */
+function deleteBelow(tables: Tables, parent: Target, keys: Select, purpose: string): readonly FlowStep[] {
+  return tables.flow.targets
+    .filter((child) => child.parent === parent && child.parentKey)
+    .flatMap((child) => {
+      const where = amongKeys(child.sqlName, namesOf(child.parentKey ?? []), keys);
+      const childKey = sought(qualified("stored", namesOf(child.key)), child.key);
+      const childKeys = select({ columns: childKey, from: table(child.sqlName, "stored"), where });
+      return [...deleteBelow(tables, child, childKeys, purpose), deleteStep(child, where, purpose)];
+    });
+}
+
+function deleteStep(target: Target, where: readonly Code[], purpose: string): FlowStep {
+  const { table: name, path } = target.config;
+  const remove: Statement = {
+    ...countWritten(target, { deleted: sql`count(*)` }, { from: table("deleted") }),
+    with: [
+      {
+        name: "deleted",
+        statement: { kind: "delete", table: target.sqlName, alias: "stored", where, returning: sql`1` },
+      },
+    ],
+  };
+  return { file: "load", name: `${purpose} ${name}`, note: path, target: name, statements: [remove] };
 }
