@@ -1,6 +1,7 @@
 import { execFileSync } from "node:child_process";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { scaffold } from "../compiler/init/index.js";
+import { diffSchemaData } from "../compiler/review/diff-schema-data.js";
 import { surveySource } from "../project/disk/index.js";
 import { dryRunPlan } from "../runtime/dry-run/index.js";
 import { runPlan } from "../runtime/execute/index.js";
@@ -62,6 +63,11 @@ describe.skipIf(!postgresUrl)("init from Postgres", () => {
     ]);
     const compiled = compile(files, { connectors: connectors() });
     expect(compiled.diagnostics).toEqual([]);
+    const withoutObjects = files.get("ferry.yaml").replace("large_objects: true", "large_objects: false");
+    const edited = compile(new Map([...files, ["ferry.yaml", withoutObjects]]), { connectors: connectors() });
+    expect(diffSchemaData(compiled.plan, edited.plan)).toEqual([
+      { class: "BREAKING", subject: "schema_data", detail: "no longer brings large objects" },
+    ]);
     const workDir = createProject().path(".ferry");
     const loaded = loadPlan(compiled.files, workDir);
     const options = { workDir, env: { FERRY_SOURCE_URL: source.url, FERRY_SINK_URL: sink.url } };

@@ -2,6 +2,7 @@ import { OUTLINE_FILE } from "../models/outline/index.js";
 import type { CompiledProject } from "./compiled-project.js";
 import { type Change, sortChanges } from "./core/index.js";
 import { diffFlows } from "./diff-flows.js";
+import { diffSchemaData } from "./diff-schema-data.js";
 import { diffScripts } from "./diff-scripts.js";
 import { diffModels, type LandedChange, type ModelDiff } from "./models/index.js";
 
@@ -14,7 +15,12 @@ export function diffProjects(old: CompiledProject | undefined, current: Compiled
   const ofModels = diffModels(old?.read(OUTLINE_FILE), current.read(OUTLINE_FILE), landedChanges(ofFlows, current));
   return {
     ...ofModels,
-    changes: sortChanges([...ofFlows, ...diffScripts(old?.plan, current.plan), ...ofModels.changes]),
+    changes: sortChanges([
+      ...ofFlows,
+      ...diffScripts(old?.plan, current.plan),
+      ...diffSchemaData(old?.plan, current.plan),
+      ...ofModels.changes,
+    ]),
   };
 }
 

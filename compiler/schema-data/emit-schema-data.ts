@@ -21,6 +21,7 @@ export function emitSchemaData(config: SchemaDataConfig | undefined): {
   const schemaData = {
     source: config.source,
     sink: config.sink,
+    schemas: config.schemas,
     sequences: config.sequences ? sequenceSteps(add, inSchemas) : undefined,
     largeObjects: config.largeObjects ? largeObjectSteps(add) : undefined,
     materializedViews: config.materializedViews ? viewSteps(add, inSchemas) : undefined,

@@ -4,6 +4,8 @@ import type { Step } from "./step.js";
 export interface PlanSchemaData {
   readonly source: string;
   readonly sink: string;
+  /** Those whose sequences and materialized views the steps list. */
+  readonly schemas: readonly string[];
   readonly sequences?: Readonly<Record<"list" | "set", Step>>;
   readonly largeObjects?: Readonly<
     Record<"list" | "digest" | "read" | "copied" | "create" | "empty" | "write" | "remove", Step>
