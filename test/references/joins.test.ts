@@ -5,7 +5,7 @@ import { postgresUrl } from "../support/postgres.js";
 describe.skipIf(!postgresUrl)("joins", () => {
   test("are made for elements and on expressions, are totalled, and count what they miss", async () => {
     const migration = await createMigration({
-      app: `CREATE TABLE hires (id int PRIMARY KEY, rider text, gear text[]);
+      app: `CREATE TABLE hires (id int PRIMARY KEY, taken text, gear text[]);
         INSERT INTO hires VALUES (1, ' ANN', '{lock,lamp,gone}'), (2, 'bo', '{}'), (3, 'nobody', '{lock}'),
           (4, 'ann', '{bell}'), (5, 'ann', '{lock}'), (6, 'ann', '{lock}');
         CREATE TABLE riders (name text PRIMARY KEY, town text); INSERT INTO riders VALUES ('ann', 'Ely'), ('bo', 'Rye');
@@ -19,15 +19,15 @@ describe.skipIf(!postgresUrl)("joins", () => {
         - name: hires
           from:
             - {entity: app.hires, as: h}
-            - {entity: app.riders, as: r, join: {cardinality: one, keys: {name: $rider}}}
+            - {entity: app.riders, as: sizes, join: {cardinality: one, keys: {name: $rider}}}
             - {entity: app.legs, as: l, join: {cardinality: many, keys: {hire: h.id}}}
-            - {entity: app.fines, as: f, join: {cardinality: many, keys: {town: r.town}}}
+            - {entity: app.fines, as: f, join: {cardinality: many, keys: {town: sizes.town}}}
           sink: warehouse
-          let: {rider: lower(trim(rider)), km: sum(int(l.km))}
+          let: {rider: lower(trim(taken)), km: sum(int(l.km))}
           where: {short: "coalesce($km, 0) < 50"}
           to:
             hires: {key: [id], columns: {id: id, km: $km, legs: count(l), due: sum(try(int(f.due)))}}
-            long_legs: {unnest: l, where: int(km) > 4, columns: {id: id, town: r.town}}
+            long_legs: {unnest: l, where: int(km) > 4, columns: {id: id, town: sizes.town}}
             hired:
               parent: hires
               unnest: gear
@@ -44,7 +44,7 @@ describe.skipIf(!postgresUrl)("joins", () => {
       await migration.rows("SELECT source_id, error ~ 'more than one match', error ~ 'far' FROM _ferry_dlq ORDER BY 1"),
     ).toEqual(["[4]|t|f", "[5]|f|t"]);
     expect(summary).toContain("3 written + 1 filtered + 2 rejected");
-    expect(summary).toMatch(/\br\b.*2 matched, 1 unmatched/);
+    expect(summary).toMatch(/\bsizes\b.*2 matched, 1 unmatched/);
     expect(summary).toMatch(/\bl\b.*2 matched, 1 unmatched.*\b4\b/);
     expect(summary).toMatch(/\bf\b.*2 matched, 1 unmatched.*\b1\b/);
     expect(summary).toMatch(/\bg\b.*2 matched, 1 unmatched/);

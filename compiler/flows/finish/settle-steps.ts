@@ -6,9 +6,9 @@ import {
   type Code,
   column,
   type CommonTable,
-  generatedName,
   ident,
   literal,
+  namer,
   parenthesized,
   select,
   type Select,
@@ -99,6 +99,7 @@ function setNull(tables: Tables, target: Target, one: Column, reach: Reach): Sta
 
 function dropRows(tables: Tables, target: Target, one: Column, reach: Reach): Statement {
   const names = new Map([[target, "_ferry_dropped"]]);
+  const nameOf = namer();
   const deleted = (from: Target, where: readonly Code[]): CommonTable => ({
     name: names.get(from) ?? "",
     statement: { kind: "delete", table: from.sqlName, alias: "stored", where, returning: sql`*` },
@@ -109,7 +110,7 @@ function dropRows(tables: Tables, target: Target, one: Column, reach: Reach): St
     const { parent, parentKey = [] } = child;
     const above = parent && names.get(parent);
     if (!parent || above === undefined) continue;
-    const name = generatedName(`_ferry_dropped_${child.config.name}`);
+    const name = nameOf(`_ferry_dropped_${child.config.name}`, child.config.path);
     names.set(child, name);
     const keys = select({ columns: namesOf(parent.key).map(ident), from: table(above) });
     const hasLostParent = code`${tuple(qualified("stored", namesOf(parentKey)))} IN ${parenthesized(keys)}`;

@@ -133,9 +133,13 @@ function noteTaken(tables: Tables, join: Join, matched: RowTable): Statement {
     from: table(matched.name),
     groupBy: [sql`_record`],
   });
-  const rows = tables.select(undefined, {
+  const sought = tables.select(undefined, {
+    columns: [...tables.position(undefined), { name: "sought", value: soughtDigest(join, "other") }],
+  });
+  const rows = select({
     distinct: true,
-    columns: [soughtDigest(join, "other"), sql`taken`],
+    columns: [sql`sought`, sql`taken`],
+    from: subquery(sought, "records"),
     joins: [{ kind: "inner", relation: subquery(sizes, "sizes"), using: ["_record"] }],
   });
   return insert({ table: into, rows });

@@ -105,15 +105,6 @@ function checkLate(flow: Flow, target: Target, cycle: readonly Flow[]): readonly
         "give it a column for each of its parent's key, as `$parent.<column>`, and no `distinct:`; or write `on_missing: set_null`";
       return refuse(`by then nothing tells which rows of \`${loose.config.table}\` go with a dropped row`, help);
     }
-    const copier = flow.targets.find(
-      (child) => child.parent === target && child.columns.some(({ inherits }) => inherits === config.name),
-    );
-    if (copier && reference.onMissing === "set_null") {
-      return refuse(
-        `by then \`${copier.config.table}\` has copied the value`,
-        "give that copy a `references:` and an `on_missing` of its own, from `$record`",
-      );
-    }
     const changed = [target, ...below].map((each) => each.config.table);
     const reader = cycle.find((other) =>
       [other.driver, ...other.joins.map(({ input }) => input)].some(({ writtenAs }) =>

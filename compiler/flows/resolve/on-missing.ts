@@ -26,6 +26,10 @@ export function withOnMissing(around: Surroundings, column: Column): Checked<Col
     const message = `\`${table}\` is complete only after this flow has loaded, when no record can be rejected any more`;
     return refuse(message, "write `on_missing: set_null` or `on_missing: drop_row`, which work in a cycle");
   }
+  if (late && onMissing === "set_null" && column.takesDefault) {
+    const message = `\`${table}\` is complete only after this flow has loaded, when a null can no longer take the default`;
+    return refuse(message, "give the value with `coalesce` in place of `if_null`");
+  }
   if (late) return { value: { ...column, reference: { table, onMissing, sought: stored } }, diagnostics: [] };
 
   // The key as text if it is missing, and otherwise null.

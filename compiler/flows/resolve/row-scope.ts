@@ -140,6 +140,10 @@ function parentColumn({ parent }: Surroundings, path: PathExpr): Checked {
     const message = `\`${name}\` takes its default only as it is written, so it would still be null here`;
     return refuse(path, message, "give the value with `coalesce` in place of `if_null`");
   }
+  if (column.reference?.onMissing === "set_null" && !column.reference.missing) {
+    const message = `\`${name}\` is made null only once \`${column.reference.table}\` has loaded, so a missing key would still be here`;
+    return refuse(path, message, "read it from `$record`; a copy needs a `references:` and an `on_missing` of its own");
+  }
   if (column.nest && !parent.checked) {
     return refuse(path, `the nest \`${name}\` is built after filters and \`unnest:\``, "use its `many` alias");
   }
