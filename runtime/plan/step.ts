@@ -46,6 +46,8 @@ export type Answer = "rejected" | "filtered" | "written" | "offenders" | "tallie
  */
 export interface Settling {
   readonly drop: readonly Step[];
+  /** They do at once what would take `drop` a turn for each link of a chain. */
+  readonly dropChains?: readonly Step[];
   readonly setNull: readonly Step[];
 }
 

@@ -45,6 +45,15 @@ const FLOWS = `
         key: [swap, n, m]
         columns: {swap: $parent.swap, n: $parent.n, m: $index, note: try(int($item))}`;
 
+/** Each is cut from the next, and the last from none that is there. */
+const CHAIN = Array.from({ length: 30 }, (_, nth) => ({
+  _id: `c${nth}`,
+  withdrawn: false,
+  keeper: null,
+  cut_from: `c${nth + 1}`,
+  labels: ["sun"],
+}));
+
 /** About a sixth of the references lead to no record. */
 function clubOf(seed) {
   const idOf = (prefix, records) =>
@@ -64,7 +73,7 @@ function clubOf(seed) {
       keeper: member,
       cut_from: plant,
       labels: fc.array(fc.constantFrom("sun", "shade"), { maxLength: 2 }),
-    }),
+    }).concat(CHAIN),
     members: many("m", 60, { favourite: plant }),
     swaps: many("s", 150, { member, offers: fc.array(fc.record({ plant, notes }), { maxLength: 3 }) }),
   };

@@ -2,9 +2,11 @@
 // The rows are written as they are, and afterwards those whose key is missing are changed or deleted.
 import type { Settling, Step } from "../../../runtime/plan/index.js";
 import {
+  clauses,
   code,
   type Code,
   column,
+  command,
   type CommonTable,
   ident,
   literal,
@@ -14,6 +16,7 @@ import {
   type Select,
   sql,
   type Statement,
+  statementCode,
   subquery,
   table,
 } from "../../sql/index.js";
@@ -40,27 +43,59 @@ const WRITTEN_BY_RUN: Reach = {
 };
 
 export function settleSteps(tables: Tables, files: FlowFiles, reach: Reach = WRITTEN_BY_RUN): Settling {
-  const stepsFor = (onMissing: string, statement: typeof dropRows, note: string): readonly Step[] =>
+  const stepsFor = (onMissing: string, verb: string, statementsOf: typeof dropChains, note: string): readonly Step[] =>
     tables.flow.targets.flatMap((target) =>
       target.columns
         .filter(({ reference }) => reference?.onMissing === onMissing && !reference.missing)
-        .map((one): Step => {
+        .flatMap((one): Step | [] => {
           const { table: name } = target.config;
-          const statements = [statement(tables, target, one, reach)];
+          const statements = statementsOf(tables, target, one, reach);
           const step = {
             file: reach.file,
-            name: `settle ${name}.${one.name}`,
+            name: `${verb} ${name}.${one.name}`,
             note: [`${one.place.path}.on_missing`, note, ...(reach.note ? [reach.note] : [])],
             target: name,
             statements,
           };
-          return { ...files.add(step), gives: "tallies" };
+          return statements.length > 0 ? { ...files.add(step), gives: "tallies" } : [];
         }),
     );
+  const drop = stepsFor("drop_row", "settle", dropDangling, "It is repeated until no such step drops a row.");
+  const chains = stepsFor("drop_row", "settle chains of", dropChains, "It runs only if that takes many turns.");
   return {
-    drop: stepsFor("drop_row", dropRows, "It is repeated until no such step drops a row."),
-    setNull: stepsFor("set_null", setNull, "It runs once no more rows are dropped."),
+    drop,
+    dropChains: chains.length > 0 ? chains : undefined,
+    setNull: stepsFor("set_null", "settle", (...of) => [setNull(...of)], "It runs once no more rows are dropped."),
   };
+}
+
+function dropDangling(tables: Tables, target: Target, one: Column, reach: Reach): readonly Statement[] {
+  return [dropRows(tables, target, one, reach, isDangling(tables, target, one, reach))];
+}
+
+/** For a reference to the table itself: drops the dangling rows with all that lead to them, by an indexed copy of the links. */
+function dropChains(tables: Tables, target: Target, one: Column, reach: Reach): readonly Statement[] {
+  const [key] = qualified("stored", namesOf(target.key));
+  if (!key || reach.isFew || one.reference?.table !== target.config.table) return [];
+  const from = table(target.sqlName, "stored");
+  const columns = [
+    { name: "referrer", value: key },
+    { name: "referred", value: column("stored", one.name) },
+  ];
+  const links = select({ columns, from, where: reach.rowsOf(target) });
+  const dangling = select({ columns: [key], from, where: isDangling(tables, target, one, reach) });
+  const lost = clauses([
+    code`WITH RECURSIVE _ferry_lost (id) AS (${statementCode(dangling)}`,
+    sql`UNION SELECT referrer FROM _ferry_lost AS lost, LATERAL (SELECT referrer FROM _ferry_chains WHERE referred = lost.id OFFSET 0) AS next)`,
+    sql`SELECT id FROM _ferry_lost`,
+  ]);
+  return [
+    command(clauses([sql`CREATE TEMP TABLE _ferry_chains AS`, statementCode(links)])),
+    { kind: "create index", table: "_ferry_chains", columns: ["referred"] },
+    command(sql`ANALYZE _ferry_chains`),
+    dropRows(tables, target, one, reach, [code`${key} IN (${lost})`]),
+    command(sql`DROP TABLE _ferry_chains`),
+  ];
 }
 
 function isDangling(tables: Tables, target: Target, { name, reference }: Column, reach: Reach): readonly Code[] {
@@ -97,14 +132,14 @@ function setNull(tables: Tables, target: Target, one: Column, reach: Reach): Sta
   };
 }
 
-function dropRows(tables: Tables, target: Target, one: Column, reach: Reach): Statement {
+function dropRows(tables: Tables, target: Target, one: Column, reach: Reach, isLost: readonly Code[]): Statement {
   const names = new Map([[target, "_ferry_dropped"]]);
   const nameOf = namer();
   const deleted = (from: Target, where: readonly Code[]): CommonTable => ({
     name: names.get(from) ?? "",
     statement: { kind: "delete", table: from.sqlName, alias: "stored", where, returning: sql`*` },
   });
-  const deletions = [deleted(target, isDangling(tables, target, one, reach))];
+  const deletions = [deleted(target, isLost)];
   const counts = [counted("dropped", target, one.name, "_ferry_dropped")];
   for (const child of tables.flow.targets) {
     const { parent, parentKey = [] } = child;

@@ -14,6 +14,30 @@ WITH _ferry_dropped AS (
 )
 SELECT 'dropped' AS kind, 'comments' AS target, 'parent_id' AS subject, count(*) FROM _ferry_dropped;
 
+-- step: settle chains of comments.parent_id
+-- flows[questions].to.comments.columns.parent_id.on_missing
+-- It runs only if that takes many turns.
+-- The last condition leaves out rows that were there before the run.
+CREATE TEMP TABLE _ferry_chains AS
+SELECT stored.id AS referrer, stored.parent_id AS referred
+FROM comments AS stored
+WHERE age(stored.xmin) <= current_setting('ferry.written_within')::integer;
+CREATE INDEX ON _ferry_chains (referred);
+ANALYZE _ferry_chains;
+WITH _ferry_dropped AS (
+  DELETE FROM comments AS stored
+  WHERE stored.id IN (WITH RECURSIVE _ferry_lost (id) AS (SELECT stored.id
+  FROM comments AS stored
+  WHERE stored.parent_id IS NOT NULL
+    AND NOT EXISTS (SELECT FROM comments AS referenced WHERE referenced.id = stored.parent_id)
+    AND age(stored.xmin) <= current_setting('ferry.written_within')::integer
+  UNION SELECT referrer FROM _ferry_lost AS lost, LATERAL (SELECT referrer FROM _ferry_chains WHERE referred = lost.id OFFSET 0) AS next)
+  SELECT id FROM _ferry_lost)
+  RETURNING *
+)
+SELECT 'dropped' AS kind, 'comments' AS target, 'parent_id' AS subject, count(*) FROM _ferry_dropped;
+DROP TABLE _ferry_chains;
+
 -- step: add comments_product_id_fkey
 -- flows[questions].to.comments
 ALTER TABLE comments ADD CONSTRAINT comments_product_id_fkey FOREIGN KEY (product_id) REFERENCES products (id) NOT VALID;
