@@ -20,15 +20,13 @@ export async function conclude(
     return key && !key.hasUncounted ? { entity, key } : [];
   });
 
+  const keys = new Set(keyed.map(({ key }) => key));
   const comparisons: Comparison[] = [];
   for (const { entity, fields } of listed) {
     for (const referrer of fields) {
       const candidates = candidatesOf(referrer, keyed)?.map(({ key }) => key.column);
       const { field } = referrer;
-      comparisons[field.column] = new Comparison(
-        keyed.some(({ key }) => key === field),
-        candidates && new Set(candidates),
-      );
+      comparisons[field.column] = new Comparison(keys.has(field), candidates && new Set(candidates));
       field.flush();
     }
     for (const { column } of entity.indexes)

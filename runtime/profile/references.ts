@@ -34,7 +34,8 @@ export function isDbRef(tally: Tally): boolean {
 /** The only entities that a field may refer to, or nothing if it may refer to any. */
 export function candidatesOf(referrer: Referrer, keyed: readonly Keyed[]): readonly Keyed[] | undefined {
   const { entity, field } = referrer;
-  if (field === keyOf(entity) || statedTargets(referrer)) return keyed.filter((target) => isStated(referrer, target));
+  const stated = statedTargets(referrer);
+  if (field === keyOf(entity) || stated) return keyed.filter((target) => stated?.includes(target.entity.name));
   const isNumeric = field.countOf("number") + field.digitStrings > field.count / 2;
   return isNumeric ? keyed.filter((target) => namesAgree(referrer, target)) : undefined;
 }
@@ -47,10 +48,6 @@ function statedTargets({ entity, field, parent }: Referrer): readonly string[] |
   const [only, another] = parent.field("$ref")?.few ?? [];
   const connection = entity.name.slice(0, entity.name.length - entity.ownName.length);
   return only && !another ? [connection + textOf(only.bytes.toString("latin1"))] : [];
-}
-
-function isStated(referrer: Referrer, { entity }: Keyed): boolean {
-  return statedTargets(referrer)?.includes(entity.name) ?? false;
 }
 
 function words(name: string): string[] {
@@ -70,20 +67,48 @@ function stem(word: string): string {
     .replace(/[es]+$/, "");
 }
 
-/** Whether the field is named as `userId`, `author_user_id`, `user.id` or `users[*]` are for `users`. */
-function namesAgree({ entity, field }: Referrer, target: Keyed): boolean {
+interface FieldName {
+  readonly saysId: boolean;
+  readonly isCount: boolean;
+  /** The stems of what it is named after: all of them joined, then without the first, and so on. */
+  readonly endings: readonly string[];
+}
+
+// Every field is held against every entity, so each name is taken apart only once.
+const fieldNames = new WeakMap<Tally, FieldName>();
+const entityStems = new WeakMap<ScannedEntity, string>();
+
+function nameOf(field: Tally): FieldName {
+  const known = fieldNames.get(field);
+  if (known) return known;
   const steps = field.path.filter((step) => typeof step === "string").map(words);
   const own = steps.at(-1) ?? [];
-  const saysId = /^(id|ids|key|ref|fk)$/.test(own.at(-1) ?? "");
+  const last = own.at(-1) ?? "";
+  const saysId = /^(id|ids|key|ref|fk)$/.test(last);
   const named = (!saysId ? own : own.length > 1 ? own.slice(0, -1) : (steps.at(-2) ?? [])).map(stem);
-  if (target.entity === entity && named.join() === "parent") return true;
-  const wanted = words(target.entity.schema.relation?.name ?? target.entity.ownName)
-    .map(stem)
-    .join("");
-  if (saysId) return named.some((_, index) => named.slice(index).join("") === wanted);
   // A number named `orders` is how many there are, unless it is in an array. One named `order` may be a position.
-  const isCount = own.at(-1)?.endsWith("s") && !/(ss|us)$/.test(own.at(-1)!) && typeof field.path.at(-1) === "string";
-  return !isCount && target.entity !== entity && [wanted, `${wanted}id`].includes(named.join(""));
+  const isCount = last.endsWith("s") && !/(ss|us)$/.test(last) && typeof field.path.at(-1) === "string";
+  const name = { saysId, isCount, endings: named.map((_, index) => named.slice(index).join("")) };
+  fieldNames.set(field, name);
+  return name;
+}
+
+function stemOf(entity: ScannedEntity): string {
+  const known = entityStems.get(entity);
+  if (known !== undefined) return known;
+  const stems = words(entity.schema.relation?.name ?? entity.ownName).map(stem);
+  entityStems.set(entity, stems.join(""));
+  return stems.join("");
+}
+
+/** Whether the field is named as `userId`, `author_user_id`, `user.id` or `users[*]` are for `users`. */
+function namesAgree({ entity, field }: Referrer, target: Keyed): boolean {
+  const { saysId, isCount, endings } = nameOf(field);
+  const [whole = ""] = endings;
+  if (target.entity === entity && endings.length === 1 && whole === "parent") return true;
+  const wanted = stemOf(target.entity);
+  if (saysId) return endings.includes(wanted);
+  return !isCount && target.entity !== entity && (whole === wanted || whole === `${wanted}id`);
 }
 
 export interface FoundReference {
@@ -107,9 +132,11 @@ export function findReference(
     return { reference, elsewhere: 0, isExact: !entity.sampled };
   }
   const { matches, matched, unmatched, distinct } = comparisonOf(field);
+  const statedNames = statedTargets(referrer) ?? [];
+  if (matches.size === 0 && statedNames.length === 0) return undefined;
   const [best] = keyed
     .flatMap((target) => {
-      const stated = isStated(referrer, target);
+      const stated = statedNames.includes(target.entity.name);
       const match = matches.get(target.key.column) ?? (stated && count > 0 ? { count: 0, distinct: 0 } : undefined);
       return match ? { ...target, match, stated, isNamed: stated || namesAgree(referrer, target) } : [];
     })

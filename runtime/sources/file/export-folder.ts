@@ -117,6 +117,7 @@ function named(name: string): Named | undefined {
 
 /** mongodump percent-encodes a name, with `+` for a space, and cuts a long one short before `%24` and a hash. */
 function mayEscape(stem: string, entity: string): boolean {
+  if (!/[%+]/.test(stem)) return stem === entity;
   return stem.includes("%24") || [stem, stem.replaceAll("+", " ")].some((text) => percentDecoded(text) === entity);
 }
 
@@ -129,11 +130,15 @@ function percentDecoded(text: string): string {
 }
 
 class Folder {
+  /** A folder is read again for each of its entities, and has seldom changed. */
+  static #last: { readonly listing: string; readonly folder: Folder } | undefined;
   readonly files: readonly Named[];
 
   static async read(directory: string): Promise<Folder> {
     const names = await readdir(directory).catch((error: unknown) => Promise.reject(accessError(directory, error)));
-    return new Folder(directory, names.sort());
+    const listing = `${directory}\0${names.join("\0")}`;
+    if (Folder.#last?.listing !== listing) Folder.#last = { listing, folder: new Folder(directory, names.sort()) };
+    return Folder.#last.folder;
   }
 
   constructor(
