@@ -86,6 +86,8 @@ function digitsOf({ type, declared, inDocument }: Operand): number {
   return inDocument ? BSON_SECOND_DIGITS : secondDigits(declared);
 }
 
+const LIKE_A_LABEL = /^(?=.{1,24}$)(\p{L}\p{Ll}*|\p{Lu}+)([ _-](\p{L}\p{Ll}*|\p{Lu}+)){0,2}$/u;
+
 /** Respells the values that differ from a label only in case, unless two would become one. */
 function withLabels({ expr, type, profile }: Operand, labels: readonly string[]): Converted {
   const values = type.kind === "enum" ? type.labels : (profile?.values?.map(({ value }) => value) ?? []);
@@ -97,8 +99,17 @@ function withLabels({ expr, type, profile }: Operand, labels: readonly string[])
   );
   const arms = respelled.toSorted().map((value) => `when '${value}' then '${alike(value, labels).join()}'`);
   const unknown = strays.filter((value) => !respelled.includes(value));
+  // A flow is committed, and a stray value may be anything that someone typed.
+  const shown = unknown.filter((value) => type.kind === "enum" || LIKE_A_LABEL.test(value));
+  const others =
+    shown.length < unknown.length
+      ? [`${shown.length > 0 ? "other" : "some"} values that \`ferryc profile\` shows`]
+      : [];
   return {
     expr: arms.length > 0 ? `case ${expr} ${arms.join(" ")} else ${expr} end` : expr,
-    note: unknown.length > 0 ? `The enum has no label for ${unknown.join(", ")}, which rejects a record.` : undefined,
+    note:
+      unknown.length > 0
+        ? `The enum has no label for ${[...shown, ...others].join(", ")}, which rejects a record.`
+        : undefined,
   };
 }
