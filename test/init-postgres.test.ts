@@ -30,6 +30,8 @@ const GARDEN = `
   CREATE TRIGGER refuse BEFORE INSERT ON beds FOR EACH ROW EXECUTE FUNCTION refuse();
   CREATE MATERIALIZED VIEW sown AS SELECT * FROM ONLY beds GROUP BY id; CREATE INDEX ON sown (rows);
   CREATE MATERIALIZED VIEW acreage AS SELECT sum(plants) FROM sown;
+  CREATE TABLE visits (id serial, path text DEFAULT 'a\\b');
+  DO $$ BEGIN EXECUTE format('ALTER DATABASE %I SET standard_conforming_strings = off', current_database()); END $$;
   GRANT SELECT ON beds TO PUBLIC`;
 
 const CONTENTS = `SELECT tableoid::regclass::text, beds::text FROM beds ORDER BY id; SELECT t::text FROM "Shed 2"."tools.old" AS t;
@@ -49,7 +51,10 @@ async function init(url, choices) {
 }
 
 function schemaOf({ url }) {
-  const dump = execFileSync("pg_dump", ["-sOx", "-T", "*._ferry_*", url], { encoding: "utf8" });
+  const dump = execFileSync("pg_dump", ["-sOx", "-T", "*._ferry_*", url], {
+    encoding: "utf8",
+    env: { ...process.env, PGOPTIONS: "-c standard_conforming_strings=on" },
+  });
   return dump.replace(/^\\(un)?restrict .*$/gm, "");
 }
 
@@ -57,10 +62,11 @@ describe.skipIf(!postgresUrl)("init from Postgres", () => {
   test("gives the sink the source's schema and all its data, again after --fresh, and a dry run gives it nothing", async () => {
     const [source, sink] = [await database(GARDEN), await database()];
     const { files } = await init(source.url);
-    expect(files.get("runtime.yaml")).toContain("# follow: {reload: [source.raised_beds]}");
+    expect(files.get("runtime.yaml")).toContain("# follow: {reload: [source.raised_beds, source.visits]}");
     expect([...files].filter(([, text]) => /GRANT |OWNER TO/.test(text)).map(([path]) => path)).toEqual([
       "owners-and-grants.sql",
     ]);
+    files.delete("flows/visits.yaml");
     const compiled = compile(files, { connectors: connectors() });
     expect(compiled.diagnostics).toEqual([]);
     const withoutObjects = files.get("ferry.yaml").replace("large_objects: true", "large_objects: false");
@@ -88,7 +94,18 @@ describe.skipIf(!postgresUrl)("init from Postgres", () => {
     const before = await sink.rows(CONTENTS);
     expect(await dryRunPlan(loaded, { existingRows: "fresh" }, options)).toMatchObject({ exit: 0 });
     expect(await sink.rows(CONTENTS)).toEqual(before);
+    // The rows of `raised_beds` stay, and one of them refers to 7002.
+    const some = {
+      kind: "run",
+      flows: [loaded.plan.flows.find(({ name }) => name.includes("tools")).name],
+      existingRows: "fresh",
+    };
+    expect(await runPlan(loaded, some, options)).toMatchObject({ exit: 0 });
+    expect(await sink.rows("SELECT FROM pg_largeobject_metadata WHERE oid = 7002")).toHaveLength(1);
+    await sink.client.query("INSERT INTO visits DEFAULT VALUES; SELECT nextval('beds_id_seq')");
     await runs({ existingRows: "fresh" });
+    await sink.client.query("INSERT INTO visits DEFAULT VALUES");
+    expect(await sink.rows("SELECT DISTINCT id FROM visits")).toHaveLength(2);
   });
 
   test("with some schemas, brings the extensions that they need, lists the rest, and writes no password", async () => {

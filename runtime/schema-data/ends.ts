@@ -1,5 +1,5 @@
 import type { Client } from "pg";
-import type { PlanSchemaData, Step } from "../plan/index.js";
+import type { PlanSchemaData, PlanTarget, Step } from "../plan/index.js";
 import { withClient } from "../postgres/index.js";
 import { inMaintenance, type Sink } from "../sink/index.js";
 import { askSource, type RunContext } from "../work/index.js";
@@ -11,6 +11,8 @@ export type Side = <T>(work: (client: Client) => Promise<T>) => Promise<T>;
 export interface Ends {
   readonly data: PlanSchemaData;
   readonly migration: string;
+  /** What the plan's flows write on the sink. */
+  readonly targets: readonly PlanTarget[];
   readonly sqlOf: (step: Step) => string;
   readonly onSink: Side;
   /** Gives `work` the source as of one moment. Fixtures that stand in for a source have no such data. */
@@ -41,5 +43,6 @@ export function endsOf(context: RunContext, sink: Sink, { client, snapshots }: W
       await own?.release();
     }
   };
-  return { data, migration, sqlOf: sink.sqlOf, onSink, withSource };
+  const targets = sink.plan.flows.flatMap((flow) => (flow.sink === data.sink ? flow.targets : []));
+  return { data, migration, targets, sqlOf: sink.sqlOf, onSink, withSource };
 }

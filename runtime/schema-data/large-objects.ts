@@ -41,8 +41,15 @@ interface Piece {
   readonly length: number;
 }
 
-/** Makes the sink's large objects the source's. With `onlyNew`, one that was copied before is left as the sink has it. */
-export async function copyLargeObjects(ends: Ends, { onlyNew }: { readonly onlyNew: boolean }): Promise<Check[]> {
+interface Extent {
+  /** One that was copied before is left as the sink has it. */
+  readonly onlyNew?: boolean;
+  /** Copies whose originals are gone stay, since rows that the sink has kept may refer to them. */
+  readonly keepGone?: boolean;
+}
+
+/** Makes the sink's large objects the source's. */
+export async function copyLargeObjects(ends: Ends, { onlyNew, keepGone }: Extent): Promise<Check[]> {
   const { data, migration, sqlOf, onSink } = ends;
   const steps = data.largeObjects;
   if (!steps) return [];
@@ -53,7 +60,7 @@ export async function copyLargeObjects(ends: Ends, { onlyNew }: { readonly onlyN
       const taken = found.different.find(({ id }) => !copied.has(id));
       if (taken) throw numberIsTaken(data.sink, taken.id);
       const missing = found.missing.filter(({ id }) => !onlyNew || !copied.has(id));
-      const [different, extra] = onlyNew ? [[], []] : [found.different, found.extra];
+      const [different, extra] = onlyNew ? [[], []] : [found.different, keepGone ? [] : found.extra];
       await client.query(sqlOf(steps.create), [migration, idsOf(missing)]);
       await client.query(sqlOf(steps.empty), [idsOf(different)]);
       for (const pieces of messagesOf([...missing, ...different])) {

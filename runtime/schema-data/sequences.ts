@@ -3,6 +3,7 @@ import { counted, EXIT, FerryError } from "../common/index.js";
 import { quoteText } from "../postgres/index.js";
 import type { Check } from "../results/index.js";
 import type { Ends } from "./ends.js";
+import { withOwnNumbers } from "./own-numbers.js";
 
 const AT_A_TIME = 200;
 const MOST_NAMED = 5;
@@ -21,18 +22,20 @@ interface Position {
 }
 
 /**
- * Gives each of the sink's sequences the position of the source's of that name. Without `rewind`, one that is further on
- * stays there. `positioned` names all that both sides have.
+ * Gives each of the sink's sequences the position of the source's of that name. One that is further on stays there
+ * without `rewind`, or if it has numbered rows on the sink. `positioned` names all that both sides have.
  */
 export async function positionSequences(
-  { data, sqlOf, onSink, withSource }: Ends,
+  { data, targets, sqlOf, onSink, withSource }: Ends,
   { rewind }: { readonly rewind: boolean },
 ): Promise<{ readonly checks: Check[]; readonly positioned: ReadonlySet<string> }> {
   const steps = data.sequences;
   const nothing = { checks: [], positioned: new Set<string>() };
   if (!steps) return nothing;
   const list = async (client: Client): Promise<Listed[]> => (await client.query<Listed>(sqlOf(steps.list))).rows;
-  const increments = new Map((await onSink(list)).map(({ name, increment }) => [name, BigInt(increment)]));
+  const ofSink = await onSink(list);
+  const closed = new Set(ofSink.filter(({ readable }) => !readable).map(({ name }) => name));
+  const increments = new Map(ofSink.map(({ name, increment }) => [name, BigInt(increment)]));
   const found = await withSource(async (onSource) => {
     const listed = await onSource(list);
     const shared = listed.filter(({ name }) => increments.has(name));
@@ -42,15 +45,20 @@ export async function positionSequences(
   });
   if (!found) return nothing;
   const { absent, positions } = found;
-  await onSink(async (client) => {
-    const own = new Map((rewind ? [] : await readPositions(client, positions)).map((each) => [each.name, each]));
-    const moved = positions.filter((each) => !isFurther(own.get(each.name), each, increments.get(each.name) ?? 1n));
-    await client.query(sqlOf(steps.set), [JSON.stringify(moved)]);
+  const kept = await onSink(async (client) => {
+    const readable = positions.filter(({ name }) => !rewind || !closed.has(name));
+    const own = new Map((await readPositions(client, readable)).map((each) => [each.name, each]));
+    const further = positions
+      .filter((each) => isFurther(own.get(each.name), each, increments.get(each.name) ?? 1n))
+      .map(({ name }) => name);
+    const staying = rewind ? await withOwnNumbers(client, further, targets) : new Set(further);
+    await client.query(sqlOf(steps.set), [JSON.stringify(positions.filter(({ name }) => !staying.has(name)))]);
+    return staying;
   });
   const check = { kind: "schema_data", name: "sequences" } as const;
   const checks: Check[] = [];
   if (positions.length > 0) {
-    const message = `${counted(positions.length, "sequence")} at the source's position${rewind ? "" : ", or past it"}`;
+    const message = `${counted(positions.length, "sequence")} at the source's position${rewind && kept.size === 0 ? "" : ", or past it"}`;
     checks.push({ ...check, status: "passed", message });
   }
   if (absent.length > 0)

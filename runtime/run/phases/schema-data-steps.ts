@@ -17,14 +17,14 @@ export async function copySchemaData(
   const snapshots = run.flows.map((flow) => snapshotsOf?.(flow)).find((held) => held?.[source]);
   const ends = endsOf(context, sink, { snapshots });
   if (!ends) return { checks: [], sink };
-  const copied = await copyLargeObjects(ends, { onlyNew: run.kind === "replay" });
-  // Otherwise the sink may hold rows that an application has numbered there.
+  // Otherwise the sink may hold rows that an application has numbered there, or that the source has since deleted.
   const wroteEveryRow =
     run.kind === "run" &&
     run.existingRows !== "append" &&
     sink.plan.flows
       .filter((flow) => flow.sink === sink.database.name)
       .every(({ name, mode }) => mode !== "upsert" && run.flows.some((flow) => flow.name === name));
+  const copied = await copyLargeObjects(ends, { onlyNew: run.kind === "replay", keepGone: !wroteEveryRow });
   const { checks, positioned } = await positionSequences(ends, { rewind: wroteEveryRow });
   return { checks: [...copied, ...checks], sink: { ...sink, positioned } };
 }

@@ -59,7 +59,13 @@ export async function dumpSchema(
       pgDump([...options, `--section=${section}`], env).catch((error: unknown) => {
         throw dumpFailed(error);
       });
-    return { preData: await dump("pre-data"), postData: await dump("post-data") };
+    let preData = await dump("pre-data");
+    // Its literals would have each backslash twice. This is asked for only if need be, since a pooler may refuse options.
+    if (/^SET standard_conforming_strings = (\w+);/m.exec(preData)?.[1] === "off") {
+      env.PGOPTIONS = `${env.PGOPTIONS ?? ""} -c standard_conforming_strings=on`;
+      preData = await dump("pre-data");
+    }
+    return { preData, postData: await dump("post-data") };
   } finally {
     rmSync(scratch, { recursive: true, force: true });
   }
