@@ -83,6 +83,17 @@ test("each field is counted, and each kind of dirt is found", async () => {
   expect(text + JSON.stringify(found)).not.toMatch(/s3cret|x{61}/);
 });
 
+test("passwords and tokens are counted, and never shown", async () => {
+  const users = times(4, (nth) => ({
+    _id: nth,
+    password: nth > 0 ? "hunter2" : 86420,
+    apiKeys: ["Hunter2", "hunter2 "],
+  }));
+  const found = await profile({ from: folder({ "users.json": lines(users) }) });
+  expect(counts(found)).toEqual(["mixed-kinds users.password 1"]);
+  expect(JSON.stringify(found)).not.toMatch(/hunter|86420/i);
+});
+
 test("a source with nothing to read is refused, and does not pass for a clean one", async () => {
   await expect(profile({ from: folder({ "harbour/boats.json": "{}" }) })).rejects.toThrow(
     /nothing.*\n  folder harbour/,

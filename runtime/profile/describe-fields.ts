@@ -3,6 +3,7 @@ import type { Comparison } from "./compare-values.js";
 import { type FoundReference, isDbRef, type Referrer } from "./references.js";
 import { dateText, shortened, textOf } from "./scalar.js";
 import type { ScannedEntity } from "./scanned-entity.js";
+import { holdsSecrets } from "./secret-fields.js";
 import type { KindTally, Tally } from "./tally.js";
 
 /** The fields that an entity's profile lists, in its order. */
@@ -36,7 +37,8 @@ export function describeField(
   found?: FoundReference,
 ): FieldProfile {
   const total = field === parent.element ? field.present : parent.objects;
-  const [values, geoJson] = [fewValues(field), geoJsonTypes(field)];
+  const isSecret = holdsSecrets(field.path);
+  const [values, geoJson] = [isSecret ? undefined : fewValues(field), geoJsonTypes(field)];
   return {
     path: field.path,
     name: field.name,
@@ -45,7 +47,9 @@ export function describeField(
     nulls: field.nulls,
     undefineds: field.undefineds,
     empty: field.empty,
-    kinds: field.kinds.toSorted((a, b) => b.count - a.count).map(describeKind),
+    kinds: field.kinds
+      .toSorted((a, b) => b.count - a.count)
+      .map((each) => (isSecret ? { kind: each.kind, count: each.count } : describeKind(each))),
     ...(field.blankObjects > 0 && { blankObjects: field.blankObjects }),
     ...(field.longestText > 0 && { longestText: field.longestText }),
     ...(field.numerals > 0 && { numerals: field.numerals }),
@@ -53,10 +57,10 @@ export function describeField(
     textDates: field.isoDates,
     ...(distinct > 0 && !field.hasUncounted && { distinct }),
     ...(values && { values }),
-    ...(field.map && { map: field.map }),
+    ...(field.map && { map: isSecret ? { ...field.map, example: "…" } : field.map }),
     ...(geoJson && { geoJson }),
     ...(isDbRef(field) && { isDbRef: true }),
-    ...(found && { reference: found.reference }),
+    ...(found && { reference: isSecret ? { ...found.reference, example: undefined } : found.reference }),
   };
 }
 

@@ -5,6 +5,7 @@ import { geoJsonTypes } from "./describe-fields.js";
 import { type FoundReference, keyOf, type Referrer } from "./references.js";
 import { KEPT_BYTES, shortened } from "./scalar.js";
 import type { ScannedEntity } from "./scanned-entity.js";
+import { holdsSecrets } from "./secret-fields.js";
 import type { Tally } from "./tally.js";
 import { shownStored, shownValue } from "./wording.js";
 
@@ -27,6 +28,9 @@ const OF_A_FIELD: readonly (readonly [FindingKind, (field: Examined) => Remark |
   ["map", map],
 ];
 
+/** The findings that show no value but those in the field's profile. */
+const QUOTING_NOTHING: readonly FindingKind[] = ["mixed-kinds", "unstorable"];
+
 export function findingsOf(entity: ScannedEntity, profile: EntityProfile, fields: readonly Examined[]): Finding[] {
   const as = (kind: FindingKind, remarks: Remark | Remark[] | undefined, field?: string): Finding[] =>
     [remarks ?? []].flat().map((remark) => ({
@@ -41,7 +45,11 @@ export function findingsOf(entity: ScannedEntity, profile: EntityProfile, fields
   return [
     ...as("unreadable", unreadable(entity)),
     ...as("unstorable", unstorable(entity, [entity.root])),
-    ...fields.flatMap((field) => OF_A_FIELD.flatMap(([kind, find]) => as(kind, find(field), field.profile.name))),
+    ...fields.flatMap((field) =>
+      OF_A_FIELD.filter(([kind]) => QUOTING_NOTHING.includes(kind) || !holdsSecrets(field.profile.path)).flatMap(
+        ([kind, find]) => as(kind, find(field), field.profile.name),
+      ),
+    ),
     ...as("duplicates", brokenIndexes(profile)),
     ...as("validator", brokenRules(profile)),
   ];

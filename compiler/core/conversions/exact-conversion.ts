@@ -61,12 +61,21 @@ function keepsNumber(from: DataType, to: DataType): Keeps | undefined {
 
 const ROUNDS_TO_ITS_MODIFIER = /^(numeric|decimal|time|timetz|timestamp|timestamptz|interval)\b.*\(/i;
 
+/** A postcode or a phone number is not the number that its digits spell. */
+function hasNoPrefix(text: Fragment): Fragment {
+  return infix(text, "!~", constant("^([+]|-?0[0-9])"), PRECEDENCE.other);
+}
+
 function keepsText(to: DataType): Keeps | undefined {
+  const isSameNumber = (given: Fragment, number: Fragment): Fragment =>
+    caseWhen([[hasNoPrefix(given), equal(number, helper("text_to_decimal", given))]]);
   switch (to.kind) {
+    case "int":
+      return hasNoPrefix;
     case "float":
-      return (given, result) => equal(floatToDecimal(result), helper("text_to_decimal", given));
+      return (given, result) => isSameNumber(given, floatToDecimal(result));
     case "decimal":
-      return to.digits && ((given, result) => equal(result, helper("text_to_decimal", given)));
+      return to.digits ? isSameNumber : hasNoPrefix;
     case "timestamp": {
       const { zone = "UTC" } = to;
       return zone === "UTC" ? undefined : (given) => helper("clock_shows", given, constant(zone));
