@@ -1,3 +1,4 @@
+import "./tune-engine.js";
 import { readFileSync } from "node:fs";
 import { parseArgs } from "node:util";
 import { CommanderError, InvalidArgumentError, Option, Command as Parser } from "commander";

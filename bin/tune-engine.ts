@@ -1,0 +1,5 @@
+import { setFlagsFromString } from "node:v8";
+
+// Most commands end within seconds, and Node 20 spends a third of their CPU on optimising code that is about to finish.
+// With this it waits four times as long, which a load's hot loops still reach at once. Later versions lack the flag.
+if (process.versions.node.startsWith("20.")) setFlagsFromString("--interrupt-budget=500000");
