@@ -102,6 +102,9 @@ describe.skipIf(!postgresUrl)("init from Postgres", () => {
     };
     expect(await runPlan(loaded, some, options)).toMatchObject({ exit: 0 });
     expect(await sink.rows("SELECT FROM pg_largeobject_metadata WHERE oid = 7002")).toHaveLength(1);
+    await sink.client.query("SELECT lo_put(7001, 0, 'edited')");
+    expect(await runPlan(loaded, some, options)).toMatchObject({ exit: 0 });
+    expect(await sink.rows("SELECT convert_from(lo_get(7001, 0, 6), 'UTF8')")).toEqual(["edited"]);
     await sink.client.query("INSERT INTO visits DEFAULT VALUES; SELECT nextval('beds_id_seq')");
     await runs({ existingRows: "fresh" });
     await sink.client.query("INSERT INTO visits DEFAULT VALUES");

@@ -1,7 +1,7 @@
 import { Option } from "commander";
 import { type Direction, isWithinNode, nodesOf, walk } from "../../compiler/review/core/index.js";
 import { lineageAsMermaid, lineageAsText, projectLineage } from "../../compiler/review/index.js";
-import { EXIT, FerryError } from "../../runtime/common/index.js";
+import { EXIT, FerryError, mermaidText } from "../../runtime/common/index.js";
 import { type Command, positiveInteger } from "../command.js";
 import { compileProject } from "../compile-project.js";
 
@@ -31,7 +31,8 @@ export const command: Command<{ readonly direction: Direction; readonly depth?: 
       throw new FerryError({ code: "F0110", exit: EXIT.refused, message, unknown: { name: node, candidates } });
     }
     const lineage = walk(graph, starts, direction, depth);
-    const text = cli.format === "mermaid" ? lineageAsMermaid(lineage) : lineageAsText(lineage, starts, direction);
+    const text =
+      cli.format === "mermaid" ? lineageAsMermaid(lineage, mermaidText) : lineageAsText(lineage, starts, direction);
     cli.result(text, { node, direction, ...lineage });
     if (lineage.edges.length === 0 && direction !== "both") {
       cli.note(`nothing is ${direction} of it; \`--direction both\` looks the other way too`);

@@ -1,4 +1,3 @@
-import { mermaidText } from "../../runtime/common/index.js";
 import type { Direction, Edge, Lineage } from "./core/index.js";
 import { oneLine } from "./format-changes.js";
 
@@ -26,7 +25,8 @@ export function lineageAsText(lineage: Lineage, starts: readonly string[], direc
   return [...lines, ...(lineage.truncated ? ["… and more, beyond this depth"] : [])].join("\n");
 }
 
-export function lineageAsMermaid({ nodes, edges, truncated }: Lineage): string {
+export function lineageAsMermaid({ nodes, edges, truncated }: Lineage, escaped: (line: string) => string): string {
+  const quoted = (text: string): string => `"${escaped(oneLine(text))}"`;
   const ids = new Map(nodes.map((node, position) => [node, `n${position}`]));
   return [
     "flowchart LR",
@@ -34,8 +34,4 @@ export function lineageAsMermaid({ nodes, edges, truncated }: Lineage): string {
     ...edges.map(({ from, to, label }) => `  ${ids.get(from)} -->|${quoted(label)}| ${ids.get(to)}`),
     ...(truncated ? ["  %% There is more beyond this depth."] : []),
   ].join("\n");
-}
-
-function quoted(text: string): string {
-  return `"${mermaidText(oneLine(text))}"`;
 }

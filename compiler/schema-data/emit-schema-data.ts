@@ -99,7 +99,7 @@ ORDER BY oid;`,
     copied: add(
       "list copied large objects",
       "On the sink: those that the migration $1 created, with numbers after $2 and up to $3. No other is ever changed.",
-      sql`SELECT id FROM _ferry_large_objects WHERE migration = $1 AND id > $2::oid AND id <= $3::oid ORDER BY id;`,
+      sql`SELECT id, digest FROM _ferry_large_objects WHERE migration = $1 AND id > $2::oid AND id <= $3::oid ORDER BY id;`,
     ),
     read: add(
       "read large objects",
@@ -125,6 +125,12 @@ FROM unnest($1::oid[]) AS id, lo_open(id, 131072) AS descriptor;`,
       "On the sink.",
       sql`SELECT lo_put(id, start, decode(content, 'base64'))
 FROM json_to_recordset($1) AS piece (id oid, start bigint, content text);`,
+    ),
+    note: add(
+      "note large objects",
+      "On the sink: what each held when it was copied, which tells a change on the source from one on the sink.",
+      sql`UPDATE _ferry_large_objects AS listed SET digest = copied.digest
+FROM json_to_recordset($1) AS copied (id oid, digest text) WHERE listed.id = copied.id;`,
     ),
     remove: add(
       "remove large objects",

@@ -8,7 +8,7 @@ export interface PlanSchemaData {
   readonly schemas: readonly string[];
   readonly sequences?: Readonly<Record<"list" | "set", Step>>;
   readonly largeObjects?: Readonly<
-    Record<"list" | "digest" | "read" | "copied" | "create" | "empty" | "write" | "remove", Step>
+    Record<"list" | "digest" | "read" | "copied" | "create" | "empty" | "write" | "note" | "remove", Step>
   >;
   readonly materializedViews?: Readonly<Record<"list" | "order", Step>>;
 }

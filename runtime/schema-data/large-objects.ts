@@ -31,8 +31,8 @@ interface Differences {
   readonly different: readonly Digest[];
   /** The numbers of copies whose originals are gone. */
   readonly extra: readonly number[];
-  /** The numbers of those that this migration created. */
-  readonly copied: ReadonlySet<number>;
+  /** Those that this migration created, each with the digest that it had when it was last copied. */
+  readonly copied: ReadonlyMap<number, string>;
 }
 
 interface Piece {
@@ -44,12 +44,12 @@ interface Piece {
 interface Extent {
   /** One that was copied before is left as the sink has it. */
   readonly onlyNew?: boolean;
-  /** Copies whose originals are gone stay, since rows that the sink has kept may refer to them. */
-  readonly keepGone?: boolean;
+  /** The sink has kept rows, so a copy stays as it is if its original is gone or unchanged. */
+  readonly keepsRows?: boolean;
 }
 
 /** Makes the sink's large objects the source's. */
-export async function copyLargeObjects(ends: Ends, { onlyNew, keepGone }: Extent): Promise<Check[]> {
+export async function copyLargeObjects(ends: Ends, { onlyNew, keepsRows }: Extent): Promise<Check[]> {
   const { data, migration, sqlOf, onSink } = ends;
   const steps = data.largeObjects;
   if (!steps) return [];
@@ -60,13 +60,15 @@ export async function copyLargeObjects(ends: Ends, { onlyNew, keepGone }: Extent
       const taken = found.different.find(({ id }) => !copied.has(id));
       if (taken) throw numberIsTaken(data.sink, taken.id);
       const missing = found.missing.filter(({ id }) => !onlyNew || !copied.has(id));
-      const [different, extra] = onlyNew ? [[], []] : [found.different, keepGone ? [] : found.extra];
+      const changed = found.different.filter(({ id, digest }) => !keepsRows || copied.get(id) !== digest);
+      const [different, extra] = onlyNew ? [[], []] : [changed, keepsRows ? [] : found.extra];
       await client.query(sqlOf(steps.create), [migration, idsOf(missing)]);
       await client.query(sqlOf(steps.empty), [idsOf(different)]);
       for (const pieces of messagesOf([...missing, ...different])) {
         const { rows } = await onSource((source) => source.query(sqlOf(steps.read), [JSON.stringify(pieces)]));
         await client.query(sqlOf(steps.write), [JSON.stringify(rows)]);
       }
+      await client.query(sqlOf(steps.note), [JSON.stringify([...missing, ...different])]);
       await client.query(sqlOf(steps.remove), [extra]);
     }),
   );
@@ -122,7 +124,7 @@ async function compare(
   { after, last, objects }: Page,
 ): Promise<Differences> {
   const listed = (await hasTable(client, "_ferry_large_objects"))
-    ? (await client.query<{ id: number }>(sqlOf(steps.copied), [migration, after, last])).rows
+    ? (await client.query<Omit<Digest, "size">>(sqlOf(steps.copied), [migration, after, last])).rows
     : [];
   const { rows } = await client.query<Digest>(sqlOf(steps.digest), [idsOf(objects)]);
   const digests = new Map(rows.map(({ id, digest }) => [id, digest]));
@@ -131,7 +133,7 @@ async function compare(
     missing: objects.filter(({ id }) => !digests.has(id)),
     different: objects.filter(({ id, digest }) => (digests.get(id) ?? digest) !== digest),
     extra: idsOf(listed).filter((id) => !inSource.has(id)),
-    copied: new Set(idsOf(listed)),
+    copied: new Map(listed.map(({ id, digest }) => [id, digest])),
   };
 }
 

@@ -169,6 +169,7 @@ export const MIGRATIONS: Readonly<Record<string, Migration>> = {
     await knex.schema.createTable("_ferry_large_objects", (table) => {
       table.specificType("id", "oid").primary();
       table.text("migration").notNullable();
+      table.text("digest");
     });
     await closeToOthers(client, ["_ferry_large_objects"]);
   },

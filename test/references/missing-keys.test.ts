@@ -140,7 +140,7 @@ describe.skipIf(!postgresUrl)("keys that are missing", () => {
       const expected = expectedOf(clubOf(seed));
       migration.setFiles(clubOf(seed));
       expect(talliesIn(await migration.run("run --fresh --format json"))).toEqual(expected.tallies);
-      expect((await migration.rows(ROWS)).sort()).toEqual(expected.rows.sort());
+      expect((await migration.rows(ROWS)).sort()).toEqual(expected.rows.toSorted((a, b) => (a < b ? -1 : 1)));
       expect((await migration.rejected()).sort()).toEqual(expected.rejected.sort());
       expect(await numbers()).toEqual(expect.arrayContaining(earlier));
       earlier = await numbers();

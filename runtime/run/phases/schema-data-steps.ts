@@ -24,7 +24,7 @@ export async function copySchemaData(
     sink.plan.flows
       .filter((flow) => flow.sink === sink.database.name)
       .every(({ name, mode }) => mode !== "upsert" && run.flows.some((flow) => flow.name === name));
-  const copied = await copyLargeObjects(ends, { onlyNew: run.kind === "replay", keepGone: !wroteEveryRow });
+  const copied = await copyLargeObjects(ends, { onlyNew: run.kind === "replay", keepsRows: !wroteEveryRow });
   const { checks, positioned } = await positionSequences(ends, { rewind: wroteEveryRow });
   return { checks: [...copied, ...checks], sink: { ...sink, positioned } };
 }
