@@ -86,7 +86,12 @@ export const TABLES = {
   series: {
     key: ["id"],
     first: 14,
-    make: (dice) => ({ id: dice.roll(SERIES), name: word(dice), author: dice.roll(AUTHORS), county: dice.pick(COUNTIES) }),
+    make: (dice) => ({
+      id: dice.roll(SERIES),
+      name: word(dice),
+      author: dice.roll(AUTHORS),
+      county: dice.pick(COUNTIES),
+    }),
   },
   volumes: {
     key: ["id"],
