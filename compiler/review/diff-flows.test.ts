@@ -116,7 +116,7 @@ test.each([
   ],
   [
     "id_of('member', _id)",
-    "id_of('person', _id)",
+    "id_of('member', lower(string(_id)))",
     [
       "RESTATING members.id: expression changed",
       ...follows("the key of warehouse.members", "members.mentor_id"),
