@@ -7,8 +7,9 @@ export default defineConfig({
     globalSetup: ["test/support/global-setup.ts"],
     // Most tests wait for a server or a child process, so one at a time would leave cores idle.
     maxWorkers: availableParallelism() + 1,
-    // Loading the source anew for each file takes as long as many of the files do.
+    // Starting a process and loading the drivers for each file takes as long as many of the files do.
     isolate: false,
+    setupFiles: ["test/support/reset-modules.ts"],
     testTimeout: 120_000,
     hookTimeout: 120_000,
   },

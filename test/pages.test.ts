@@ -13,7 +13,7 @@ const lines = (...records) => records.map((record) => JSON.stringify(record)).jo
 
 const library = () =>
   createProject({
-    "exports/readers.json": lines({ _id: hex("a"), [HOSTILE]: HOSTILE, pin: "open-sesame-42" }),
+    "exports/readers.json": lines({ _id: hex("a"), [HOSTILE]: HOSTILE, greeting: "open-sesame-42" }),
     "exports/loans.json": lines(
       { _id: 1, reader: hex("a"), books: ["x"], due: 3 },
       { _id: 2, reader: hex("b"), books: [], due: HOSTILE },

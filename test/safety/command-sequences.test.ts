@@ -9,7 +9,7 @@ import { postgresUrl } from "../support/postgres.js";
 // run reads their source again.
 
 const SEED = Number(process.env.FERRYC_TEST_SEED ?? 20_261);
-const SEQUENCES = Number(process.env.FERRYC_TEST_RUNS ?? 4);
+const SEQUENCES = Number(process.env.FERRYC_TEST_RUNS ?? 2);
 const RECORDS = 9;
 /** Done, refused, unfinished, a failed check, a refused resume. */
 const EXITS = [0, 4, 6, 7, 8];

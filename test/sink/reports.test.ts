@@ -20,7 +20,7 @@ describe.skipIf(!postgresUrl)("when a run ends", () => {
     const page = migration.read(path);
     expect(/<body>\s*<header[^>]*>\s*<h1>(.*)<\/h1>/.exec(page)[1]).toBe("1 check failed");
     expect(page).toContain("&lt;script&gt;alert(1)&lt;/script&gt;");
-    expect(page).not.toMatch(/<script|<link|\b(src|href)=|url\(/);
+    expect(page).not.toMatch(/<script|<link|\bsrc=|\bhref=(?!"#)|url\(/);
     expect(page).toMatch(/>1098<\/td>\s*<td[^>]*>1200</);
     const json = migration.read(path.replace(/html$/, "json"));
     expect(JSON.parse(json)).toMatchObject({

@@ -10,11 +10,12 @@ const SPELLINGS: Readonly<Record<string, BinaryOperator>> = { "=": "==", "<>": "
 const ASSOCIATIVE = new Set(["and", "or", "||"]);
 const LONGEST_FOLD = 16;
 
-let semantics: Semantics | undefined;
+const semanticsOf = new WeakMap<Grammar, Semantics>();
 
 /** Turns Ohm's match into a syntax tree. It checks nothing. */
 export function buildTree(grammar: Grammar, match: MatchResult, locate: Locate): Expr {
-  semantics ??= createSemantics(grammar);
+  const semantics = semanticsOf.get(grammar) ?? createSemantics(grammar);
+  semanticsOf.set(grammar, semantics);
   return semantics(match).tree(locate);
 }
 

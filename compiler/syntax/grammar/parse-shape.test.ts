@@ -1,14 +1,8 @@
 import fc from "fast-check";
-import { expect, test, vi } from "vitest";
+import { expect, test } from "vitest";
 import { loadGrammar } from "#generated/grammar.js";
 import { buildTree } from "./build-tree.js";
 import { parseShape } from "./parse-shape.js";
-
-// Ohm's semantics belong to one grammar object, so the test must use the one that the parser does.
-vi.mock("#generated/grammar.js", async (original) => {
-  const loaded = (await original()).loadGrammar();
-  return { loadGrammar: () => loaded };
-});
 
 const grammar = loadGrammar();
 
