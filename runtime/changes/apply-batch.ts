@@ -18,10 +18,12 @@ import { changedFlows, flowHash } from "./flow-hash.js";
 import { followOf, followSink, onSink } from "./followed-plan.js";
 import type { Logs } from "./logs.js";
 
-const KEYS_PER_BATCH = 20_000;
+/** The more keys a batch has, the more of them share a page of the tables and their indexes. */
+const KEYS_PER_BATCH = 100_000;
+const KEYS_OF_A_BACKLOG = 10_000;
 
 export interface Applied {
-  /** It took as many keys as a batch may, so that more are likely to be waiting. */
+  /** It took so many keys that more are likely to be waiting. */
   readonly isFull: boolean;
   /** It took nothing. */
   readonly isEmpty: boolean;
@@ -64,7 +66,7 @@ export function applyBatch(context: WorkContext, logs: Logs, flow: PlanFlow): Pr
     if (pause) throw new FlowPaused(pause);
     const size = [...claimed.values()].reduce((sum, { keys }) => sum + keys.size, 0);
     return {
-      isFull: Math.max(size, rebuilt) >= KEYS_PER_BATCH / 2,
+      isFull: Math.max(size, rebuilt) >= KEYS_OF_A_BACKLOG,
       isEmpty: false,
       hasClashes: batch.hasClashes,
       queued: [...queue.added],
