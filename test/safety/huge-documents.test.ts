@@ -12,7 +12,8 @@ const flowFrom = (connection) =>
 async function expectLoadedWithinBudget(migration, documents) {
   migration.write({ "peak.mjs": 'process.on("exit", () => console.log(`peak ${process.resourceUsage().maxRSS}`));' });
   const env = { NODE_OPTIONS: `--import ${pathToFileURL(migration.path("peak.mjs")).href}` };
-  const { exit, output } = await migration.ferryc("run", env);
+  // Through a shell, since a direct child starts with the peak of this process.
+  const { exit, output } = await migration.shell("ferryc run; exit $?", env);
   expect(exit, output).toBe(0);
   expect(Number(/peak (\d+)/.exec(output)?.[1]) / 1024).toBeLessThan(256);
   expect(await migration.rows("SELECT md5(image) FROM scans ORDER BY _id")).toEqual(
