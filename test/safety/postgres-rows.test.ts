@@ -79,7 +79,10 @@ describe.skipIf(!postgresUrl)("a Postgres source", () => {
       runtime: "memory_budget: 256MiB",
     });
     project.write({ "peak.mjs": 'process.on("exit", () => console.log(`peak ${process.resourceUsage().maxRSS}`));' });
-    const output = await ferryc("run", 0, { NODE_OPTIONS: `--import ${pathToFileURL(project.path("peak.mjs")).href}` });
+    const env = { NODE_OPTIONS: `--import ${pathToFileURL(project.path("peak.mjs")).href}` };
+    // Through a shell, since a direct child starts with the peak of this process.
+    const { exit, output } = await project.shell("ferryc run; exit $?", env);
+    expect(exit, output).toBe(0);
     expect(Number(/peak (\d+)/.exec(output)?.[1]) * 1024).toBeLessThan(256 * MIB);
     const digests = "SELECT id, md5(image) FROM images WHERE id <> 3 ORDER BY id";
     expect(await warehouse.rows(digests)).toEqual(await app.rows(digests));
