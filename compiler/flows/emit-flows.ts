@@ -8,7 +8,7 @@ import type { Diagnostic } from "../syntax/diagnostics/index.js";
 import { checkLimits } from "./analyse/index.js";
 import { type OrderedFlow, tablesLookedIn } from "./flow-order.js";
 import { emitPublications } from "./follow/index.js";
-import type { Flow, Target } from "./ir/index.js";
+import { type Flow, inputsOf, type Target } from "./ir/index.js";
 import type { Links } from "./resolve/index.js";
 import { FlowFiles, type Project, Tables } from "./lower/index.js";
 import { needsContest } from "./lower/key-steps.js";
@@ -74,9 +74,8 @@ export function emitFlows(
 }
 
 /** The tables of other flows whose changes this one applies. */
-function tablesFollowed({ driver, joins }: Flow): readonly string[] {
-  const inputs = [driver, ...joins.map(({ input }) => input)];
-  return inputs.flatMap(({ followed, writtenAs }) => (followed ? (writtenAs ?? []) : []));
+function tablesFollowed(flow: Flow): readonly string[] {
+  return inputsOf(flow).flatMap(({ followed, writtenAs }) => (followed ? (writtenAs ?? []) : []));
 }
 
 function textsOf(files: readonly SqlFile[]): readonly (readonly [path: string, text: string])[] {

@@ -12,10 +12,11 @@ import {
   fieldsOf,
   type Flow,
   type Input,
+  inputsOf,
   lockedAt,
-  ORIGIN_COLUMN,
   mayBeWider,
   opened,
+  ORIGIN_COLUMN,
   pathText,
   type StagedColumn,
   stagedName,
@@ -130,8 +131,7 @@ export class Layout {
 
   /** Undefined unless these are the rows of an entity. */
   #inputOf(staging: Staging): Input | undefined {
-    const { driver, joins } = this.#flow;
-    return [driver, ...joins.map(({ input }) => input)].find((input) => input.staging === staging);
+    return inputsOf(this.#flow).find((input) => input.staging === staging);
   }
 
   /** Under `"*"`, the fields that a row may have. Two targets may each allow others, and it must suit both. */

@@ -1,6 +1,6 @@
 import { isTooLarge } from "../../core/lower/index.js";
 import { type Diagnostic, error } from "../../syntax/diagnostics/index.js";
-import type { Flow } from "../ir/index.js";
+import { type Flow, inputsOf } from "../ir/index.js";
 import { expressionsOf } from "./expressions.js";
 import { layoutOf } from "./layout.js";
 
@@ -16,11 +16,7 @@ export function checkLimits(flow: Flow): readonly Diagnostic[] {
   if (tooLarge.length > 0) return tooLarge;
 
   const layout = layoutOf(flow);
-  for (const { staging } of [
-    flow.driver,
-    ...flow.joins.map(({ input }) => input),
-    ...flow.targets.map(({ rows }) => rows),
-  ]) {
+  for (const { staging } of [...inputsOf(flow), ...flow.targets.map(({ rows }) => rows)]) {
     const count = layout.columns(staging).filter(({ source }) => source).length;
     if (count <= MAX_FIELDS) continue;
     const message = `reads ${count} fields of \`${staging.label}\`, and a flow reads at most ${MAX_FIELDS}`;

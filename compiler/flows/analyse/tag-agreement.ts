@@ -1,6 +1,6 @@
 // Each tag of `id_of` counts from 1, so a number of one tag is also some other record's number under the next.
 import { type Diagnostic, error } from "../../syntax/diagnostics/index.js";
-import { type Column, type Flow, isOnlyNull, settingsOf } from "../ir/index.js";
+import { type Column, type Flow, inputsOf, isOnlyNull, settingsOf } from "../ir/index.js";
 import { workedOutIn } from "./worked-out.js";
 
 interface Numbered {
@@ -45,11 +45,11 @@ function tableOf({ config }: Flow, table: string): string {
   return `${config.sink.value}.${table}`;
 }
 
-function numbered({ config, driver, joins }: Flow, column: Column): Numbered {
+function numbered(flow: Flow, column: Column): Numbered {
   return {
     column,
     tags: workedOutIn([column.value]).flatMap(({ kind, detail }) => (kind === "id" ? detail : [])),
-    readsSink: [driver, ...joins.map(({ input }) => input)].some(({ connection }) => connection === config.sink.value),
+    readsSink: inputsOf(flow).some(({ connection }) => connection === flow.config.sink.value),
   };
 }
 

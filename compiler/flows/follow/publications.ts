@@ -1,7 +1,7 @@
 import { type PlanPublication, sha256 } from "../../../runtime/plan/index.js";
 import { sortedBy } from "../../config/index.js";
 import { ident, sql, SqlFile, tableName } from "../../sql/index.js";
-import type { Flow, Input } from "../ir/index.js";
+import { type Flow, type Input, inputsOf } from "../ir/index.js";
 
 /** A slot's name is this and 17 characters more. */
 const LONGEST_NAME = 40;
@@ -12,7 +12,7 @@ export function emitPublications(
   flows: readonly Flow[],
 ): { readonly publications: readonly PlanPublication[]; readonly files: readonly SqlFile[] } {
   const logged = flows
-    .flatMap(({ driver, joins }) => [driver, ...joins.map(({ input }) => input)])
+    .flatMap(inputsOf)
     .filter(({ followed, writtenAs, staging }) => followed && writtenAs === undefined && staging.shape === "rows");
   const emitted = [...new Set(logged.map(({ connection }) => connection))].sort().map((connection) => {
     // An entity that any flow reads with the tables that inherit from it is published with them.

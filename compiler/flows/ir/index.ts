@@ -17,6 +17,7 @@ export type {
   Target,
   WorkedOutKind,
 } from "./flow.js";
+export { inputsOf } from "./inputs.js";
 export { indexColumns, isOwnAlias, pathText, rowAlias, soleName, SYSTEM_COLUMNS } from "./names.js";
 export {
   arrayColumn,

@@ -1,7 +1,7 @@
 // What must hold between flows once each is resolved: shared tables, and references that are settled late.
 import { formatType } from "../../core/types/index.js";
 import { type Diagnostic, error, type Place } from "../../syntax/diagnostics/index.js";
-import { type Column, type Flow, isOnlyNull, settingsOf, type Target } from "../ir/index.js";
+import { type Column, type Flow, inputsOf, isOnlyNull, settingsOf, type Target } from "../ir/index.js";
 import type { Links } from "./links.js";
 
 export function checkBetweenFlows(
@@ -106,11 +106,7 @@ function checkLate(flow: Flow, target: Target, cycle: readonly Flow[]): readonly
       return refuse(`by then nothing tells which rows of \`${loose.config.table}\` go with a dropped row`, help);
     }
     const changed = [target, ...below].map((each) => each.config.table);
-    const reader = cycle.find((other) =>
-      [other.driver, ...other.joins.map(({ input }) => input)].some(({ writtenAs }) =>
-        changed.includes(writtenAs ?? ""),
-      ),
-    );
+    const reader = cycle.find((other) => inputsOf(other).some(({ writtenAs }) => changed.includes(writtenAs ?? "")));
     if (reader)
       return refuse(
         `by then the flow \`${reader.config.name}\` has read the rows that would change`,
