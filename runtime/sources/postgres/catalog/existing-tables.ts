@@ -1,9 +1,8 @@
 import type { Client } from "pg";
 import type { DataType, ExistingColumn, ExistingTable, Field } from "../../../plan/index.js";
-import { transaction, withClient } from "../../../postgres/index.js";
 import type { ConnectionOptions } from "../../connector/index.js";
-import { openServer } from "../connect/index.js";
 import { readColumns } from "./columns.js";
+import { inSchema } from "./in-schema.js";
 
 type ColumnRow = Omit<ExistingColumn, "type" | "declared">;
 type TableRow = Omit<ExistingTable, "columns"> & { readonly oid: number; readonly columns: readonly ColumnRow[] };
@@ -43,9 +42,8 @@ export function describeExistingTables(
   options: ConnectionOptions,
   otherSchemas: readonly string[],
 ): Promise<ExistingTable[]> {
-  const server = openServer(name, options);
-  const describe = async (client: Client): Promise<ExistingTable[]> => {
-    const { rows } = await client.query<{ table: TableRow }>(TABLES, [server.schema, otherSchemas]);
+  const describe = async (client: Client, schema: string): Promise<ExistingTable[]> => {
+    const { rows } = await client.query<{ table: TableRow }>(TABLES, [schema, otherSchemas]);
     const tables: ExistingTable[] = [];
     for (const { oid, ...table } of rows.map((row) => row.table)) {
       const typed = await readColumns(client, oid, [oid]);
@@ -57,9 +55,7 @@ export function describeExistingTables(
     }
     return tables;
   };
-  return withClient(server, (client) =>
-    transaction(client, server.schema, () => describe(client), { readOnly: true, snapshot: true }),
-  ).finally(() => server.close());
+  return inSchema(name, options, describe, { snapshot: true });
 }
 
 // A source reads the types that ferryc does not know as text, but a sink's column of such a type takes no text.

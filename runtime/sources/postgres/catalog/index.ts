@@ -10,6 +10,7 @@ export {
 } from "./catalog.js";
 export { type CatalogColumn, printsBySetting } from "./columns.js";
 export { describeExistingTables } from "./existing-tables.js";
+export { inSchema } from "./in-schema.js";
 export { listAncestors, listTables } from "./list-tables.js";
 export { refuseUnfitEntity } from "./refuse-unfit-entity.js";
 export { rowInput } from "./row-input.js";

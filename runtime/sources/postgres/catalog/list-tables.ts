@@ -1,8 +1,6 @@
-import type { Client } from "pg";
 import type { Ancestor } from "../../../plan/index.js";
-import { transaction, withClient } from "../../../postgres/index.js";
 import type { ConnectionOptions } from "../../connector/index.js";
-import { openServer } from "../connect/index.js";
+import { inSchema } from "./in-schema.js";
 import { TABLES } from "./survey-queries.js";
 
 const ANCESTORS = `WITH RECURSIVE descent (ancestor, heir) AS (
@@ -45,15 +43,4 @@ export function listAncestors(
     }
     return ancestors;
   });
-}
-
-function inSchema<T>(
-  name: string,
-  options: ConnectionOptions,
-  work: (client: Client, schema: string) => Promise<T>,
-): Promise<T> {
-  const server = openServer(name, options);
-  return withClient(server, (client) =>
-    transaction(client, server.schema, () => work(client, server.schema), { readOnly: true }),
-  ).finally(() => server.close());
 }

@@ -1,9 +1,8 @@
 import type { Client } from "pg";
 import type { LeftBehind, Survey, SurveyedTable } from "../../../plan/index.js";
-import { transaction, withClient } from "../../../postgres/index.js";
 import type { ConnectionOptions } from "../../connector/index.js";
-import { openServer } from "../connect/index.js";
 import { type CatalogRelation, entitySchema, readRelation } from "./catalog.js";
+import { inSchema } from "./in-schema.js";
 import { parseDefault } from "./parse-default.js";
 import { ALL_ELSE, CONSTRAINTS, DEFAULTS, INDEXES, OTHER_OBJECTS, TABLE_PROPERTIES, TABLES } from "./survey-queries.js";
 
@@ -11,13 +10,7 @@ const IN_NO_SCHEMA = ["schema", "extension", "publication"];
 
 /** Reads only the catalog of a schema, by default the connection's, all of it at one moment. */
 export function surveyPostgres(name: string, options: ConnectionOptions, picked?: string): Promise<Survey> {
-  const server = openServer(name, options);
-  return withClient(server, (client) =>
-    transaction(client, server.schema, () => survey(client, picked ?? server.schema, server.schema), {
-      readOnly: true,
-      snapshot: true,
-    }),
-  ).finally(() => server.close());
+  return inSchema(name, options, (client, own) => survey(client, picked ?? own, own), { snapshot: true });
 }
 
 async function survey(client: Client, schema: string, ownSchema: string): Promise<Survey> {

@@ -1,10 +1,10 @@
 import type { Client } from "pg";
 import { EXIT, FerryError } from "../../../common/index.js";
 import type { DatabaseSurvey, DumpedTable, LeftBehind } from "../../../plan/index.js";
-import { quoteName, transaction, withClient } from "../../../postgres/index.js";
+import { quoteName } from "../../../postgres/index.js";
 import type { ConnectionOptions } from "../../connector/index.js";
-import { entitySchema, printsBySetting, readRelation } from "../catalog/index.js";
-import { openServer, urlParameters } from "../connect/index.js";
+import { entitySchema, inSchema, printsBySetting, readRelation } from "../catalog/index.js";
+import { urlParameters } from "../connect/index.js";
 import * as queries from "./database-queries.js";
 import { dumpSchema } from "./pg-dump.js";
 
@@ -22,8 +22,7 @@ export function surveyDatabase(
   options: ConnectionOptions,
   picked: readonly string[] | undefined,
 ): Promise<DatabaseSurvey> {
-  const server = openServer(name, options);
-  const survey = async (client: Client): Promise<DatabaseSurvey> => {
+  const survey = async (client: Client, ownSchema: string): Promise<DatabaseSurvey> => {
     await client.query("SET LOCAL search_path = ''");
     const all = (await client.query<{ name: string }>(queries.SCHEMAS)).rows.map((row) => row.name);
     refuseUnknown(picked ?? [], all);
@@ -47,19 +46,17 @@ export function surveyDatabase(
     const stockComments = (await client.query<{ subject: string }>(queries.STOCK_COMMENTS)).rows;
     const found = await rowsOf<TableRow>(queries.TABLES);
     // The lock names tables as a run's session prints them.
-    await client.query(`SET LOCAL search_path = ${quoteName(server.schema)}`);
+    await client.query(`SET LOCAL search_path = ${quoteName(ownSchema)}`);
     const tables: DumpedTable[] = [];
     for (const row of found) {
-      const table = row.fault ?? (await describe(client, row, server.schema));
+      const table = row.fault ?? (await describe(client, row, ownSchema));
       if (typeof table !== "string") tables.push(table);
       else leftBehind.push({ kind: "rows of", name: `${row.schema}.${row.name}`, reason: table });
     }
     const dumped = { ...dump, extensions, stockComments: stockComments.map(({ subject }) => subject) };
     return { schemas, tables, dump: dumped, largeObjects, leftBehind };
   };
-  return withClient(server, (client) =>
-    transaction(client, server.schema, () => survey(client), { readOnly: true, snapshot: true }),
-  ).finally(() => server.close());
+  return inSchema(name, options, survey, { snapshot: true });
 }
 
 /** The table, or why its rows cannot be copied. */
