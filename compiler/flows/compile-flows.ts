@@ -13,7 +13,7 @@ import {
   resolveFlow,
   typeReferences,
 } from "./resolve/index.js";
-import { entitiesOf, writtenTables } from "./written-tables.js";
+import { entitiesOf, tablesReferredTo, writtenTables } from "./written-tables.js";
 
 export interface CompiledFlows {
   readonly diagnostics: readonly Diagnostic[];
@@ -83,12 +83,6 @@ export function compileFlows(config: Config, lock: SourceLock): CompiledFlows {
   if (hasErrors(diagnostics)) return refused();
   const emitted = emitFlows(config, [...resolved.values()], links);
   return { ...emitted, diagnostics: [...diagnostics, ...emitted.diagnostics] };
-}
-
-function tablesReferredTo({ targets }: FlowConfig): readonly string[] {
-  return targets.flatMap(({ columns }) =>
-    columns.flatMap((column) => (column.kind === "expression" && column.references?.value) || []),
-  );
 }
 
 /** The flow as it would be if each target's schema were a part of its name, as it is for a temporary copy. */

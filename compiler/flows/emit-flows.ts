@@ -6,7 +6,7 @@ import { forgetLowered } from "../core/lower/index.js";
 import { namer, SqlFile } from "../sql/index.js";
 import type { Diagnostic } from "../syntax/diagnostics/index.js";
 import { checkLimits } from "./analyse/index.js";
-import { type OrderedFlow, tablesLookedIn } from "./flow-order.js";
+import type { OrderedFlow } from "./flow-order.js";
 import { emitPublications } from "./follow/index.js";
 import { type Flow, inputsOf, type Target } from "./ir/index.js";
 import type { Links } from "./resolve/index.js";
@@ -14,6 +14,7 @@ import { FlowFiles, type Project, Tables } from "./lower/index.js";
 import { needsContest } from "./lower/key-steps.js";
 import { FUNCTIONS_FILE, planFlow } from "./plan-flow.js";
 import { sharedSteps } from "./lower/shared-steps.js";
+import { tablesLookedIn } from "./written-tables.js";
 
 export interface FlowToEmit extends Pick<OrderedFlow, "after" | "cycle"> {
   readonly flow: Flow;

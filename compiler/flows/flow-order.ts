@@ -2,7 +2,7 @@ import type { PlanFlow } from "../../runtime/plan/index.js";
 import type { Config, FlowConfig } from "../config/index.js";
 import { dependencyOrder, routeOf } from "../core/graph/index.js";
 import { type Diagnostic, error, type Place } from "../syntax/diagnostics/index.js";
-import { entitiesOf, writtenTables } from "./written-tables.js";
+import { entitiesOf, tablesLookedIn, writtenTables } from "./written-tables.js";
 
 export interface OrderedFlow {
   readonly flow: FlowConfig;
@@ -76,15 +76,6 @@ export function orderFlows(config: Config): { order: readonly OrderedFlow[]; dia
     return { flow, after, cycle: cycle.map(({ name }) => name) };
   });
   return { order: ordered, diagnostics };
-}
-
-/** The tables that the flow's columns with `on_missing` refer to. */
-export function tablesLookedIn({ targets }: FlowConfig): readonly string[] {
-  return targets.flatMap(({ columns }) =>
-    columns.flatMap((column) =>
-      column.kind === "expression" && column.onMissing ? (column.references?.value ?? []) : [],
-    ),
-  );
 }
 
 /** By name, and of those to one flow only the last. */

@@ -12,7 +12,6 @@ import {
   settleSteps,
   workTables,
 } from "./finish/index.js";
-import { tablesLookedIn } from "./flow-order.js";
 import { followWorkTables, originColumns, planFollow } from "./follow/index.js";
 import { lineageOf, type Links } from "./resolve/index.js";
 import type { FlowFiles } from "./lower/flow-files.js";
@@ -23,6 +22,7 @@ import type { SharedSteps } from "./lower/shared-steps.js";
 import { clearStep, emitStage, splitTables } from "./lower/stage-steps.js";
 import type { Tables } from "./lower/tables.js";
 import { assertionStep } from "./lower/totals.js";
+import { tablesLookedIn } from "./written-tables.js";
 
 export const FUNCTIONS_FILE = "functions.sql";
 

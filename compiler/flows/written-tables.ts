@@ -1,4 +1,4 @@
-import type { Config, EntityConfig, FlowConfig } from "../config/index.js";
+import type { Config, EntityConfig, ExpressionColumnConfig, FlowConfig } from "../config/index.js";
 
 export interface WrittenTable {
   /** More than one if it is shared. */
@@ -8,6 +8,20 @@ export interface WrittenTable {
 
 export function entitiesOf(flow: FlowConfig): readonly EntityConfig[] {
   return [flow.driver, ...flow.joins];
+}
+
+/** The tables that the flow's columns refer to. */
+export function tablesReferredTo(flow: FlowConfig): readonly string[] {
+  return expressionColumns(flow).flatMap(({ references }) => references?.value ?? []);
+}
+
+/** The tables that the flow's columns with `on_missing` refer to. */
+export function tablesLookedIn(flow: FlowConfig): readonly string[] {
+  return expressionColumns(flow).flatMap(({ references, onMissing }) => (onMissing && references?.value) ?? []);
+}
+
+function expressionColumns({ targets }: FlowConfig): readonly ExpressionColumnConfig[] {
+  return targets.flatMap(({ columns }) => columns.filter((column) => column.kind === "expression"));
 }
 
 /** Looks up the flows that write an entity, which may be named with its connection's schema. */
