@@ -16,3 +16,4 @@ export { refuseUnfitEntity } from "./refuse-unfit-entity.js";
 export { rowInput } from "./row-input.js";
 export { readSequence } from "./sequence-value.js";
 export { surveyPostgres } from "./survey.js";
+export { notOfAnExtension } from "./survey-queries.js";

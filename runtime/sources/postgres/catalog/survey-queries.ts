@@ -2,7 +2,7 @@
 
 const SCHEMA = "(SELECT oid FROM pg_namespace WHERE nspname = $1::text)";
 
-const notOfAnExtension = (catalog: string, oid: string) =>
+export const notOfAnExtension = (catalog: string, oid: string): string =>
   `NOT EXISTS (SELECT FROM pg_depend WHERE classid = '${catalog}'::regclass AND objid = ${oid} AND deptype = 'e')`;
 
 const columnNames = (table: string, numbers: string) => `ARRAY(

@@ -1,7 +1,6 @@
 // These run with an empty search path, so every name that they print has its schema. `$1` lists the schemas to copy.
 
-const notOfAnExtension = (catalog: string, oid: string): string =>
-  `NOT EXISTS (SELECT FROM pg_depend WHERE classid = '${catalog}'::regclass AND objid = ${oid} AND deptype = 'e')`;
+import { notOfAnExtension } from "../catalog/index.js";
 
 export const SCHEMAS = `SELECT nspname AS name FROM pg_namespace
 WHERE nspname !~ '^pg_' AND nspname <> 'information_schema' ORDER BY 1`;
