@@ -35,3 +35,8 @@ export function workedOutIn(values: Iterable<Typed>): readonly WorkedOut[] {
   for (const value of values) if (value.kind !== "field" || value.alsoFails) visit(value);
   return [...found.values()];
 }
+
+/** The last `id_of` that a value needs, which is the outermost if one holds another. */
+export function lastIdIn(value: Typed): WorkedOut | undefined {
+  return workedOutIn([value]).findLast(({ kind }) => kind === "id");
+}

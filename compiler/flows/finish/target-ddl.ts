@@ -28,7 +28,7 @@ import {
   type TableName,
   tableName,
 } from "../../sql/index.js";
-import { workedOutIn } from "../analyse/index.js";
+import { lastIdIn } from "../analyse/index.js";
 import { type Column, type Flow, type Predicate, settingsOf, type Target } from "../ir/index.js";
 import { enumOf, type ForeignKey, type Links } from "../resolve/index.js";
 import { codeOf, equal, exists, namesOf, offenders, qualified } from "../lower/expressions.js";
@@ -164,7 +164,7 @@ function planColumn(target: Target, column: Column, files: FlowFiles): PlanColum
     default: column.default && oneLine(codeOf(column.default)),
     copies,
     ifNull: column.takesDefault ? "default" : undefined,
-    idTag: type.kind === "int" ? workedOutIn([column.value]).findLast(({ kind }) => kind === "id")?.detail : undefined,
+    idTag: type.kind === "int" ? lastIdIn(column.value)?.detail : undefined,
     onMissing: column.reference?.onMissing,
     looksIn: column.reference?.table,
     exact: exact.length > 0 ? exact : undefined,

@@ -1,6 +1,5 @@
 // `on_missing` within a chunk, for tables that are complete before the flow begins. finish/settle-steps.ts has the others.
 import { code, ident, insert, sql, type Statement } from "../../sql/index.js";
-import { workedOutIn } from "../analyse/index.js";
 import type { Column, Rows, Target } from "../ir/index.js";
 import { codeOf, operandOf } from "./expressions.js";
 import type { FlowStep } from "./flow-files.js";
@@ -47,7 +46,7 @@ function dropSteps(
   { name, reference, place }: Column,
 ): readonly FlowStep[] {
   if (reference?.onMissing !== "drop_row" || !reference.missing) return [];
-  const missing = tables.workedOutTable(workedOutIn([reference.missing]).at(-1)?.alias ?? "");
+  const missing = tables.missingTable(reference.missing);
   const isBelow = (rows: Rows | undefined): boolean =>
     rows !== undefined && (rows === target.rows || isBelow(rows.above));
   const targets = tables.flow.targets.filter(({ rows }) => isBelow(rows));

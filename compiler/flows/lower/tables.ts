@@ -1,4 +1,4 @@
-import { failures } from "../../core/typed/index.js";
+import { failures, type Typed } from "../../core/typed/index.js";
 import { postgresType } from "../../core/types/index.js";
 import {
   type Code,
@@ -144,6 +144,12 @@ export class Tables {
     const found = this.workedOut.get(alias);
     if (!found) throw new Error(`nothing is worked out as ${alias}`);
     return found.table;
+  }
+
+  /** Lists the rows whose key is missing, given a reference's `missing`. */
+  missingTable(missing: Typed): RowTable {
+    // It comes after whatever its key needs worked out.
+    return this.workedOutTable(workedOutIn([missing]).at(-1)?.alias ?? "");
   }
 
   /** The temporary function that gives a column's default in place of null. */

@@ -18,7 +18,6 @@ import {
   table,
 } from "../../sql/index.js";
 import type { Join, Rows, Target } from "../ir/index.js";
-import { workedOutIn } from "../analyse/index.js";
 import { textOrNull } from "./expressions.js";
 import type { FlowStep } from "./flow-files.js";
 import { soughtDigest } from "./origins.js";
@@ -83,9 +82,9 @@ export function finalTallies(tables: Tables): readonly FlowStep[] {
 
 function nulledTallies(tables: Tables, { rows, columns }: Target): readonly Statement[] {
   return columns.flatMap(({ name, reference }) => {
-    const missing = reference?.onMissing === "set_null" && reference.missing && workedOutIn([reference.missing]).at(-1);
+    const missing = reference?.onMissing === "set_null" && reference.missing;
     return missing
-      ? tally(tables, rows, ["nulled", name], isAmong(tables.workedOutTable(missing.alias), tables.position(rows)))
+      ? tally(tables, rows, ["nulled", name], isAmong(tables.missingTable(missing), tables.position(rows)))
       : [];
   });
 }

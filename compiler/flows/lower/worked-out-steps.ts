@@ -14,7 +14,7 @@ import {
   sql,
   type Statement,
 } from "../../sql/index.js";
-import { type WorkedOut, workedOutIn } from "../analyse/index.js";
+import { lastIdIn, type WorkedOut, workedOutIn } from "../analyse/index.js";
 import { type Join, rowAlias, type Rows } from "../ir/index.js";
 import { codeOf, namesOf, operandOf, sought } from "./expressions.js";
 import type { FlowStep } from "./flow-files.js";
@@ -25,7 +25,7 @@ import type { Tables } from "./tables.js";
 import { letGoSteps } from "./tally-steps.js";
 
 /** A dry run on a sample has too few rows to tell that one is missing. */
-export const NOT_SAMPLING: Code = sql`current_setting('ferry.sampling', true) IS DISTINCT FROM 'on'`;
+const NOT_SAMPLING: Code = sql`current_setting('ferry.sampling', true) IS DISTINCT FROM 'on'`;
 
 /** Gives each such step once, the first time that something needs it. */
 export class Preparations {
@@ -92,7 +92,7 @@ function missingStep(tables: Tables, { alias, rows: name, detail, meaning, input
   const key = operandOf(input);
   const isStored = probeKey(referenced.sqlName, referenced, sought([key], referenced.key));
   // A rejection shows this, and a number of `id_of` would mean nothing in the source.
-  const numbered = workedOutIn([input]).findLast(({ kind }) => kind === "id");
+  const numbered = lastIdIn(input);
   const shown = numbered ? call(sql`coalesce`, codeOf(numbered.input), code`${key}::text`) : code`${key}::text`;
   const missing = tables.select(rows, {
     columns: [...tables.position(rows), shown],
