@@ -11,6 +11,7 @@ export { holdSequences, type ListedSequence, listSequences } from "./hold-sequen
 export { NeedsStaging } from "./needs-staging.js";
 export { quoteName, quoteRelation, quoteText } from "./quote.js";
 export { RolledBackSession, withRolledBack } from "./rolled-back-session.js";
+export { serverVersion } from "./server-version.js";
 export { begin, localSettings, transaction, type TransactionOptions, withClient } from "./transaction.js";
 export { readValueForms, type ValueForms } from "./value-forms.js";
 export type { StatementWatcher } from "./nested-client.js";

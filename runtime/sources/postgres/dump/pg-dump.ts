@@ -6,7 +6,7 @@ import { rootCertificates } from "node:tls";
 import { promisify } from "node:util";
 import type { Client } from "pg";
 import { EXIT, FerryError, redact } from "../../../common/index.js";
-import { quoteName } from "../../../postgres/index.js";
+import { quoteName, serverVersion } from "../../../postgres/index.js";
 import { sslMode, type UrlParameters } from "../connect/index.js";
 
 const MOST_BYTES = 256 * 2 ** 20;
@@ -78,10 +78,7 @@ async function pgDump(options: readonly string[], env = process.env): Promise<st
 }
 
 async function refuseUnusable(client: Client, url: UrlParameters): Promise<void> {
-  const { rows } = await client.query<{ major: number }>(
-    "SELECT current_setting('server_version_num')::integer / 10000 AS major",
-  );
-  const needed = rows[0]?.major ?? 0;
+  const needed = await serverVersion(client);
   const install = `install pg_dump ${needed} or later and put it on the PATH (the package is postgresql-client-${needed} on Debian and Ubuntu, and libpq in Homebrew)`;
   const version = /\) (\d+)/.exec(await pgDump(["--version"]).catch(() => ""))?.[1];
   if (version === undefined) throw new DumpUnavailable("there is no `pg_dump` that runs", install);

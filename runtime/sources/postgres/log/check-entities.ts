@@ -1,8 +1,9 @@
 import type { Client } from "pg";
 import { EXIT, FerryError } from "../../../common/index.js";
 import { type Field, innermost } from "../../../plan/index.js";
+import { serverVersion } from "../../../postgres/index.js";
 import { printsBySetting, readRelation, unknownEntity } from "../catalog/index.js";
-import { type Followed, serverVersion } from "./followed.js";
+import type { Followed } from "./followed.js";
 import type { Entity, Table } from "./tables.js";
 
 const KINDS = { v: "a view", m: "a materialized view", f: "a foreign table" } as const;

@@ -68,10 +68,3 @@ export function familyOf(
     WHERE input <> ALL (ARRAY[${alone.join(", ")}]::int[])
   )`;
 }
-
-export async function serverVersion(client: Client): Promise<number> {
-  const { rows } = await client.query<{ version: number }>(
-    "SELECT current_setting('server_version_num')::int / 10000 AS version",
-  );
-  return Number(rows[0]?.version);
-}

@@ -1,8 +1,8 @@
 import type { Client } from "pg";
 import { EXIT, FerryError } from "../../../common/index.js";
-import { quoteName, sqlState } from "../../../postgres/index.js";
+import { quoteName, serverVersion, sqlState } from "../../../postgres/index.js";
 import { checkEntities } from "./check-entities.js";
-import { type Followed, onSource, serverVersion } from "./followed.js";
+import { type Followed, onSource } from "./followed.js";
 import { otherSlots } from "./slot.js";
 import { type Entity, readEntities, type Table } from "./tables.js";
 import { waitUntil } from "./wait.js";

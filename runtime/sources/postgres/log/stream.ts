@@ -1,7 +1,7 @@
 import type { Socket } from "node:net";
 import type { Client } from "pg";
-import { quoteName, transaction } from "../../../postgres/index.js";
-import { type Followed, serverVersion } from "./followed.js";
+import { quoteName, serverVersion, transaction } from "../../../postgres/index.js";
+import type { Followed } from "./followed.js";
 import { Inbox } from "./inbox.js";
 import { formatLsn } from "./position.js";
 
