@@ -1,6 +1,7 @@
 import type { PlanFlow } from "../../runtime/plan/index.js";
 import type { Config, FlowConfig } from "../config/index.js";
 import { dependencyOrder, routeOf } from "../core/graph/index.js";
+import { remembered } from "../core/typed/index.js";
 import { type Diagnostic, error, type Place } from "../syntax/diagnostics/index.js";
 import { entitiesOf, tablesLookedIn, writtenTables } from "./written-tables.js";
 
@@ -31,7 +32,7 @@ export function orderFlows(config: Config): { order: readonly OrderedFlow[]; dia
   const writersOf = (flow: FlowConfig, table: string): readonly FlowConfig[] =>
     writerOf({ connection: flow.sink.value, entity: table })?.flows ?? [];
 
-  const awaited = remember(flows, (flow): readonly Edge[] => [
+  const awaited = remembered((flow: FlowConfig): readonly Edge[] => [
     ...flow.dependsOn.flatMap((place): Edge | [] => {
       const to = byName.get(place.value);
       return to ? { to, reason: "declared", place } : [];
@@ -53,9 +54,9 @@ export function orderFlows(config: Config): { order: readonly OrderedFlow[]; dia
     );
   });
 
-  const referred = remember(flows, (flow) => tablesLookedIn(flow).flatMap((table) => writersOf(flow, table)));
+  const referred = remembered((flow: FlowConfig) => tablesLookedIn(flow).flatMap((table) => writersOf(flow, table)));
   const circleOf = circles(flows, (flow) => [...awaited(flow).map(({ to }) => to), ...referred(flow)]);
-  const edges = remember(flows, (flow) => {
+  const edges = remembered((flow: FlowConfig) => {
     const isOutside = (other: FlowConfig): boolean => !circleOf(flow).includes(other);
     const read = [
       ...awaited(flow).flatMap(({ to, reason }) => (reason === "reads" ? to : [])),
@@ -81,14 +82,6 @@ export function orderFlows(config: Config): { order: readonly OrderedFlow[]; dia
 /** By name, and of those to one flow only the last. */
 function sorted(edges: readonly Edge[]): readonly Edge[] {
   return [...new Map(edges.map((edge) => [edge.to, edge])).values()].sort((a, b) => (a.to.name < b.to.name ? -1 : 1));
-}
-
-function remember<T>(
-  flows: readonly FlowConfig[],
-  work: (flow: FlowConfig) => readonly T[],
-): (flow: FlowConfig) => readonly T[] {
-  const results = new Map(flows.map((flow) => [flow, work(flow)]));
-  return (flow) => results.get(flow) ?? [];
 }
 
 /** For each flow, all that it needs and that need it, directly or through others, and itself. */

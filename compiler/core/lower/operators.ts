@@ -21,7 +21,7 @@ import {
   PRECEDENCE,
 } from "../fragments/index.js";
 import { type Argument, identity, type LoweredArguments } from "../functions/index.js";
-import type { Operation, Operator } from "../typed/index.js";
+import { hasSome, type Operation, type Operator } from "../typed/index.js";
 import { enumTypeOf, postgresType } from "../types/index.js";
 
 type Lowering = (args: LoweredArguments, operation: Operation) => Fragment;
@@ -172,9 +172,8 @@ export function lowerOperation(operation: Operation, args: readonly Argument[]):
   const { operator, options = [] } = operation;
   if (isConstant(operator)) return CONSTANTS[operator](operation);
   if (operator === "object") return jsonObject(args.map((value, nth) => ({ name: options[nth] ?? "", value })));
-  const [first, ...rest] = args;
-  if (!first || operator === "try") throw new Error(`\`${operator}\` cannot be lowered from these operands`);
-  return OPERATORS[operator]([first, ...rest], operation);
+  if (!hasSome(args) || operator === "try") throw new Error(`\`${operator}\` cannot be lowered from these operands`);
+  return OPERATORS[operator](args, operation);
 }
 
 function isConstant(operator: Operator): operator is keyof typeof CONSTANTS {

@@ -2,7 +2,6 @@
 import { valuesLetGo } from "../../core/lower/index.js";
 import type { Typed } from "../../core/typed/index.js";
 import {
-  bracketed,
   caseOf,
   code,
   type Code,
@@ -18,7 +17,7 @@ import {
   table,
 } from "../../sql/index.js";
 import type { Join, Rows, Target } from "../ir/index.js";
-import { textOrNull } from "./expressions.js";
+import { textOrNull, tuple } from "./expressions.js";
 import type { FlowStep } from "./flow-files.js";
 import { soughtDigest } from "./origins.js";
 import { positionOf, type RowTable } from "./row-table.js";
@@ -56,7 +55,7 @@ export function isAmong(listed: RowTable, position: readonly Code[]): Code {
   const names = positionOf(listed.depth);
   const own = position.slice(0, names.length);
   const rows = select({ columns: names.map(ident), from: table(listed.name) });
-  return code`${own.length === 1 ? (own[0] ?? sql``) : bracketed(own)} IN ${parenthesized(rows)}`;
+  return code`${tuple(own)} IN ${parenthesized(rows)}`;
 }
 
 /** Once only accepted records are left: their joins, and the values that were nulled. */
