@@ -14,14 +14,14 @@ import {
   table,
   type TableName,
 } from "../../sql/index.js";
-import { fieldNamed, type Input, type Target, withoutLength } from "../ir/index.js";
+import { fieldNamed, type Input, type Target } from "../ir/index.js";
 import { namesOf } from "../lower/expressions.js";
 import type { FlowFiles, FlowStep } from "../lower/flow-files.js";
 import { earlyTable, holdingTable } from "../lower/lookup-table.js";
 import { originOf } from "../lower/origins.js";
 import type { Tables } from "../lower/tables.js";
-import { lettersTable, linkTables, originIn, originTables, sqlNameOf } from "./follow-tables.js";
-import { isListed, KEYS_GIVEN, keysFrom, type Listed, listKeys, parsedKey } from "./keys.js";
+import { lettersTable, linkTables, originIn, originTables } from "./follow-tables.js";
+import { isListed, KEYS_GIVEN, keysFrom, type Listed, listKeys, parsedKey, storedKey } from "./keys.js";
 import { releaseHeld } from "./lookup-steps.js";
 
 export function listedRecords({ flow }: Tables): Listed {
@@ -72,12 +72,13 @@ export function removeSteps(tables: Tables): readonly FlowStep[] {
 
 /** Gives the keys of the listed records' rows in a table that another flow follows. */
 export function readKeysStep(tables: Tables, target: Target): FlowStep {
-  const key = target.key.map((one) => code`${column("stored", one.name)}::${withoutLength(one.postgresType)}`);
   return {
     file: "follow",
     name: `keys in ${target.config.table}`,
     note: "For the flows that read it, before its rows are taken back and again after they are loaded.",
-    statements: [keysFrom(key, { from: table(target.sqlName, "stored"), where: isTakenBack(tables, target) })],
+    statements: [
+      keysFrom(storedKey(target), { from: table(target.sqlName, "stored"), where: isTakenBack(tables, target) }),
+    ],
   };
 }
 
@@ -124,7 +125,10 @@ export function emitLetters(tables: Tables, files: FlowFiles): FollowedDriver["l
 export function originsStep(tables: Tables): FlowStep {
   const queries = originTables(tables).map((holder) => {
     const target = tables.flow.targets.find(({ config }) => config.table === holder.table);
-    const rows = { from: table(sqlNameOf(tables, holder), "stored"), where: target && ownRows(target, holder.origin) };
+    const rows = {
+      from: table(target?.sqlName ?? holder.table, "stored"),
+      where: target && ownRows(target, holder.origin),
+    };
     return { ...keysFrom(originValues(tables, holder), rows), distinct: undefined };
   });
   const statement: Query = { kind: "set operation", operator: "UNION", queries };

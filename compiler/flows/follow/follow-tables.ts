@@ -13,7 +13,6 @@ import {
   namer,
   sql,
   type Statement,
-  type TableName,
   tableName,
 } from "../../sql/index.js";
 import type { Target } from "../ir/index.js";
@@ -38,11 +37,6 @@ export function linkTables(tables: Tables): readonly string[] {
     target.columns.filter(({ reference }) => reference).map((column) => tables.referenceLinks(target, column)),
   );
   return [...joins.map((join) => tables.links(join)), ...ofReferences];
-}
-
-/** What statements call one of the `originTables`. */
-export function sqlNameOf({ flow }: Tables, { table }: OriginTable): TableName {
-  return flow.targets.find(({ config }) => config.table === table)?.sqlName ?? table;
 }
 
 /** The columns in which a target, unless it is a lookup table, has its rows' origins. */

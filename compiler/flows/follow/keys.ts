@@ -3,6 +3,7 @@ import {
   call,
   code,
   type Code,
+  column,
   ident,
   insert,
   integer,
@@ -14,7 +15,7 @@ import {
   table,
   type TableName,
 } from "../../sql/index.js";
-import type { StagedColumn } from "../ir/index.js";
+import { type StagedColumn, type Target, withoutLength } from "../ir/index.js";
 import { amongKeys, namesOf } from "../lower/expressions.js";
 import { definitionOf } from "../lower/row-table.js";
 
@@ -39,6 +40,11 @@ export function keysFrom(values: readonly Code[], rows: Omit<Select, "kind" | "c
   const [only] = texts;
   const key = only && texts.length === 1 ? only : code`${call(sql`json_build_array`, ...texts)}::text`;
   return select({ distinct: true, columns: [{ name: "key", value: key }], ...rows });
+}
+
+/** The key of a target's row, called `stored`, in the target's own types. */
+export function storedKey({ key }: Target): readonly Code[] {
+  return key.map((one) => code`${column("stored", one.name)}::${withoutLength(one.postgresType)}`);
 }
 
 export function createListed({ table: name, origin }: Listed): Statement {

@@ -1,6 +1,6 @@
 // While flows are followed, a key that comes or goes in a table is passed to those whose `on_missing` refers to it.
 import type { FollowedReference } from "../../../runtime/plan/index.js";
-import { code, column, ident, select, sql, table, parenthesized } from "../../sql/index.js";
+import { code, ident, parenthesized, select, sql, table } from "../../sql/index.js";
 import { type Target, withoutLength } from "../ir/index.js";
 import { amongKeys, equal, namesOf, qualified, tuple } from "../lower/expressions.js";
 import type { FlowFiles, FlowStep } from "../lower/flow-files.js";
@@ -8,7 +8,7 @@ import { holdingTable } from "../lower/lookup-table.js";
 import { keyDigest, originOf, SOUGHT } from "../lower/origins.js";
 import type { Tables } from "../lower/tables.js";
 import { listedRecords, readKeysStep } from "./driver-steps.js";
-import { isListed, KEYS_GIVEN, keysFrom } from "./keys.js";
+import { isListed, KEYS_GIVEN, keysFrom, storedKey } from "./keys.js";
 
 export function emitReferences(tables: Tables, files: FlowFiles): readonly FollowedReference[] {
   const { driver, targets } = tables.flow;
@@ -51,7 +51,10 @@ export function ownKeysStep(tables: Tables, target: Target): FlowStep {
     where: [equal(qualified("other", key), qualified("stored", key)), isOthers],
     limit: 1,
   });
-  const printed = target.key.map((one) => code`${column("stored", one.name)}::${withoutLength(one.postgresType)}`);
   const where = [...isListed(listed, holding), code`${parenthesized(other)} IS NULL`];
-  return { file: "follow", ...about, statements: [keysFrom(printed, { from: table(holding, "stored"), where })] };
+  return {
+    file: "follow",
+    ...about,
+    statements: [keysFrom(storedKey(target), { from: table(holding, "stored"), where })],
+  };
 }
