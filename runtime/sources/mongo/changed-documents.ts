@@ -1,8 +1,7 @@
 import type { Document } from "mongodb";
-import { DOCUMENT } from "../../records/bson/index.js";
 import { changeKeyOf, idOfChangeKey, type RawDocument } from "../../records/documents/index.js";
-import { type ChangeKey, DOLLAR } from "../../records/index.js";
-import { driverValue, equalTo } from "./driver-value.js";
+import type { ChangeKey } from "../../records/index.js";
+import { equalTo, listedValue } from "./driver-value.js";
 import { ELEMENT_OVERHEAD } from "./join-filter.js";
 
 /** Far below a command's 16 MiB, since the server holds several copies of a list while it plans. */
@@ -44,8 +43,7 @@ function* filtersFor(keys: readonly ChangeKey[]): Generator<Document> {
     const cost = id.bytes.length + ELEMENT_OVERHEAD;
     if (size + cost > LIST_BYTES || branches.length === MOST_BRANCHES) yield* flush();
     size += cost;
-    // `$in` would take a document whose first field begins with `$` for an operator.
-    const value = id.type === DOCUMENT && id.bytes[id.at + 5] === DOLLAR ? undefined : driverValue(id);
+    const value = listedValue(id);
     if (value === undefined) branches.push({ _id: equalTo(id) });
     else listed.push(value);
   }

@@ -1,5 +1,6 @@
 import { BSON, type Document } from "mongodb";
 import { afterValue, ARRAY, DOCUMENT, elementsOf, type Value } from "../../records/bson/index.js";
+import { DOLLAR } from "../../records/index.js";
 
 /** A value alone in a document, under an empty name. */
 export function boxed({ bytes, type, at }: Value): Buffer {
@@ -36,6 +37,11 @@ function convert(value: Value): unknown {
   const elements = [...elementsOf(value.bytes, value.at)];
   // A Map, because an object would move a field named `2` to the front.
   return value.type === ARRAY ? elements.map(convert) : new Map(elements.map((field) => [field.name, convert(field)]));
+}
+
+/** As `driverValue`, for a list under `$in`, which would take a document whose first field begins with `$` for an operator. */
+export function listedValue(value: Value): unknown {
+  return value.type === DOCUMENT && value.bytes[value.at + 5] === DOLLAR ? undefined : driverValue(value);
 }
 
 /** `{$eq: value}` for any value at all, even one that `driverValue` has nothing for. */

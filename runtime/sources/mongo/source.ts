@@ -1,6 +1,6 @@
 import type { Document } from "mongodb";
 import type { DocumentInput, EntitySchema, PlanInput } from "../../plan/index.js";
-import { BINARY, DOCUMENT, fieldOf, kindOf, type Value } from "../../records/bson/index.js";
+import { BINARY, fieldOf, kindOf, type Value } from "../../records/bson/index.js";
 import {
   changeKeyOf,
   documentBatches,
@@ -29,7 +29,7 @@ import type { ConnectionOptions } from "../connector/index.js";
 import { MongoChangeLog } from "./change-log.js";
 import { changedDocuments } from "./changed-documents.js";
 import { listNames, missingCollection, readDefinition, userCollections } from "./collections.js";
-import { driverValue } from "./driver-value.js";
+import { listedValue } from "./driver-value.js";
 import { isTransient, isUnauthorized, readError } from "./errors.js";
 import { cutById, rangeQueries } from "./id-ranges.js";
 import { ELEMENT_OVERHEAD, MAX_LIST_BYTES, joinFilter } from "./join-filter.js";
@@ -258,11 +258,9 @@ class MongoSource implements Source {
   async *#findAgain(server: Server, entity: string, records: readonly RawDocument[]): AsyncGenerator<RawDocument[]> {
     await this.#collection(entity, server);
     const ids = records.flatMap(({ bytes, start }) => fieldOf(bytes, start, "_id") ?? []);
-    const values = ids.map(driverValue);
+    const values = ids.map(listedValue);
     const size = ids.reduce((sum, id) => sum + id.end - id.at + ELEMENT_OVERHEAD, 0);
-    // `$in` would take a document whose first field begins with `$` for an operator.
-    const plain = ids.every(({ bytes, type, at }) => type !== DOCUMENT || bytes[at + 5] !== "$".charCodeAt(0));
-    const listable = plain && size <= MAX_LIST_BYTES && !values.includes(undefined);
+    const listable = size <= MAX_LIST_BYTES && !values.includes(undefined);
     yield* rawBatches(server, entity, listable ? { filter: { _id: { $in: values } } } : {}, BATCH_RECORDS);
   }
 }
