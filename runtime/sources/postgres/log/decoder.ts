@@ -20,7 +20,7 @@ import {
 } from "./pgoutput.js";
 import { POSTGRES_EPOCH_MS } from "./stream.js";
 
-export const PART_KEYS = 20_000;
+const PART_KEYS = 20_000;
 /** A longer frame is not waited for, but shortened as it arrives. */
 const LONGEST_FRAME = 2 ** 20;
 
