@@ -10,10 +10,8 @@ import type { OrderedFlow } from "./flow-order.js";
 import { emitPublications } from "./follow/index.js";
 import { type Flow, inputsOf, type Target } from "./ir/index.js";
 import type { Links } from "./resolve/index.js";
-import { FlowFiles, type Project, Tables } from "./lower/index.js";
-import { needsContest } from "./lower/key-steps.js";
+import { FlowFiles, needsContest, type Project, sharedSteps, Tables } from "./lower/index.js";
 import { FUNCTIONS_FILE, planFlow } from "./plan-flow.js";
-import { sharedSteps } from "./lower/shared-steps.js";
 import { tablesLookedIn } from "./written-tables.js";
 
 export interface FlowToEmit extends Pick<OrderedFlow, "after" | "cycle"> {

@@ -14,14 +14,20 @@ import {
 } from "./finish/index.js";
 import { followWorkTables, originColumns, planFollow } from "./follow/index.js";
 import { lineageOf, type Links } from "./resolve/index.js";
-import type { FlowFiles } from "./lower/flow-files.js";
-import { emitDirectCopy, emitInput } from "./lower/inputs.js";
-import { emitJoin } from "./lower/join-steps.js";
-import { emitLoad, reportWrittenStep } from "./lower/load-steps.js";
-import type { SharedSteps } from "./lower/shared-steps.js";
-import { clearStep, emitStage, splitTables } from "./lower/stage-steps.js";
-import type { Tables } from "./lower/tables.js";
-import { assertionStep } from "./lower/totals.js";
+import {
+  assertionStep,
+  clearStep,
+  emitDirectCopy,
+  emitInput,
+  emitJoin,
+  emitLoad,
+  emitStage,
+  type FlowFiles,
+  reportWrittenStep,
+  type SharedSteps,
+  splitTables,
+  type Tables,
+} from "./lower/index.js";
 import { tablesLookedIn } from "./written-tables.js";
 
 export const FUNCTIONS_FILE = "functions.sql";

@@ -16,11 +16,21 @@ import {
   type TableName,
 } from "../../sql/index.js";
 import type { Target } from "../ir/index.js";
-import { equal, exists, namesOf, offenders, qualified } from "../lower/expressions.js";
-import type { FlowStep } from "../lower/flow-files.js";
-import { compared, earlyTable, heldRows, preferred } from "../lower/lookup-table.js";
-import type { Tables } from "../lower/tables.js";
-import { countWritten, insertIntoTarget } from "../lower/target-writes.js";
+import {
+  compared,
+  countWritten,
+  earlyTable,
+  equal,
+  exists,
+  type FlowStep,
+  heldRows,
+  insertIntoTarget,
+  namesOf,
+  offenders,
+  preferred,
+  qualified,
+  type Tables,
+} from "../lower/index.js";
 
 /** Whether a table has the key of the row called `held`. */
 function hasKey(name: TableName, target: Target): Code {

@@ -21,9 +21,17 @@ import {
   table,
 } from "../../sql/index.js";
 import type { Column, Target } from "../ir/index.js";
-import { equal, exists, namesOf, qualified, sought, tuple } from "../lower/expressions.js";
-import type { FlowFiles, FlowStep } from "../lower/flow-files.js";
-import type { Tables } from "../lower/tables.js";
+import {
+  equal,
+  exists,
+  type FlowFiles,
+  type FlowStep,
+  namesOf,
+  qualified,
+  sought,
+  type Tables,
+  tuple,
+} from "../lower/index.js";
 
 /** Which of a target's rows, called `stored`, may be settled. */
 export interface Reach {

@@ -31,9 +31,17 @@ import {
 import { lastIdIn } from "../analyse/index.js";
 import { type Column, type Flow, type Predicate, settingsOf, type Target } from "../ir/index.js";
 import { enumOf, type ForeignKey, type Links } from "../resolve/index.js";
-import { codeOf, equal, exists, namesOf, offenders, qualified } from "../lower/expressions.js";
-import type { FlowFiles, FlowStep } from "../lower/flow-files.js";
-import type { Tables } from "../lower/tables.js";
+import {
+  codeOf,
+  equal,
+  exists,
+  type FlowFiles,
+  type FlowStep,
+  namesOf,
+  offenders,
+  qualified,
+  type Tables,
+} from "../lower/index.js";
 import { keyTables } from "./work-tables.js";
 
 /** Writes what a target needs before and after its load, and describes it for the plan. */

@@ -1,14 +1,21 @@
 import { command, type CreateTable, ident, listClause, sql, type Statement } from "../../sql/index.js";
 import type { Flow, Target } from "../ir/index.js";
-import { namesOf } from "../lower/expressions.js";
-import type { FlowStep } from "../lower/flow-files.js";
-import { writtenKeys } from "../lower/key-steps.js";
-import { earlyTable, holdingTable, lookupWorkTables, touchedTable } from "../lower/lookup-table.js";
-import { createMirror } from "../lower/mirror.js";
-import { createParts, definitionOf } from "../lower/row-table.js";
-import type { Tables } from "../lower/tables.js";
-import { takenTable } from "../lower/tally-steps.js";
-import { createTotals, sourceAggregates } from "../lower/totals.js";
+import {
+  createMirror,
+  createParts,
+  createTotals,
+  definitionOf,
+  earlyTable,
+  type FlowStep,
+  holdingTable,
+  lookupWorkTables,
+  namesOf,
+  sourceAggregates,
+  type Tables,
+  takenTable,
+  touchedTable,
+  writtenKeys,
+} from "../lower/index.js";
 
 /** What outlasts a partition and not the run. They are logged, since a server crash would empty an unlogged table. */
 export function workTables(tables: Tables): readonly CreateTable[] {

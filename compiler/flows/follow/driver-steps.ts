@@ -15,11 +15,15 @@ import {
   type TableName,
 } from "../../sql/index.js";
 import { fieldNamed, type Input, type Target } from "../ir/index.js";
-import { namesOf } from "../lower/expressions.js";
-import type { FlowFiles, FlowStep } from "../lower/flow-files.js";
-import { earlyTable, holdingTable } from "../lower/lookup-table.js";
-import { originOf } from "../lower/origins.js";
-import type { Tables } from "../lower/tables.js";
+import {
+  earlyTable,
+  type FlowFiles,
+  type FlowStep,
+  holdingTable,
+  namesOf,
+  originOf,
+  type Tables,
+} from "../lower/index.js";
 import { lettersTable, linkTables, originIn, originTables } from "./follow-tables.js";
 import { isListed, KEYS_GIVEN, keysFrom, type Listed, listKeys, parsedKey, storedKey } from "./keys.js";
 import { releaseHeld } from "./lookup-steps.js";

@@ -16,11 +16,18 @@ import {
   tableName,
 } from "../../sql/index.js";
 import type { Target } from "../ir/index.js";
-import { namesOf } from "../lower/expressions.js";
-import { holdingTable, touchedTable } from "../lower/lookup-table.js";
-import { addedOrigin, copiedOrigin, type OriginPart, originOf, SOUGHT } from "../lower/origins.js";
-import { definitionOf } from "../lower/row-table.js";
-import type { Tables } from "../lower/tables.js";
+import {
+  addedOrigin,
+  copiedOrigin,
+  definitionOf,
+  holdingTable,
+  namesOf,
+  originOf,
+  type OriginPart,
+  SOUGHT,
+  type Tables,
+  touchedTable,
+} from "../lower/index.js";
 
 export function lookupsOf({ flow }: Tables): readonly Target[] {
   return flow.targets.filter(({ config }) => config.distinct);

@@ -16,8 +16,7 @@ import {
   type TableName,
 } from "../../sql/index.js";
 import { type StagedColumn, type Target, withoutLength } from "../ir/index.js";
-import { amongKeys, namesOf } from "../lower/expressions.js";
-import { definitionOf } from "../lower/row-table.js";
+import { amongKeys, definitionOf, namesOf } from "../lower/index.js";
 
 /** A temporary table of the origins that a batch is about. */
 export interface Listed {

@@ -17,11 +17,22 @@ import {
   table,
 } from "../../sql/index.js";
 import { type Target, withoutLength } from "../ir/index.js";
-import { amongKeys, equal, exists, namesOf, qualified, sought } from "../lower/expressions.js";
-import type { FlowFiles } from "../lower/flow-files.js";
-import { heldRows, holdingTable, indexedOrder, preferred, touchedTable } from "../lower/lookup-table.js";
-import type { Tables } from "../lower/tables.js";
-import { insertIntoTarget } from "../lower/target-writes.js";
+import {
+  amongKeys,
+  equal,
+  exists,
+  type FlowFiles,
+  heldRows,
+  holdingTable,
+  indexedOrder,
+  insertIntoTarget,
+  namesOf,
+  preferred,
+  qualified,
+  sought,
+  type Tables,
+  touchedTable,
+} from "../lower/index.js";
 import { followIndex, touchedId } from "./follow-tables.js";
 import { isListed, keysFrom, type Listed } from "./keys.js";
 

@@ -17,12 +17,18 @@ import {
   table,
 } from "../../sql/index.js";
 import type { Join } from "../ir/index.js";
-import { amongKeys, namesOf, qualified } from "../lower/expressions.js";
-import type { FlowFiles } from "../lower/flow-files.js";
-import { fillMirror } from "../lower/mirror.js";
-import { originOf, SOUGHT } from "../lower/origins.js";
-import { definitionOf, relationOf } from "../lower/row-table.js";
-import type { Tables } from "../lower/tables.js";
+import {
+  amongKeys,
+  definitionOf,
+  fillMirror,
+  type FlowFiles,
+  namesOf,
+  originOf,
+  qualified,
+  relationOf,
+  SOUGHT,
+  type Tables,
+} from "../lower/index.js";
 import { isListed, keysFrom, type Listed, listKeys } from "./keys.js";
 
 /** Each mirror row that a refresh took away (`side` -1) or added (1). Two that cancel out are no change. */

@@ -2,10 +2,7 @@ import type { FlowFollow, Step } from "../../../runtime/plan/index.js";
 import { code, type Code, ident, nameList, type Statement } from "../../sql/index.js";
 import { settleSteps } from "../finish/index.js";
 import type { Target } from "../ir/index.js";
-import { namesOf } from "../lower/expressions.js";
-import type { FlowFiles } from "../lower/flow-files.js";
-import { originOf, SOUGHT } from "../lower/origins.js";
-import type { Tables } from "../lower/tables.js";
+import { type FlowFiles, namesOf, originOf, SOUGHT, type Tables } from "../lower/index.js";
 import {
   emitLetters,
   hasLooseKeys,

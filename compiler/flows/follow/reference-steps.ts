@@ -2,11 +2,20 @@
 import type { FollowedReference } from "../../../runtime/plan/index.js";
 import { code, ident, parenthesized, select, sql, table } from "../../sql/index.js";
 import { type Target, withoutLength } from "../ir/index.js";
-import { amongKeys, equal, namesOf, qualified, tuple } from "../lower/expressions.js";
-import type { FlowFiles, FlowStep } from "../lower/flow-files.js";
-import { holdingTable } from "../lower/lookup-table.js";
-import { keyDigest, originOf, SOUGHT } from "../lower/origins.js";
-import type { Tables } from "../lower/tables.js";
+import {
+  amongKeys,
+  equal,
+  type FlowFiles,
+  type FlowStep,
+  holdingTable,
+  keyDigest,
+  namesOf,
+  originOf,
+  qualified,
+  SOUGHT,
+  type Tables,
+  tuple,
+} from "../lower/index.js";
 import { listedRecords, readKeysStep } from "./driver-steps.js";
 import { isListed, KEYS_GIVEN, keysFrom, storedKey } from "./keys.js";
 
