@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { LogPosition } from "../records/index.js";
-import { readPositions, type StoredPosition } from "../store/index.js";
+import type { StoredPosition } from "../store/index.js";
 import { askSource, type RunContext } from "../work/index.js";
-import { onSink } from "./followed-plan.js";
+import { currentPositions } from "./followed-plan.js";
 import type { Logs } from "./logs.js";
 
 const BETWEEN_LOOKS_MS = 50;
@@ -21,9 +21,7 @@ export async function passBarrier(
   for (const [name, log] of logs) barriers.set(name, await askSource(context, name, () => log.barrier()));
 
   for (let waited = 0; ; waited += BETWEEN_LOOKS_MS) {
-    const positions = await onSink(context, (client) => readPositions(client, context.loaded.plan.name), {
-      readOnly: true,
-    });
+    const positions = await currentPositions(context);
     const behind = [...barriers].find(([name, barrier]) => {
       const position = positions.find(({ source }) => source === name)?.position;
       return !position || !logs.get(name)?.hasReached(position, barrier);

@@ -2,10 +2,10 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Client } from "pg";
 import { EXIT } from "../common/index.js";
 import type { ChangeLog, Changes, LogPosition } from "../records/index.js";
-import { advancePosition, ChangeQueue, readPositions, recordPause } from "../store/index.js";
+import { advancePosition, ChangeQueue, recordPause } from "../store/index.js";
 import { type RunContext, sourceError, StepError } from "../work/index.js";
 import { replaced } from "./fingerprints.js";
-import { type FlowInput, flowInputs, onSink } from "./followed-plan.js";
+import { currentPositions, type FlowInput, loggedInputs, onSink } from "./followed-plan.js";
 
 // Each part costs a commit on the sink. After a small one, changes are left to gather for a moment.
 const SMALL_PART_KEYS = 2000;
@@ -22,10 +22,8 @@ export async function capture(
   onStored: (flows: readonly string[]) => void,
 ): Promise<never> {
   const { plan } = context.loaded;
-  const inputs = plan.flows
-    .flatMap(flowInputs)
-    .filter(({ followedBy, planned }) => followedBy === "log" && planned.connection === connection);
-  const positions = await onSink(context, (client) => readPositions(client, plan.name), { readOnly: true });
+  const inputs = plan.flows.flatMap(loggedInputs).filter(({ planned }) => planned.connection === connection);
+  const positions = await currentPositions(context);
   const stored = positions.find(({ source }) => source === connection)?.position;
   if (!stored) throw new Error(`there is no position for ${connection}`);
 

@@ -3,9 +3,9 @@
 import type { Client } from "pg";
 import { EXIT, FerryError } from "../common/index.js";
 import type { PlanFlow } from "../plan/index.js";
-import { advanceFingerprints, type FollowedFlow, type Pause, readFollowing, recordPause } from "../store/index.js";
+import { advanceFingerprints, type FollowedFlow, type Pause, recordPause } from "../store/index.js";
 import { askSource, flowOf, type RunContext } from "../work/index.js";
-import { type FlowInput, flowInputs, onSink } from "./followed-plan.js";
+import { currentFollowing, type FlowInput, loggedInputs, onSink } from "./followed-plan.js";
 import type { Logs } from "./logs.js";
 
 const ENTITY_IS_MISSING = "F0633";
@@ -26,7 +26,7 @@ export async function currentFingerprints(
   logs: Logs,
   flows: readonly PlanFlow[],
 ): Promise<(flow: PlanFlow) => Fingerprints> {
-  const logged = flows.flatMap(flowInputs).filter(({ followedBy }) => followedBy === "log");
+  const logged = flows.flatMap(loggedInputs);
   const found = new Map(flows.map(({ name }) => [name, new Map<string, string>()]));
   for (const [connection, log] of logs) {
     const inputs = logged.filter(({ planned }) => planned.connection === connection);
@@ -51,8 +51,7 @@ export async function compareFingerprints(
   { fingerprints }: FollowedFlow,
   now: Fingerprints,
 ): Promise<Pause | undefined> {
-  const logged = flowInputs(flow).filter(({ followedBy }) => followedBy === "log");
-  const differing = logged.filter(({ input }) => now[input] !== fingerprints[input]);
+  const differing = loggedInputs(flow).filter(({ input }) => now[input] !== fingerprints[input]);
   for (const each of differing) {
     if (!Object.hasOwn(now, each.input)) return missing(each);
     const { connection } = each.planned;
@@ -69,7 +68,7 @@ export async function compareFingerprints(
 export async function findChangedInputs(context: RunContext, logs: Logs): Promise<Map<string, Pause>> {
   const { name: migration, flows } = context.loaded.plan;
   // The stored ones first, so that they are never the later of the two.
-  const following = await onSink(context, (client) => readFollowing(client, migration), { readOnly: true });
+  const following = await currentFollowing(context);
   const fingerprintsOf = await currentFingerprints(context, logs, flows);
   const pauses = new Map<string, Pause>();
   await onSink(context, async (client) => {

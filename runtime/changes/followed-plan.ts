@@ -3,7 +3,15 @@ import type { Client } from "pg";
 import { EXIT, FerryError } from "../common/index.js";
 import type { FlowFollow, Plan, PlanFlow, PlanInput } from "../plan/index.js";
 import { transaction, type TransactionOptions, withClient } from "../postgres/index.js";
-import { DRIVER, type QueuedInput, referenceInput } from "../store/index.js";
+import {
+  DRIVER,
+  type Following,
+  type QueuedInput,
+  readFollowing,
+  readPositions,
+  referenceInput,
+  type StoredPosition,
+} from "../store/index.js";
 import { databaseOf, isWrittenByPlan, type RunContext } from "../work/index.js";
 
 export interface FlowInput extends QueuedInput {
@@ -15,16 +23,16 @@ export interface FlowInput extends QueuedInput {
 /** The connection that all flows of a followed plan write to. It refuses a plan that is not one. */
 export function followSink(plan: Plan): string {
   if (plan.follow) return sinkName(plan);
-  throw refusal("the config does not turn following on", "add `follow: true` under `runtime:` in runtime.yaml");
+  throw followRefusal("the config does not turn following on", "add `follow: true` under `runtime:` in runtime.yaml");
 }
 
 /** The same for a plan that may have been followed, whatever its config says now. */
 export function sinkName({ flows: [first] }: Plan): string {
   if (first) return first.sink;
-  throw refusal("the project has no flow to follow", "write one under ferry/flows/");
+  throw followRefusal("the project has no flow to follow", "write one under ferry/flows/");
 }
 
-function refusal(message: string, help: string): FerryError {
+export function followRefusal(message: string, help: string): FerryError {
   return new FerryError({ code: "F0618", exit: EXIT.refused, message, help });
 }
 
@@ -44,6 +52,17 @@ export function flowInputs(flow: PlanFlow): FlowInput[] {
     described(DRIVER, flow.driver, driver !== undefined),
     ...flow.joins.map(({ alias, input }, nth) => described(alias, input, joins[nth]?.changes !== undefined)),
   ];
+}
+
+/** The inputs whose sources name what changes. */
+export function loggedInputs(flow: PlanFlow): FlowInput[] {
+  return flowInputs(flow).filter(({ followedBy }) => followedBy === "log");
+}
+
+/** The inputs to read again at a cutover. A reloaded driver stands for its joins too, which are read with it. */
+export function reloadedInputs(flow: PlanFlow): FlowInput[] {
+  const reloaded = flowInputs(flow).filter(({ followedBy }) => followedBy === "reload");
+  return followOf(flow).driver ? reloaded : reloaded.slice(0, 1);
 }
 
 /** The inputs that follow a table which a flow writes. */
@@ -85,7 +104,7 @@ function withDependants({ flows }: Plan, names: Iterable<string>): Set<string> {
 
 /** The flows that read a reloaded entity, directly or through other flows. */
 export function waitingFlows(plan: Plan): Set<string> {
-  const reloading = plan.flows.filter((flow) => flowInputs(flow).some(({ followedBy }) => followedBy === "reload"));
+  const reloading = plan.flows.filter((flow) => reloadedInputs(flow).length > 0);
   return withDependants(
     plan,
     reloading.map(({ name }) => name),
@@ -100,4 +119,12 @@ export async function onSink<T>(
 ): Promise<T> {
   const database = await databaseOf(context, sinkName(context.loaded.plan));
   return withClient(database, (client) => transaction(client, database.schema, () => work(client), options));
+}
+
+export function currentFollowing(context: RunContext): Promise<Following | undefined> {
+  return onSink(context, (client) => readFollowing(client, context.loaded.plan.name), { readOnly: true });
+}
+
+export function currentPositions(context: RunContext): Promise<StoredPosition[]> {
+  return onSink(context, (client) => readPositions(client, context.loaded.plan.name), { readOnly: true });
 }

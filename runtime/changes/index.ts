@@ -9,11 +9,16 @@ export { currentFingerprints, findChangedInputs, FlowPaused } from "./fingerprin
 export { changedFlows, flowHash } from "./flow-hash.js";
 export { readFollowStatus } from "./follow-status.js";
 export {
+  currentFollowing,
+  currentPositions,
   type FlowInput,
   flowInputs,
   followOf,
+  followRefusal,
   followSink,
+  loggedInputs,
   onSink,
+  reloadedInputs,
   sinkName,
   waitingFlows,
   withReaders,

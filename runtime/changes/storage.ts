@@ -1,7 +1,7 @@
 import { type PlanFlow, sha256 } from "../plan/index.js";
 import { LISTED, listTargets } from "../sink/index.js";
 import { askSource, type RunContext } from "../work/index.js";
-import { flowInputs, onSink } from "./followed-plan.js";
+import { loggedInputs, onSink } from "./followed-plan.js";
 import type { Logs } from "./logs.js";
 
 const TARGET_FILES = `WITH ${LISTED}
@@ -16,9 +16,7 @@ export async function storageOf(context: RunContext, logs: Logs, flow: PlanFlow)
     await onSink(context, (client) => client.query(TARGET_FILES, [targets]), { readOnly: true })
   ).rows;
   for (const [connection, log] of logs) {
-    const inputs = flowInputs(flow).flatMap(({ followedBy, planned }) =>
-      followedBy === "log" && planned.connection === connection ? planned : [],
-    );
+    const inputs = loggedInputs(flow).flatMap(({ planned }) => (planned.connection === connection ? planned : []));
     if (inputs.length > 0) files.push(await askSource(context, connection, async () => log.storage?.(inputs)));
   }
   return sha256(JSON.stringify(files));

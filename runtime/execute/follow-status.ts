@@ -1,8 +1,8 @@
-import { followSink, onSink, openLogs, readFollowStatus } from "../changes/index.js";
+import { currentFollowing, followSink, openLogs, readFollowStatus } from "../changes/index.js";
 import { untilAborted } from "../common/index.js";
 import type { Retention } from "../records/index.js";
 import type { FollowStatus } from "../results/index.js";
-import { isRunning, readFollowing } from "../store/index.js";
+import { isRunning } from "../store/index.js";
 import type { RunContext } from "../work/index.js";
 
 const PATIENCE_WITH_SOURCES_MS = 3000;
@@ -11,7 +11,7 @@ const PATIENCE_WITH_SOURCES_MS = 3000;
 export async function followStatus(context: RunContext): Promise<FollowStatus | undefined> {
   const { plan } = context.loaded;
   if (!plan.follow || plan.flows.length === 0) return undefined;
-  const following = await onSink(context, (client) => readFollowing(client, plan.name), { readOnly: true });
+  const following = await currentFollowing(context);
   if (!following) return undefined;
 
   const retention = new Map<string, Retention>();

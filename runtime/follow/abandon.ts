@@ -1,4 +1,4 @@
-import { onSink, sinkName } from "../changes/index.js";
+import { currentFollowing, currentPositions, onSink, sinkName } from "../changes/index.js";
 import type { LoadedPlan } from "../plan/index.js";
 import type { Check } from "../results/index.js";
 import { lockMigration } from "../run/start/index.js";
@@ -8,8 +8,8 @@ import { sinkOf, withRetries } from "../work/index.js";
 import { isEmbedded } from "./embedded-sink.js";
 import { endRuns } from "./end-runs.js";
 import { switchedAlready } from "./plan-start.js";
-import { briefly, currentFollowing, type FollowOptions, inSession, type Session, stoppable } from "./session.js";
-import { currentPositions, nameOnSources, removeLogs, removeUnrecordedLogs } from "./start-logs.js";
+import { briefly, type FollowOptions, inSession, type Session, stoppable } from "./session.js";
+import { nameOnSources, removeLogs, removeUnrecordedLogs } from "./start-logs.js";
 
 export interface Abandoned {
   /** False if the migration was not being followed. */

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { followSink, onSink } from "../changes/index.js";
+import { currentFollowing, currentPositions, followSink, onSink } from "../changes/index.js";
 import { FerryError } from "../common/index.js";
 import { runPlan } from "../execute/index.js";
 import { shownChecks } from "../letters/index.js";
@@ -13,16 +13,8 @@ import { sinkOf, withRetries } from "../work/index.js";
 import { refuseEmbedded } from "./embedded-sink.js";
 import { cutOverLoads, endRuns } from "./end-runs.js";
 import { follow } from "./follower.js";
-import {
-  briefly,
-  currentFollowing,
-  type FollowOptions,
-  inSession,
-  persistently,
-  type Session,
-  stoppable,
-} from "./session.js";
-import { currentPositions, removeLogs, slotsOf } from "./start-logs.js";
+import { briefly, type FollowOptions, inSession, persistently, type Session, stoppable } from "./session.js";
+import { removeLogs, slotsOf } from "./start-logs.js";
 import { emptyReport, judged, switchOver } from "./switch-over.js";
 
 export interface CutoverRequest {

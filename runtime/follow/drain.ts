@@ -1,10 +1,11 @@
 import type { Client } from "pg";
 import {
   applyBatch,
-  flowInputs,
+  currentPositions,
   type Logs,
   onSink,
   passBarrier,
+  reloadedInputs,
   requeueClashes,
   waitingFlows,
 } from "../changes/index.js";
@@ -13,7 +14,6 @@ import type { PlanFlow } from "../plan/index.js";
 import { ChangeQueue, hasDeadLetters, type StoredPosition } from "../store/index.js";
 import { askSource, withRetries } from "../work/index.js";
 import type { Session } from "./session.js";
-import { currentPositions } from "./start-logs.js";
 
 /** Sources that are taken to be at rest, from a barrier on. Each method throws if it finds that they are not. */
 export class SourcesAtRest {
@@ -60,9 +60,7 @@ export class SourcesAtRest {
     const { session } = this;
     const clashing: PlanFlow[] = [];
     for (const flow of session.loaded.plan.flows) {
-      const reloaded = reloading ? flowInputs(flow).filter(({ followedBy }) => followedBy === "reload") : [];
-      // A driver's reload takes in its joins.
-      const inputs = flow.follow?.driver ? reloaded : reloaded.slice(0, 1);
+      const inputs = reloading ? reloadedInputs(flow) : [];
       if (inputs.length > 0) {
         await withRetries(session, () =>
           onSink(session, (client) => new ChangeQueue(client, session.loaded.plan.name).addWhole(inputs)),

@@ -1,6 +1,5 @@
 // PGlite cannot be followed into. That is told from the plan alone, since opening one would create it.
-import { followSink } from "../changes/index.js";
-import { EXIT, FerryError } from "../common/index.js";
+import { followRefusal, followSink } from "../changes/index.js";
 import type { Plan } from "../plan/index.js";
 
 export function isEmbedded({ connections }: Plan, sink: string): boolean {
@@ -10,10 +9,8 @@ export function isEmbedded({ connections }: Plan, sink: string): boolean {
 export function refuseEmbedded(plan: Plan): void {
   const sink = followSink(plan);
   if (!isEmbedded(plan, sink)) return;
-  throw new FerryError({
-    code: "F0618",
-    exit: EXIT.refused,
-    message: `\`${sink}\` is PGlite, whose one connection cannot capture and apply changes at once`,
-    help: "follow into a Postgres server",
-  });
+  throw followRefusal(
+    `\`${sink}\` is PGlite, whose one connection cannot capture and apply changes at once`,
+    "follow into a Postgres server",
+  );
 }

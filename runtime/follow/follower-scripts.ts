@@ -2,7 +2,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { isDeepStrictEqual } from "node:util";
 import type { Client } from "pg";
-import { followSink, lockFlows, type Logs, onSink, passBarrier } from "../changes/index.js";
+import { currentFollowing, followSink, lockFlows, type Logs, onSink, passBarrier } from "../changes/index.js";
 import { FerryError } from "../common/index.js";
 import { loadStoredPlan, scriptsOf } from "../plan/index.js";
 import type { Check } from "../results/index.js";
@@ -11,7 +11,7 @@ import { applyActions, planForeignKeyDrop, planHazards, planTriggersToFollow } f
 import { refuse, type Sink } from "../sink/session/index.js";
 import { ChangeQueue, type Following, readFollowing } from "../store/index.js";
 import { sinkOf, withRetries } from "../work/index.js";
-import { briefly, currentFollowing, persistently, type Session } from "./session.js";
+import { briefly, persistently, type Session } from "./session.js";
 
 const BETWEEN_LOOKS_MS = 500;
 const WHAT = "the loaded/ scripts";

@@ -1,5 +1,13 @@
-import { capture, followSink, type Logs, onSink, openLogs } from "../changes/index.js";
-import { EXIT, FerryError } from "../common/index.js";
+import {
+  capture,
+  currentFollowing,
+  currentPositions,
+  followRefusal,
+  followSink,
+  type Logs,
+  onSink,
+  openLogs,
+} from "../changes/index.js";
 import type { LoadedPlan } from "../plan/index.js";
 import type { Retention } from "../records/index.js";
 import { lockMigration } from "../run/start/index.js";
@@ -13,16 +21,8 @@ import { cutOverLoads } from "./end-runs.js";
 import { beginLoad, resumeLoad } from "./first-load.js";
 import { catchUpScripts, runLoadedScripts } from "./follower-scripts.js";
 import { type FollowRequest, planFirstLoad, refuseKeyless } from "./plan-start.js";
-import {
-  briefly,
-  currentFollowing,
-  type FollowOptions,
-  inSession,
-  persistently,
-  type Session,
-  stoppable,
-} from "./session.js";
-import { currentPositions, nameOnSources, removeLogs, slotsOf, startLogs } from "./start-logs.js";
+import { briefly, type FollowOptions, inSession, persistently, type Session, stoppable } from "./session.js";
+import { nameOnSources, removeLogs, slotsOf, startLogs } from "./start-logs.js";
 import { reportStatus, watchSink, watchSources } from "./watch.js";
 
 /** The reason with which a follower stops when all is well. */
@@ -59,7 +59,7 @@ async function start(session: Session, database: Database, request: FollowReques
   if (following && !following.cutover) session.left.slots = slotsOf(sources);
   if (!following && !request.fresh && (await cutOverLoads(session))) {
     const message = `\`${plan.name}\` has been cut over, so its targets are the application's and nothing is followed`;
-    throw new FerryError({ code: "F0618", exit: EXIT.refused, message, help: "stop whatever starts `ferryc follow`" });
+    throw followRefusal(message, "stop whatever starts `ferryc follow`");
   }
   const isLoaded = following?.flows.every(({ loaded }) => loaded) ?? true;
   const load = planFirstLoad(

@@ -1,5 +1,5 @@
 // What a follower must do before it can apply changes, and whether it may. Nothing here connects.
-import { changedFlows, flowHash, flowInputs, withReaders } from "../changes/index.js";
+import { changedFlows, flowHash, followRefusal, reloadedInputs, withReaders } from "../changes/index.js";
 import { EXIT, FerryError } from "../common/index.js";
 import type { LoadedPlan, Plan, PlanFlow } from "../plan/index.js";
 import type { Following, RunRecord } from "../store/index.js";
@@ -41,7 +41,7 @@ export function planFirstLoad(
   if (request.fresh && !request.flows) return { kind: "begin", flows: plan.flows, fresh: true, startsOver: true };
   if (!following) {
     if (request.flows || request.resync)
-      throw refusal(`\`${plan.name}\` is not being followed`, "`ferryc follow` begins");
+      throw followRefusal(`\`${plan.name}\` is not being followed`, "`ferryc follow` begins");
     return { kind: "begin", flows: plan.flows, fresh: false, startsOver: true };
   }
 
@@ -58,7 +58,7 @@ export function planFirstLoad(
 export function refuseChangedFlows(loaded: LoadedPlan, following: Following, again: readonly PlanFlow[] = []): void {
   const { flows } = loaded.plan;
   if (following.abandoning) {
-    throw refusal(
+    throw followRefusal(
       "following was abandoned part-way",
       "`ferryc follow --abandon` finishes that, and `ferryc follow --fresh` starts over",
     );
@@ -79,11 +79,7 @@ export function refuseChangedFlows(loaded: LoadedPlan, following: Following, aga
 
 /** Refuses entities that have no key to be followed by, unless the config has them reloaded. */
 export function refuseKeyless({ flows, follow }: Plan): void {
-  const entities = flows.flatMap((flow) => {
-    const inputs = flowInputs(flow);
-    // The joins of a reloaded driver are read again with it.
-    return (flow.follow?.driver ? inputs : inputs.slice(0, 1)).filter(({ followedBy }) => followedBy === "reload");
-  });
+  const entities = flows.flatMap(reloadedInputs);
   const unlisted = entities.filter(
     ({ planned }) => !follow?.reload.includes(`${planned.connection}.${planned.entity}`),
   );
@@ -93,16 +89,12 @@ export function refuseKeyless({ flows, follow }: Plan): void {
   const addKey = unlisted.every(({ planned }) => isWrittenByPlan(planned))
     ? "a `key:`"
     : "a primary key and run `ferryc discover`";
-  throw refusal(
+  throw followRefusal(
     `${names.map((name) => `\`${name}\``).join(", ")} ${one ? "has" : "have"} no key, so a change cannot be traced to its record`,
     `give ${one ? "it" : "each"} ${addKey}; or have ${one ? "it" : "them"} loaded again at cutover, with \`runtime: {follow: {reload: [${[...(follow?.reload ?? []), ...names].join(", ")}]}}\``,
   );
 }
 
 export function switchedAlready({ name }: Plan): FerryError {
-  return refusal(`\`${name}\` has been cut over, and only has to be tidied up`, "`ferryc cutover` finishes that");
-}
-
-function refusal(message: string, help: string): FerryError {
-  return new FerryError({ code: "F0618", exit: EXIT.refused, message, help });
+  return followRefusal(`\`${name}\` has been cut over, and only has to be tidied up`, "`ferryc cutover` finishes that");
 }

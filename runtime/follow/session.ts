@@ -1,12 +1,11 @@
 import { setMaxListeners } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
-import { onSink } from "../changes/index.js";
 import { EXIT, FerryError } from "../common/index.js";
 import type { RunOptions } from "../execute/index.js";
 import type { LoadedPlan } from "../plan/index.js";
 import type { FollowEvent } from "../results/index.js";
 import { Connections } from "../sources/index.js";
-import { type Following, openState, readFollowing, type StateStore } from "../store/index.js";
+import { openState, type StateStore } from "../store/index.js";
 import {
   backOff,
   failureOf,
@@ -101,10 +100,6 @@ export async function persistently<T>({ signal, notify }: Session, what: string,
       await sleep(backOff(attempt), undefined, { signal });
     }
   }
-}
-
-export function currentFollowing(session: Session): Promise<Following | undefined> {
-  return onSink(session, (client) => readFollowing(client, session.loaded.plan.name), { readOnly: true });
 }
 
 function listed(connections: readonly string[]): string {

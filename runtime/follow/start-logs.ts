@@ -1,15 +1,16 @@
-import { currentFingerprints, flowInputs, type Logs, onSink, openLog } from "../changes/index.js";
+import {
+  currentFingerprints,
+  currentPositions,
+  flowInputs,
+  loggedInputs,
+  type Logs,
+  onSink,
+  openLog,
+} from "../changes/index.js";
 import { type PlanFlow, sha256 } from "../plan/index.js";
 import type { ChangeLog, LogPosition } from "../records/index.js";
 import type { Database } from "../sources/index.js";
-import {
-  advancePosition,
-  ChangeQueue,
-  forgetSource,
-  readPositions,
-  recordResync,
-  type StoredPosition,
-} from "../store/index.js";
+import { advancePosition, ChangeQueue, forgetSource, recordResync, type StoredPosition } from "../store/index.js";
 import { askSource, withRetries } from "../work/index.js";
 import { briefly, type Session } from "./session.js";
 
@@ -17,10 +18,6 @@ import { briefly, type Session } from "./session.js";
 export async function nameOnSources(session: Session, database: Database): Promise<string> {
   const identity = await briefly(session, () => database.identity());
   return sha256(JSON.stringify([identity, database.schema, session.loaded.plan.name])).slice(-16);
-}
-
-export function currentPositions(session: Session): Promise<StoredPosition[]> {
-  return onSink(session, (client) => readPositions(client, session.loaded.plan.name), { readOnly: true });
 }
 
 /**
@@ -35,7 +32,7 @@ export async function startLogs(
 ): Promise<Record<string, LogPosition>> {
   const { plan } = session.loaded;
   const stored = await withRetries(session, () => currentPositions(session));
-  const inputs = plan.flows.flatMap(flowInputs).filter(({ followedBy }) => followedBy === "log");
+  const inputs = plan.flows.flatMap(loggedInputs);
   const begins = (flow: string): boolean => beginning.some(({ name }) => name === flow);
   const started = new Map<string, LogPosition>();
   const after = new Map<string, LogPosition>();

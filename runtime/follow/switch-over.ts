@@ -2,6 +2,8 @@
 // goes on.
 import { setTimeout as sleep } from "node:timers/promises";
 import {
+  currentFollowing,
+  currentPositions,
   findChangedInputs,
   followSink,
   lockFlows,
@@ -32,8 +34,7 @@ import { databaseOf, sinkOf, withRetries } from "../work/index.js";
 import { checkBudgets, checkLookups, proveFlows } from "./cutover-checks.js";
 import { SourcesAtRest } from "./drain.js";
 import { refuseChangedFlows } from "./plan-start.js";
-import { currentFollowing, type Session } from "./session.js";
-import { currentPositions } from "./start-logs.js";
+import type { Session } from "./session.js";
 
 const BETWEEN_LOOKS_MS = 200;
 const NOTICEABLE_MS = 3000;

@@ -1,6 +1,6 @@
 // What a follower looks at from time to time: the sink, which other processes write to, and the sources' catalogs.
 import { setTimeout as sleep } from "node:timers/promises";
-import { findChangedInputs, flowInputs, type Logs, onSink, readFollowStatus } from "../changes/index.js";
+import { findChangedInputs, loggedInputs, type Logs, onSink, readFollowStatus } from "../changes/index.js";
 import { EXIT, FerryError } from "../common/index.js";
 import type { Plan } from "../plan/index.js";
 import type { Retention } from "../records/index.js";
@@ -62,7 +62,7 @@ function recordsGone({ name }: Plan): FerryError {
 
 /** A follower that could apply nothing until a resync would only make its slot keep the log for longer. */
 function refuseIfAllReplaced(plan: Plan, { flows }: Following): void {
-  const logged = plan.flows.filter((flow) => flowInputs(flow).some(({ followedBy }) => followedBy === "log"));
+  const logged = plan.flows.filter((flow) => loggedInputs(flow).length > 0);
   const pauses = logged.map(({ name }) => flows.find((flow) => flow.name === name)?.pause);
   const [first] = pauses;
   if (first && plan.follow?.publications.length && pauses.every((pause) => pause?.problem.code === "F0631"))

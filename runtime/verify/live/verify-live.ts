@@ -1,5 +1,6 @@
 import type { Client } from "pg";
 import {
+  currentPositions,
   findChangedInputs,
   followOf,
   followTask,
@@ -15,7 +16,7 @@ import { withClient } from "../../postgres/index.js";
 import type { ChangeKey } from "../../records/index.js";
 import type { Check, Counts, RunEvent } from "../../results/index.js";
 import { checkExpect, onCopies, rolledBack } from "../../sink/index.js";
-import { DRIVER, ExpectedLetters, readPositions } from "../../store/index.js";
+import { DRIVER, ExpectedLetters } from "../../store/index.js";
 import { type RunContext, sinkOf } from "../../work/index.js";
 import {
   borrowOthersRows,
@@ -146,7 +147,7 @@ async function loadCopies(
   letters: ExpectedLetters,
   { onEvent }: LiveOptions,
 ): Promise<{ readonly counts: Counts; readonly checks: Check[]; readonly ownRows: ReadonlyMap<string, string> }> {
-  const positions = await onSink(context, (own) => readPositions(own, sink.plan.name), { readOnly: true });
+  const positions = await currentPositions(context);
   const lost = positions.find(({ position }) => position === null);
   if (lost) throw noPosition(lost.source);
   const { after } = followTask(context, flow, since.followed, positions);
