@@ -1,4 +1,5 @@
 import type { DataType, Field, FieldProfile, MapKeys } from "../../runtime/plan/index.js";
+import { UTF8 } from "../core/types/index.js";
 import { writePath } from "../syntax/grammar/index.js";
 import { countOf, isAlwaysSet } from "./document-facts.js";
 import type { Layout, Leaf } from "./document-leaves.js";
@@ -121,7 +122,7 @@ export function keyColumn(entity: string, name: string, id: Field, field: FieldP
   if (field && mayRepeatAsText(field)) {
     return { ...column, more: { type: "json" }, notes: [`${mix}. As text two might be equal, so it is JSON.`] };
   }
-  return { ...column, expr: `string(${expr})`, type: { kind: "utf8" }, notes: [`${mix}, so it is made text.`] };
+  return { ...column, expr: `string(${expr})`, type: UTF8, notes: [`${mix}, so it is made text.`] };
 }
 
 /** `7` and `"7"` are two keys in the source, as are an ObjectId and its hex. */

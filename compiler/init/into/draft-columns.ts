@@ -1,6 +1,6 @@
 import type { DataType, ExistingColumn } from "../../../runtime/plan/index.js";
 import { TO_FILL_IN } from "../../config/index.js";
-import { formatType, isText, UUID } from "../../core/types/index.js";
+import { formatType, INT64, isNumber, isText, UUID } from "../../core/types/index.js";
 import { count } from "../../syntax/diagnostics/index.js";
 import { writePath } from "../../syntax/grammar/index.js";
 import type { ColumnDraft } from "../draft.js";
@@ -23,8 +23,6 @@ interface Key {
   readonly placement: Placement;
   readonly column: ExistingColumn;
 }
-
-const INT64: DataType = { kind: "int", bits: 64, signed: true };
 
 /** Writes each column of a table. `all` has the tables that its references may lead to. */
 export function draftColumns(placement: Placement, all: readonly Placement[]): readonly Outcome[] {
@@ -175,7 +173,7 @@ function needsNewIds(
   if (!pattern) return false;
   const fitting = column.type.kind === "int" ? "number" : "uuid";
   if (type.kind !== "utf8" && type.kind !== "json") {
-    return fitting !== (["int", "float", "decimal"].includes(type.kind) ? "number" : type.kind);
+    return fitting !== (isNumber(type) ? "number" : type.kind);
   }
   // A table's text has not been read. If it is named like the key it should be one, and otherwise it is a code.
   if (!inDocument) return isNewKey;
