@@ -6,7 +6,7 @@ import { writePath } from "../../syntax/grammar/index.js";
 import type { ColumnDraft } from "../draft.js";
 import { convert, type Converted, typeToWrite } from "./convert.js";
 import { joinForms, plainName } from "./match-names.js";
-import { type Filling, type Placement, refersTo, tableLabel } from "./placement.js";
+import { type Filling, isSoleKey, type Placement, refersTo, tableLabel } from "./placement.js";
 import { expressionOf, type SourceValue } from "./source-values.js";
 
 /** What is written for one column of the sink, if anything. */
@@ -123,7 +123,7 @@ function originOf(own: Key, value: SourceValue, all: readonly Placement[]): Key 
   }
   if (key !== own) return key;
   if (own.column.references.length > 0) return undefined;
-  if (isSoleKey(own)) return own;
+  if (isSoleKey(own.placement.table, own.column)) return own;
   return undeclaredKey(own, value, all);
 }
 
@@ -138,7 +138,7 @@ function undeclaredKey({ placement, column }: Key, value: SourceValue, all: read
   const [far, ...others] = all.filter(
     (each) => !each.parent && (entity ? each.flow.entity === entity : joinForms(each.names, ["id"]).includes(name)),
   );
-  const key = far?.table.columns.find((each) => isSoleKey({ placement: far, column: each }));
+  const key = far?.table.columns.find((each) => isSoleKey(far.table, each));
   const filling = key && far?.columns.get(key);
   const isFromKey = filling && "value" in filling && filling.value?.isKey && filling.value !== value;
   return far && key && isFromKey && others.length === 0 ? { placement: far, column: key } : undefined;
@@ -151,10 +151,6 @@ function referredKey({ column: { references } }: Key, all: readonly Placement[])
     if (placement && column) return { placement, column };
   }
   return undefined;
-}
-
-function isSoleKey({ placement: { table }, column }: Key): boolean {
-  return table.key.length === 1 && table.key[0] === column.name;
 }
 
 /** The types of key for which new ids can be made, and how a string that already is one looks. */
@@ -197,7 +193,9 @@ function settingsOf(own: Key, value: SourceValue, all: readonly Placement[]): Re
   );
   const identifies = placement.table.key.includes(column.name) || column.isSerial || isHeldByChild;
   return {
-    ...(key && isPlain && isSoleKey(key) && { references: tableLabel(key.placement.table) }),
+    ...(key &&
+      isPlain &&
+      isSoleKey(key.placement.table, key.column) && { references: tableLabel(key.placement.table) }),
     ...(column.notNull && column.hasDefault && value.nullable && !identifies && { if_null: "default" }),
   };
 }

@@ -1,6 +1,6 @@
 import type { ExistingColumn, ExistingTable } from "../../../runtime/plan/index.js";
 import { agree, formsOf, joinForms, pairUp, plainName, type Rule, sameName } from "./match-names.js";
-import { type Filling, type Placement, refersTo } from "./placement.js";
+import { type Filling, isSoleKey, type Placement, refersTo } from "./placement.js";
 import { fieldsWithin, isScalar, type SourceValue } from "./source-values.js";
 
 const POSITIONS = ["position", "index", "idx", "ordinal", "sortorder"];
@@ -16,7 +16,7 @@ export function parentLinks(table: ExistingTable, parent: Placement): ReadonlyMa
     const declared = table.columns.filter(({ references }) =>
       references.some((reference) => refersTo(reference, parent.table) && reference.column === far.name),
     );
-    const isKey = parent.table.key.length === 1 && parent.table.key[0] === far.name;
+    const isKey = isSoleKey(parent.table, far);
     // Rails leaves a foreign key to the column's name unless it is asked for one.
     const undeclared = table.columns.filter(({ references }) => isKey && references.length === 0);
     const found =
@@ -39,14 +39,13 @@ export function matchColumns(placement: Omit<Placement, "columns">, isReferredTo
   if (parent) for (const [own, column] of parentLinks(table, parent)) filled.set(own, { kind: "parent", column });
   const free = (): ExistingColumn[] => table.columns.filter((column) => !filled.has(column));
   const row = source.element ?? source;
-  const isSoleKey = ({ name }: ExistingColumn): boolean => table.key.length === 1 && table.key[0] === name;
 
   const { pairs, doubts } =
     row.type.kind === "struct"
-      ? pairUp(fieldsWithin(row), free(), fieldRules(placement, row, isSoleKey))
+      ? pairUp(fieldsWithin(row), free(), fieldRules(placement, row))
       : pairUp(
           [row],
-          free().filter((column) => !isSoleKey(column)),
+          free().filter((column) => !isSoleKey(table, column)),
           elementRules(source),
         );
   for (const [value, column] of pairs) filled.set(column, { kind: "field", value });
@@ -56,7 +55,7 @@ export function matchColumns(placement: Omit<Placement, "columns">, isReferredTo
 
   const [position, ...others] = free().filter(isPosition);
   if (source.element && position && others.length === 0) filled.set(position, { kind: "position" });
-  const key = free().find(isSoleKey);
+  const key = free().find((column) => isSoleKey(table, column));
   const isSurrogate = key && key.references.length === 0 && (key.hasDefault || plainName(key.name) === "id");
   if (isSurrogate && flow.schema.key.length > 0 && (parent || isReferredTo || !key.hasDefault)) {
     filled.set(key, { kind: "new key", value: parent ? undefined : row.fields.find(({ isKey }) => isKey) });
@@ -71,7 +70,6 @@ function isPosition({ name, type }: ExistingColumn): boolean {
 function fieldRules(
   { table, source, names }: Omit<Placement, "columns">,
   row: SourceValue,
-  isSoleKey: (column: ExistingColumn) => boolean,
 ): readonly Rule<SourceValue, ExistingColumn>[] {
   const nameOf = ({ path }: SourceValue): string => path.slice(row.path.length).join(".");
   const isId = (name: string): boolean => ["id", ...joinForms(names, ["id"])].includes(plainName(name));
@@ -99,7 +97,7 @@ function fieldRules(
       (value) => (isScalar(value) ? [plainName(nameOf(value)), `${plainName(nameOf(value))}id`] : []),
       (column) => [plainName(column.name), ...(column.references.length > 0 ? [`${plainName(column.name)}id`] : [])],
     ),
-    (value, column) => value.isKey && isSoleKey(column) && isId(nameOf(value)) && isId(column.name),
+    (value, column) => value.isKey && isSoleKey(table, column) && isId(nameOf(value)) && isId(column.name),
   ];
 }
 

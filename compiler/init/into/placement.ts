@@ -29,6 +29,10 @@ export function refersTo(reference: Reference, table: ExistingTable): boolean {
   return reference.table === table.name && reference.schema === table.schema;
 }
 
+export function isSoleKey({ key }: ExistingTable, { name }: ExistingColumn): boolean {
+  return key.length === 1 && key[0] === name;
+}
+
 /** As `parent:`, `references:` and messages name it. */
 export function tableLabel({ schema, name }: ExistingTable): string {
   return schema === undefined ? name : `${schema}.${name}`;
