@@ -7,10 +7,8 @@ const POSITIONS = ["position", "index", "idx", "ordinal", "sortorder"];
 
 /** The columns of `table` that hold its parent's key, each with the parent's column. None if that is in doubt. */
 export function parentLinks(table: ExistingTable, parent: Placement): ReadonlyMap<ExistingColumn, string> {
-  const isNamedForParent = ({ name }: ExistingColumn): boolean =>
-    [...joinForms(parent.names, ["id"]), ...joinForms(["from"], joinForms(parent.names, ["id"]))].includes(
-      plainName(name),
-    );
+  const linkNames = joinForms(["", "from"], joinForms(parent.names, ["id"]));
+  const isNamedForParent = ({ name }: ExistingColumn): boolean => linkNames.includes(plainName(name));
   const links = new Map<ExistingColumn, string>();
   for (const far of parent.table.columns) {
     const declared = table.columns.filter(({ references }) =>
