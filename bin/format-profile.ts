@@ -1,4 +1,5 @@
 import { counted, grouped, printable } from "../runtime/common/index.js";
+import { indexTraits } from "../runtime/pages/index.js";
 import type { EntityProfile, FieldProfile, Finding, KindProfile, Profile, SourceIndex } from "../runtime/plan/index.js";
 import { shownValue } from "../runtime/profile/index.js";
 import type { Paint } from "./paint.js";
@@ -86,18 +87,8 @@ function kindPart({ kind, count, range, lengths }: KindProfile, withExtent: bool
   return `${amount}, ${range ? span : `length ${span}`}`;
 }
 
-function indexLine({ name, kind, keys, unique, sparse, partial, caseBlind, expireAfterSeconds }: SourceIndex): string {
-  const traits = {
-    unique,
-    sparse,
-    partial,
-    "case-blind": caseBlind,
-    TTL: expireAfterSeconds !== undefined,
-    [kind]: kind !== "plain",
-  };
+function indexLine(index: SourceIndex): string {
+  const { name, keys } = index;
   const columns = keys.map(({ written, descending }) => shown(written) + (descending ? " descending" : ""));
-  return [
-    `index ${shown(name)} (${columns.join(", ")})`,
-    ...Object.keys(traits).filter((trait) => traits[trait as keyof typeof traits]),
-  ].join(", ");
+  return [`index ${shown(name)} (${columns.join(", ")})`, ...indexTraits(index)].join(", ");
 }

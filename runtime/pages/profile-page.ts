@@ -3,6 +3,7 @@ import { counted, grouped, printable, redactedJson } from "../common/index.js";
 import type { EntityProfile, FieldProfile, Finding, KindProfile, Profile, SourceIndex } from "../plan/index.js";
 import { type Box, type Diagram, FEW_BOXES, groupedBy, type Link, withFewerRows } from "./diagram.js";
 import { drawDiagram, MOST_BOXES } from "./draw-diagram.js";
+import { indexTraits } from "./index-traits.js";
 
 /** Further findings are folded away, so that the diagram is near the top. */
 const FINDINGS_SHOWN = 15;
@@ -147,15 +148,8 @@ function extentOf({ range, lengths }: KindProfile): string {
   return lengths ? `length ${span(grouped(lengths.min), grouped(lengths.max))}` : "";
 }
 
-function indexText({ name, kind, keys, unique, sparse, partial, caseBlind, expireAfterSeconds }: SourceIndex): string {
-  const traits = {
-    unique,
-    sparse,
-    partial,
-    "case-blind": caseBlind,
-    TTL: expireAfterSeconds !== undefined,
-    [kind]: kind !== "plain",
-  };
+function indexText(index: SourceIndex): string {
+  const { name, keys } = index;
   const fields = keys.map(({ written, descending }) => (descending ? `${written} descending` : written)).join(", ");
-  return printable([`${name} (${fields})`, ...Object.keys(traits).filter((trait) => traits[trait])].join(", "));
+  return printable([`${name} (${fields})`, ...indexTraits(index)].join(", "));
 }
