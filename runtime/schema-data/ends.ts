@@ -1,7 +1,7 @@
 import type { Client } from "pg";
 import type { PlanSchemaData, PlanTarget, Step } from "../plan/index.js";
 import { withClient } from "../postgres/index.js";
-import { inMaintenance, type Sink } from "../sink/index.js";
+import { flowsOn, inMaintenance, type Sink, targetsOf } from "../sink/index.js";
 import { askSource, type RunContext } from "../work/index.js";
 
 /** Runs `work` in a transaction. */
@@ -43,6 +43,6 @@ export function endsOf(context: RunContext, sink: Sink, { client, snapshots }: W
       await own?.release();
     }
   };
-  const targets = sink.plan.flows.flatMap((flow) => (flow.sink === data.sink ? flow.targets : []));
+  const targets = targetsOf(flowsOn(sink));
   return { data, migration, targets, sqlOf: sink.sqlOf, onSink, withSource };
 }

@@ -1,7 +1,7 @@
 import type { Client } from "pg";
 import { type PlanFlow, type Script, splitStatements } from "../plan/index.js";
 import { classifyError, errorMessage, sqlState, transaction } from "../postgres/index.js";
-import type { Sink } from "../sink/index.js";
+import { flowsOn, type Sink } from "../sink/index.js";
 import { blocksWriters, type Existing, holdExisting } from "./existing-objects.js";
 import { createAsLoaded, dropAsFresh, finishAsChecked } from "./future-tables.js";
 import { eachStatement } from "./run-script.js";
@@ -50,7 +50,7 @@ export class LaterRehearsal {
   /** Throws a `ScriptError` for a mistake. Gives what the user should know. */
   async run(scripts: readonly Script[], fresh: readonly PlanFlow[]): Promise<string[]> {
     const { client, sink } = this;
-    const flows = sink.plan.flows.filter((flow) => flow.sink === sink.database.name);
+    const flows = flowsOn(sink);
     const firstAfter = scripts.find(({ stage }) => stage === "after");
     let [current] = scripts;
     try {

@@ -2,7 +2,7 @@ import type { Client } from "pg";
 import type { PlanFlow, PlanTarget } from "../../plan/index.js";
 import { allChanges, loadersOf, recordedWriters } from "../../store/index.js";
 import { describeTargets, hasRows, isPrintedAs, outdatedParts, type Table, type TableParts } from "../inspect/index.js";
-import { countRows, type Load, type Refusal, type Sink, writersOf } from "../session/index.js";
+import { countRows, flowsOn, type Load, type Refusal, type Sink, writersOf } from "../session/index.js";
 
 // Why `--fresh` would destroy more than the run can write again.
 
@@ -129,7 +129,7 @@ async function checkDependents(
 
 /** The plan's other flows with which these could start over. Absent if something that no flow writes depends on them. */
 async function flowsToAdd(client: Client, sink: Sink, flows: readonly PlanFlow[]): Promise<PlanFlow[] | undefined> {
-  const candidates = sink.plan.flows.filter((flow) => flow.sink === sink.database.name);
+  const candidates = flowsOn(sink);
   const tables = await describeTargets(client, sink, candidates);
   const tablesOf = ({ targets }: PlanFlow): Table[] => targets.flatMap(({ table }) => tables.get(table) ?? []);
   const chosen = new Set(flows);
