@@ -1,5 +1,5 @@
 import { count } from "../../compiler/syntax/diagnostics/index.js";
-import { EXIT, printable, redact } from "../../runtime/common/index.js";
+import { EXIT, printable, redact, utcTime } from "../../runtime/common/index.js";
 import { type MigrationStatus, runStatus, type RunSummary } from "../../runtime/execute/index.js";
 import { tallyLines } from "../../runtime/report/index.js";
 import type { FlowReport, FollowStatus } from "../../runtime/results/index.js";
@@ -9,7 +9,6 @@ import { headline, statusRows } from "../following/status-rows.js";
 import { locationFlags, withLocationFlags } from "../location-flags.js";
 import type { Paint } from "../paint.js";
 import { paragraphs } from "../running/summary.js";
-import { utcTime } from "../utc-time.js";
 
 const STATUS_WORDS = {
   done: ["green", "done"],

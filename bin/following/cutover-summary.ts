@@ -1,9 +1,8 @@
-import { counted, duration, grouped, printable } from "../../runtime/common/index.js";
+import { counted, duration, grouped, printable, utcTime } from "../../runtime/common/index.js";
 import { tallyLines } from "../../runtime/report/index.js";
 import type { CutoverReport } from "../../runtime/results/index.js";
 import type { Paint } from "../paint.js";
 import { checkLines, modelLines, paragraphs } from "../running/summary.js";
-import { utcTime } from "../utc-time.js";
 
 /** What a cutover prints at the moment when the application may move. */
 export function switchNow(reliedOn: string | undefined, paint: Paint): string {

@@ -1,4 +1,4 @@
-import { duration, printable, redact } from "../../runtime/common/index.js";
+import { duration, printable, redact, utcTime } from "../../runtime/common/index.js";
 import type { CutoverStep, FollowEvent, FollowStatus } from "../../runtime/results/index.js";
 import type { Cli } from "../cli.js";
 import { type LocationOptions, withLocationFlags } from "../location-flags.js";
@@ -7,7 +7,6 @@ import { alignNames, noticeLine, now, PHASE_WORDS, REDRAW_MS } from "../running/
 import { openScreen, type Row } from "../running/screen.js";
 import { stateChanges } from "./state-changes.js";
 import { headline, type Load, sourceWords, statusRows } from "./status-rows.js";
-import { utcTime } from "../utc-time.js";
 
 const PLAIN_LINE_MS = 30_000;
 /** A status comes every second. One that is much older is not passed off as the present. */

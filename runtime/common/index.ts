@@ -5,4 +5,4 @@ export { mermaidText } from "./mermaid-text.js";
 export { PRIVATE_MODE, writePrivateFile } from "./private-file.js";
 export { hideSecret, MASK, redact, redactedJson, secretPattern } from "./secrets.js";
 export { untilAborted } from "./until-aborted.js";
-export { counted, duration, grouped, printable } from "./wording.js";
+export { counted, duration, grouped, printable, utcTime } from "./wording.js";

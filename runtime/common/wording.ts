@@ -18,6 +18,11 @@ export function duration(seconds: number): string {
   return `${Math.floor(whole / 3600)}h ${sixtieths(whole / 60)}m`;
 }
 
+/** `2026-05-01 08:00:00 UTC`, from ISO 8601. */
+export function utcTime(iso: string): string {
+  return `${new Date(iso).toISOString().slice(0, 19).replace("T", " ")} UTC`;
+}
+
 /** A record's own text on one line, with nothing in it that a terminal would obey. */
 export function printable(text: string): string {
   return text.replace(/[\p{Cc}\u202a-\u202e\u2066-\u2069]/gu, (character) =>

@@ -1,5 +1,5 @@
 import { templates } from "#generated/templates-report.js";
-import { grouped, printable } from "../common/index.js";
+import { grouped, printable, utcTime } from "../common/index.js";
 import type { Check, FlowReport, RunReport } from "../results/index.js";
 import { dryRunOf } from "./dry-run-report.js";
 import { tallyLines } from "./tally-lines.js";
@@ -38,7 +38,7 @@ export function renderHtml(report: RunReport): string {
     verdict: verdictOf(report),
     isDryRun: dryRun !== undefined,
     statements: dryRun?.statements ?? [],
-    started: `${report.startedAt.slice(0, 19).replace("T", " ")} UTC`,
+    started: utcTime(report.startedAt),
     problems: report.problems.map(({ code, message, help }) => ({ code, message, help: help ?? "" })),
     failed,
     flows,
