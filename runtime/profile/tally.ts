@@ -3,7 +3,7 @@ import type { FieldPath, FieldProfile, ValueKind } from "../plan/index.js";
 import * as bson from "../records/bson/index.js";
 import { NameTable } from "../records/bson/index.js";
 import { dataKeyKind } from "../records/documents/index.js";
-import { ByteWriter, type Decimal, textFault } from "../records/index.js";
+import { ByteWriter, type Decimal, MINUS, NINE, textFault, ZERO } from "../records/index.js";
 import { writeExtendedJson } from "../records/json/index.js";
 import { fitsDouble, FORM, KEPT_BYTES, nearestNumber, Scalar, shortened, textOf } from "./scalar.js";
 import type { ValueLog } from "./value-log.js";
@@ -219,7 +219,7 @@ export class Tally {
       if (!isAscii(text)) for (let at = start; at < end; at += 1) if ((bytes[at]! & 0xc0) === 0x80) characters -= 1;
     } else if (start === end) this.empty += 1;
     else if (scalar.bytes[0] === FORM.id) this.hexIds += 1;
-    else if (end - start === 36 && UUID_DASHES.every((at) => bytes[start + at] === 0x2d)) this.uuidStrings += 1;
+    else if (end - start === 36 && UUID_DASHES.every((at) => bytes[start + at] === MINUS)) this.uuidStrings += 1;
     else if (isDigit(bytes[start]!)) this.#examineDigits(bytes, start, end);
     this.addScalar("string", scalar).measure(characters);
   }
@@ -361,7 +361,6 @@ export class Tally {
 }
 
 const NUMERAL = /^-?\d+(\.\d+)?(e[-+]?\d+)?$/i;
-const MINUS = 0x2d;
 
 function isNumeral(bytes: Buffer, start: number, end: number): boolean {
   if (start === end || !isDigit(bytes[end - 1]!)) return false;
@@ -376,5 +375,5 @@ function isNumeral(bytes: Buffer, start: number, end: number): boolean {
 }
 
 function isDigit(byte: number): boolean {
-  return byte >= 0x30 && byte <= 0x39;
+  return byte >= ZERO && byte <= NINE;
 }
