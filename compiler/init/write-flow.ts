@@ -51,7 +51,7 @@ function targetNode({
   columns,
 }: TargetDraft): object {
   const listed = <T>(list: readonly T[] | undefined): readonly T[] | undefined => (list?.length ? list : undefined);
-  const entries = columns.map((column) => columnEntry(column));
+  const entries = columns.map(columnEntry);
   return {
     schema,
     parent,
@@ -67,9 +67,9 @@ function targetNode({
 
 function columnEntry(column: ColumnDraft): Pair {
   const { name, notes = [], instead } = column;
-  if (!instead) return entry(name, columnNode(column), notes);
-  const line = textOf(mapOf([entry(name, columnNode(instead))])).trimEnd();
   const pair = entry(name, columnNode(column), notes);
+  if (!instead) return pair;
+  const line = textOf(mapOf([entry(name, columnNode(instead))])).trimEnd();
   pair.key.commentBefore = `${pair.key.commentBefore ?? ""}\n For ${instead.gives}, write:\n ${escapeControls(line)}`;
   return pair;
 }
