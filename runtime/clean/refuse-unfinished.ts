@@ -2,6 +2,7 @@ import type { Client } from "pg";
 import { EXIT, FerryError } from "../common/index.js";
 import type { Plan } from "../plan/index.js";
 import { hasWrongRows, unfinishedRunOf } from "../run/start/index.js";
+import { isFailedScript } from "../scripts/index.js";
 import { describeTargets, flowsOn, type Sink } from "../sink/index.js";
 import { allChanges, isFinished, loadedTables, readFollowing, type RunRecord, supersederOf } from "../store/index.js";
 
@@ -32,7 +33,7 @@ export function refuseUnfinishedRuns(plan: Plan, runs: readonly RunRecord[]): vo
   }
   const wrong = plan.flows.find(({ name }) => hasWrongRows(runs, name));
   if (wrong) throw notFinished(plan, `the last checks of the flow \`${wrong.name}\` found its tables wrong`, MEND);
-  const script = last?.checks?.find(({ kind, status }) => kind === "script" && status === "failed");
+  const script = last?.checks?.find(isFailedScript);
   if (script)
     throw notFinished(plan, `the script ${script.name} has failed`, "mend it, and `ferryc resume` tries it again");
 }
