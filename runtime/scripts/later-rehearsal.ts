@@ -1,7 +1,7 @@
 import type { Client } from "pg";
 import { type PlanFlow, type Script, splitStatements } from "../plan/index.js";
 import { classifyError, errorMessage, sqlState, transaction } from "../postgres/index.js";
-import { flowsOn, type Sink } from "../sink/index.js";
+import { flowsOn, runSettings, type Sink } from "../sink/index.js";
 import { blocksWriters, type Existing, holdExisting } from "./existing-objects.js";
 import { createAsLoaded, dropAsFresh, finishAsChecked } from "./future-tables.js";
 import { eachStatement } from "./run-script.js";
@@ -119,14 +119,13 @@ export class LaterRehearsal {
   }
 
   #briefly<T>(work: () => Promise<T>): Promise<T> {
-    const { database, run } = this.sink;
-    const settings = { ...LIMITS, "ferry.run_id": run.id, "ferry.started_at": run.startedAt };
+    const settings = { ...LIMITS, ...runSettings(this.sink) };
     const watched = async (): Promise<T> => {
       const result = await work();
       await this.#stopIfBlocking();
       return result;
     };
-    return transaction(this.client, database.schema, watched, { settings });
+    return transaction(this.client, this.sink.database.schema, watched, { settings });
   }
 }
 

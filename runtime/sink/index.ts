@@ -50,6 +50,7 @@ export {
   quoteTarget,
   relationOf,
   rolledBack,
+  runSettings,
   runSteps,
   type Sink,
   targetRows,

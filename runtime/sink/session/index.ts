@@ -24,5 +24,6 @@ export {
   type Objection,
   objection,
   rolledBack,
+  runSettings,
   runSteps,
 } from "./transactions.js";

@@ -5,7 +5,7 @@ import type { Client } from "pg";
 import { ChangeBatch, followOf, followTask, lockFlows, type Logs, onSink, passBarrier } from "../../changes/index.js";
 import type { PlanFlow } from "../../plan/index.js";
 import type { ChangeKey } from "../../records/index.js";
-import { refuseUnguarded, type Sink } from "../../sink/index.js";
+import { refuseUnguarded, runSettings, type Sink } from "../../sink/index.js";
 import { ChangeQueue, DRIVER, queuedKeys, readPositions, referenceInput } from "../../store/index.js";
 import { RETRY_LIMITS, withRetries, type WorkContext } from "../../work/index.js";
 import { type FollowedSince, refuseWithoutFollower } from "./readiness.js";
@@ -71,12 +71,7 @@ export class SecondLook {
 
   #look(input: TracedInput, keys: readonly ChangeKey[]): Promise<Verdicts> {
     const { context, sink, flow, since } = this.followed;
-    const { id, startedAt } = sink.run;
-    const settings = {
-      "ferry.run_id": id,
-      "ferry.started_at": startedAt,
-      idle_in_transaction_session_timeout: LONGEST_IDLE,
-    };
+    const settings = { ...runSettings(sink), idle_in_transaction_session_timeout: LONGEST_IDLE };
     const look = async (client: Client): Promise<Verdicts> => {
       await lockFlows(client, context, [flow]);
       await since.confirm(client);
