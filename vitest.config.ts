@@ -9,6 +9,8 @@ export default defineConfig({
     maxWorkers: availableParallelism() + 1,
     // Starting a process and loading the drivers for each file takes as long as many of the files do.
     isolate: false,
+    // As bin/tune-engine.ts does for the command line, since tests start the embedded Postgres too.
+    execArgv: ["--wasm-tiering-budget=1000000000"],
     setupFiles: ["test/support/reset-modules.ts"],
     testTimeout: 120_000,
     hookTimeout: 120_000,

@@ -4,7 +4,7 @@ import { parseArgs } from "node:util";
 import { CommanderError, InvalidArgumentError, Option, Command as Parser } from "commander";
 import { suggest } from "../compiler/syntax/diagnostics/index.js";
 import { ConfigError } from "../project/disk/index.js";
-import { EXIT, type ExitCode, FerryError } from "../runtime/common/index.js";
+import { EXIT, type ExitCode, FerryError, forgetSecrets } from "../runtime/common/index.js";
 import { Cli, type GlobalOptions } from "./cli.js";
 import { type Command, repeated } from "./command.js";
 
@@ -63,13 +63,15 @@ function helpWithExamples(examples: Command["examples"]): string {
 }
 
 /** Under `--format json` a parser keeps its complaints to itself, and they are reported as a diagnostic. */
-function newParser(name: string): Parser {
-  return new Parser(name).exitOverride().configureOutput(asksForJson() ? { writeErr: () => {} } : {});
+function newParser(name: string, argv: readonly string[]): Parser {
+  return new Parser(name).exitOverride().configureOutput(asksForJson(argv) ? { writeErr: () => {} } : {});
 }
 
 // Commander stops at the first fault, which may come before `--format`.
-function asksForJson(): boolean {
-  return parseArgs({ options: { format: { type: "string" } }, strict: false }).values.format === "json";
+function asksForJson(argv: readonly string[]): boolean {
+  return (
+    parseArgs({ args: [...argv], options: { format: { type: "string" } }, strict: false }).values.format === "json"
+  );
 }
 
 function reportUsage({ code, message }: CommanderError): void {
@@ -82,7 +84,7 @@ function reportUsage({ code, message }: CommanderError): void {
 
 async function runCommand(name: string, argv: readonly string[]): Promise<ExitCode> {
   const { command }: { command: Command } = await import(`./commands/${name}.js`);
-  const parser = newParser(`ferryc ${name}`).description(COMMANDS[name] ?? "");
+  const parser = newParser(`ferryc ${name}`, argv).description(COMMANDS[name] ?? "");
   parser.showHelpAfterError(`(see \`ferryc ${name} --help\`)`).addHelpText("after", helpWithExamples(command.examples));
   for (const [usage, description] of Object.entries(command.arguments ?? {})) parser.argument(usage, description);
   for (const option of command.options ?? []) parser.addOption(option);
@@ -130,7 +132,7 @@ function commandLine(argv: readonly string[]): { name: string; rest: readonly st
   if (name === "help" && Object.hasOwn(COMMANDS, next)) return { name: next, rest: ["--help"] };
 
   const manifest = JSON.parse(readFileSync(new URL("../package.json", import.meta.url), "utf8"));
-  const parser = newParser("ferryc").description(manifest.description).version(manifest.version);
+  const parser = newParser("ferryc", argv).description(manifest.description).version(manifest.version);
   for (const option of globalOptions()) parser.addOption(option);
   for (const [command, summary] of Object.entries(COMMANDS)) parser.command(command).description(summary);
   const examples = {
@@ -148,11 +150,15 @@ for (const stream of [process.stdout, process.stderr]) {
   });
 }
 
-try {
-  const { name, rest } = commandLine(process.argv.slice(2));
-  process.exitCode = await runCommand(name, rest);
-} catch (cause) {
-  if (!(cause instanceof CommanderError)) throw cause;
-  if (cause.exitCode !== 0 && asksForJson()) reportUsage(cause);
-  process.exitCode = cause.exitCode === 0 ? EXIT.done : EXIT.usage;
+/** Carries out one command line, knowing nothing of any that this process carried out before. */
+export async function main(argv: readonly string[]): Promise<ExitCode> {
+  forgetSecrets();
+  try {
+    const { name, rest } = commandLine(argv);
+    return await runCommand(name, rest);
+  } catch (cause) {
+    if (!(cause instanceof CommanderError)) throw cause;
+    if (cause.exitCode !== 0 && asksForJson(argv)) reportUsage(cause);
+    return cause.exitCode === 0 ? EXIT.done : EXIT.usage;
+  }
 }

@@ -3,6 +3,6 @@
 export { EXIT, type ExitCode, FerryError, type Problem } from "./ferry-error.js";
 export { mermaidText } from "./mermaid-text.js";
 export { PRIVATE_MODE, writePrivateFile } from "./private-file.js";
-export { hideSecret, MASK, redact, redactedJson, secretPattern } from "./secrets.js";
+export { forgetSecrets, hideSecret, MASK, redact, redactedJson, secretPattern } from "./secrets.js";
 export { untilAborted } from "./until-aborted.js";
 export { counted, duration, grouped, printable, utcTime } from "./wording.js";

@@ -18,6 +18,11 @@ export function hideSecret(value: string): void {
   pattern = undefined;
 }
 
+export function forgetSecrets(): void {
+  secrets.clear();
+  pattern = undefined;
+}
+
 /** Matches every hidden value. */
 export function secretPattern(): RegExp {
   pattern ??= new RegExp(

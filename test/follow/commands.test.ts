@@ -42,9 +42,11 @@ describe.skipIf(!logicalPostgresUrl)("with a source that can be followed", () =>
     await app.rows("UPDATE buyers SET email = 'Bo@y' WHERE id = 2");
     await eventually(EMAILS, ["\x1b@x", "bo@y"]);
     await warehouse.rows("UPDATE buyers SET email = 'edited' WHERE id = 1");
-    expect(await ferryc("verify", 7)).toMatch(
-      /buyers {2}3 read: 2 equal, 0 changing, 1 wrong\n.*"edited".*1 record is wrong/s,
-    );
+    expect(await project.ferryc("verify")).toMatchObject({
+      exit: 7,
+      stdout: expect.stringMatching(/buyers {2}3 read: 2 equal, 0 changing, 1 wrong\n.*"edited"/s),
+      stderr: expect.stringContaining("1 record is wrong"),
+    });
     await app.rows("UPDATE buyers SET email = 'Ada@y' WHERE id = 1");
     await eventually(EMAILS, ["ada@y", "bo@y"]);
     expect(await ferryc("verify")).toContain("3 read: 3 equal, 0 changing, 0 wrong");

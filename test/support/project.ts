@@ -4,6 +4,7 @@ import { existsSync, mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync,
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { onTestFinished } from "vitest";
+import { canRunWarm, runWarm } from "./warm-commands.js";
 
 export const repository = join(import.meta.dirname, "../..");
 const ferrycPath = join(repository, "bin/ferryc.js");
@@ -11,6 +12,8 @@ const ferrycPath = join(repository, "bin/ferryc.js");
 /** Commits what is staged, in a shell, whatever git is configured with. Its message follows. */
 export const COMMIT =
   "git -c user.name=test -c user.email=test@example.com -c commit.gpgsign=false commit -q --allow-empty -m";
+
+const wordsOf = (args) => (Array.isArray(args) ? args : args.split(" "));
 
 /** Starts a program. `finished` gives its `exit` code, `stdout`, `stderr`, and both together as `output`. */
 export function launch(program, args, options) {
@@ -45,9 +48,11 @@ export function createProject(files = {}, env = {}, { keep = false } = {}) {
       }
     },
     /** `args` is a list, or a line that is split at its spaces. */
-    start: (args, extraEnv = {}) =>
-      launch(process.execPath, [ferrycPath, ...(Array.isArray(args) ? args : args.split(" "))], options(extraEnv)),
-    ferryc: (args, extraEnv = {}) => project.start(args, extraEnv).finished,
+    start: (args, extraEnv = {}) => launch(process.execPath, [ferrycPath, ...wordsOf(args)], options(extraEnv)),
+    ferryc: (args, extraEnv = {}) =>
+      canRunWarm(wordsOf(args), options(extraEnv).env)
+        ? runWarm(wordsOf(args), options(extraEnv))
+        : project.start(args, extraEnv).finished,
     /** Runs a bash script, in which `ferryc` is the built CLI. */
     shell: (script, extraEnv = {}) =>
       launch("bash", ["-c", `ferryc() { "${process.execPath}" "${ferrycPath}" "$@"; }\n${script}`], options(extraEnv))
