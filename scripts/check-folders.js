@@ -26,10 +26,13 @@ const ORDER = [
 
   ...within("compiler/syntax", "diagnostics yaml grammar"),
   "compiler/sql",
-  ...within("compiler/core", "graph types typed fragments conversions coercions operators functions check lower ."),
+  ...within(
+    "compiler/core",
+    "graph types dialects typed fragments conversions coercions operators functions check lower .",
+  ),
   ...within("compiler", "config/schemas config lock scripts schema-data"),
   ...within("compiler/flows", "ir resolve analyse lower finish follow ."),
-  ...within("compiler/models", "core dialects read read/steps values expressions"),
+  ...within("compiler/models", "core read read/steps values expressions"),
   ...within("compiler/models", "resolve/silver resolve/gold resolve/imports check"),
   ...within("compiler/models", "lower lower/silver lower/gold outline plan query ."),
   ...within("compiler/export", "core sql dbt sqlmesh semantic ."),

@@ -1,7 +1,7 @@
 import { join, resolve } from "node:path";
 import { Option } from "commander";
+import { DIALECTS } from "../../compiler/core/dialects/index.js";
 import { compileTarget, TARGETS } from "../../compiler/export/index.js";
-import { DIALECTS } from "../../compiler/models/dialects/index.js";
 import { count } from "../../compiler/syntax/diagnostics/index.js";
 import {
   type BuiltProject,

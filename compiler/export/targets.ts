@@ -1,6 +1,6 @@
 import { sortedBy } from "../config/index.js";
+import { DIALECTS } from "../core/dialects/index.js";
 import { firstStageFindings } from "../models/core/index.js";
-import { DIALECTS } from "../models/dialects/index.js";
 import type { ModelProject } from "../models/lower/index.js";
 import { fingerprintOf } from "../models/outline/index.js";
 import { type Diagnostic, hasErrors, suggest } from "../syntax/diagnostics/index.js";

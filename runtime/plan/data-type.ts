@@ -9,7 +9,12 @@ export type DataType =
   | { readonly kind: "decimal"; readonly digits?: { readonly precision: number; readonly scale: number } }
   /** An instant with a zone, a wall clock without. */
   | { readonly kind: "timestamp"; readonly zone?: string }
-  | { readonly kind: "list"; readonly element: DataType }
+  | {
+      readonly kind: "list";
+      readonly element: DataType;
+      /** For an embedding, which only models have. */
+      readonly vector?: { readonly scalar: "float32" | "float16"; readonly dimensions: number };
+    }
   | { readonly kind: "struct"; readonly fields: readonly Field[] }
   /** A Postgres type that can be copied, compared for equality and made text. */
   | { readonly kind: "native"; readonly name: string }

@@ -12,7 +12,9 @@ export function formatType(type: DataType): string {
     case "timestamp":
       return type.zone === undefined ? "timestamp" : `timestamp(${type.zone})`;
     case "list":
-      return `list(${formatType(type.element)})`;
+      return type.vector
+        ? `vector(${type.vector.scalar}, ${type.vector.dimensions})`
+        : `list(${formatType(type.element)})`;
     case "struct":
       return `struct(${type.fields.map((field) => `${field.name}: ${formatType(field.type)}`).join(", ")})`;
     case "native":

@@ -2,6 +2,8 @@
 
 export * from "./format-type.js";
 export * from "./integer-range.js";
+export * from "./literal-text.js";
+export * from "./model-types.js";
 export * from "./native-name.js";
 export * from "./parse-type.js";
 export * from "./postgres-type.js";

@@ -1,4 +1,4 @@
-import type { Dialect } from "../../models/dialects/index.js";
+import type { Dialect } from "../../core/dialects/index.js";
 import type { ModelProject } from "../../models/lower/index.js";
 import type { Diagnostic } from "../../syntax/diagnostics/index.js";
 

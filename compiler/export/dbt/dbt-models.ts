@@ -1,6 +1,6 @@
 import { templates } from "#generated/templates-targets.js";
+import type { Dialect } from "../../core/dialects/index.js";
 import { schemaOf, withQueries } from "../../models/core/index.js";
-import type { Dialect } from "../../models/dialects/index.js";
 import type { QueryContext, Relation } from "../../models/lower/index.js";
 import { martTable } from "../../models/resolve/gold/index.js";
 import { sql } from "../../sql/index.js";

@@ -1,4 +1,4 @@
-import type { Dialect } from "../../models/dialects/index.js";
+import type { Dialect } from "../../core/dialects/index.js";
 import type { ModelProject, Relation } from "../../models/lower/index.js";
 import { pathsOf } from "../../models/read/index.js";
 import { type MartColumn, martTable } from "../../models/resolve/gold/index.js";

@@ -1,5 +1,5 @@
 import { templates } from "#generated/templates-targets.js";
-import type { Dialect } from "../../models/dialects/index.js";
+import type { Dialect } from "../../core/dialects/index.js";
 import type { Audit, QueryContext, Relation } from "../../models/lower/index.js";
 import { comment } from "../../sql/index.js";
 import { configBlock, jinjaText } from "./jinja.js";

@@ -1,5 +1,6 @@
 import { templates } from "#generated/templates-targets.js";
-import { refuse, STRING, TIMESTAMP } from "../../models/core/index.js";
+import { UTF8, WALL_CLOCK } from "../../core/types/index.js";
+import { refuse } from "../../models/core/index.js";
 import { pythonSteps, type QueryContext, vectorColumns } from "../../models/lower/index.js";
 import { mappedEntities, type MappedEntity, rejectsName, removeOutdated } from "../../models/lower/silver/index.js";
 import { keyColumns } from "../../models/resolve/silver/index.js";
@@ -31,8 +32,8 @@ export function emitDbt(input: TargetInput): TargetFiles {
   const context = exportContext({
     dialect,
     ref: (relation) => jinjaValue(nodes.call(relation)),
-    runId: dialect.cast(sql`'${jinjaValue("invocation_id")}'`, STRING),
-    runTime: dialect.cast(sql`'${jinjaValue('run_started_at.strftime("%Y-%m-%d %H:%M:%S.%f")')}'`, TIMESTAMP),
+    runId: dialect.cast(sql`'${jinjaValue("invocation_id")}'`, UTF8),
+    runTime: dialect.cast(sql`'${jinjaValue('run_started_at.strftime("%Y-%m-%d %H:%M:%S.%f")')}'`, WALL_CLOCK),
   });
   const code = [
     ...relations.flatMap((relation) => [dbtModel(relation, input, context), ...singularTests(relation, context)]),
@@ -79,7 +80,7 @@ function macros(input: TargetInput, context: QueryContext): [string, string][] {
     files.push(["macros/ferryc_expression_is_true.sql", templates["dbt/expression-is-true"]({})]);
   }
   if (relations.some(({ materialization }) => materialization === "history")) {
-    const view = { now: dialect.now, epoch: dialect.literal("1970-01-01 00:00:00", TIMESTAMP) };
+    const view = { now: dialect.now, epoch: dialect.literal("1970-01-01 00:00:00", WALL_CLOCK) };
     files.push(["macros/ferryc_history.sql", templates["dbt/history"](view)]);
   }
   if (relations.some(({ materialization }) => materialization.startsWith("incremental"))) {
@@ -110,8 +111,8 @@ function macros(input: TargetInput, context: QueryContext): [string, string][] {
 
 /** dbt finds the version that it closes by its `dbt_scd_id`. */
 function snapshotColumns(entity: MappedEntity, { dialect }: QueryContext): { name: Sql; value: Sql }[] {
-  const key = keyColumns(entity).map(({ name }) => sql`COALESCE(${dialect.cast(dialect.ident(name), STRING)}, '')`);
-  const identity = sql`${key[0] ?? sql`''`} || '|' || ${dialect.cast(sql`_ferry_now`, STRING)}`;
+  const key = keyColumns(entity).map(({ name }) => sql`COALESCE(${dialect.cast(dialect.ident(name), UTF8)}, '')`);
+  const identity = sql`${key[0] ?? sql`''`} || '|' || ${dialect.cast(sql`_ferry_now`, UTF8)}`;
   return [
     { name: sql`dbt_scd_id`, value: sql`substr(${dialect.sha256(identity)}, 1, 32)` },
     { name: sql`dbt_updated_at`, value: sql`_ferry_now` },

@@ -1,5 +1,7 @@
-import { isNumeric, isTemporal, type ModelType, refuse, schemaOf, STRING, TIMESTAMP } from "../../models/core/index.js";
-import type { Dialect } from "../../models/dialects/index.js";
+import type { DataType } from "../../../runtime/plan/index.js";
+import type { Dialect } from "../../core/dialects/index.js";
+import { isNumber, isTime, UTF8, WALL_CLOCK } from "../../core/types/index.js";
+import { refuse, schemaOf } from "../../models/core/index.js";
 import { columnsOf, filterSql, rowValueSql } from "../../models/lower/gold/index.js";
 import { isMeasure, type Metric, metricsRequired, type Ratio } from "../../models/read/index.js";
 import {
@@ -110,7 +112,7 @@ class CubeWriter {
   private dimension({ name, type }: MartColumn): object {
     const { dialect } = this.input;
     const column = columnsOf(this.mart, OWN_CUBE, dialect)(name).sql;
-    const shown = type.kind === "variant" ? dialect.cast(column, STRING) : column;
+    const shown = type.kind === "json" ? dialect.cast(column, UTF8) : column;
     return {
       name: this.names.of("dimension", name, this.mart),
       sql: this.sql(type.kind === "date" ? dateInEveryZone(column, dialect) : shown, this.mart),
@@ -177,12 +179,12 @@ class CubeWriter {
  * day before, so there a date stands for its noon, which no zone moves out of the day.
  */
 function dateInEveryZone(date: Sql, dialect: Dialect): Sql {
-  const midnight = dialect.cast(date, TIMESTAMP);
+  const midnight = dialect.cast(date, WALL_CLOCK);
   const noon = sql`${midnight} + INTERVAL '12' HOUR`;
   return sql`(CASE WHEN ${inQueryZone(midnight)} < ${midnight} THEN ${noon} ELSE ${midnight} END)`;
 }
 
-function dimensionType(type: ModelType): string {
-  if (isTemporal(type)) return "time";
-  return isNumeric(type) ? "number" : type.kind === "bool" ? "boolean" : "string";
+function dimensionType(type: DataType): string {
+  if (isTime(type)) return "time";
+  return isNumber(type) ? "number" : type.kind === "bool" ? "boolean" : "string";
 }

@@ -1,4 +1,5 @@
-import { caseOf, DATE, PERIODS, refuse, type RelationName, schemaOf, STRING } from "../../models/core/index.js";
+import { DATE, UTF8 } from "../../core/types/index.js";
+import { caseOf, PERIODS, refuse, type RelationName, schemaOf } from "../../models/core/index.js";
 import { lowerExpression } from "../../models/expressions/index.js";
 import {
   CALENDAR_ROLE,
@@ -216,7 +217,7 @@ class ManifestWriter {
     if (!gold.calendar) return day;
     const years = trusted(`${gold.calendar.startYear} AND ${gold.calendar.endYear}`);
     const message = `widen the years of date_dimension, since ${martTable(mart.name).name} has a row of `;
-    const failure = dialect.raise(message, dialect.cast(day, STRING), DATE);
+    const failure = dialect.raise(message, dialect.cast(day, UTF8), DATE);
     return caseOf([[sql`extract(year FROM ${day}) BETWEEN ${years}`, day]], failure);
   }
 
@@ -239,7 +240,7 @@ class ManifestWriter {
   private measure(measure: Measure, mart: Mart): object {
     const { dialect } = this.input;
     const { metric, agg, overDay } = measure;
-    const column: ColumnSql = (name) => ({ sql: dialect.ident(name), type: mart.columns.get(name)?.type ?? STRING });
+    const column: ColumnSql = (name) => ({ sql: dialect.ident(name), type: mart.columns.get(name)?.type ?? UTF8 });
     // A metric's `filter` drops the groups that it empties, where a count must be 0. A balance does want them dropped.
     const value = (overDay ? rowValueSql : filteredValueSql)(measure, column, dialect);
     return {
@@ -256,7 +257,7 @@ class ManifestWriter {
   private dimensionCall(mart: Mart): ColumnSql {
     return (name) => ({
       sql: trusted(`{{ Dimension('${this.entityName(mart)}__${this.elements.of("dimension", name)}') }}`),
-      type: mart.columns.get(name)?.type ?? STRING,
+      type: mart.columns.get(name)?.type ?? UTF8,
     });
   }
 

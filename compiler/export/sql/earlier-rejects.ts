@@ -1,5 +1,5 @@
+import type { Dialect } from "../../core/dialects/index.js";
 import { select, subquery } from "../../models/core/index.js";
-import type { Dialect } from "../../models/dialects/index.js";
 import type { QueryContext, Relation } from "../../models/lower/index.js";
 import {
   evaluatedRows,

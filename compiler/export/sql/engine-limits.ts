@@ -1,5 +1,7 @@
-import { BOOL, caseOf, DECIMAL, type ModelType, refuse, STRING } from "../../models/core/index.js";
-import type { Dialect } from "../../models/dialects/index.js";
+import type { DataType } from "../../../runtime/plan/index.js";
+import type { Dialect } from "../../core/dialects/index.js";
+import { BOOL, DECIMAL, UTF8 } from "../../core/types/index.js";
+import { caseOf, refuse } from "../../models/core/index.js";
 import type { Relation } from "../../models/lower/index.js";
 import { mappedEntities } from "../../models/lower/silver/index.js";
 import { type FieldMapping, pathsOf } from "../../models/read/index.js";
@@ -18,7 +20,7 @@ const ESCAPE_OR_CLASS = /\\.|\[(?:\\.|[^\]\\])*\]/gsu;
 /** The same dialect, but one that stops at a text for which its `\d`, `\s` or `\w` may not be Postgres's. */
 export function withAsciiClasses(dialect: Dialect): Dialect {
   if (dialect.name === "postgres") return dialect;
-  const guarded = (result: Sql, text: Sql, regex: string, type: ModelType): Sql => {
+  const guarded = (result: Sql, text: Sql, regex: string, type: DataType): Sql => {
     if (!regex.match(/\\./gsu)?.some((escape) => /[dsw]/i.test(escape))) return result;
     const message = `UnsupportedByTarget: write out the characters of each class in ${regex}, as [0-9] does, to match `;
     return caseOf([[dialect.matches(text, String.raw`[^\t\n\r -~]`), dialect.raise(message, text, type)]], result);
@@ -26,7 +28,7 @@ export function withAsciiClasses(dialect: Dialect): Dialect {
   return {
     ...dialect,
     matches: (text, regex) => guarded(dialect.matches(text, regex), text, regex, BOOL),
-    regexExtract: (text, regex, group) => guarded(dialect.regexExtract(text, regex, group), text, regex, STRING),
+    regexExtract: (text, regex, group) => guarded(dialect.regexExtract(text, regex, group), text, regex, UTF8),
   };
 }
 
@@ -47,7 +49,7 @@ function inexact(place: Place, message: string, wayOut: string): Diagnostic[] {
   return [refuse("UnsupportedByTarget", place, message, `${wayOut}, or export for \`postgres\``)];
 }
 
-function checkField(field: FieldMapping, type: ModelType | undefined, { name: engine }: Dialect): Diagnostic[] {
+function checkField(field: FieldMapping, type: DataType | undefined, { name: engine }: Dialect): Diagnostic[] {
   const steps = field.kind === "chain" ? field.transform : [];
   const choice = steps.find(
     ({ name, args }) => name === "regex_extract" && args[0]?.text.replace(ESCAPE_OR_CLASS, "").includes("|"),

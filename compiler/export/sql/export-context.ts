@@ -1,5 +1,5 @@
+import type { Dialect } from "../../core/dialects/index.js";
 import { type RelationName, schemaOf, subquery } from "../../models/core/index.js";
-import type { Dialect } from "../../models/dialects/index.js";
 import type { ModelProject, QueryContext } from "../../models/lower/index.js";
 import { type Sql, sql } from "../../sql/index.js";
 

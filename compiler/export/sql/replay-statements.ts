@@ -1,5 +1,6 @@
 import { templates } from "#generated/templates-targets.js";
-import { hoursOf, INT, lines, select, STRING, subquery, TIMESTAMP } from "../../models/core/index.js";
+import { INT64, UTF8, WALL_CLOCK } from "../../core/types/index.js";
+import { hoursOf, lines, select, subquery } from "../../models/core/index.js";
 import type { QueryContext } from "../../models/lower/index.js";
 import { type MappedEntity, rejectsName, replayQueries } from "../../models/lower/silver/index.js";
 import type { Quarantine } from "../../models/read/index.js";
@@ -35,7 +36,7 @@ export function replayStatements(entity: MappedEntity, context: QueryContext, op
     sameKey: join(sameKey, " AND "),
     changed: join(changed, " OR "),
     history: entity.scd === "type2",
-    epoch: dialect.literal("1970-01-01 00:00:00", TIMESTAMP),
+    epoch: dialect.literal("1970-01-01 00:00:00", WALL_CLOCK),
     versionColumns: options.versionColumns ?? [],
   };
   const { winners, outcomes } = view;
@@ -64,7 +65,7 @@ function keepsEveryKey({ scd, materialization }: MappedEntity): boolean {
 function stopAtAnyRow(entity: MappedEntity, winners: Sql, { dialect }: QueryContext): Sql {
   const message = `UnsupportedByTarget: build ${entity.name} to take the rows that bronze still has. To replay others, give it the materialization incremental_by_key, or a build would drop them. One is the source row `;
   return select({
-    columns: [dialect.raise(message, dialect.cast(sql`min(_source_row_id)`, STRING), INT)],
+    columns: [dialect.raise(message, dialect.cast(sql`min(_source_row_id)`, UTF8), INT64)],
     from: [winners],
   });
 }

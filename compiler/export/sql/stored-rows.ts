@@ -1,5 +1,6 @@
-import { type Column, type Partition, RESERVED_MEMBERS, STRING } from "../../models/core/index.js";
-import type { Dialect } from "../../models/dialects/index.js";
+import type { Dialect } from "../../core/dialects/index.js";
+import { UTF8 } from "../../core/types/index.js";
+import { type Column, type Partition, RESERVED_MEMBERS } from "../../models/core/index.js";
 import type { Relation } from "../../models/lower/index.js";
 import { partitionValue } from "../../models/lower/silver/index.js";
 import { join, type Sql, sql } from "../../sql/index.js";
@@ -27,5 +28,5 @@ export function sameAsFresh(other: Sql, parts: readonly Partition[], { columns }
 
 /** A key column as text that is never null, for a tool that matches keys with `=`. */
 export function comparableKey(name: string, dialect: Dialect): Sql {
-  return sql`COALESCE('=' || ${dialect.cast(dialect.ident(name), STRING)}, 'null')`;
+  return sql`COALESCE('=' || ${dialect.cast(dialect.ident(name), UTF8)}, 'null')`;
 }

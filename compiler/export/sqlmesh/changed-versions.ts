@@ -1,4 +1,5 @@
-import { lines, select, subquery, TIMESTAMP, unionAll } from "../../models/core/index.js";
+import { WALL_CLOCK } from "../../core/types/index.js";
+import { lines, select, subquery, unionAll } from "../../models/core/index.js";
 import type { QueryContext, Relation } from "../../models/lower/index.js";
 import { join, type Sql, sql } from "../../sql/index.js";
 import { FRESH, keyParts, sameAsFresh, versionedColumns } from "../sql/index.js";
@@ -19,7 +20,7 @@ export function changedVersions(relation: Relation, context: QueryContext): Sql 
   const openVersion = sql`JOIN ${self} AS _stored ON ${sameKey(sql`_stored`)} AND _stored.valid_to IS NULL`;
   const key = relation.key.map((name) => dialect.ident(name));
   const known = select({ columns: [...key, sql`count(*) AS _versions`], from: [self], groupBy: key });
-  const epoch = dialect.literal("1970-01-01 00:00:00", TIMESTAMP);
+  const epoch = dialect.literal("1970-01-01 00:00:00", WALL_CLOCK);
 
   const closed = select({
     columns: [...columnsOf(sql`_stored`), sql`_stored.valid_from`, sql`${runTime} AS valid_to`],
@@ -30,7 +31,7 @@ export function changedVersions(relation: Relation, context: QueryContext): Sql 
     columns: [
       ...columnsOf(FRESH),
       sql`CASE WHEN _known._versions IS NULL THEN ${epoch} ELSE ${runTime} END AS valid_from`,
-      sql`${dialect.cast(sql`NULL`, TIMESTAMP)} AS valid_to`,
+      sql`${dialect.cast(sql`NULL`, WALL_CLOCK)} AS valid_to`,
     ],
     from: [FRESH, sql`LEFT ${openVersion}`, sql`LEFT JOIN ${subquery(known)} AS _known ON ${sameKey(sql`_known`)}`],
     where: [lines(sql`_stored.valid_from IS NULL`, sql`  OR ${hasChanged}`)],

@@ -1,4 +1,4 @@
-import { plainString } from "../../models/dialects/index.js";
+import { plainString } from "../../core/dialects/index.js";
 import { join, type Sql, sql, trusted } from "../../sql/index.js";
 
 const TOKEN = /--[^\n]*|"(?:[^"]|"")*"|\b[eE]'(?:[^'\\]|\\.|'')*'|'(?:[^']|'')*'/g;

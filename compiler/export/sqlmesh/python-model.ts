@@ -1,5 +1,6 @@
 import { templates } from "#generated/templates-targets.js";
-import { type ModelType, modelTypeName } from "../../models/core/index.js";
+import type { DataType } from "../../../runtime/plan/index.js";
+import { modelTypeName } from "../../core/types/index.js";
 import type { Audit, QueryContext } from "../../models/lower/index.js";
 import { type BoundParameter, stepName } from "../../models/read/steps/index.js";
 import { type Entity, tableColumns, type WiredOutput, type WiredStep } from "../../models/resolve/silver/index.js";
@@ -35,9 +36,9 @@ function parameterValue({ type, text: value }: BoundParameter): string {
 }
 
 /** Whether `value`, which is not null, is of the type. pandas holds ints as floats where some are null. */
-function valueTest(type: ModelType): string {
+function valueTest(type: DataType): string {
   switch (type.kind) {
-    case "string":
+    case "utf8":
       return "isinstance(value, str)";
     case "int":
       return "is_int(value)";
@@ -49,10 +50,9 @@ function valueTest(type: ModelType): string {
       return "isinstance(value, datetime.date) and pd.Timestamp(value) == pd.Timestamp(value).normalize()";
     case "timestamp":
       return "isinstance(value, datetime.datetime) and not value.utcoffset()";
-    case "vector":
-      return `pd.api.types.is_list_like(value) and len(value) == ${type.dimensions} and all(isinstance(x, numbers.Real) for x in value)`;
-    case "variant":
-    case "names":
+    case "list":
+      return `pd.api.types.is_list_like(value) and len(value) == ${type.vector?.dimensions} and all(isinstance(x, numbers.Real) for x in value)`;
+    default:
       return "isinstance(value, (dict, list, str, int, float))";
   }
 }
@@ -93,6 +93,6 @@ export function pythonModel({ step, output, entity, audits }: PythonOutput, cont
       test: valueTest(type),
     })),
     key: list(output.key),
-    variants: produces.filter(({ type }) => type.kind === "variant").map(({ name }) => text(name)),
+    variants: produces.filter(({ type }) => type.kind === "json").map(({ name }) => text(name)),
   });
 }

@@ -1,6 +1,6 @@
 import { templates } from "#generated/templates-targets.js";
-import { INT } from "../../models/core/index.js";
-import type { Dialect } from "../../models/dialects/index.js";
+import type { Dialect } from "../../core/dialects/index.js";
+import { INT64 } from "../../core/types/index.js";
 import type { Audit, QueryContext } from "../../models/lower/index.js";
 import { comment, join, type Sql, sql, trusted } from "../../sql/index.js";
 import { inertSql } from "./inert-sql.js";
@@ -10,7 +10,9 @@ export function builtInAudit({ assertion, blocking }: Audit, dialect: Dialect): 
   if (!assertion || assertion.kind === "holds") return undefined;
   const [column, reports] = [dialect.ident(assertion.column), blocking ? sql`` : sql`, blocking := false`];
   if (assertion.kind === "not_null") return sql`not_null(columns := (${column})${reports})`;
-  const values = assertion.values.map((text) => (assertion.quoted ? dialect.string(text) : dialect.literal(text, INT)));
+  const values = assertion.values.map((text) =>
+    assertion.quoted ? dialect.string(text) : dialect.literal(text, INT64),
+  );
   return sql`accepted_values(column := ${column}, is_in := (${join(values)})${reports})`;
 }
 

@@ -1,3 +1,5 @@
+import type { Dialect } from "../../core/dialects/index.js";
+import { WALL_CLOCK } from "../../core/types/index.js";
 import {
   indent,
   lines,
@@ -6,10 +8,8 @@ import {
   type RelationName,
   select,
   subquery,
-  TIMESTAMP,
   withQueries,
 } from "../../models/core/index.js";
-import type { Dialect } from "../../models/dialects/index.js";
 import { type Audit, type QueryContext, type Relation, relationsRead } from "../../models/lower/index.js";
 import { hasKeyAmong, partitionValue, removeOutdated } from "../../models/lower/silver/index.js";
 import type { Silver } from "../../models/resolve/silver/index.js";
@@ -18,7 +18,7 @@ import { comparableKey, FRESH, keepingStored, relationId } from "../sql/index.js
 import { changedVersions } from "./changed-versions.js";
 import { auditName, builtInAudit } from "./sqlmesh-audits.js";
 
-const HISTORY_COLUMNS = ["valid_from", "valid_to"].map((name) => ({ name, type: TIMESTAMP }));
+const HISTORY_COLUMNS = ["valid_from", "valid_to"].map((name) => ({ name, type: WALL_CLOCK }));
 
 /** The other tables that these queries read. SQLMesh resolves such a name only if it is among a model's parents. */
 export function otherTablesRead(queries: readonly Audit["violations"][], own: RelationName): RelationName[] {

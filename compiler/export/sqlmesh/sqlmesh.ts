@@ -1,5 +1,6 @@
 import { templates } from "#generated/templates-targets.js";
-import { refuse, schemaOf, select, STRING, subquery, TIMESTAMP, UniqueNames } from "../../models/core/index.js";
+import { UTF8, WALL_CLOCK } from "../../core/types/index.js";
+import { refuse, schemaOf, select, subquery, UniqueNames } from "../../models/core/index.js";
 import { type Audit, type QueryContext, type Relation, vectorColumns } from "../../models/lower/index.js";
 import { mappedEntities, stepAudits } from "../../models/lower/silver/index.js";
 import { type Sql, sql } from "../../sql/index.js";
@@ -27,8 +28,8 @@ export function emitSqlMesh(input: TargetInput): TargetFiles {
   const context = exportContext({
     dialect,
     ref: (relation) => qualified(dialect, tablePlace(input, relation)),
-    runId: dialect.cast(sql`@execution_ts`, STRING),
-    runTime: dialect.cast(sql`@execution_ts`, TIMESTAMP),
+    runId: dialect.cast(sql`@execution_ts`, UTF8),
+    runTime: dialect.cast(sql`@execution_ts`, WALL_CLOCK),
   });
   const python = pythonOutputs(input);
   const audits = [

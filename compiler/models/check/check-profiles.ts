@@ -1,12 +1,14 @@
+import type { DataType } from "../../../runtime/plan/index.js";
+import { modelTypeName, sameType, vector } from "../../core/types/index.js";
 import { type Diagnostic, type Located, type Place, suggest } from "../../syntax/diagnostics/index.js";
-import { type ModelType, modelTypeName, refuse, sameType } from "../core/index.js";
+import { refuse } from "../core/index.js";
 import type { RetrievalProfile, TextModel } from "../read/index.js";
 import type { Gold } from "../resolve/gold/index.js";
 import { isBuilt, type Silver } from "../resolve/silver/index.js";
 
 interface Corpus {
   readonly key: readonly string[];
-  readonly columns: ReadonlyMap<string, { readonly type: ModelType }>;
+  readonly columns: ReadonlyMap<string, { readonly type: DataType }>;
 }
 
 function violation(place: Place, message: string, help?: string): Diagnostic {
@@ -84,10 +86,7 @@ function checkColumns(profile: RetrievalProfile, { key, columns }: Corpus): Diag
   const found = listed
     .filter(({ value }) => !columns.has(value))
     .map((name) => violation(name, `${corpus} has no column \`${name.value}\``, suggest(name.value, columns.keys())));
-  const [type, wanted] = [
-    columns.get(field.value)?.type,
-    { kind: "vector", scalar: space.scalar, dimensions: space.dimensions } as const,
-  ];
+  const [type, wanted] = [columns.get(field.value)?.type, vector(space.scalar, space.dimensions)];
   if (type && !sameType(type, wanted)) {
     const message = `\`${field.value}\` is ${modelTypeName(type)}, and \`${space.name}\` holds ${modelTypeName(wanted)}`;
     found.push(violation(field, message, "a vector column comes from a step's output, whose manifest gives its type"));

@@ -1,9 +1,9 @@
+import type { DataType } from "../../../runtime/plan/index.js";
 import type { Located } from "../../syntax/diagnostics/index.js";
-import type { ModelType } from "./model-type.js";
 
 export interface Column {
   readonly name: string;
-  readonly type: ModelType;
+  readonly type: DataType;
   readonly renamedFrom?: Located<string>;
 }
 

@@ -2,8 +2,7 @@
 
 import { INGESTION_COLUMNS } from "../../config/index.js";
 
-export type Period = "day" | "week" | "month" | "quarter" | "year";
-export const PERIODS: readonly Period[] = ["day", "week", "month", "quarter", "year"];
+export { type Period, PERIODS } from "../../core/dialects/index.js";
 
 export type Cardinality = "many_to_one" | "one_to_one" | "one_to_many";
 export type Materialization = "full" | "incremental_by_key" | "incremental_by_partition";

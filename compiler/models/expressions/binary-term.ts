@@ -1,25 +1,15 @@
+import type { DataType } from "../../../runtime/plan/index.js";
+import { BOOL, DATE, DECIMAL, digitsOfType, INT64, roomFor, UTF8, widest } from "../../core/types/index.js";
 import { join, type Sql, sql, trusted } from "../../sql/index.js";
 import type { Expr } from "../../syntax/grammar/index.js";
-import { BOOL, DATE, DECIMAL, INT, type ModelType, STRING } from "../core/index.js";
-import {
-  asText,
-  digitsOfType,
-  expectType,
-  type Lowering,
-  ordered,
-  roomFor,
-  type Term,
-  TermError,
-  unify,
-  widest,
-} from "./term.js";
+import { asText, expectType, type Lowering, ordered, type Term, TermError, unify } from "./term.js";
 import { lowerInTurn } from "./watched.js";
 
 type Binary = Extract<Expr, { kind: "binary" }>;
 
 export function binaryTerm(expr: Binary, left: Term, right: Term): Term {
   const { operator } = expr;
-  const infix = (symbol: string, type: ModelType, [a = left, b = right]: readonly Term[]): Term => ({
+  const infix = (symbol: string, type: DataType, [a = left, b = right]: readonly Term[]): Term => ({
     expr,
     type,
     lower: (to) => sql`(${a.lower(to)} ${trusted(symbol)} ${b.lower(to)})`,
@@ -35,7 +25,7 @@ export function binaryTerm(expr: Binary, left: Term, right: Term): Term {
       return { expr, type: BOOL, lower };
     }
     case "||":
-      return infix(operator, STRING, [asText(left), asText(right)]);
+      return infix(operator, UTF8, [asText(left), asText(right)]);
     case "==":
     case "!=":
     case "<":
@@ -52,7 +42,7 @@ export function binaryTerm(expr: Binary, left: Term, right: Term): Term {
     default:
       return (
         dateArithmetic(expr, left, right) ??
-        arithmetic(expr, expectType(left, INT, DECIMAL), expectType(right, INT, DECIMAL))
+        arithmetic(expr, expectType(left, INT64, DECIMAL), expectType(right, INT64, DECIMAL))
       );
   }
 }
@@ -60,9 +50,9 @@ export function binaryTerm(expr: Binary, left: Term, right: Term): Term {
 function dateArithmetic(expr: Binary, left: Term, right: Term): Term | undefined {
   if (left.type?.kind !== "date" || (expr.operator !== "+" && expr.operator !== "-")) return undefined;
   if (expr.operator === "-" && right.type?.kind === "date") {
-    return { expr, type: INT, lower: (to) => to.dialect.daysBetween(right.lower(to), left.lower(to)) };
+    return { expr, type: INT64, lower: (to) => to.dialect.daysBetween(right.lower(to), left.lower(to)) };
   }
-  const count = expectType(right, INT);
+  const count = expectType(right, INT64);
   const days = (to: Lowering): Sql => (expr.operator === "-" ? sql`(- ${count.lower(to)})` : count.lower(to));
   return { expr, type: DATE, lower: (to) => to.dialect.addDays(left.lower(to), days(to)) };
 }
@@ -71,19 +61,19 @@ function arithmetic(expr: Binary, left: Term, right: Term): Term {
   const { operator } = expr;
   if (operator === "/")
     return { expr, type: DECIMAL, lower: (to) => to.dialect.divide(left.lower(to), right.lower(to)) };
-  const type = resultType(operator, left.type ?? INT, right.type ?? INT);
+  const type = resultType(operator, left.type ?? INT64, right.type ?? INT64);
   const lower = (to: Lowering): Sql => {
     // Engines read a small literal as 32 bits, in which two of them could overflow.
     const isNarrow = left.type?.kind === "int" && ![left, right].some((term) => term.expr.kind === "path");
-    const first = isNarrow ? to.dialect.cast(left.lower(to), INT) : left.lower(to);
+    const first = isNarrow ? to.dialect.cast(left.lower(to), INT64) : left.lower(to);
     const second = operator === "%" ? sql`NULLIF(${right.lower(to)}, 0)` : right.lower(to);
     return operator === "*" ? to.dialect.multiply(first, second, type) : sql`(${first} ${trusted(operator)} ${second})`;
   };
   return { expr, type, lower };
 }
 
-function resultType(operator: Binary["operator"], left: ModelType, right: ModelType): ModelType {
-  if (left.kind === "int" && right.kind === "int") return INT;
+function resultType(operator: Binary["operator"], left: DataType, right: DataType): DataType {
+  if (left.kind === "int" && right.kind === "int") return INT64;
   if (operator !== "*") return widest(left, right, 1);
   const [a, b] = [digitsOfType(left), digitsOfType(right)];
   return a && b ? roomFor(a.precision - a.scale + b.precision - b.scale, a.scale + b.scale) : DECIMAL;

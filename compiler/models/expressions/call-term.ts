@@ -1,24 +1,16 @@
+import type { DataType } from "../../../runtime/plan/index.js";
+import { scanRegex } from "../../core/dialects/index.js";
+import { BOOL, DATE, DECIMAL, decimal, INT64, UTF8, WALL_CLOCK } from "../../core/types/index.js";
 import { type Sql, sql, trusted } from "../../sql/index.js";
 import { suggest } from "../../syntax/diagnostics/index.js";
 import type { CallExpr } from "../../syntax/grammar/index.js";
-import {
-  BOOL,
-  DATE,
-  DECIMAL,
-  decimal,
-  INT,
-  type ModelType,
-  PERIODS,
-  scanRegex,
-  STRING,
-  TIMESTAMP,
-} from "../core/index.js";
+import { PERIODS } from "../core/index.js";
 import { call } from "../values/index.js";
 import { binaryTerm } from "./binary-term.js";
 import { asText, expectType, type Lowering, ordered, type Term, TermError, unify } from "./term.js";
 import { lowerInTurn } from "./watched.js";
 
-type Parameter = readonly [ModelType, ...ModelType[]];
+type Parameter = readonly [DataType, ...DataType[]];
 
 interface Signature {
   readonly params: readonly Parameter[];
@@ -27,13 +19,13 @@ interface Signature {
   /** It joins any number of scalars, as text. */
   readonly variadic?: boolean;
   /** Without it, an `int` for an int and otherwise a `decimal`. */
-  readonly gives?: ModelType;
+  readonly gives?: DataType;
 }
 
-const TEXT: Parameter = [STRING];
-const WHOLE: Parameter = [INT];
-const NUMBER: Parameter = [INT, DECIMAL];
-const TIME: Parameter = [TIMESTAMP, DATE];
+const TEXT: Parameter = [UTF8];
+const WHOLE: Parameter = [INT64];
+const NUMBER: Parameter = [INT64, DECIMAL];
+const TIME: Parameter = [WALL_CLOCK, DATE];
 
 function each(names: string, signature: Signature): [string, Signature][] {
   return names.split(" ").map((name) => [name, signature]);
@@ -46,20 +38,20 @@ const SIGNATURES: ReadonlyMap<string, Signature> = new Map([
   ...each("power pow", { params: [NUMBER, NUMBER], gives: DECIMAL }),
   ...each("mod", { params: [NUMBER, NUMBER] }),
   ...each("sqrt", { params: [NUMBER], gives: DECIMAL }),
-  ...each("lower upper reverse", { params: [TEXT], gives: STRING }),
-  ...each("trim btrim ltrim rtrim", { params: [TEXT, TEXT], optional: 1, gives: STRING }),
-  ...each("concat", { params: [TEXT], variadic: true, gives: STRING }),
-  ...each("concat_ws", { params: [TEXT, TEXT], variadic: true, gives: STRING }),
-  ...each("replace translate", { params: [TEXT, TEXT, TEXT], gives: STRING }),
+  ...each("lower upper reverse", { params: [TEXT], gives: UTF8 }),
+  ...each("trim btrim ltrim rtrim", { params: [TEXT, TEXT], optional: 1, gives: UTF8 }),
+  ...each("concat", { params: [TEXT], variadic: true, gives: UTF8 }),
+  ...each("concat_ws", { params: [TEXT, TEXT], variadic: true, gives: UTF8 }),
+  ...each("replace translate", { params: [TEXT, TEXT, TEXT], gives: UTF8 }),
   ...each("starts_with ends_with contains", { params: [TEXT, TEXT], gives: BOOL }),
-  ...each("length char_length character_length octet_length", { params: [TEXT], gives: INT }),
-  ...each("substr substring", { params: [TEXT, WHOLE, WHOLE], optional: 1, gives: STRING }),
-  ...each("left right repeat", { params: [TEXT, WHOLE], gives: STRING }),
-  ...each("lpad rpad", { params: [TEXT, WHOLE, TEXT], optional: 1, gives: STRING }),
-  ...each("split_part", { params: [TEXT, TEXT, WHOLE], gives: STRING }),
-  ...each("strpos", { params: [TEXT, TEXT], gives: INT }),
-  ...each("date_part", { params: [TEXT, TIME], gives: INT }),
-  ...each("date_trunc", { params: [TEXT, TIME], gives: TIMESTAMP }),
+  ...each("length char_length character_length octet_length", { params: [TEXT], gives: INT64 }),
+  ...each("substr substring", { params: [TEXT, WHOLE, WHOLE], optional: 1, gives: UTF8 }),
+  ...each("left right repeat", { params: [TEXT, WHOLE], gives: UTF8 }),
+  ...each("lpad rpad", { params: [TEXT, WHOLE, TEXT], optional: 1, gives: UTF8 }),
+  ...each("split_part", { params: [TEXT, TEXT, WHOLE], gives: UTF8 }),
+  ...each("strpos", { params: [TEXT, TEXT], gives: INT64 }),
+  ...each("date_part", { params: [TEXT, TIME], gives: INT64 }),
+  ...each("date_trunc", { params: [TEXT, TIME], gives: WALL_CLOCK }),
   ...each("regexp_like", { params: [TEXT, TEXT], gives: BOOL }),
 ]);
 
@@ -93,10 +85,10 @@ export function callTerm(expr: CallExpr, args: readonly Term[]): Term {
   const { params, optional = 0, variadic } = signature;
   checkCount(expr, params.length - optional, variadic ? Infinity : params.length);
   const terms = args.map((arg, at) => (variadic ? asText(arg) : expectType(arg, ...(params[at] ?? TEXT))));
-  const type = signature.gives ?? (terms[0]?.type?.kind === "int" ? INT : DECIMAL);
+  const type = signature.gives ?? (terms[0]?.type?.kind === "int" ? INT64 : DECIMAL);
   const lower = (to: Lowering): Sql => {
     const value = call(to.dialect, name, ...terms.map((term, at) => argument(term, params[at], to)));
-    return type.kind === "int" ? to.dialect.cast(value, INT) : value;
+    return type.kind === "int" ? to.dialect.cast(value, INT64) : value;
   };
   return special(expr, terms) ?? { expr, type, lower };
 }
@@ -145,15 +137,16 @@ function special(expr: CallExpr, [first, second]: readonly Term[]): Term | undef
       return { expr, type: BOOL, lower: (to) => sql`(${to.dialect.matches(first.lower(to), regex)})` };
     }
     case "date_trunc": {
-      const [unit, type] = [unitOf(first, ["hour", ...PERIODS] as const), second.type ?? TIMESTAMP];
+      const [unit, type] = [unitOf(first, ["hour", ...PERIODS] as const), second.type ?? WALL_CLOCK];
       return { expr, type, lower: (to) => to.dialect.truncate(unit, second.lower(to), type) };
     }
     case "date_part": {
       const unit = trusted(unitOf(first, DATE_PARTS));
       return {
         expr,
-        type: INT,
-        lower: (to) => to.dialect.cast(sql`extract(${unit} FROM ${to.dialect.cast(second.lower(to), TIMESTAMP)})`, INT),
+        type: INT64,
+        lower: (to) =>
+          to.dialect.cast(sql`extract(${unit} FROM ${to.dialect.cast(second.lower(to), WALL_CLOCK)})`, INT64),
       };
     }
     default:

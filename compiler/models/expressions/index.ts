@@ -5,5 +5,4 @@ export { checkMeanings } from "./check-meanings.js";
 export { lowerExpression } from "./lower-expression.js";
 export { nameOf, namesIn } from "./names-in.js";
 export { printExpression } from "./print-expression.js";
-export { digitsOfType, widest } from "./term.js";
 export type { TypedExpression } from "./typed-expression.js";

@@ -1,6 +1,7 @@
+import { TIME_UNITS, type TimeUnit } from "../../core/dialects/index.js";
+import { DATE, WALL_CLOCK } from "../../core/types/index.js";
 import type { CallExpr, Expr } from "../../syntax/grammar/index.js";
-import { DATE, PERIODS, TIMESTAMP } from "../core/index.js";
-import { TIME_UNITS, type TimeUnit } from "../dialects/index.js";
+import { PERIODS } from "../core/index.js";
 import { expectType, type Term, TermError } from "./term.js";
 
 // Six digits of quarters are still a number of months that every engine takes.
@@ -16,8 +17,8 @@ export function intervalTerm(expr: Extract<Expr, { kind: "binary" }>, inner: (ch
   const [start, interval] = operator === "+" && isInterval(left) ? [right, left] : [left, right];
   if (!isInterval(interval) || (operator !== "+" && operator !== "-")) return undefined;
   const { count, unit } = lengthOf(interval);
-  const time = expectType(inner(start), TIMESTAMP, DATE);
-  const type = time.type?.kind === "date" && PERIODS.some((period) => period === unit) ? DATE : TIMESTAMP;
+  const time = expectType(inner(start), WALL_CLOCK, DATE);
+  const type = time.type?.kind === "date" && PERIODS.some((period) => period === unit) ? DATE : WALL_CLOCK;
   return {
     expr,
     type,

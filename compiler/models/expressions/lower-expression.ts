@@ -1,5 +1,5 @@
+import type { Dialect } from "../../core/dialects/index.js";
 import type { Sql } from "../../sql/index.js";
-import type { Dialect } from "../dialects/index.js";
 import type { Evaluation } from "../values/index.js";
 import { termOf } from "./term-of.js";
 import type { TypedExpression } from "./typed-expression.js";

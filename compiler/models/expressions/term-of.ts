@@ -1,24 +1,25 @@
-import { parseCastType } from "../../core/types/index.js";
-import { join, type Sql, sql, trusted } from "../../sql/index.js";
-import { childrenOf, type Expr } from "../../syntax/grammar/index.js";
+import type { DataType } from "../../../runtime/plan/index.js";
 import {
   BOOL,
   DECIMAL,
   digitsOf,
   fromDataType,
-  INT,
+  INT64,
   literalText,
-  type ModelType,
   modelTypeName,
+  parseCastType,
   parseModelType,
-  STRING,
-} from "../core/index.js";
+  roomFor,
+  UTF8,
+} from "../../core/types/index.js";
+import { join, type Sql, sql, trusted } from "../../sql/index.js";
+import { childrenOf, type Expr } from "../../syntax/grammar/index.js";
 import { call, canConvert, convert } from "../values/index.js";
 import { binaryTerm } from "./binary-term.js";
 import { callTerm } from "./call-term.js";
 import { intervalTerm } from "./interval-term.js";
 import { nameOf } from "./names-in.js";
-import { expectType, type Lowering, ordered, roomFor, type Term, TermError, unify } from "./term.js";
+import { expectType, type Lowering, ordered, type Term, TermError, unify } from "./term.js";
 import { watched } from "./watched.js";
 
 type Of<Kind extends Expr["kind"]> = Extract<Expr, { kind: Kind }>;
@@ -27,7 +28,7 @@ type Of<Kind extends Expr["kind"]> = Extract<Expr, { kind: Kind }>;
 const MAX_CAST_DEPTH = 3;
 
 /** Types an expression. Throws a `TermError` at its first mistake. */
-export function termOf(expr: Expr, typeOf: (name: string) => ModelType | undefined): Term {
+export function termOf(expr: Expr, typeOf: (name: string) => DataType | undefined): Term {
   const inner = (child: Expr): Term => termOf(child, typeOf);
   const not = "negated" in expr && expr.negated ? sql`NOT ` : sql``;
   const condition = (lower: (to: Lowering) => Sql): Term => ({ expr, type: BOOL, lower: (to) => sql`(${lower(to)})` });
@@ -38,7 +39,7 @@ export function termOf(expr: Expr, typeOf: (name: string) => ModelType | undefin
     case "bool":
       return { expr, type: BOOL, lower: ({ dialect }) => dialect.literal(String(expr.value), BOOL) };
     case "string":
-      return { expr, type: STRING, lower: ({ dialect }) => dialect.string(expr.value) };
+      return { expr, type: UTF8, lower: ({ dialect }) => dialect.string(expr.value) };
     case "number":
       return numberTerm(expr);
     case "path": {
@@ -49,7 +50,9 @@ export function termOf(expr: Expr, typeOf: (name: string) => ModelType | undefin
     }
     case "unary": {
       const operand =
-        expr.operator === "not" ? expectType(inner(expr.operand), BOOL) : expectType(inner(expr.operand), INT, DECIMAL);
+        expr.operator === "not"
+          ? expectType(inner(expr.operand), BOOL)
+          : expectType(inner(expr.operand), INT64, DECIMAL);
       return {
         expr,
         type: operand.type,
@@ -84,8 +87,8 @@ export function termOf(expr: Expr, typeOf: (name: string) => ModelType | undefin
       return condition((to) => sql`${operand.lower(to)} IS ${test}`);
     }
     case "like": {
-      const sides = [expr.operand, expr.pattern].map((side) => expectType(inner(side), STRING));
-      const escape = expr.escape && expectType(inner(expr.escape), STRING);
+      const sides = [expr.operand, expr.pattern].map((side) => expectType(inner(side), UTF8));
+      const escape = expr.escape && expectType(inner(expr.escape), UTF8);
       return condition((to) => {
         const folded = all(sides, to).map((side) => (expr.ignoreCase ? call(to.dialect, "lower", side) : side));
         return sql`${join(folded, ` ${not}LIKE `)} ESCAPE ${escape?.lower(to) ?? to.dialect.string("\\")}`;
@@ -102,7 +105,7 @@ function numberTerm(expr: Of<"number">): Term {
   const text = expr.digits.replace(/^(-?)\./, "$10.").replace(/\.$/, ".0");
   if (literalText(text, DECIMAL) === undefined) throw new TermError(expr, `write out the digits of \`${expr.text}\``);
   const { precision, scale } = digitsOf(text);
-  const type = literalText(text, INT) === undefined ? roomFor(precision - scale, scale) : INT;
+  const type = literalText(text, INT64) === undefined ? roomFor(precision - scale, scale) : INT64;
   return { expr, type, lower: ({ dialect }) => dialect.literal(text, type) };
 }
 

@@ -1,21 +1,19 @@
+import type { DataType } from "../../../runtime/plan/index.js";
+import {
+  isNumber,
+  isScalar,
+  isTime,
+  literalText,
+  modelKindName,
+  modelTypeName,
+  sameType,
+  UTF8,
+  WALL_CLOCK,
+  widest,
+} from "../../core/types/index.js";
 import { type Sql, sql } from "../../sql/index.js";
 import type { Place } from "../../syntax/diagnostics/index.js";
 import type { Expr } from "../../syntax/grammar/index.js";
-import {
-  DECIMAL,
-  decimal,
-  type Digits,
-  isNumeric,
-  isScalar,
-  isTemporal,
-  literalText,
-  MAX_PRECISION,
-  type ModelType,
-  modelTypeName,
-  sameType,
-  STRING,
-  TIMESTAMP,
-} from "../core/index.js";
 import type { Evaluation } from "../values/index.js";
 
 export interface Lowering extends Evaluation {
@@ -26,7 +24,7 @@ export interface Lowering extends Evaluation {
 export interface Term {
   readonly expr: Expr;
   /** Absent for `null`, which fits any type. */
-  readonly type?: ModelType;
+  readonly type?: DataType;
   lower(lowering: Lowering): Sql;
 }
 
@@ -43,10 +41,10 @@ export class TermError extends Error {
 }
 
 /** The term, if it is of one of these kinds. The first is what a `null` becomes. */
-export function expectType(term: Term, ...allowed: readonly [ModelType, ...ModelType[]]): Term {
+export function expectType(term: Term, ...allowed: readonly [DataType, ...DataType[]]): Term {
   if (!term.type || allowed.some((type) => type.kind === term.type?.kind))
     return term.type ? term : coerce(term, allowed[0]);
-  const expected = allowed.map((type) => type.kind).join(" or ");
+  const expected = allowed.map((type) => modelKindName(type.kind)).join(" or ");
   throw new TermError(
     term.expr,
     `expected ${expected}, and \`${term.expr.text}\` is ${modelTypeName(term.type)}`,
@@ -57,14 +55,14 @@ export function expectType(term: Term, ...allowed: readonly [ModelType, ...Model
 /** An operand of a concatenation, which takes any scalar as its text. */
 export function asText(term: Term): Term {
   const { expr, type } = term;
-  if (!type || type.kind === "string" || !isScalar(type)) return expectType(term, STRING);
-  return { expr, type: STRING, lower: (to) => to.dialect.toText(term.lower(to), type) };
+  if (!type || type.kind === "utf8" || !isScalar(type)) return expectType(term, UTF8);
+  return { expr, type: UTF8, lower: (to) => to.dialect.toText(term.lower(to), type) };
 }
 
-function coerce(term: Term, type: ModelType): Term {
+function coerce(term: Term, type: DataType): Term {
   const { expr } = term;
   if (!term.type) return { expr, type, lower: ({ dialect }) => dialect.cast(sql`NULL`, type) };
-  if (expr.kind === "string" && type.kind !== "string") {
+  if (expr.kind === "string" && type.kind !== "utf8") {
     const text = literalText(expr.value, type);
     if (text === undefined) throw new TermError(expr, `${expr.text} is not a value of ${modelTypeName(type)}`);
     return { expr, type, lower: ({ dialect }) => dialect.literal(text, type) };
@@ -75,31 +73,14 @@ function coerce(term: Term, type: ModelType): Term {
   return term;
 }
 
-export function digitsOfType(type: ModelType | undefined): Digits | undefined {
-  return type?.kind === "int" ? { precision: 19, scale: 0 } : type?.kind === "decimal" ? type.digits : undefined;
-}
-
-/** A decimal with room for these digits, unbounded if that is more than a decimal can have. */
-export function roomFor(whole: number, scale: number): ModelType {
-  return whole + scale <= MAX_PRECISION ? decimal(Math.max(whole + scale, 1), scale) : DECIMAL;
-}
-
-/** The narrowest type that holds the values of both numeric types, with `carry` more whole digits. */
-export function widest(a: ModelType, b: ModelType, carry: number = 0): ModelType {
-  const [left, right] = [digitsOfType(a), digitsOfType(b)];
-  if (!left || !right) return DECIMAL;
-  const whole = Math.max(left.precision - left.scale, right.precision - right.scale);
-  return roomFor(whole + carry, Math.max(left.scale, right.scale));
-}
-
 /** Terms that are compared or chosen between, in their common type. A quoted literal takes the type of the others. */
-export function unify(terms: readonly Term[]): { type?: ModelType; terms: Term[] } {
+export function unify(terms: readonly Term[]): { type?: DataType; terms: Term[] } {
   const typed = terms.filter((term) => term.type && term.expr.kind !== "string");
   let type = (typed[0] ?? terms.find((term) => term.type))?.type;
   for (const term of typed) {
     if (!type || !term.type || sameType(type, term.type)) continue;
-    if (isNumeric(type) && isNumeric(term.type)) type = widest(type, term.type);
-    else if (isTemporal(type) && isTemporal(term.type)) type = TIMESTAMP;
+    if (isNumber(type) && isNumber(term.type)) type = widest(type, term.type);
+    else if (isTime(type) && isTime(term.type)) type = WALL_CLOCK;
     else {
       const message = `\`${term.expr.text}\` is ${modelTypeName(term.type)}, and \`${typed[0]?.expr.text}\` is ${modelTypeName(type)}`;
       throw new TermError(term.expr, message, "convert one with `cast(… as T)`");
@@ -112,7 +93,6 @@ export function unify(terms: readonly Term[]): { type?: ModelType; terms: Term[]
 /** The term as `<` needs it. */
 export function ordered(term: Term): Term {
   const { type } = term;
-  if (type?.kind === "variant")
-    throw new TermError(term.expr, `\`${term.expr.text}\` is a variant, which has no order`);
+  if (type?.kind === "json") throw new TermError(term.expr, `\`${term.expr.text}\` is a variant, which has no order`);
   return type ? { ...term, lower: (to) => to.dialect.ordered(term.lower(to), type) } : term;
 }

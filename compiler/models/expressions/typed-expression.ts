@@ -1,13 +1,13 @@
+import type { DataType } from "../../../runtime/plan/index.js";
 import type { Diagnostic } from "../../syntax/diagnostics/index.js";
 import type { Expr } from "../../syntax/grammar/index.js";
-import type { ModelType } from "../core/index.js";
 
 /** A model's `expr` that has passed `checkExpression`, which `lowerExpression` turns into any dialect's SQL. */
 export interface TypedExpression {
   readonly expr: Expr;
-  readonly type: ModelType;
+  readonly type: DataType;
   /** The type of each name that it reads. */
-  readonly names: ReadonlyMap<string, ModelType>;
+  readonly names: ReadonlyMap<string, DataType>;
 }
 
 export interface CheckedExpression {

@@ -1,7 +1,7 @@
+import type { Dialect } from "../../core/dialects/index.js";
 import type { Sql } from "../../sql/index.js";
 import type { Place } from "../../syntax/diagnostics/index.js";
 import type { Column, Materialization, Partition, RelationName } from "../core/index.js";
-import type { Dialect } from "../dialects/index.js";
 
 /** What differs between the places where a query may run: ferryc's own plan, dbt and SQLMesh, in each dialect. */
 export interface QueryContext {

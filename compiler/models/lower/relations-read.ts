@@ -1,6 +1,6 @@
+import { postgres } from "../../core/dialects/index.js";
 import { sql } from "../../sql/index.js";
 import type { RelationName } from "../core/index.js";
-import { postgres } from "../dialects/index.js";
 import type { Query, QueryContext } from "./relation.js";
 
 /** The relations that a query names, through shared rows too, once each. */

@@ -1,5 +1,6 @@
+import { isVector, modelTypeName } from "../../core/types/index.js";
 import type { Diagnostic } from "../../syntax/diagnostics/index.js";
-import { modelTypeName, refuse } from "../core/index.js";
+import { refuse } from "../core/index.js";
 import { stepName } from "../read/steps/index.js";
 import type { ModelProject } from "./model-project.js";
 
@@ -7,7 +8,7 @@ import type { ModelProject } from "./model-project.js";
 export function vectorColumns({ relations }: ModelProject): Diagnostic[] {
   return relations.flatMap((relation) =>
     relation.columns
-      .filter(({ type }) => type.kind === "vector")
+      .filter(({ type }) => isVector(type))
       .map(({ name, type }) => {
         const message = `\`${relation.name.name}.${name}\`: no physical type for ${modelTypeName(type)}`;
         return refuse(

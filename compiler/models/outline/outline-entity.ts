@@ -1,5 +1,6 @@
+import { modelTypeName } from "../../core/types/index.js";
 import type { Located } from "../../syntax/diagnostics/index.js";
-import { type Duration, modelTypeName, type Partition } from "../core/index.js";
+import type { Duration, Partition } from "../core/index.js";
 import { printExpression } from "../expressions/index.js";
 import {
   type AssertClause,

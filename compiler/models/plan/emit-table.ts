@@ -1,6 +1,7 @@
 import type { ModelAction, PlanModelTable } from "../../../runtime/plan/index.js";
+import { WALL_CLOCK } from "../../core/types/index.js";
 import { ident, join, sql, SqlFile } from "../../sql/index.js";
-import { lines, listOf, subquery, TIMESTAMP } from "../core/index.js";
+import { lines, listOf, subquery } from "../core/index.js";
 import { type Audit, type Relation, relationsRead } from "../lower/index.js";
 import { type MappedEntity, removeOutdated } from "../lower/silver/index.js";
 import { closeRejects, redactRejects } from "./earlier-rejects.js";
@@ -20,7 +21,7 @@ const PURPOSES: Readonly<Record<Relation["role"], string>> = {
   quality: "Counts what each rule and reconcile check found.",
 };
 
-const HISTORY_COLUMNS = ["valid_from", "valid_to"].map((name) => ({ name, type: TIMESTAMP }));
+const HISTORY_COLUMNS = ["valid_from", "valid_to"].map((name) => ({ name, type: WALL_CLOCK }));
 
 /** One relation's file, and its part of the plan. `quarantining` is the entity whose own table or rejects it is. */
 export function emitTable(

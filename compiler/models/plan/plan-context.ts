@@ -1,7 +1,7 @@
 import type { ModelAction } from "../../../runtime/plan/index.js";
+import { type Dialect, postgres } from "../../core/dialects/index.js";
 import { generatedName, ident, type Sql, sql, type SqlFile } from "../../sql/index.js";
-import { lines, type RelationName, schemaOf, toDataType, UniqueNames } from "../core/index.js";
-import { type Dialect, postgres } from "../dialects/index.js";
+import { lines, type RelationName, schemaOf, UniqueNames } from "../core/index.js";
 import type { ModelProject, QueryContext, Relation, SharedRows } from "../lower/index.js";
 
 /** Where the steps of one table, or of one replay, are being written. */
@@ -64,8 +64,7 @@ export class PlanContext implements QueryContext {
       lines(sql`CREATE TEMPORARY TABLE ${ident(table)} ON COMMIT DROP AS`, sql`${select};`),
       sql`ANALYZE ${ident(table)};`,
     ];
-    const columns =
-      contract?.columns.map((column) => ({ name: column.name, kind: toDataType(column.type).kind })) ?? [];
+    const columns = contract?.columns.map((column) => ({ name: column.name, kind: column.type.kind })) ?? [];
     this.section.actions.push({
       kind: "prepare",
       step: this.section.file.add({ name: `compute ${name}`, note, statements }),

@@ -1,6 +1,6 @@
+import { postgres } from "../../core/dialects/index.js";
 import { generatedName, ident, integer, join, type Sql, sql } from "../../sql/index.js";
 import { aliased, lines, select, subquery, unionAll, withQueries } from "../core/index.js";
-import { postgres } from "../dialects/index.js";
 import { lowerExpression } from "../expressions/index.js";
 import { aggregateSql } from "../lower/gold/index.js";
 import { cumulativePart } from "./cumulative-part.js";

@@ -1,6 +1,7 @@
+import { postgres } from "../../core/dialects/index.js";
+import { DATE } from "../../core/types/index.js";
 import { ident, integer, sql, type Sql } from "../../sql/index.js";
-import { aliased, DATE, select, subquery } from "../core/index.js";
-import { postgres } from "../dialects/index.js";
+import { aliased, select, subquery } from "../core/index.js";
 import { aggregateSql, filteredValueSql, measureSql } from "../lower/gold/index.js";
 import type { Accumulation, LookBack } from "../read/index.js";
 import { roleColumnName } from "../resolve/gold/index.js";

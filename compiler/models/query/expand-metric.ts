@@ -1,5 +1,6 @@
+import type { DataType } from "../../../runtime/plan/index.js";
+import { DECIMAL } from "../../core/types/index.js";
 import { suggest } from "../../syntax/diagnostics/index.js";
-import { DECIMAL, type ModelType } from "../core/index.js";
 import type { TypedExpression } from "../expressions/index.js";
 import { derivationOf, type LookBack, type Metric } from "../read/index.js";
 import { type Gold, type Mart, type Measure, measureType } from "../resolve/gold/index.js";
@@ -12,7 +13,7 @@ const MAX_TERMS = 500;
 export interface Reading {
   readonly kind: "reading";
   readonly metric: Metric;
-  readonly type: ModelType;
+  readonly type: DataType;
   readonly mart: Mart;
   readonly measure: Measure;
   /** How far before the row's period it is read, the outermost offset first. */
@@ -22,7 +23,7 @@ export interface Reading {
 /** A metric, expanded down to measures. */
 export type Term =
   | Reading
-  | ({ readonly metric: Metric; readonly type: ModelType } & (
+  | ({ readonly metric: Metric; readonly type: DataType } & (
       | { readonly kind: "ratio"; readonly numerator: Term; readonly denominator: Term }
       | { readonly kind: "formula"; readonly expression: TypedExpression; readonly inputs: ReadonlyMap<string, Term> }
     ));

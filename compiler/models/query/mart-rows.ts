@@ -1,5 +1,5 @@
+import { postgres } from "../../core/dialects/index.js";
 import { type Sql, sql } from "../../sql/index.js";
-import { postgres } from "../dialects/index.js";
 import { clauseSql, columnsOf, type ColumnSql } from "../lower/gold/index.js";
 import type { Clause } from "../read/index.js";
 import { type Mart, type MartColumn, martTable, roleColumnName } from "../resolve/gold/index.js";

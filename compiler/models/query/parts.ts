@@ -1,6 +1,6 @@
+import { postgres } from "../../core/dialects/index.js";
 import { ident, join, type Sql, sql } from "../../sql/index.js";
 import { aliased, select } from "../core/index.js";
-import { postgres } from "../dialects/index.js";
 import { aggregateSql, filterSql, measureSql, rowValueSql } from "../lower/gold/index.js";
 import type { SemiAdditivePolicy } from "../read/index.js";
 import type { RoleColumn } from "../resolve/gold/index.js";

@@ -1,6 +1,7 @@
+import { postgres } from "../../core/dialects/index.js";
+import { DATE } from "../../core/types/index.js";
 import { ident, integer, join, type Sql, sql } from "../../sql/index.js";
-import { aliased, DATE, type Period, PERIODS, select } from "../core/index.js";
-import { postgres } from "../dialects/index.js";
+import { aliased, type Period, PERIODS, select } from "../core/index.js";
 import { CALENDAR_ROLE, clauseSql, columnsOf } from "../lower/gold/index.js";
 import type { Clause, LookBack, Window } from "../read/index.js";
 import { martTable, roleColumnName } from "../resolve/gold/index.js";

@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import { modelTypeName } from "../core/index.js";
+import { modelTypeName } from "../../core/types/index.js";
 import type { Gold } from "../resolve/gold/index.js";
 import { answerSql } from "./answer-sql.js";
 import { explain, type Explanation } from "./explain.js";

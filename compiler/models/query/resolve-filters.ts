@@ -1,4 +1,5 @@
-import { isNumeric, type ModelType } from "../core/index.js";
+import type { DataType } from "../../../runtime/plan/index.js";
+import { isNumber } from "../../core/types/index.js";
 import { type Clause, type Condition, type FilterValue, isPatternOperator, showValue } from "../read/index.js";
 import { conditionMisfit, type MartColumn } from "../resolve/gold/index.js";
 import { filterLeaves, normalizeFilters } from "./normalize-filters.js";
@@ -23,7 +24,7 @@ export function resolveFilters(
   );
 }
 
-function checkCondition(condition: Condition, type: ModelType, refuse: Refuse): void {
+function checkCondition(condition: Condition, type: DataType, refuse: Refuse): void {
   const values = condition.values.filter((value) => {
     const problem = literalProblem(value, condition, type);
     if (problem)
@@ -41,11 +42,11 @@ function checkCondition(condition: Condition, type: ModelType, refuse: Refuse): 
 function literalProblem(
   value: FilterValue,
   { op }: Condition,
-  type: ModelType,
+  type: DataType,
 ): { is: string; help?: string } | undefined {
   if (value.kind === "bool") return undefined;
   const { kind, text } = value;
-  if (kind === "number" ? !Number.isFinite(Number(text)) : isNumeric(type) && /^[+-]?(nan|inf(inity)?)$/i.test(text)) {
+  if (kind === "number" ? !Number.isFinite(Number(text)) : isNumber(type) && /^[+-]?(nan|inf(inity)?)$/i.test(text)) {
     return { is: "is not a finite number", help: "leave the bound out instead" };
   }
   if (text.includes("\0") || /\p{Surrogate}/u.test(text)) return { is: "is not text that Postgres can hold" };

@@ -1,6 +1,7 @@
+import type { DataType } from "../../../runtime/plan/index.js";
 import type { Located, Place } from "../../syntax/diagnostics/index.js";
 import type { Expr } from "../../syntax/grammar/index.js";
-import type { Cardinality, ModelType } from "../core/index.js";
+import type { Cardinality } from "../core/index.js";
 import type { MetricDeclaration } from "./metric.js";
 
 /** The names and meanings that a vertical's projects share. */
@@ -24,7 +25,7 @@ export interface CanonicalField extends Place, Meaning {
   readonly name: string;
   /** Its home, which a project need not declare. */
   readonly entity: string;
-  readonly type: ModelType;
+  readonly type: DataType;
   readonly description?: string;
   readonly recipes: readonly Recipe[];
 }
@@ -34,7 +35,7 @@ export interface Recipe extends Place {
   readonly requires: readonly string[];
   /** Absent where the one required name is the value. */
   readonly expr?: Expr;
-  readonly types: ReadonlyMap<string, Located<ModelType>>;
+  readonly types: ReadonlyMap<string, Located<DataType>>;
 }
 
 export interface CanonicalRelationship {

@@ -1,3 +1,5 @@
+import type { DataType } from "../../../runtime/plan/index.js";
+import { MAX_PRECISION, parseModelType, UTF8 } from "../../core/types/index.js";
 import { fitsIdentifier, MAX_IDENTIFIER_BYTES } from "../../sql/index.js";
 import { type Diagnostic, type Located, nearest, type Place } from "../../syntax/diagnostics/index.js";
 import { type Expr, parseExpression } from "../../syntax/grammar/index.js";
@@ -10,16 +12,7 @@ import {
   type YamlNode,
   type YamlString,
 } from "../../syntax/yaml/index.js";
-import {
-  type Duration,
-  type Materialization,
-  MAX_PRECISION,
-  type ModelType,
-  parseModelType,
-  type Partition,
-  refuse,
-  STRING,
-} from "../core/index.js";
+import { type Duration, type Materialization, type Partition, refuse } from "../core/index.js";
 import type { Scalar, SourcePath } from "./entity-model.js";
 
 const MAX_NESTING = 32;
@@ -43,13 +36,13 @@ export class DocumentReader {
     this.diagnostics.push(refuse("SpecParseError", place, message, help));
   }
 
-  type(node: Located<string>): ModelType {
+  type(node: Located<string>): DataType {
     const type = parseModelType(node.value);
     if (type) return type;
     const near = nearest(node.value, TYPE_WORDS);
     const all = `${TYPE_WORDS.join(", ")}, decimal(p,s) with s ≤ p ≤ ${MAX_PRECISION}, or vector(float32|float16, n)`;
     this.refuse(node, `\`${node.value}\` is not a type`, near ? `did you mean \`${near}\`?` : `expected ${all}`);
-    return STRING;
+    return UTF8;
   }
 
   expression(node: YamlString): Expr {

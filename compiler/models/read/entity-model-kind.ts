@@ -1,6 +1,6 @@
+import { scanRegex } from "../../core/dialects/index.js";
 import type { Located } from "../../syntax/diagnostics/index.js";
 import { boolAt, child, itemsOf, stringAt, type YamlNode } from "../../syntax/yaml/index.js";
-import { scanRegex } from "../core/index.js";
 import {
   type DocumentKind,
   type DocumentReader,

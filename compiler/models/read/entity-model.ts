@@ -1,6 +1,7 @@
+import type { DataType } from "../../../runtime/plan/index.js";
 import type { Located, Place } from "../../syntax/diagnostics/index.js";
 import type { Expr } from "../../syntax/grammar/index.js";
-import type { Cardinality, Disposition, Duration, Materialization, ModelType, Partition } from "../core/index.js";
+import type { Cardinality, Disposition, Duration, Materialization, Partition } from "../core/index.js";
 
 export interface EntityModel extends Place {
   /** By name. */
@@ -26,7 +27,7 @@ export interface EntityDeclaration extends Place {
 
 export interface FieldDeclaration extends Place {
   readonly name: string;
-  readonly type: ModelType;
+  readonly type: DataType;
   readonly required: boolean;
   readonly canonical?: Located<string>;
   readonly renamedFrom?: Located<string>;

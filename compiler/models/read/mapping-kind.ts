@@ -1,6 +1,8 @@
+import { scanRegex } from "../../core/dialects/index.js";
+import { isoDateTime } from "../../core/types/index.js";
 import type { Located } from "../../syntax/diagnostics/index.js";
 import { child, entriesOf, itemsOf, type YamlNode } from "../../syntax/yaml/index.js";
-import { type Disposition, hoursOf, isoDateTime, scanRegex } from "../core/index.js";
+import { type Disposition, hoursOf } from "../core/index.js";
 import {
   type DocumentKind,
   type DocumentReader,

@@ -1,22 +1,22 @@
+import type { DataType } from "../../../runtime/plan/index.js";
+import type { Dialect, OffsetRule } from "../../core/dialects/index.js";
 import { standaloneCall } from "../../core/standalone-call.js";
-import { type Sql, sql } from "../../sql/index.js";
 import {
-  caseOf,
   DATE,
   isAssignable,
-  isNumeric,
+  isNumber,
   isScalar,
-  isTemporal,
-  type ModelType,
+  isTime,
   modelTypeName,
   sameType,
-  STRING,
-} from "../core/index.js";
-import type { Dialect, OffsetRule } from "../dialects/index.js";
+  UTF8,
+} from "../../core/types/index.js";
+import { type Sql, sql } from "../../sql/index.js";
+import { caseOf } from "../core/index.js";
 
 export interface Value {
   readonly sql: Sql;
-  readonly type: ModelType;
+  readonly type: DataType;
 }
 
 /** Where a value is being computed. */
@@ -51,14 +51,14 @@ export function call(dialect: Dialect, name: string, ...args: readonly Sql[]): S
 export function attempt(
   evaluation: Evaluation,
   input: Value,
-  type: ModelType,
+  type: DataType,
   tried: (input: Sql) => Sql,
   { words = `cannot convert to ${modelTypeName(type)}: `, about }: Complaint = {},
 ): Sql {
   const { dialect, watch } = evaluation;
   const value = evaluation.once(input.sql);
   if (!evaluation.lenient) {
-    const text = about?.(value) ?? (input.type.kind === "string" ? value : dialect.toText(value, input.type));
+    const text = about?.(value) ?? (input.type.kind === "utf8" ? value : dialect.toText(value, input.type));
     return sql`COALESCE(${tried(value)}, ${dialect.raise(`${evaluation.subject}: ${words}`, text, type)})`;
   }
   if (!watch) return tried(value);
@@ -73,7 +73,7 @@ const OTHER_FORMAT = {
 };
 
 /** A real time fails too if it has an offset where none is wanted, or lacks one that is. */
-export function parseIsoText(evaluation: Evaluation, text: Sql, offset: OffsetRule, type: ModelType): Sql {
+export function parseIsoText(evaluation: Evaluation, text: Sql, offset: OffsetRule, type: DataType): Sql {
   const { dialect } = evaluation;
   const parse = (trimmed: Sql): Sql => {
     const read = dialect.parseIso(trimmed, offset);
@@ -85,42 +85,41 @@ export function parseIsoText(evaluation: Evaluation, text: Sql, offset: OffsetRu
     const isRealTime = sql`${dialect.parseIso(trimmed, "allowed")} IS NOT NULL`;
     return sql`(${trimmed} || ${caseOf([[isRealTime, dialect.string(OTHER_FORMAT[offset])]], sql`''`)})`;
   };
-  return attempt(evaluation, { sql: call(dialect, "trim", text), type: STRING }, type, parse, { about });
+  return attempt(evaluation, { sql: call(dialect, "trim", text), type: UTF8 }, type, parse, { about });
 }
 
-export function canConvert(from: ModelType, to: ModelType): boolean {
-  if (to.kind === "vector" || from.kind === "vector") return false;
-  const general = [from, to].some(({ kind }) => kind === "string" || kind === "variant");
+export function canConvert(from: DataType, to: DataType): boolean {
+  if (to.kind === "list" || from.kind === "list") return false;
+  const general = [from, to].some(({ kind }) => kind === "utf8" || kind === "json");
   const intAndBool = [from.kind, to.kind].sort().join() === "bool,int";
-  return general || intAndBool || from.kind === to.kind || [isNumeric, isTemporal].some((is) => is(from) && is(to));
+  return general || intAndBool || from.kind === to.kind || [isNumber, isTime].some((is) => is(from) && is(to));
 }
 
 /** A cast that `canConvert` allows. Text becomes a `variant` by being parsed as JSON. */
-export function convert(evaluation: Evaluation, value: Value, to: ModelType): Sql {
+export function convert(evaluation: Evaluation, value: Value, to: DataType): Sql {
   const { dialect } = evaluation;
   const from = value.type;
   if (sameType(from, to)) return value.sql;
-  if (from.kind === "variant")
-    return convert(evaluation, { sql: dialect.jsonAt(value.sql, [], "text"), type: STRING }, to);
-  if (to.kind === "string") return dialect.toText(value.sql, from);
-  if (from.kind === "string") {
-    if (isTemporal(to)) return parseIsoText(evaluation, value.sql, "allowed", to);
+  if (from.kind === "json") return convert(evaluation, { sql: dialect.jsonAt(value.sql, [], "text"), type: UTF8 }, to);
+  if (to.kind === "utf8") return dialect.toText(value.sql, from);
+  if (from.kind === "utf8") {
+    if (isTime(to)) return parseIsoText(evaluation, value.sql, "allowed", to);
     return attempt(evaluation, value, to, (text) =>
       isScalar(to) ? dialect.parseScalar(text, to) : dialect.parseJson(text),
     );
   }
-  if (to.kind === "variant") return dialect.toVariant(value.sql, from);
+  if (to.kind === "json") return dialect.toVariant(value.sql, from);
   if (to.kind === "bool") return sql`(${value.sql} <> 0)`;
   if (from.kind === "bool") {
     const flag = evaluation.once(value.sql);
     return dialect.cast(sql`CASE WHEN ${flag} THEN 1 WHEN NOT ${flag} THEN 0 END`, to);
   }
-  if (isTemporal(to) || isAssignable(from, to)) return dialect.cast(value.sql, to);
+  if (isTime(to) || isAssignable(from, to)) return dialect.cast(value.sql, to);
   return attempt(evaluation, value, to, (number) => dialect.narrow(number, to));
 }
 
 /** A cast that no step of a mapping spells out, and which therefore may not round a fraction into an `int`. */
-export function convertImplicitly(evaluation: Evaluation, value: Value, to: ModelType): Sql {
+export function convertImplicitly(evaluation: Evaluation, value: Value, to: DataType): Sql {
   if (value.type.kind !== "decimal" || to.kind !== "int") return convert(evaluation, value, to);
   return attempt(evaluation, value, to, (number) =>
     caseOf([[sql`${number} = floor(${number})`, evaluation.dialect.narrow(number, to)]]),
@@ -128,7 +127,7 @@ export function convertImplicitly(evaluation: Evaluation, value: Value, to: Mode
 }
 
 /** A value that `isAssignable` allows into a column. Text becomes a `variant` as a JSON string. */
-export function assign(dialect: Dialect, value: Value, to: ModelType): Sql {
+export function assign(dialect: Dialect, value: Value, to: DataType): Sql {
   if (sameType(value.type, to)) return value.sql;
-  return to.kind === "variant" ? dialect.toVariant(value.sql, value.type) : dialect.cast(value.sql, to);
+  return to.kind === "json" ? dialect.toVariant(value.sql, value.type) : dialect.cast(value.sql, to);
 }

@@ -1,6 +1,6 @@
+import type { Dialect } from "../../core/dialects/index.js";
 import { integer, join, sql, type Sql } from "../../sql/index.js";
 import { caseOf } from "../core/index.js";
-import type { Dialect } from "../dialects/index.js";
 import { call } from "./convert.js";
 
 const MONTHS = ["JAN", "FEB", "MAR", "APR", "MAY", "JUN", "JUL", "AUG", "SEP", "OCT", "NOV", "DEC"];

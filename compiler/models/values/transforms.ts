@@ -1,23 +1,22 @@
-import { zoneProblem } from "../../core/types/index.js";
-import { integer, join, sql, type Sql } from "../../sql/index.js";
+import type { DataType } from "../../../runtime/plan/index.js";
+import { FALSE_WORDS, scanRegex, TRUE_WORDS } from "../../core/dialects/index.js";
 import {
   BOOL,
-  caseOf,
   DATE,
   DECIMAL,
   decimal,
   digitsOf,
-  INT,
+  INT64,
+  JSON_TYPE,
   MAX_PRECISION,
-  type ModelType,
   modelTypeName,
-  scanRegex,
   storableText,
-  STRING,
-  TIMESTAMP,
-  VARIANT,
-} from "../core/index.js";
-import { FALSE_WORDS, TRUE_WORDS } from "../dialects/index.js";
+  UTF8,
+  WALL_CLOCK,
+  zoneProblem,
+} from "../../core/types/index.js";
+import { integer, join, sql, type Sql } from "../../sql/index.js";
+import { caseOf } from "../core/index.js";
 import { attempt, call, convert, type Evaluation, parseIsoText, type Value } from "./convert.js";
 import { formatProblem, formattedAsIso } from "./time-format.js";
 
@@ -30,7 +29,7 @@ export interface ChainEvaluation extends Evaluation {
 }
 
 export interface Transform {
-  readonly takes: readonly ModelType["kind"][];
+  readonly takes: readonly DataType["kind"][];
   /** `pairs` is any number of pairs of strings. */
   readonly args: readonly ArgumentKind[] | "pairs";
   /** It may give null by design, so that a null after it is no sign of a failed cast. */
@@ -38,23 +37,23 @@ export interface Transform {
   /** Some values make it fail, whatever came before it. */
   readonly canFail?: boolean;
   /** The type that it gives, which without this is its input's; or what is wrong with its arguments. */
-  gives?(input: ModelType, args: readonly string[]): ModelType | string;
-  lower(input: Value, args: readonly string[], evaluation: ChainEvaluation, result: ModelType): Sql;
+  gives?(input: DataType, args: readonly string[]): DataType | string;
+  lower(input: Value, args: readonly string[], evaluation: ChainEvaluation, result: DataType): Sql;
 }
 
-const TEXT = ["string"] as const;
-const SCALARS = ["string", "int", "decimal", "bool", "date", "timestamp"] as const;
+const TEXT = ["utf8"] as const;
+const SCALARS = ["utf8", "int", "decimal", "bool", "date", "timestamp"] as const;
 const MAX_POSITION = 2 ** 31 - 1;
 
 function textFunction(name: string): Transform {
   return { takes: TEXT, args: [], lower: (input, _, { dialect }) => call(dialect, name, input.sql) };
 }
 
-function conversion(takes: Transform["takes"], type: ModelType): Transform {
+function conversion(takes: Transform["takes"], type: DataType): Transform {
   return {
     takes,
     args: [],
-    canFail: type.kind !== "string",
+    canFail: type.kind !== "utf8",
     gives: () => type,
     lower: (input, _, evaluation) => convert(evaluation, input, type),
   };
@@ -79,7 +78,7 @@ function strip(end: "prefix" | "suffix"): Transform {
   };
 }
 
-function parseTime(type: ModelType, isoNames: readonly string[]): Transform {
+function parseTime(type: DataType, isoNames: readonly string[]): Transform {
   return {
     takes: TEXT,
     args: ["str"],
@@ -90,7 +89,7 @@ function parseTime(type: ModelType, isoNames: readonly string[]): Transform {
       if (isoNames.includes(format)) {
         return parseIsoText(evaluation, input.sql, format === "ISO8601" ? "refused" : "required", type);
       }
-      return attempt(evaluation, { sql: call(dialect, "trim", input.sql), type: STRING }, type, (text) =>
+      return attempt(evaluation, { sql: call(dialect, "trim", input.sql), type: UTF8 }, type, (text) =>
         dialect.cast(dialect.parseIso(evaluation.once(formattedAsIso(dialect, text, format)), "refused"), type),
       );
     },
@@ -98,7 +97,7 @@ function parseTime(type: ModelType, isoNames: readonly string[]): Transform {
 }
 
 /** A `lit` argument as a value of the running type. A bool is read from the words that `to_bool` takes. */
-function argumentText(text: string, type: ModelType): string | undefined {
+function argumentText(text: string, type: DataType): string | undefined {
   if (type.kind !== "bool") return storableText(text, type);
   const word = text.toLowerCase();
   return TRUE_WORDS.includes(word) ? "true" : FALSE_WORDS.includes(word) ? "false" : undefined;
@@ -117,18 +116,18 @@ function withLiteral(name: Sql): Transform {
   };
 }
 
-function checkedDecimal(precision: number, scale: number): ModelType | string {
+function checkedDecimal(precision: number, scale: number): DataType | string {
   if (precision > MAX_PRECISION) return `it would need ${precision} digits, and a decimal has at most ${MAX_PRECISION}`;
   return precision < 1 || scale < 0 || scale > precision
     ? "a decimal needs 0 ≤ scale ≤ precision"
     : decimal(precision, scale);
 }
 
-function digits(type: ModelType): { precision: number; scale: number } {
+function digits(type: DataType): { precision: number; scale: number } {
   return (type.kind === "decimal" && type.digits) || { precision: MAX_PRECISION, scale: 0 };
 }
 
-function scaledBy(input: ModelType, [factor = ""]: readonly string[]): ModelType | string {
+function scaledBy(input: DataType, [factor = ""]: readonly string[]): DataType | string {
   const [own, other] = [digits(input), digitsOf(factor)];
   return checkedDecimal(own.precision + other.precision, own.scale + other.scale);
 }
@@ -158,7 +157,7 @@ export const TRANSFORMS: ReadonlyMap<string, Transform> = new Map(
       mayGiveNull: true,
       gives(_, [separator, piece]) {
         if (separator === "") return "the separator is empty";
-        return Number(piece) >= 1 && Number(piece) <= MAX_POSITION ? STRING : "pieces are counted from 1";
+        return Number(piece) >= 1 && Number(piece) <= MAX_POSITION ? UTF8 : "pieces are counted from 1";
       },
       lower: (input, [separator = "", piece], evaluation) =>
         call(
@@ -175,9 +174,7 @@ export const TRANSFORMS: ReadonlyMap<string, Transform> = new Map(
       mayGiveNull: true,
       gives(_, [regex = "", group]) {
         const { problem, groups } = scanRegex(regex, { anchored: false, captures: true });
-        return (
-          problem ?? (Number(group) >= 0 && Number(group) <= groups ? STRING : `the pattern has no group ${group}`)
-        );
+        return problem ?? (Number(group) >= 0 && Number(group) <= groups ? UTF8 : `the pattern has no group ${group}`);
       },
       lower: (input, [regex = "", group], { dialect }) => dialect.regexExtract(input.sql, regex, Number(group)),
     },
@@ -199,7 +196,7 @@ export const TRANSFORMS: ReadonlyMap<string, Transform> = new Map(
       gives(_, args) {
         const targets = new Map(pairsOf(args));
         const twice = pairsOf(args).find(([from, to]) => targets.get(from) !== to);
-        return twice ? `\`${twice[0]}\` is mapped to two different values` : STRING;
+        return twice ? `\`${twice[0]}\` is mapped to two different values` : UTF8;
       },
       lower(input, args, evaluation) {
         const { dialect } = evaluation;
@@ -208,35 +205,35 @@ export const TRANSFORMS: ReadonlyMap<string, Transform> = new Map(
         return join([sql`CASE ${text}`, ...arms, sql`  ELSE ${text}`, sql`END`], "\n");
       },
     },
-    to_string: conversion(SCALARS, STRING),
-    to_int: conversion(["string", "int", "decimal", "bool"], INT),
-    to_bool: conversion(["string", "int", "bool"], BOOL),
+    to_string: conversion(SCALARS, UTF8),
+    to_int: conversion(["utf8", "int", "decimal", "bool"], INT64),
+    to_bool: conversion(["utf8", "int", "bool"], BOOL),
     to_decimal: {
-      takes: ["string", "int", "decimal"],
+      takes: ["utf8", "int", "decimal"],
       args: ["int", "int"],
       canFail: true,
       gives: (_, [precision, scale]) => checkedDecimal(Number(precision), Number(scale)),
       lower: (input, _, evaluation, result) => convert(evaluation, input, result),
     },
-    parse_ts: parseTime(TIMESTAMP, ["ISO8601", "ISO8601_INSTANT"]),
+    parse_ts: parseTime(WALL_CLOCK, ["ISO8601", "ISO8601_INSTANT"]),
     parse_date: parseTime(DATE, ["ISO8601"]),
     to_utc: {
       takes: ["timestamp"],
       args: ["str"],
-      gives: (_, [zone = ""]) => zoneProblem(zone) ?? TIMESTAMP,
+      gives: (_, [zone = ""]) => zoneProblem(zone) ?? WALL_CLOCK,
       lower: (input, [zone = ""], { dialect }) => dialect.toUtc(input.sql, zone),
     },
     coalesce: withLiteral(sql`COALESCE`),
     nullif: { ...withLiteral(sql`NULLIF`), mayGiveNull: true },
     json_path: {
-      takes: ["string", "variant"],
+      takes: ["utf8", "json"],
       args: ["str"],
       mayGiveNull: true,
       canFail: true,
       gives: (_, [path = ""]) =>
-        /^\$(\.[A-Za-z_]\w*)+$/.test(path) ? VARIANT : `\`${path}\` is not a path such as \`$.a.b\``,
+        /^\$(\.[A-Za-z_]\w*)+$/.test(path) ? JSON_TYPE : `\`${path}\` is not a path such as \`$.a.b\``,
       lower: (input, [path = ""], evaluation) =>
-        evaluation.dialect.jsonAt(convert(evaluation, input, VARIANT), path.split(".").slice(1), "variant"),
+        evaluation.dialect.jsonAt(convert(evaluation, input, JSON_TYPE), path.split(".").slice(1), "variant"),
     },
     multiply: {
       takes: ["decimal"],
@@ -265,7 +262,7 @@ export const TRANSFORMS: ReadonlyMap<string, Transform> = new Map(
         if (Number(places) < 0) return "it cannot round to fewer than 0 places";
         const { precision, scale } = digits(input);
         return input.kind === "int"
-          ? INT
+          ? INT64
           : checkedDecimal(Math.max(precision - scale + Number(places), 1), Number(places));
       },
       lower: (input, _, evaluation, result) => convert(evaluation, input, result),
@@ -280,7 +277,7 @@ export const TRANSFORMS: ReadonlyMap<string, Transform> = new Map(
             convert(
               evaluation,
               { sql: sql`abs(${evaluation.dialect.cast(input.sql, decimal(19, 0))})`, type: decimal(19, 0) },
-              INT,
+              INT64,
             ),
     },
     convert: {

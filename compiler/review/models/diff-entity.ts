@@ -1,4 +1,4 @@
-import { isAssignable, parseModelType } from "../../models/core/index.js";
+import { isAssignable, parseModelType } from "../../core/types/index.js";
 import type { EntityOutline, FieldOutline, MappingOutline } from "../../models/outline/index.js";
 import { diffRules } from "./diff-rules.js";
 import { type About, compareFacts, compareNamed, type Finding, finding } from "./finding.js";

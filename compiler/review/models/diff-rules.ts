@@ -1,4 +1,4 @@
-import { isoDateTime } from "../../models/core/index.js";
+import { isoDateTime } from "../../core/types/index.js";
 import type { EntityOutline, RuleOutline } from "../../models/outline/index.js";
 import { type About, compareNamed, type Finding, finding } from "./finding.js";
 

@@ -1,5 +1,6 @@
+import { DATE } from "../../../core/types/index.js";
 import { sql } from "../../../sql/index.js";
-import { DATE, type RelationName, select } from "../../core/index.js";
+import { type RelationName, select } from "../../core/index.js";
 import type { DateDimension } from "../../read/index.js";
 import { roleColumnName, roleColumns } from "../../resolve/gold/index.js";
 import type { Relation } from "../index.js";

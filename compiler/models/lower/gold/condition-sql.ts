@@ -1,11 +1,11 @@
+import type { DataType } from "../../../../runtime/plan/index.js";
+import type { Dialect } from "../../../core/dialects/index.js";
 import { join, type Sql, sql } from "../../../sql/index.js";
-import type { ModelType } from "../../core/index.js";
-import type { Dialect } from "../../dialects/index.js";
 import { type Clause, type Condition, showValue, wantsNull } from "../../read/index.js";
 import { fitValue } from "../../resolve/gold/index.js";
 
 /** How SQL names a mart column, and its type. */
-export type ColumnSql = (name: string) => { readonly sql: Sql; readonly type: ModelType };
+export type ColumnSql = (name: string) => { readonly sql: Sql; readonly type: DataType };
 
 const ORDERINGS = { gt: sql`>`, gte: sql`>=`, lt: sql`<`, lte: sql`<=` };
 

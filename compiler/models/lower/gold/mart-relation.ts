@@ -1,5 +1,6 @@
+import { DATE, WALL_CLOCK } from "../../../core/types/index.js";
 import { generatedName, join, type Sql, sql } from "../../../sql/index.js";
-import { aliased, DATE, indent, lines, type Select, select, TIMESTAMP, UniqueNames } from "../../core/index.js";
+import { aliased, indent, lines, type Select, select, UniqueNames } from "../../core/index.js";
 import { type EntityMart, type Join, type MartColumn, martTable } from "../../resolve/gold/index.js";
 import type { Entity } from "../../resolve/silver/index.js";
 import type { Audit, QueryContext, Relation } from "../index.js";
@@ -54,7 +55,7 @@ function rowsOf({ base, joins, currentOnly }: EntityMart, context: QueryContext)
   const version = (joined: Join): Sql[] => {
     const [from, to] = [column("valid_from", joined), column("valid_to", joined)];
     if (!joined.step.asOf) return joined.step.current ? [sql`${to} IS NULL`] : [];
-    const at = dialect.cast(column(joined.step.asOf.value), TIMESTAMP);
+    const at = dialect.cast(column(joined.step.asOf.value), WALL_CLOCK);
     return [sql`${from} <= ${at}`, sql`(${to} IS NULL OR ${at} < ${to})`];
   };
   return {

@@ -1,6 +1,7 @@
+import type { DataType } from "../../../../runtime/plan/index.js";
+import type { Dialect } from "../../../core/dialects/index.js";
+import { DECIMAL } from "../../../core/types/index.js";
 import { join, type Sql, sql, trusted } from "../../../sql/index.js";
-import { DECIMAL, type ModelType } from "../../core/index.js";
-import type { Dialect } from "../../dialects/index.js";
 import { lowerExpression } from "../../expressions/index.js";
 import type { Aggregate } from "../../read/index.js";
 import type { Mart, Measure } from "../../resolve/gold/index.js";
@@ -39,7 +40,7 @@ export function measureSql(measure: Measure, column: ColumnSql, dialect: Dialect
 }
 
 /** `type` is that of the result. `median` is in Postgres's words: no table is built with one. */
-export function aggregateSql(agg: Aggregate, value: Sql, type: ModelType, dialect: Dialect): Sql {
+export function aggregateSql(agg: Aggregate, value: Sql, type: DataType, dialect: Dialect): Sql {
   switch (agg) {
     case "count_distinct":
       return sql`count(DISTINCT ${value})`;

@@ -1,5 +1,6 @@
+import { DATE, INT64, UTF8 } from "../../../core/types/index.js";
 import { generatedName, join, type Sql, sql, trusted } from "../../../sql/index.js";
-import { caseOf, DATE, INT, listOf, PERIODS, select, STRING, subquery, unionAll } from "../../core/index.js";
+import { caseOf, listOf, PERIODS, select, subquery, unionAll } from "../../core/index.js";
 import { placeOf } from "../../read/index.js";
 import type { Entity, Silver } from "../../resolve/silver/index.js";
 import type { QueryContext, Relation } from "../index.js";
@@ -27,9 +28,9 @@ export function qualityMart(silver: Silver): Relation | undefined {
     name: { layer: "gold", name: "mart_data_quality" },
     role: "quality",
     columns: [
-      ...LABELS.map((name) => ({ name, type: STRING })),
-      ...COUNTS.map((name) => ({ name, type: INT })),
-      { name: "run_id", type: STRING },
+      ...LABELS.map((name) => ({ name, type: UTF8 })),
+      ...COUNTS.map((name) => ({ name, type: INT64 })),
+      { name: "run_id", type: UTF8 },
       ...["date", ...PERIODS].map((period) => ({ name: `run_${period}`, type: DATE })),
     ],
     key: ["entity", "rule"],
@@ -96,8 +97,8 @@ function qualityRows(entities: readonly MappedEntity[], silver: Silver, context:
   return select({
     with: entities.map((entity) => [named(`${entity.name}_counts`), populationCounts(entity, named, context)]),
     columns: [
-      ...LABELS.map((label) => sql`${dialect.cast(dialect.ident(label), STRING)} AS ${dialect.ident(label)}`),
-      ...COUNTS.map((count) => sql`${dialect.cast(trusted(count), INT)} AS ${trusted(count)}`),
+      ...LABELS.map((label) => sql`${dialect.cast(dialect.ident(label), UTF8)} AS ${dialect.ident(label)}`),
+      ...COUNTS.map((count) => sql`${dialect.cast(trusted(count), INT64)} AS ${trusted(count)}`),
       sql`${context.runId} AS run_id`,
       sql`${today} AS run_date`,
       ...PERIODS.map((period) => sql`${dialect.truncate(period, context.runTime, DATE)} AS run_${trusted(period)}`),

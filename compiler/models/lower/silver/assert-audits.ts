@@ -1,6 +1,6 @@
+import type { Dialect } from "../../../core/dialects/index.js";
 import { type Sql, sql } from "../../../sql/index.js";
 import { ruleName, select } from "../../core/index.js";
-import type { Dialect } from "../../dialects/index.js";
 import { directFields, directName, type Entity, type Field } from "../../resolve/silver/index.js";
 import type { Audit } from "../index.js";
 import { keyAnd } from "./entity-audits.js";
@@ -66,7 +66,7 @@ function members({ name: column, type, assert }: Field): Member[] {
       kind: "enum",
       description: `be one of ${values.join(", ")}`,
       breach: (dialect, value) => notAmong(dialect, value, type, values),
-      assertion: { column, kind: "enum", values, quoted: type.kind === "string" },
+      assertion: { column, kind: "enum", values, quoted: type.kind === "utf8" },
     },
     regex && {
       kind: "regex",

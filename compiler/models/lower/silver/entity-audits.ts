@@ -1,6 +1,6 @@
+import type { Dialect } from "../../../core/dialects/index.js";
 import { type Sql, sql } from "../../../sql/index.js";
 import { lines, select } from "../../core/index.js";
-import type { Dialect } from "../../dialects/index.js";
 import { type Entity, isMerged, keyColumns, rowIdType, type Rule } from "../../resolve/silver/index.js";
 import type { Audit } from "../index.js";
 import { evaluatedRows, FLAGS } from "./evaluated-rows.js";

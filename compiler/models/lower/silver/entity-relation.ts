@@ -1,6 +1,6 @@
+import type { Dialect } from "../../../core/dialects/index.js";
 import { type Sql, sql } from "../../../sql/index.js";
 import { select, subquery } from "../../core/index.js";
-import type { Dialect } from "../../dialects/index.js";
 import { placeOf } from "../../read/index.js";
 import { type Entity, rowColumns, tableColumns } from "../../resolve/silver/index.js";
 import type { Query, QueryContext, Relation } from "../index.js";

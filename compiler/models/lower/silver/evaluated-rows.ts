@@ -1,6 +1,6 @@
+import type { Dialect } from "../../../core/dialects/index.js";
 import { join, type Sql, sql } from "../../../sql/index.js";
 import { aliased, type Disposition, select, subquery } from "../../core/index.js";
-import type { Dialect } from "../../dialects/index.js";
 import { type Entity, isMerged, keyColumns, rowColumns, type Rule } from "../../resolve/silver/index.js";
 import type { QueryContext, SharedRows } from "../index.js";
 import { canViolate, MAPPED, type MappedEntity, mappedRows, type MappedRows, workingName } from "./mapped-rows.js";

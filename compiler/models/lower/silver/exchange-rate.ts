@@ -1,5 +1,6 @@
+import { DECIMAL, UTF8 } from "../../../core/types/index.js";
 import { type Sql, sql } from "../../../sql/index.js";
-import { caseOf, DECIMAL, select, STRING, subquery } from "../../core/index.js";
+import { caseOf, select, subquery } from "../../core/index.js";
 import type { FxRates } from "../../read/index.js";
 import type { ExchangeRate, Value } from "../../values/index.js";
 import type { QueryContext } from "../index.js";
@@ -19,7 +20,7 @@ export function exchangeRate(
 ): ExchangeRate {
   const { dialect } = context;
   const column = (name: string): Sql => sql`rates.${dialect.ident(name)}`;
-  const when = sql`max(${dialect.cast(column(fx.from), STRING)}) || ' from ' || ${dialect.cast(sql`max(${column(fx.validFrom)})`, STRING)}`;
+  const when = sql`max(${dialect.cast(column(fx.from), UTF8)}) || ' from ' || ${dialect.cast(sql`max(${column(fx.validFrom)})`, UTF8)}`;
   const overlap = dialect.raise(`${subject}: two rates to ${to} are in force at once, for `, when, DECIMAL);
   const rate = subquery(
     select({

@@ -1,5 +1,7 @@
+import type { DataType } from "../../../../runtime/plan/index.js";
+import { bronzeType, isNumber, JSON_TYPE, UTF8 } from "../../../core/types/index.js";
 import { join, type Sql, sql } from "../../../sql/index.js";
-import { bronzeType, caseOf, type Column, isNumeric, type ModelType, STRING, VARIANT } from "../../core/index.js";
+import { caseOf, type Column } from "../../core/index.js";
 import { lowerExpression } from "../../expressions/index.js";
 import type { FxRates, SourcePath } from "../../read/index.js";
 import { lowerBody } from "../../read/steps/index.js";
@@ -63,7 +65,7 @@ export class FeedValues {
     const evaluation = { ...this.#evaluation(column.name, site), ...(lenient && { lenient }) };
     return convertImplicitly(
       evaluation,
-      this.#read(path, column.type.kind === "variant" ? "variant" : "text", evaluation, site),
+      this.#read(path, column.type.kind === "json" ? "variant" : "text", evaluation, site),
       column.type,
     );
   }
@@ -75,7 +77,7 @@ export class FeedValues {
       const evaluation = this.#evaluation(field, depth);
       const isThere = sql`${this.#read(path, "text", evaluation, depth).sql} IS NOT NULL`;
       const column = this.#column(path.column);
-      if (path.inside.length === 0 || column.type.kind === "variant") return isThere;
+      if (path.inside.length === 0 || column.type.kind === "json") return isThere;
       return sql`(${isThere} OR (${column.sql} IS NOT NULL AND ${this.#document(path.column, evaluation, depth)} IS NULL))`;
     });
     return conditions.length > 0 ? join(conditions, " AND ") : sql`true`;
@@ -104,7 +106,7 @@ export class FeedValues {
   }
 
   #document(name: string, evaluation: Evaluation, depth: Depth): Sql {
-    const parsed = convert({ ...evaluation, subject: `${this.feed.source}.${name}` }, this.#column(name), VARIANT);
+    const parsed = convert({ ...evaluation, subject: `${this.feed.source}.${name}` }, this.#column(name), JSON_TYPE);
     return this.layers.once(parsed, `${name}_json`, depth);
   }
 
@@ -115,10 +117,10 @@ export class FeedValues {
     depth: Depth,
   ): Value {
     const column = this.#column(path.column);
-    if (path.inside.length === 0 && column.type.kind !== "variant") return column;
+    if (path.inside.length === 0 && column.type.kind !== "json") return column;
     const kind = path.inside.length > 0 ? as : "variant";
     const value = this.context.dialect.jsonAt(this.#document(path.column, evaluation, depth), path.inside, kind);
-    return { sql: value, type: kind === "text" ? STRING : VARIANT };
+    return { sql: value, type: kind === "text" ? UTF8 : JSON_TYPE };
   }
 
   #chain(chain: ChainValue, column: Column, site: Site): Sql {
@@ -139,14 +141,14 @@ export class FeedValues {
     const read = this.#read(path, "text", evaluation, depth);
     const takesTyped =
       (first?.name === "to_int" && read.type.kind === "int") ||
-      (first?.name === "to_decimal" && isNumeric(read.type)) ||
-      (first?.name === "json_path" && read.type.kind === "variant");
+      (first?.name === "to_decimal" && isNumber(read.type)) ||
+      (first?.name === "json_path" && read.type.kind === "json");
     if (takesTyped) return read;
-    const [text, type] = [convert(evaluation, read, STRING), this.feed.table?.columns.get(path.column)];
+    const [text, type] = [convert(evaluation, read, UTF8), this.feed.table?.columns.get(path.column)];
     // Without its offset, an instant could be taken for a wall clock and shifted.
     return {
       sql: type?.kind === "timestamp" && type.zone !== undefined ? sql`(${text} || '+00')` : text,
-      type: STRING,
+      type: UTF8,
     };
   }
 
@@ -173,7 +175,7 @@ export class FeedValues {
 
   /** Another field of the row, under a generated name, which no column of the rates can hide. */
   #sibling(name: string, depth: Depth): Value {
-    const type: ModelType = this.entity.columns.find((column) => column.name === name)?.type ?? STRING;
+    const type: DataType = this.entity.columns.find((column) => column.name === name)?.type ?? UTF8;
     const own = { layer: 0 };
     const value = this.layers.once(sql`(${this.field({ name, type }, own)})`, name, own);
     depth.layer = Math.max(depth.layer, own.layer);

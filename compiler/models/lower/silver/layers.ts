@@ -1,6 +1,6 @@
+import type { Dialect } from "../../../core/dialects/index.js";
 import { generatedName, type Sql, sql } from "../../../sql/index.js";
 import { lines, select, UniqueNames } from "../../core/index.js";
-import type { Dialect } from "../../dialects/index.js";
 
 const CHEAP = /^(\w+|"[^"]+"|CAST\((\w+|"[^"]+") AS \w+\))$/;
 

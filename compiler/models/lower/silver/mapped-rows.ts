@@ -1,5 +1,6 @@
+import { sameType } from "../../../core/types/index.js";
 import { generatedName, type Sql, sql } from "../../../sql/index.js";
-import { aliased, type Column, lines, sameType, select, unionAll, UniqueNames } from "../../core/index.js";
+import { aliased, type Column, lines, select, unionAll, UniqueNames } from "../../core/index.js";
 import { type FieldMapping, type FxRates, pathsOf } from "../../read/index.js";
 import {
   directFields,
@@ -119,6 +120,6 @@ function canLoseValue(entity: Entity, feed: Feed, field: Column): boolean {
   if (!value || !mapped || !hasRule) return false;
   if (mayGiveNull(mapped)) return hasCast(mapped) || sortsOn(entity.dedupe, field.name);
   if (value.kind === "computed" || value.path.inside.length > 0) return true;
-  if (value.steps.length > 0) return value.steps.some((step) => step.macro || step.result.kind !== "string");
-  return field.type.kind !== "string" && !sameType(pathType(feed.table, value.path), field.type);
+  if (value.steps.length > 0) return value.steps.some((step) => step.macro || step.result.kind !== "utf8");
+  return field.type.kind !== "utf8" && !sameType(pathType(feed.table, value.path), field.type);
 }

@@ -1,6 +1,6 @@
+import type { Dialect } from "../../../core/dialects/index.js";
 import { join, type Sql, sql } from "../../../sql/index.js";
 import { type Column, lines, type Partition, select, subquery, unionAll, withQueries } from "../../core/index.js";
-import type { Dialect } from "../../dialects/index.js";
 import { type Entity, isMerged, rowColumns, tableColumns } from "../../resolve/silver/index.js";
 import type { QueryContext } from "../index.js";
 import { evaluatedRows } from "./evaluated-rows.js";

@@ -1,6 +1,6 @@
+import type { Dialect } from "../../../core/dialects/index.js";
 import { join, type Sql, sql, trusted } from "../../../sql/index.js";
 import { type Column, lines, select, type Select, subquery } from "../../core/index.js";
-import type { Dialect } from "../../dialects/index.js";
 import { rowColumns } from "../../resolve/silver/index.js";
 import type { QueryContext, Relation } from "../index.js";
 import { FLAGS } from "./evaluated-rows.js";

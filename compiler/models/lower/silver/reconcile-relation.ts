@@ -1,18 +1,16 @@
-import { join, type Sql, sql, trusted } from "../../../sql/index.js";
+import type { DataType } from "../../../../runtime/plan/index.js";
 import {
-  aliased,
   BOOL,
   DECIMAL,
   decimal,
-  INT,
-  lines,
+  digitsOfType,
+  INT64,
   MAX_PRECISION,
-  type ModelType,
-  type RelationName,
   sameType,
-  select,
-} from "../../core/index.js";
-import { digitsOfType, widest } from "../../expressions/index.js";
+  widest,
+} from "../../../core/types/index.js";
+import { join, type Sql, sql, trusted } from "../../../sql/index.js";
+import { aliased, lines, type RelationName, select } from "../../core/index.js";
 import { placeOf } from "../../read/index.js";
 import type { Reconcile, ReconcileSide, Silver } from "../../resolve/silver/index.js";
 import type { QueryContext, Relation } from "../index.js";
@@ -21,9 +19,9 @@ export function reconcileName(check: Reconcile): RelationName {
   return { layer: "silver", name: `${check.name}__reconcile` };
 }
 
-function valueType({ aggregate, column }: ReconcileSide): ModelType {
+function valueType({ aggregate, column }: ReconcileSide): DataType {
   if (aggregate === "sum") return decimal(MAX_PRECISION, digitsOfType(column.type)?.scale ?? 0);
-  return aggregate === "count" ? INT : aggregate === "avg" ? DECIMAL : column.type;
+  return aggregate === "count" ? INT64 : aggregate === "avg" ? DECIMAL : column.type;
 }
 
 /** `silver.<check>__reconcile`: both sides of every key that either has. */

@@ -1,21 +1,7 @@
+import type { Dialect } from "../../../core/dialects/index.js";
+import { bronzeType, INT64, JSON_TYPE, NAMES, UTF8, WALL_CLOCK } from "../../../core/types/index.js";
 import { integer, join, sql, type Sql } from "../../../sql/index.js";
-import {
-  aliased,
-  bronzeType,
-  type Column,
-  INT,
-  lines,
-  NAMES,
-  type RelationName,
-  select,
-  STRING,
-  subquery,
-  TIMESTAMP,
-  toDataType,
-  unionAll,
-  VARIANT,
-} from "../../core/index.js";
-import type { Dialect } from "../../dialects/index.js";
+import { aliased, type Column, lines, type RelationName, select, subquery, unionAll } from "../../core/index.js";
 import { placeOf } from "../../read/index.js";
 import { type Entity, type Feed, isMerged, keyColumns, rowIdType } from "../../resolve/silver/index.js";
 import { convert } from "../../values/index.js";
@@ -39,12 +25,12 @@ export function rejectRelation(entity: MappedEntity): Relation {
     name: rejectsName(entity),
     role: "rejects",
     columns: [
-      ...columns(STRING, "reject_id", "source_relation", "mapping"),
-      ...columns(INT, "mapping_version"),
+      ...columns(UTF8, "reject_id", "source_relation", "mapping"),
+      ...columns(INT64, "mapping_version"),
       ...columns(NAMES, "failed_rules"),
-      ...columns(VARIANT, "key_values", "raw"),
+      ...columns(JSON_TYPE, "key_values", "raw"),
       ...entity.ingestion,
-      ...columns(TIMESTAMP, "first_seen", "last_seen", "resolved_at", "last_evaluated_at"),
+      ...columns(WALL_CLOCK, "first_seen", "last_seen", "resolved_at", "last_evaluated_at"),
     ],
     key: ["reject_id"],
     materialization: "incremental_by_key",
@@ -58,13 +44,13 @@ export function rejectRelation(entity: MappedEntity): Relation {
 /** Each part is prefixed by its length, so that no two pairs of source and row give one text. */
 function rejectId(dialect: Dialect, source: string, rowId: Sql): Sql {
   const prefix = dialect.string(`S${Array.from(source).length}:${source}S`);
-  return dialect.sha256(sql`${prefix} || ${dialect.cast(sql`length(${rowId})`, STRING)} || ':' || ${rowId}`);
+  return dialect.sha256(sql`${prefix} || ${dialect.cast(sql`length(${rowId})`, UTF8)} || ':' || ${rowId}`);
 }
 
 /** What a reject holds in `key_values`, for a row of the entity under this alias. */
 export function keyValues(entity: Entity, alias: Sql, dialect: Dialect): Sql {
   return dialect.jsonObject(
-    keyColumns(entity).map(({ name, type }) => [name, sql`${alias}.${dialect.ident(name)}`, toDataType(type)]),
+    keyColumns(entity).map(({ name, type }) => [name, sql`${alias}.${dialect.ident(name)}`, type]),
   );
 }
 
@@ -97,14 +83,10 @@ function rejectRows(entity: MappedEntity, feed: Feed, context: QueryContext): Sq
   );
   const rowId = sql`diverted._source_row_id`;
   const values: Record<string, Sql> = {
-    reject_id: rejectId(
-      dialect,
-      feed.source,
-      rowIdType(entity).kind === "string" ? rowId : dialect.cast(rowId, STRING),
-    ),
+    reject_id: rejectId(dialect, feed.source, rowIdType(entity).kind === "utf8" ? rowId : dialect.cast(rowId, UTF8)),
     source_relation: dialect.string(feed.source),
     mapping: dialect.string(mappingLabel(entity, feed)),
-    mapping_version: dialect.cast(integer(1), INT),
+    mapping_version: dialect.cast(integer(1), INT64),
     failed_rules: sql`diverted.${FLAGS}`,
     key_values: keyValues(entity, sql`diverted`, dialect),
     raw: dialect.jsonObject(
@@ -113,8 +95,8 @@ function rejectRows(entity: MappedEntity, feed: Feed, context: QueryContext): Sq
     ...Object.fromEntries(entity.ingestion.map(({ name }) => [name, sql`diverted.${dialect.ident(name)}`])),
     first_seen: sql`diverted._ingested_at`,
     last_seen: sql`diverted._ingested_at`,
-    resolved_at: dialect.cast(sql`NULL`, TIMESTAMP),
-    last_evaluated_at: dialect.cast(sql`NULL`, TIMESTAMP),
+    resolved_at: dialect.cast(sql`NULL`, WALL_CLOCK),
+    last_evaluated_at: dialect.cast(sql`NULL`, WALL_CLOCK),
   };
   return select({
     columns: Object.entries(values).map(([name, value]) => aliased(value, dialect.ident(name))),

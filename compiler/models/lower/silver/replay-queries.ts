@@ -1,5 +1,6 @@
+import { UTF8 } from "../../../core/types/index.js";
 import { join, type Sql, sql } from "../../../sql/index.js";
-import { select, STRING, subquery, unionAll } from "../../core/index.js";
+import { select, subquery, unionAll } from "../../core/index.js";
 import { type Feed, isMerged, keyColumns, rowColumns } from "../../resolve/silver/index.js";
 import type { Query, QueryContext, SharedRows } from "../index.js";
 import { storedColumns } from "./entity-relation.js";
@@ -40,7 +41,7 @@ function storedRows(
 ): Sql {
   const { dialect } = context;
   return select({
-    columns: [...rowColumns(entity).map(({ name }) => dialect.ident(name)), ...extra, dialect.cast(sql`NULL`, STRING)],
+    columns: [...rowColumns(entity).map(({ name }) => dialect.ident(name)), ...extra, dialect.cast(sql`NULL`, UTF8)],
     from: [sql`${context.ref({ layer: "silver", name: entity.name })} AS stored`],
     where: [...(entity.scd === "type2" ? [sql`valid_to IS NULL`] : []), ...where],
   });

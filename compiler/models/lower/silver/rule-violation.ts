@@ -1,6 +1,8 @@
+import type { DataType } from "../../../../runtime/plan/index.js";
+import type { Dialect } from "../../../core/dialects/index.js";
+import { INT64, literalText, UTF8, WALL_CLOCK } from "../../../core/types/index.js";
 import { join, type Sql, sql } from "../../../sql/index.js";
-import { type Column, INT, literalText, type ModelType, type Partition, STRING, TIMESTAMP } from "../../core/index.js";
-import type { Dialect } from "../../dialects/index.js";
+import type { Column, Partition } from "../../core/index.js";
 import { lowerExpression } from "../../expressions/index.js";
 import type { Scalar } from "../../read/index.js";
 import { admittedValues, boundType, type Entity, type Rule, tableColumns } from "../../resolve/silver/index.js";
@@ -15,14 +17,14 @@ export interface RuleScope {
 }
 
 /** A literal from a document, which a guardrail has found to be of the type. */
-export function typedLiteral(dialect: Dialect, text: string, type: ModelType): Sql {
+export function typedLiteral(dialect: Dialect, text: string, type: DataType): Sql {
   return dialect.literal(literalText(text, type) ?? text, type);
 }
 
 export function outsideBounds(
   dialect: Dialect,
   value: Sql,
-  type: ModelType,
+  type: DataType,
   bounds: { min?: Scalar; max?: Scalar },
 ): Sql {
   const bound = ({ text }: Scalar): Sql => typedLiteral(dialect, text, boundType(type));
@@ -31,7 +33,7 @@ export function outsideBounds(
   return min ? sql`${value} < ${bound(min)}` : max ? sql`${value} > ${bound(max)}` : sql`false`;
 }
 
-export function notAmong(dialect: Dialect, value: Sql, type: ModelType, values: readonly string[]): Sql {
+export function notAmong(dialect: Dialect, value: Sql, type: DataType, values: readonly string[]): Sql {
   return sql`${value} NOT IN (${join(values.map((text) => typedLiteral(dialect, text, type)))})`;
 }
 
@@ -41,9 +43,9 @@ export function partitionValue(
   { column, bucket }: Partition,
   columns: readonly Column[],
   qualifier: Sql = sql``,
-): { sql: Sql; type: ModelType } {
+): { sql: Sql; type: DataType } {
   const value = sql`${qualifier}${dialect.ident(column)}`;
-  const type = columns.find(({ name }) => name === column)?.type ?? TIMESTAMP;
+  const type = columns.find(({ name }) => name === column)?.type ?? WALL_CLOCK;
   return { sql: bucket ? dialect.truncate(bucket, value, type) : value, type };
 }
 
@@ -58,7 +60,7 @@ export function ruleViolation(rule: Rule, entity: Entity, scope: RuleScope): Sql
     return join([...keys, sql`NOT ${scope.hasParent(rule)}`], " AND ");
   }
   const value = dialect.ident(rule.field);
-  const type = entity.columns.find(({ name }) => name === rule.field)?.type ?? STRING;
+  const type = entity.columns.find(({ name }) => name === rule.field)?.type ?? UTF8;
   switch (rule.kind) {
     case "coercible": {
       const given = scope.given.get(rule.field);
@@ -69,7 +71,7 @@ export function ruleViolation(rule: Rule, entity: Entity, scope: RuleScope): Sql
     case "range":
       return outsideBounds(dialect, value, type, rule);
     case "length":
-      return outsideBounds(dialect, sql`length(${value})`, INT, rule);
+      return outsideBounds(dialect, sql`length(${value})`, INT64, rule);
     case "pattern":
       return sql`NOT (${dialect.matches(value, rule.regex)})`;
     case "in_set":
@@ -88,16 +90,16 @@ export function ruleViolation(rule: Rule, entity: Entity, scope: RuleScope): Sql
 /** Each source answers to the targets of its own `enum_map`. */
 function notInEnum(field: string, all: readonly string[], entity: Entity, dialect: Dialect): Sql {
   const column = dialect.ident(field);
-  const isVariant = entity.columns.some(({ name, type }) => name === field && type.kind === "variant");
+  const isVariant = entity.columns.some(({ name, type }) => name === field && type.kind === "json");
   const value = isVariant ? dialect.jsonAt(column, [], "text") : column;
   const bySource = entity.mappings.flatMap(({ source, fields }) =>
     fields
       .filter(({ name }) => name === field)
       .map((mapped) => ({ source: source.value, values: admittedValues(mapped) ?? all })),
   );
-  if (bySource.every(({ values }) => values.length === all.length)) return notAmong(dialect, value, STRING, all);
+  if (bySource.every(({ values }) => values.length === all.length)) return notAmong(dialect, value, UTF8, all);
   const arms = bySource.map(
-    ({ source, values }) => sql`WHEN ${dialect.string(source)} THEN ${notAmong(dialect, value, STRING, values)}`,
+    ({ source, values }) => sql`WHEN ${dialect.string(source)} THEN ${notAmong(dialect, value, UTF8, values)}`,
   );
   return sql`CASE _source ${join(arms, " ")} END`;
 }

@@ -1,6 +1,6 @@
+import type { Dialect } from "../../../core/dialects/index.js";
 import { join, type Sql, sql } from "../../../sql/index.js";
 import { select, subquery } from "../../core/index.js";
-import type { Dialect } from "../../dialects/index.js";
 import { lowerExpression } from "../../expressions/index.js";
 import { placeOf } from "../../read/index.js";
 import { lowerBody, stepName } from "../../read/steps/index.js";

@@ -1,5 +1,5 @@
 import { dependencyOrder, routeOf } from "../../../core/graph/index.js";
-import { isScalar, sameType } from "../../core/index.js";
+import { isScalar, sameType } from "../../../core/types/index.js";
 import { bodyProblem } from "./step-body.js";
 import type { StepManifest, StepOutput } from "./step.js";
 

@@ -1,3 +1,4 @@
+import { DECIMAL, modelTypeName, storableText } from "../../../core/types/index.js";
 import { type Diagnostic, hasErrors } from "../../../syntax/diagnostics/index.js";
 import {
   boolAt,
@@ -8,11 +9,10 @@ import {
   withoutBom,
   type YamlNode,
 } from "../../../syntax/yaml/index.js";
-import { DECIMAL, modelTypeName, storableText } from "../../core/index.js";
 import { DocumentReader, namesAt, nodeAt, optional, sortedEntries, textAt, wordAt } from "../index.js";
-import * as is from "../schema-parts.js";
 import { manifestProblems } from "./manifest-problems.js";
 import { type StepManifest, stepName, type StepOutput, type StepParameter, type StepRegistry } from "./step.js";
+import * as is from "../schema-parts.js";
 
 const NAME = is.matching("^[A-Za-z_][A-Za-z0-9_]*$", "a name of letters, digits and `_`");
 

@@ -1,5 +1,5 @@
+import type { Dialect } from "../../../core/dialects/index.js";
 import { type Sql, sql, trusted } from "../../../sql/index.js";
-import type { Dialect } from "../../dialects/index.js";
 import type { BoundBody } from "./step.js";
 
 // Comments, strings, quoted names, `::` and placeholders: all that must be told apart from the rest of a body.

@@ -1,4 +1,5 @@
-import type { Column, ModelType } from "../../core/index.js";
+import type { DataType } from "../../../../runtime/plan/index.js";
+import type { Column } from "../../core/index.js";
 
 /** The platform's own code, which a project may name and can never hold. */
 export type StepRegistry = readonly StepManifest[];
@@ -40,7 +41,7 @@ export interface StepParameter extends Column {
 /** A parameter with its value, as `Dialect.literal` takes it. */
 export interface BoundParameter {
   readonly name: string;
-  readonly type: ModelType;
+  readonly type: DataType;
   readonly text: string;
 }
 

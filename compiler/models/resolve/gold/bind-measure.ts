@@ -1,16 +1,16 @@
-import { type Diagnostic, type Located, type Place, suggest } from "../../../syntax/diagnostics/index.js";
-import { childrenOf, type Expr } from "../../../syntax/grammar/index.js";
+import type { DataType } from "../../../../runtime/plan/index.js";
 import {
   DECIMAL,
   decimal,
-  INT,
-  isNumeric,
+  INT64,
+  isNumber,
   isScalar,
   MAX_PRECISION,
-  type ModelType,
   modelTypeName,
-  refuse,
-} from "../../core/index.js";
+} from "../../../core/types/index.js";
+import { type Diagnostic, type Located, type Place, suggest } from "../../../syntax/diagnostics/index.js";
+import { childrenOf, type Expr } from "../../../syntax/grammar/index.js";
+import { refuse } from "../../core/index.js";
 import { checkExpression, checkMeanings, namesIn } from "../../expressions/index.js";
 import type { Aggregate, Metric } from "../../read/index.js";
 import type { Entity } from "../silver/index.js";
@@ -49,9 +49,9 @@ export function bindMeasure(
 
   const checked = expr && checkExpression(expr, (name) => reads.get(name)?.type);
   if (checked && !checked.typed) return { diagnostics: [...diagnostics, ...checked.diagnostics] };
-  const argument = checked?.typed?.type ?? INT;
+  const argument = checked?.typed?.type ?? INT64;
   const type = aggregateType(agg, argument);
-  if (!type || (semiAdditive?.rule === "avg" && !isNumeric(type))) {
+  if (!type || (semiAdditive?.rule === "avg" && !isNumber(type))) {
     const message = `\`${type ? "avg" : agg}\` cannot be taken of ${modelTypeName(argument)} values`;
     return {
       diagnostics: [refuse("TypeCheckError", expr ?? metric, message, "aggregate a number, or count the values")],
@@ -97,20 +97,20 @@ function unboundName(name: Located<string>, mart: MeasuredRows): Diagnostic {
   return refuse("GuardrailError", name, message, suggest(name.value, mart.columns.keys()));
 }
 
-function aggregateType(agg: Aggregate, argument: ModelType): ModelType | undefined {
+function aggregateType(agg: Aggregate, argument: DataType): DataType | undefined {
   switch (agg) {
     case "count":
     case "count_distinct":
-      return INT;
+      return INT64;
     case "min":
     case "max":
       return isScalar(argument) && argument.kind !== "bool" ? argument : undefined;
     case "avg":
     case "median":
-      return isNumeric(argument) ? DECIMAL : undefined;
+      return isNumber(argument) ? DECIMAL : undefined;
     case "sum":
       if (argument.kind === "decimal" && argument.digits) return decimal(MAX_PRECISION, argument.digits.scale);
-      return isNumeric(argument) ? argument : undefined;
+      return isNumber(argument) ? argument : undefined;
   }
 }
 

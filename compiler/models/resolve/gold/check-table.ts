@@ -1,6 +1,7 @@
+import { isTime } from "../../../core/types/index.js";
 import { fitsIdentifier, MAX_IDENTIFIER_BYTES } from "../../../sql/index.js";
 import { type Diagnostic, suggest } from "../../../syntax/diagnostics/index.js";
-import { type Column, isTemporal, refuse } from "../../core/index.js";
+import { type Column, refuse } from "../../core/index.js";
 import { type GoldTable, QUALITY_MART } from "../../read/index.js";
 import { martTable } from "./mart.js";
 
@@ -22,7 +23,7 @@ export function checkTable(table: GoldTable, columns: ReadonlyMap<string, Column
     const found = columns?.get(column);
     if (!found) {
       problem(`\`${table.name}\` has no column \`${column}\``, suggest(column, columns?.keys() ?? []), partition);
-    } else if (bucket && !isTemporal(found.type)) {
+    } else if (bucket && !isTime(found.type)) {
       problem(
         `\`${column}\` is not a date or a timestamp, so it has no ${bucket}s`,
         "name the column alone",

@@ -1,7 +1,8 @@
 import { sortedBy } from "../../../config/index.js";
+import { BOOL, DATE, isTime, modelTypeName } from "../../../core/types/index.js";
 import { fitsIdentifier, MAX_IDENTIFIER_BYTES } from "../../../sql/index.js";
 import { type Diagnostic, type Located, type Place, suggest } from "../../../syntax/diagnostics/index.js";
-import { BOOL, DATE, isTemporal, modelTypeName, PERIODS, refuse, RESERVED_MEMBERS } from "../../core/index.js";
+import { PERIODS, refuse, RESERVED_MEMBERS } from "../../core/index.js";
 import type { MartDeclaration } from "../../read/index.js";
 import type { Entity, Silver } from "../silver/index.js";
 import { type Join, type MartColumn, type RoleColumn, roleColumnName } from "./mart.js";
@@ -80,8 +81,8 @@ function namingProblem(name: string, columns: ReadonlyMap<string, MartColumn>): 
 
 function checkDateColumn(name: Located<string>, base: Entity, use: string): readonly Diagnostic[] {
   const field = base.columns.find((column) => column.name === name.value);
-  if (field && isTemporal(field.type)) return undeclaredZone(field, name, use);
-  const dates = base.columns.filter((column) => isTemporal(column.type)).map((column) => column.name);
+  if (field && isTime(field.type)) return undeclaredZone(field, name, use);
+  const dates = base.columns.filter((column) => isTime(column.type)).map((column) => column.name);
   const message = field
     ? `\`${name.value}\` is ${modelTypeName(field.type)}, and ${use} needs a date or a timestamp`
     : `the base \`${base.name}\` has no mapped field \`${name.value}\``;

@@ -1,4 +1,5 @@
-import type { Column, ModelType, Period, RelationName } from "../../core/index.js";
+import type { DataType } from "../../../../runtime/plan/index.js";
+import type { Column, Period, RelationName } from "../../core/index.js";
 import type { TypedExpression } from "../../expressions/index.js";
 import type { Aggregate, GoldTable, Metric, Relationship, ViaStep } from "../../read/index.js";
 import type { Entity, Field } from "../silver/index.js";
@@ -48,7 +49,7 @@ export interface Measure {
   /** The column that each name in the expression reads. */
   readonly reads: ReadonlyMap<string, MartColumn>;
   /** Of the aggregate. */
-  readonly type: ModelType;
+  readonly type: DataType;
   /** For a semi-additive one, the day bucket of the role of its `over` column. */
   readonly overDay?: RoleColumn;
 }

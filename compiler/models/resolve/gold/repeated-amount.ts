@@ -1,5 +1,5 @@
+import { isTime } from "../../../core/types/index.js";
 import { childrenOf, type Expr } from "../../../syntax/grammar/index.js";
-import { isTemporal } from "../../core/index.js";
 import { nameOf } from "../../expressions/index.js";
 import type { MartColumn } from "./mart.js";
 
@@ -28,7 +28,7 @@ function addendsOf(expr: Expr, reads: ReadonlyMap<string, MartColumn>): Addend[]
   // The days between two dates are one amount.
   const isDated = (part: Expr): boolean => {
     const column = part.kind === "path" ? reads.get(nameOf(part)) : undefined;
-    return column ? isTemporal(column.type) : part.kind === "cast" && /^(date|timestamp)/i.test(part.typeName);
+    return column ? isTime(column.type) : part.kind === "cast" && /^(date|timestamp)/i.test(part.typeName);
   };
   if (parts.some(isDated)) return product(ofEach(parts));
   if (expr.kind === "binary") return ["+", "-"].includes(expr.operator) ? anyOf(parts) : product(ofEach(parts));

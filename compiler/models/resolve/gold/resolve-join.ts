@@ -1,5 +1,6 @@
+import { modelTypeName } from "../../../core/types/index.js";
 import { type Diagnostic, suggest } from "../../../syntax/diagnostics/index.js";
-import { modelTypeName, refuse } from "../../core/index.js";
+import { refuse } from "../../core/index.js";
 import type { MartDeclaration, ViaStep } from "../../read/index.js";
 import { type Entity, isBuilt, type Silver } from "../silver/index.js";
 import { areComparable } from "./fit-value.js";

@@ -1,11 +1,13 @@
+import type { DataType } from "../../../../runtime/plan/index.js";
+import { DECIMAL, isNumber, modelTypeName } from "../../../core/types/index.js";
 import type { Diagnostic } from "../../../syntax/diagnostics/index.js";
-import { DECIMAL, isNumeric, type ModelType, modelTypeName, refuse } from "../../core/index.js";
+import { refuse } from "../../core/index.js";
 import { checkExpression, namesIn, type TypedExpression } from "../../expressions/index.js";
 import { derivationOf, type Metric } from "../../read/index.js";
 import type { Measure } from "./mart.js";
 
 /** The type of a measure's answer, which is not its aggregate's where days are averaged. */
-export function measureType({ metric, type }: Measure): ModelType {
+export function measureType({ metric, type }: Measure): DataType {
   return metric.semiAdditive?.rule === "avg" || metric.cumulative?.periodAgg === "average" ? DECIMAL : type;
 }
 
@@ -17,13 +19,13 @@ export function typeMetrics(
   const formulas = new Map<string, TypedExpression>();
   const diagnostics: Diagnostic[] = [];
   // A measure that no mart lists has no type of its own, and no request can reach it.
-  const typeOf = (name: string): ModelType => {
+  const typeOf = (name: string): DataType => {
     const measure = measureOf(name);
     return measure ? measureType(measure) : (formulas.get(name)?.type ?? DECIMAL);
   };
   for (const metric of metrics) {
     for (const operand of metric.ratio ? [metric.ratio.numerator, metric.ratio.denominator] : []) {
-      if (isNumeric(typeOf(operand.value))) continue;
+      if (isNumber(typeOf(operand.value))) continue;
       const message = `\`${operand.value}\` is ${modelTypeName(typeOf(operand.value))}, which cannot be divided`;
       diagnostics.push(refuse("TypeCheckError", operand, message, "name a metric that is a number"));
     }

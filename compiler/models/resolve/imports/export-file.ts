@@ -1,11 +1,12 @@
-import { sha256 } from "../../../../runtime/plan/index.js";
+import { type DataType, sha256 } from "../../../../runtime/plan/index.js";
+import { modelTypeName, NAMES, parseModelType, vector } from "../../../core/types/index.js";
 import type { Place } from "../../../syntax/diagnostics/index.js";
 import type { MartDeclaration, Metric, Relationship } from "../../read/index.js";
 import type { Entity } from "../silver/index.js";
 
 export const EXPORT_FILE = "models/export.json";
 
-/** The file holds the compiler's own structures, so this rises whenever one of them changes. */
+/** But for types, the file holds the compiler's own structures, so this rises whenever one of them changes. */
 const EXPORT_VERSION = 1;
 
 /** What one project tells those that import from it. */
@@ -25,12 +26,27 @@ export interface ExportedProject {
   readonly metrics: readonly Metric[];
 }
 
+/** The file spells a type as models do. Anything else is left alone. */
+function encodeType(value: object): object | undefined {
+  const type = value as DataType;
+  if (type.kind === "list" && type.vector) return { kind: "vector", ...type.vector };
+  const isRenamed = type.kind === "utf8" || type.kind === "json" || "bits" in type || "element" in type;
+  return isRenamed ? { kind: modelTypeName(type) } : undefined;
+}
+
+function decodeType(value: object): DataType | undefined {
+  const { kind, ...rest } = value as { kind?: string; scalar: "float32" | "float16"; dimensions: number };
+  if (kind === "vector") return vector(rest.scalar, rest.dimensions);
+  if (kind === undefined || Object.keys(rest).length > 0) return undefined;
+  return kind === "names" ? NAMES : parseModelType(kind);
+}
+
 // JSON has no maps, and a place in the exporter's files means nothing to an importer.
 function encode(value: unknown): unknown {
   if (value instanceof Map) return { $map: Array.from(value, encode) };
   if (Array.isArray(value)) return value.map(encode);
   if (typeof value !== "object" || value === null) return value;
-  const members = Object.entries(value).map(([key, member]) => [key, encode(member)]);
+  const members = Object.entries(encodeType(value) ?? value).map(([key, member]) => [key, encode(member)]);
   if (!("span" in value)) return Object.fromEntries(members);
   return { ...Object.fromEntries(members), span: undefined, path: undefined, $placed: true };
 }
@@ -39,6 +55,8 @@ function decode(value: unknown, place: Place): unknown {
   if (Array.isArray(value)) return value.map((member) => decode(member, place));
   if (typeof value !== "object" || value === null) return value;
   if ("$map" in value) return new Map(decode(value.$map, place) as [unknown, unknown][]);
+  const type = decodeType(value);
+  if (type) return type;
   const { $placed, ...members } = Object.fromEntries(
     Object.entries(value).map(([key, member]) => [key, decode(member, place)]),
   );

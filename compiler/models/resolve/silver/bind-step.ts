@@ -1,5 +1,5 @@
+import { compareLiterals, INT64, modelTypeName, storableText } from "../../../core/types/index.js";
 import { type Located, suggest } from "../../../syntax/diagnostics/index.js";
-import { compareLiterals, INT, modelTypeName, storableText } from "../../core/index.js";
 import type { Scalar } from "../../read/index.js";
 import {
   type BoundBody,
@@ -49,7 +49,7 @@ export function bindStep(use: StepUse, resolver: Resolver): BoundBody | undefine
   const parameters = manifest.parameters.flatMap((parameter) => bindParameter(parameter, use, resolver) ?? []);
   return {
     manifest,
-    parameters: use.seed ? [...parameters, { name: "seed", type: INT, text: use.seed.text }] : parameters,
+    parameters: use.seed ? [...parameters, { name: "seed", type: INT64, text: use.seed.text }] : parameters,
   };
 }
 

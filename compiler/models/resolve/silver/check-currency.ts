@@ -1,5 +1,6 @@
+import type { DataType } from "../../../../runtime/plan/index.js";
+import { isTime } from "../../../core/types/index.js";
 import type { Located } from "../../../syntax/diagnostics/index.js";
-import { isTemporal, type ModelType } from "../../core/index.js";
 import { type ChainMapping, located, type MappingDocument } from "../../read/index.js";
 import type { Field } from "./entity.js";
 import type { Resolver } from "./resolver.js";
@@ -29,7 +30,7 @@ export function checkCurrency(
     return;
   }
 
-  const checkSibling = (name: Located<string>, role: string, fits: (type: ModelType) => boolean): void => {
+  const checkSibling = (name: Located<string>, role: string, fits: (type: DataType) => boolean): void => {
     const [sibling, type] = [mapping.fields.find((other) => other.name === name.value), fields.get(name.value)?.type];
     const isSimple = sibling?.kind === "chain" && !sibling.transform.some((step) => step.name === "convert");
     if (isSimple && type && fits(type)) return;
@@ -38,15 +39,14 @@ export function checkCurrency(
   };
 
   let held = "code" in currencyIn.value ? currencyIn.value.code : currencyIn.value.column;
-  if ("column" in currencyIn.value)
-    checkSibling(located(currencyIn, held), "a string", (type) => type.kind === "string");
+  if ("column" in currencyIn.value) checkSibling(located(currencyIn, held), "a string", (type) => type.kind === "utf8");
   for (const [from, to, anchor] of converts.map(({ args }) => args)) {
     if (!from || !to || !anchor) continue;
     if (from.text !== held)
       resolver.refuse("ResolutionError", from, `the amount is in \`${held}\` here, and not in \`${from.text}\``);
     if (!/^[A-Z]{3}$/.test(to.text))
       resolver.refuse("ResolutionError", to, `\`${to.text}\` is not a currency code such as \`EUR\``);
-    checkSibling(located(anchor, anchor.text), "a date or timestamp", isTemporal);
+    checkSibling(located(anchor, anchor.text), "a date or timestamp", isTime);
     held = to.text;
   }
   const wanted = fields.get(mapped.name)?.currency;

@@ -1,6 +1,7 @@
+import type { DataType } from "../../../../runtime/plan/index.js";
 import { INGESTION_COLUMNS } from "../../../config/index.js";
+import { isNumber, isTime, literalText, modelTypeName } from "../../../core/types/index.js";
 import { suggest } from "../../../syntax/diagnostics/index.js";
-import { isNumeric, isTemporal, literalText, type ModelType, modelTypeName } from "../../core/index.js";
 import { located, type Scalar } from "../../read/index.js";
 import type { Entity } from "./entity.js";
 import { boundType } from "./field-rules.js";
@@ -30,7 +31,7 @@ function checkAsserts(entity: Entity, resolver: Resolver): void {
     if (!assert) continue;
     const refuse = (why: string): undefined =>
       resolver.refuse("AssertLoweringError", assert, `\`${name}\` is ${modelTypeName(type)}, and ${why}`);
-    const firstUnfit = (values: readonly Scalar[], as: ModelType): Scalar | undefined =>
+    const firstUnfit = (values: readonly Scalar[], as: DataType): Scalar | undefined =>
       values.find(({ text }) => literalText(text, as) === undefined);
     const bounds = [assert.min, assert.max].filter((bound) => bound !== undefined);
     const unfit = firstUnfit(bounds, boundType(type)) ?? firstUnfit(assert.enum ?? [], type);
@@ -41,10 +42,10 @@ function checkAsserts(entity: Entity, resolver: Resolver): void {
         `no mapping supplies \`${name}\`, so it has no column to check`,
         "map it, or remove `assert`",
       );
-    } else if (bounds.length > 0 && !isNumeric(type) && !isTemporal(type))
+    } else if (bounds.length > 0 && !isNumber(type) && !isTime(type))
       refuse("`min` and `max` are for numbers, dates and timestamps");
-    else if (assert.enum && type.kind !== "string" && type.kind !== "int") refuse("`enum` is for strings and ints");
-    else if (assert.regex && type.kind !== "string") refuse("`regex` is for strings");
+    else if (assert.enum && type.kind !== "utf8" && type.kind !== "int") refuse("`enum` is for strings and ints");
+    else if (assert.regex && type.kind !== "utf8") refuse("`regex` is for strings");
     else if (unfit) refuse(`\`${unfit.text}\` is not`);
   }
 }
@@ -134,7 +135,7 @@ function checkStorage(entity: Entity, resolver: Resolver): void {
         `no mapping supplies \`${column}\``,
         "map it, or partition by another field",
       );
-    } else if (bucket && !isTemporal(type)) {
+    } else if (bucket && !isTime(type)) {
       resolver.refuse("GuardrailError", partition, `\`${column}\` is ${modelTypeName(type)}, which has no ${bucket}s`);
     }
   }

@@ -30,7 +30,7 @@ export function hasUndeclaredZone(mapped: FieldMapping, field: Field, { table, v
     // A macro's SQL may convert the zone itself, and a recipe has no way to.
     if (field.type.kind !== "timestamp" || value?.kind !== "computed" || "macro" in value.formula) return false;
     return [...value.operands.values()].some(
-      ({ path, type }) => (type.kind === "timestamp" || value.type.kind === "string") && isWallClock(path),
+      ({ path, type }) => (type.kind === "timestamp" || value.type.kind === "utf8") && isWallClock(path),
     );
   }
   if (mapped.zoneIn || stepsNamed(mapped, "to_utc").length > 0) return false;

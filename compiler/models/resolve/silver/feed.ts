@@ -1,5 +1,6 @@
 import type { DataType } from "../../../../runtime/plan/index.js";
-import { bronzeType, type Column, type ModelType, STRING } from "../../core/index.js";
+import { bronzeType, UTF8 } from "../../../core/types/index.js";
+import type { Column } from "../../core/index.js";
 import type { TypedExpression } from "../../expressions/index.js";
 import type { MappingDocument, SourcePath } from "../../read/index.js";
 import type { BoundBody } from "../../read/steps/index.js";
@@ -40,20 +41,20 @@ export interface ChainStep {
   /** A transform's name, or `step` for a macro. */
   readonly name: string;
   readonly args: readonly string[];
-  readonly result: ModelType;
+  readonly result: DataType;
   readonly macro?: { readonly body: BoundBody; readonly accepts: Column };
 }
 
 /** A recipe or a macro over some paths, each first cast to its type. */
 export interface ComputedValue {
   readonly kind: "computed";
-  readonly operands: ReadonlyMap<string, { readonly path: SourcePath; readonly type: ModelType }>;
+  readonly operands: ReadonlyMap<string, { readonly path: SourcePath; readonly type: DataType }>;
   readonly formula: { readonly recipe: TypedExpression } | { readonly macro: BoundBody };
-  readonly type: ModelType;
+  readonly type: DataType;
   readonly direct?: SourcePath;
 }
 
 /** The type of what a path gives. */
-export function pathType(table: BronzeTable | undefined, path: SourcePath): ModelType {
-  return path.inside.length > 0 ? STRING : bronzeType(table?.columns.get(path.column));
+export function pathType(table: BronzeTable | undefined, path: SourcePath): DataType {
+  return path.inside.length > 0 ? UTF8 : bronzeType(table?.columns.get(path.column));
 }

@@ -1,16 +1,15 @@
+import type { DataType } from "../../../../runtime/plan/index.js";
 import { meaningOf } from "../../../config/index.js";
 import {
   compareLiterals,
   DECIMAL,
-  INT,
-  isNumeric,
-  isTemporal,
+  INT64,
+  isNumber,
+  isTime,
   literalText,
-  type ModelType,
   modelTypeName,
-  ruleName,
-  type UniqueNames,
-} from "../../core/index.js";
+} from "../../../core/types/index.js";
+import { ruleName, type UniqueNames } from "../../core/index.js";
 import { type Dedupe, type FieldMapping, type FieldRuleDeclaration, placeOf, type Scalar } from "../../read/index.js";
 import { enumTargets, TRANSFORMS } from "../../values/index.js";
 import type { Field, Rule } from "./entity.js";
@@ -42,8 +41,8 @@ export function admittedValues(mapped: FieldMapping): string[] | undefined {
 }
 
 /** The type that a bound on a field is read as: an int can be compared with a fraction. */
-export function boundType(type: ModelType): ModelType {
-  return isNumeric(type) ? DECIMAL : type;
+export function boundType(type: DataType): DataType {
+  return isNumber(type) ? DECIMAL : type;
 }
 
 /** The rules on one field of an entity in the quality system, given each mapping of that field. */
@@ -126,15 +125,15 @@ function checkAgainstChain(
 function checkAgainstType(rule: FieldRuleDeclaration, { name, type }: Field, resolver: Resolver): void {
   const unfit = (why: string): undefined =>
     resolver.refuse("GuardrailError", rule, `\`${name}\` is ${modelTypeName(type)}, and ${why}`);
-  const checkValues = (values: readonly (Scalar | undefined)[], as: ModelType): void => {
+  const checkValues = (values: readonly (Scalar | undefined)[], as: DataType): void => {
     const wrong = values.find((value) => value && literalText(value.text, as) === undefined);
     if (wrong) unfit(`\`${wrong.text}\` is not`);
   };
-  if ((rule.rule === "length" || rule.rule === "pattern") && type.kind !== "string")
+  if ((rule.rule === "length" || rule.rule === "pattern") && type.kind !== "utf8")
     unfit(`\`${rule.rule}\` is for strings`);
   else if (rule.rule === "in_set") checkValues(rule.values, type);
-  else if (rule.rule === "length") checkValues([rule.min, rule.max], INT);
-  else if (rule.rule === "range" && !isNumeric(type) && !isTemporal(type))
+  else if (rule.rule === "length") checkValues([rule.min, rule.max], INT64);
+  else if (rule.rule === "range" && !isNumber(type) && !isTime(type))
     unfit("`range` is for numbers, dates and timestamps");
   else if (rule.rule === "range") {
     checkValues([rule.min, rule.max], boundType(type));

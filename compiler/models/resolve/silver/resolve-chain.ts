@@ -1,5 +1,6 @@
+import type { DataType } from "../../../../runtime/plan/index.js";
+import { isAssignable, modelKindName, modelTypeName, UTF8 } from "../../../core/types/index.js";
 import { nearest } from "../../../syntax/diagnostics/index.js";
-import { isAssignable, type ModelType, modelTypeName, STRING } from "../../core/index.js";
 import { type ChainMapping, located, type Scalar, type TransformStep } from "../../read/index.js";
 import { type ArgumentKind, canConvert, type Transform, TRANSFORMS } from "../../values/index.js";
 import { bindStep } from "./bind-step.js";
@@ -26,7 +27,7 @@ export function resolveChain(
 ): ChainValue | undefined {
   const steps: ChainStep[] = [];
   for (const written of mapped.transform) {
-    const input = steps.at(-1)?.result ?? STRING;
+    const input = steps.at(-1)?.result ?? UTF8;
     const step =
       written.name === "step" ? macroStep(written, input, resolver) : transformStep(written, input, resolver);
     if (!step) return undefined;
@@ -55,21 +56,21 @@ function refuseInstantAsWallClock(mapped: ChainMapping, table: BronzeTable | und
   resolver.refuse("TypeCheckError", first, message, "remove the step: the column needs no parsing");
 }
 
-function howToReach(type: ModelType): string | undefined {
+function howToReach(type: DataType): string | undefined {
   switch (type.kind) {
     case "decimal":
       return `end the chain with \`{to_decimal: [${type.digits?.precision}, ${type.digits?.scale}]}\`, or widen the field`;
     case "date":
     case "timestamp":
       return `read it with \`{${type.kind === "date" ? "parse_date" : "parse_ts"}: <format>}\``;
-    case "vector":
+    case "list":
       return "a vector can come only from a step's output";
     default:
-      return `end the chain with \`to_${type.kind}\`, or change the field's type`;
+      return `end the chain with \`to_${modelTypeName(type)}\`, or change the field's type`;
   }
 }
 
-function transformStep(step: TransformStep, input: ModelType, resolver: Resolver): ChainStep | undefined {
+function transformStep(step: TransformStep, input: DataType, resolver: Resolver): ChainStep | undefined {
   const transform = TRANSFORMS.get(step.name);
   if (!transform) {
     const near = nearest(step.name, TRANSFORMS.keys());
@@ -92,7 +93,7 @@ function transformStep(step: TransformStep, input: ModelType, resolver: Resolver
     );
   }
   if (!transform.takes.includes(input.kind)) {
-    const message = `\`${step.name}\` takes ${transform.takes.join(" or ")}, and the value here is ${modelTypeName(input)}`;
+    const message = `\`${step.name}\` takes ${transform.takes.map(modelKindName).join(" or ")}, and the value here is ${modelTypeName(input)}`;
     return resolver.refuse(
       "TypeCheckError",
       step,
@@ -112,7 +113,7 @@ function takesArguments({ args: kinds }: Transform, args: readonly Scalar[]): bo
   return args.length === kinds.length && args.every((argument, at) => ARGUMENTS[kinds[at] ?? "lit"].fits(argument));
 }
 
-function macroStep(step: TransformStep, input: ModelType, resolver: Resolver): ChainStep | undefined {
+function macroStep(step: TransformStep, input: DataType, resolver: Resolver): ChainStep | undefined {
   const [name, ...extra] = step.args;
   if (!name || extra.length > 0) return resolver.refuse("TypeCheckError", step, "`step` takes one `ref@version`");
   const body = bindStep({ step: located(name, name.text), as: "macro", parameters: new Map() }, resolver);

@@ -1,5 +1,6 @@
 import { INGESTION_COLUMNS } from "../../../config/index.js";
-import { bronzeType, type Column, INT, STRING, TIMESTAMP, UniqueNames } from "../../core/index.js";
+import { bronzeType, INT64, UTF8, WALL_CLOCK } from "../../../core/types/index.js";
+import { type Column, UniqueNames } from "../../core/index.js";
 import { type EntityDeclaration, type FieldMapping, type MappingDocument, placeOf } from "../../read/index.js";
 import { hasUndeclaredZone } from "./check-zones.js";
 import type { Entity, Field } from "./entity.js";
@@ -62,10 +63,10 @@ export function resolveEntity(
 
 function ingestionColumns(feeds: readonly Feed[]): Column[] {
   return INGESTION_COLUMNS.map((name) => {
-    if (name === "_ingested_at") return { name, type: TIMESTAMP };
+    if (name === "_ingested_at") return { name, type: WALL_CLOCK };
     // Ids that are numbers must sort as numbers.
     const isInt = feeds.every(({ table }) => bronzeType(table?.columns.get(name)).kind === "int");
-    return { name, type: isInt ? INT : STRING };
+    return { name, type: isInt ? INT64 : UTF8 };
   });
 }
 

@@ -1,4 +1,4 @@
-import { bronzeType } from "../../core/index.js";
+import { bronzeType } from "../../../core/types/index.js";
 import {
   type EntityDeclaration,
   type FieldMapping,
@@ -35,7 +35,7 @@ export function resolveFeed(
     const type = table?.columns.get(path.column);
     if (table && !type) resolver.missing(located(path, path.column), `\`${source}\``, "column", table.columns.keys());
     const { kind } = bronzeType(type);
-    if (path.inside.length > 0 && kind !== "string" && kind !== "variant") {
+    if (path.inside.length > 0 && kind !== "utf8" && kind !== "json") {
       resolver.refuse("TypeCheckError", path, `\`${path.column}\` is ${kind}, and only JSON has anything inside it`);
     }
   }

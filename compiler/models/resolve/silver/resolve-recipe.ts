@@ -1,6 +1,6 @@
+import { DECIMAL, isAssignable, isNumber, modelTypeName } from "../../../core/types/index.js";
 import { suggest } from "../../../syntax/diagnostics/index.js";
 import { childrenOf, type Expr } from "../../../syntax/grammar/index.js";
-import { DECIMAL, isAssignable, isNumeric, modelTypeName } from "../../core/index.js";
 import { checkExpression, checkMeanings, nameOf, namesIn } from "../../expressions/index.js";
 import { type CanonicalField, type MacroMapping, placeOf, type Recipe, type RecipeMapping } from "../../read/index.js";
 import { canConvert } from "../../values/index.js";
@@ -35,7 +35,7 @@ export function resolveRecipe(mapped: RecipeMapping, site: FieldSite, resolver: 
   if (!canonical || !recipe) return undefined;
 
   const expr = recipe.expr ?? { ...placeOf(recipe), kind: "path", steps: recipe.requires, text: recipe.id };
-  const numbers = new Set(namesUnderArithmetic(expr, recipe.expr !== undefined && isNumeric(field.type)));
+  const numbers = new Set(namesUnderArithmetic(expr, recipe.expr !== undefined && isNumber(field.type)));
   const outside = namesIn(expr).filter(({ value }) => !recipe.requires.includes(value));
   for (const name of outside) {
     const refusal = numbers.has(name.value) ? "UntypedRecipeOperand" : "MissingReference";

@@ -1,6 +1,6 @@
+import { isNumber, modelTypeName, sameType, widest } from "../../../core/types/index.js";
 import { type Located, suggest } from "../../../syntax/diagnostics/index.js";
-import { type Column, isNumeric, modelTypeName, sameType } from "../../core/index.js";
-import { widest } from "../../expressions/index.js";
+import type { Column } from "../../core/index.js";
 import { placeOf, type ReconcileDeclaration } from "../../read/index.js";
 import { type Entity, isBuilt, type Reconcile, type ReconcileSide } from "./entity.js";
 import type { Resolver } from "./resolver.js";
@@ -34,7 +34,7 @@ function resolveReconcile(
   const keys = left.keys.flatMap(({ name, type }) => {
     const other = right.keys.find((key) => key.name === name)?.type;
     if (other && sameType(type, other)) return [{ name, type }];
-    return other && isNumeric(type) && isNumeric(other) ? [{ name, type: widest(type, other) }] : [];
+    return other && isNumber(type) && isNumber(other) ? [{ name, type: widest(type, other) }] : [];
   });
   if (keys.length !== left.keys.length || keys.length !== right.keys.length) {
     const listed = (side: KeyedSide): string =>
@@ -82,7 +82,7 @@ function resolveSide(
   const unknown = names.find((name) => !built.includes(name));
   if (unknown !== undefined) return refuse(`\`${entityName}\` has no column \`${unknown}\``, suggest(unknown, built));
   const [column, ...keys] = names.flatMap((name) => entity.columns.filter((field) => field.name === name));
-  if (!column || (aggregate !== "count" && !isNumeric(column.type))) {
+  if (!column || (aggregate !== "count" && !isNumber(column.type))) {
     return refuse(`\`${columnName}\` is not a number, so it has no difference to compare`, "use `count`");
   }
   return { entity: entityName, column, aggregate, keys };

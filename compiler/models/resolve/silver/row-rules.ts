@@ -1,5 +1,6 @@
+import { isNumber, modelTypeName } from "../../../core/types/index.js";
 import { suggest } from "../../../syntax/diagnostics/index.js";
-import { type Column, isNumeric, modelTypeName, ruleName, type UniqueNames } from "../../core/index.js";
+import { type Column, ruleName, type UniqueNames } from "../../core/index.js";
 import { checkExpression, namesIn } from "../../expressions/index.js";
 import {
   type EntityDeclaration,
@@ -116,12 +117,12 @@ export function checkParents(entity: Entity, entities: ReadonlyMap<string, Entit
       const other = parent.columns.find(({ name }) => name === pair.to.value)?.type;
       const [ownName, otherName] = [`\`${entity.name}.${pair.from.value}\``, `\`${parent.name}.${pair.to.value}\``];
       if (!own || !other) refuse(`no mapping supplies ${own ? otherName : ownName}`, "map it, or remove the rule");
-      else if (own.kind !== other.kind && !(isNumeric(own) && isNumeric(other))) {
+      else if (own.kind !== other.kind && !(isNumber(own) && isNumber(other))) {
         refuse(
           `${ownName} is ${modelTypeName(own)}, and ${otherName} is ${modelTypeName(other)}`,
           "give them one type",
         );
-      } else if (rule.unknownMember && (via.length > 1 || own.kind !== "string")) {
+      } else if (rule.unknownMember && (via.length > 1 || own.kind !== "utf8")) {
         refuse(
           "`unknown_member` writes `__unknown__`, so it needs a foreign key of one string column",
           "use `flag` or `quarantine`",

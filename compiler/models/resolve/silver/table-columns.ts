@@ -1,4 +1,5 @@
-import { BOOL, type Column, NAMES, STRING } from "../../core/index.js";
+import { BOOL, NAMES, UTF8 } from "../../../core/types/index.js";
+import type { Column } from "../../core/index.js";
 import type { Entity } from "./entity.js";
 
 export function isMerged(entity: Entity): boolean {
@@ -23,7 +24,7 @@ export function rowColumns(entity: Entity): Column[] {
   return [
     ...[...entity.columns, ...twins].sort((a, b) => (a.name < b.name ? -1 : 1)),
     ...entity.ingestion,
-    ...(isMerged(entity) ? [{ name: "_source", type: STRING }] : []),
+    ...(isMerged(entity) ? [{ name: "_source", type: UTF8 }] : []),
   ];
 }
 
@@ -37,5 +38,5 @@ export function keyColumns(entity: Entity): Column[] {
 }
 
 export function rowIdType(entity: Entity): Column["type"] {
-  return entity.ingestion.find(({ name }) => name === "_source_row_id")?.type ?? STRING;
+  return entity.ingestion.find(({ name }) => name === "_source_row_id")?.type ?? UTF8;
 }

@@ -1,5 +1,6 @@
+import { sameType } from "../../../core/types/index.js";
 import { type Located, type Place, suggest } from "../../../syntax/diagnostics/index.js";
-import { type RelationName, sameType } from "../../core/index.js";
+import type { RelationName } from "../../core/index.js";
 import { type EntityDeclaration, located, placeOf, type StepWiring } from "../../read/index.js";
 import { stepName, type StepOutput } from "../../read/steps/index.js";
 import { bindStep } from "./bind-step.js";

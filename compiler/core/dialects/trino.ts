@@ -1,22 +1,14 @@
+import type { DataType } from "../../../runtime/plan/index.js";
 import { integer, join, sql, type Sql } from "../../sql/index.js";
-import { DECIMAL, listOf, type ModelType } from "../core/index.js";
+import { DECIMAL } from "../types/index.js";
 import type { Dialect } from "./dialect.js";
 import { engineDialect } from "./engine-dialect.js";
-import { decimalName, jsonPath, plainString } from "./engine.js";
+import { jsonPath, plainString, scalarName } from "./engine.js";
+import { listOf } from "./sql-layout.js";
 
-const TYPE_NAMES = {
-  string: sql`VARCHAR`,
-  int: sql`BIGINT`,
-  bool: sql`BOOLEAN`,
-  date: sql`DATE`,
-  timestamp: sql`TIMESTAMP(6)`,
-  variant: sql`JSON`,
-  vector: sql`ARRAY(REAL)`,
-  names: sql`ARRAY(VARCHAR)`,
-};
-
-function typeName(type: ModelType): Sql {
-  return type.kind === "decimal" ? decimalName(type) : TYPE_NAMES[type.kind];
+function typeName(type: DataType): Sql {
+  if (type.kind === "list") return type.vector ? sql`ARRAY(REAL)` : sql`ARRAY(VARCHAR)`;
+  return type.kind === "timestamp" ? sql`TIMESTAMP(6)` : scalarName(type);
 }
 
 /** In Java's patterns a dot stops at a line break, `$` matches before a last one, and `[` and `&&` mean more in a class. */

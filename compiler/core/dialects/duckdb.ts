@@ -1,22 +1,14 @@
+import type { DataType } from "../../../runtime/plan/index.js";
 import { integer, join, sql, type Sql } from "../../sql/index.js";
-import { caseOf, DECIMAL, decimal, listOf, type ModelType } from "../core/index.js";
+import { DECIMAL, decimal } from "../types/index.js";
 import type { Dialect } from "./dialect.js";
 import { engineDialect } from "./engine-dialect.js";
-import { decimalName, jsonPath, plainString } from "./engine.js";
+import { jsonPath, plainString, scalarName } from "./engine.js";
+import { caseOf, listOf } from "./sql-layout.js";
 
-const TYPE_NAMES = {
-  string: sql`VARCHAR`,
-  int: sql`BIGINT`,
-  bool: sql`BOOLEAN`,
-  date: sql`DATE`,
-  timestamp: sql`TIMESTAMP`,
-  variant: sql`JSON`,
-  vector: sql`FLOAT[]`,
-  names: sql`VARCHAR[]`,
-};
-
-function typeName(type: ModelType): Sql {
-  return type.kind === "decimal" ? decimalName(type) : TYPE_NAMES[type.kind];
+function typeName(type: DataType): Sql {
+  if (type.kind === "list") return type.vector ? sql`FLOAT[]` : sql`VARCHAR[]`;
+  return scalarName(type);
 }
 
 // With `s`, a dot takes a line break too.

@@ -1,8 +1,9 @@
 import { ident, literal, type Sql, sql, trusted } from "../../sql/index.js";
-import { DATE, isNumeric, lines, TIMESTAMP } from "../core/index.js";
+import { DATE, isNumber, postgresType, WALL_CLOCK } from "../types/index.js";
 import type { Dialect } from "./dialect.js";
-import { cast, typeName } from "./postgres-types.js";
+import { cast } from "./postgres-types.js";
 import { POSTGRES_VALUES } from "./postgres-values.js";
+import { lines } from "./sql-layout.js";
 
 export const postgres: Dialect = {
   ...POSTGRES_VALUES,
@@ -10,15 +11,15 @@ export const postgres: Dialect = {
   ident,
   string: literal,
   literal(text, type) {
-    if (type.kind === "string") return literal(text);
+    if (type.kind === "utf8") return literal(text);
     if (type.kind === "bool") return text === "true" ? sql`true` : sql`false`;
-    if (isNumeric(type) && /^\d+(\.\d+)?$/.test(text)) return trusted(text);
-    if (isNumeric(type) && /^-\d+(\.\d+)?$/.test(text)) return trusted(`(${text})`);
-    return sql`${typeName(type)} ${literal(text)}`;
+    if (isNumber(type) && /^\d+(\.\d+)?$/.test(text)) return trusted(text);
+    if (isNumber(type) && /^-\d+(\.\d+)?$/.test(text)) return trusted(`(${text})`);
+    return sql`${postgresType(type)} ${literal(text)}`;
   },
-  typeName,
+  typeName: postgresType,
   cast,
-  ordered: (value, type) => (type.kind === "string" ? sql`${value} COLLATE "C"` : value),
+  ordered: (value, type) => (type.kind === "utf8" ? sql`${value} COLLATE "C"` : value),
   multiply: (left, right) => sql`(${left} * ${right})`,
   divide: (dividend, divisor) => sql`(CAST(${dividend} AS numeric) / NULLIF(${divisor}, 0))`,
   // IS NOT DISTINCT FROM can be neither hashed nor merged. Arrays can, and their nulls are equal.
@@ -28,7 +29,7 @@ export const postgres: Dialect = {
   matches: (text, regex) => sql`${text} ~ ${literal(regex)}`,
   truncate(unit, value, type) {
     // date_trunc would read a date as an instant in the connection's zone.
-    const start = sql`date_trunc(${literal(unit)}, ${cast(value, TIMESTAMP)})`;
+    const start = sql`date_trunc(${literal(unit)}, ${cast(value, WALL_CLOCK)})`;
     return type.kind === "date" ? cast(unit === "day" ? value : start, DATE) : start;
   },
   addPeriods(time, count, unit, type = DATE) {

@@ -1,4 +1,5 @@
-import { isNumeric, type ModelType } from "./model-type.js";
+import type { DataType } from "../../../runtime/plan/index.js";
+import { isNumber } from "./type-predicates.js";
 
 const ISO = /^(\d{4}-\d\d-\d\d)(?:[Tt ](\d\d:\d\d)(:\d\d)?(\.\d{1,6})?(Z|[+-]\d\d:\d\d)?)?$/;
 const INT_LIMIT = 2n ** 63n;
@@ -15,9 +16,9 @@ export function isoDateTime(text: string): string | undefined {
 }
 
 /** `text` in the form that `Dialect.literal` takes, if it is a value of the type, whatever a decimal's digits. */
-export function literalText(text: string, type: ModelType): string | undefined {
+export function literalText(text: string, type: DataType): string | undefined {
   switch (type.kind) {
-    case "string":
+    case "utf8":
       return text.includes("\0") ? undefined : text;
     case "int":
       return /^[+-]?\d+$/.test(text) && BigInt(text) >= -INT_LIMIT && BigInt(text) < INT_LIMIT
@@ -43,7 +44,7 @@ export function digitsOf(text: string): { precision: number; scale: number } {
 }
 
 /** Like `literalText`, but a decimal must also fit the type's digits. */
-export function storableText(text: string, type: ModelType): string | undefined {
+export function storableText(text: string, type: DataType): string | undefined {
   const value = literalText(text, type);
   if (value === undefined || type.kind !== "decimal" || !type.digits) return value;
   const [whole = "", fraction = ""] = value.replace(/^-?0*/, "").split(".");
@@ -52,8 +53,8 @@ export function storableText(text: string, type: ModelType): string | undefined 
 }
 
 /** Negative if `a` is the lesser. Both have passed `literalText`. */
-export function compareLiterals(a: string, b: string, type: ModelType): number {
-  if (!isNumeric(type)) return a < b ? -1 : Number(a > b);
+export function compareLiterals(a: string, b: string, type: DataType): number {
+  if (!isNumber(type)) return a < b ? -1 : Number(a > b);
   const scale = Math.max(digitsOf(a).scale, digitsOf(b).scale);
   const scaled = (text: string): bigint => BigInt(text.replace(".", "") + "0".repeat(scale - digitsOf(text).scale));
   return Math.sign(Number(scaled(a) - scaled(b)));

@@ -1,20 +1,9 @@
 import type { DataType } from "../../../runtime/plan/index.js";
-import { postgresType } from "../../core/types/index.js";
 import { integer, join, literal, type Sql, sql, trusted } from "../../sql/index.js";
-import {
-  caseOf,
-  DATE,
-  DECIMAL,
-  INT,
-  isNumeric,
-  listOf,
-  type ModelType,
-  STRING,
-  TIMESTAMP,
-  VARIANT,
-} from "../core/index.js";
+import { DATE, DECIMAL, INT64, isNumber, JSON_TYPE, postgresType, UTF8, WALL_CLOCK } from "../types/index.js";
 import { DECIMAL_TEXT, FALSE_WORDS, INT_TEXT, ISO_TEXT, overflowsAt, TRUE_WORDS } from "./accepted-text.js";
 import { cast } from "./postgres-types.js";
+import { caseOf, listOf } from "./sql-layout.js";
 import type { OffsetRule, ValueDialect } from "./value-dialect.js";
 
 // jsonb_build_object takes at most 100 arguments.
@@ -30,20 +19,20 @@ function readBronze(column: Sql, type: DataType | undefined): Sql {
     case "decimal":
       return column;
     case "int":
-      return type.bits === 64 ? column : cast(column, INT);
+      return type.bits === 64 ? column : cast(column, INT64);
     case "float":
       // A direct cast keeps only 15 digits.
-      return cast(cast(column, STRING), DECIMAL);
+      return cast(cast(column, UTF8), DECIMAL);
     case "timestamp":
       return type.zone === undefined ? column : sql`(${column} AT TIME ZONE 'UTC')`;
     case "json":
     case "struct":
     case "null":
-      return cast(column, VARIANT);
+      return cast(column, JSON_TYPE);
     case "list":
       return sql`to_jsonb(${column})`;
     default:
-      return cast(column, STRING);
+      return cast(column, UTF8);
   }
 }
 
@@ -66,21 +55,21 @@ function restoreBronze(raw: Sql, column: string, type: DataType | undefined): Sq
   }
 }
 
-function fits(number: Sql, type: ModelType): Sql {
+function fits(number: Sql, type: DataType): Sql {
   if (type.kind !== "decimal") return sql`round(${number}) BETWEEN -9223372036854775808 AND 9223372036854775807`;
   // NaN is greater than everything, infinity included.
   return sql`abs(${number}) < ${type.digits ? trusted(overflowsAt(type.digits)) : sql`'Infinity'`}`;
 }
 
 /** The arm for most decimals, which are too short to overflow. The whole pattern and a second cast take twice as long. */
-function plainDecimal(text: Sql, type: ModelType): [Sql, Sql][] {
+function plainDecimal(text: Sql, type: DataType): [Sql, Sql][] {
   if (type.kind !== "decimal") return [];
   const room = type.digits ? type.digits.precision - type.digits.scale : MAX_NUMBER_BYTES;
   return [[sql`octet_length(${text}) <= ${integer(room)} AND ${text} ~ '^-?[0-9]+[.]?[0-9]*$'`, cast(text, type)]];
 }
 
 // Postgres 15 cannot try a cast, so each is guarded. Only CASE fixes the order of a guard and its cast.
-function parseScalar(text: Sql, type: ModelType): Sql {
+function parseScalar(text: Sql, type: DataType): Sql {
   if (type.kind === "bool") {
     const words = `^ *(?:${[...TRUE_WORDS, ...FALSE_WORDS].join("|")}) *$`;
     return caseOf([[sql`${text} ~* ${literal(words)}`, cast(text, type)]]);
@@ -97,7 +86,7 @@ function parseScalar(text: Sql, type: ModelType): Sql {
 function parseIso(text: Sql, offset: OffsetRule): Sql {
   const day = sql`CAST(substr(${text}, 9, 2) AS integer)`;
   const isInMonth = sql`${day} = extract(day FROM ${cast(sql`left(${text}, 8) || '01'`, DATE)} + ${day} - 1)`;
-  const [wall, instant] = [cast(text, TIMESTAMP), sql`CAST(${text} AS timestamptz) AT TIME ZONE 'UTC'`];
+  const [wall, instant] = [cast(text, WALL_CLOCK), sql`CAST(${text} AS timestamptz) AT TIME ZONE 'UTC'`];
   const hasOffset = sql`${text} ~ ':.*[+-]'`;
   return caseOf(
     [
@@ -118,8 +107,8 @@ function jsonObject(pairs: readonly (readonly [string, Sql, unknown])[]): Sql {
 export const POSTGRES_VALUES: ValueDialect = {
   readBronze,
   restoreBronze,
-  toText: (value) => cast(value, STRING),
-  toVariant: (value, type) => sql`to_jsonb(${type.kind === "string" ? cast(value, type) : value})`,
+  toText: (value) => cast(value, UTF8),
+  toVariant: (value, type) => sql`to_jsonb(${type.kind === "utf8" ? cast(value, type) : value})`,
   parseScalar,
   parseIso,
   parseJson: (text) => sql`CAST(${text} AS jsonb)`,
@@ -137,7 +126,7 @@ export const POSTGRES_VALUES: ValueDialect = {
   raise(message, text, type) {
     // Plain SQL cannot raise an error, but a cast that fails quotes its text.
     const failing = sql`${literal(`ferryc: ${message}`)} || ${text}`;
-    return cast(isNumeric(type) || type.kind === "bool" ? failing : cast(cast(failing, INT), STRING), type);
+    return cast(isNumber(type) || type.kind === "bool" ? failing : cast(cast(failing, INT64), UTF8), type);
   },
   namesWhere(names) {
     if (names.length === 0) return sql`CAST('{}' AS text[])`;

@@ -1,8 +1,10 @@
 // How Postgres, DuckDB and Trino each write a type, a cast or a function, so that all three give the same values.
 
 export { FALSE_WORDS, TRUE_WORDS } from "./accepted-text.js";
-export { type Dialect, TIME_UNITS, type TimeUnit } from "./dialect.js";
+export { type Dialect, type Period, PERIODS, TIME_UNITS, type TimeUnit } from "./dialect.js";
 export { DIALECTS } from "./dialects.js";
 export { plainString } from "./engine.js";
+export { scanRegex } from "./portable-regex.js";
 export { postgres } from "./postgres.js";
+export * from "./sql-layout.js";
 export type { OffsetRule } from "./value-dialect.js";

@@ -1,9 +1,10 @@
 import type { DataType } from "../../../runtime/plan/index.js";
 import { join, type Sql, sql } from "../../sql/index.js";
-import { bronzeType, caseOf, type ModelType, NAMES, STRING, TIMESTAMP } from "../core/index.js";
+import { bronzeType, NAMES, UTF8, WALL_CLOCK } from "../types/index.js";
 import { DECIMAL_TEXT, FALSE_WORDS, INT_TEXT, ISO_TEXT, TRUE_WORDS } from "./accepted-text.js";
 import type { Dialect } from "./dialect.js";
 import { type Engine, plainString } from "./engine.js";
+import { caseOf } from "./sql-layout.js";
 import type { ValueDialect } from "./value-dialect.js";
 
 // Both engines read a JSON number through a float, which keeps this many digits.
@@ -11,20 +12,20 @@ const FLOAT_DIGITS = 15;
 
 /** The engines' own casts take more than a model does, so text is matched first and only then tried. */
 export function engineValues(engine: Engine, cast: Dialect["cast"]): Omit<ValueDialect, keyof Engine> {
-  const tryCast = (value: Sql, type: ModelType): Sql => sql`TRY_CAST(${value} AS ${engine.typeName(type)})`;
+  const tryCast = (value: Sql, type: DataType): Sql => sql`TRY_CAST(${value} AS ${engine.typeName(type)})`;
 
   function readBronze(column: Sql, type: DataType | undefined): Sql {
     const read = bronzeType(type);
     if (type?.kind === "utf8" || type?.kind === "decimal") return column;
     if (type?.kind === "timestamp" && type.zone !== undefined) return engine.wallClock(column);
-    if (type?.kind === "float") return cast(cast(column, STRING), read);
+    if (type?.kind === "float") return cast(cast(column, UTF8), read);
     return type?.kind === "list" ? engine.toJson(column) : cast(column, read);
   }
 
-  function toVariant(value: Sql, type: ModelType): Sql {
-    if (type.kind === "variant") return value;
+  function toVariant(value: Sql, type: DataType): Sql {
+    if (type.kind === "json") return value;
     if (type.kind === "timestamp") return engine.toJson(sql`replace(${engine.toText(value, type)}, ' ', 'T')`);
-    return engine.toJson(type.kind === "string" || type.kind === "date" ? cast(value, STRING) : value);
+    return engine.toJson(type.kind === "utf8" || type.kind === "date" ? cast(value, UTF8) : value);
   }
 
   function minutesAhead(text: Sql): Sql {
@@ -37,10 +38,10 @@ export function engineValues(engine: Engine, cast: Dialect["cast"]): Omit<ValueD
     readBronze,
     restoreBronze(raw, column, type) {
       const read = type?.kind === "decimal" ? type : bronzeType(type);
-      if (read.kind === "variant") return engine.jsonAt(raw, [column], "variant");
+      if (read.kind === "json") return engine.jsonAt(raw, [column], "variant");
       const text = engine.jsonAt(raw, [column], "text");
       if (type?.kind !== "timestamp") return cast(text, read);
-      const wallClock = cast(sql`replace(${text}, 'T', ' ')`, TIMESTAMP);
+      const wallClock = cast(sql`replace(${text}, 'T', ' ')`, WALL_CLOCK);
       return type.zone === undefined ? wallClock : engine.instant(wallClock);
     },
     toVariant,
@@ -67,7 +68,7 @@ export function engineValues(engine: Engine, cast: Dialect["cast"]): Omit<ValueD
       engine.objectOf(
         members.map(([name, column, type]) => {
           const isLong = type?.kind === "decimal" && (type.digits?.precision ?? Infinity) > FLOAT_DIGITS;
-          return [plainString(name), toVariant(readBronze(column, type), isLong ? STRING : bronzeType(type))];
+          return [plainString(name), toVariant(readBronze(column, type), isLong ? UTF8 : bronzeType(type))];
         }),
       ),
     raise(message, text, type) {

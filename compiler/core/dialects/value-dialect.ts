@@ -1,6 +1,5 @@
 import type { DataType } from "../../../runtime/plan/index.js";
 import type { Sql } from "../../sql/index.js";
-import type { ModelType } from "../core/index.js";
 
 /** Whether a timestamp's text may end in an offset. `Z` is always allowed. */
 export type OffsetRule = "refused" | "required" | "allowed";
@@ -11,16 +10,16 @@ export interface ValueDialect {
   readBronze(column: Sql, type: DataType | undefined): Sql;
   /** A column of a reject's `raw`, as `readBronze` can take it. */
   restoreBronze(raw: Sql, column: string, type: DataType | undefined): Sql;
-  toText(value: Sql, type: ModelType): Sql;
-  toVariant(value: Sql, type: ModelType): Sql;
+  toText(value: Sql, type: DataType): Sql;
+  toVariant(value: Sql, type: DataType): Sql;
   /** Strict text as an `int`, `decimal` or `bool`; null for anything else, and for what does not fit. */
-  parseScalar(text: Sql, type: ModelType): Sql;
+  parseScalar(text: Sql, type: DataType): Sql;
   /** Trimmed text of a real ISO 8601 date or timestamp, as a UTC `timestamp`; null for anything else. */
   parseIso(text: Sql, offset: OffsetRule): Sql;
   /** Null for malformed JSON where the engine can tell beforehand; otherwise that is an error. */
   parseJson(text: Sql): Sql;
   /** A number as an `int` or a `decimal`, rounded half away from zero; null if it does not fit. */
-  narrow(value: Sql, type: ModelType): Sql;
+  narrow(value: Sql, type: DataType): Sql;
   /** The value at a path inside a `variant`. A missing key or a JSON null gives null. */
   jsonAt(value: Sql, path: readonly string[], as: "text" | "variant"): Sql;
   /** Of columns as they are stored, so that `restoreBronze` can read them back. */
@@ -32,7 +31,7 @@ export interface ValueDialect {
   /** Lowercase hex, of the text's UTF-8. */
   sha256(text: Sql): Sql;
   /** Stops the query with `ferryc: <message>` and the text, unless the text is null: then it is a null of the type. */
-  raise(message: string, text: Sql, type: ModelType): Sql;
+  raise(message: string, text: Sql, type: DataType): Sql;
   /** The names, in order, of those whose condition is true. It is empty rather than null. */
   namesWhere(names: readonly (readonly [name: string, condition: Sql])[]): Sql;
   hasAnyName(names: Sql, wanted: readonly string[]): Sql;

@@ -1,6 +1,9 @@
+import type { DataType } from "../../../runtime/plan/index.js";
 import type { DialectName, Sql } from "../../sql/index.js";
-import { type ModelType, type Period, PERIODS } from "../core/index.js";
 import type { ValueDialect } from "./value-dialect.js";
+
+export type Period = "day" | "week" | "month" | "quarter" | "year";
+export const PERIODS: readonly Period[] = ["day", "week", "month", "quarter", "year"];
 
 export const TIME_UNITS: readonly TimeUnit[] = ["second", "minute", "hour", ...PERIODS];
 export type TimeUnit = Period | "hour" | "minute" | "second";
@@ -15,26 +18,26 @@ export interface Dialect extends ValueDialect {
   ident(name: string): Sql;
   string(text: string): Sql;
   /** `text` is a valid value of `type`: digits, `true`, an ISO date or a UTC timestamp without an offset. */
-  literal(text: string, type: ModelType): Sql;
-  typeName(type: ModelType): Sql;
+  literal(text: string, type: DataType): Sql;
+  typeName(type: DataType): Sql;
   /** For a value that is known to fit. Its operand need not be whole. */
-  cast(value: Sql, type: ModelType): Sql;
+  cast(value: Sql, type: DataType): Sql;
   /** The value as `<`, `min` and `ORDER BY` need it: text goes by code point. */
-  ordered(value: Sql, type: ModelType): Sql;
+  ordered(value: Sql, type: DataType): Sql;
   /** `type` is the product's. */
-  multiply(left: Sql, right: Sql, type: ModelType): Sql;
+  multiply(left: Sql, right: Sql, type: DataType): Sql;
   /** Decimal division, of ints too. Null on a zero divisor. */
   divide(dividend: Sql, divisor: Sql): Sql;
   /** Equal, or both null, in a form that the engine can join on without comparing every pair of rows. */
-  sameKey(left: Sql, right: Sql, type: ModelType): Sql;
+  sameKey(left: Sql, right: Sql, type: DataType): Sql;
   /** A `SELECT` of each key's first row in this order. It may add a working column, named `rank`. */
   firstOfEach(rows: Sql, key: Sql, order: Sql, rank: Sql): Sql;
   /** Whether the text has a match of a pattern in the portable subset. */
   matches(text: Sql, regex: string): Sql;
   /** The start of the period, as a `timestamp` or a `date`. Weeks start on Monday. */
-  truncate(unit: Period | "hour", value: Sql, type: ModelType): Sql;
+  truncate(unit: Period | "hour", value: Sql, type: DataType): Sql;
   /** That many units later, or earlier if negative. `time` is a `date` unless `type` says otherwise. */
-  addPeriods(time: Sql, count: number, unit: TimeUnit, type?: ModelType): Sql;
+  addPeriods(time: Sql, count: number, unit: TimeUnit, type?: DataType): Sql;
   addDays(date: Sql, days: Sql): Sql;
   daysBetween(from: Sql, to: Sql): Sql;
   /** A `SELECT` of every `date` from the first year's start to the last one's end, in one column. */

@@ -1,8 +1,9 @@
 import { type Sql, sql, trusted } from "../../sql/index.js";
-import { DATE, indent, isNumeric, lines, select, subquery, TIMESTAMP } from "../core/index.js";
+import { DATE, isNumber, WALL_CLOCK } from "../types/index.js";
 import type { Dialect } from "./dialect.js";
 import { engineValues } from "./engine-values.js";
 import { type Engine, identOf, plainString } from "./engine.js";
+import { indent, lines, select, subquery } from "./sql-layout.js";
 
 /** The dialect of an engine that has `TRY_CAST`, and that orders text by code point. */
 export function engineDialect(engine: Engine): Dialect {
@@ -13,10 +14,10 @@ export function engineDialect(engine: Engine): Dialect {
     ident: identOf(engine),
     string: plainString,
     literal(text, type) {
-      if (type.kind === "string") return plainString(text);
+      if (type.kind === "utf8") return plainString(text);
       if (type.kind === "bool") return text === "true" ? sql`true` : sql`false`;
-      if (type.kind === "variant") return engine.parseJson(plainString(text));
-      if (!isNumeric(type)) return cast(plainString(text.replace("T", " ")), type);
+      if (type.kind === "json") return engine.parseJson(plainString(text));
+      if (!isNumber(type)) return cast(plainString(text.replace("T", " ")), type);
       // Bare digits are read as an integer, which has room for only so many.
       if (!/^-?(\d{1,18}|\d+\.\d+)$/.test(text)) return cast(plainString(text), type);
       return trusted(text.startsWith("-") ? `(${text})` : text);
@@ -35,8 +36,8 @@ export function engineDialect(engine: Engine): Dialect {
       return select({ columns: [sql`*`], from: [sql`${subquery(ranked)} AS ranked`], where: [sql`${rank} = 1`] });
     },
     truncate(unit, value, type) {
-      const start = sql`date_trunc(${plainString(unit)}, ${cast(value, TIMESTAMP)})`;
-      return cast(start, type.kind === "date" ? DATE : TIMESTAMP);
+      const start = sql`date_trunc(${plainString(unit)}, ${cast(value, WALL_CLOCK)})`;
+      return cast(start, type.kind === "date" ? DATE : WALL_CLOCK);
     },
     addPeriods(time, count, unit, type = DATE) {
       const [length, part]: [number, Sql] =

@@ -1,5 +1,5 @@
+import type { DataType } from "../../../runtime/plan/index.js";
 import { ident, integer, join, type Sql, sql, trusted } from "../../sql/index.js";
-import type { ModelType } from "../core/index.js";
 import type { Dialect } from "./dialect.js";
 
 /** What DuckDB and Trino each say in their own way. The rest of their dialects is built from it. */
@@ -38,8 +38,17 @@ export interface Engine
   present(texts: readonly Sql[]): Sql;
 }
 
-/** Neither engine has an unbounded decimal, so one is held to these digits. */
-export function decimalName(type: Extract<ModelType, { kind: "decimal" }>): Sql {
+const SCALAR_NAMES: Partial<Record<DataType["kind"], Sql>> = {
+  int: sql`BIGINT`,
+  bool: sql`BOOLEAN`,
+  date: sql`DATE`,
+  timestamp: sql`TIMESTAMP`,
+  json: sql`JSON`,
+};
+
+/** Neither engine has an unbounded decimal, so one is held to the digits here. */
+export function scalarName(type: DataType): Sql {
+  if (type.kind !== "decimal") return SCALAR_NAMES[type.kind] ?? sql`VARCHAR`;
   const { precision, scale } = type.digits ?? { precision: 38, scale: 12 };
   return sql`DECIMAL(${integer(precision)},${integer(scale)})`;
 }
