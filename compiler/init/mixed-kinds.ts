@@ -1,8 +1,8 @@
 // What the comment on a field of mixed kinds says.
-import type { FieldProfile, KindProfile, ValueKind } from "../../runtime/plan/index.js";
+import type { FieldProfile, ValueKind } from "../../runtime/plan/index.js";
 import { count } from "../syntax/diagnostics/index.js";
 import { countOf } from "./document-facts.js";
-import { snakeCase } from "./names.js";
+import { shownExample } from "./shown-values.js";
 
 const NOUNS: Readonly<Record<ValueKind, string>> = {
   bool: "bool",
@@ -19,32 +19,12 @@ const NOUNS: Readonly<Record<ValueKind, string>> = {
 
 /** `181 numbers (such as 19) and 2 strings (such as "n/a")`. */
 export function describeKinds(entity: string, field: FieldProfile): string {
-  const showsExamples = !maySaySecret([entity, ...field.path.filter((step) => typeof step === "string")]);
+  const names = [entity, ...field.path.filter((step) => typeof step === "string")];
   const parts = field.kinds.map((kind) => {
-    const example = showsExamples ? harmlessExample(kind) : undefined;
+    const example = shownExample(names, kind);
     return count(kind.count, NOUNS[kind.kind]) + (example === undefined ? "" : ` (such as ${example})`);
   });
   return new Intl.ListFormat("en-GB").format(parts);
-}
-
-// A flow is committed, and so is seen by people who may not see the data. An example is shown only if neither a name on
-// its path nor its own look suggests a secret.
-const SECRET_NAME =
-  /pass(?!enger)|pwd|secret|token|cred(?!it)|auth(?!or(s|_|$))|session|cookie|hash|salt|digest|signature|bcrypt|crypt|private|key(?!word)|setting|config|recovery|phone|birth|(^|_)(pw|pin|otp|totp|mfa|2fa|jwt|nonce|seed|code|answer|ssn|iban|card|cc|cvv|cvc|account_n\w+|env|option|dob)s?(_|$)/;
-/** A few small words, a short number or a date. */
-const PLAIN_TEXT =
-  /^(\p{L}\p{Ll}{0,9}([ /]\p{L}\p{Ll}{0,9})?|[A-Z/]{1,5}|[-?]*|[-$€£]?\d{1,5}([.,]\d{1,4})?|\d{4}-\d\d-\d\d([T ][\d:.+Z-]+)?)$/u;
-
-function maySaySecret(names: readonly string[]): boolean {
-  // In `{name, value}` it is the data that says what the value is.
-  return names.some((name) => SECRET_NAME.test(snakeCase(name))) || /^(v|val|value)$/i.test(names.at(-1) ?? "");
-}
-
-function harmlessExample({ kind, example }: KindProfile): string | undefined {
-  if (example === undefined) return undefined;
-  if (kind === "string") return PLAIN_TEXT.test(example) ? JSON.stringify(example) : undefined;
-  if (kind === "number") return /^-?\d{6}/.test(example) ? undefined : example;
-  return kind === "bool" || kind === "date" || kind === "objectid" ? example : undefined;
 }
 
 /** An expression that gives every value of `expr` the commonest kind, with null for those that cannot have it. */

@@ -1,11 +1,12 @@
 import type { DataType, ExistingColumn } from "../../../runtime/plan/index.js";
 import { findConversion } from "../../core/conversions/index.js";
 import { formatType, isHeldAsJsonb, isNumber, isText, isTime, sameType, UTF8 } from "../../core/types/index.js";
+import { shownWords } from "../shown-values.js";
 import type { SourceValue } from "./source-values.js";
 
 /** An expression, and what is known of its values. */
 export type Operand = { readonly expr: string } & Pick<SourceValue, "type"> &
-  Partial<Pick<SourceValue, "declared" | "inDocument" | "profile">>;
+  Partial<Pick<SourceValue, "declared" | "inDocument" | "names" | "profile">>;
 
 /** What to write for a column, so that it gets each value unchanged or the record is rejected. */
 export interface Converted {
@@ -38,7 +39,8 @@ export function convert(operand: Operand, column: ExistingColumn): Converted | u
   const isNested = from.kind === "struct" || from.kind === "list";
   if ((isNested && to.kind !== "list" && to.kind !== "json") || cannotBeRead(operand, to)) return undefined;
   if (to.kind === "utf8" && from.kind !== "binary") return { expr: isText(from) ? expr : `string(${expr})` };
-  if (column.type.kind === "enum" && isText(from)) return { ...withLabels(operand, column.type.labels), type };
+  if (column.type.kind === "enum" && isText(from))
+    return { ...withLabels(operand, column.name, column.type.labels), type };
   if (to.kind === "native" && !isText(from) && !sameType(from, to)) {
     return from.kind === "binary" ? undefined : convert({ expr: `string(${expr})`, type: UTF8 }, column);
   }
@@ -86,30 +88,34 @@ function digitsOf({ type, declared, inDocument }: Operand): number {
   return inDocument ? BSON_SECOND_DIGITS : secondDigits(declared);
 }
 
-const LIKE_A_LABEL = /^(?=.{1,24}$)(\p{L}\p{Ll}*|\p{Lu}+)([ _-](\p{L}\p{Ll}*|\p{Lu}+)){0,2}$/u;
-
-/** Respells the values that differ from a label only in case, unless two would become one. */
-function withLabels({ expr, type, profile }: Operand, labels: readonly string[]): Converted {
+/** Respells the values that differ from one label only in case. */
+function withLabels(
+  { expr, type, names = [], profile }: Operand,
+  column: string,
+  labels: readonly string[],
+): Converted {
   const values = type.kind === "enum" ? type.labels : (profile?.values?.map(({ value }) => value) ?? []);
   const alike = (value: string, among: readonly string[]): readonly string[] =>
     among.filter((other) => other.toLowerCase() === value.toLowerCase());
   const strays = values.filter((value) => !labels.includes(value));
-  const respelled = strays.filter(
-    (value) => /^[\p{L}\d_ -]+$/u.test(value) && alike(value, labels).length === 1 && alike(value, values).length === 1,
-  );
+  const respelled = strays.filter((value) => /^[\p{L}\d_ -]+$/u.test(value) && alike(value, labels).length === 1);
   const arms = respelled.toSorted().map((value) => `when '${value}' then '${alike(value, labels).join()}'`);
+  const merged = labels.filter((label) => alike(label, respelled).length > 0 && alike(label, values).length > 1);
   const unknown = strays.filter((value) => !respelled.includes(value));
-  // A flow is committed, and a stray value may be anything that someone typed.
-  const shown = unknown.filter((value) => type.kind === "enum" || LIKE_A_LABEL.test(value));
+  // The labels of the source's own enum are its schema, and not its data.
+  const shown = type.kind === "enum" ? unknown : shownWords([column, ...names], unknown);
   const others =
     shown.length < unknown.length
       ? [`${shown.length > 0 ? "other" : "some"} values that \`ferryc profile\` shows`]
       : [];
+  const notes = [
+    ...(merged.length > 0 ? [`Several spellings become one in ${merged.join(", ")}.`] : []),
+    ...(unknown.length > 0
+      ? [`The enum has no label for ${[...shown, ...others].join(", ")}, which rejects a record.`]
+      : []),
+  ];
   return {
     expr: arms.length > 0 ? `case ${expr} ${arms.join(" ")} else ${expr} end` : expr,
-    note:
-      unknown.length > 0
-        ? `The enum has no label for ${[...shown, ...others].join(", ")}, which rejects a record.`
-        : undefined,
+    note: notes.join(" ") || undefined,
   };
 }

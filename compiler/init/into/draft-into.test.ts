@@ -121,3 +121,23 @@ test.each([
   });
   expect(mapping.leftBehind).toEqual([]);
 });
+
+test("every spelling of an enum's label is mapped, and no word of a secret field is quoted", () => {
+  const columnFor = (collection, field, column = field) => {
+    const values = ["calm", "Calm", "WILD", "wild", "Walnut"].map((value) => ({ value }));
+    const fields = [{ path: [field], kinds: [{ kind: "string" }], values }];
+    const sink = table(collection, { id: "int32!", [column]: "utf8" });
+    sink.columns[1].type = { kind: "enum", name: "mood", labels: ["CALM", "WILD"] };
+    const flows = [entity(collection, { _id: "int32", [field]: "utf8" })];
+    return draftInto(flows, [sink], { entities: [{ name: collection, fields }] }).flows[0].targets[0].columns[1];
+  };
+  expect(columnFor("hives", "mood")).toMatchObject({
+    expr: "case mood when 'Calm' then 'CALM' when 'calm' then 'CALM' when 'wild' then 'WILD' else mood end",
+    notes: ["Several spellings become one in CALM, WILD. The enum has no label for Walnut, which rejects a record."],
+  });
+  for (const names of ["hives recoveryWord recovery_word", "hives value", "sessions mood"]) {
+    const { notes } = columnFor(...names.split(" "));
+    expect(notes[0]).toContain("no label for some values");
+    expect(notes[0]).not.toContain("Walnut");
+  }
+});

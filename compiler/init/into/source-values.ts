@@ -8,6 +8,8 @@ export interface SourceValue extends Omit<Field, "name"> {
   readonly path: readonly string[];
   /** What the user is told, such as `orders.items[*].sku`. */
   readonly label: string;
+  /** Its entity's name, and each name on the way from there. */
+  readonly names: readonly string[];
   readonly inDocument: boolean;
   /** It alone identifies its record or element. */
   readonly isKey: boolean;
@@ -30,6 +32,7 @@ export function recordOf({ entity, schema }: FlowDraft, profile: EntityProfile |
       ...field,
       path,
       label: written === "" ? entity : `${entity}.${written}`,
+      names: [entity, ...whole.filter((step) => typeof step === "string")],
       inDocument,
       isKey: path.length === 1 && key.length === 1 && key[0] === path[0],
       profile: profiles.get(written),
