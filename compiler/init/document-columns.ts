@@ -45,6 +45,20 @@ export function columnsOf(entity: string, leaves: readonly Leaf[], names: Names,
   });
 }
 
+/** `without` takes 100 arguments. */
+const MOST_KEYS_LEFT_OUT = 99;
+
+/** All of a record but the `named` fields, for one whose other keys are data. If those are many, it keeps them too. */
+export function otherFieldsColumn(named: readonly Field[], names: Names): DocumentColumn {
+  const { name, notes } = names.take("other_fields");
+  const keys = named.map((field) => `'${field.name.replaceAll("'", "''")}'`);
+  return {
+    name,
+    expr: keys.length > 0 && keys.length <= MOST_KEYS_LEFT_OUT ? `without($record, ${keys.join(", ")})` : "$record",
+    notes: ["Kept as JSON: the documents' other keys are data, such as ids or dates.", ...notes],
+  };
+}
+
 function presenceColumn(leaf: Leaf, { whole, facts }: Layout): Omit<DocumentColumn, "name"> {
   const [value, kind] = [leafExpression(leaf, whole), leaf.type.kind === "list" ? "array" : "object"];
   // `type_of` costs less than reading the object, but takes BSON's `undefined` for one.

@@ -1,4 +1,4 @@
-import type { DataType, EntitySchema, FieldProfile } from "../../runtime/plan/index.js";
+import type { DataType, EntityProfile, EntitySchema, FieldProfile } from "../../runtime/plan/index.js";
 import { writePath } from "../syntax/grammar/index.js";
 import {
   columnsOf,
@@ -7,9 +7,10 @@ import {
   leafExpression,
   leafName,
   type Mutable,
+  otherFieldsColumn,
   SYSTEM_COLUMNS,
 } from "./document-columns.js";
-import { type Facts, factsOfElements, isAlwaysSet } from "./document-facts.js";
+import { type Facts, factsOf, factsOfElements, isAlwaysSet } from "./document-facts.js";
 import { type Layout, type Leaf, leavesOf } from "./document-leaves.js";
 import type { TargetDraft } from "./draft.js";
 import { type Named, Names } from "./names.js";
@@ -28,7 +29,7 @@ export const MAX_INDEX_BYTES = 2600;
 export function tablesOf(
   entity: string,
   schema: EntitySchema,
-  facts: Facts,
+  profile: EntityProfile | undefined,
   { name: table, notes }: Named,
   tables: Names,
 ): DocumentTable[] {
@@ -36,28 +37,35 @@ export function tablesOf(
     const note = "It had no documents. Once it has, run `ferryc discover`, and every field becomes a column.";
     return [{ table, notes: [...notes, note], key: schema.key, star: true, columns: [] }];
   }
+  const [facts, dataKeys] = [factsOf(profile), new Set(profile?.dataKeys)];
+  const named = schema.fields.filter(({ name }) => !dataKeys.has(name));
+  const columnsWithRest = (leaves: readonly Leaf[], names: Names, layout: Layout): DocumentColumn[] => {
+    const columns = columnsOf(entity, leaves, names, layout);
+    const isKeptWhole = leaves.some(({ path }) => path.length === 0);
+    return profile?.dataKeys && !isKeptWhole ? [...columns, otherFieldsColumn(named, names)] : columns;
+  };
   const id = schema.fields.find(({ name }) => schema.key.includes(name));
   const fault = id ? faultAsKey(facts([id.name])) : "Not every document has an `_id`";
   if (!id || fault) {
     const layout: Layout = { whole: "$record", facts, splitsArrays: false };
-    const leaves = leavesOf({ kind: "struct", fields: schema.fields }, layout);
+    const leaves = named.length === 0 && dataKeys.size > 0 ? [] : leavesOf({ kind: "struct", fields: named }, layout);
     const note = `${fault}, so this table has no key, and arrays stay in it.`;
     return [
       {
         table,
         notes: [...notes, note],
         key: [],
-        columns: columnsOf(entity, leaves, new Names(SYSTEM_COLUMNS), layout),
+        columns: columnsWithRest(leaves, new Names(SYSTEM_COLUMNS), layout),
       },
     ];
   }
   const layout: Layout = { whole: "$record", facts, splitsArrays: true };
-  const fields = schema.fields.filter((field) => field !== id);
+  const fields = named.filter((field) => field !== id);
   const leaves = fields.length === 0 ? [] : leavesOf({ kind: "struct", fields }, layout);
   const own = leaves.filter((leaf) => !isArray(leaf));
   const hasOwnId = own.some((leaf) => !leaf.isPresence && leafName(leaf, "") === "id");
   const key = keyColumn(entity, hasOwnId ? id.name : "id", id, facts([id.name]));
-  const columns = columnsOf(entity, own, new Names([...SYSTEM_COLUMNS, key.name]), layout);
+  const columns = columnsWithRest(own, new Names([...SYSTEM_COLUMNS, key.name]), layout);
   const parent = { entity, table, facts, key: [{ name: key.name, inChild: `${table}_id` }] };
   return [
     { table, notes, key: [key.name], columns: [key, ...columns] },

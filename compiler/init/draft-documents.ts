@@ -1,5 +1,4 @@
 import type { EntitySchema, Profile } from "../../runtime/plan/index.js";
-import { factsOf } from "./document-facts.js";
 import { addIndexes, type Remainder } from "./document-indexes.js";
 import { addReferences } from "./document-references.js";
 import { addRules } from "./document-rules.js";
@@ -23,8 +22,8 @@ export function draftDocuments(schemas: ReadonlyMap<string, EntitySchema>, profi
   const flows = tables
     .takeAll(entities.filter(({ spelled }) => isWritable(spelled)))
     .map(({ spelled, schema, ...table }) => {
-      const targets = tablesOf(spelled, schema, factsOf(profiles.get(spelled)), table, tables);
-      const keepsWholeRecord = targets[0]?.columns.some(({ expr }) => expr === "$record");
+      const targets = tablesOf(spelled, schema, profiles.get(spelled), table, tables);
+      const keepsWholeRecord = targets[0]?.columns.some(({ expr }) => /^(without\()?\$record/.test(expr));
       return { entity: spelled, schema, rejectsNewFields: !keepsWholeRecord, targets };
     });
 

@@ -30,6 +30,8 @@ export interface EntityProfile {
   readonly fields: readonly FieldProfile[];
   /** It has more fields than a profile keeps, so those met last are not listed. */
   readonly hasMoreFields: boolean;
+  /** For documents: those fields of `schema` whose names are data, such as ids or dates. Absent if none is. */
+  readonly dataKeys?: readonly string[];
   /** All but the index of its key. */
   readonly indexes: readonly SourceIndex[];
   readonly validator?: Validator;

@@ -35,9 +35,9 @@ export function compareValues(
   comparisons: readonly (Comparison | undefined)[],
   between: () => Promise<void>,
 ): Promise<void> {
-  const NO_KEYS: readonly Counted[] = [];
+  const NO_KEYS: KeysByColumn = new Map();
   return log.forEachGroup((group) => {
-    const keys = group.length > 1 ? group.filter(({ column }) => comparisons[column]?.isKey) : NO_KEYS;
+    const keys = group.length > 1 ? keysIn(group, comparisons) : NO_KEYS;
     for (const value of group) {
       const comparison = comparisons[value.column];
       if (comparison) count(comparison, value, keys);
@@ -50,14 +50,25 @@ export function compareValues(
   }, between);
 }
 
-function count(comparison: Comparison, value: Counted, keys: readonly Counted[]): void {
+type KeysByColumn = ReadonlyMap<number, readonly Counted[]>;
+
+function keysIn(group: readonly Counted[], comparisons: readonly (Comparison | undefined)[]): KeysByColumn {
+  const keys = new Map<number, Counted[]>();
+  for (const value of group) {
+    if (comparisons[value.column]?.isKey && !keys.get(value.column)?.push(value)) keys.set(value.column, [value]);
+  }
+  return keys;
+}
+
+function count(comparison: Comparison, value: Counted, keys: KeysByColumn): void {
   comparison.distinct += 1;
   comparison.duplicates += value.count - 1;
   if (value.count > (comparison.commonest?.count ?? 1)) comparison.commonest = kept(value);
   if (comparison.candidates?.size === 0) return;
   let isMatched = false;
-  for (const key of keys) {
-    if (key === value || comparison.candidates?.has(key.column) === false || key.stored !== value.stored) continue;
+  for (const column of comparison.candidates ?? keys.keys()) {
+    const key = keys.get(column)?.find((each) => each !== value && each.stored === value.stored);
+    if (!key) continue;
     const match = comparison.matches.get(key.column) ?? { count: 0, distinct: 0 };
     match.count += value.count;
     match.distinct += 1;

@@ -3,7 +3,7 @@ import type { EntityProfile, Profile } from "../plan/index.js";
 import { Comparison, compareValues } from "./compare-values.js";
 import { describeField, listFields } from "./describe-fields.js";
 import { findingsOf } from "./findings.js";
-import { candidatesOf, findReference, keyOf } from "./references.js";
+import { findReference, KeyedEntities } from "./references.js";
 import type { ScannedEntity } from "./scanned-entity.js";
 import type { Tally } from "./tally.js";
 import type { ValueLog } from "./value-log.js";
@@ -15,18 +15,16 @@ export async function conclude(
   signal: AbortSignal | undefined,
 ): Promise<Pick<Profile, "entities" | "findings">> {
   const listed = scanned.map((entity) => ({ entity, fields: listFields(entity) }));
-  const keyed = scanned.flatMap((entity) => {
-    const key = keyOf(entity);
-    return key && !key.hasUncounted ? { entity, key } : [];
-  });
-
-  const keys = new Set(keyed.map(({ key }) => key));
+  const keyed = new KeyedEntities(scanned);
   const comparisons: Comparison[] = [];
   for (const { entity, fields } of listed) {
     for (const referrer of fields) {
-      const candidates = candidatesOf(referrer, keyed)?.map(({ key }) => key.column);
+      const candidates = keyed.candidatesOf(referrer)?.map(({ key }) => key.column);
       const { field } = referrer;
-      comparisons[field.column] = new Comparison(keys.has(field), candidates && new Set(candidates));
+      comparisons[field.column] = new Comparison(
+        keyed.withKeys([field.column]).length > 0,
+        candidates && new Set(candidates),
+      );
       field.flush();
     }
     for (const { column } of entity.indexes)
@@ -43,7 +41,7 @@ export async function conclude(
       const [comparison, found] = [comparisonOf(referrer.field), findReference(referrer, keyed, comparisonOf)];
       return { ...referrer, comparison, found, profile: describeField(referrer, comparison, found) };
     });
-    const { name, shape, records, sampled, unreadable, schema, hasMoreFields, validator } = entity;
+    const { name, shape, records, sampled, unreadable, schema, hasMoreFields, dataKeys, validator } = entity;
     const profile: EntityProfile = {
       name,
       shape,
@@ -53,6 +51,7 @@ export async function conclude(
       schema,
       fields: examined.map((field) => field.profile),
       hasMoreFields,
+      ...(dataKeys && { dataKeys }),
       indexes: entity.indexes.map(({ index, column }) =>
         column === undefined ? index : { ...index, duplicates: comparisons[column]!.duplicates },
       ),

@@ -45,6 +45,7 @@ export function findingsOf(entity: ScannedEntity, profile: EntityProfile, fields
   return [
     ...as("unreadable", unreadable(entity)),
     ...as("unstorable", unstorable(entity, [entity.root])),
+    ...as("map", dataKeys(entity)),
     ...fields.flatMap((field) =>
       OF_A_FIELD.filter(([kind]) => QUOTING_NOTHING.includes(kind) || !holdsSecrets(field.profile.path)).flatMap(
         ([kind, find]) => as(kind, find(field), field.profile.name),
@@ -166,6 +167,12 @@ function map({ field }: Examined): Remark | undefined {
   const what = keys === "many" ? "too many different keys to be fields" : `${keys} for keys`;
   const message = `is a map in ${counted(field.objects, "value")}, with ${what}, such as ${shownValue("string", example)}`;
   return { count: field.objects, severity: "note", message };
+}
+
+function dataKeys({ name, root: { dataKey, objects } }: ScannedEntity): Remark | undefined {
+  if (!dataKey) return undefined;
+  const suchAs = holdsSecrets([name]) ? "" : `, such as ${shownValue("string", dataKey.example)}`;
+  return { count: objects, severity: "note", message: `its documents have ${dataKey.keys} for keys${suchAs}` };
 }
 
 function unreadable({ unreadable: count, firstUnreadable }: ScannedEntity): Remark | undefined {

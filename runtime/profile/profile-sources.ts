@@ -61,9 +61,10 @@ function byName(a: string, b: string): number {
 
 async function scanEntities({ prefix = "", entities = [] }: ProfiledSource, source: Source, scan: Scan): Promise<void> {
   const listed = (await source.entities?.()) ?? [];
+  const views = new Set(listed.filter(({ isView }) => isView).map(({ name }) => name));
   for (const ownName of [...new Set([...listed.map(({ name }) => name), ...entities])].sort(byName)) {
     const name = prefix + ownName;
-    const isView = listed.some((entity) => entity.name === ownName && entity.isView);
+    const isView = views.has(ownName);
     if (isView && !entities.includes(ownName)) scan.skipped.push({ kind: "view", name });
     else if (!source.documents) scan.skipped.push({ kind: "entity", name, reason: "its connector cannot be profiled" });
     else {

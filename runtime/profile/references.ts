@@ -31,13 +31,42 @@ export function isDbRef(tally: Tally): boolean {
   return ["$ref", "$id"].every((name) => tally.field(name)?.present === tally.objects);
 }
 
-/** The only entities that a field may refer to, or nothing if it may refer to any. */
-export function candidatesOf(referrer: Referrer, keyed: readonly Keyed[]): readonly Keyed[] | undefined {
-  const { entity, field } = referrer;
-  const stated = statedTargets(referrer);
-  if (field === keyOf(entity) || stated) return keyed.filter((target) => stated?.includes(target.entity.name));
-  const isNumeric = field.countOf("number") + field.digitStrings > field.count / 2;
-  return isNumeric ? keyed.filter((target) => namesAgree(referrer, target)) : undefined;
+/** The entities that have a key. They are looked up, since there may be thousands, each with fields that could refer. */
+export class KeyedEntities {
+  readonly #byName = new Map<string, Keyed>();
+  readonly #byColumn = new Map<number, Keyed>();
+  readonly #byStem = new Map<string, Keyed[]>();
+
+  constructor(entities: readonly ScannedEntity[]) {
+    for (const entity of entities) {
+      const key = keyOf(entity);
+      if (!key || key.hasUncounted) continue;
+      const keyed = { entity, key };
+      this.#byName.set(entity.name, keyed);
+      this.#byColumn.set(key.column, keyed);
+      if (!this.#byStem.get(stemOf(entity))?.push(keyed)) this.#byStem.set(stemOf(entity), [keyed]);
+    }
+  }
+
+  withNames(names: readonly string[]): Keyed[] {
+    return names.flatMap((name) => this.#byName.get(name) ?? []);
+  }
+
+  withKeys(columns: Iterable<number>): Keyed[] {
+    return [...columns].flatMap((column) => this.#byColumn.get(column) ?? []);
+  }
+
+  /** The only entities that a field may refer to, or nothing if it may refer to any. */
+  candidatesOf(referrer: Referrer): readonly Keyed[] | undefined {
+    const { entity, field } = referrer;
+    const stated = statedTargets(referrer);
+    if (field === keyOf(entity) || stated) return this.withNames(stated ?? []);
+    const isNumeric = field.countOf("number") + field.digitStrings > field.count / 2;
+    if (!isNumeric) return undefined;
+    const stems = nameOf(field).endings.flatMap((ending) => [ending, ending.replace(/id$/, "")]);
+    const alike = ["", ...stems].flatMap((each) => this.#byStem.get(each) ?? []);
+    return [...alike, ...this.withNames([entity.name])].filter((target) => namesAgree(referrer, target));
+  }
 }
 
 /** The entities that a foreign key names, or that every DBRef does. */
@@ -74,7 +103,7 @@ interface FieldName {
   readonly endings: readonly string[];
 }
 
-// Every field is held against every entity, so each name is taken apart only once.
+// A field may be held against many entities, so each name is taken apart only once.
 const fieldNames = new WeakMap<Tally, FieldName>();
 const entityStems = new WeakMap<ScannedEntity, string>();
 
@@ -121,7 +150,7 @@ export interface FoundReference {
 
 export function findReference(
   referrer: Referrer,
-  keyed: readonly Keyed[],
+  keyed: KeyedEntities,
   comparisonOf: (tally: Tally) => Comparison,
 ): FoundReference | undefined {
   const { entity, field } = referrer;
@@ -134,7 +163,7 @@ export function findReference(
   const { matches, matched, unmatched, distinct } = comparisonOf(field);
   const statedNames = statedTargets(referrer) ?? [];
   if (matches.size === 0 && statedNames.length === 0) return undefined;
-  const [best] = keyed
+  const [best] = [...keyed.withKeys(matches.keys()), ...keyed.withNames(statedNames)]
     .flatMap((target) => {
       const stated = statedNames.includes(target.entity.name);
       const match = matches.get(target.key.column) ?? (stated && count > 0 ? { count: 0, distinct: 0 } : undefined);
@@ -142,7 +171,10 @@ export function findReference(
     })
     .sort(
       (a, b) =>
-        b.match.count - a.match.count || Number(b.isNamed) - Number(a.isNamed) || b.entity.records - a.entity.records,
+        b.match.count - a.match.count ||
+        Number(b.isNamed) - Number(a.isNamed) ||
+        b.entity.records - a.entity.records ||
+        (a.entity.name < b.entity.name ? -1 : 1),
     );
   if (!best || (declared && declared.key !== best.key.name)) return undefined;
   const { match, stated, isNamed, key, entity: target } = best;

@@ -1,5 +1,5 @@
 import { DOCUMENT } from "../records/bson/index.js";
-import { inferSchema } from "../records/documents/index.js";
+import { dataKeyKind, inferSchema } from "../records/documents/index.js";
 import type { Definition, ScannedRecord } from "../records/index.js";
 import { readIndex, UniqueCheck, withFields } from "./indexes.js";
 import type { ScannedEntity } from "./scanned-entity.js";
@@ -64,6 +64,7 @@ export async function scanDocuments(
     schema,
     root,
     hasMoreFields: context.hasMoreFields,
+    dataKeys: root.dataKey && schema.fields.map(({ name }) => name).filter((name) => dataKeyKind(name)),
     indexes: checks.map(({ index, column }) => ({ index: withFields(index, root), column })),
     validator: validator && checkValidator(validator, root, context.hasMoreFields),
     foreignKeys: [],

@@ -11,6 +11,8 @@ import type { ValueLog } from "./value-log.js";
 /** As for `discover`, an embedded document with more different names than this is a map. */
 const MAX_STRUCT_FIELDS = 100;
 const MAX_ENTITY_FIELDS = 10_000;
+/** So many of a record's own keys that are data get a tally, since they may be a few columns such as `2024`. */
+const MAX_DATA_KEYS = 100;
 const FEW_VALUES = 20;
 
 const UUID_DASHES = [8, 13, 18, 23];
@@ -103,6 +105,9 @@ export class Tally {
   /** Some scalars were counted neither here nor in the log. */
   hasUncounted = false;
   map: FieldProfile["map"] = undefined;
+  /** For a record: the first of its own keys that is data. Its other fields are still counted. */
+  dataKey: FieldProfile["map"] = undefined;
+  #dataKeys = 0;
   fields: NameTable<Tally> | undefined = undefined;
   element: Tally | undefined = undefined;
   readonly #enum: ReadonlySet<string> | undefined;
@@ -332,10 +337,15 @@ export class Tally {
     if (fault) return undefined;
     const name = spelled.toString();
     const isFull = this.fields?.entries.length === MAX_STRUCT_FIELDS;
-    const keys = this.path.length === 0 ? undefined : (dataKeyKind(name) ?? (isFull ? "many" : undefined));
-    if (keys) this.map ??= { keys, example: shortened(name) };
+    const isRecord = this.path.length === 0;
+    const keys = dataKeyKind(name) ?? (isFull && !isRecord ? "many" : undefined);
+    if (keys && isRecord) {
+      this.dataKey ??= { keys, example: shortened(name) };
+      this.#dataKeys += 1;
+    } else if (keys) this.map ??= { keys, example: shortened(name) };
     if (this.map) return undefined;
-    if (this.context.fields <= MAX_ENTITY_FIELDS) return this.addField(name);
+    const hasRoom = this.context.fields <= MAX_ENTITY_FIELDS && (!keys || this.#dataKeys <= MAX_DATA_KEYS);
+    if (hasRoom) return this.addField(name);
     this.context.hasMoreFields = true;
     return undefined;
   }

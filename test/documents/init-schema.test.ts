@@ -97,9 +97,21 @@ describe.skipIf(!postgresUrl)("init from documents", () => {
       // The first is as wide as a row of columns gets.
       polls: [{ _id: 1, ...answers(316, "x".repeat(23)) }],
       surveys: [{ _id: 1, year: 1, a: answers(100, "x".repeat(23)), ...answers(300, "x".repeat(23)) }],
+      rain: [
+        { _id: 1, "it's": "wet", days: [1], "2031-04-01": 3, [hex(1)]: { mm: 2 } },
+        { _id: 2, "2031-04-02": null },
+      ],
       tomes: [{ _id: 1, ...answers(400, "x".repeat(23)) }],
     });
+    // No lock knows of a key that comes later.
+    project.write({ "exports/rain.json": `${project.read("exports/rain.json")}\n{"_id": 3, "2031-05-09": 1}` });
     const { rows } = await project.load();
+    expect(await rows("SELECT id, it_s, other_fields::text FROM rain ORDER BY id")).toEqual([
+      `1|wet|{"2031-04-01": 3, "${hex(1)}": {"mm": 2}}`,
+      '2|∅|{"2031-04-02": null}',
+      '3|∅|{"2031-05-09": 1}',
+    ]);
+    project.write({ "exports/rain.json": project.read("exports/rain.json").replace(/\n.*$/, "") });
     expect(
       await rows("SELECT to_jsonb(notes)::text FROM notes ORDER BY id; SELECT value FROM notes_tags ORDER BY position"),
     ).toEqual([

@@ -9,6 +9,9 @@ import { dataKeyKind } from "./data-keys.js";
 /** An embedded document with more distinct keys than this is a map. */
 const MAX_STRUCT_FIELDS = 100;
 
+/** Past so many fields, far more than a table has columns, a record's keys that are data are no longer kept. */
+const MAX_FIELDS_WITH_DATA_KEYS = 10_000;
+
 // What was seen is a set with a bit for each BSON type. Two bits that no type uses stand for these:
 const UUID = 20;
 const OTHER = 21;
@@ -62,11 +65,14 @@ class Shape {
       if (field === undefined) {
         this.isMap = fields.entries.length === limit;
         if (this.isMap) return void (this.fields = undefined);
-        field = new Shape();
-        fields.add(Buffer.from(bytes.subarray(next + 1, at - 1)), field);
+        const name = bytes.subarray(next + 1, at - 1);
+        if (fields.entries.length < MAX_FIELDS_WITH_DATA_KEYS || !dataKeyKind(name.toString())) {
+          field = new Shape();
+          fields.add(Buffer.from(name), field);
+        }
       }
       next = bson.afterValue(bytes, type, at, close);
-      field.add(bytes, type, at);
+      field?.add(bytes, type, at);
     }
   }
 

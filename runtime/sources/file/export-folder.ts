@@ -7,6 +7,7 @@ import type { LeftBehind } from "../../plan/index.js";
 import { MAX_DOCUMENT_BYTES } from "../../records/bson/index.js";
 import type { Definition } from "../../records/index.js";
 import { type ExportFile, accessError, refusal } from "./export-file.js";
+import { stampOf } from "./stamp.js";
 
 const EXPORT_NAME = /^([^.].*)\.(json|jsonl|bson)(\.gz)?$/is;
 const METADATA_SUFFIX = /\.metadata$/i;
@@ -64,7 +65,7 @@ function whyNotRead(name: string): string {
 /** The one file that holds an entity. It opens only the files whose names could stand for that entity. */
 export async function findExport(connection: string, directory: string, entity: string): Promise<ExportFile> {
   const folder = await Folder.read(directory);
-  const candidates = folder.files.filter(({ stem }) => stem === entity || mayEscape(stem, entity));
+  const candidates = folder.candidatesFor(entity);
   const items = (await Promise.all(candidates.map((file) => folder.itemOf(file)))).flatMap((item) => item ?? []);
   const own = items.flatMap((item) => (item.entity === entity && item.file) || []);
   // A flow may also name a dump's file as it is spelled.
@@ -94,7 +95,7 @@ export async function findExport(connection: string, directory: string, entity: 
 /** The indexes and validator that mongodump wrote beside an entity's file, if it did. */
 export async function dumpedDefinition(directory: string, { name }: ExportFile): Promise<Definition | undefined> {
   const folder = await Folder.read(directory);
-  const file = folder.files.find(({ stem, format }) => stem === `${named(name)?.stem}.metadata` && format === "json");
+  const file = folder.find(`${named(name)?.stem}.metadata`, "json");
   if (!file) return undefined;
   const unread = { indexes: [], unread: `${file.name} is not as mongodump writes it` };
   const metadata = await folder.metadataIn(file);
@@ -117,8 +118,15 @@ function named(name: string): Named | undefined {
 
 /** mongodump percent-encodes a name, with `+` for a space, and cuts a long one short before `%24` and a hash. */
 function mayEscape(stem: string, entity: string): boolean {
-  if (!/[%+]/.test(stem)) return stem === entity;
-  return stem.includes("%24") || [stem, stem.replaceAll("+", " ")].some((text) => percentDecoded(text) === entity);
+  return stem.includes("%24") || readingsOf(stem).includes(entity);
+}
+
+function readingsOf(stem: string): string[] {
+  return [stem, stem.replaceAll("+", " ")].map(percentDecoded);
+}
+
+function addTo(files: Map<string, Named[]>, name: string, file: Named): void {
+  if (!files.get(name)?.push(file)) files.set(name, [file]);
 }
 
 function percentDecoded(text: string): string {
@@ -130,22 +138,43 @@ function percentDecoded(text: string): string {
 }
 
 class Folder {
-  /** A folder is read again for each of its entities, and has seldom changed. */
-  static #last: { readonly listing: string; readonly folder: Folder } | undefined;
-  readonly files: readonly Named[];
+  /** A folder is asked for once for each of its entities, and has seldom changed. */
+  static #last: { readonly stamp: string; readonly folder: Folder } | undefined;
+  readonly #byStem = new Map<string, Named[]>();
+  /** By each name that mongodump might have spelled so. */
+  readonly #escaped = new Map<string, Named[]>();
+  /** Those whose names it cut short. */
+  readonly #shortened: Named[] = [];
 
   static async read(directory: string): Promise<Folder> {
-    const names = await readdir(directory).catch((error: unknown) => Promise.reject(accessError(directory, error)));
-    const listing = `${directory}\0${names.join("\0")}`;
-    if (Folder.#last?.listing !== listing) Folder.#last = { listing, folder: new Folder(directory, names.sort()) };
-    return Folder.#last.folder;
+    const refuse = (error: unknown): Promise<never> => Promise.reject(accessError(directory, error));
+    const { text, tickLeftMs } = await stampOf(directory).catch(refuse);
+    const stamp = `${directory}\0${text}`;
+    if (Folder.#last?.stamp === stamp) return Folder.#last.folder;
+    const folder = new Folder(directory, (await readdir(directory).catch(refuse)).sort());
+    // A file that is added within the tick would leave the stamp as it is.
+    Folder.#last = tickLeftMs > 0 ? undefined : { stamp, folder };
+    return folder;
   }
 
   constructor(
     private readonly directory: string,
     readonly names: readonly string[],
   ) {
-    this.files = names.flatMap((name) => named(name) ?? []);
+    for (const file of names.flatMap((name) => named(name) ?? [])) {
+      addTo(this.#byStem, file.stem, file);
+      if (file.stem.includes("%24")) this.#shortened.push(file);
+      else for (const reading of readingsOf(file.stem)) addTo(this.#escaped, reading, file);
+    }
+  }
+
+  /** The files whose names could stand for an entity. */
+  candidatesFor(entity: string): Named[] {
+    return [...new Set([this.#byStem.get(entity) ?? [], this.#escaped.get(entity) ?? [], this.#shortened].flat())];
+  }
+
+  find(stem: string, format: Named["format"]): Named | undefined {
+    return this.#byStem.get(stem)?.find((file) => file.format === format);
   }
 
   /** Nothing for a file that only describes a dump, or data that is beside it. */
@@ -158,14 +187,14 @@ class Folder {
     const entity = collectionName(stem, metadata);
     const leave = (kind: string, reason: string): Item => ({ entity, leftBehind: { kind, name: entity, reason } });
     if (metadata.options?.timeseries) return leave("time series", PACKED);
-    if (this.#has(stem, "bson")) return undefined;
+    if (this.find(stem, "bson")) return undefined;
     return metadata.options?.viewOn
       ? leave("view", "a dump holds only its definition; write its documents with mongoexport")
       : leave("collection", "the dump has its metadata, and no .bson file for it");
   }
 
   async #dumped(file: Named): Promise<Item | undefined> {
-    const described = this.#has(`${file.stem}.metadata`, "json");
+    const described = this.find(`${file.stem}.metadata`, "json");
     const metadata = described && (await this.metadataIn(described));
     // Its metadata lists it.
     if (metadata?.options?.timeseries) return undefined;
@@ -179,15 +208,11 @@ class Folder {
     return { entity, file };
   }
 
-  #has(stem: string, format: Named["format"]): Named | undefined {
-    return this.files.find((file) => file.stem === stem && file.format === format);
-  }
-
   /** Compass names the export of a collection `metadata` as mongodump does its metadata, so the content decides. */
   async metadataIn(file: Named): Promise<Metadata | undefined> {
     if (!METADATA_SUFFIX.test(file.stem)) return undefined;
     const object = await this.#keylessObject(file);
-    const describesDump = Array.isArray(object?.indexes) || this.#has(file.stem.replace(METADATA_SUFFIX, ""), "bson");
+    const describesDump = Array.isArray(object?.indexes) || this.find(file.stem.replace(METADATA_SUFFIX, ""), "bson");
     return describesDump ? object : undefined;
   }
 

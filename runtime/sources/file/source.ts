@@ -1,6 +1,5 @@
 import { createHash } from "node:crypto";
 import { createReadStream } from "node:fs";
-import { stat } from "node:fs/promises";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { EntitySchema, PlanInput } from "../../plan/index.js";
 import {
@@ -26,10 +25,7 @@ import { type ExportFile, accessError, refusal } from "./export-file.js";
 import { dumpedDefinition, findExport, listFolder } from "./export-folder.js";
 import { type FileRange, wholeFile } from "./file-range.js";
 import { recordsIn, scanFile } from "./scan-file.js";
-
-/** File systems stamp a change with a clock that ticks: in milliseconds on most, and in up to two seconds on some. */
-const FINE_TICK_MS = 20;
-const COARSE_TICK_MS = 2000;
+import { type Stamp, stampOf } from "./stamp.js";
 
 /** A directory of exports and dumps. */
 export class FileSource implements Source {
@@ -119,16 +115,10 @@ export class FileSource implements Source {
     return findExport(this.name, this.directory, entity);
   }
 
-  /** What any write to the entity's file changes, even one that puts its modification time back. */
-  async #stamp(entity: string): Promise<{ text: string; tickLeftMs: number } | undefined> {
-    const stats = await this.#find(entity)
-      .then(({ path }) => stat(path, { bigint: true }))
+  #stamp(entity: string): Promise<Stamp | undefined> {
+    return this.#find(entity)
+      .then(({ path }) => stampOf(path))
       .catch(() => undefined);
-    if (!stats) return undefined;
-    const { dev, ino, size, mtimeNs, ctimeNs, ctimeMs } = stats;
-    const tick = ctimeMs % 1000n === 0n ? COARSE_TICK_MS : FINE_TICK_MS;
-    const tickLeftMs = Math.min(tick, Number(ctimeMs) + tick - Date.now());
-    return { text: [dev, ino, size, mtimeNs, ctimeNs].join(" "), tickLeftMs };
   }
 
   async *#records(entity: string, range?: FileRange): AsyncGenerator<RawRecord[]> {

@@ -42,6 +42,8 @@ import { closePromptly } from "./silence.js";
 import { unthrottled } from "./throttling.js";
 
 const BATCH_RECORDS = 50_000;
+/** A scan keeps nothing, and small replies are freed before they pile up. */
+const SCAN_BATCH_RECORDS = 4000;
 const BATCH_KEYS = 10_000;
 const KEY_ONLY = { _id: 1 };
 
@@ -80,7 +82,7 @@ class MongoSource implements Source {
   async *documents(entity: string, { limit }: { readonly limit?: number }): AsyncGenerator<RawDocument[]> {
     try {
       await this.#collection(entity);
-      yield* rawBatches(this.server, entity, limit ? { limit } : {}, BATCH_RECORDS);
+      yield* rawBatches(this.server, entity, limit ? { limit } : {}, SCAN_BATCH_RECORDS);
     } catch (error) {
       throw readError(`${this.name}.${entity}`, error);
     }
