@@ -8,7 +8,7 @@ type Flag = readonly [name: string, value: string | undefined];
 export type LocationOptions = Partial<TemporalOptions> & { readonly plan?: string };
 
 const SCHEDULED = /^`ferryc (run|resume|retry|replay|follow(?! --abandon))/;
-const PLANNED = /^`ferryc (follow|cutover|status|verify|plan|prune|worker)/;
+const PLANNED = /^`ferryc (follow|cutover|status|verify|plan|prune|clean|worker)/;
 
 /** Adds to each `ferryc …` in a message those of the location flags that its command takes. */
 export function withLocationFlags(text: string, cli: Cli, options: LocationOptions): string {

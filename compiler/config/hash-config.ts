@@ -11,7 +11,7 @@ import { sortedBy } from "./sorted-by.js";
  * is spelt out here and must not change; a new key must be absent from it wherever the config does not use that key.
  */
 export function hashConfig(
-  { name, connections, runtime, flows, follow, models }: Config,
+  { name, connections, runtime, flows, follow, models, schemaData }: Config,
   modelDocuments: unknown,
 ): string {
   const meaning = {
@@ -19,6 +19,7 @@ export function hashConfig(
     connections: connections.map((each) => ({ ...each.options, name: each.name, type: each.type })),
     runtime: { state: runtime.state, on_error: runtime.onError, max_errors: runtime.maxErrors, follow },
     flows: flows.map((flow) => flowMeaning(flow, runtime)),
+    schema_data: schemaData,
     models: { connection: models.connection?.value, prefix: models.prefix, documents: meaningOf(modelDocuments) },
   };
   return sha256(JSON.stringify(meaning, (_, value: unknown) => withSortedKeys(value)));

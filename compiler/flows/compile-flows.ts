@@ -1,7 +1,7 @@
 import type { EntitySchema, PlanFlow, PlanFollow } from "../../runtime/plan/index.js";
 import type { Config, EntityConfig, FlowConfig, SourceLock } from "../config/index.js";
 import { type Diagnostic, error, hasErrors } from "../syntax/diagnostics/index.js";
-import { checkIdTags, checkTagsAgree, checkLimits } from "./analyse/index.js";
+import { checkIdTags, checkLimits, checkNewFields, checkTagsAgree } from "./analyse/index.js";
 import { emitFlows, type FlowToEmit } from "./emit-flows.js";
 import { orderFlows } from "./flow-order.js";
 import type { Flow, Target } from "./ir/index.js";
@@ -79,6 +79,7 @@ export function compileFlows(config: Config, lock: SourceLock): CompiledFlows {
     ...checkBetweenFlows([...resolved.values()], links),
     ...checkIdTags(flows()),
     ...checkTagsAgree(flows()),
+    ...checkNewFields(flows()),
   );
   if (hasErrors(diagnostics)) return refused();
   const emitted = emitFlows(config, [...resolved.values()], links);

@@ -5,4 +5,4 @@
 export { type CompiledFlows, compileFlows } from "./compile-flows.js";
 export { explainPlan } from "./explain-plan.js";
 export { sourcesToLock } from "./sources-to-lock.js";
-export { writtenTables } from "./written-tables.js";
+export { entitiesOf, writtenTables } from "./written-tables.js";

@@ -81,7 +81,7 @@ function entityBlock(name: string, schema: EntitySchema): string {
 }
 
 function fieldLines(fields: readonly Field[], prefix: string): string[] {
-  return fields.flatMap(({ name, type, nullable, declared, kinds }) => {
+  return fields.flatMap(({ name, type, nullable, declared, kinds, isNew }) => {
     const path = prefix + (/^$|[."]/.test(name) ? `"${name.replaceAll('"', '""')}"` : name);
     const element = innermost(type);
     const details = {
@@ -89,6 +89,7 @@ function fieldLines(fields: readonly Field[], prefix: string): string[] {
       declared: declared && scalar(declared),
       labels: element.kind === "enum" ? listOf(element.labels) : undefined,
       kinds: kinds && listOf(kinds),
+      new: isNew ? "true" : undefined,
     };
     const isPlain = Object.values(details).every((detail) => detail === undefined);
     const value = isPlain ? scalar(typeText(type)) : mapOf({ type: scalar(typeText(type)), ...details });

@@ -1,5 +1,6 @@
 import { type EntityConfig, LOCK_FILE, type SourceLock } from "../../compiler/config/index.js";
-import { fitLock, readLock, schemaAsLocked } from "../../compiler/lock/index.js";
+import { entitiesOf } from "../../compiler/flows/index.js";
+import { fitLock, markNewFields, readLock, schemaAsLocked } from "../../compiler/lock/index.js";
 import { type Diagnostic, error, suggest } from "../../compiler/syntax/diagnostics/index.js";
 import { EXIT, type ExitCode, FerryError } from "../../runtime/common/index.js";
 import type { EntitySchema } from "../../runtime/plan/index.js";
@@ -21,6 +22,8 @@ export async function discoverEntities(
 ): Promise<SourceLock> {
   const connections = new Connections(project.config.connections, { directory: project.dir, env: project.env });
   const { lock } = readLock(project.sources.get(LOCK_FILE));
+  const strict = project.config.flows.filter(({ newFields }) => newFields === "reject");
+  const watched = new Set(strict.flatMap(entitiesOf).map(({ connection, entity }) => `${connection}.${entity}`));
   const found = new Map<string, EntitySchema>();
   const failures: { readonly diagnostic: Diagnostic; readonly exit: ExitCode }[] = [];
   const unreachable = new Set<string>();
@@ -36,7 +39,9 @@ export async function discoverEntities(
         const source = await connections.source(entity.connection);
         isOpen = true;
         onEntity?.(name);
-        found.set(name, schemaAsLocked(await source.discover(entity.entity, { sample }), lock.get(name)));
+        const locked = lock.get(name);
+        const schema = schemaAsLocked(await source.discover(entity.entity, { sample }), locked);
+        found.set(name, locked && watched.has(name) ? markNewFields(schema, locked) : schema);
       } catch (cause) {
         if (!(cause instanceof FerryError)) throw cause;
         const { code, exit, message, unknown } = cause;

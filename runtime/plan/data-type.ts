@@ -34,6 +34,8 @@ export interface Field {
   readonly declared?: string;
   /** The `type_of` kinds seen, where the field is `json` only because its scalars are mixed. */
   readonly kinds?: readonly string[];
+  /** It appeared after a flow with `new_fields: reject` was written, and nobody has said that it may stay behind. */
+  readonly isNew?: boolean;
 }
 
 /** What `discover` finds out about an entity, and the lock keeps. */

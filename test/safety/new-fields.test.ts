@@ -77,6 +77,41 @@ describe.skipIf(!postgresUrl)("new fields", () => {
     ]);
   });
 
+  test("that `discover` finds must be given a column, or be left behind by name", async () => {
+    const boat = { _id: 1, hull: { cm: 900 }, crew: [{ name: "Ann" }], motor: null, unread: 1 };
+    const flows = (more = "", ofCrew = "") => `
+        - name: boats
+          from: files.boats
+          sink: warehouse
+          new_fields: reject
+          to:
+            boats: {columns: {id: _id, hull: hull, has_motor: motor != null${more}}}
+            crew: {unnest: crew, columns: {name: name${ofCrew}}}`;
+    const migration = await createMigration({ files: { boats: [boat] }, flows: flows() });
+    await migration.run("compile");
+    const gained = { hull: { cm: 1, wood: "oak" }, crew: [{ name: "Bo", age: 30 }], motor: { hp: 9 }, flag: "NO" };
+    migration.setFiles({ boats: [boat, { ...boat, ...gained, _id: 2 }] });
+    const left = async () =>
+      [...(await migration.ferryc("run")).stderr.matchAll(/gained the field `(.+?)`/g)].map(([, path]) => path);
+    for (const _ of ["found", "found again"]) {
+      await migration.run("discover");
+      expect((await left()).sort()).toEqual(["crew.age", "flag", "motor.hp"]);
+    }
+
+    migration.write({
+      "ferry/flows/main.yaml": `flows:${flows(", hp: motor.hp", ", age: age")}`,
+      "ferry/sources.lock.yaml": migration.read("ferry/sources.lock.yaml").replace(/(flag: .*), new: true/, "$1"),
+    });
+    await migration.run("discover --check");
+    await migration.run();
+    expect(await migration.rows("SELECT hp FROM boats ORDER BY id; TABLE crew ORDER BY 1")).toEqual([
+      "∅",
+      "9",
+      "Ann|∅",
+      "Bo|30",
+    ]);
+  });
+
   test("a misfit inside an object that SQL takes apart is rejected, not made null or rounded", async () => {
     const crate = (_id, more) => ({ _id, box: { count: 1, size: { cm: 2 }, tags: ["a"], lids: [{ n: 1 }], ...more } });
     const migration = await createMigration({

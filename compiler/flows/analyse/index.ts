@@ -6,5 +6,6 @@ export { expressionsOf } from "./expressions.js";
 export { checkIdTags } from "./id-tags.js";
 export { type Layout, layoutOf } from "./layout.js";
 export { checkLimits } from "./limits.js";
+export { checkNewFields } from "./new-fields.js";
 export { lastIdIn, type WorkedOut, workedOutIn } from "./worked-out.js";
 export { checkTagsAgree } from "./tag-agreement.js";

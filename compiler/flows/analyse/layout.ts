@@ -5,7 +5,7 @@ import type {
   Field as LockedField,
   PathStep,
 } from "../../../runtime/plan/index.js";
-import { type Field, fieldsRead, remembered, type Table } from "../../core/typed/index.js";
+import { type Field, fieldsRead, remembered, type Table, type Typed } from "../../core/typed/index.js";
 import { isScalar, JSON_TYPE, postgresType, UTF8 } from "../../core/types/index.js";
 import {
   arrayColumn,
@@ -40,9 +40,9 @@ export class Layout {
   /** For each table, its columns by name. */
   readonly #read = new Map<Table, Map<string, Source>>();
 
-  constructor(flow: Flow) {
+  constructor(flow: Flow, values: readonly Typed[] = expressionsOf(flow).map(({ value }) => value)) {
     this.#flow = flow;
-    for (const { column, source } of fieldsRead(expressionsOf(flow).map(({ value }) => value))) {
+    for (const { column, source } of fieldsRead(values)) {
       if (source) this.#read.set(source.table, (this.#read.get(source.table) ?? new Map()).set(column, source));
     }
   }
@@ -99,7 +99,7 @@ export class Layout {
       columns: this.#documentColumns(staging),
       arrays: this.#arrays(staging).map((array) => ({ ...array, staging: this.documentTable(array.staging, tableOf) })),
       knownFields: this.#knownFields(staging),
-      lockedFields: key && lockedFields(staging.type, [...key, ...this.#namedPaths(staging)]),
+      lockedFields: key && lockedFields(staging.type, [...key, ...this.namedPaths(staging)]),
     };
   }
 
@@ -143,14 +143,14 @@ export class Layout {
   }
 
   /** What is read from here down, or left out by name, without array steps. */
-  #namedPaths(staging: Staging): readonly (readonly string[])[] {
+  namedPaths(staging: Staging, reads: readonly Source["read"][] = ["value", "kind"]): readonly (readonly string[])[] {
     const names = (path: readonly PathStep[]): string[] => path.filter((step) => typeof step === "string");
     const sources = [...(this.#read.get(staging)?.values() ?? [])];
     return [
-      ...sources.filter(({ read }) => read !== "key").map(({ path }) => names(path)),
+      ...sources.filter(({ read }) => reads.includes(read)).map(({ path }) => names(path)),
       ...(this.#knownFields(staging) ?? []).map((name) => [name]),
       ...this.#arrays(staging).flatMap((array) => {
-        const below = this.#namedPaths(array.staging);
+        const below = this.namedPaths(array.staging, reads);
         return (below.length > 0 ? below : [[]]).map((rest) => [...names(array.path), ...rest]);
       }),
     ];
