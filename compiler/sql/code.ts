@@ -155,6 +155,29 @@ export function chain(operands: readonly Code[], operator: Sql): Code {
   return compound("group", [operands[0] ?? NOTHING, compound("indent", following)]);
 }
 
+/** Conditions joined by `AND`, none of which may have a bare `OR`. */
+export function allOf(conditions: readonly Code[]): Code {
+  return chain(conditions, sql`AND`);
+}
+
+/** Conditions joined by `OR`, in parentheses if there are several. */
+export function anyOf(conditions: readonly Code[]): Code {
+  const [only] = conditions;
+  if (only !== undefined && conditions.length === 1) return only;
+  return bracketed([separated(conditions, code`${SPACE_OR_BREAK}OR `)]);
+}
+
+/** `value AS name`, or the value alone if it is a column of that name. */
+export function aliased(value: Code, name: Sql): Code {
+  const text = typeof value === "string" ? value : (value.text ?? "");
+  return text === name || (text.endsWith(`.${name}`) && !text.includes(" ")) ? value : code`${value} AS ${name}`;
+}
+
+/** Text that keeps its own lines, at whatever depth it is put. No literal or name in it may span two. */
+export function verbatim(text: Sql): Code {
+  return separated(text.split("\n").map(trusted), NEW_LINE);
+}
+
 export interface CaseArm {
   readonly when: Code;
   readonly result: Code;

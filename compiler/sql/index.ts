@@ -3,6 +3,7 @@
 
 export * from "./code.js";
 export * from "./generated-name.js";
+export { layOut } from "./lay-out.js";
 export * from "./print-statement.js";
 export * from "./sql.js";
 export * from "./statement.js";

@@ -1,7 +1,7 @@
 import {
+  allOf,
   bracketed,
   type Code,
-  chain,
   code,
   commas,
   FILL,
@@ -14,18 +14,23 @@ import {
 } from "./code.js";
 import { layOut } from "./lay-out.js";
 import { comment, ident, integer, type Sql, sql, trusted } from "./sql.js";
-import type {
-  ColumnDefinition,
-  CommonTable,
-  CreateTable,
-  Insert,
-  Join,
-  Named,
-  Query,
-  Relation,
-  Select,
-  Statement,
-  TableName,
+import {
+  type ColumnDefinition,
+  type CommonTable,
+  type CreateTable,
+  type Fence,
+  type Insert,
+  type Join,
+  type Name,
+  type Named,
+  type Query,
+  type Quoted,
+  type Relation,
+  select,
+  type Select,
+  type Statement,
+  type TableName,
+  type Update,
 } from "./statement.js";
 
 /** A part of a statement, or nothing where the statement lacks it. */
@@ -39,6 +44,26 @@ export function printStatement(statement: Statement): Sql {
 /** As `printStatement`, for a caller that has the statement's code already. */
 export function printCode(statement: Code): Sql {
   return layOut(code`${statement};`);
+}
+
+/** The statement's text without a semicolon, as other tools take it. */
+export function printQuery(statement: Statement): Sql {
+  return layOut(statementCode(statement));
+}
+
+/** Whether a relation has a row for which all of these hold. */
+export function exists(from: Relation, where: readonly Code[] = [], joins?: readonly Join[]): Code {
+  return code`EXISTS ${parenthesized(select({ columns: [sql`1`], from, joins, where }))}`;
+}
+
+/** Rows that are written out, one on each line. */
+export function valuesList(rows: readonly (readonly Code[])[], alias: string, columns: readonly string[]): Relation {
+  return {
+    kind: "function",
+    call: code`(VALUES${listed(rows.map((row) => bracketed(row)))}${NEW_LINE})`,
+    alias,
+    columns,
+  };
 }
 
 /** A query in parentheses, for use in an expression. */
@@ -75,14 +100,16 @@ export function statementCode(statement: Statement): Code {
   switch (statement.kind) {
     case "select":
       return withCommonTables(statement.with, selectCode(statement));
-    case "set operation":
-      return clauses(statement.queries.map(statementCode), code`${SPACE_OR_BREAK}${trusted(statement.operator)} `);
+    case "set operation": {
+      const all = clauses(statement.queries.map(statementCode), code`${SPACE_OR_BREAK}${trusted(statement.operator)} `);
+      return withCommonTables(statement.with, statement.fenced ? clauses([all, fenceClause(statement.fenced)]) : all);
+    }
     case "insert":
       return withCommonTables(statement.with, insertCode(statement));
     case "update":
       return clauses([
         code`UPDATE ${relationCode({ kind: "table", name: statement.table, alias: statement.alias })}`,
-        code`SET ${typeof statement.columns === "string" ? ident(statement.columns) : nameList(statement.columns)} = ${statement.values}`,
+        setClause(statement),
         ...fromClauses(statement.from, statement.joins),
         whereClause(statement.where),
         statement.returning && code`RETURNING ${statement.returning}`,
@@ -95,6 +122,11 @@ export function statementCode(statement: Statement): Code {
       ]);
     case "create table":
       return createTableCode(statement);
+    case "create table as": {
+      const name = relationCode({ kind: "table", name: statement.table });
+      const head = statement.temporary ? code`CREATE TEMP TABLE ${name} ON COMMIT DROP` : code`CREATE TABLE ${name}`;
+      return code`${head} AS${NEW_LINE}${statementCode(statement.rows)}`;
+    }
     case "create index":
       return words([
         statement.unique ? sql`CREATE UNIQUE INDEX` : sql`CREATE INDEX`,
@@ -110,30 +142,56 @@ function words(parts: readonly Clause[]): Code {
   return clauses(parts, sql` `);
 }
 
-function listed(items: readonly Code[]): Code {
+function nameCode(name: Name): Code {
+  return typeof name === "string" ? ident(name) : name.quoted;
+}
+
+function isQuoted(name: TableName | Quoted): name is Quoted {
+  return typeof name !== "string" && "quoted" in name;
+}
+
+function fenceClause(fence: Fence | undefined): Clause {
+  return fence && (fence === "parallel" ? sql`OFFSET '0'` : sql`OFFSET 0`);
+}
+
+function setClause(update: Update): Code {
+  if ("set" in update)
+    return listClause(
+      sql`SET`,
+      update.set.map(({ name, value }) => code`${ident(name)} = ${value}`),
+    );
+  return code`SET ${typeof update.columns === "string" ? ident(update.columns) : nameList(update.columns)} = ${update.values}`;
+}
+
+/** Each item on an indented line of its own, after the line so far. */
+export function listed(items: readonly Code[]): Code {
   return indent(code`${NEW_LINE}${separated(items, code`,${NEW_LINE}`)}`);
 }
 
 function withCommonTables(tables: readonly CommonTable[] | undefined, main: Code): Code {
-  if (!tables) return main;
+  if (!tables?.length) return main;
   const definitions = tables.map(({ name, materialized, statement }) =>
-    words([sql`${ident(name)} AS`, materialized && sql`MATERIALIZED`, bracketed([statementCode(statement)])]),
+    words([
+      code`${nameCode(name)} AS`,
+      materialized && (materialized === "never" ? sql`NOT MATERIALIZED` : sql`MATERIALIZED`),
+      bracketed([statementCode(statement)]),
+    ]),
   );
   return code`WITH ${separated(definitions, code`,${NEW_LINE}`)}${NEW_LINE}${main}`;
 }
 
 function selectCode(query: Select): Code {
-  const { from, joins, where, groupBy, having, orderBy, limit, fenced, layout } = query;
+  const { from, joins, where, groupBy = [], having, orderBy = [], limit, fenced, layout } = query;
   return clauses(
     [
       selectList(query),
       ...fromClauses(from, joins),
       whereClause(where),
-      groupBy && listClause(sql`GROUP BY`, groupBy),
+      groupBy.length > 0 && listClause(sql`GROUP BY`, groupBy),
       having && code`HAVING ${having}`,
-      orderBy && listClause(sql`ORDER BY`, orderBy),
+      orderBy.length > 0 && listClause(sql`ORDER BY`, orderBy),
       limit !== undefined && sql`LIMIT ${integer(limit)}`,
-      fenced && sql`OFFSET 0`,
+      fenceClause(fenced),
     ],
     layout === "packed" ? FILL : SPACE_OR_BREAK,
   );
@@ -161,9 +219,13 @@ function joinCode(join: Join): Code {
   const relation = relationCode(join.relation);
   switch (join.kind) {
     case "inner":
-      return code`JOIN ${relation} USING ${nameList(join.using)}`;
-    case "left":
-      return code`LEFT JOIN ${relation} USING ${nameList(join.using)}`;
+    case "left": {
+      const joined = code`${join.kind === "left" ? sql`LEFT JOIN` : sql`JOIN`} ${relation}`;
+      if ("using" in join) return code`${joined} USING ${nameList(join.using)}`;
+      return code`${joined}${group(indent(code`${SPACE_OR_BREAK}ON ${allOf(join.on)}`))}`;
+    }
+    case "cross":
+      return code`CROSS JOIN ${relation}`;
     case "lateral":
       return code`CROSS JOIN LATERAL ${relation}`;
     case "left lateral":
@@ -172,10 +234,11 @@ function joinCode(join: Join): Code {
 }
 
 function relationCode(relation: Relation): Code {
-  const alias = relation.alias !== undefined && sql`AS ${ident(relation.alias)}`;
+  const alias = relation.alias !== undefined && code`AS ${nameCode(relation.alias)}`;
   switch (relation.kind) {
     case "table": {
       const { name } = relation;
+      if (isQuoted(name)) return words([name.quoted, alias]);
       return words([typeof name !== "string" && name.only && sql`ONLY`, tableName(name), alias]);
     }
     case "subquery":
@@ -194,7 +257,7 @@ function relationCode(relation: Relation): Code {
 
 function whereClause(conditions: readonly Code[] = []): Clause {
   const only = conditions[0];
-  return only && code`WHERE ${conditions.length === 1 ? only : chain(conditions, sql`AND`)}`;
+  return only && code`WHERE ${conditions.length === 1 ? only : allOf(conditions)}`;
 }
 
 function insertCode({ table, columns, overriding, rows, onConflict, returning }: Insert): Code {

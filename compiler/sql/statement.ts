@@ -1,14 +1,28 @@
 import type { Code } from "./code.js";
 import type { Sql } from "./sql.js";
 
-// Postgres statements as data, for `printStatement` to lay out. A `string` is a name, which the printer quotes.
+// Statements as data, for `printStatement` to lay out. A `string` is a name, which the printer quotes as Postgres needs.
 
-export type Statement = Query | Insert | Update | Delete | CreateTable<TableName> | CreateIndex | Command;
+export type Statement =
+  Query | Insert | Update | Delete | CreateTable<TableName> | CreateTableAs | CreateIndex | Command;
 
 export type Query = Select | SetOperation;
 
 /** With `only`, a statement that reads or changes the table leaves out those that inherit from it. */
 export type TableName = string | { readonly schema?: string; readonly name: string; readonly only?: boolean };
+
+/** A name that is SQL already: another dialect has quoted it, or it is a tool's placeholder for a table. */
+export interface Quoted {
+  readonly quoted: Code;
+}
+
+export type Name = string | Quoted;
+
+/**
+ * `OFFSET 0`, which keeps Postgres from merging a subquery with the query around it. `parallel` writes `OFFSET '0'`:
+ * only with the quotes may several workers run it.
+ */
+export type Fence = boolean | "parallel";
 
 export interface Select extends Partial<From> {
   readonly kind: "select";
@@ -22,8 +36,7 @@ export interface Select extends Partial<From> {
   readonly having?: Code;
   readonly orderBy?: readonly Code[];
   readonly limit?: number;
-  /** `OFFSET 0`, which keeps the planner from merging a subquery with the query around it. */
-  readonly fenced?: boolean;
+  readonly fenced?: Fence;
   /**
    * `listed` gives each column a line, so that a change to one changes one line. `packed` fills each line, for what
    * only surrounds the part that is worth reading. By default it takes one line, or else a line for each clause.
@@ -39,12 +52,15 @@ export interface Named {
 export interface SetOperation {
   readonly kind: "set operation";
   readonly operator: "UNION" | "UNION ALL" | "EXCEPT";
+  readonly with?: readonly CommonTable[];
   readonly queries: readonly Select[];
+  readonly fenced?: Fence;
 }
 
 export interface CommonTable {
-  readonly name: string;
-  readonly materialized?: boolean;
+  readonly name: Name;
+  /** `MATERIALIZED`, or `NOT MATERIALIZED` if it is `"never"`. */
+  readonly materialized?: boolean | "never";
   readonly statement: Query | Insert | Update | Delete;
 }
 
@@ -54,7 +70,7 @@ export interface From {
 }
 
 export type Relation =
-  | { readonly kind: "table"; readonly name: TableName; readonly alias?: string }
+  | { readonly kind: "table"; readonly name: TableName | Quoted; readonly alias?: Name }
   | { readonly kind: "subquery"; readonly query: Query; readonly alias: string; readonly columns?: readonly string[] }
   | { readonly kind: "function"; readonly call: Code; readonly alias: string; readonly columns?: readonly string[] }
   /** Several relations under one alias. */
@@ -62,7 +78,8 @@ export type Relation =
 
 export type Join =
   | { readonly kind: "inner" | "left"; readonly relation: Relation; readonly using: readonly string[] }
-  | { readonly kind: "lateral" | "left lateral"; readonly relation: Relation };
+  | { readonly kind: "inner" | "left"; readonly relation: Relation; readonly on: readonly Code[] }
+  | { readonly kind: "cross" | "lateral" | "left lateral"; readonly relation: Relation };
 
 export interface Insert {
   readonly kind: "insert";
@@ -77,32 +94,41 @@ export interface Insert {
   readonly returning?: Code;
 }
 
-export interface Update extends Partial<From> {
+export type Update = Partial<From> & {
   readonly kind: "update";
-  readonly table: TableName;
-  readonly alias: string;
-  readonly columns: string | readonly string[];
-  /** A row with a value for each of `columns`, or the one column's value. */
-  readonly values: Code;
+  readonly table: TableName | Quoted;
+  readonly alias?: string;
   readonly where: readonly Code[];
   readonly returning?: Code;
-}
+} & (
+    | { readonly set: readonly Named[] }
+    /** `values` is a row with a value for each of `columns`, or the one column's value. */
+    | { readonly columns: string | readonly string[]; readonly values: Code }
+  );
 
 export interface Delete {
   readonly kind: "delete";
-  readonly table: TableName;
+  readonly table: TableName | Quoted;
   readonly alias?: string;
   readonly where: readonly Code[];
   readonly returning?: Code;
 }
 
-export interface CreateTable<Name extends TableName = string> {
+export interface CreateTable<Table extends TableName = string> {
   readonly kind: "create table";
-  readonly table: Name;
+  readonly table: Table;
   /** It lasts until the end of its transaction. */
   readonly temporary?: boolean;
   readonly columns: readonly ColumnDefinition[];
   readonly primaryKey?: readonly string[];
+}
+
+export interface CreateTableAs {
+  readonly kind: "create table as";
+  readonly table: TableName | Quoted;
+  /** It lasts until the end of its transaction. */
+  readonly temporary?: boolean;
+  readonly rows: Query;
 }
 
 export interface ColumnDefinition {
@@ -137,6 +163,20 @@ export function insert(parts: Omit<Insert, "kind">): Insert {
   return { kind: "insert", ...parts };
 }
 
+export function deleteFrom(name: Delete["table"], where: readonly Code[], alias?: string): Delete {
+  return { kind: "delete", table: name, alias, where };
+}
+
+export function unionAll(queries: readonly Select[]): Query {
+  const [only] = queries;
+  return only && queries.length === 1 ? only : { kind: "set operation", operator: "UNION ALL", queries };
+}
+
+export function union(queries: readonly Select[]): Query {
+  const [only] = queries;
+  return only && queries.length === 1 ? only : { kind: "set operation", operator: "UNION", queries };
+}
+
 export function command(text: Code): Command {
   return { kind: "command", text };
 }
@@ -147,4 +187,22 @@ export function table(name: TableName, alias?: string): Relation {
 
 export function subquery(query: Query, alias: string, columns?: readonly string[]): Relation {
   return { kind: "subquery", query, alias, columns };
+}
+
+export function quoted(name: Code): Quoted {
+  return { quoted: name };
+}
+
+/** A table whose name is SQL already. */
+export function tableAt(name: Code, alias?: Name): Relation {
+  return { kind: "table", name: quoted(name), alias };
+}
+
+/** All of `on` must hold. None may have a bare `OR`. */
+export function joinOn(relation: Relation, on: readonly Code[]): Join {
+  return { kind: "inner", relation, on };
+}
+
+export function leftJoinOn(relation: Relation, on: readonly Code[]): Join {
+  return { kind: "left", relation, on };
 }

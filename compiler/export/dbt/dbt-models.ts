@@ -1,9 +1,9 @@
 import { templates } from "#generated/templates-targets.js";
 import type { Dialect } from "../../core/dialects/index.js";
-import { schemaOf, withQueries } from "../../models/core/index.js";
+import { schemaOf } from "../../models/core/index.js";
 import type { QueryContext, Relation } from "../../models/lower/index.js";
 import { martTable } from "../../models/resolve/gold/index.js";
-import { sql } from "../../sql/index.js";
+import { code, layOut, parenthesized, printQuery, type Query, sql } from "../../sql/index.js";
 import type { TargetInput } from "../core/index.js";
 import {
   comparableKey,
@@ -22,25 +22,26 @@ export function dbtModel(relation: Relation, input: TargetInput, context: QueryC
   const { dialect } = context;
   const { layer, name } = relation.name;
   const schema = schemaOf(layer === "gold" ? "gold" : "silver", input.prefix);
-  const select = relation.select(context);
-  const selectOver = relation.selectOver ? jinjaText(relation.selectOver(context, jinjaValue("this"))) : false;
+  const printed = (query: Query): string => jinjaText(printQuery(query));
+  const rows = relation.select(context);
+  const selectOver = relation.selectOver ? printed(relation.selectOver(context, jinjaValue("this"))) : false;
   if (relation.materialization === "history") {
     const config = configBlock({ schema, alias: name, ...snapshotSettings(relation, dialect) });
     const node = nodeName(relation);
     return [
       `snapshots/${node}.sql`,
-      templates["dbt/snapshot"]({ name: node, config, select: jinjaText(select), selectOver }),
+      templates["dbt/snapshot"]({ name: node, config, select: printed(rows), selectOver }),
     ];
   }
   const stored =
     relation.materialization === "full" ? { materialized: "table" } : incrementalSettings(relation, dialect);
   const text = templates["dbt/model"]({
     config: configBlock({ schema, ...stored, ...(isExported(relation, input) && { access: "public" }) }),
-    select: jinjaText(select),
+    select: printed(rows),
     selectOver,
-    fresh: jinjaText(withQueries([[FRESH, select]], sql``).trimEnd()),
+    fresh: jinjaText(layOut(code`WITH ${FRESH} AS ${parenthesized(rows)}`)),
     keepingStored: relation.keepStored
-      ? jinjaText(keepingStored(relation, jinjaValue("this"), input.silver, context))
+      ? printed(keepingStored(relation, jinjaValue("this"), input.silver, context))
       : false,
   });
   return [`models/${schema}/${name}.sql`, text];

@@ -1,7 +1,7 @@
 import { templates } from "#generated/templates-targets.js";
 import type { Dialect } from "../../core/dialects/index.js";
 import type { Audit, QueryContext, Relation } from "../../models/lower/index.js";
-import { comment } from "../../sql/index.js";
+import { comment, oneLine, printQuery, sql } from "../../sql/index.js";
 import { configBlock, jinjaText } from "./jinja.js";
 
 type Assertion = NonNullable<Audit["assertion"]>;
@@ -22,7 +22,7 @@ export function singularTests(relation: Relation, context: QueryContext): [strin
       templates["dbt/test"]({
         config: configBlock({ severity: severity(audit) }),
         description: jinjaText(comment(audit.description)),
-        violations: jinjaText(audit.violations(context, context.ref(relation.name))),
+        violations: jinjaText(printQuery(audit.violations(context, context.ref(relation.name)))),
       }),
     ]);
 }
@@ -44,7 +44,7 @@ function genericTest(assertion: Assertion, dialect: Dialect): { column?: string;
   });
   switch (assertion.kind) {
     case "holds":
-      return holds(assertion.condition(dialect));
+      return holds(oneLine(assertion.condition(dialect)));
     case "not_null":
       return PLAIN.test(column) ? { column, test: "not_null" } : holds(`(${dialect.ident(column)} IS NOT NULL)`);
     case "enum": {

@@ -4,7 +4,7 @@ import { refuse } from "../../models/core/index.js";
 import { pythonSteps, type QueryContext, vectorColumns } from "../../models/lower/index.js";
 import { mappedEntities, type MappedEntity, rejectsName, removeOutdated } from "../../models/lower/silver/index.js";
 import { keyColumns } from "../../models/resolve/silver/index.js";
-import { type Sql, sql } from "../../sql/index.js";
+import { printQuery, type Sql, sql } from "../../sql/index.js";
 import type { Diagnostic } from "../../syntax/diagnostics/index.js";
 import { codeFile, type TargetFiles, type TargetInput, yamlFile } from "../core/index.js";
 import {
@@ -89,7 +89,7 @@ function macros(input: TargetInput, context: QueryContext): [string, string][] {
   for (const relation of relations) {
     const [table, statement] = [relation.name.name, removeOutdated(relation, jinjaValue("this"), context)];
     if (!statement) continue;
-    const text = templates["dbt/remove-outdated"]({ table, statement: jinjaText(statement) });
+    const text = templates["dbt/remove-outdated"]({ table, statement: jinjaText(printQuery(statement)) });
     files.push([`macros/ferryc_remove_outdated_${table}.sql`, text]);
   }
   for (const entity of mappedEntities(input.silver)) {

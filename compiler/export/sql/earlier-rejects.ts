@@ -1,5 +1,4 @@
 import type { Dialect } from "../../core/dialects/index.js";
-import { select, subquery } from "../../models/core/index.js";
 import type { QueryContext, Relation } from "../../models/lower/index.js";
 import {
   evaluatedRows,
@@ -10,14 +9,29 @@ import {
   violatesAny,
 } from "../../models/lower/silver/index.js";
 import { isMerged } from "../../models/resolve/silver/index.js";
-import { join, type Sql, sql } from "../../sql/index.js";
+import {
+  allOf,
+  anyOf,
+  code,
+  exists,
+  join,
+  joinOn,
+  leftJoinOn,
+  type Select,
+  select,
+  type Sql,
+  sql,
+  subquery,
+  table,
+  tableAt,
+} from "../../sql/index.js";
 import { FRESH } from "./stored-rows.js";
 
 /**
  * The rejects of earlier runs that this run closes or redacts, as they are to be written again. ferryc's plan does the
  * same in `plan/earlier-rejects.ts`.
  */
-export function earlierRejects(entity: MappedEntity, { columns }: Relation, self: Sql, context: QueryContext): Sql {
+export function earlierRejects(entity: MappedEntity, { columns }: Relation, self: Sql, context: QueryContext): Select {
   const { dialect } = context;
   const redacted = [...new Set(entity.quarantine?.redact.map(({ column }) => column))];
   const mark = dialect.namesWhere([[SUPERSEDED, sql`NOT _closed.is_mended`]]);
@@ -32,22 +46,21 @@ export function earlierRejects(entity: MappedEntity, { columns }: Relation, self
   const reasons = [sql`_closed.reject_id`, ...redacted.map((name) => dialect.jsonAt(sql`_stored.raw`, [name], "text"))];
   return select({
     columns: columns.map(({ name }) => changed.get(name) ?? sql`_stored.${dialect.ident(name)}`),
-    from: [
-      sql`${self} AS _stored`,
-      sql`LEFT JOIN ${subquery(closedRejects(entity, self, context))} AS _closed ON _closed.reject_id = _stored.reject_id`,
+    from: tableAt(self, "_stored"),
+    joins: [
+      leftJoinOn(subquery(closedRejects(entity, self, context), "_closed"), [
+        sql`_closed.reject_id = _stored.reject_id`,
+      ]),
     ],
     where: [
-      sql`NOT EXISTS (SELECT 1 FROM ${FRESH} WHERE ${FRESH}.reject_id = _stored.reject_id)`,
-      sql`(${join(
-        reasons.map((reason) => sql`${reason} IS NOT NULL`),
-        " OR ",
-      )})`,
+      code`NOT ${exists(table(FRESH), [sql`${FRESH}.reject_id = _stored.reject_id`])}`,
+      anyOf(reasons.map((reason) => code`${reason} IS NOT NULL`)),
     ],
   });
 }
 
 /** The open rejects whose keys this run stores: from their own source row, which mends them, or from a later one. */
-function closedRejects(entity: MappedEntity, self: Sql, context: QueryContext): Sql {
+function closedRejects(entity: MappedEntity, self: Sql, context: QueryContext): Select {
   const { dialect } = context;
   const sameSource = isMerged(entity) ? [sql`kept._source = reject.source_relation`] : [];
   const isSameRow = join([...sameSource, sql`kept._source_row_id = reject._source_row_id`], " AND ");
@@ -58,15 +71,17 @@ function closedRejects(entity: MappedEntity, self: Sql, context: QueryContext): 
   ];
   return select({
     columns: [sql`reject.reject_id`, sql`bool_or(${isSameRow}) AS is_mended`],
-    from: [
-      sql`${self} AS reject`,
-      sql`JOIN ${context.shared(evaluatedRows(entity))} AS kept ON reject.key_values = ${keyValues(entity, sql`kept`, dialect)}`,
+    from: tableAt(self, "reject"),
+    joins: [
+      joinOn(context.shared(evaluatedRows(entity), "kept"), [
+        code`reject.key_values = ${keyValues(entity, sql`kept`, dialect)}`,
+      ]),
     ],
     where: [
       sql`reject.resolved_at IS NULL`,
-      sql`NOT (${dialect.hasAnyName(sql`reject.failed_rules`, [SUPERSEDED])})`,
-      sql`NOT (${violatesAny(entity, ["quarantine"], dialect, sql`kept.${FLAGS}`)})`,
-      laterWins ? sql`(${isSameRow} OR ${join(isLater, " AND ")})` : isSameRow,
+      code`NOT (${dialect.hasAnyName(sql`reject.failed_rules`, [SUPERSEDED])})`,
+      code`NOT (${violatesAny(entity, ["quarantine"], dialect, sql`kept.${FLAGS}`)})`,
+      laterWins ? anyOf([isSameRow, allOf(isLater)]) : isSameRow,
     ],
     groupBy: [sql`reject.reject_id`],
   });

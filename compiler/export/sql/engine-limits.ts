@@ -1,11 +1,11 @@
 import type { DataType } from "../../../runtime/plan/index.js";
 import type { Dialect } from "../../core/dialects/index.js";
 import { BOOL, DECIMAL, UTF8 } from "../../core/types/index.js";
-import { caseOf, refuse } from "../../models/core/index.js";
+import { refuse } from "../../models/core/index.js";
 import type { Relation } from "../../models/lower/index.js";
 import { mappedEntities } from "../../models/lower/silver/index.js";
 import { type FieldMapping, pathsOf } from "../../models/read/index.js";
-import { type Sql, sql } from "../../sql/index.js";
+import { caseOf, oneLine, printQuery, type Sql, sql } from "../../sql/index.js";
 import type { Diagnostic, Place } from "../../syntax/diagnostics/index.js";
 import type { TargetInput } from "../core/index.js";
 import { exportContext } from "./export-context.js";
@@ -23,7 +23,8 @@ export function withAsciiClasses(dialect: Dialect): Dialect {
   const guarded = (result: Sql, text: Sql, regex: string, type: DataType): Sql => {
     if (!regex.match(/\\./gsu)?.some((escape) => /[dsw]/i.test(escape))) return result;
     const message = `UnsupportedByTarget: write out the characters of each class in ${regex}, as [0-9] does, to match `;
-    return caseOf([[dialect.matches(text, String.raw`[^\t\n\r -~]`), dialect.raise(message, text, type)]], result);
+    const when = dialect.matches(text, String.raw`[^\t\n\r -~]`);
+    return oneLine(caseOf([{ when, result: dialect.raise(message, text, type) }], { otherwise: result }));
   };
   return {
     ...dialect,
@@ -68,8 +69,8 @@ function checkField(field: FieldMapping, type: DataType | undefined, { name: eng
 function checkArithmetic(relation: Relation, dialect: Dialect): Diagnostic[] {
   const { name } = relation.name;
   const context = exportContext({ dialect, ref: () => sql`relation`, runId: sql`NULL`, runTime: sql`NULL` });
-  const code = relation.select(context).replace(STRING_OR_NAME, "");
-  const [, call] = /\b(power|sqrt)\(/.exec(code) ?? [];
+  const text = printQuery(relation.select(context)).replace(STRING_OR_NAME, "");
+  const [, call] = /\b(power|sqrt)\(/.exec(text) ?? [];
   if (call) {
     return inexact(
       relation,
@@ -79,7 +80,7 @@ function checkArithmetic(relation: Relation, dialect: Dialect): Diagnostic[] {
   }
   const isFine = ({ type }: Relation["columns"][number]): boolean =>
     type.kind === "decimal" && (type.digits?.scale ?? 0) > QUOTIENT_PLACES;
-  const column = code.includes(dialect.typeName(DECIMAL)) ? relation.columns.find(isFine) : undefined;
+  const column = text.includes(dialect.typeName(DECIMAL)) ? relation.columns.find(isFine) : undefined;
   if (!column) return [];
   const message = `\`${name}.${column.name}\` has more places than the ${QUOTIENT_PLACES} that ${dialect.name} keeps of a quotient, a float or a rate`;
   return inexact(relation, message, "give it fewer");

@@ -1,7 +1,7 @@
 import type { Dialect } from "../../core/dialects/index.js";
-import { type RelationName, schemaOf, subquery } from "../../models/core/index.js";
+import { type RelationName, schemaOf } from "../../models/core/index.js";
 import type { ModelProject, QueryContext } from "../../models/lower/index.js";
-import { type Sql, sql } from "../../sql/index.js";
+import { type Sql, sql, subquery } from "../../sql/index.js";
 
 /** Where a table is. Without a `schema`, it is in whichever the tool's connection has as its own. */
 export interface TablePlace {
@@ -25,6 +25,6 @@ export function relationId({ layer, name }: RelationName): string {
 
 /** Other tools run one statement for a model, so shared rows are a subquery of each reader. */
 export function exportContext(parts: Omit<QueryContext, "shared">): QueryContext {
-  const context: QueryContext = { ...parts, shared: (rows) => subquery(rows.select(context)) };
+  const context: QueryContext = { ...parts, shared: (rows, alias) => subquery(rows.select(context), alias) };
   return context;
 }

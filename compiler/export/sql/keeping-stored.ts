@@ -1,8 +1,7 @@
-import { lines, select, unionAll } from "../../models/core/index.js";
 import type { QueryContext, Relation } from "../../models/lower/index.js";
 import { mappedEntities, rejectsName } from "../../models/lower/silver/index.js";
 import type { Silver } from "../../models/resolve/silver/index.js";
-import { join, type Sql, sql } from "../../sql/index.js";
+import { leftJoinOn, type Query, select, type Sql, sql, table, tableAt, unionAll } from "../../sql/index.js";
 import { earlierRejects } from "./earlier-rejects.js";
 import { FRESH } from "./stored-rows.js";
 
@@ -10,7 +9,7 @@ import { FRESH } from "./stored-rows.js";
  * The rows to write, with the stored value of each column that keeps one. Not every engine can merge some columns and
  * leave others, and every one can join. A table of rejects also gets again the earlier ones that the run changes.
  */
-export function keepingStored(relation: Relation, self: Sql, silver: Silver, context: QueryContext): Sql {
+export function keepingStored(relation: Relation, self: Sql, silver: Silver, context: QueryContext): Query {
   const { columns, key, keepStored = [] } = relation;
   const { dialect } = context;
   const [fresh, stored] = [
@@ -24,7 +23,8 @@ export function keepingStored(relation: Relation, self: Sql, silver: Silver, con
         ? sql`COALESCE(${stored(name)}, ${fresh(name)}) AS ${dialect.ident(name)}`
         : fresh(name),
     ),
-    from: [lines(FRESH, sql`LEFT JOIN ${self} AS _stored ON ${join(sameKey, " AND ")}`)],
+    from: table(FRESH),
+    joins: [leftJoinOn(tableAt(self, "_stored"), sameKey)],
   });
   const entity = mappedEntities(silver).find((each) => rejectsName(each).name === relation.name.name);
   return unionAll(entity ? [written, earlierRejects(entity, relation, self, context)] : [written]);

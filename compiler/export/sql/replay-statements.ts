@@ -1,11 +1,23 @@
 import { templates } from "#generated/templates-targets.js";
 import { INT64, UTF8, WALL_CLOCK } from "../../core/types/index.js";
-import { hoursOf, lines, select, subquery } from "../../models/core/index.js";
+import { hoursOf } from "../../models/core/index.js";
 import type { QueryContext } from "../../models/lower/index.js";
 import { type MappedEntity, rejectsName, replayQueries } from "../../models/lower/silver/index.js";
 import type { Quarantine } from "../../models/read/index.js";
 import { keyColumns, tableColumns } from "../../models/resolve/silver/index.js";
-import { generatedName, join, render, type Sql, sql } from "../../sql/index.js";
+import {
+  generatedName,
+  join,
+  printQuery,
+  type Query,
+  quoted,
+  render,
+  select,
+  type Sql,
+  sql,
+  subquery,
+  tableAt,
+} from "../../sql/index.js";
 
 export interface ReplayOptions {
   /** How to name a table that lasts as long as the replay. Trino has no temporary ones. */
@@ -40,11 +52,10 @@ export function replayStatements(entity: MappedEntity, context: QueryContext, op
     versionColumns: options.versionColumns ?? [],
   };
   const { winners, outcomes } = view;
-  const stamped = (rows: Sql): Sql => sql`SELECT *, ${context.runTime} AS _ferry_now FROM ${subquery(rows)} AS found`;
-  const filled = (table: Sql, rows: Sql): Sql[] => [
-    sql`DROP TABLE IF EXISTS ${table}`,
-    lines(sql`CREATE TABLE ${table} AS`, stamped(rows)),
-  ];
+  const filled = (name: Sql, found: Query): Sql[] => {
+    const rows = select({ columns: [sql`*`, sql`${context.runTime} AS _ferry_now`], from: subquery(found, "found") });
+    return [sql`DROP TABLE IF EXISTS ${name}`, printQuery({ kind: "create table as", table: quoted(name), rows })];
+  };
   return [
     ...filled(winners, queries.winners(context)),
     ...(keepsEveryKey(entity) ? [] : [stopAtAnyRow(entity, winners, context)]),
@@ -64,10 +75,12 @@ function keepsEveryKey({ scd, materialization }: MappedEntity): boolean {
 /** The tool's next build would drop a replayed row if its key had left bronze by then, so the replay writes none. */
 function stopAtAnyRow(entity: MappedEntity, winners: Sql, { dialect }: QueryContext): Sql {
   const message = `UnsupportedByTarget: build ${entity.name} to take the rows that bronze still has. To replay others, give it the materialization incremental_by_key, or a build would drop them. One is the source row `;
-  return select({
-    columns: [dialect.raise(message, dialect.cast(sql`min(_source_row_id)`, UTF8), INT64)],
-    from: [winners],
-  });
+  return printQuery(
+    select({
+      columns: [dialect.raise(message, dialect.cast(sql`min(_source_row_id)`, UTF8), INT64)],
+      from: tableAt(winners),
+    }),
+  );
 }
 
 /** Deletes the rejects that are past their retention. */

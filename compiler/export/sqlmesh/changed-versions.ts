@@ -1,31 +1,43 @@
 import { WALL_CLOCK } from "../../core/types/index.js";
-import { lines, select, subquery, unionAll } from "../../models/core/index.js";
 import type { QueryContext, Relation } from "../../models/lower/index.js";
-import { join, type Sql, sql } from "../../sql/index.js";
+import {
+  anyOf,
+  joinOn,
+  leftJoinOn,
+  type Query,
+  select,
+  type Sql,
+  sql,
+  subquery,
+  table,
+  tableAt,
+  unionAll,
+} from "../../sql/index.js";
 import { FRESH, keyParts, sameAsFresh, versionedColumns } from "../sql/index.js";
 
 /**
  * The versions of a type 2 entity that `FRESH` closes, and those that it opens. SQLMesh's own kind for this starts a
  * late key when it is first seen, and fills the nulls of a version that it closes from the next one.
  */
-export function changedVersions(relation: Relation, context: QueryContext): Sql {
+export function changedVersions(relation: Relation, context: QueryContext): Query {
   const { dialect, runTime } = context;
   const self = context.ref(relation.name);
-  const columnsOf = (table: Sql): Sql[] => relation.columns.map(({ name }) => sql`${table}.${dialect.ident(name)}`);
-  const sameKey = (table: Sql): Sql => sameAsFresh(table, keyParts(relation), relation, dialect);
+  const columnsOf = (alias: Sql): Sql[] => relation.columns.map(({ name }) => sql`${alias}.${dialect.ident(name)}`);
+  const sameKey = (alias: Sql): Sql => sameAsFresh(alias, keyParts(relation), relation, dialect);
   const differences = versionedColumns(relation).map(
     ({ name }) => sql`_stored.${dialect.ident(name)} IS DISTINCT FROM ${FRESH}.${dialect.ident(name)}`,
   );
-  const hasChanged = sql`(${join(differences, "\n    OR ")})`;
-  const openVersion = sql`JOIN ${self} AS _stored ON ${sameKey(sql`_stored`)} AND _stored.valid_to IS NULL`;
+  const stored = tableAt(self, "_stored");
+  const isOpenVersion = [sameKey(sql`_stored`), sql`_stored.valid_to IS NULL`];
   const key = relation.key.map((name) => dialect.ident(name));
-  const known = select({ columns: [...key, sql`count(*) AS _versions`], from: [self], groupBy: key });
+  const known = select({ columns: [...key, sql`count(*) AS _versions`], from: tableAt(self), groupBy: key });
   const epoch = dialect.literal("1970-01-01 00:00:00", WALL_CLOCK);
 
   const closed = select({
     columns: [...columnsOf(sql`_stored`), sql`_stored.valid_from`, sql`${runTime} AS valid_to`],
-    from: [FRESH, openVersion],
-    where: [hasChanged],
+    from: table(FRESH),
+    joins: [joinOn(stored, isOpenVersion)],
+    where: [anyOf(differences)],
   });
   const opened = select({
     columns: [
@@ -33,8 +45,9 @@ export function changedVersions(relation: Relation, context: QueryContext): Sql 
       sql`CASE WHEN _known._versions IS NULL THEN ${epoch} ELSE ${runTime} END AS valid_from`,
       sql`${dialect.cast(sql`NULL`, WALL_CLOCK)} AS valid_to`,
     ],
-    from: [FRESH, sql`LEFT ${openVersion}`, sql`LEFT JOIN ${subquery(known)} AS _known ON ${sameKey(sql`_known`)}`],
-    where: [lines(sql`_stored.valid_from IS NULL`, sql`  OR ${hasChanged}`)],
+    from: table(FRESH),
+    joins: [leftJoinOn(stored, isOpenVersion), leftJoinOn(subquery(known, "_known"), [sameKey(sql`_known`)])],
+    where: [anyOf([sql`_stored.valid_from IS NULL`, ...differences])],
   });
   return unionAll([closed, opened]);
 }

@@ -2,7 +2,7 @@ import { templates } from "#generated/templates-targets.js";
 import type { Dialect } from "../../core/dialects/index.js";
 import { INT64 } from "../../core/types/index.js";
 import type { Audit, QueryContext } from "../../models/lower/index.js";
-import { comment, join, type Sql, sql, trusted } from "../../sql/index.js";
+import { comment, join, printQuery, type Sql, sql, trusted } from "../../sql/index.js";
 import { inertSql } from "./inert-sql.js";
 
 /** How a `MODEL` block calls the audit, if SQLMesh has one of its own for it. */
@@ -27,7 +27,7 @@ export function auditFile(audit: Audit, context: QueryContext): [string, string]
     dialect: context.dialect.name,
     blocking: audit.blocking,
     description: comment(audit.description),
-    violations: audit.violations(context, sql`@this_model`),
+    violations: printQuery(audit.violations(context, sql`@this_model`)),
   });
   return [`audits/${audit.name}.sql`, inertSql(text)];
 }

@@ -1,19 +1,29 @@
 import type { Dialect } from "../../core/dialects/index.js";
 import { WALL_CLOCK } from "../../core/types/index.js";
-import {
-  indent,
-  lines,
-  listOf,
-  type Partition,
-  type RelationName,
-  select,
-  subquery,
-  withQueries,
-} from "../../models/core/index.js";
+import { type Partition, type RelationName } from "../../models/core/index.js";
 import { type Audit, type QueryContext, type Relation, relationsRead } from "../../models/lower/index.js";
 import { hasKeyAmong, partitionValue, removeOutdated } from "../../models/lower/silver/index.js";
 import type { Silver } from "../../models/resolve/silver/index.js";
-import { join, type Sql, sql, trusted } from "../../sql/index.js";
+import {
+  type Code,
+  code,
+  deleteFrom,
+  exists,
+  join,
+  listed,
+  NEW_LINE,
+  printCode,
+  printQuery,
+  type Query,
+  quoted,
+  select,
+  type Sql,
+  sql,
+  type Statement,
+  statementCode,
+  subquery,
+  trusted,
+} from "../../sql/index.js";
 import { comparableKey, FRESH, keepingStored, relationId } from "../sql/index.js";
 import { changedVersions } from "./changed-versions.js";
 import { auditName, builtInAudit } from "./sqlmesh-audits.js";
@@ -22,7 +32,7 @@ const HISTORY_COLUMNS = ["valid_from", "valid_to"].map((name) => ({ name, type: 
 
 /** The other tables that these queries read. SQLMesh resolves such a name only if it is among a model's parents. */
 export function otherTablesRead(queries: readonly Audit["violations"][], own: RelationName): RelationName[] {
-  const read = relationsRead((context) => lines(...queries.map((query) => query(context, sql`own`))));
+  const read = relationsRead((context) => queries.map((query) => query(context, sql`own`)));
   return read.filter((relation) => relationId(relation) !== relationId(own));
 }
 
@@ -36,30 +46,38 @@ export function sqlmeshModel(relation: Relation, silver: Silver, context: QueryC
   const columns = [...relation.columns, ...(relation.materialization === "history" ? HISTORY_COLUMNS : [])];
   const properties = [
     sql`name ${context.ref(relation.name)}`,
-    sql`kind ${kindOf(relation, dialect)}`,
+    code`kind ${kindOf(relation, dialect)}`,
     sql`grain ${tuple(relation.key, dialect)}`,
     partitionBy.length > 0 && sql`partitioned_by (${join(partitionBy.map((part) => partition(part, dialect)))})`,
     further.length > 0 &&
       sql`depends_on (${join([...parents.values(), ...further].map((parent) => context.ref(parent)))})`,
-    listOf(
-      sql`columns (`,
+    block(
+      sql`columns`,
       columns.map(({ name, type }) => sql`${dialect.ident(name)} ${dialect.typeName(type)}`),
-      sql`)`,
     ),
     audits.length > 0 &&
-      listOf(
-        sql`audits (`,
+      block(
+        sql`audits`,
         audits.map((audit) => builtInAudit(audit, dialect) ?? auditName(audit)),
-        sql`)`,
       ),
-  ].filter((property) => typeof property === "string");
+  ].filter((property) => property !== false);
   const clearing = [
     removeOutdated(relation, sql`@this_model`, context),
     relation.materialization === "incremental_by_partition" ? clearPartitions(relation, context) : undefined,
   ].flatMap((statement) =>
-    statement ? lines(sql`@IF(@runtime_stage = 'evaluating',`, indent(statement), sql`);`) : [],
+    statement
+      ? printCode(code`@IF(@runtime_stage = 'evaluating',${listed([statementCode(statement)])}${NEW_LINE})`)
+      : [],
   );
-  return join([listOf(sql`MODEL (`, properties, sql`);`), ...clearing, rowsOf(relation, silver, context)], "\n\n");
+  return join(
+    [printCode(block(sql`MODEL`, properties)), ...clearing, printQuery(rowsOf(relation, silver, context))],
+    "\n\n",
+  );
+}
+
+/** A keyword, and in parentheses a line for each item. */
+function block(keyword: Sql, items: readonly Code[]): Code {
+  return code`${keyword} (${listed(items)}${NEW_LINE})`;
 }
 
 function tuple(names: readonly string[], dialect: Dialect): Sql {
@@ -75,19 +93,15 @@ function partition({ column, bucket }: Partition, dialect: Dialect): Sql {
  * Every table that keeps rows is merged by key. A range of time would leave out late rows and null times, and keep both
  * copies of a row whose time moves. Bronze may no longer have the stored rows, so no change may rebuild the table.
  */
-function kindOf({ materialization, key, role }: Relation, dialect: Dialect): Sql {
+function kindOf({ materialization, key, role }: Relation, dialect: Dialect): Code {
   if (materialization === "full") return sql`FULL`;
   const parts = key.map((name) => (role === "rejects" ? dialect.ident(name) : comparableKey(name, dialect)));
   const uniqueKey = sql`unique_key (${join(materialization === "history" ? [...parts, sql`valid_from`] : parts)})`;
-  return listOf(
-    sql`INCREMENTAL_BY_UNIQUE_KEY (`,
-    [uniqueKey, sql`forward_only true`, sql`disable_restatement true`],
-    sql`)`,
-  );
+  return block(sql`INCREMENTAL_BY_UNIQUE_KEY`, [uniqueKey, sql`forward_only true`, sql`disable_restatement true`]);
 }
 
 /** The statement before the merge that empties each partition which there are rows for. */
-function clearPartitions(relation: Relation, context: QueryContext): Sql {
+function clearPartitions(relation: Relation, context: QueryContext): Statement {
   const { dialect } = context;
   // Trino takes no alias in DELETE, so the fresh partitions have names of their own, and a bare name is the table's.
   const parts = relation.partitionBy.map((part, at) => ({
@@ -97,25 +111,21 @@ function clearPartitions(relation: Relation, context: QueryContext): Sql {
   const rows = relation.selectOver?.(context, sql`@this_model`) ?? relation.select(context);
   const partitions = select({
     columns: parts.map((part) => sql`${part.sql} AS ${part.name}`),
-    from: [sql`${subquery(rows)} AS every_row`],
+    from: subquery(rows, "every_row"),
     groupBy: parts.map((part) => part.sql),
   });
-  const matches = select({
-    columns: [sql`1`],
-    from: [sql`${subquery(partitions)} AS ${FRESH}`],
-    where: parts.map((part) => dialect.sameKey(sql`${FRESH}.${part.name}`, part.sql, part.type)),
-  });
+  const matches = parts.map((part) => dialect.sameKey(sql`${FRESH}.${part.name}`, part.sql, part.type));
   const givenAgain = relation.givenAgain?.(context, sql`@this_model`);
-  return lines(
-    sql`DELETE FROM @this_model`,
-    sql`WHERE EXISTS ${subquery(matches)}`,
-    givenAgain && sql`AND NOT ${hasKeyAmong(relation, givenAgain, dialect)}`,
-  );
+  return deleteFrom(quoted(sql`@this_model`), [
+    exists(subquery(partitions, FRESH), matches),
+    ...(givenAgain ? [code`NOT ${hasKeyAmong(relation, givenAgain, dialect)}`] : []),
+  ]);
 }
 
-function rowsOf(relation: Relation, silver: Silver, context: QueryContext): Sql {
+function rowsOf(relation: Relation, silver: Silver, context: QueryContext): Query {
   const rows = relation.selectOver?.(context, context.ref(relation.name)) ?? relation.select(context);
-  if (relation.materialization === "history") return withQueries([[FRESH, rows]], changedVersions(relation, context));
+  const fresh = [{ name: FRESH, statement: rows }];
+  if (relation.materialization === "history") return { ...changedVersions(relation, context), with: fresh };
   if (!relation.keepStored) return rows;
-  return withQueries([[FRESH, rows]], keepingStored(relation, context.ref(relation.name), silver, context));
+  return { ...keepingStored(relation, context.ref(relation.name), silver, context), with: fresh };
 }

@@ -1,9 +1,9 @@
 import { templates } from "#generated/templates-targets.js";
 import { UTF8, WALL_CLOCK } from "../../core/types/index.js";
-import { refuse, schemaOf, select, subquery, UniqueNames } from "../../models/core/index.js";
+import { refuse, schemaOf, UniqueNames } from "../../models/core/index.js";
 import { type Audit, type QueryContext, type Relation, vectorColumns } from "../../models/lower/index.js";
 import { mappedEntities, stepAudits } from "../../models/lower/silver/index.js";
-import { type Sql, sql } from "../../sql/index.js";
+import { type Select, select, type Sql, sql, subquery } from "../../sql/index.js";
 import type { Diagnostic } from "../../syntax/diagnostics/index.js";
 import { codeFile, type TargetFiles, type TargetInput, yamlFile } from "../core/index.js";
 import {
@@ -98,9 +98,9 @@ function withKeyAuditOfSource(relation: Relation): Relation {
   if (relation.materialization === "full") return relation;
   const audits = relation.audits.map((audit): Audit => {
     if (audit.name !== `${relation.name.name}_key_unique`) return audit;
-    const violations = (context: QueryContext): Sql => {
+    const violations = (context: QueryContext): Select => {
       const key = relation.key.map((name) => context.dialect.ident(name));
-      const from = [sql`${subquery(relation.select(context))} AS every_row`];
+      const from = subquery(relation.select(context), "every_row");
       return select({ columns: key, from, groupBy: key, having: sql`count(*) > 1` });
     };
     return { ...audit, violations };

@@ -228,7 +228,8 @@ export class Tables {
     const hasMoreToJoin = reachable.length > 0 || own.overflow.length > 0;
     const read = hasMoreToJoin ? columnsIn([statementCode(select(parts))]) : [];
     const aliases = new Set(read.map(({ alias }) => alias));
-    for (const { relation } of parts.joins ?? []) if (relation.alias !== undefined) aliases.delete(relation.alias);
+    for (const { relation } of parts.joins ?? [])
+      if (typeof relation.alias === "string") aliases.delete(relation.alias);
     const joins = reachable
       .filter(({ alias }) => aliases.has(alias))
       .map(({ kind, table, alias }) => ({

@@ -1,5 +1,5 @@
 import type { Dialect } from "../../core/dialects/index.js";
-import type { Sql } from "../../sql/index.js";
+import type { Code, Query, Relation as Source, Sql } from "../../sql/index.js";
 import type { Place } from "../../syntax/diagnostics/index.js";
 import type { Column, Materialization, Partition, RelationName } from "../core/index.js";
 
@@ -8,8 +8,8 @@ export interface QueryContext {
   readonly dialect: Dialect;
   /** How a query names another relation. Calling it is what makes that relation a dependency. */
   ref(relation: RelationName): Sql;
-  /** How a query names rows that others read too, for its `FROM`. It needs an alias. */
-  shared(rows: SharedRows): Sql;
+  /** How a query reads rows that others read too. */
+  shared(rows: SharedRows, alias: string): Source;
   /** The table of the rows that a build carries over for an entity, where it has any from outside bronze. */
   carried?(entity: string): Sql | undefined;
   /** Of type `string`. */
@@ -18,14 +18,14 @@ export interface QueryContext {
   readonly runTime: Sql;
 }
 
-/** One `SELECT`, without a semicolon. */
-export type Query = (context: QueryContext) => Sql;
+/** A query, for whichever place it is to run in. */
+export type Rows = (context: QueryContext) => Query;
 
 /** ferryc's plan computes them once, into a temporary table; for other tools they are a subquery of each reader. */
 export interface SharedRows {
   readonly name: string;
   readonly description: string;
-  readonly select: Query;
+  readonly select: Rows;
   /** For a step's own SQL, which ferryc cannot type: the step, and the columns that it must give. */
   readonly contract?: { readonly step: string; readonly columns: readonly Column[] };
 }
@@ -43,16 +43,16 @@ export interface Relation extends Place {
   /** Columns that keep their stored value when a row is written again. */
   readonly keepStored?: readonly string[];
   /** The keys of the stored rows, in `self`, that must go although `select` gives nothing in their place. */
-  readonly outdated?: (context: QueryContext, self: Sql) => Sql;
+  readonly outdated?: (context: QueryContext, self: Sql) => Query;
   /** For an incremental rollup. ferryc finds its outdated groups from this, and only other tools use `outdated`. */
   readonly rollsUp?: RolledUpMart;
   /** In place of `select` once the table, `self`, exists: where what it holds decides which rows to write. */
-  readonly selectOver?: (context: QueryContext, self: Sql) => Sql;
+  readonly selectOver?: (context: QueryContext, self: Sql) => Query;
   /** The keys of the stored rows that `selectOver` gives again, and so must find when their partitions are emptied first. */
-  readonly givenAgain?: (context: QueryContext, self: Sql) => Sql;
+  readonly givenAgain?: (context: QueryContext, self: Sql) => Query;
   /** For a table that every project on a warehouse writes: which part a row is in, as text, and this project's parts. */
   readonly sharing?: { readonly partOfRow: Sql; readonly parts: readonly string[] };
-  readonly select: Query;
+  readonly select: Rows;
   readonly audits: readonly Audit[];
 }
 
@@ -61,7 +61,7 @@ export interface RolledUpMart {
   /** Whether a row can leave the mart merely because it has left bronze. It then stays counted in the rollup. */
   readonly forgetsRows: boolean;
   /** The keys of those of the mart's `rows` that its base now has in quarantine. */
-  readonly quarantined?: (context: QueryContext, rows: Sql) => Sql;
+  readonly quarantined?: (context: QueryContext, rows: Sql) => Query;
 }
 
 /** A query whose rows are violations. Its first columns say which rows are at fault. */
@@ -76,10 +76,10 @@ export interface Audit {
   readonly assertion?: { readonly column: string } & (
     | { readonly kind: "not_null" }
     | { readonly kind: "enum"; readonly values: readonly string[]; readonly quoted: boolean }
-    | { readonly kind: "holds"; readonly condition: (dialect: Dialect) => Sql }
+    | { readonly kind: "holds"; readonly condition: (dialect: Dialect) => Code }
   );
-  /** A cheaper query that has a row exactly when `violations` does. ferryc looks for those only if it has. */
-  readonly screen?: Query;
+  /** A cheaper test of whether there are violations, over their query's common tables. ferryc makes it first. */
+  readonly screen?: (context: QueryContext) => Code;
   /** `self` names the audited table. */
-  readonly violations: (context: QueryContext, self: Sql) => Sql;
+  readonly violations: (context: QueryContext, self: Sql) => Query;
 }

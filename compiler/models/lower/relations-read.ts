@@ -1,10 +1,10 @@
 import { postgres } from "../../core/dialects/index.js";
-import { sql } from "../../sql/index.js";
+import { sql, subquery } from "../../sql/index.js";
 import type { RelationName } from "../core/index.js";
-import type { Query, QueryContext } from "./relation.js";
+import type { QueryContext } from "./relation.js";
 
 /** The relations that a query names, through shared rows too, once each. */
-export function relationsRead(query: Query): RelationName[] {
+export function relationsRead(query: (context: QueryContext) => unknown): RelationName[] {
   const read = new Map<string, RelationName>();
   const context: QueryContext = {
     dialect: postgres,
@@ -12,7 +12,7 @@ export function relationsRead(query: Query): RelationName[] {
       read.set(`${relation.layer}.${relation.name}`, relation);
       return sql`relation`;
     },
-    shared: (rows) => rows.select(context),
+    shared: (rows, alias) => subquery(rows.select(context), alias),
     runId: sql`NULL`,
     runTime: sql`NULL`,
   };

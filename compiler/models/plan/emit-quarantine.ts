@@ -1,7 +1,7 @@
 import { templates } from "#generated/templates-models.js";
 import type { ModelAction, PlanQuarantine } from "../../../runtime/plan/index.js";
-import { literal, render, sql, SqlFile } from "../../sql/index.js";
-import { hoursOf, lines, schemaOf } from "../core/index.js";
+import { deleteFrom, ident, literal, render, sql, SqlFile, tableName } from "../../sql/index.js";
+import { hoursOf, schemaOf } from "../core/index.js";
 import { entityRelation, type MappedEntity, rejectsName, replayQueries } from "../lower/silver/index.js";
 import type { Quarantine } from "../read/index.js";
 import type { PlanContext } from "./plan-context.js";
@@ -18,20 +18,20 @@ export function emitQuarantine(
   const file = new SqlFile(`models/quarantine/${entity.name}.sql`, quarantine.path, purpose, "the models");
   const actions: ModelAction[] = [];
   context.section = { file, actions };
-  const rejects = context.ref(rejectsName(entity));
+  const rejects = context.placeOf(rejectsName(entity));
   const queries = replayQueries(entity);
 
-  const table = {
+  const relation = {
     ...entityRelation(entity),
     materialization: entity.scd === "type2" ? "history" : "incremental_by_key",
   } as const;
   const winners = context.temporary(`${entity.name}_winners`, "The rows to write.", queries.winners(context));
-  actions.push({ kind: "write", step: file.add(mergeStep(table, winners, context)) });
+  actions.push({ kind: "write", step: context.print(mergeStep(relation, winners, context)) });
   const list = replayedList(entity);
   if (list) {
-    const statements = [listRows(entity, context.ref(list), winners)];
+    const statements = [listRows(entity, context.placeOf(list), winners)];
     const note = "A build keeps these rows until bronze has their keys again.";
-    actions.push({ kind: "prepare", step: file.add({ name: "list replayed rows", note, statements }) });
+    context.prepare({ name: "list replayed rows", note, statements });
   }
   const outcomes = context.temporary(
     `${entity.name}_outcomes`,
@@ -40,12 +40,18 @@ export function emitQuarantine(
   );
   const settle = file.add({
     name: "settle",
-    statements: [render(templates["settle-rejects"], { rejects, outcomes, now: context.runTime })],
+    statements: [
+      render(templates["settle-rejects"], {
+        rejects: tableName(rejects),
+        outcomes: ident(outcomes),
+        now: context.runTime,
+      }),
+    ],
   });
 
   const retention = `${quarantine.retention.count}${quarantine.retention.unit}`;
   const cutOff = sql`${context.runTime} - interval ${literal(`${hoursOf(quarantine.retention)} hours`)}`;
-  const statements = [lines(sql`DELETE FROM ${rejects}`, sql`WHERE COALESCE(resolved_at, last_seen) < ${cutOff};`)];
+  const statements = [deleteFrom(rejects, [sql`COALESCE(resolved_at, last_seen) < ${cutOff}`])];
   return {
     file,
     plan: {
@@ -54,7 +60,7 @@ export function emitQuarantine(
       schema: schemaOf("silver", context.project.prefix),
       retention,
       replay: [...actions.map(({ step }) => step), settle],
-      prune: file.add({ name: "prune", note: `Rejects are kept for ${retention}.`, statements }),
+      prune: context.print({ name: "prune", note: `Rejects are kept for ${retention}.`, statements }),
     },
   };
 }

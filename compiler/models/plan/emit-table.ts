@@ -1,7 +1,6 @@
 import type { ModelAction, PlanModelTable } from "../../../runtime/plan/index.js";
 import { WALL_CLOCK } from "../../core/types/index.js";
-import { ident, join, sql, SqlFile } from "../../sql/index.js";
-import { lines, listOf, subquery } from "../core/index.js";
+import { type Code, code, type Query, type Select, select, sql, SqlFile, subquery } from "../../sql/index.js";
 import { type Audit, type Relation, relationsRead } from "../lower/index.js";
 import { type MappedEntity, removeOutdated } from "../lower/silver/index.js";
 import { closeRejects, redactRejects } from "./earlier-rejects.js";
@@ -44,26 +43,22 @@ export function emitTable(
     type: context.dialect.typeName(column.type),
     renamedFrom: column.renamedFrom?.value,
   }));
-  const definitions = columns.map((column) => sql`${ident(column.name)} ${column.type}`);
-  if (relation.keepStored) definitions.push(sql`PRIMARY KEY (${join(relation.key.map(ident))})`);
-  const create = file.add({
+  const primaryKey = relation.keepStored && relation.key;
+  const create = context.print({
     name: "create",
     note: "Only if the table does not exist.",
-    statements: [listOf(sql`CREATE TABLE ${self} (`, definitions, sql`);`)],
+    statements: [{ kind: "create table", table: context.placeOf(relation.name), columns, primaryKey }],
   });
 
   const addAudit = ({ name: auditName, blocking, description, screen, violations }: Audit): void => {
-    const found = sql`FROM ${subquery(violations(context, self))} AS violations`;
-    const ifAny =
-      screen && sql`WHERE /* a quicker test of whether there are any */ EXISTS ${subquery(screen(context))}`;
-    const statements = [lines(sql`SELECT *, count(*) OVER () AS _violations`, found, ifAny, sql`ORDER BY 1 LIMIT 5;`)];
+    const statements = [firstViolations(violations(context, self), screen?.(context))];
     const note = `${description} ${blocking ? "A violation undoes the build." : "A violation is only reported."}`;
     actions.push({
       kind: "audit",
       name: auditName,
       blocking,
       description,
-      step: file.add({ name: `audit ${auditName}`, note, statements }),
+      step: context.print({ name: `audit ${auditName}`, note, statements }),
     });
   };
   for (const audit of relation.audits) if (audit.beforeBuild) addAudit(audit);
@@ -76,14 +71,13 @@ export function emitTable(
   const removal = !relation.rollsUp && removeOutdated(relation, self, context);
   if (removal) {
     const note = "The stored rows that bronze now has in quarantine.";
-    const step = file.add({ name: "remove outdated rows", note, statements: [sql`${removal};`] });
-    actions.push({ kind: "prepare", step, onlyInRun: true });
+    context.prepare({ name: "remove outdated rows", note, statements: [removal] }, { onlyInRun: true });
   }
-  actions.push({ kind: "write", step: file.add(write) });
-  if (putBack) actions.push({ kind: "prepare", step: file.add(putBack) });
+  actions.push({ kind: "write", step: context.print(write) });
+  if (putBack) context.prepare(putBack);
   if (quarantining && relation.role === "rejects") {
     for (const step of [closeRejects(quarantining, context), redactRejects(quarantining, context)])
-      if (step) actions.push({ kind: "prepare", step: file.add(step) });
+      if (step) context.prepare(step);
   }
   for (const audit of relation.audits) if (!audit.beforeBuild) addAudit(audit);
 
@@ -107,5 +101,23 @@ export function emitTable(
       actions,
     },
     file,
+  };
+}
+
+/** A few of an audit's violations, each with the count of all. With a `screen`, none is looked for unless that holds. */
+function firstViolations(violations: Query, screen: Code | undefined): Select {
+  const all =
+    violations.kind === "select" ? violations : select({ columns: [sql`*`], from: subquery(violations, "violations") });
+  const first = {
+    ...all,
+    columns: [...all.columns, sql`count(*) OVER () AS _violations`],
+    orderBy: [sql`1`],
+    limit: 5,
+  };
+  if (!screen) return first;
+  return {
+    ...first,
+    with: all.with?.map((common) => ({ ...common, materialized: "never" })),
+    where: [code`/* only if there are any, which is quicker to tell */ ${screen}`, ...(all.where ?? [])],
   };
 }

@@ -1,5 +1,16 @@
-import { ident, join, type Sql, sql } from "../../sql/index.js";
-import { lines, listOf, select, subquery } from "../core/index.js";
+import {
+  type Code,
+  code,
+  deleteFrom,
+  ident,
+  insert,
+  type Select,
+  select,
+  sql,
+  type Statement,
+  table,
+  type TableName,
+} from "../../sql/index.js";
 import type { QueryContext, Relation } from "../lower/index.js";
 import { hasKeyAmong } from "../lower/silver/index.js";
 import type { PlanContext } from "./plan-context.js";
@@ -13,7 +24,11 @@ export function rememberRows(mart: Relation, context: PlanContext): void {
   if (mart.name.layer !== "gold" || !context.project.relations.some(({ rollsUp }) => rollsUp?.name.name === name))
     return;
   const note = "The rows before this build, which tell a rollup the groups that rows have left.";
-  const rows = context.temporary(`${name}_previous`, note, sql`SELECT * FROM ${context.ref(mart.name)}`);
+  const rows = context.temporary(
+    `${name}_previous`,
+    note,
+    select({ columns: [sql`*`], from: table(context.placeOf(mart.name)) }),
+  );
   context.previousRows.set(name, { mart, rows });
 }
 
@@ -21,55 +36,55 @@ export function rememberRows(mart: Relation, context: PlanContext): void {
 export function correctGroups(rollup: Relation, context: PlanContext): void {
   const { rollsUp } = rollup;
   const previous = rollsUp && context.previousRows.get(rollsUp.name.name);
-  if (!previous || !context.section) return;
-  const { file, actions } = context.section;
+  if (!previous) return;
   const { mart, rows } = previous;
-  const [self, { dialect }] = [context.ref(rollup.name), context];
-  const keyOf = ({ key }: Relation, from: Sql): Sql => sql`SELECT ${join(key.map(ident))} FROM ${from}`;
-  const remove = (groups: Sql): Sql =>
-    lines(sql`DELETE FROM ${self}`, sql`WHERE ${hasKeyAmong(rollup, keyOf(rollup, groups), dialect)};`);
+  const [self, { dialect }] = [context.placeOf(rollup.name), context];
+  const keyOf = ({ key }: Relation, from: TableName): Select => select({ columns: key.map(ident), from: table(from) });
+  const remove = (groups: string): Statement => deleteFrom(self, [hasKeyAmong(rollup, keyOf(rollup, groups), dialect)]);
   const name = "correct stored groups";
   if (!rollsUp.forgetsRows) {
     const note = "Removes the groups that the mart had rows for. Those that it still has are written again.";
-    actions.push({ kind: "prepare", step: file.add({ name, note, statements: [remove(rows)] }) });
+    context.prepare({ name, note, statements: [remove(rows)] });
     return;
   }
 
-  const notIn = (other: Sql): Sql[] => [sql`NOT ${hasKeyAmong(mart, keyOf(mart, other), dialect)}`];
+  const notIn = (other: TableName): Code[] => [code`NOT ${hasKeyAmong(mart, keyOf(mart, other), dialect)}`];
   const aged = context.temporary(
     `${rollup.name.name}_aged`,
     "The rows that have left the mart with bronze. They stay counted.",
-    select({ columns: [sql`*`], from: [rows], where: notIn(context.ref(mart.name)) }),
+    select({ columns: [sql`*`], from: table(rows), where: notIn(context.placeOf(mart.name)) }),
   );
   if (rollsUp.quarantined) {
-    const isQuarantined = hasKeyAmong(mart, rollsUp.quarantined(context, aged), dialect);
-    const step = file.add({
-      name: "leave out quarantined rows",
-      note: "These are still in bronze, so they have not aged out.",
-      statements: [lines(sql`DELETE FROM ${aged}`, sql`WHERE ${isQuarantined};`)],
-    });
-    actions.push({ kind: "prepare", step, onlyInRun: true });
+    const isQuarantined = hasKeyAmong(mart, rollsUp.quarantined(context, ident(aged)), dialect);
+    const note = "These are still in bronze, so they have not aged out.";
+    const statements = [deleteFrom(aged, [isQuarantined])];
+    context.prepare({ name: "leave out quarantined rows", note, statements }, { onlyInRun: true });
   }
   const key = rollup.key.map(ident);
   const outdated = context.temporary(
     `${rollup.name.name}_outdated`,
     "The groups that had any other row.",
-    select({ columns: key, from: [rows], where: notIn(aged), groupBy: key }),
+    select({ columns: key, from: table(rows), where: notIn(aged), groupBy: key }),
   );
   const remaining = select({
     columns: [sql`*`],
-    from: [aged],
+    from: table(aged),
     where: [hasKeyAmong(rollup, keyOf(rollup, outdated), dialect)],
   });
   const overRemaining: QueryContext = {
     dialect,
     runId: context.runId,
     runTime: context.runTime,
-    shared: (shared) => context.shared(shared),
-    ref: () => subquery(remaining),
+    shared: (shared, alias) => context.shared(shared, alias),
+    ref: () => sql`_remaining`,
   };
-  const columns = rollup.columns.map((column) => ident(column.name));
-  const insert = lines(listOf(sql`INSERT INTO ${self} (`, columns, sql`)`), sql`${rollup.select(overRemaining)};`);
+  const columns = rollup.columns.map((column) => column.name);
+  const write = insert({
+    with: [{ name: "_remaining", statement: remaining }],
+    table: self,
+    columns,
+    rows: rollup.select(overRemaining),
+  });
   const note = "Each outdated group is left with its aged rows, unless the next steps replace it.";
-  actions.push({ kind: "prepare", step: file.add({ name, note, statements: [remove(outdated), insert] }) });
+  context.prepare({ name, note, statements: [remove(outdated), write] });
 }

@@ -1,13 +1,35 @@
-import type { ModelAction } from "../../../runtime/plan/index.js";
+import type { HelperName } from "#generated/expression-helpers.js";
+import type { ModelAction, Step } from "../../../runtime/plan/index.js";
 import { type Dialect, postgres } from "../../core/dialects/index.js";
-import { generatedName, ident, type Sql, sql, type SqlFile } from "../../sql/index.js";
-import { lines, type RelationName, schemaOf, UniqueNames } from "../core/index.js";
+import {
+  command,
+  generatedName,
+  helpersIn,
+  ident,
+  printCode,
+  type Query,
+  type Relation as Source,
+  type Sql,
+  sql,
+  SqlFile,
+  type Statement,
+  statementCode,
+  type StepText,
+  table,
+  tableName,
+} from "../../sql/index.js";
+import { type RelationName, schemaOf, UniqueNames } from "../core/index.js";
 import type { ModelProject, QueryContext, Relation, SharedRows } from "../lower/index.js";
 
 /** Where the steps of one table, or of one replay, are being written. */
 export interface Section {
   readonly file: SqlFile;
   readonly actions: ModelAction[];
+}
+
+/** A step whose statements are not yet printed. */
+export interface ModelStep extends Pick<StepText, "name" | "note"> {
+  readonly statements: readonly Statement[];
 }
 
 /** How queries are written for ferryc's own plan, in which shared rows are temporary tables. */
@@ -23,12 +45,14 @@ export class PlanContext implements QueryContext {
     },
   };
   parsesJson = false;
+  /** The `pg_temp` functions that the steps so far call. */
+  readonly helpers = new Set<HelperName>();
   section: Section | undefined;
   /** By entity, the work table of the replayed rows that its build keeps. */
   readonly carriedRows = new Map<string, Sql>();
   /** By the table of a mart, the work table of the rows that it had before its build. */
-  readonly previousRows = new Map<string, { readonly mart: Relation; readonly rows: Sql }>();
-  readonly #computed = new Map<string, Sql>();
+  readonly previousRows = new Map<string, { readonly mart: Relation; readonly rows: string }>();
+  readonly #computed = new Map<string, string>();
   readonly #names = new UniqueNames();
 
   constructor(readonly project: ModelProject) {}
@@ -39,37 +63,50 @@ export class PlanContext implements QueryContext {
   }
 
   ref(relation: RelationName): Sql {
-    const { schema, name } = this.placeOf(relation);
-    return schema === undefined ? ident(name) : sql`${ident(schema)}.${ident(name)}`;
+    return tableName(this.placeOf(relation));
   }
 
   /** The first query to ask for them gets a step before its own, which computes them. */
-  shared(rows: SharedRows): Sql {
-    const known = this.#computed.get(rows.name);
-    if (known) return known;
-    const table = this.temporary(rows.name, rows.description, rows.select(this), rows.contract);
-    this.#computed.set(rows.name, table);
-    return table;
+  shared(rows: SharedRows, alias: string): Source {
+    const name =
+      this.#computed.get(rows.name) ?? this.temporary(rows.name, rows.description, rows.select(this), rows.contract);
+    this.#computed.set(rows.name, name);
+    return table(name, alias);
   }
 
   carried(entity: string): Sql | undefined {
     return this.carriedRows.get(entity);
   }
 
+  /** Prints a step into the file that is being written. */
+  print({ statements, ...text }: ModelStep): Step {
+    const codes = statements.map(statementCode);
+    for (const helper of codes.flatMap((each) => helpersIn(each))) this.helpers.add(helper);
+    return this.#open().file.add({ ...text, statements: codes.map((each) => printCode(each)) });
+  }
+
+  /** Adds a step that writes no rows which a report counts. One that is `onlyInRun` is left out of a replay. */
+  prepare(step: ModelStep, options?: Pick<Extract<ModelAction, { kind: "prepare" }>, "onlyInRun" | "contract">): void {
+    this.#open().actions.push({ kind: "prepare", step: this.print(step), ...options });
+  }
+
   /** Adds a step that fills a temporary table, and gives that table's name. */
-  temporary(name: string, note: string, select: Sql, contract?: SharedRows["contract"]): Sql {
-    if (!this.section) throw new Error(`\`${name}\` was asked for outside any file`);
-    const table = generatedName(this.#names.take(`_ferry_${name}`));
-    const statements = [
-      lines(sql`CREATE TEMPORARY TABLE ${ident(table)} ON COMMIT DROP AS`, sql`${select};`),
-      sql`ANALYZE ${ident(table)};`,
+  temporary(label: string, note: string, rows: Query, contract?: SharedRows["contract"]): string {
+    const name = generatedName(this.#names.take(`_ferry_${label}`));
+    const statements: Statement[] = [
+      { kind: "create table as", table: name, temporary: true, rows },
+      command(sql`ANALYZE ${ident(name)}`),
     ];
     const columns = contract?.columns.map((column) => ({ name: column.name, kind: column.type.kind })) ?? [];
-    this.section.actions.push({
-      kind: "prepare",
-      step: this.section.file.add({ name: `compute ${name}`, note, statements }),
-      contract: contract && { use: contract.step, table, columns },
-    });
-    return ident(table);
+    this.prepare(
+      { name: `compute ${label}`, note, statements },
+      { contract: contract && { use: contract.step, table: name, columns } },
+    );
+    return name;
+  }
+
+  #open(): Section {
+    if (!this.section) throw new Error("a step was written outside any file");
+    return this.section;
   }
 }

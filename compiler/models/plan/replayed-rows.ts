@@ -1,8 +1,24 @@
-import { generatedName, ident, join, literal, type Sql, sql, type StepText } from "../../sql/index.js";
-import { lines, listOf, type RelationName, select } from "../core/index.js";
-import { evaluatedRows, type MappedEntity } from "../lower/silver/index.js";
-import { isMerged, keyColumns, tableColumns } from "../resolve/silver/index.js";
-import type { PlanContext } from "./plan-context.js";
+import {
+  type Code,
+  code,
+  deleteFrom,
+  exists,
+  generatedName,
+  ident,
+  insert,
+  joinOn,
+  literal,
+  select,
+  type Sql,
+  sql,
+  type Statement,
+  table,
+  type TableName,
+} from "../../sql/index.js";
+import { type RelationName } from "../core/index.js";
+import { evaluatedRows, type MappedEntity, sameKey } from "../lower/silver/index.js";
+import { isMerged, tableColumns } from "../resolve/silver/index.js";
+import type { ModelStep, PlanContext } from "./plan-context.js";
 
 // A replay may write a row that bronze no longer has, which a build that replaces rows would lose. So a table beside
 // the entity lists the ids of such rows. It outlasts their rejects, which are pruned.
@@ -20,26 +36,21 @@ function idOf(entity: MappedEntity, alias: Sql): Sql[] {
 }
 
 /** Adds the rows of a work table to the list. */
-export function listRows(entity: MappedEntity, list: Sql, rows: Sql): Sql {
-  return lines(
-    sql`INSERT INTO ${list} (source_relation, source_row_id, ingested_at)`,
-    sql`SELECT ${join(idOf(entity, sql`replayed`))} FROM ${rows} AS replayed`,
-    sql`ON CONFLICT DO NOTHING;`,
-  );
+export function listRows(entity: MappedEntity, list: TableName, rows: string): Statement {
+  return insert({
+    table: list,
+    columns: ["source_relation", "source_row_id", "ingested_at"],
+    rows: select({ columns: idOf(entity, sql`replayed`), from: table(rows, "replayed") }),
+    onConflict: {},
+  });
 }
 
 /** Sets aside the replayed rows that the entity's build must keep, and gives the step that puts them back after it. */
-export function carryReplayedRows(entity: MappedEntity, name: RelationName, context: PlanContext): StepText {
-  const [list, table] = [context.ref(name), context.ref({ layer: "silver", name: entity.name })];
-  const evaluated = context.shared(evaluatedRows(entity));
-  const columns = tableColumns(entity).map((column) => ident(column.name));
-  const sameKey = (other: Sql): Sql =>
-    join(
-      keyColumns(entity).map(({ name: key, type }) =>
-        context.dialect.sameKey(sql`${other}.${ident(key)}`, sql`stored.${ident(key)}`, type),
-      ),
-      " AND ",
-    );
+export function carryReplayedRows(entity: MappedEntity, name: RelationName, context: PlanContext): ModelStep {
+  const [list, place] = [context.placeOf(name), context.placeOf({ layer: "silver", name: entity.name })];
+  const [stored, evaluated] = [table(place, "stored"), context.shared(evaluatedRows(entity), "fresh")];
+  const columns = tableColumns(entity).map((column) => column.name);
+  const hasStoredKey = (other: Sql): Code[] => sameKey(entity, other, sql`stored`, context.dialect);
   // A row that was stored before the entity had a second mapping has no `_source`.
   const value = (column: Sql): Sql =>
     column === sql`_source` ? sql`listed.source_relation AS _source` : sql`stored.${column}`;
@@ -57,27 +68,29 @@ export function carryReplayedRows(entity: MappedEntity, name: RelationName, cont
     `${entity.name}_carried`,
     "The rows that a replay wrote, and that bronze does not have.",
     select({
-      columns: columns.map(value),
-      from: [sql`${table} AS stored`, sql`JOIN ${list} AS listed ON ${join(isListed, " AND ")}`],
+      columns: columns.map(ident).map(value),
+      from: stored,
+      joins: [joinOn(table(list, "listed"), isListed)],
       where: [
-        sql`EXISTS (SELECT 1 FROM ${list})`,
-        sql`NOT EXISTS (SELECT 1 FROM ${evaluated} AS fresh WHERE ${sameKey(sql`fresh`)})`,
+        exists(table(list)),
+        code`NOT ${exists(evaluated, hasStoredKey(sql`fresh`))}`,
         // Under a new mapping of the key, bronze may still have the row.
-        sql`NOT EXISTS (SELECT 1 FROM ${evaluated} AS fresh WHERE ${join(isSameDelivery, " AND ")})`,
+        code`NOT ${exists(evaluated, isSameDelivery)}`,
       ],
     }),
   );
-  context.carriedRows.set(entity.name, carried);
+  context.carriedRows.set(entity.name, ident(carried));
+  const missing = select({
+    columns: [sql`*`],
+    from: table(carried, "carried"),
+    where: [code`NOT ${exists(stored, hasStoredKey(sql`carried`))}`],
+  });
   return {
     name: "keep replayed rows",
     note: "Each stays until bronze has its key again.",
     statements: [
-      lines(
-        listOf(sql`INSERT INTO ${table} (`, columns, sql`)`),
-        sql`SELECT * FROM ${carried} AS carried`,
-        sql`WHERE NOT EXISTS (SELECT 1 FROM ${table} AS stored WHERE ${sameKey(sql`carried`)});`,
-      ),
-      sql`DELETE FROM ${list};`,
+      insert({ table: place, columns, rows: missing }),
+      deleteFrom(list, []),
       listRows(entity, list, carried),
     ],
   };

@@ -1,6 +1,6 @@
 import { DATE } from "../../../core/types/index.js";
-import { sql } from "../../../sql/index.js";
-import { type RelationName, select } from "../../core/index.js";
+import { bracketed, code, select, sql, tableAt } from "../../../sql/index.js";
+import { type RelationName } from "../../core/index.js";
 import type { DateDimension } from "../../read/index.js";
 import { roleColumnName, roleColumns } from "../../resolve/gold/index.js";
 import type { Relation } from "../index.js";
@@ -35,9 +35,9 @@ export function calendarRelation(calendar: DateDimension): Relation {
       select({
         columns: columns.map(({ name, period }) => {
           const start = period === "day" ? sql`calendar.today` : dialect.truncate(period, sql`calendar.today`, DATE);
-          return sql`${start} AS ${dialect.ident(name)}`;
+          return code`${start} AS ${dialect.ident(name)}`;
         }),
-        from: [sql`(${dialect.daysOfYears(calendar.startYear, calendar.endYear, sql`today`)}) AS calendar`],
+        from: tableAt(bracketed([dialect.daysOfYears(calendar.startYear, calendar.endYear, sql`today`)]), "calendar"),
       }),
   };
 }

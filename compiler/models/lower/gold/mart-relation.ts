@@ -1,13 +1,26 @@
 import { DATE, WALL_CLOCK } from "../../../core/types/index.js";
-import { generatedName, join, type Sql, sql } from "../../../sql/index.js";
-import { aliased, indent, lines, type Select, select, UniqueNames } from "../../core/index.js";
+import {
+  aliased,
+  type Code,
+  code,
+  generatedName,
+  leftJoinOn,
+  quoted,
+  type Relation as Source,
+  type Select,
+  select,
+  type Sql,
+  sql,
+  tableAt,
+} from "../../../sql/index.js";
+import { UniqueNames } from "../../core/index.js";
 import { type EntityMart, type Join, type MartColumn, martTable } from "../../resolve/gold/index.js";
 import type { Entity } from "../../resolve/silver/index.js";
 import type { Audit, QueryContext, Relation } from "../index.js";
 import { canQuarantine, type MappedEntity, outdatedMartRows } from "../silver/index.js";
 
 /** The rows of a mart, and how its SQL names a column of the base, or of one of its joins. */
-interface Rows extends Pick<Select, "from" | "where"> {
+interface Rows extends Pick<Select, "from" | "joins" | "where"> {
   readonly column: (name: string, join?: Join) => Sql;
 }
 
@@ -29,14 +42,18 @@ export function martRelation(mart: EntityMart, base: MappedEntity | undefined): 
     select(context) {
       const rows = rowsOf(mart, context);
       const { dialect } = context;
-      const value = (column: MartColumn): Sql => {
+      const value = (column: MartColumn): Code => {
         if (column.kind === "field") return rows.column(column.field.name, column.join);
         if (column.kind === "generated") return sql`NOT ${rows.column("_quality_ok")}`;
         const source = rows.column(column.source);
         const day = mart.columns.get(column.source)?.type.kind === "date" ? source : dialect.cast(source, DATE);
         return column.period === "day" ? day : dialect.truncate(column.period, day, DATE);
       };
-      return select({ ...rows, columns: columns.map((column) => aliased(value(column), dialect.ident(column.name))) });
+      return select({
+        ...rows,
+        layout: "listed",
+        columns: columns.map((column) => aliased(value(column), dialect.ident(column.name))),
+      });
     },
   };
 }
@@ -49,27 +66,24 @@ function rowsOf({ base, joins, currentOnly }: EntityMart, context: QueryContext)
   );
   const alias = (joined?: Join): Sql => dialect.ident((joined && aliases.get(joined)) ?? base.name);
   const column = (name: string, joined?: Join): Sql => sql`${alias(joined)}.${dialect.ident(name)}`;
-  const table = (entity: Entity, joined?: Join): Sql =>
-    sql`${context.ref({ layer: "silver", name: entity.name })} AS ${alias(joined)}`;
+  const rowsIn = (entity: Entity, joined?: Join): Source =>
+    tableAt(context.ref({ layer: "silver", name: entity.name }), quoted(alias(joined)));
 
-  const version = (joined: Join): Sql[] => {
+  const version = (joined: Join): Code[] => {
     const [from, to] = [column("valid_from", joined), column("valid_to", joined)];
     if (!joined.step.asOf) return joined.step.current ? [sql`${to} IS NULL`] : [];
     const at = dialect.cast(column(joined.step.asOf.value), WALL_CLOCK);
-    return [sql`${from} <= ${at}`, sql`(${to} IS NULL OR ${at} < ${to})`];
+    return [code`${from} <= ${at}`, code`(${to} IS NULL OR ${at} < ${to})`];
   };
   return {
     column,
-    from: [
-      table(base),
-      ...joins.map((joined) => {
-        const keys = joined.relationship.via.map(
-          ({ from, to }) => sql`${column(to.value, joined)} = ${column(from.value, joined.from)}`,
-        );
-        const on = join([...keys, ...version(joined)], "\nAND ");
-        return lines(sql`LEFT JOIN ${table(joined.entity, joined)}`, indent(sql`ON ${on}`));
-      }),
-    ],
+    from: rowsIn(base),
+    joins: joins.map((joined) => {
+      const keys = joined.relationship.via.map(
+        ({ from, to }) => sql`${column(to.value, joined)} = ${column(from.value, joined.from)}`,
+      );
+      return leftJoinOn(rowsIn(joined.entity, joined), [...keys, ...version(joined)]);
+    }),
     where: currentOnly ? [sql`${column("valid_to")} IS NULL`] : [],
   };
 }

@@ -1,6 +1,24 @@
 import { DATE, INT64, UTF8 } from "../../../core/types/index.js";
-import { generatedName, join, type Sql, sql, trusted } from "../../../sql/index.js";
-import { caseOf, listOf, PERIODS, select, subquery, unionAll } from "../../core/index.js";
+import {
+  caseOf,
+  chain,
+  type Code,
+  code,
+  generatedName,
+  parenthesized,
+  type Relation as Source,
+  type Select,
+  select,
+  type Sql,
+  sql,
+  subquery,
+  table,
+  tableAt,
+  trusted,
+  unionAll,
+  valuesList,
+} from "../../../sql/index.js";
+import { PERIODS } from "../../core/index.js";
 import { placeOf } from "../../read/index.js";
 import type { Entity, Silver } from "../../resolve/silver/index.js";
 import type { QueryContext, Relation } from "../index.js";
@@ -50,7 +68,7 @@ export function qualityMart(silver: Silver): Relation | undefined {
   };
 }
 
-function qualityRows(entities: readonly MappedEntity[], silver: Silver, context: QueryContext): Sql {
+function qualityRows(entities: readonly MappedEntity[], silver: Silver, context: QueryContext): Select {
   const { dialect } = context;
   const named = (name: string): Sql => dialect.ident(generatedName(`_${name}`));
   const source = (entity: Entity | undefined): Sql[] => {
@@ -59,15 +77,16 @@ function qualityRows(entities: readonly MappedEntity[], silver: Silver, context:
   };
   // An entity's counts are read once for all its rules: Trino computes a named query again for each reader.
   const ofEntities = entities.map((entity) => {
-    const countOf = (counts: readonly (readonly [rule: string, count: Sql])[]): Sql =>
+    const countOf = (counts: readonly (readonly [rule: string, count: Code])[]): Code =>
       caseOf(
-        counts.map(([rule, count]) => [sql`rules.rule = ${dialect.string(rule)}`, count]),
-        sql`0`,
+        counts.map(([rule, count]) => ({ when: dialect.string(rule), result: count })),
+        { subject: sql`rules.rule`, otherwise: sql`0` },
       );
-    const total = (count: Sql | undefined): Sql => (count ? countOf([[WHOLE_ENTITY, count]]) : sql`0`);
-    const rules = [{ name: WHOLE_ENTITY, disposition: WHOLE_ENTITY }, ...entity.rules].map(
-      ({ name, disposition }) => sql`(${dialect.string(name)}, ${dialect.string(disposition)})`,
-    );
+    const total = (count: Code | undefined): Code => (count ? countOf([[WHOLE_ENTITY, count]]) : sql`0`);
+    const rules = [{ name: WHOLE_ENTITY, disposition: WHOLE_ENTITY }, ...entity.rules].map(({ name, disposition }) => [
+      dialect.string(name),
+      dialect.string(disposition),
+    ]);
     return select({
       columns: [
         ...source(entity),
@@ -78,10 +97,8 @@ function qualityRows(entities: readonly MappedEntity[], silver: Silver, context:
         total(sql`quarantined`),
         total(deduped(entity, context)),
       ],
-      from: [
-        named(`${entity.name}_counts`),
-        listOf(sql`CROSS JOIN (VALUES`, rules, sql`) AS rules (rule, disposition)`),
-      ],
+      from: table(countsName(entity)),
+      joins: [{ kind: "cross", relation: valuesList(rules, "rules", ["rule", "disposition"]) }],
     });
   });
   const ofReconciles = silver.reconciles.map((check) => {
@@ -90,48 +107,50 @@ function qualityRows(entities: readonly MappedEntity[], silver: Silver, context:
       dialect.string(check.name),
       dialect.string(check.onFail),
     ];
-    return sql`SELECT ${join(names)}, 0, count(*) FILTER (WHERE NOT within_tolerance), 0, 0 FROM ${context.ref(reconcileName(check))}`;
+    const columns = [...names, sql`0`, sql`count(*) FILTER (WHERE NOT within_tolerance)`, sql`0`, sql`0`];
+    return select({ columns, from: tableAt(context.ref(reconcileName(check))) });
   });
   const selects = [...ofEntities, ...ofReconciles];
   const today = dialect.cast(context.runTime, DATE);
   return select({
-    with: entities.map((entity) => [named(`${entity.name}_counts`), populationCounts(entity, named, context)]),
+    with: entities.map((entity) => ({ name: countsName(entity), statement: populationCounts(entity, named, context) })),
     columns: [
-      ...LABELS.map((label) => sql`${dialect.cast(dialect.ident(label), UTF8)} AS ${dialect.ident(label)}`),
-      ...COUNTS.map((count) => sql`${dialect.cast(trusted(count), INT64)} AS ${trusted(count)}`),
-      sql`${context.runId} AS run_id`,
-      sql`${today} AS run_date`,
-      ...PERIODS.map((period) => sql`${dialect.truncate(period, context.runTime, DATE)} AS run_${trusted(period)}`),
+      ...LABELS.map((label) => code`${dialect.cast(dialect.ident(label), UTF8)} AS ${dialect.ident(label)}`),
+      ...COUNTS.map((count) => code`${dialect.cast(trusted(count), INT64)} AS ${trusted(count)}`),
+      code`${context.runId} AS run_id`,
+      code`${today} AS run_date`,
+      ...PERIODS.map((period) => code`${dialect.truncate(period, context.runTime, DATE)} AS run_${trusted(period)}`),
     ],
-    from: [
-      sql`${subquery(unionAll(selects))} AS counted (${join([...LABELS, ...COUNTS].map((name) => dialect.ident(name)))})`,
-    ],
+    from: subquery(unionAll(selects), "counted", [...LABELS, ...COUNTS]),
   });
+}
+
+function countsName(entity: Entity): string {
+  return generatedName(`_${entity.name}_counts`);
 }
 
 /** One row, of what bronze gives in this run, and not of earlier runs. Rules are looked up once for each set of flags. */
-function populationCounts(entity: MappedEntity, named: (rule: string) => Sql, context: QueryContext): Sql {
+function populationCounts(entity: MappedEntity, named: (rule: string) => Sql, context: QueryContext): Select {
   const { dialect } = context;
   const tallies = select({
     columns: [sql`${FLAGS} AS names`, sql`count(*) AS tally`],
-    from: [sql`${context.shared(evaluatedRows(entity))} AS evaluated`],
+    from: context.shared(evaluatedRows(entity), "evaluated"),
     groupBy: [FLAGS],
   });
-  const total = (condition: Sql): Sql => sql`COALESCE(sum(tally) FILTER (WHERE ${condition}), 0)`;
+  const total = (condition: Code): Code => code`COALESCE(sum(tally) FILTER (WHERE ${condition}), 0)`;
   return select({
     columns: [
       sql`COALESCE(sum(tally), 0) AS evaluated`,
-      sql`${total(violatesAny(entity, ["quarantine"], dialect, sql`names`))} AS quarantined`,
-      ...entity.rules.map(({ name }) => sql`${total(dialect.hasAnyName(sql`names`, [name]))} AS ${named(name)}`),
+      code`${total(violatesAny(entity, ["quarantine"], dialect, sql`names`))} AS quarantined`,
+      ...entity.rules.map(({ name }) => code`${total(dialect.hasAnyName(sql`names`, [name]))} AS ${named(name)}`),
     ],
-    from: [sql`${subquery(tallies)} AS tallies`],
+    from: subquery(tallies, "tallies"),
   });
 }
 
-function deduped(entity: MappedEntity, context: QueryContext): Sql | undefined {
+function deduped(entity: MappedEntity, context: QueryContext): Code | undefined {
   if (!entity.dedupe) return undefined;
-  const delivered = entity.feeds.map(
-    ({ source }) => sql`(SELECT count(*) FROM ${context.ref({ layer: "bronze", name: source })})`,
-  );
-  return sql`${join(delivered, " + ")} - (SELECT count(*) FROM ${context.shared(evaluatedRows(entity))} AS survivors)`;
+  const count = (from: Source): Code => parenthesized(select({ columns: [sql`count(*)`], from }));
+  const delivered = entity.feeds.map(({ source }) => count(tableAt(context.ref({ layer: "bronze", name: source }))));
+  return code`${chain(delivered, sql`+`)} - ${count(context.shared(evaluatedRows(entity), "survivors"))}`;
 }

@@ -1,5 +1,4 @@
-import { type Sql, sql } from "../../../sql/index.js";
-import { select, subquery } from "../../core/index.js";
+import { code, exists, quoted, type Select, select, type Sql, sql, tableAt } from "../../../sql/index.js";
 import { type Mart, martTable, type Rollup } from "../../resolve/gold/index.js";
 import type { QueryContext, Relation } from "../index.js";
 import { canQuarantine, type MappedEntity, outdatedMartRows } from "../silver/index.js";
@@ -33,11 +32,11 @@ export function rollupRelation(rollup: Rollup, base: MappedEntity | undefined): 
       const kept = keep.map(({ name }) => column(name).sql);
       const totals = measures.map((measure) => {
         const total = dialect.cast(measureSql(measure, column, dialect), measure.type);
-        return sql`${total} AS ${dialect.ident(measure.metric.name)}`;
+        return code`${total} AS ${dialect.ident(measure.metric.name)}`;
       });
       return select({
         columns: [...kept, ...totals],
-        from: [sql`${context.ref(martTable(mart.name))} AS ${alias}`],
+        from: tableAt(context.ref(martTable(mart.name)), quoted(alias)),
         groupBy: kept,
       });
     },
@@ -49,17 +48,16 @@ function forgetsRows({ materialization, base }: Mart): boolean {
 }
 
 /** The stored groups of which the mart has no row. */
-function emptyGroups({ of: mart, keep }: Rollup, context: QueryContext, self: Sql): Sql {
+function emptyGroups({ of: mart, keep }: Rollup, context: QueryContext, self: Sql): Select {
   const { dialect } = context;
   const stored = (name: string): Sql => sql`stored.${dialect.ident(name)}`;
-  const inMart = select({
-    columns: [sql`1`],
-    from: [sql`${context.ref(martTable(mart.name))} AS detail`],
-    where: keep.map(({ name, type }) => dialect.sameKey(sql`detail.${dialect.ident(name)}`, stored(name), type)),
-  });
+  const isInMart = exists(
+    tableAt(context.ref(martTable(mart.name)), "detail"),
+    keep.map(({ name, type }) => dialect.sameKey(sql`detail.${dialect.ident(name)}`, stored(name), type)),
+  );
   return select({
     columns: keep.map(({ name }) => stored(name)),
-    from: [sql`${self} AS stored`],
-    where: [sql`NOT EXISTS ${subquery(inMart)}`],
+    from: tableAt(self, "stored"),
+    where: [code`NOT ${isInMart}`],
   });
 }

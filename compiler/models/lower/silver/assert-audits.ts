@@ -1,12 +1,12 @@
 import type { Dialect } from "../../../core/dialects/index.js";
-import { type Sql, sql } from "../../../sql/index.js";
-import { ruleName, select } from "../../core/index.js";
+import { type Code, code, select, type Sql, sql, tableAt } from "../../../sql/index.js";
+import { ruleName } from "../../core/index.js";
 import { directFields, directName, type Entity, type Field } from "../../resolve/silver/index.js";
 import type { Audit } from "../index.js";
 import { keyAnd } from "./entity-audits.js";
 import { notAmong, outsideBounds } from "./rule-violation.js";
 
-type Breach = (dialect: Dialect, value: Sql) => Sql;
+type Breach = (dialect: Dialect, value: Sql) => Code;
 
 /** The audits that only report: one for each member of an `assert`, and one for each `direct` twin. */
 export function assertAudits(entity: Entity): Audit[] {
@@ -17,13 +17,13 @@ export function assertAudits(entity: Entity): Audit[] {
     violations: ({ dialect }, self) =>
       select({
         columns: keyAnd(entity, dialect, field, ...shown),
-        from: [self],
+        from: tableAt(self),
         where: [breach(dialect, dialect.ident(field))],
       }),
   });
   const asserted = entity.columns.flatMap((field) =>
     members(field).map(({ kind, description, breach, assertion }): Audit => {
-      const condition = (dialect: Dialect): Sql => sql`NOT (${breach(dialect, dialect.ident(field.name))})`;
+      const condition = (dialect: Dialect): Code => code`NOT (${breach(dialect, dialect.ident(field.name))})`;
       return {
         ...audit(field.name, kind, description, breach),
         assertion: assertion ?? { column: field.name, kind: "holds", condition },
@@ -71,7 +71,7 @@ function members({ name: column, type, assert }: Field): Member[] {
     regex && {
       kind: "regex",
       description: `match ${regex.value}`,
-      breach: (dialect, value) => sql`NOT (${dialect.matches(value, regex.value)})`,
+      breach: (dialect, value) => code`NOT (${dialect.matches(value, regex.value)})`,
     },
   ];
   return all.filter((member) => typeof member === "object");

@@ -1,6 +1,5 @@
 import type { Dialect } from "../../../core/dialects/index.js";
-import { type Sql, sql } from "../../../sql/index.js";
-import { lines, select } from "../../core/index.js";
+import { code, parenthesized, select, type Sql, sql, table, tableAt, union } from "../../../sql/index.js";
 import { type Entity, isMerged, keyColumns, rowIdType, type Rule } from "../../resolve/silver/index.js";
 import type { Audit } from "../index.js";
 import { evaluatedRows, FLAGS } from "./evaluated-rows.js";
@@ -16,7 +15,7 @@ export function entityAudits(entity: MappedEntity): Audit[] {
   return [
     ...(entity.ingestion.length > 0 ? [ingestionAudit(entity)] : []),
     ...(isMerged(entity) ? [collisionAudit(entity)] : []),
-    ...entity.rules.filter(({ disposition }) => disposition === "fail").map((rule) => failAudit(entity, rule)),
+    ...entity.rules.filter(({ disposition }) => disposition === "fail").flatMap((rule) => failAudit(entity, rule)),
     ...(entity.dedupe ? [] : [keyAudit(entity)]),
   ];
 }
@@ -35,19 +34,14 @@ function ingestionAudit(entity: MappedEntity): Audit {
       select({
         with: mappedRows(entity, context, { fields: [] }).queries,
         columns: [...identity, sql`count(*) AS _rows`],
-        from: [MAPPED],
+        from: table(MAPPED),
         groupBy: identity,
         having: sql`count(*) > 1 OR NOT bool_and(${isWhole})`,
       }),
-    screen(context) {
-      const rowId = context.dialect.ordered(sql`_source_row_id`, rowIdType(entity));
-      return select({
-        with: mappedRows(entity, context, { fields: [] }).queries,
-        columns: [sql`count(*)`],
-        from: [MAPPED],
-        groupBy: source,
-        having: sql`count(*) > count(DISTINCT ${rowId}) FILTER (WHERE ${isWhole})`,
-      });
+    screen({ dialect }) {
+      const ids = code`count(DISTINCT ${dialect.ordered(sql`_source_row_id`, rowIdType(entity))})`;
+      const having = code`count(*) > ${ids} FILTER (WHERE ${isWhole})`;
+      return code`EXISTS ${parenthesized(select({ columns: [sql`1`], from: table(MAPPED), groupBy: source, having }))}`;
     },
   };
 }
@@ -63,7 +57,7 @@ function collisionAudit(entity: MappedEntity): Audit {
       return select({
         with: mappedRows(entity, context, { fields: keyColumns(entity) }).queries,
         columns: [...key, sql`min(_source) AS _source`, sql`max(_source) AS _other_source`],
-        from: [MAPPED],
+        from: table(MAPPED),
         groupBy: key,
         having: sql`min(_source) <> max(_source)`,
       });
@@ -71,26 +65,26 @@ function collisionAudit(entity: MappedEntity): Audit {
   };
 }
 
-function failAudit(entity: MappedEntity, rule: Rule): Audit {
+/** None if neither a new row nor a stored one can violate the rule. */
+function failAudit(entity: MappedEntity, rule: Rule): Audit[] {
   const keepsRows = entity.scd === "type2" || entity.materialization !== "full";
   const shown = [...("field" in rule ? [rule.field] : []), ...entity.ingestion.slice(-1).map(({ name }) => name)];
-  return {
+  const audit: Audit = {
     name: `${entity.name}_${rule.name}`,
     blocking: true,
     beforeBuild: !keepsRows,
     description: `No row may violate \`${rule.name}\`, whose \`on_fail\` is \`fail\`.`,
     violations(context, self) {
       const { dialect } = context;
-      const among = (rows: Sql, condition: Sql): Sql =>
-        select({ columns: keyAnd(entity, dialect, ...shown), from: [rows], where: [condition] });
-      const isNamed = dialect.hasAnyName(FLAGS, [rule.name]);
-      const evaluated = among(
-        sql`${context.shared(evaluatedRows(entity))} AS evaluated`,
-        canViolate(entity, rule) ? isNamed : sql`false /* the field has no cast that could fail */`,
-      );
-      return keepsRows ? lines(evaluated, sql`UNION`, among(self, isNamed)) : evaluated;
+      const searched = [
+        ...(canViolate(entity, rule) ? [context.shared(evaluatedRows(entity), "evaluated")] : []),
+        ...(keepsRows ? [tableAt(self)] : []),
+      ];
+      const [columns, where] = [keyAnd(entity, dialect, ...shown), [dialect.hasAnyName(FLAGS, [rule.name])]];
+      return union(searched.map((from) => select({ columns, from, where })));
     },
   };
+  return keepsRows || canViolate(entity, rule) ? [audit] : [];
 }
 
 function keyAudit(entity: Entity): Audit {
@@ -103,7 +97,7 @@ function keyAudit(entity: Entity): Audit {
       const where = entity.scd === "type2" ? [sql`valid_to IS NULL`] : [];
       return select({
         columns: [...key, sql`count(*) AS _rows`],
-        from: [self],
+        from: tableAt(self),
         where,
         groupBy: key,
         having: sql`count(*) > 1`,

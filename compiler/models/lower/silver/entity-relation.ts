@@ -1,9 +1,8 @@
 import type { Dialect } from "../../../core/dialects/index.js";
-import { type Sql, sql } from "../../../sql/index.js";
-import { select, subquery } from "../../core/index.js";
+import { type Code, code, type Select, select, type Sql, subquery, tableAt } from "../../../sql/index.js";
 import { placeOf } from "../../read/index.js";
 import { type Entity, rowColumns, tableColumns } from "../../resolve/silver/index.js";
-import type { Query, QueryContext, Relation } from "../index.js";
+import type { QueryContext, Relation, Rows } from "../index.js";
 import { assertAudits } from "./assert-audits.js";
 import { entityAudits } from "./entity-audits.js";
 import { evaluatedRows, FLAGS, violatesAny } from "./evaluated-rows.js";
@@ -12,11 +11,11 @@ import { isNewerThanBronze, newestRows, replacesPartitions } from "./newer-rows.
 import { canQuarantine, outdatedRows } from "./outdated-rows.js";
 
 /** The select list of an entity's table, over rows that have their flags. */
-export function storedColumns(entity: Entity, dialect: Dialect): Sql[] {
+export function storedColumns(entity: Entity, dialect: Dialect): Code[] {
   return [
     ...rowColumns(entity).map(({ name }) => dialect.ident(name)),
     FLAGS,
-    sql`${dialect.hasNoName(FLAGS)} AS _quality_ok`,
+    code`${dialect.hasNoName(FLAGS)} AS _quality_ok`,
   ];
 }
 
@@ -27,19 +26,18 @@ export function entityRelation(entity: MappedEntity): Relation {
   const isIncremental = entity.scd === "type1" && entity.materialization !== "full";
   const keepsNewer = entity.dedupe !== undefined && (isIncremental || entity.scd === "type2");
   const givesAgain = keepsNewer && replacesPartitions(entity);
-  const kept: Query = (context) => {
+  const kept: Rows = (context) => {
     const hasOtherReaders = entity.inQualitySystem || givesAgain;
-    const rows = hasOtherReaders ? context.shared(evaluated) : subquery(evaluated.select(context));
     return select({
       columns: storedColumns(entity, context.dialect),
-      from: [sql`${rows} AS evaluated`],
-      where: diverts ? [sql`NOT (${violatesAny(entity, ["quarantine"], context.dialect)})`] : [],
+      from: hasOtherReaders ? context.shared(evaluated, "evaluated") : subquery(evaluated.select(context), "evaluated"),
+      where: diverts ? [code`NOT (${violatesAny(entity, ["quarantine"], context.dialect)})`] : [],
     });
   };
-  const newerKeys = (context: QueryContext, self: Sql): Sql =>
+  const newerKeys = (context: QueryContext, self: Sql): Select =>
     select({
       columns: entity.key.map((name) => context.dialect.ident(name)),
-      from: [sql`${self} AS stored`],
+      from: tableAt(self, "stored"),
       where: [isNewerThanBronze(entity, context)],
     });
   return {

@@ -1,6 +1,23 @@
 import type { Dialect } from "../../../core/dialects/index.js";
-import { join, type Sql, sql } from "../../../sql/index.js";
-import { aliased, type Disposition, select, subquery } from "../../core/index.js";
+import {
+  aliased,
+  bracketed,
+  caseOf,
+  chain,
+  clauses,
+  type Code,
+  code,
+  leftJoinOn,
+  listClause,
+  type Select,
+  select,
+  type Sql,
+  sql,
+  subquery,
+  table,
+  tableAt,
+} from "../../../sql/index.js";
+import { type Disposition } from "../../core/index.js";
 import { type Entity, isMerged, keyColumns, rowColumns, type Rule } from "../../resolve/silver/index.js";
 import type { QueryContext, SharedRows } from "../index.js";
 import { canViolate, MAPPED, type MappedEntity, mappedRows, type MappedRows, workingName } from "./mapped-rows.js";
@@ -16,7 +33,7 @@ export function violatesAny(
   dispositions: readonly Disposition[],
   dialect: Dialect,
   flags: Sql = FLAGS,
-): Sql {
+): Code {
   const names = entity.rules
     .filter((rule) => dispositions.includes(rule.disposition) && canViolate(entity, rule))
     .map(({ name }) => name);
@@ -24,8 +41,8 @@ export function violatesAny(
 }
 
 /** An entity's key, for `PARTITION BY` or `ORDER BY`. */
-export function orderedKey(entity: Entity, dialect: Dialect): Sql {
-  return join(keyColumns(entity).map(({ name, type }) => dialect.ordered(dialect.ident(name), type)));
+export function orderedKey(entity: Entity, dialect: Dialect): Code[] {
+  return keyColumns(entity).map(({ name, type }) => dialect.ordered(dialect.ident(name), type));
 }
 
 /**
@@ -35,17 +52,22 @@ export function orderedKey(entity: Entity, dialect: Dialect): Sql {
 export function dedupedRows(
   entity: Entity,
   dialect: Dialect,
-  rows: Sql,
+  rows: string,
   then: readonly string[] = [],
-  ...last: readonly Sql[]
-): Sql {
+  ...last: readonly Code[]
+): Select {
   const { dedupe } = entity;
   const chosen = dedupe ? [dedupe.field, ...dedupe.tieBreak].map(({ value }) => value) : ["_ingested_at"];
   const names = new Set([...chosen, ...(dedupe && isMerged(entity) ? ["_source"] : []), "_source_row_id", ...then]);
   const columns = [...names].flatMap((name) => rowColumns(entity).filter((column) => column.name === name));
-  const order = columns.map(({ name, type }) => sql`${dialect.ordered(dialect.ident(name), type)} DESC NULLS LAST`);
+  const order = columns.map(({ name, type }) => code`${dialect.ordered(dialect.ident(name), type)} DESC NULLS LAST`);
+  const [key, from] = [orderedKey(entity, dialect), table(rows)];
+  if (dialect.name === "postgres")
+    return select({ distinct: key, columns: [sql`*`], from, orderBy: [...key, ...order, ...last] });
   const rank = dialect.ident(workingName(entity, "_rank"));
-  return dialect.firstOfEach(rows, orderedKey(entity, dialect), join([...order, ...last]), rank);
+  const window = clauses([listClause(sql`PARTITION BY`, key), listClause(sql`ORDER BY`, [...order, ...last])]);
+  const ranked = select({ columns: [sql`*`, code`row_number() OVER ${bracketed([window])} AS ${rank}`], from });
+  return select({ columns: [sql`*`], from: subquery(ranked, "ranked"), where: [sql`${rank} = 1`] });
 }
 
 /** The rules look at the rows of the last of `queries`. */
@@ -55,7 +77,7 @@ export interface RuleInput extends MappedRows {
 }
 
 /** The entity's row columns, and `_quality_flags` with every rule that the row violates. */
-export function withFlags(entity: Entity, input: RuleInput, context: QueryContext): Sql {
+export function withFlags(entity: Entity, input: RuleInput, context: QueryContext): Select {
   const { dialect } = context;
   const parents = entity.rules.filter((rule) => rule.kind === "referential");
   const parentKey = (rule: Referential, at: number): Sql =>
@@ -64,9 +86,9 @@ export function withFlags(entity: Entity, input: RuleInput, context: QueryContex
   const joins = parents.map((rule) => {
     const { to, via } = rule.relationship;
     const keys = via.map((pair, at) => sql`${dialect.ident(pair.to.value)} AS ${parentKey(rule, at)}`);
-    const distinct = sql`SELECT DISTINCT ${join(keys)} FROM ${context.ref({ layer: "silver", name: to.value })}`;
+    const from = tableAt(context.ref({ layer: "silver", name: to.value }));
     const on = via.map((pair, at) => sql`${parentKey(rule, at)} = ${dialect.ident(pair.from.value)}`);
-    return sql`LEFT JOIN ${subquery(distinct)} AS ${dialect.ident(workingName(entity, rule.name))} ON ${join(on, " AND ")}`;
+    return leftJoinOn(subquery(select({ distinct: true, columns: keys, from }), workingName(entity, rule.name)), on);
   });
   const columns = rowColumns(entity).map(({ name }) => {
     const column = dialect.ident(name);
@@ -75,7 +97,10 @@ export function withFlags(entity: Entity, input: RuleInput, context: QueryContex
       .flatMap((rule) => ruleViolation(rule, entity, scope) ?? []);
     return orphaned.length === 0
       ? column
-      : aliased(sql`CASE WHEN ${join(orphaned, " OR ")} THEN '__unknown__' ELSE ${column} END`, column);
+      : aliased(
+          caseOf([{ when: chain(orphaned, sql`OR`), result: sql`'__unknown__'` }], { otherwise: column }),
+          column,
+        );
   });
   const violations = entity.rules.flatMap((rule) => {
     const violation = ruleViolation(rule, entity, scope);
@@ -83,8 +108,9 @@ export function withFlags(entity: Entity, input: RuleInput, context: QueryContex
   });
   return select({
     with: input.queries,
-    columns: [...columns, sql`${dialect.namesWhere(violations)} AS ${FLAGS}`, ...(input.carried ?? [])],
-    from: [input.queries.at(-1)?.[0] ?? MAPPED, ...joins],
+    columns: [...columns, aliased(dialect.namesWhere(violations), FLAGS), ...(input.carried ?? [])],
+    from: { kind: "table", name: input.queries.at(-1)?.name ?? MAPPED },
+    joins,
   });
 }
 
@@ -97,7 +123,10 @@ export function evaluatedRows(entity: MappedEntity): SharedRows {
       const mapped = mappedRows(entity, context);
       const isShared = (window: Sql): Sql => sql`count(*) OVER ${window} > 1`;
       if (!entity.dedupe) return withFlags(entity, { ...mapped, isShared }, context);
-      const queries = [...mapped.queries, [sql`_deduped`, dedupedRows(entity, context.dialect, MAPPED)] as const];
+      const queries = [
+        ...mapped.queries,
+        { name: "_deduped", statement: dedupedRows(entity, context.dialect, MAPPED) },
+      ];
       return withFlags(entity, { ...mapped, queries, isShared }, context);
     },
   };

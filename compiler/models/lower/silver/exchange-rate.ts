@@ -1,6 +1,5 @@
 import { DECIMAL, UTF8 } from "../../../core/types/index.js";
-import { type Sql, sql } from "../../../sql/index.js";
-import { caseOf, select, subquery } from "../../core/index.js";
+import { caseOf, oneLine, parenthesized, select, type Sql, sql, tableAt } from "../../../sql/index.js";
 import type { FxRates } from "../../read/index.js";
 import type { ExchangeRate, Value } from "../../values/index.js";
 import type { QueryContext } from "../index.js";
@@ -22,10 +21,11 @@ export function exchangeRate(
   const column = (name: string): Sql => sql`rates.${dialect.ident(name)}`;
   const when = sql`max(${dialect.cast(column(fx.from), UTF8)}) || ' from ' || ${dialect.cast(sql`max(${column(fx.validFrom)})`, UTF8)}`;
   const overlap = dialect.raise(`${subject}: two rates to ${to} are in force at once, for `, when, DECIMAL);
-  const rate = subquery(
+  const found = dialect.cast(sql`max(${column(fx.rate)})`, DECIMAL);
+  const rate = parenthesized(
     select({
-      columns: [caseOf([[sql`count(*) > 1`, overlap]], dialect.cast(sql`max(${column(fx.rate)})`, DECIMAL))],
-      from: [sql`${context.ref({ layer: "silver", name: fx.relation })} AS rates`],
+      columns: [caseOf([{ when: sql`count(*) > 1`, result: overlap }], { otherwise: found })],
+      from: tableAt(context.ref({ layer: "silver", name: fx.relation }), "rates"),
       where: [
         sql`${column(fx.from)} = ${from}`,
         sql`${column(fx.to)} = ${dialect.string(to)}`,
@@ -36,5 +36,5 @@ export function exchangeRate(
   );
   const shown = (text: Sql): Sql => sql`COALESCE(${text}, 'null')`;
   const at = shown(dialect.toText(anchor.sql, anchor.type));
-  return { rate, sought: sql`${shown(from)} || ${dialect.string(` to ${to} at `)} || ${at}` };
+  return { rate: oneLine(rate), sought: sql`${shown(from)} || ${dialect.string(` to ${to} at `)} || ${at}` };
 }

@@ -1,6 +1,18 @@
 import type { Dialect } from "../../../core/dialects/index.js";
-import { generatedName, type Sql, sql } from "../../../sql/index.js";
-import { lines, select, UniqueNames } from "../../core/index.js";
+import {
+  type Code,
+  code,
+  type CommonTable,
+  generatedName,
+  oneLine,
+  type Relation as Source,
+  type Select,
+  select,
+  type Sql,
+  sql,
+  table,
+} from "../../../sql/index.js";
+import { UniqueNames } from "../../core/index.js";
 
 const CHEAP = /^(\w+|"[^"]+"|CAST\((\w+|"[^"]+") AS \w+\))$/;
 
@@ -14,7 +26,7 @@ export interface Depth {
  * so without them a chain would be computed over and over, and its text would double with every step.
  */
 export class Layers {
-  readonly #layers: Sql[][] = [];
+  readonly #layers: Code[][] = [];
   readonly #known = new Map<Sql, { readonly name: Sql; readonly layer: number }>();
   readonly #names: UniqueNames;
 
@@ -27,27 +39,34 @@ export class Layers {
   }
 
   /** A name for the value, unless it is no dearer than one. `depth` moves past the layer that computes it. */
-  once(value: Sql, label: string, depth: Depth): Sql {
-    if (CHEAP.test(value)) return value;
-    let known = this.#known.get(value);
+  once<Value extends Code>(value: Value, label: string, depth: Depth): Value | Sql {
+    const text = oneLine(value);
+    if (CHEAP.test(text)) return value;
+    let known = this.#known.get(text);
     if (!known) {
       known = { name: this.dialect.ident(generatedName(this.#names.take(`_${label}`))), layer: depth.layer };
-      this.#known.set(value, known);
-      (this.#layers[known.layer] ??= []).push(sql`${value} AS ${known.name}`);
+      this.#known.set(text, known);
+      (this.#layers[known.layer] ??= []).push(code`${value} AS ${known.name}`);
     }
     depth.layer = Math.max(depth.layer, known.layer + 1);
     return known.name;
   }
 
   /** The subqueries, and what to select from after them. */
-  over(source: Sql, name: (layer: number) => Sql): { queries: [name: Sql, select: Sql][]; last: Sql } {
+  over(source: Source, name: (layer: number) => string): { queries: CommonTable[]; last: Source } {
     let last = source;
-    const queries = this.#layers.map((added, layer): [Sql, Sql] => {
+    const queries = this.#layers.map((added, layer): CommonTable => {
       const passed = layer === 0 ? this.columns.map((column) => this.dialect.ident(column)) : [sql`*`];
-      const query = lines(select({ columns: [...passed, ...added], from: [last] }), this.dialect.fence);
-      last = name(layer + 1);
-      return [last, query];
+      const statement = select({ columns: [...passed, ...added], from: last, fenced: fenceOf(this.dialect) });
+      const own = name(layer + 1);
+      last = table(own);
+      return { name: own, statement };
     });
     return { queries, last };
   }
+}
+
+/** Ends a subquery whose columns Postgres would otherwise compute again at each use. */
+export function fenceOf(dialect: Dialect): Select["fenced"] {
+  return dialect.name === "postgres" && "parallel";
 }

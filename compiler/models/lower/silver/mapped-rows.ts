@@ -1,6 +1,19 @@
 import { sameType } from "../../../core/types/index.js";
-import { generatedName, type Sql, sql } from "../../../sql/index.js";
-import { aliased, type Column, lines, select, unionAll, UniqueNames } from "../../core/index.js";
+import {
+  aliased,
+  anyOf,
+  type Code,
+  code,
+  type CommonTable,
+  generatedName,
+  type Relation as Source,
+  select,
+  type Sql,
+  sql,
+  tableAt,
+  unionAll,
+} from "../../../sql/index.js";
+import { type Column, UniqueNames } from "../../core/index.js";
 import { type FieldMapping, type FxRates, pathsOf } from "../../read/index.js";
 import {
   directFields,
@@ -17,7 +30,7 @@ import {
 } from "../../resolve/silver/index.js";
 import type { QueryContext } from "../index.js";
 import { FeedValues } from "./feed-values.js";
-import { Layers } from "./layers.js";
+import { fenceOf, Layers } from "./layers.js";
 
 /** An entity, with all else that its rows' SQL depends on. */
 export interface MappedEntity extends Entity {
@@ -28,18 +41,18 @@ export interface MappingOptions {
   /** Only these fields, for a query that needs no more. */
   readonly fields?: readonly Column[];
   /** In place of a feed's bronze table: a relation with its columns, and with `carried`. */
-  readonly from?: (feed: Feed) => Sql;
+  readonly from?: (feed: Feed) => Source;
   readonly carried?: readonly string[];
 }
 
 export interface MappedRows {
   /** The last is `MAPPED`: every source's rows in the entity's columns, before dedupe. */
-  readonly queries: readonly (readonly [name: Sql, select: Sql])[];
+  readonly queries: readonly CommonTable[];
   /** For each field that a failed cast could make null, the column that says whether it should have a value. */
   readonly given: ReadonlyMap<string, Sql>;
 }
 
-export const MAPPED: Sql = sql`_mapped`;
+export const MAPPED = "_mapped";
 
 /** The bronze columns that an entity's rows are made from, sorted. */
 export function columnsRead(entity: Entity, feed: Feed): string[] {
@@ -63,13 +76,13 @@ export function mappedRows(entity: MappedEntity, context: QueryContext, options:
     : [];
   const given = new Map(watched.map(({ name }) => [name, dialect.ident(workingName(entity, `_${name}_given`))]));
   const layerNames = new UniqueNames();
-  const queries: [Sql, Sql][] = [];
+  const queries: CommonTable[] = [];
 
   const branches = entity.feeds.map((feed) => {
     const layers = new Layers(dialect, [...columnsRead(entity, feed), ...carried]);
     const values = new FeedValues(entity, feed, entity.fx, layers, context);
     const mappingOf = ({ name }: Column) => feed.mapping.fields.find((field) => field.name === name);
-    const as = (value: Sql, name: string): Sql => aliased(value, dialect.ident(name));
+    const as = (value: Code, name: string): Code => aliased(value, dialect.ident(name));
     const columns = [
       ...fields.map((field) => as(values.field(field), field.name)),
       ...(isWhole ? directFields(entity) : []).map((field) => {
@@ -84,26 +97,25 @@ export function mappedRows(entity: MappedEntity, context: QueryContext, options:
       ...(isMerged(entity) ? [as(dialect.string(feed.source), "_source")] : []),
       ...watched.map((field) => {
         const mapped = canLoseValue(entity, feed, field) ? mappingOf(field) : undefined;
-        return sql`${mapped ? expectsValue(mapped, field, values) : sql`false`} AS ${given.get(field.name) ?? sql``}`;
+        return code`${mapped ? expectsValue(mapped, field, values) : sql`false`} AS ${given.get(field.name) ?? sql``}`;
       }),
       ...carried.map((name) => dialect.ident(name)),
     ];
-    const source = options.from?.(feed) ?? context.ref({ layer: "bronze", name: feed.source });
-    const layered = layers.over(source, (layer) =>
-      dialect.ident(generatedName(layerNames.take(`_${feed.source}_${layer}`))),
-    );
+    const source = options.from?.(feed) ?? tableAt(context.ref({ layer: "bronze", name: feed.source }));
+    const layered = layers.over(source, (layer) => generatedName(layerNames.take(`_${feed.source}_${layer}`)));
     queries.push(...layered.queries);
-    return select({ columns, from: [layered.last] });
+    return select({ columns, from: layered.last, layout: "listed" });
   });
-  return { queries: [...queries, [MAPPED, lines(unionAll(branches), dialect.fence)]], given };
+  const statement = { ...unionAll(branches), fenced: fenceOf(dialect) };
+  return { queries: [...queries, { name: MAPPED, statement }], given };
 }
 
 /** Whether a null in this field can only come from a failed cast. */
-function expectsValue(mapped: FieldMapping, field: Column, values: FeedValues): Sql {
+function expectsValue(mapped: FieldMapping, field: Column, values: FeedValues): Code {
   const failed = values.failed(field);
-  if (mayGiveNull(mapped) && !sortsOn(values.entity.dedupe, field.name)) return sql`(${failed ?? sql`false`})`;
+  if (mayGiveNull(mapped) && !sortsOn(values.entity.dedupe, field.name)) return code`(${failed ?? sql`false`})`;
   const given = values.given(pathsOf(mapped), field.name);
-  return failed && mapped.kind !== "chain" ? sql`(${given} OR ${failed})` : given;
+  return failed && mapped.kind !== "chain" ? anyOf([given, failed]) : given;
 }
 
 /** False for the `coercible` of a field that no source has to cast, which is most of a typed table's. */

@@ -1,6 +1,24 @@
 import type { Dialect } from "../../../core/dialects/index.js";
-import { join, type Sql, sql } from "../../../sql/index.js";
-import { type Column, lines, type Partition, select, subquery, unionAll, withQueries } from "../../core/index.js";
+import {
+  allOf,
+  call,
+  type CaseArm,
+  caseOf,
+  chain,
+  type Code,
+  code,
+  exists,
+  join,
+  type Query,
+  select,
+  type Sql,
+  sql,
+  subquery,
+  table,
+  tableAt,
+  unionAll,
+} from "../../../sql/index.js";
+import { type Column, type Partition } from "../../core/index.js";
 import { type Entity, isMerged, rowColumns, tableColumns } from "../../resolve/silver/index.js";
 import type { QueryContext } from "../index.js";
 import { evaluatedRows } from "./evaluated-rows.js";
@@ -10,14 +28,14 @@ import { partitionValue } from "./rule-violation.js";
 // `dedupe` chooses among the rows in bronze. Where an entity keeps rows that have left bronze, they take part too.
 
 /** Whether two of an entity's rows agree in each of these columns or partitions. Null matches null. */
-export function sameParts(entity: Entity, parts: readonly Partition[], one: Sql, other: Sql, dialect: Dialect): Sql[] {
+export function sameParts(entity: Entity, parts: readonly Partition[], one: Sql, other: Sql, dialect: Dialect): Code[] {
   return parts.map((part) => {
     const valueIn = (alias: Sql) => partitionValue(dialect, part, rowColumns(entity), sql`${alias}.`);
     return dialect.sameKey(valueIn(one).sql, valueIn(other).sql, valueIn(one).type);
   });
 }
 
-export function sameKey(entity: Entity, one: Sql, other: Sql, dialect: Dialect): Sql[] {
+export function sameKey(entity: Entity, one: Sql, other: Sql, dialect: Dialect): Code[] {
   const parts = entity.key.map((column) => ({ column }));
   return sameParts(entity, parts, one, other, dialect);
 }
@@ -31,65 +49,62 @@ export function isNewer(
   columns: readonly Column[],
   [stored, delivered]: readonly [Sql, Sql],
   dialect: Dialect,
-): Sql | undefined {
+): Code | undefined {
   const sorts = entity.dedupe ? [entity.dedupe.field, ...entity.dedupe.tieBreak] : [];
   const inBoth = (name: string): Sql[] => [stored, delivered].map((row) => sql`${row}.${dialect.ident(name)}`);
-  const arms: Sql[] = [];
+  const arms: CaseArm[] = [];
   for (const { value: name } of sorts) {
     const column = columns.find((each) => each.name === name);
     if (!column) break;
     const ranked = inBoth(name).map((value) => dialect.ordered(value, column.type));
-    const isGreater = sql`COALESCE(${join(ranked, " > ")}, ${stored}.${dialect.ident(name)} IS NOT NULL)`;
-    arms.push(sql`  WHEN ${join(inBoth(name), " IS DISTINCT FROM ")} THEN ${isGreater}`);
+    const result = call(sql`COALESCE`, chain(ranked, sql`>`), sql`${stored}.${dialect.ident(name)} IS NOT NULL`);
+    arms.push({ when: join(inBoth(name), " IS DISTINCT FROM "), result });
   }
   if (arms.length === 0) return undefined;
   // One delivery is never newer than itself, as it would seem to be once a mapping gives it a lower value.
   const delivery = [...entity.ingestion.map(({ name }) => name), ...(isMerged(entity) ? ["_source"] : [])];
   if (delivery.every((name) => columns.some((column) => column.name === name))) {
     const isSame = delivery.map((name) => join(inBoth(name), " = "));
-    arms.unshift(sql`  WHEN ${join(isSame, " AND ")} THEN false`);
+    arms.unshift({ when: allOf(isSame), result: sql`false` });
   }
-  return lines(sql`CASE`, ...arms, sql`  ELSE false`, sql`END`);
+  return caseOf(arms, { otherwise: sql`false` });
 }
 
 /** The conditions under which the row `stored` is a newer revision of the row `delivered`. */
-function isNewerRevision(entity: Entity, dialect: Dialect): Sql[] {
+function isNewerRevision(entity: Entity, dialect: Dialect): Code[] {
   const rows = [sql`stored`, sql`delivered`] as const;
   return [...sameKey(entity, ...rows, dialect), isNewer(entity, rowColumns(entity), rows, dialect) ?? sql`false`];
 }
 
-function exists(from: Sql, where: readonly Sql[]): Sql {
-  return sql`EXISTS ${subquery(select({ columns: [sql`1`], from: [from], where }))}`;
-}
-
 /** Whether the row `stored` is newer than the one that bronze has for its key, be that kept or quarantined. */
-export function isNewerThanBronze(entity: MappedEntity, context: QueryContext): Sql {
-  return exists(sql`${context.shared(evaluatedRows(entity))} AS delivered`, isNewerRevision(entity, context.dialect));
+export function isNewerThanBronze(entity: MappedEntity, context: QueryContext): Code {
+  return exists(context.shared(evaluatedRows(entity), "delivered"), isNewerRevision(entity, context.dialect));
 }
 
 /**
  * `rows`, less those of which `self` has a newer revision. Such a stored row is given again if its partition is about
  * to be replaced.
  */
-export function newestRows(entity: MappedEntity, rows: Sql, context: QueryContext, self: Sql): Sql {
+export function newestRows(entity: MappedEntity, rows: Query, context: QueryContext, self: Sql): Query {
   const { dialect } = context;
   const isCurrent = entity.scd === "type2" ? [sql`stored.valid_to IS NULL`] : [];
   const newest = select({
     columns: [sql`*`],
-    from: [sql`${subquery(rows)} AS delivered`],
-    where: [sql`NOT ${exists(sql`${self} AS stored`, [...isCurrent, ...isNewerRevision(entity, dialect)])}`],
+    from: subquery(rows, "delivered"),
+    where: [code`NOT ${exists(tableAt(self, "stored"), [...isCurrent, ...isNewerRevision(entity, dialect)])}`],
   });
   if (!replacesPartitions(entity)) return newest;
   const partition = entity.partitionBy.map(({ value }) => value);
   const kept = select({
     columns: tableColumns(entity).map(({ name }) => dialect.ident(name)),
-    from: [sql`${self} AS stored`],
+    from: tableAt(self, "stored"),
     where: [
       isNewerThanBronze(entity, context),
-      exists(sql`_newest`, sameParts(entity, partition, sql`_newest`, sql`stored`, dialect)),
+      exists(table("_newest"), sameParts(entity, partition, sql`_newest`, sql`stored`, dialect)),
     ],
   });
-  return withQueries([[sql`_newest`, newest]], unionAll([sql`SELECT * FROM _newest`, kept]));
+  const both = unionAll([select({ columns: [sql`*`], from: table("_newest") }), kept]);
+  return { ...both, with: [{ name: "_newest", statement: newest }] };
 }
 
 export function replacesPartitions({ scd, materialization }: Entity): boolean {

@@ -1,6 +1,23 @@
 import type { Dialect } from "../../../core/dialects/index.js";
-import { join, type Sql, sql, trusted } from "../../../sql/index.js";
-import { type Column, lines, select, type Select, subquery } from "../../core/index.js";
+import {
+  type Code,
+  code,
+  deleteFrom,
+  exists,
+  joinOn,
+  type Query,
+  quoted,
+  type Select,
+  select,
+  type Sql,
+  sql,
+  type Statement,
+  subquery,
+  tableAt,
+  trusted,
+  union,
+} from "../../../sql/index.js";
+import { type Column } from "../../core/index.js";
 import { rowColumns } from "../../resolve/silver/index.js";
 import type { QueryContext, Relation } from "../index.js";
 import { FLAGS } from "./evaluated-rows.js";
@@ -18,7 +35,7 @@ export function canQuarantine(entity: MappedEntity): boolean {
  * bronze, so its stored row has not merely aged out. One that comes again in the same partition stands for that whole
  * partition, as a kept row does. Any other stands for none, since its date may be what is wrong with it.
  */
-export function outdatedRows(entity: MappedEntity, context: QueryContext, self: Sql): Sql {
+export function outdatedRows(entity: MappedEntity, context: QueryContext, self: Sql): Query {
   const { dialect } = context;
   const key = entity.key.map((name) => sql`stored.${dialect.ident(name)}`);
   const quarantined = (alias: Sql) => quarantinedKeys(entity, { self, alias, columns: rowColumns(entity) }, context);
@@ -26,35 +43,30 @@ export function outdatedRows(entity: MappedEntity, context: QueryContext, self: 
   if (!replacesPartitions(entity)) return ofKeys;
 
   const partition = entity.partitionBy.map(({ value }) => value);
-  const { from, where } = quarantined(sql`earlier`);
+  const { from, joins, where } = quarantined(sql`earlier`);
   const inPartition = [sql`diverted`, sql`stored`].flatMap((alias) =>
     sameParts(entity, partition, sql`earlier`, alias, dialect),
   );
-  const witness = select({ columns: [sql`1`], from, where: [...where, ...inPartition] });
   const ofPartitions = select({
     columns: key,
-    from: [sql`${self} AS stored`],
+    from: tableAt(self, "stored"),
     where: [
-      sql`EXISTS ${subquery(witness)}`,
-      ...(entity.dedupe ? [sql`NOT ${isNewerThanBronze(entity, context)}`] : []),
+      exists(from, [...where, ...inPartition], joins),
+      ...(entity.dedupe ? [code`NOT ${isNewerThanBronze(entity, context)}`] : []),
     ],
   });
-  return lines(ofKeys, sql`UNION`, ofPartitions);
+  return union([ofKeys, ofPartitions]);
 }
 
 /** The keys of an incremental mart's stored rows that its base has in quarantine, and has no row for. */
-export function outdatedMartRows(base: MappedEntity, context: QueryContext, self: Sql): Sql {
+export function outdatedMartRows(base: MappedEntity, context: QueryContext, self: Sql): Query {
   const { dialect } = context;
-  const { from, where } = quarantinedKeys(base, { self, alias: sql`stored`, columns: base.columns }, context);
-  const inBase = select({
-    columns: [sql`1`],
-    from: [sql`${context.ref({ layer: "silver", name: base.name })} AS kept`],
-    where: sameKey(base, sql`kept`, sql`stored`, dialect),
-  });
+  const { where, ...joined } = quarantinedKeys(base, { self, alias: sql`stored`, columns: base.columns }, context);
+  const kept = tableAt(context.ref({ layer: "silver", name: base.name }), "kept");
   return select({
     columns: base.key.map((name) => sql`stored.${dialect.ident(name)}`),
-    from,
-    where: [...where, sql`NOT EXISTS ${subquery(inBase)}`],
+    ...joined,
+    where: [...where, code`NOT ${exists(kept, sameKey(base, sql`kept`, sql`stored`, dialect))}`],
   });
 }
 
@@ -63,41 +75,44 @@ function quarantinedKeys(
   entity: MappedEntity,
   { self, alias, columns }: { readonly self: Sql; readonly alias: Sql; readonly columns: readonly Column[] },
   context: QueryContext,
-): Required<Pick<Select, "from" | "where">> {
+): Required<Pick<Select, "from" | "joins" | "where">> {
   const { dialect } = context;
-  const on = join(sameKey(entity, sql`diverted`, alias, dialect), " AND ");
+  const on = sameKey(entity, sql`diverted`, alias, dialect);
   const newer = isNewer(entity, columns, [alias, sql`diverted`], dialect);
   return {
-    from: [sql`${self} AS ${alias}`, sql`JOIN ${context.shared(divertedRows(entity))} AS diverted ON ${on}`],
-    where: [...hasReadableKey(entity, dialect), ...(newer ? [sql`NOT ${newer}`] : [])],
+    from: tableAt(self, quoted(alias)),
+    joins: [joinOn(context.shared(divertedRows(entity), "diverted"), on)],
+    where: [...hasReadableKey(entity, dialect), ...(newer ? [code`NOT ${newer}`] : [])],
   };
 }
 
 /** A key that failed a cast is null, and is not that of a stored row whose key is null. */
-function hasReadableKey(entity: MappedEntity, dialect: Dialect): Sql[] {
+function hasReadableKey(entity: MappedEntity, dialect: Dialect): Code[] {
   const names = entity.rules
     .filter((rule) => rule.kind === "coercible" && entity.key.includes(rule.field) && canViolate(entity, rule))
     .map(({ name }) => name);
-  return names.length > 0 ? [sql`NOT (${dialect.hasAnyName(sql`diverted.${FLAGS}`, names)})`] : [];
+  return names.length > 0 ? [code`NOT (${dialect.hasAnyName(sql`diverted.${FLAGS}`, names)})`] : [];
 }
 
 /** The statement that deletes from `self` the rows which are out of date and which the write would leave, if any can be. */
-export function removeOutdated(relation: Relation, self: Sql, context: QueryContext): Sql | undefined {
+export function removeOutdated(relation: Relation, self: Sql, context: QueryContext): Statement | undefined {
   if (!relation.outdated) return undefined;
   const isOutdated = hasKeyAmong(relation, relation.outdated(context, self), context.dialect);
-  return lines(sql`DELETE FROM ${self}`, sql`WHERE ${isOutdated}`);
+  return deleteFrom(quoted(self), [isOutdated]);
 }
 
 /** For the `WHERE` of a `DELETE`. Trino takes no alias there, so `keys` get names of their own, and a bare name is the table's. */
-export function hasKeyAmong(relation: Relation, keys: Sql, dialect: Dialect): Sql {
+export function hasKeyAmong(relation: Relation, keys: Query, dialect: Dialect): Code {
   const key = relation.key.map((column, at) => ({
     ...partitionValue(dialect, { column }, relation.columns),
     name: trusted(`_key_${at + 1}`),
   }));
-  const matches = select({
-    columns: [sql`1`],
-    from: [sql`${subquery(keys)} AS _keys (${join(key.map(({ name }) => name))})`],
-    where: key.map((part) => dialect.sameKey(sql`_keys.${part.name}`, part.sql, part.type)),
-  });
-  return sql`EXISTS ${subquery(matches)}`;
+  return exists(
+    subquery(
+      keys,
+      "_keys",
+      key.map(({ name }) => name),
+    ),
+    key.map((part) => dialect.sameKey(sql`_keys.${part.name}`, part.sql, part.type)),
+  );
 }

@@ -9,8 +9,21 @@ import {
   sameType,
   widest,
 } from "../../../core/types/index.js";
-import { join, type Sql, sql, trusted } from "../../../sql/index.js";
-import { aliased, lines, type RelationName, select } from "../../core/index.js";
+import {
+  aliased,
+  code,
+  type Join,
+  leftJoinOn,
+  type Select,
+  select,
+  type Sql,
+  sql,
+  table,
+  tableAt,
+  trusted,
+  union,
+} from "../../../sql/index.js";
+import { type RelationName } from "../../core/index.js";
 import { placeOf } from "../../read/index.js";
 import type { Reconcile, ReconcileSide, Silver } from "../../resolve/silver/index.js";
 import type { QueryContext, Relation } from "../index.js";
@@ -47,27 +60,31 @@ export function reconcileRelation(check: Reconcile, silver: Silver): Relation {
       const { dialect } = context;
       const keys = key.map((name) => dialect.ident(name));
       // Postgres cannot plan a FULL JOIN on a condition that takes nulls for equal.
-      const attach = (side: Sql): Sql => {
+      const attach = (side: Sql): Join => {
         const on = check.keys.map(({ name, type }) =>
           dialect.sameKey(sql`${side}.${dialect.ident(name)}`, sql`_keys.${dialect.ident(name)}`, type),
         );
-        return sql`LEFT JOIN ${side} ON ${join(on, " AND ")}`;
+        return leftJoinOn(tableAt(side), on);
       };
       const gap = sql`abs(${dialect.cast(sql`left_value`, difference)} - right_value)`;
       return select({
         with: [
-          [sql`_left`, sideRows(check, "left", silver, context)],
-          [sql`_right`, sideRows(check, "right", silver, context)],
-          [sql`_keys`, lines(sql`SELECT ${join(keys)} FROM _left`, sql`UNION`, sql`SELECT ${join(keys)} FROM _right`)],
+          { name: "_left", statement: sideRows(check, "left", silver, context) },
+          { name: "_right", statement: sideRows(check, "right", silver, context) },
+          {
+            name: "_keys",
+            statement: union(["_left", "_right"].map((side) => select({ columns: keys, from: table(side) }))),
+          },
         ],
         columns: [
           ...keys.map((name) => sql`_keys.${name}`),
           sql`left_value`,
           sql`right_value`,
-          sql`${dialect.cast(gap, difference)} AS difference`,
-          sql`COALESCE(${gap} <= ${dialect.literal(check.tolerance, DECIMAL)}, false) AS within_tolerance`,
+          code`${dialect.cast(gap, difference)} AS difference`,
+          code`COALESCE(${gap} <= ${dialect.literal(check.tolerance, DECIMAL)}, false) AS within_tolerance`,
         ],
-        from: [sql`_keys`, attach(sql`_left`), attach(sql`_right`)],
+        from: table("_keys"),
+        joins: [attach(sql`_left`), attach(sql`_right`)],
       });
     },
     audits: [
@@ -78,7 +95,7 @@ export function reconcileRelation(check: Reconcile, silver: Silver): Relation {
         violations: ({ dialect }, self) =>
           select({
             columns: [...key, "left_value", "right_value"].map((name) => dialect.ident(name)),
-            from: [self],
+            from: tableAt(self),
             where: [sql`NOT within_tolerance`],
           }),
       },
@@ -86,7 +103,7 @@ export function reconcileRelation(check: Reconcile, silver: Silver): Relation {
   };
 }
 
-function sideRows(check: Reconcile, which: "left" | "right", silver: Silver, context: QueryContext): Sql {
+function sideRows(check: Reconcile, which: "left" | "right", silver: Silver, context: QueryContext): Select {
   const { dialect } = context;
   const side = check[which];
   const entity = silver.entities.get(side.entity);
@@ -105,9 +122,9 @@ function sideRows(check: Reconcile, which: "left" | "right", silver: Silver, con
   return select({
     columns: [
       ...keys,
-      sql`${aggregated ? dialect.cast(aggregated, valueType(side)) : column} AS ${trusted(which)}_value`,
+      code`${aggregated ? dialect.cast(aggregated, valueType(side)) : column} AS ${trusted(which)}_value`,
     ],
-    from: [context.ref({ layer: "silver", name: side.entity })],
+    from: tableAt(context.ref({ layer: "silver", name: side.entity })),
     where: entity?.scd === "type2" ? [sql`valid_to IS NULL`] : [],
     groupBy: aggregated ? check.keys.map(({ name }) => dialect.ident(name)) : [],
   });

@@ -1,12 +1,29 @@
 import type { Dialect } from "../../../core/dialects/index.js";
 import { bronzeType, INT64, JSON_TYPE, NAMES, UTF8, WALL_CLOCK } from "../../../core/types/index.js";
-import { integer, join, sql, type Sql } from "../../../sql/index.js";
-import { aliased, type Column, lines, type RelationName, select, subquery, unionAll } from "../../core/index.js";
+import {
+  aliased,
+  type Code,
+  code,
+  exists,
+  integer,
+  joinOn,
+  parenthesized,
+  type Relation as Source,
+  type Select,
+  select,
+  type Sql,
+  sql,
+  subquery,
+  tableAt,
+  unionAll,
+} from "../../../sql/index.js";
+import { type Column, type RelationName } from "../../core/index.js";
 import { placeOf } from "../../read/index.js";
 import { type Entity, type Feed, isMerged, keyColumns, rowIdType } from "../../resolve/silver/index.js";
 import { convert } from "../../values/index.js";
 import type { Audit, QueryContext, Relation, SharedRows } from "../index.js";
 import { evaluatedRows, FLAGS, violatesAny } from "./evaluated-rows.js";
+import { fenceOf } from "./layers.js";
 import { columnsRead, type MappedEntity } from "./mapped-rows.js";
 
 export function rejectsName(entity: Entity): RelationName {
@@ -42,13 +59,13 @@ export function rejectRelation(entity: MappedEntity): Relation {
 }
 
 /** Each part is prefixed by its length, so that no two pairs of source and row give one text. */
-function rejectId(dialect: Dialect, source: string, rowId: Sql): Sql {
+function rejectId(dialect: Dialect, source: string, rowId: Sql): Code {
   const prefix = dialect.string(`S${Array.from(source).length}:${source}S`);
   return dialect.sha256(sql`${prefix} || ${dialect.cast(sql`length(${rowId})`, UTF8)} || ':' || ${rowId}`);
 }
 
 /** What a reject holds in `key_values`, for a row of the entity under this alias. */
-export function keyValues(entity: Entity, alias: Sql, dialect: Dialect): Sql {
+export function keyValues(entity: Entity, alias: Sql, dialect: Dialect): Code {
   return dialect.jsonObject(
     keyColumns(entity).map(({ name, type }) => [name, sql`${alias}.${dialect.ident(name)}`, type]),
   );
@@ -61,14 +78,14 @@ export function divertedRows(entity: MappedEntity): SharedRows {
     select: (context) =>
       select({
         columns: [sql`*`],
-        from: [sql`${context.shared(evaluatedRows(entity))} AS evaluated`],
+        from: context.shared(evaluatedRows(entity), "evaluated"),
         where: [violatesAny(entity, ["quarantine"], context.dialect)],
       }),
   };
 }
 
 // The raw columns are fetched again by row id, so that the rows which are kept never carry them through a sort.
-function rejectRows(entity: MappedEntity, feed: Feed, context: QueryContext): Sql {
+function rejectRows(entity: MappedEntity, feed: Feed, context: QueryContext): Select {
   const { dialect } = context;
   const redacted = entity.quarantine?.redact.map(({ column }) => column) ?? [];
   const kept = new Set([...columnsRead(entity, feed), ...feed.mapping.unmapped.map(({ column }) => column)]);
@@ -82,7 +99,7 @@ function rejectRows(entity: MappedEntity, feed: Feed, context: QueryContext): Sq
     rowIdType(entity),
   );
   const rowId = sql`diverted._source_row_id`;
-  const values: Record<string, Sql> = {
+  const values: Record<string, Code> = {
     reject_id: rejectId(dialect, feed.source, rowIdType(entity).kind === "utf8" ? rowId : dialect.cast(rowId, UTF8)),
     source_relation: dialect.string(feed.source),
     mapping: dialect.string(mappingLabel(entity, feed)),
@@ -100,9 +117,9 @@ function rejectRows(entity: MappedEntity, feed: Feed, context: QueryContext): Sq
   };
   return select({
     columns: Object.entries(values).map(([name, value]) => aliased(value, dialect.ident(name))),
-    from: [
-      sql`${context.shared(divertedRows(entity))} AS diverted`,
-      sql`JOIN ${context.ref({ layer: "bronze", name: feed.source })} AS source ON ${sourceId} = ${rowId}`,
+    from: context.shared(divertedRows(entity), "diverted"),
+    joins: [
+      joinOn(tableAt(context.ref({ layer: "bronze", name: feed.source }), "source"), [code`${sourceId} = ${rowId}`]),
     ],
     where: isMerged(entity) ? [sql`diverted._source = ${dialect.string(feed.source)}`] : [],
   });
@@ -116,15 +133,11 @@ function conservationAudit(entity: MappedEntity): Audit {
     description: "Every row that survives dedupe must be either kept or quarantined.",
     violations(context, self) {
       const { dialect } = context;
-      const [evaluated, diverted, stored] = [
-        sql`${context.shared(evaluatedRows(entity))} AS evaluated`,
-        sql`${context.shared(divertedRows(entity))} AS diverted`,
-        context.ref({ layer: "silver", name: entity.name }),
-      ];
-      const count = (from: Sql, ...where: Sql[]): Sql =>
-        subquery(select({ columns: [sql`count(*)`], from: [from], where }));
-      const exists = (from: Sql, conditions: readonly Sql[]): Sql =>
-        sql`EXISTS (SELECT 1 FROM ${from} WHERE ${join(conditions, " AND ")})`;
+      const evaluated = context.shared(evaluatedRows(entity), "evaluated");
+      const diverted = context.shared(divertedRows(entity), "diverted");
+      const stored = tableAt(context.ref({ layer: "silver", name: entity.name }), "kept");
+      const count = (from: Source, ...where: Code[]): Code =>
+        parenthesized(select({ columns: [sql`count(*)`], from, where }));
       const isDiverted = violatesAny(entity, ["quarantine"], dialect, sql`evaluated.${FLAGS}`);
       const sameKey = keyColumns(entity).map(({ name, type }) =>
         dialect.sameKey(sql`kept.${dialect.ident(name)}`, sql`evaluated.${dialect.ident(name)}`, type),
@@ -133,15 +146,18 @@ function conservationAudit(entity: MappedEntity): Audit {
       const sameRow = [sql`reject._source_row_id = diverted._source_row_id`, sql`reject.source_relation = ${source}`];
       const holdsOnlyThisRun = entity.scd === "type1" && entity.materialization === "full";
       const carried = context.carried?.(entity.name);
-      const written = carried ? sql`${count(stored)} - ${count(carried)}` : count(stored);
+      const written = carried ? code`${count(stored)} - ${count(tableAt(carried))}` : count(stored);
       const counts = [
-        sql`${count(evaluated)} AS survivors`,
-        sql`${holdsOnlyThisRun ? written : count(evaluated, sql`NOT (${isDiverted})`, exists(sql`${stored} AS kept`, sameKey))} AS kept`,
-        sql`${count(diverted, exists(sql`${self} AS reject`, sameRow))} AS diverted`,
+        { name: "survivors", value: count(evaluated) },
+        {
+          name: "kept",
+          value: holdsOnlyThisRun ? written : count(evaluated, code`NOT (${isDiverted})`, exists(stored, sameKey)),
+        },
+        { name: "diverted", value: count(diverted, exists(tableAt(self, "reject"), sameRow)) },
       ];
       return select({
         columns: [sql`survivors`, sql`kept`, sql`diverted`],
-        from: [sql`${subquery(lines(select({ columns: counts }), dialect.fence))} AS counts`],
+        from: subquery(select({ columns: counts, fenced: fenceOf(dialect) }), "counts"),
         where: [sql`kept + diverted <> survivors`],
       });
     },

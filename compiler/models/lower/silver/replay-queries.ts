@@ -1,8 +1,25 @@
 import { UTF8 } from "../../../core/types/index.js";
-import { join, type Sql, sql } from "../../../sql/index.js";
-import { select, subquery, unionAll } from "../../core/index.js";
+import {
+  anyOf,
+  type Code,
+  code,
+  exists,
+  joinOn,
+  leftJoinOn,
+  listClause,
+  oneLine,
+  type Relation as Source,
+  type Select,
+  select,
+  type Sql,
+  sql,
+  subquery,
+  table,
+  tableAt,
+  unionAll,
+} from "../../../sql/index.js";
 import { type Feed, isMerged, keyColumns, rowColumns } from "../../resolve/silver/index.js";
-import type { Query, QueryContext, SharedRows } from "../index.js";
+import type { QueryContext, Rows, SharedRows } from "../index.js";
 import { storedColumns } from "./entity-relation.js";
 import { dedupedRows, FLAGS, orderedKey, violatesAny, withFlags } from "./evaluated-rows.js";
 import { columnsRead, MAPPED, type MappedEntity, mappedRows, workingName } from "./mapped-rows.js";
@@ -11,9 +28,9 @@ import { rejectsName } from "./reject-relation.js";
 /** The queries of a replay. The first's rows are written by key, or as new versions; the second is read after that. */
 export interface ReplayQueries {
   /** In the entity's columns: for each key, the passing reject that outranks the others and the stored row. */
-  readonly winners: Query;
+  readonly winners: Rows;
   /** For each unresolved reject: `reject_id`, `is_resolved`, and today's `failed_rules`. */
-  readonly outcomes: Query;
+  readonly outcomes: Rows;
 }
 
 const REJECT_ID = "_ferry_reject_id";
@@ -37,33 +54,33 @@ function storedRows(
   entity: MappedEntity,
   context: QueryContext,
   extra: readonly Sql[],
-  where: readonly Sql[] = [],
-): Sql {
+  where: readonly Code[] = [],
+): Select {
   const { dialect } = context;
   return select({
     columns: [...rowColumns(entity).map(({ name }) => dialect.ident(name)), ...extra, dialect.cast(sql`NULL`, UTF8)],
-    from: [sql`${context.ref({ layer: "silver", name: entity.name })} AS stored`],
+    from: tableAt(context.ref({ layer: "silver", name: entity.name }), "stored"),
     where: [...(entity.scd === "type2" ? [sql`valid_to IS NULL`] : []), ...where],
   });
 }
 
-function replayedRows(entity: MappedEntity, context: QueryContext): Sql {
+function replayedRows(entity: MappedEntity, context: QueryContext): Select {
   const { dialect } = context;
   const id = dialect.ident(REJECT_ID);
-  const from = (feed: Feed): Sql => {
+  const from = (feed: Feed): Source => {
     const restored = columnsRead(entity, feed).map(
       (name) =>
-        sql`${dialect.restoreBronze(sql`reject.raw`, name, feed.table?.columns.get(name))} AS ${dialect.ident(name)}`,
+        code`${dialect.restoreBronze(sql`reject.raw`, name, feed.table?.columns.get(name))} AS ${dialect.ident(name)}`,
     );
     const unresolved = select({
       columns: [...restored, sql`reject.reject_id AS ${id}`],
-      from: [sql`${context.ref(rejectsName(entity))} AS reject`],
+      from: tableAt(context.ref(rejectsName(entity)), "reject"),
       where: [
         sql`reject.resolved_at IS NULL`,
         ...(isMerged(entity) ? [sql`reject.source_relation = ${dialect.string(feed.source)}`] : []),
       ],
     });
-    return sql`${subquery(unresolved)} AS delivered`;
+    return subquery(unresolved, "delivered");
   };
   const mapped = mappedRows(entity, context, { from, carried: [REJECT_ID] });
   const key = dialect.ident(workingName(entity, "_key"));
@@ -74,7 +91,10 @@ function replayedRows(entity: MappedEntity, context: QueryContext): Sql {
 
   const given = [...mapped.given.values()];
   const all = unionAll([
-    select({ columns: [...rowColumns(entity).map(({ name }) => dialect.ident(name)), ...given, id], from: [MAPPED] }),
+    select({
+      columns: [...rowColumns(entity).map(({ name }) => dialect.ident(name)), ...given, id],
+      from: table(MAPPED),
+    }),
     storedRows(
       entity,
       context,
@@ -82,55 +102,61 @@ function replayedRows(entity: MappedEntity, context: QueryContext): Sql {
     ),
   ]);
   const numbered = select({
-    columns: [sql`*`, sql`dense_rank() OVER (ORDER BY ${orderedKey(entity, dialect)}) AS ${key}`],
-    from: [sql`${subquery(all)} AS known`],
+    columns: [sql`*`, code`dense_rank() OVER (${listClause(sql`ORDER BY`, orderedKey(entity, dialect))}) AS ${key}`],
+    from: subquery(all, "known"),
   });
-  const queries = [...mapped.queries, [sql`_with_stored`, numbered] as const];
+  const queries = [...mapped.queries, { name: "_with_stored", statement: numbered }];
   const flagged = withFlags(entity, { ...mapped, queries, isShared, carried: [id] }, context);
-  return select({ columns: [sql`*`], from: [sql`${subquery(flagged)} AS flagged`], where: [sql`${id} IS NOT NULL`] });
+  return select({ columns: [sql`*`], from: subquery(flagged, "flagged"), where: [sql`${id} IS NOT NULL`] });
 }
 
-function passes(entity: MappedEntity, { dialect }: QueryContext): Sql {
-  return sql`NOT (${violatesAny(entity, ["quarantine", "fail"], dialect, sql`replayed.${FLAGS}`)})`;
+function passes(entity: MappedEntity, { dialect }: QueryContext): Code {
+  return code`NOT (${violatesAny(entity, ["quarantine", "fail"], dialect, sql`replayed.${FLAGS}`)})`;
 }
 
-function wasSuperseded({ dialect }: QueryContext): Sql {
+function wasSuperseded({ dialect }: QueryContext): Code {
   return dialect.hasAnyName(sql`reject.failed_rules`, [SUPERSEDED]);
 }
 
-function winners(entity: MappedEntity, replayed: SharedRows, context: QueryContext): Sql {
+function winners(entity: MappedEntity, replayed: SharedRows, context: QueryContext): Select {
   const { dialect } = context;
   const id = dialect.ident(REJECT_ID);
-  const rows = sql`${context.shared(replayed)} AS replayed`;
+  const rows = context.shared(replayed, "replayed");
   const sameKey = keyColumns(entity).map(({ name, type }) =>
     dialect.sameKey(sql`replayed.${dialect.ident(name)}`, sql`stored.${dialect.ident(name)}`, type),
   );
-  const rejects = context.ref(rejectsName(entity));
-  const superseded = sql`SELECT 1 FROM ${rejects} AS reject WHERE reject.reject_id = replayed.${id} AND ${wasSuperseded(context)}`;
+  const rejects = tableAt(context.ref(rejectsName(entity)), "reject");
+  const isSuperseded = exists(rejects, [sql`reject.reject_id = replayed.${id}`, wasSuperseded(context)]);
   const contenders = unionAll([
     select({
       columns: [...rowColumns(entity).map(({ name }) => dialect.ident(name)), FLAGS, id],
-      from: [rows],
-      where: [passes(entity, context), sql`NOT EXISTS (${superseded})`],
+      from: rows,
+      where: [passes(entity, context), code`NOT ${isSuperseded}`],
     }),
-    storedRows(entity, context, [FLAGS], [sql`EXISTS (SELECT 1 FROM ${rows} WHERE ${join(sameKey, " AND ")})`]),
+    storedRows(entity, context, [FLAGS], [exists(rows, sameKey)]),
   ]);
   return select({
     with: [
-      [sql`_contenders`, contenders],
-      [sql`_deduped`, dedupedRows(entity, dialect, sql`_contenders`, ["_ingested_at"], sql`${id} NULLS FIRST`)],
+      { name: "_contenders", statement: contenders },
+      {
+        name: "_deduped",
+        statement: dedupedRows(entity, dialect, "_contenders", ["_ingested_at"], sql`${id} NULLS FIRST`),
+      },
     ],
     columns: storedColumns(entity, dialect),
-    from: [sql`_deduped`],
+    from: table("_deduped"),
     where: [sql`${id} IS NOT NULL`],
   });
 }
 
-function outcomes(entity: MappedEntity, replayed: SharedRows, context: QueryContext): Sql {
+function outcomes(entity: MappedEntity, replayed: SharedRows, context: QueryContext): Select {
   const { dialect } = context;
   const identity = [...(isMerged(entity) ? [sql`_source`] : []), sql`_source_row_id`];
-  const table = context.ref({ layer: "silver", name: entity.name });
-  const stored = sql`SELECT ${join(identity)}, max(_ingested_at) AS _ingested_at FROM ${table} GROUP BY ${join(identity)}`;
+  const stored = select({
+    columns: [...identity, sql`max(_ingested_at) AS _ingested_at`],
+    from: tableAt(context.ref({ layer: "silver", name: entity.name })),
+    groupBy: identity,
+  });
   const names = entity.rules.map(({ name }) => [name, dialect.hasAnyName(sql`replayed.${FLAGS}`, [name])] as const);
   const id = sql`replayed.${dialect.ident(REJECT_ID)}`;
   return select({
@@ -138,15 +164,15 @@ function outcomes(entity: MappedEntity, replayed: SharedRows, context: QueryCont
       sql`${id} AS reject_id`,
       // An earlier delivery of the same source row does not resolve it.
       sql`COALESCE(stored._ingested_at >= replayed._ingested_at, false) AS is_resolved`,
-      sql`${dialect.namesWhere([[SUPERSEDED, sql`(${passes(entity, context)} OR ${wasSuperseded(context)})`], ...names])} AS failed_rules`,
+      code`${dialect.namesWhere([[SUPERSEDED, oneLine(anyOf([passes(entity, context), wasSuperseded(context)]))], ...names])} AS failed_rules`,
     ],
-    from: [
-      sql`${context.shared(replayed)} AS replayed`,
-      sql`JOIN ${context.ref(rejectsName(entity))} AS reject ON reject.reject_id = ${id}`,
-      sql`LEFT JOIN (${stored}) AS stored ON ${join(
+    from: context.shared(replayed, "replayed"),
+    joins: [
+      joinOn(tableAt(context.ref(rejectsName(entity)), "reject"), [sql`reject.reject_id = ${id}`]),
+      leftJoinOn(
+        subquery(stored, "stored"),
         identity.map((column) => sql`stored.${column} = replayed.${column}`),
-        " AND ",
-      )}`,
+      ),
     ],
   });
 }

@@ -1,6 +1,19 @@
 import type { Dialect } from "../../../core/dialects/index.js";
-import { join, type Sql, sql } from "../../../sql/index.js";
-import { select, subquery } from "../../core/index.js";
+import {
+  anyOf,
+  bracketed,
+  chain,
+  code,
+  exists,
+  join,
+  quoted,
+  select,
+  type Sql,
+  sql,
+  subquery,
+  tableAt,
+  verbatim,
+} from "../../../sql/index.js";
 import { lowerExpression } from "../../expressions/index.js";
 import { placeOf } from "../../read/index.js";
 import { lowerBody, stepName } from "../../read/steps/index.js";
@@ -23,12 +36,12 @@ export function stepRelation(step: WiredStep, output: WiredOutput, entity: Entit
     contract: { step: stepName(step.manifest), columns: output.produces },
     select: (context) =>
       select({
-        with: step.inputs.map(({ name, relation }) => [
-          context.dialect.ident(name),
-          sql`SELECT * FROM ${context.ref(relation)}`,
-        ]),
+        with: step.inputs.map(({ name, relation }) => ({
+          name: quoted(context.dialect.ident(name)),
+          statement: select({ columns: [sql`*`], from: tableAt(context.ref(relation)) }),
+        })),
         columns: [sql`*`],
-        from: [sql`${subquery(lowerBody(step, context.dialect))} AS step`],
+        from: tableAt(bracketed([verbatim(lowerBody(step, context.dialect))]), "step"),
       }),
   };
   return {
@@ -43,17 +56,17 @@ export function stepRelation(step: WiredStep, output: WiredOutput, entity: Entit
       const { dialect } = context;
       const typed = select({
         columns: output.produces.map(
-          ({ name, type }) => sql`${dialect.cast(dialect.ident(name), type)} AS ${dialect.ident(name)}`,
+          ({ name, type }) => code`${dialect.cast(dialect.ident(name), type)} AS ${dialect.ident(name)}`,
         ),
-        from: [sql`${context.shared(rows)} AS produced`],
+        from: context.shared(rows, "produced"),
       });
       const rules = output.rules.toSorted((a, b) => (a.name < b.name ? -1 : 1));
       const flags = dialect.namesWhere(rules.map((rule) => [rule.name, violation(rule, dialect)]));
       const flagged = select({
-        columns: [sql`*`, sql`${flags} AS ${FLAGS}`],
-        from: [sql`${subquery(typed)} AS typed`],
+        columns: [sql`*`, code`${flags} AS ${FLAGS}`],
+        from: subquery(typed, "typed"),
       });
-      return select({ columns: storedColumns(entity, dialect), from: [sql`${subquery(flagged)} AS flagged`] });
+      return select({ columns: storedColumns(entity, dialect), from: subquery(flagged, "flagged") });
     },
     audits: [...roundingAudits(rows, output), ...stepAudits(step, output, entity)],
   };
@@ -70,10 +83,10 @@ function roundingAudits(rows: SharedRows, output: WiredOutput): Audit[] {
     violations(context) {
       const { dialect } = context;
       const unfit = decimals.map(
-        ({ name, type }) => sql`${dialect.ident(name)} IS DISTINCT FROM ${dialect.narrow(dialect.ident(name), type)}`,
+        ({ name, type }) => code`${dialect.ident(name)} IS DISTINCT FROM ${dialect.narrow(dialect.ident(name), type)}`,
       );
       const columns = keyAnd(output, dialect, ...decimals.map(({ name }) => name));
-      return select({ columns, from: [sql`${context.shared(rows)} AS produced`], where: [join(unfit, " OR ")] });
+      return select({ columns, from: context.shared(rows, "produced"), where: [anyOf(unfit)] });
     },
   };
   return decimals.length > 0 ? [audit] : [];
@@ -91,9 +104,9 @@ export function stepAudits(step: WiredStep, output: WiredOutput, entity: Entity)
       const faults = [sql`count(*) > 1`, ...required.map((name) => sql`count(${dialect.ident(name)}) = 0`)];
       return select({
         columns: [...key, sql`count(*) AS _rows`],
-        from: [self],
+        from: tableAt(self),
         groupBy: key,
-        having: join(faults, " OR "),
+        having: chain(faults, sql`OR`),
       });
     },
   };
@@ -105,7 +118,7 @@ export function stepAudits(step: WiredStep, output: WiredOutput, entity: Entity)
         blocking: true,
         description: `No row may violate \`${rule.name}\`, whose \`on_fail\` is \`fail\`.`,
         violations: ({ dialect }, self) =>
-          select({ columns: keyAnd(output, dialect), from: [self], where: [violation(rule, dialect)] }),
+          select({ columns: keyAnd(output, dialect), from: tableAt(self), where: [violation(rule, dialect)] }),
       }),
     );
   return [
@@ -130,11 +143,12 @@ function orphanAudit(
       violations(context, self) {
         const { dialect } = context;
         const own = sql`child.${dialect.ident(column)}`;
-        const match = sql`SELECT 1 FROM ${context.ref({ layer: "silver", name: parent.entity })} AS parent WHERE parent.${join(keyAnd(parent, dialect))} = ${own}`;
+        const parents = tableAt(context.ref({ layer: "silver", name: parent.entity }), "parent");
+        const hasParent = exists(parents, [sql`parent.${join(keyAnd(parent, dialect))} = ${own}`]);
         return select({
           columns: keyAnd(output, dialect, column),
-          from: [sql`${self} AS child`],
-          where: [sql`${own} IS NOT NULL`, sql`NOT EXISTS (${match})`],
+          from: tableAt(self, "child"),
+          where: [sql`${own} IS NOT NULL`, code`NOT ${hasParent}`],
         });
       },
     }));

@@ -55,11 +55,7 @@ WITH _booking_counts AS (
     COALESCE(sum(tally) FILTER (WHERE ARRAY['route_coercible'] && names), 0) AS _route_coercible,
     COALESCE(sum(tally) FILTER (WHERE ARRAY['sails_at_coercible'] && names), 0) AS _sails_at_coercible
   FROM (
-    SELECT
-      _quality_flags AS names,
-      count(*) AS tally
-    FROM _ferry_booking AS evaluated
-    GROUP BY _quality_flags
+    SELECT _quality_flags AS names, count(*) AS tally FROM _ferry_booking AS evaluated GROUP BY _quality_flags
   ) AS tallies
 )
 SELECT
@@ -84,20 +80,23 @@ FROM (
     'raw_bookings->booking',
     rules.rule,
     rules.disposition,
-    CASE WHEN rules.rule = '(entity)' THEN evaluated ELSE 0 END,
-    CASE
-      WHEN rules.rule = 'adults_coercible' THEN _adults_coercible
-      WHEN rules.rule = 'booked_on_referential' THEN _booked_on_referential
-      WHEN rules.rule = 'fare_coercible' THEN _fare_coercible
-      WHEN rules.rule = 'fare_range_min' THEN _fare_range_min
-      WHEN rules.rule = 'ref_coercible' THEN _ref_coercible
-      WHEN rules.rule = 'revision_coercible' THEN _revision_coercible
-      WHEN rules.rule = 'route_coercible' THEN _route_coercible
-      WHEN rules.rule = 'sails_at_coercible' THEN _sails_at_coercible
+    CASE rules.rule WHEN '(entity)' THEN evaluated ELSE 0 END,
+    CASE rules.rule
+      WHEN 'adults_coercible' THEN _adults_coercible
+      WHEN 'booked_on_referential' THEN _booked_on_referential
+      WHEN 'fare_coercible' THEN _fare_coercible
+      WHEN 'fare_range_min' THEN _fare_range_min
+      WHEN 'ref_coercible' THEN _ref_coercible
+      WHEN 'revision_coercible' THEN _revision_coercible
+      WHEN 'route_coercible' THEN _route_coercible
+      WHEN 'sails_at_coercible' THEN _sails_at_coercible
       ELSE 0
     END,
-    CASE WHEN rules.rule = '(entity)' THEN quarantined ELSE 0 END,
-    CASE WHEN rules.rule = '(entity)' THEN (SELECT count(*) FROM raw_bookings) - (SELECT count(*) FROM _ferry_booking AS survivors) ELSE 0 END
+    CASE rules.rule WHEN '(entity)' THEN quarantined ELSE 0 END,
+    CASE rules.rule
+      WHEN '(entity)' THEN (SELECT count(*) FROM raw_bookings) - (SELECT count(*) FROM _ferry_booking AS survivors)
+      ELSE 0
+    END
   FROM _booking_counts
   CROSS JOIN (VALUES
     ('(entity)', '(entity)'),
@@ -110,6 +109,14 @@ FROM (
     ('route_coercible', 'quarantine'),
     ('sails_at_coercible', 'quarantine')
   ) AS rules (rule, disposition)
-  UNION ALL
-  SELECT 'booking', 'raw_bookings->booking', 'takings', 'flag', 0, count(*) FILTER (WHERE NOT within_tolerance), 0, 0 FROM silver.takings__reconcile
+  UNION ALL SELECT
+    'booking',
+    'raw_bookings->booking',
+    'takings',
+    'flag',
+    0,
+    count(*) FILTER (WHERE NOT within_tolerance),
+    0,
+    0
+  FROM silver.takings__reconcile
 ) AS counted (entity, mapping, rule, disposition, rows_evaluated, rows_failed, rows_quarantined, rows_deduped);

@@ -19,42 +19,29 @@ CREATE TABLE silver.booking (
 
 -- step: audit booking_ingestion_metadata
 -- Each source row needs a `_load_id`, a timestamp in `_ingested_at`, and a `_source_row_id` of its own. A violation undoes the build.
-SELECT *, count(*) OVER () AS _violations
-FROM (
-  WITH _mapped AS (
-    SELECT
-      _load_id,
-      (_ingested_at AT TIME ZONE 'UTC') AS _ingested_at,
-      _source_row_id
-    FROM raw_bookings
-    OFFSET '0'
-  )
+WITH _mapped AS NOT MATERIALIZED (
   SELECT
-    _source_row_id,
-    count(*) AS _rows
-  FROM _mapped
-  GROUP BY _source_row_id
-  HAVING count(*) > 1 OR NOT bool_and(_load_id IS NOT NULL AND _ingested_at IS NOT NULL AND _source_row_id IS NOT NULL)
-) AS violations
-WHERE /* a quicker test of whether there are any */ EXISTS (
-  WITH _mapped AS (
-    SELECT
-      _load_id,
-      (_ingested_at AT TIME ZONE 'UTC') AS _ingested_at,
-      _source_row_id
-    FROM raw_bookings
-    OFFSET '0'
-  )
-  SELECT
-    count(*)
+    _load_id,
+    (_ingested_at AT TIME ZONE 'UTC') AS _ingested_at,
+    _source_row_id
+  FROM raw_bookings
+  OFFSET '0'
+)
+SELECT _source_row_id, count(*) AS _rows, count(*) OVER () AS _violations
+FROM _mapped
+WHERE /* only if there are any, which is quicker to tell */ EXISTS (
+  SELECT 1
   FROM _mapped
   HAVING count(*) > count(DISTINCT _source_row_id COLLATE "C") FILTER (WHERE _load_id IS NOT NULL AND _ingested_at IS NOT NULL AND _source_row_id IS NOT NULL)
 )
-ORDER BY 1 LIMIT 5;
+GROUP BY _source_row_id
+HAVING count(*) > 1 OR NOT bool_and(_load_id IS NOT NULL AND _ingested_at IS NOT NULL AND _source_row_id IS NOT NULL)
+ORDER BY 1
+LIMIT 5;
 
 -- step: compute booking
 -- Every row that survives dedupe, with the rules that it violates.
-CREATE TEMPORARY TABLE _ferry_booking ON COMMIT DROP AS
+CREATE TEMP TABLE _ferry_booking ON COMMIT DROP AS
 WITH _raw_bookings_1 AS (
   SELECT
     _ingested_at,
@@ -81,22 +68,22 @@ _raw_bookings_2 AS (
 _mapped AS (
   SELECT
     CASE
-      WHEN _adults_for_to_int !~ '^ *[+-]?[0-9]+ *$' OR octet_length(_adults_for_to_int) > 1000 THEN NULL
-      WHEN octet_length(_adults_for_to_int) < 19 OR round(CAST(_adults_for_to_int AS numeric)) BETWEEN -9223372036854775808 AND 9223372036854775807 THEN CAST(_adults_for_to_int AS bigint)
-    END AS adults,
+  WHEN _adults_for_to_int !~ '^ *[+-]?[0-9]+ *$' OR octet_length(_adults_for_to_int) > 1000 THEN NULL
+  WHEN octet_length(_adults_for_to_int) < 19 OR round(CAST(_adults_for_to_int AS numeric)) BETWEEN -9223372036854775808 AND 9223372036854775807 THEN CAST(_adults_for_to_int AS bigint)
+END AS adults,
     CAST(CASE
-      WHEN octet_length(fare) <= 8 AND fare ~ '^-?[0-9]+[.]?[0-9]*$' THEN CAST(fare AS numeric(8,0))
-      WHEN fare !~ '^ *[+-]?(?:[0-9]+[.]?[0-9]*|[.][0-9]+)(?:[eE][+-]?[0-9]{1,3})? *$' OR octet_length(fare) > 1000 THEN NULL
-      WHEN abs(CAST(fare AS numeric)) < 99999999.5 THEN CAST(fare AS numeric(8,0))
-    END * 0.01 AS numeric(10,2)) AS fare,
+  WHEN octet_length(fare) <= 8 AND fare ~ '^-?[0-9]+[.]?[0-9]*$' THEN CAST(fare AS numeric(8,0))
+  WHEN fare !~ '^ *[+-]?(?:[0-9]+[.]?[0-9]*|[.][0-9]+)(?:[eE][+-]?[0-9]{1,3})? *$' OR octet_length(fare) > 1000 THEN NULL
+  WHEN abs(CAST(fare AS numeric)) < 99999999.5 THEN CAST(fare AS numeric(8,0))
+END * 0.01 AS numeric(10,2)) AS fare,
     (upper(btrim(ref) COLLATE "und-x-icu") COLLATE "default") AS ref,
     CAST(rev AS bigint) AS revision,
     route,
     (CAST(CASE
-      WHEN _sails_at_for_parse_ts_2 !~ '^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?Z?)?$' OR _sails_at_for_parse_ts_2 LIKE '0000%' THEN NULL
-      WHEN CAST(substr(_sails_at_for_parse_ts_2, 9, 2) AS integer) > 28 AND NOT CAST(substr(_sails_at_for_parse_ts_2, 9, 2) AS integer) = extract(day FROM CAST(left(_sails_at_for_parse_ts_2, 8) || '01' AS date) + CAST(substr(_sails_at_for_parse_ts_2, 9, 2) AS integer) - 1) THEN NULL
-      ELSE CAST(_sails_at_for_parse_ts_2 AS timestamp)
-    END AS timestamp) AT TIME ZONE 'Europe/Helsinki' AT TIME ZONE 'UTC') AS sails_at,
+  WHEN _sails_at_for_parse_ts_2 !~ '^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?Z?)?$' OR _sails_at_for_parse_ts_2 LIKE '0000%' THEN NULL
+  WHEN CAST(substr(_sails_at_for_parse_ts_2, 9, 2) AS integer) > 28 AND NOT CAST(substr(_sails_at_for_parse_ts_2, 9, 2) AS integer) = extract(day FROM CAST(left(_sails_at_for_parse_ts_2, 8) || '01' AS date) + CAST(substr(_sails_at_for_parse_ts_2, 9, 2) AS integer) - 1) THEN NULL
+  ELSE CAST(_sails_at_for_parse_ts_2 AS timestamp)
+END AS timestamp) AT TIME ZONE 'Europe/Helsinki' AT TIME ZONE 'UTC') AS sails_at,
     _load_id,
     (_ingested_at AT TIME ZONE 'UTC') AS _ingested_at,
     _source_row_id,
@@ -109,7 +96,11 @@ _mapped AS (
 _deduped AS (
   SELECT DISTINCT ON (ref COLLATE "C") *
   FROM _mapped
-  ORDER BY ref COLLATE "C", revision DESC NULLS LAST, _load_id COLLATE "C" DESC NULLS LAST, _source_row_id COLLATE "C" DESC NULLS LAST
+  ORDER BY
+    ref COLLATE "C",
+    revision DESC NULLS LAST,
+    _load_id COLLATE "C" DESC NULLS LAST,
+    _source_row_id COLLATE "C" DESC NULLS LAST
 )
 SELECT
   adults,
@@ -122,34 +113,20 @@ SELECT
   _ingested_at,
   _source_row_id,
   array_remove(ARRAY[
-    CASE WHEN adults IS NULL AND _adults_given THEN 'adults_coercible' END,
-    CASE WHEN route IS NOT NULL AND NOT (_booked_on_referential_1 IS NOT NULL) THEN 'booked_on_referential' END,
-    CASE WHEN fare IS NULL AND _fare_given THEN 'fare_coercible' END,
-    CASE WHEN fare < 0 THEN 'fare_range_min' END,
-    CASE WHEN sails_at IS NULL AND _sails_at_given THEN 'sails_at_coercible' END
-  ], NULL) AS _quality_flags
+  CASE WHEN adults IS NULL AND _adults_given THEN 'adults_coercible' END,
+  CASE WHEN route IS NOT NULL AND NOT (_booked_on_referential_1 IS NOT NULL) THEN 'booked_on_referential' END,
+  CASE WHEN fare IS NULL AND _fare_given THEN 'fare_coercible' END,
+  CASE WHEN fare < 0 THEN 'fare_range_min' END,
+  CASE WHEN sails_at IS NULL AND _sails_at_given THEN 'sails_at_coercible' END
+], NULL) AS _quality_flags
 FROM _deduped
-LEFT JOIN (
-  SELECT DISTINCT route AS _booked_on_referential_1 FROM silver.route
-) AS booked_on_referential ON _booked_on_referential_1 = route;
+LEFT JOIN (SELECT DISTINCT route AS _booked_on_referential_1 FROM silver.route) AS booked_on_referential
+  ON _booked_on_referential_1 = route;
 ANALYZE _ferry_booking;
-
--- step: audit booking_revision_coercible
--- No row may violate `revision_coercible`, whose `on_fail` is `fail`. A violation undoes the build.
-SELECT *, count(*) OVER () AS _violations
-FROM (
-  SELECT
-    ref,
-    revision,
-    _source_row_id
-  FROM _ferry_booking AS evaluated
-  WHERE false /* the field has no cast that could fail */
-) AS violations
-ORDER BY 1 LIMIT 5;
 
 -- step: compute booking_carried
 -- The rows that a replay wrote, and that bronze does not have.
-CREATE TEMPORARY TABLE _ferry_booking_carried ON COMMIT DROP AS
+CREATE TEMP TABLE _ferry_booking_carried ON COMMIT DROP AS
 SELECT
   stored.adults,
   stored.fare,
@@ -163,10 +140,15 @@ SELECT
   stored._quality_flags,
   stored._quality_ok
 FROM silver.booking AS stored
-JOIN silver._ferry_replayed_booking AS listed ON listed.source_row_id = CAST(stored._source_row_id AS text) AND listed.ingested_at = stored._ingested_at
+JOIN silver._ferry_replayed_booking AS listed
+  ON listed.source_row_id = CAST(stored._source_row_id AS text) AND listed.ingested_at = stored._ingested_at
 WHERE EXISTS (SELECT 1 FROM silver._ferry_replayed_booking)
   AND NOT EXISTS (SELECT 1 FROM _ferry_booking AS fresh WHERE ARRAY[fresh.ref] = ARRAY[stored.ref])
-  AND NOT EXISTS (SELECT 1 FROM _ferry_booking AS fresh WHERE fresh._source_row_id = stored._source_row_id AND fresh._ingested_at = stored._ingested_at);
+  AND NOT EXISTS (
+    SELECT 1
+    FROM _ferry_booking AS fresh
+    WHERE fresh._source_row_id = stored._source_row_id AND fresh._ingested_at = stored._ingested_at
+  );
 ANALYZE _ferry_booking_carried;
 
 -- step: replace
@@ -214,7 +196,8 @@ INSERT INTO silver.booking (
   _quality_flags,
   _quality_ok
 )
-SELECT * FROM _ferry_booking_carried AS carried
+SELECT *
+FROM _ferry_booking_carried AS carried
 WHERE NOT EXISTS (SELECT 1 FROM silver.booking AS stored WHERE ARRAY[carried.ref] = ARRAY[stored.ref]);
 DELETE FROM silver._ferry_replayed_booking;
 INSERT INTO silver._ferry_replayed_booking (source_relation, source_row_id, ingested_at)
@@ -223,12 +206,4 @@ ON CONFLICT DO NOTHING;
 
 -- step: audit booking_adults_max
 -- `adults` should be at most 9. A violation is only reported.
-SELECT *, count(*) OVER () AS _violations
-FROM (
-  SELECT
-    ref,
-    adults
-  FROM silver.booking
-  WHERE adults > 9
-) AS violations
-ORDER BY 1 LIMIT 5;
+SELECT ref, adults, count(*) OVER () AS _violations FROM silver.booking WHERE adults > 9 ORDER BY 1 LIMIT 5;

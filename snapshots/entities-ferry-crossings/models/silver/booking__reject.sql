@@ -23,9 +23,8 @@ CREATE TABLE silver.booking__reject (
 
 -- step: compute booking__reject
 -- The rows that violate a rule whose `on_fail` is `quarantine`.
-CREATE TEMPORARY TABLE _ferry_booking__reject ON COMMIT DROP AS
-SELECT
-  *
+CREATE TEMP TABLE _ferry_booking__reject ON COMMIT DROP AS
+SELECT *
 FROM _ferry_booking AS evaluated
 WHERE ARRAY['adults_coercible', 'fare_coercible', 'fare_range_min', 'sails_at_coercible'] && _quality_flags;
 ANALYZE _ferry_booking__reject;
@@ -55,19 +54,19 @@ SELECT
   CAST(1 AS bigint) AS mapping_version,
   diverted._quality_flags AS failed_rules,
   jsonb_build_object(
-    'ref', diverted.ref
-  ) AS key_values,
+  'ref', diverted.ref
+) AS key_values,
   jsonb_build_object(
-    '_ingested_at', source._ingested_at,
-    '_load_id', source._load_id,
-    '_source_row_id', source._source_row_id,
-    'fare', source.fare,
-    'party', source.party,
-    'ref', source.ref,
-    'rev', source.rev,
-    'route', source.route,
-    'sails', source.sails
-  ) AS raw,
+  '_ingested_at', source._ingested_at,
+  '_load_id', source._load_id,
+  '_source_row_id', source._source_row_id,
+  'fare', source.fare,
+  'party', source.party,
+  'ref', source.ref,
+  'rev', source.rev,
+  'route', source.route,
+  'sails', source.sails
+) AS raw,
   diverted._load_id,
   diverted._ingested_at,
   diverted._source_row_id,
@@ -92,13 +91,8 @@ ON CONFLICT (reject_id) DO UPDATE SET
 
 -- step: compute booking_earlier_rejects
 -- The open rejects that this run did not divert again.
-CREATE TEMPORARY TABLE _ferry_booking_earlier_rejects ON COMMIT DROP AS
-SELECT
-  reject_id,
-  source_relation,
-  key_values,
-  _source_row_id,
-  _ingested_at
+CREATE TEMP TABLE _ferry_booking_earlier_rejects ON COMMIT DROP AS
+SELECT reject_id, source_relation, key_values, _source_row_id, _ingested_at
 FROM silver.booking__reject AS reject
 WHERE resolved_at IS NULL
   AND NOT (ARRAY['(superseded)'] && failed_rules)
@@ -109,16 +103,16 @@ ANALYZE _ferry_booking_earlier_rejects;
 -- One whose source row is now stored is resolved. One whose key came again in a later row is superseded.
 UPDATE silver.booking__reject AS stored
 SET
-  resolved_at = CASE WHEN closed.is_mended THEN (CAST(current_setting('ferry.started_at') AS timestamptz) AT TIME ZONE 'UTC') END,
+  resolved_at = CASE
+    WHEN closed.is_mended THEN (CAST(current_setting('ferry.started_at') AS timestamptz) AT TIME ZONE 'UTC')
+  END,
   failed_rules = CASE WHEN closed.is_mended THEN failed_rules ELSE ARRAY['(superseded)'] || failed_rules END
 FROM (
-  SELECT
-    reject.reject_id,
-    kept._source_row_id = reject._source_row_id AS is_mended
+  SELECT reject.reject_id, kept._source_row_id = reject._source_row_id AS is_mended
   FROM _ferry_booking_earlier_rejects AS reject
   JOIN _ferry_booking AS kept ON reject.key_values = jsonb_build_object(
-    'ref', kept.ref
-  )
+  'ref', kept.ref
+)
   WHERE EXISTS (SELECT 1 FROM _ferry_booking_earlier_rejects)
     AND NOT (ARRAY['adults_coercible', 'fare_coercible', 'fare_range_min', 'sails_at_coercible'] && _quality_flags)
     AND kept._source_row_id = reject._source_row_id
@@ -127,36 +121,22 @@ WHERE closed.reject_id = stored.reject_id;
 
 -- step: audit booking_conservation
 -- Every row that survives dedupe must be either kept or quarantined. A violation undoes the build.
-SELECT *, count(*) OVER () AS _violations
+SELECT survivors, kept, diverted, count(*) OVER () AS _violations
 FROM (
   SELECT
-    survivors,
-    kept,
-    diverted
-  FROM (
-    SELECT
-      (
-        SELECT
-          count(*)
-        FROM _ferry_booking AS evaluated
-      ) AS survivors,
-      (
-        SELECT
-          count(*)
-        FROM silver.booking
-      ) - (
-        SELECT
-          count(*)
-        FROM _ferry_booking_carried
-      ) AS kept,
-      (
-        SELECT
-          count(*)
-        FROM _ferry_booking__reject AS diverted
-        WHERE EXISTS (SELECT 1 FROM silver.booking__reject AS reject WHERE reject._source_row_id = diverted._source_row_id AND reject.source_relation = 'raw_bookings')
-      ) AS diverted
-    OFFSET '0'
-  ) AS counts
-  WHERE kept + diverted <> survivors
-) AS violations
-ORDER BY 1 LIMIT 5;
+    (SELECT count(*) FROM _ferry_booking AS evaluated) AS survivors,
+    (SELECT count(*) FROM silver.booking AS kept) - (SELECT count(*) FROM _ferry_booking_carried) AS kept,
+    (
+      SELECT count(*)
+      FROM _ferry_booking__reject AS diverted
+      WHERE EXISTS (
+        SELECT 1
+        FROM silver.booking__reject AS reject
+        WHERE reject._source_row_id = diverted._source_row_id AND reject.source_relation = 'raw_bookings'
+      )
+    ) AS diverted
+  OFFSET '0'
+) AS counts
+WHERE kept + diverted <> survivors
+ORDER BY 1
+LIMIT 5;

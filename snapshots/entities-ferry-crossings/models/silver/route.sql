@@ -15,13 +15,8 @@ CREATE TABLE silver.route (
 
 -- step: compute route_fresh
 -- The rows to write.
-CREATE TEMPORARY TABLE _ferry_route_fresh ON COMMIT DROP AS
-SELECT
-  operator,
-  route,
-  takings,
-  _quality_flags,
-  cardinality(_quality_flags) = 0 AS _quality_ok
+CREATE TEMP TABLE _ferry_route_fresh ON COMMIT DROP AS
+SELECT operator, route, takings, _quality_flags, cardinality(_quality_flags) = 0 AS _quality_ok
 FROM (
   WITH _mapped AS (
     SELECT
@@ -31,12 +26,7 @@ FROM (
     FROM routes
     OFFSET '0'
   )
-  SELECT
-    operator,
-    route,
-    takings,
-    CAST('{}' AS text[]) AS _quality_flags
-  FROM _mapped
+  SELECT operator, route, takings, CAST('{}' AS text[]) AS _quality_flags FROM _mapped
 ) AS evaluated;
 ANALYZE _ferry_route_fresh;
 
@@ -51,23 +41,21 @@ WHERE stored.valid_to IS NULL
 INSERT INTO silver.route (operator, route, takings, _quality_flags, _quality_ok, valid_from)
 SELECT
   fresh.*,
-  CASE WHEN known._is_open IS NULL THEN timestamp '1970-01-01' ELSE (CAST(current_setting('ferry.started_at') AS timestamptz) AT TIME ZONE 'UTC') END
+  CASE
+    WHEN known._is_open IS NULL THEN timestamp '1970-01-01'
+    ELSE (CAST(current_setting('ferry.started_at') AS timestamptz) AT TIME ZONE 'UTC')
+  END
 FROM _ferry_route_fresh AS fresh
-LEFT JOIN (
-  SELECT route, bool_or(valid_to IS NULL) AS _is_open FROM silver.route GROUP BY route
-) AS known ON ARRAY[known.route] = ARRAY[fresh.route]
+LEFT JOIN (SELECT route, bool_or(valid_to IS NULL) AS _is_open FROM silver.route GROUP BY route) AS known
+  ON ARRAY[known.route] = ARRAY[fresh.route]
 WHERE known._is_open IS NOT TRUE;
 
 -- step: audit route_key_unique
 -- No two rows may share a key. If the source repeats keys, say which row to keep with `dedupe`. A violation undoes the build.
-SELECT *, count(*) OVER () AS _violations
-FROM (
-  SELECT
-    route,
-    count(*) AS _rows
-  FROM silver.route
-  WHERE valid_to IS NULL
-  GROUP BY route
-  HAVING count(*) > 1
-) AS violations
-ORDER BY 1 LIMIT 5;
+SELECT route, count(*) AS _rows, count(*) OVER () AS _violations
+FROM silver.route
+WHERE valid_to IS NULL
+GROUP BY route
+HAVING count(*) > 1
+ORDER BY 1
+LIMIT 5;

@@ -13,32 +13,10 @@ CREATE TABLE silver.takings__reconcile (
 
 -- step: replace
 TRUNCATE silver.takings__reconcile;
-INSERT INTO silver.takings__reconcile (
-  route,
-  left_value,
-  right_value,
-  difference,
-  within_tolerance
-)
-WITH _left AS (
-  SELECT
-    route,
-    CAST(sum(fare) AS numeric(38,2)) AS left_value
-  FROM silver.booking
-  GROUP BY route
-),
-_right AS (
-  SELECT
-    route,
-    takings AS right_value
-  FROM silver.route
-  WHERE valid_to IS NULL
-),
-_keys AS (
-  SELECT route FROM _left
-  UNION
-  SELECT route FROM _right
-)
+INSERT INTO silver.takings__reconcile (route, left_value, right_value, difference, within_tolerance)
+WITH _left AS (SELECT route, CAST(sum(fare) AS numeric(38,2)) AS left_value FROM silver.booking GROUP BY route),
+_right AS (SELECT route, takings AS right_value FROM silver.route WHERE valid_to IS NULL),
+_keys AS (SELECT route FROM _left UNION SELECT route FROM _right)
 SELECT
   _keys.route,
   left_value,
@@ -51,13 +29,8 @@ LEFT JOIN _right ON ARRAY[_right.route] = ARRAY[_keys.route];
 
 -- step: audit takings_reconcile
 -- Both sides should have every key, and differ by at most 0.01. A violation is only reported.
-SELECT *, count(*) OVER () AS _violations
-FROM (
-  SELECT
-    route,
-    left_value,
-    right_value
-  FROM silver.takings__reconcile
-  WHERE NOT within_tolerance
-) AS violations
-ORDER BY 1 LIMIT 5;
+SELECT route, left_value, right_value, count(*) OVER () AS _violations
+FROM silver.takings__reconcile
+WHERE NOT within_tolerance
+ORDER BY 1
+LIMIT 5;

@@ -15,17 +15,13 @@ CREATE TABLE gold.dim_date (
 -- The rows of other projects on this warehouse stay.
 DELETE FROM gold.dim_date
 WHERE CAST(extract(year FROM date_day) AS text) <> ALL (CAST(current_setting('ferry.parts_of_others') AS text[]));
-INSERT INTO gold.dim_date (
-  date_day,
-  date_week,
-  date_month,
-  date_quarter,
-  date_year
-)
+INSERT INTO gold.dim_date (date_day, date_week, date_month, date_quarter, date_year)
 SELECT
   calendar.today AS date_day,
   CAST(date_trunc('week', CAST(calendar.today AS timestamp)) AS date) AS date_week,
   CAST(date_trunc('month', CAST(calendar.today AS timestamp)) AS date) AS date_month,
   CAST(date_trunc('quarter', CAST(calendar.today AS timestamp)) AS date) AS date_quarter,
   CAST(date_trunc('year', CAST(calendar.today AS timestamp)) AS date) AS date_year
-FROM (SELECT CAST(days.at AS date) AS today FROM generate_series(timestamp '2024-01-01', timestamp '2024-12-31', interval '1 day') AS days (at)) AS calendar;
+FROM (
+  SELECT CAST(days.at AS date) AS today FROM generate_series(timestamp '2024-01-01', timestamp '2024-12-31', interval '1 day') AS days (at)
+) AS calendar;

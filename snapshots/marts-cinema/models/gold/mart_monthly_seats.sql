@@ -12,12 +12,7 @@ CREATE TABLE gold.mart_monthly_seats (
 
 -- step: replace
 TRUNCATE gold.mart_monthly_seats;
-INSERT INTO gold.mart_monthly_seats (
-  business_month,
-  seat,
-  takings,
-  tickets_sold
-)
+INSERT INTO gold.mart_monthly_seats (business_month, seat, takings, tickets_sold)
 SELECT
   tickets.business_month,
   tickets.seat,

@@ -54,7 +54,5 @@ SELECT
   venue.screens AS venue_screens,
   shift.worked_on
 FROM silver.shift AS shift
-LEFT JOIN silver.venue AS venue
-  ON venue.code = shift.venue
-LEFT JOIN silver.city AS city
-  ON city.name = venue.city;
+LEFT JOIN silver.venue AS venue ON venue.code = shift.venue
+LEFT JOIN silver.city AS city ON city.name = venue.city;

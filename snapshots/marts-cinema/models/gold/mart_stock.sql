@@ -45,5 +45,4 @@ SELECT
   venue.code AS venue_code,
   venue.screens AS venue_screens
 FROM silver.popcorn AS popcorn
-LEFT JOIN silver.venue AS venue
-  ON venue.code = popcorn.venue;
+LEFT JOIN silver.venue AS venue ON venue.code = popcorn.venue;

@@ -90,9 +90,6 @@ SELECT
   venue.code AS venue_code,
   venue.screens AS venue_screens
 FROM silver.ticket AS ticket
-LEFT JOIN silver.venue AS venue
-  ON venue.code = ticket.venue
-LEFT JOIN silver.venue AS counter
-  ON counter.code = ticket.bought_in
-LEFT JOIN silver.city AS city
-  ON city.name = venue.city;
+LEFT JOIN silver.venue AS venue ON venue.code = ticket.venue
+LEFT JOIN silver.venue AS counter ON counter.code = ticket.bought_in
+LEFT JOIN silver.city AS city ON city.name = venue.city;

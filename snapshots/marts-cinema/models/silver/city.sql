@@ -12,17 +12,8 @@ CREATE TABLE silver.city (
 
 -- step: replace
 TRUNCATE silver.city;
-INSERT INTO silver.city (
-  country,
-  name,
-  _quality_flags,
-  _quality_ok
-)
-SELECT
-  country,
-  name,
-  _quality_flags,
-  cardinality(_quality_flags) = 0 AS _quality_ok
+INSERT INTO silver.city (country, name, _quality_flags, _quality_ok)
+SELECT country, name, _quality_flags, cardinality(_quality_flags) = 0 AS _quality_ok
 FROM (
   WITH _mapped AS (
     SELECT
@@ -31,22 +22,14 @@ FROM (
     FROM cities
     OFFSET '0'
   )
-  SELECT
-    country,
-    name,
-    CAST('{}' AS text[]) AS _quality_flags
-  FROM _mapped
+  SELECT country, name, CAST('{}' AS text[]) AS _quality_flags FROM _mapped
 ) AS evaluated;
 
 -- step: audit city_key_unique
 -- No two rows may share a key. If the source repeats keys, say which row to keep with `dedupe`. A violation undoes the build.
-SELECT *, count(*) OVER () AS _violations
-FROM (
-  SELECT
-    name,
-    count(*) AS _rows
-  FROM silver.city
-  GROUP BY name
-  HAVING count(*) > 1
-) AS violations
-ORDER BY 1 LIMIT 5;
+SELECT name, count(*) AS _rows, count(*) OVER () AS _violations
+FROM silver.city
+GROUP BY name
+HAVING count(*) > 1
+ORDER BY 1
+LIMIT 5;

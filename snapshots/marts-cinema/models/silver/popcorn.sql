@@ -13,19 +13,8 @@ CREATE TABLE silver.popcorn (
 
 -- step: replace
 TRUNCATE silver.popcorn;
-INSERT INTO silver.popcorn (
-  bags,
-  counted_on,
-  venue,
-  _quality_flags,
-  _quality_ok
-)
-SELECT
-  bags,
-  counted_on,
-  venue,
-  _quality_flags,
-  cardinality(_quality_flags) = 0 AS _quality_ok
+INSERT INTO silver.popcorn (bags, counted_on, venue, _quality_flags, _quality_ok)
+SELECT bags, counted_on, venue, _quality_flags, cardinality(_quality_flags) = 0 AS _quality_ok
 FROM (
   WITH _mapped AS (
     SELECT
@@ -35,24 +24,14 @@ FROM (
     FROM stocktakes
     OFFSET '0'
   )
-  SELECT
-    bags,
-    counted_on,
-    venue,
-    CAST('{}' AS text[]) AS _quality_flags
-  FROM _mapped
+  SELECT bags, counted_on, venue, CAST('{}' AS text[]) AS _quality_flags FROM _mapped
 ) AS evaluated;
 
 -- step: audit popcorn_key_unique
 -- No two rows may share a key. If the source repeats keys, say which row to keep with `dedupe`. A violation undoes the build.
-SELECT *, count(*) OVER () AS _violations
-FROM (
-  SELECT
-    venue,
-    counted_on,
-    count(*) AS _rows
-  FROM silver.popcorn
-  GROUP BY venue, counted_on
-  HAVING count(*) > 1
-) AS violations
-ORDER BY 1 LIMIT 5;
+SELECT venue, counted_on, count(*) AS _rows, count(*) OVER () AS _violations
+FROM silver.popcorn
+GROUP BY venue, counted_on
+HAVING count(*) > 1
+ORDER BY 1
+LIMIT 5;

@@ -14,21 +14,8 @@ CREATE TABLE silver.shift (
 
 -- step: replace
 TRUNCATE silver.shift;
-INSERT INTO silver.shift (
-  hours,
-  id,
-  venue,
-  worked_on,
-  _quality_flags,
-  _quality_ok
-)
-SELECT
-  hours,
-  id,
-  venue,
-  worked_on,
-  _quality_flags,
-  cardinality(_quality_flags) = 0 AS _quality_ok
+INSERT INTO silver.shift (hours, id, venue, worked_on, _quality_flags, _quality_ok)
+SELECT hours, id, venue, worked_on, _quality_flags, cardinality(_quality_flags) = 0 AS _quality_ok
 FROM (
   WITH _mapped AS (
     SELECT
@@ -39,24 +26,14 @@ FROM (
     FROM shifts
     OFFSET '0'
   )
-  SELECT
-    hours,
-    id,
-    venue,
-    worked_on,
-    CAST('{}' AS text[]) AS _quality_flags
-  FROM _mapped
+  SELECT hours, id, venue, worked_on, CAST('{}' AS text[]) AS _quality_flags FROM _mapped
 ) AS evaluated;
 
 -- step: audit shift_key_unique
 -- No two rows may share a key. If the source repeats keys, say which row to keep with `dedupe`. A violation undoes the build.
-SELECT *, count(*) OVER () AS _violations
-FROM (
-  SELECT
-    id,
-    count(*) AS _rows
-  FROM silver.shift
-  GROUP BY id
-  HAVING count(*) > 1
-) AS violations
-ORDER BY 1 LIMIT 5;
+SELECT id, count(*) AS _rows, count(*) OVER () AS _violations
+FROM silver.shift
+GROUP BY id
+HAVING count(*) > 1
+ORDER BY 1
+LIMIT 5;

@@ -18,18 +18,7 @@ CREATE TABLE silver.ticket (
 
 -- step: replace
 TRUNCATE silver.ticket;
-INSERT INTO silver.ticket (
-  booked_at,
-  bought_in,
-  guest,
-  id,
-  price,
-  seat,
-  shown_on,
-  venue,
-  _quality_flags,
-  _quality_ok
-)
+INSERT INTO silver.ticket (booked_at, bought_in, guest, id, price, seat, shown_on, venue, _quality_flags, _quality_ok)
 SELECT
   booked_at,
   bought_in,
@@ -59,15 +48,15 @@ FROM (
   _mapped AS (
     SELECT
       (COALESCE(CASE WHEN _booked_at_for_parse_ts NOT LIKE '%Z' THEN CASE
-        WHEN _booked_at_for_parse_ts !~ '^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?Z?)?$' OR _booked_at_for_parse_ts LIKE '0000%' THEN NULL
-        WHEN CAST(substr(_booked_at_for_parse_ts, 9, 2) AS integer) > 28 AND NOT CAST(substr(_booked_at_for_parse_ts, 9, 2) AS integer) = extract(day FROM CAST(left(_booked_at_for_parse_ts, 8) || '01' AS date) + CAST(substr(_booked_at_for_parse_ts, 9, 2) AS integer) - 1) THEN NULL
-        ELSE CAST(_booked_at_for_parse_ts AS timestamp)
-      END END, CAST(CAST(CAST('ferryc: ticket.booked_at: cannot convert to timestamp: ' || (_booked_at_for_parse_ts || CASE WHEN CASE
-        WHEN _booked_at_for_parse_ts !~ '^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?$' OR _booked_at_for_parse_ts LIKE '0000%' THEN NULL
-        WHEN CAST(substr(_booked_at_for_parse_ts, 9, 2) AS integer) > 28 AND NOT CAST(substr(_booked_at_for_parse_ts, 9, 2) AS integer) = extract(day FROM CAST(left(_booked_at_for_parse_ts, 8) || '01' AS date) + CAST(substr(_booked_at_for_parse_ts, 9, 2) AS integer) - 1) THEN NULL
-        WHEN _booked_at_for_parse_ts ~ ':.*[+-]' THEN CAST(_booked_at_for_parse_ts AS timestamptz) AT TIME ZONE 'UTC'
-        ELSE CAST(_booked_at_for_parse_ts AS timestamp)
-      END IS NOT NULL THEN ', which has an offset: read it with `{parse_ts: ISO8601_INSTANT}`' ELSE '' END) AS bigint) AS text) AS timestamp)) AT TIME ZONE 'Europe/Paris' AT TIME ZONE 'UTC') AS booked_at,
+  WHEN _booked_at_for_parse_ts !~ '^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?Z?)?$' OR _booked_at_for_parse_ts LIKE '0000%' THEN NULL
+  WHEN CAST(substr(_booked_at_for_parse_ts, 9, 2) AS integer) > 28 AND NOT CAST(substr(_booked_at_for_parse_ts, 9, 2) AS integer) = extract(day FROM CAST(left(_booked_at_for_parse_ts, 8) || '01' AS date) + CAST(substr(_booked_at_for_parse_ts, 9, 2) AS integer) - 1) THEN NULL
+  ELSE CAST(_booked_at_for_parse_ts AS timestamp)
+END END, CAST(CAST(CAST('ferryc: ticket.booked_at: cannot convert to timestamp: ' || (_booked_at_for_parse_ts || CASE WHEN CASE
+  WHEN _booked_at_for_parse_ts !~ '^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?$' OR _booked_at_for_parse_ts LIKE '0000%' THEN NULL
+  WHEN CAST(substr(_booked_at_for_parse_ts, 9, 2) AS integer) > 28 AND NOT CAST(substr(_booked_at_for_parse_ts, 9, 2) AS integer) = extract(day FROM CAST(left(_booked_at_for_parse_ts, 8) || '01' AS date) + CAST(substr(_booked_at_for_parse_ts, 9, 2) AS integer) - 1) THEN NULL
+  WHEN _booked_at_for_parse_ts ~ ':.*[+-]' THEN CAST(_booked_at_for_parse_ts AS timestamptz) AT TIME ZONE 'UTC'
+  ELSE CAST(_booked_at_for_parse_ts AS timestamp)
+END IS NOT NULL THEN ', which has an offset: read it with `{parse_ts: ISO8601_INSTANT}`' ELSE '' END) AS bigint) AS text) AS timestamp)) AT TIME ZONE 'Europe/Paris' AT TIME ZONE 'UTC') AS booked_at,
       CAST(bought_in AS text) AS bought_in,
       CAST(guest AS text) AS guest,
       CAST(id AS bigint) AS id,
@@ -78,28 +67,14 @@ FROM (
     FROM _tickets_1
     OFFSET '0'
   )
-  SELECT
-    booked_at,
-    bought_in,
-    guest,
-    id,
-    price,
-    seat,
-    shown_on,
-    venue,
-    CAST('{}' AS text[]) AS _quality_flags
-  FROM _mapped
+  SELECT booked_at, bought_in, guest, id, price, seat, shown_on, venue, CAST('{}' AS text[]) AS _quality_flags FROM _mapped
 ) AS evaluated;
 
 -- step: audit ticket_key_unique
 -- No two rows may share a key. If the source repeats keys, say which row to keep with `dedupe`. A violation undoes the build.
-SELECT *, count(*) OVER () AS _violations
-FROM (
-  SELECT
-    id,
-    count(*) AS _rows
-  FROM silver.ticket
-  GROUP BY id
-  HAVING count(*) > 1
-) AS violations
-ORDER BY 1 LIMIT 5;
+SELECT id, count(*) AS _rows, count(*) OVER () AS _violations
+FROM silver.ticket
+GROUP BY id
+HAVING count(*) > 1
+ORDER BY 1
+LIMIT 5;

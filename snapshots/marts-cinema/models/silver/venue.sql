@@ -13,19 +13,8 @@ CREATE TABLE silver.venue (
 
 -- step: replace
 TRUNCATE silver.venue;
-INSERT INTO silver.venue (
-  city,
-  code,
-  screens,
-  _quality_flags,
-  _quality_ok
-)
-SELECT
-  city,
-  code,
-  screens,
-  _quality_flags,
-  cardinality(_quality_flags) = 0 AS _quality_ok
+INSERT INTO silver.venue (city, code, screens, _quality_flags, _quality_ok)
+SELECT city, code, screens, _quality_flags, cardinality(_quality_flags) = 0 AS _quality_ok
 FROM (
   WITH _mapped AS (
     SELECT
@@ -35,23 +24,14 @@ FROM (
     FROM venues
     OFFSET '0'
   )
-  SELECT
-    city,
-    code,
-    screens,
-    CAST('{}' AS text[]) AS _quality_flags
-  FROM _mapped
+  SELECT city, code, screens, CAST('{}' AS text[]) AS _quality_flags FROM _mapped
 ) AS evaluated;
 
 -- step: audit venue_key_unique
 -- No two rows may share a key. If the source repeats keys, say which row to keep with `dedupe`. A violation undoes the build.
-SELECT *, count(*) OVER () AS _violations
-FROM (
-  SELECT
-    code,
-    count(*) AS _rows
-  FROM silver.venue
-  GROUP BY code
-  HAVING count(*) > 1
-) AS violations
-ORDER BY 1 LIMIT 5;
+SELECT code, count(*) AS _rows, count(*) OVER () AS _violations
+FROM silver.venue
+GROUP BY code
+HAVING count(*) > 1
+ORDER BY 1
+LIMIT 5;

@@ -15,15 +15,7 @@ CREATE TABLE gold.mart_lessons (
 
 -- step: replace
 TRUNCATE gold.mart_lessons;
-INSERT INTO gold.mart_lessons (
-  held_on,
-  id,
-  member,
-  now_id,
-  now_plan,
-  then_id,
-  then_plan
-)
+INSERT INTO gold.mart_lessons (held_on, id, member, now_id, now_plan, then_id, then_plan)
 SELECT
   lesson.held_on,
   lesson.id,
@@ -35,8 +27,6 @@ SELECT
 FROM silver.lesson AS lesson
 LEFT JOIN silver.member AS "then"
   ON "then".id = lesson.member
-  AND "then".valid_from <= CAST(lesson.held_on AS timestamp)
-  AND ("then".valid_to IS NULL OR CAST(lesson.held_on AS timestamp) < "then".valid_to)
-LEFT JOIN silver.member AS now
-  ON now.id = lesson.member
-  AND now.valid_to IS NULL;
+    AND "then".valid_from <= CAST(lesson.held_on AS timestamp)
+    AND ("then".valid_to IS NULL OR CAST(lesson.held_on AS timestamp) < "then".valid_to)
+LEFT JOIN silver.member AS now ON now.id = lesson.member AND now.valid_to IS NULL;

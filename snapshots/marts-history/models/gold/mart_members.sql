@@ -12,33 +12,23 @@ CREATE TABLE gold.mart_members (
 
 -- step: audit mart_members_fanout
 -- Rows of member with several matches through member_locker, which would be counted as often. Remove the duplicates, or join on the whole key. A violation undoes the build.
-SELECT *, count(*) OVER () AS _violations
-FROM (
-  SELECT
-    member.id
-  FROM silver.member AS member
-  LEFT JOIN silver.locker AS locker
-    ON locker.holder = member.id
-  WHERE member.valid_to IS NULL
-  GROUP BY member.id
-  HAVING count(*) > 1
-) AS violations
-ORDER BY 1 LIMIT 5;
+SELECT member.id, count(*) OVER () AS _violations
+FROM silver.member AS member
+LEFT JOIN silver.locker AS locker ON locker.holder = member.id
+WHERE member.valid_to IS NULL
+GROUP BY member.id
+HAVING count(*) > 1
+ORDER BY 1
+LIMIT 5;
 
 -- step: replace
 TRUNCATE gold.mart_members;
-INSERT INTO gold.mart_members (
-  id,
-  locker_holder,
-  locker_number,
-  plan
-)
+INSERT INTO gold.mart_members (id, locker_holder, locker_number, plan)
 SELECT
   member.id,
   locker.holder AS locker_holder,
   locker.number AS locker_number,
   member.plan
 FROM silver.member AS member
-LEFT JOIN silver.locker AS locker
-  ON locker.holder = member.id
+LEFT JOIN silver.locker AS locker ON locker.holder = member.id
 WHERE member.valid_to IS NULL;

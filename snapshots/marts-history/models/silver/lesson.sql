@@ -13,19 +13,8 @@ CREATE TABLE silver.lesson (
 
 -- step: replace
 TRUNCATE silver.lesson;
-INSERT INTO silver.lesson (
-  held_on,
-  id,
-  member,
-  _quality_flags,
-  _quality_ok
-)
-SELECT
-  held_on,
-  id,
-  member,
-  _quality_flags,
-  cardinality(_quality_flags) = 0 AS _quality_ok
+INSERT INTO silver.lesson (held_on, id, member, _quality_flags, _quality_ok)
+SELECT held_on, id, member, _quality_flags, cardinality(_quality_flags) = 0 AS _quality_ok
 FROM (
   WITH _mapped AS (
     SELECT
@@ -35,23 +24,14 @@ FROM (
     FROM lessons
     OFFSET '0'
   )
-  SELECT
-    held_on,
-    id,
-    member,
-    CAST('{}' AS text[]) AS _quality_flags
-  FROM _mapped
+  SELECT held_on, id, member, CAST('{}' AS text[]) AS _quality_flags FROM _mapped
 ) AS evaluated;
 
 -- step: audit lesson_key_unique
 -- No two rows may share a key. If the source repeats keys, say which row to keep with `dedupe`. A violation undoes the build.
-SELECT *, count(*) OVER () AS _violations
-FROM (
-  SELECT
-    id,
-    count(*) AS _rows
-  FROM silver.lesson
-  GROUP BY id
-  HAVING count(*) > 1
-) AS violations
-ORDER BY 1 LIMIT 5;
+SELECT id, count(*) AS _rows, count(*) OVER () AS _violations
+FROM silver.lesson
+GROUP BY id
+HAVING count(*) > 1
+ORDER BY 1
+LIMIT 5;

@@ -12,17 +12,8 @@ CREATE TABLE silver.locker (
 
 -- step: replace
 TRUNCATE silver.locker;
-INSERT INTO silver.locker (
-  holder,
-  number,
-  _quality_flags,
-  _quality_ok
-)
-SELECT
-  holder,
-  number,
-  _quality_flags,
-  cardinality(_quality_flags) = 0 AS _quality_ok
+INSERT INTO silver.locker (holder, number, _quality_flags, _quality_ok)
+SELECT holder, number, _quality_flags, cardinality(_quality_flags) = 0 AS _quality_ok
 FROM (
   WITH _mapped AS (
     SELECT
@@ -31,22 +22,14 @@ FROM (
     FROM lockers
     OFFSET '0'
   )
-  SELECT
-    holder,
-    number,
-    CAST('{}' AS text[]) AS _quality_flags
-  FROM _mapped
+  SELECT holder, number, CAST('{}' AS text[]) AS _quality_flags FROM _mapped
 ) AS evaluated;
 
 -- step: audit locker_key_unique
 -- No two rows may share a key. If the source repeats keys, say which row to keep with `dedupe`. A violation undoes the build.
-SELECT *, count(*) OVER () AS _violations
-FROM (
-  SELECT
-    number,
-    count(*) AS _rows
-  FROM silver.locker
-  GROUP BY number
-  HAVING count(*) > 1
-) AS violations
-ORDER BY 1 LIMIT 5;
+SELECT number, count(*) AS _rows, count(*) OVER () AS _violations
+FROM silver.locker
+GROUP BY number
+HAVING count(*) > 1
+ORDER BY 1
+LIMIT 5;

@@ -14,12 +14,8 @@ CREATE TABLE silver.member (
 
 -- step: compute member_fresh
 -- The rows to write.
-CREATE TEMPORARY TABLE _ferry_member_fresh ON COMMIT DROP AS
-SELECT
-  id,
-  plan,
-  _quality_flags,
-  cardinality(_quality_flags) = 0 AS _quality_ok
+CREATE TEMP TABLE _ferry_member_fresh ON COMMIT DROP AS
+SELECT id, plan, _quality_flags, cardinality(_quality_flags) = 0 AS _quality_ok
 FROM (
   WITH _mapped AS (
     SELECT
@@ -28,11 +24,7 @@ FROM (
     FROM members
     OFFSET '0'
   )
-  SELECT
-    id,
-    plan,
-    CAST('{}' AS text[]) AS _quality_flags
-  FROM _mapped
+  SELECT id, plan, CAST('{}' AS text[]) AS _quality_flags FROM _mapped
 ) AS evaluated;
 ANALYZE _ferry_member_fresh;
 
@@ -47,23 +39,21 @@ WHERE stored.valid_to IS NULL
 INSERT INTO silver.member (id, plan, _quality_flags, _quality_ok, valid_from)
 SELECT
   fresh.*,
-  CASE WHEN known._is_open IS NULL THEN timestamp '1970-01-01' ELSE (CAST(current_setting('ferry.started_at') AS timestamptz) AT TIME ZONE 'UTC') END
+  CASE
+    WHEN known._is_open IS NULL THEN timestamp '1970-01-01'
+    ELSE (CAST(current_setting('ferry.started_at') AS timestamptz) AT TIME ZONE 'UTC')
+  END
 FROM _ferry_member_fresh AS fresh
-LEFT JOIN (
-  SELECT id, bool_or(valid_to IS NULL) AS _is_open FROM silver.member GROUP BY id
-) AS known ON ARRAY[known.id] = ARRAY[fresh.id]
+LEFT JOIN (SELECT id, bool_or(valid_to IS NULL) AS _is_open FROM silver.member GROUP BY id) AS known
+  ON ARRAY[known.id] = ARRAY[fresh.id]
 WHERE known._is_open IS NOT TRUE;
 
 -- step: audit member_key_unique
 -- No two rows may share a key. If the source repeats keys, say which row to keep with `dedupe`. A violation undoes the build.
-SELECT *, count(*) OVER () AS _violations
-FROM (
-  SELECT
-    id,
-    count(*) AS _rows
-  FROM silver.member
-  WHERE valid_to IS NULL
-  GROUP BY id
-  HAVING count(*) > 1
-) AS violations
-ORDER BY 1 LIMIT 5;
+SELECT id, count(*) AS _rows, count(*) OVER () AS _violations
+FROM silver.member
+WHERE valid_to IS NULL
+GROUP BY id
+HAVING count(*) > 1
+ORDER BY 1
+LIMIT 5;

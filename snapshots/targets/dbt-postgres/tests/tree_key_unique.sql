@@ -4,10 +4,4 @@
 {{ config(severity='error') }}
 
 -- No two rows may share a key. If the source repeats keys, say which row to keep with `dedupe`.
-SELECT
-  id,
-  count(*) AS _rows
-FROM {{ ref('tree_snapshot') }}
-WHERE valid_to IS NULL
-GROUP BY id
-HAVING count(*) > 1
+SELECT id, count(*) AS _rows FROM {{ ref('tree_snapshot') }} WHERE valid_to IS NULL GROUP BY id HAVING count(*) > 1

@@ -8,8 +8,4 @@ AUDIT (
 );
 
 -- `kg` should be at most 10.
-SELECT
-  id,
-  kg
-FROM @this_model
-WHERE kg > 10
+SELECT id, kg FROM @this_model WHERE kg > 10

@@ -7,10 +7,4 @@ AUDIT (
 );
 
 -- No two rows may share a key. If the source repeats keys, say which row to keep with `dedupe`.
-SELECT
-  id,
-  count(*) AS _rows
-FROM @this_model
-WHERE valid_to IS NULL
-GROUP BY id
-HAVING count(*) > 1
+SELECT id, count(*) AS _rows FROM @this_model WHERE valid_to IS NULL GROUP BY id HAVING count(*) > 1

@@ -9,4 +9,6 @@ SELECT
   CAST(date_trunc('month', CAST(calendar.today AS timestamp)) AS date) AS date_month,
   CAST(date_trunc('quarter', CAST(calendar.today AS timestamp)) AS date) AS date_quarter,
   CAST(date_trunc('year', CAST(calendar.today AS timestamp)) AS date) AS date_year
-FROM (SELECT CAST(days.at AS date) AS today FROM generate_series(timestamp '2025-01-01', timestamp '2026-12-31', interval '1 day') AS days (at)) AS calendar
+FROM (
+  SELECT CAST(days.at AS date) AS today FROM generate_series(timestamp '2025-01-01', timestamp '2026-12-31', interval '1 day') AS days (at)
+) AS calendar

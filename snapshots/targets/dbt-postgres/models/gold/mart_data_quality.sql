@@ -12,41 +12,32 @@ WITH _tree_counts AS (
     COALESCE(sum(tally) FILTER (WHERE ARRAY['id_coercible'] && names), 0) AS _id_coercible,
     COALESCE(sum(tally) FILTER (WHERE ARRAY['kind_coercible'] && names), 0) AS _kind_coercible
   FROM (
-    SELECT
-      _quality_flags AS names,
-      count(*) AS tally
+    SELECT _quality_flags AS names, count(*) AS tally
     FROM (
       WITH _trees_1 AS (
-        SELECT
-          _ingested_at,
-          _load_id,
-          _source_row_id,
-          height,
-          id,
-          kind,
-          btrim(CAST(_ingested_at AS text)) AS __ingested_at
+        SELECT _ingested_at, _load_id, _source_row_id, height, id, kind, btrim(CAST(_ingested_at AS text)) AS __ingested_at
         FROM {{ source('bronze', 'trees') }}
         OFFSET '0'
       ),
       _mapped AS (
         SELECT
           CASE
-            WHEN octet_length(CAST(height AS text)) <= 3 AND CAST(height AS text) ~ '^-?[0-9]+[.]?[0-9]*$' THEN CAST(CAST(height AS text) AS numeric(4,1))
-            WHEN CAST(height AS text) !~ '^ *[+-]?(?:[0-9]+[.]?[0-9]*|[.][0-9]+)(?:[eE][+-]?[0-9]{1,3})? *$' OR octet_length(CAST(height AS text)) > 1000 THEN NULL
-            WHEN abs(CAST(CAST(height AS text) AS numeric)) < 999.95 THEN CAST(CAST(height AS text) AS numeric(4,1))
-          END AS height,
+  WHEN octet_length(CAST(height AS text)) <= 3 AND CAST(height AS text) ~ '^-?[0-9]+[.]?[0-9]*$' THEN CAST(CAST(height AS text) AS numeric(4,1))
+  WHEN CAST(height AS text) !~ '^ *[+-]?(?:[0-9]+[.]?[0-9]*|[.][0-9]+)(?:[eE][+-]?[0-9]{1,3})? *$' OR octet_length(CAST(height AS text)) > 1000 THEN NULL
+  WHEN abs(CAST(CAST(height AS text) AS numeric)) < 999.95 THEN CAST(CAST(height AS text) AS numeric(4,1))
+END AS height,
           CASE
-            WHEN CAST(id AS text) !~ '^ *[+-]?[0-9]+ *$' OR octet_length(CAST(id AS text)) > 1000 THEN NULL
-            WHEN octet_length(CAST(id AS text)) < 19 OR round(CAST(CAST(id AS text) AS numeric)) BETWEEN -9223372036854775808 AND 9223372036854775807 THEN CAST(CAST(id AS text) AS bigint)
-          END AS id,
+  WHEN CAST(id AS text) !~ '^ *[+-]?[0-9]+ *$' OR octet_length(CAST(id AS text)) > 1000 THEN NULL
+  WHEN octet_length(CAST(id AS text)) < 19 OR round(CAST(CAST(id AS text) AS numeric)) BETWEEN -9223372036854775808 AND 9223372036854775807 THEN CAST(CAST(id AS text) AS bigint)
+END AS id,
           CAST(kind AS text) AS kind,
           CAST(_load_id AS text) AS _load_id,
           CASE
-            WHEN __ingested_at !~ '^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?$' OR __ingested_at LIKE '0000%' THEN NULL
-            WHEN CAST(substr(__ingested_at, 9, 2) AS integer) > 28 AND NOT CAST(substr(__ingested_at, 9, 2) AS integer) = extract(day FROM CAST(left(__ingested_at, 8) || '01' AS date) + CAST(substr(__ingested_at, 9, 2) AS integer) - 1) THEN NULL
-            WHEN __ingested_at ~ ':.*[+-]' THEN CAST(__ingested_at AS timestamptz) AT TIME ZONE 'UTC'
-            ELSE CAST(__ingested_at AS timestamp)
-          END AS _ingested_at,
+  WHEN __ingested_at !~ '^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?$' OR __ingested_at LIKE '0000%' THEN NULL
+  WHEN CAST(substr(__ingested_at, 9, 2) AS integer) > 28 AND NOT CAST(substr(__ingested_at, 9, 2) AS integer) = extract(day FROM CAST(left(__ingested_at, 8) || '01' AS date) + CAST(substr(__ingested_at, 9, 2) AS integer) - 1) THEN NULL
+  WHEN __ingested_at ~ ':.*[+-]' THEN CAST(__ingested_at AS timestamptz) AT TIME ZONE 'UTC'
+  ELSE CAST(__ingested_at AS timestamp)
+END AS _ingested_at,
           CAST(_source_row_id AS text) AS _source_row_id,
           CAST(height AS text) IS NOT NULL AS _height_given,
           CAST(id AS text) IS NOT NULL AS _id_given
@@ -61,10 +52,10 @@ WITH _tree_counts AS (
         _ingested_at,
         _source_row_id,
         array_remove(ARRAY[
-          CASE WHEN height IS NULL AND _height_given THEN 'height_coercible' END,
-          CASE WHEN height > 30 THEN 'height_range_max' END,
-          CASE WHEN id IS NULL AND _id_given THEN 'id_coercible' END
-        ], NULL) AS _quality_flags
+  CASE WHEN height IS NULL AND _height_given THEN 'height_coercible' END,
+  CASE WHEN height > 30 THEN 'height_range_max' END,
+  CASE WHEN id IS NULL AND _id_given THEN 'id_coercible' END
+], NULL) AS _quality_flags
       FROM _mapped
     ) AS evaluated
     GROUP BY _quality_flags
@@ -84,9 +75,7 @@ _pick_counts AS (
     COALESCE(sum(tally) FILTER (WHERE ARRAY['tags_coercible'] && names), 0) AS _tags_coercible,
     COALESCE(sum(tally) FILTER (WHERE ARRAY['tree_coercible'] && names), 0) AS _tree_coercible
   FROM (
-    SELECT
-      _quality_flags AS names,
-      count(*) AS tally
+    SELECT _quality_flags AS names, count(*) AS tally
     FROM (
       WITH _picks_1 AS (
         SELECT
@@ -109,11 +98,11 @@ _pick_counts AS (
           *,
           (_crate_json #>> '{kg}') AS _kg,
           (CASE
-            WHEN _at !~ '^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?$' OR _at LIKE '0000%' THEN NULL
-            WHEN CAST(substr(_at, 9, 2) AS integer) > 28 AND NOT CAST(substr(_at, 9, 2) AS integer) = extract(day FROM CAST(left(_at, 8) || '01' AS date) + CAST(substr(_at, 9, 2) AS integer) - 1) THEN NULL
-            WHEN _at ~ ':.*[+-]' THEN CAST(_at AS timestamptz) AT TIME ZONE 'UTC'
-            ELSE CAST(_at AS timestamp)
-          END) AS _at_2
+  WHEN _at !~ '^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?$' OR _at LIKE '0000%' THEN NULL
+  WHEN CAST(substr(_at, 9, 2) AS integer) > 28 AND NOT CAST(substr(_at, 9, 2) AS integer) = extract(day FROM CAST(left(_at, 8) || '01' AS date) + CAST(substr(_at, 9, 2) AS integer) - 1) THEN NULL
+  WHEN _at ~ ':.*[+-]' THEN CAST(_at AS timestamptz) AT TIME ZONE 'UTC'
+  ELSE CAST(_at AS timestamp)
+END) AS _at_2
         FROM _picks_1
         OFFSET '0'
       ),
@@ -121,25 +110,17 @@ _pick_counts AS (
         SELECT
           *,
           CASE
-            WHEN octet_length(CAST(price AS text)) <= 6 AND CAST(price AS text) ~ '^-?[0-9]+[.]?[0-9]*$' THEN CAST(CAST(price AS text) AS numeric(8,2))
-            WHEN CAST(price AS text) !~ '^ *[+-]?(?:[0-9]+[.]?[0-9]*|[.][0-9]+)(?:[eE][+-]?[0-9]{1,3})? *$' OR octet_length(CAST(price AS text)) > 1000 THEN NULL
-            WHEN abs(CAST(CAST(price AS text) AS numeric)) < 999999.995 THEN CAST(CAST(price AS text) AS numeric(8,2))
-          END AS _price_for_convert
+  WHEN octet_length(CAST(price AS text)) <= 6 AND CAST(price AS text) ~ '^-?[0-9]+[.]?[0-9]*$' THEN CAST(CAST(price AS text) AS numeric(8,2))
+  WHEN CAST(price AS text) !~ '^ *[+-]?(?:[0-9]+[.]?[0-9]*|[.][0-9]+)(?:[eE][+-]?[0-9]{1,3})? *$' OR octet_length(CAST(price AS text)) > 1000 THEN NULL
+  WHEN abs(CAST(CAST(price AS text) AS numeric)) < 999999.995 THEN CAST(CAST(price AS text) AS numeric(8,2))
+END AS _price_for_convert
         FROM _picks_2
         OFFSET '0'
       ),
       _picks_4 AS (
         SELECT
           *,
-          (_price_for_convert * (
-            SELECT
-              CASE WHEN count(*) > 1 THEN CAST('ferryc: pick.price: two rates to EUR are in force at once, for ' || max(CAST(rates."from" AS text)) || ' from ' || CAST(max(rates.since) AS text) AS numeric) ELSE CAST(max(rates.rate) AS numeric) END
-            FROM {{ source('silver', 'rates') }} AS rates
-            WHERE rates."from" = 'NOK'
-              AND rates."to" = 'EUR'
-              AND rates.since <= _at_2
-              AND (_at_2 < rates.until OR rates.until IS NULL)
-          )) AS _price_for_convert_2
+          (_price_for_convert * (SELECT CASE WHEN count(*) > 1 THEN CAST('ferryc: pick.price: two rates to EUR are in force at once, for ' || max(CAST(rates."from" AS text)) || ' from ' || CAST(max(rates.since) AS text) AS numeric) ELSE CAST(max(rates.rate) AS numeric) END FROM {{ source('silver', 'rates') }} AS rates WHERE rates."from" = 'NOK' AND rates."to" = 'EUR' AND rates.since <= _at_2 AND (_at_2 < rates.until OR rates.until IS NULL))) AS _price_for_convert_2
         FROM _picks_3
         OFFSET '0'
       ),
@@ -147,32 +128,32 @@ _pick_counts AS (
         SELECT
           (CAST(id AS text) || E'{{ '{' }}{ 7 * 7 }} {{ '{' }}% raw %} {{ '{' }}# it''s "a" \\n @start_ds #}\u000a{{ '{' }}{{ '{' }}{ é: {') AS "Note {{ '{' }}{x}}",
           CASE
-            WHEN _at !~ '^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?$' OR _at LIKE '0000%' THEN NULL
-            WHEN CAST(substr(_at, 9, 2) AS integer) > 28 AND NOT CAST(substr(_at, 9, 2) AS integer) = extract(day FROM CAST(left(_at, 8) || '01' AS date) + CAST(substr(_at, 9, 2) AS integer) - 1) THEN NULL
-            WHEN _at ~ ':.*[+-]' THEN CAST(_at AS timestamptz) AT TIME ZONE 'UTC'
-            ELSE CAST(_at AS timestamp)
-          END AS at,
+  WHEN _at !~ '^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?$' OR _at LIKE '0000%' THEN NULL
+  WHEN CAST(substr(_at, 9, 2) AS integer) > 28 AND NOT CAST(substr(_at, 9, 2) AS integer) = extract(day FROM CAST(left(_at, 8) || '01' AS date) + CAST(substr(_at, 9, 2) AS integer) - 1) THEN NULL
+  WHEN _at ~ ':.*[+-]' THEN CAST(_at AS timestamptz) AT TIME ZONE 'UTC'
+  ELSE CAST(_at AS timestamp)
+END AS at,
           CASE
-            WHEN CAST(id AS text) !~ '^ *[+-]?[0-9]+ *$' OR octet_length(CAST(id AS text)) > 1000 THEN NULL
-            WHEN octet_length(CAST(id AS text)) < 19 OR round(CAST(CAST(id AS text) AS numeric)) BETWEEN -9223372036854775808 AND 9223372036854775807 THEN CAST(CAST(id AS text) AS bigint)
-          END AS id,
+  WHEN CAST(id AS text) !~ '^ *[+-]?[0-9]+ *$' OR octet_length(CAST(id AS text)) > 1000 THEN NULL
+  WHEN octet_length(CAST(id AS text)) < 19 OR round(CAST(CAST(id AS text) AS numeric)) BETWEEN -9223372036854775808 AND 9223372036854775807 THEN CAST(CAST(id AS text) AS bigint)
+END AS id,
           CASE
-            WHEN _kg !~ '^ *[+-]?[0-9]+ *$' OR octet_length(_kg) > 1000 THEN NULL
-            WHEN octet_length(_kg) < 19 OR round(CAST(_kg AS numeric)) BETWEEN -9223372036854775808 AND 9223372036854775807 THEN CAST(_kg AS bigint)
-          END AS kg,
+  WHEN _kg !~ '^ *[+-]?[0-9]+ *$' OR octet_length(_kg) > 1000 THEN NULL
+  WHEN octet_length(_kg) < 19 OR round(CAST(_kg AS numeric)) BETWEEN -9223372036854775808 AND 9223372036854775807 THEN CAST(_kg AS bigint)
+END AS kg,
           CASE WHEN abs(CAST(_price_for_convert_2 AS numeric)) < 999999.995 THEN CAST(_price_for_convert_2 AS numeric(8,2)) END AS price,
           NULLIF(_crate_json #> '{tags}', 'null') AS tags,
           CASE
-            WHEN CAST(tree AS text) !~ '^ *[+-]?[0-9]+ *$' OR octet_length(CAST(tree AS text)) > 1000 THEN NULL
-            WHEN octet_length(CAST(tree AS text)) < 19 OR round(CAST(CAST(tree AS text) AS numeric)) BETWEEN -9223372036854775808 AND 9223372036854775807 THEN CAST(CAST(tree AS text) AS bigint)
-          END AS tree,
+  WHEN CAST(tree AS text) !~ '^ *[+-]?[0-9]+ *$' OR octet_length(CAST(tree AS text)) > 1000 THEN NULL
+  WHEN octet_length(CAST(tree AS text)) < 19 OR round(CAST(CAST(tree AS text) AS numeric)) BETWEEN -9223372036854775808 AND 9223372036854775807 THEN CAST(CAST(tree AS text) AS bigint)
+END AS tree,
           CAST(_load_id AS text) AS _load_id,
           CASE
-            WHEN __ingested_at !~ '^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?$' OR __ingested_at LIKE '0000%' THEN NULL
-            WHEN CAST(substr(__ingested_at, 9, 2) AS integer) > 28 AND NOT CAST(substr(__ingested_at, 9, 2) AS integer) = extract(day FROM CAST(left(__ingested_at, 8) || '01' AS date) + CAST(substr(__ingested_at, 9, 2) AS integer) - 1) THEN NULL
-            WHEN __ingested_at ~ ':.*[+-]' THEN CAST(__ingested_at AS timestamptz) AT TIME ZONE 'UTC'
-            ELSE CAST(__ingested_at AS timestamp)
-          END AS _ingested_at,
+  WHEN __ingested_at !~ '^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?$' OR __ingested_at LIKE '0000%' THEN NULL
+  WHEN CAST(substr(__ingested_at, 9, 2) AS integer) > 28 AND NOT CAST(substr(__ingested_at, 9, 2) AS integer) = extract(day FROM CAST(left(__ingested_at, 8) || '01' AS date) + CAST(substr(__ingested_at, 9, 2) AS integer) - 1) THEN NULL
+  WHEN __ingested_at ~ ':.*[+-]' THEN CAST(__ingested_at AS timestamptz) AT TIME ZONE 'UTC'
+  ELSE CAST(__ingested_at AS timestamp)
+END AS _ingested_at,
           CAST(_source_row_id AS text) AS _source_row_id,
           CAST(picked AS text) IS NOT NULL AS _at_given,
           CAST(id AS text) IS NOT NULL AS _id_given,
@@ -186,7 +167,11 @@ _pick_counts AS (
       _deduped AS (
         SELECT DISTINCT ON (id) *
         FROM _mapped
-        ORDER BY id, _ingested_at DESC NULLS LAST, _load_id COLLATE "C" DESC NULLS LAST, _source_row_id COLLATE "C" DESC NULLS LAST
+        ORDER BY
+          id,
+          _ingested_at DESC NULLS LAST,
+          _load_id COLLATE "C" DESC NULLS LAST,
+          _source_row_id COLLATE "C" DESC NULLS LAST
       )
       SELECT
         "Note {{ '{' }}{x}}",
@@ -200,15 +185,15 @@ _pick_counts AS (
         _ingested_at,
         _source_row_id,
         array_remove(ARRAY[
-          CASE WHEN at IS NULL AND _at_given THEN 'at_coercible' END,
-          CASE WHEN id IS NULL AND _id_given THEN 'id_coercible' END,
-          CASE WHEN kg IS NULL AND _kg_given THEN 'kg_coercible' END,
-          CASE WHEN kg > 100 THEN 'kg_range_max' END,
-          CASE WHEN tree IS NOT NULL AND NOT (_picked_from_referential_1 IS NOT NULL) THEN 'picked_from_referential' END,
-          CASE WHEN price IS NULL AND _price_given THEN 'price_coercible' END,
-          CASE WHEN tags IS NULL AND _tags_given THEN 'tags_coercible' END,
-          CASE WHEN tree IS NULL AND _tree_given THEN 'tree_coercible' END
-        ], NULL) AS _quality_flags
+  CASE WHEN at IS NULL AND _at_given THEN 'at_coercible' END,
+  CASE WHEN id IS NULL AND _id_given THEN 'id_coercible' END,
+  CASE WHEN kg IS NULL AND _kg_given THEN 'kg_coercible' END,
+  CASE WHEN kg > 100 THEN 'kg_range_max' END,
+  CASE WHEN tree IS NOT NULL AND NOT (_picked_from_referential_1 IS NOT NULL) THEN 'picked_from_referential' END,
+  CASE WHEN price IS NULL AND _price_given THEN 'price_coercible' END,
+  CASE WHEN tags IS NULL AND _tags_given THEN 'tags_coercible' END,
+  CASE WHEN tree IS NULL AND _tree_given THEN 'tree_coercible' END
+], NULL) AS _quality_flags
       FROM _deduped
       LEFT JOIN (
         SELECT DISTINCT id AS _picked_from_referential_1 FROM {{ ref('tree_snapshot') }}
@@ -239,15 +224,15 @@ FROM (
     'trees->tree',
     rules.rule,
     rules.disposition,
-    CASE WHEN rules.rule = '(entity)' THEN evaluated ELSE 0 END,
-    CASE
-      WHEN rules.rule = 'height_coercible' THEN _height_coercible
-      WHEN rules.rule = 'height_range_max' THEN _height_range_max
-      WHEN rules.rule = 'id_coercible' THEN _id_coercible
-      WHEN rules.rule = 'kind_coercible' THEN _kind_coercible
+    CASE rules.rule WHEN '(entity)' THEN evaluated ELSE 0 END,
+    CASE rules.rule
+      WHEN 'height_coercible' THEN _height_coercible
+      WHEN 'height_range_max' THEN _height_range_max
+      WHEN 'id_coercible' THEN _id_coercible
+      WHEN 'kind_coercible' THEN _kind_coercible
       ELSE 0
     END,
-    CASE WHEN rules.rule = '(entity)' THEN quarantined ELSE 0 END,
+    CASE rules.rule WHEN '(entity)' THEN quarantined ELSE 0 END,
     0
   FROM _tree_counts
   CROSS JOIN (VALUES
@@ -257,153 +242,155 @@ FROM (
     ('id_coercible', 'quarantine'),
     ('kind_coercible', 'quarantine')
   ) AS rules (rule, disposition)
-  UNION ALL
-  SELECT
+  UNION ALL SELECT
     'pick',
     'picks->pick',
     rules.rule,
     rules.disposition,
-    CASE WHEN rules.rule = '(entity)' THEN evaluated ELSE 0 END,
-    CASE
-      WHEN rules.rule = 'at_coercible' THEN _at_coercible
-      WHEN rules.rule = 'id_coercible' THEN _id_coercible
-      WHEN rules.rule = 'kg_coercible' THEN _kg_coercible
-      WHEN rules.rule = 'kg_range_max' THEN _kg_range_max
-      WHEN rules.rule = 'note___x___coercible' THEN _note___x___coercible
-      WHEN rules.rule = 'picked_from_referential' THEN _picked_from_referential
-      WHEN rules.rule = 'price_coercible' THEN _price_coercible
-      WHEN rules.rule = 'tags_coercible' THEN _tags_coercible
-      WHEN rules.rule = 'tree_coercible' THEN _tree_coercible
+    CASE rules.rule WHEN '(entity)' THEN evaluated ELSE 0 END,
+    CASE rules.rule
+      WHEN 'at_coercible' THEN _at_coercible
+      WHEN 'id_coercible' THEN _id_coercible
+      WHEN 'kg_coercible' THEN _kg_coercible
+      WHEN 'kg_range_max' THEN _kg_range_max
+      WHEN 'note___x___coercible' THEN _note___x___coercible
+      WHEN 'picked_from_referential' THEN _picked_from_referential
+      WHEN 'price_coercible' THEN _price_coercible
+      WHEN 'tags_coercible' THEN _tags_coercible
+      WHEN 'tree_coercible' THEN _tree_coercible
       ELSE 0
     END,
-    CASE WHEN rules.rule = '(entity)' THEN quarantined ELSE 0 END,
-    CASE WHEN rules.rule = '(entity)' THEN (SELECT count(*) FROM {{ source('bronze', 'picks') }}) - (SELECT count(*) FROM (
-      WITH _picks_1 AS (
-        SELECT
-          _ingested_at,
-          _load_id,
-          _source_row_id,
-          crate,
-          id,
-          picked,
-          price,
-          tree,
-          btrim(CAST(picked AS text)) AS _at,
-          CAST(CAST(crate AS text) AS jsonb) AS _crate_json,
-          btrim(CAST(_ingested_at AS text)) AS __ingested_at
-        FROM {{ source('bronze', 'picks') }}
-        OFFSET '0'
-      ),
-      _picks_2 AS (
-        SELECT
-          *,
-          (_crate_json #>> '{kg}') AS _kg,
-          (CASE
-            WHEN _at !~ '^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?$' OR _at LIKE '0000%' THEN NULL
-            WHEN CAST(substr(_at, 9, 2) AS integer) > 28 AND NOT CAST(substr(_at, 9, 2) AS integer) = extract(day FROM CAST(left(_at, 8) || '01' AS date) + CAST(substr(_at, 9, 2) AS integer) - 1) THEN NULL
-            WHEN _at ~ ':.*[+-]' THEN CAST(_at AS timestamptz) AT TIME ZONE 'UTC'
-            ELSE CAST(_at AS timestamp)
-          END) AS _at_2
-        FROM _picks_1
-        OFFSET '0'
-      ),
-      _picks_3 AS (
-        SELECT
-          *,
-          CASE
-            WHEN octet_length(CAST(price AS text)) <= 6 AND CAST(price AS text) ~ '^-?[0-9]+[.]?[0-9]*$' THEN CAST(CAST(price AS text) AS numeric(8,2))
-            WHEN CAST(price AS text) !~ '^ *[+-]?(?:[0-9]+[.]?[0-9]*|[.][0-9]+)(?:[eE][+-]?[0-9]{1,3})? *$' OR octet_length(CAST(price AS text)) > 1000 THEN NULL
-            WHEN abs(CAST(CAST(price AS text) AS numeric)) < 999999.995 THEN CAST(CAST(price AS text) AS numeric(8,2))
-          END AS _price_for_convert
-        FROM _picks_2
-        OFFSET '0'
-      ),
-      _picks_4 AS (
-        SELECT
-          *,
-          (_price_for_convert * (
+    CASE rules.rule WHEN '(entity)' THEN quarantined ELSE 0 END,
+    CASE rules.rule
+      WHEN '(entity)'
+        THEN (SELECT count(*) FROM {{ source('bronze', 'picks') }}) - (
+          SELECT count(*)
+          FROM (
+            WITH _picks_1 AS (
+              SELECT
+                _ingested_at,
+                _load_id,
+                _source_row_id,
+                crate,
+                id,
+                picked,
+                price,
+                tree,
+                btrim(CAST(picked AS text)) AS _at,
+                CAST(CAST(crate AS text) AS jsonb) AS _crate_json,
+                btrim(CAST(_ingested_at AS text)) AS __ingested_at
+              FROM {{ source('bronze', 'picks') }}
+              OFFSET '0'
+            ),
+            _picks_2 AS (
+              SELECT
+                *,
+                (_crate_json #>> '{kg}') AS _kg,
+                (CASE
+  WHEN _at !~ '^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?$' OR _at LIKE '0000%' THEN NULL
+  WHEN CAST(substr(_at, 9, 2) AS integer) > 28 AND NOT CAST(substr(_at, 9, 2) AS integer) = extract(day FROM CAST(left(_at, 8) || '01' AS date) + CAST(substr(_at, 9, 2) AS integer) - 1) THEN NULL
+  WHEN _at ~ ':.*[+-]' THEN CAST(_at AS timestamptz) AT TIME ZONE 'UTC'
+  ELSE CAST(_at AS timestamp)
+END) AS _at_2
+              FROM _picks_1
+              OFFSET '0'
+            ),
+            _picks_3 AS (
+              SELECT
+                *,
+                CASE
+  WHEN octet_length(CAST(price AS text)) <= 6 AND CAST(price AS text) ~ '^-?[0-9]+[.]?[0-9]*$' THEN CAST(CAST(price AS text) AS numeric(8,2))
+  WHEN CAST(price AS text) !~ '^ *[+-]?(?:[0-9]+[.]?[0-9]*|[.][0-9]+)(?:[eE][+-]?[0-9]{1,3})? *$' OR octet_length(CAST(price AS text)) > 1000 THEN NULL
+  WHEN abs(CAST(CAST(price AS text) AS numeric)) < 999999.995 THEN CAST(CAST(price AS text) AS numeric(8,2))
+END AS _price_for_convert
+              FROM _picks_2
+              OFFSET '0'
+            ),
+            _picks_4 AS (
+              SELECT
+                *,
+                (_price_for_convert * (SELECT CASE WHEN count(*) > 1 THEN CAST('ferryc: pick.price: two rates to EUR are in force at once, for ' || max(CAST(rates."from" AS text)) || ' from ' || CAST(max(rates.since) AS text) AS numeric) ELSE CAST(max(rates.rate) AS numeric) END FROM {{ source('silver', 'rates') }} AS rates WHERE rates."from" = 'NOK' AND rates."to" = 'EUR' AND rates.since <= _at_2 AND (_at_2 < rates.until OR rates.until IS NULL))) AS _price_for_convert_2
+              FROM _picks_3
+              OFFSET '0'
+            ),
+            _mapped AS (
+              SELECT
+                (CAST(id AS text) || E'{{ '{' }}{ 7 * 7 }} {{ '{' }}% raw %} {{ '{' }}# it''s "a" \\n @start_ds #}\u000a{{ '{' }}{{ '{' }}{ é: {') AS "Note {{ '{' }}{x}}",
+                CASE
+  WHEN _at !~ '^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?$' OR _at LIKE '0000%' THEN NULL
+  WHEN CAST(substr(_at, 9, 2) AS integer) > 28 AND NOT CAST(substr(_at, 9, 2) AS integer) = extract(day FROM CAST(left(_at, 8) || '01' AS date) + CAST(substr(_at, 9, 2) AS integer) - 1) THEN NULL
+  WHEN _at ~ ':.*[+-]' THEN CAST(_at AS timestamptz) AT TIME ZONE 'UTC'
+  ELSE CAST(_at AS timestamp)
+END AS at,
+                CASE
+  WHEN CAST(id AS text) !~ '^ *[+-]?[0-9]+ *$' OR octet_length(CAST(id AS text)) > 1000 THEN NULL
+  WHEN octet_length(CAST(id AS text)) < 19 OR round(CAST(CAST(id AS text) AS numeric)) BETWEEN -9223372036854775808 AND 9223372036854775807 THEN CAST(CAST(id AS text) AS bigint)
+END AS id,
+                CASE
+  WHEN _kg !~ '^ *[+-]?[0-9]+ *$' OR octet_length(_kg) > 1000 THEN NULL
+  WHEN octet_length(_kg) < 19 OR round(CAST(_kg AS numeric)) BETWEEN -9223372036854775808 AND 9223372036854775807 THEN CAST(_kg AS bigint)
+END AS kg,
+                CASE WHEN abs(CAST(_price_for_convert_2 AS numeric)) < 999999.995 THEN CAST(_price_for_convert_2 AS numeric(8,2)) END AS price,
+                NULLIF(_crate_json #> '{tags}', 'null') AS tags,
+                CASE
+  WHEN CAST(tree AS text) !~ '^ *[+-]?[0-9]+ *$' OR octet_length(CAST(tree AS text)) > 1000 THEN NULL
+  WHEN octet_length(CAST(tree AS text)) < 19 OR round(CAST(CAST(tree AS text) AS numeric)) BETWEEN -9223372036854775808 AND 9223372036854775807 THEN CAST(CAST(tree AS text) AS bigint)
+END AS tree,
+                CAST(_load_id AS text) AS _load_id,
+                CASE
+  WHEN __ingested_at !~ '^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?$' OR __ingested_at LIKE '0000%' THEN NULL
+  WHEN CAST(substr(__ingested_at, 9, 2) AS integer) > 28 AND NOT CAST(substr(__ingested_at, 9, 2) AS integer) = extract(day FROM CAST(left(__ingested_at, 8) || '01' AS date) + CAST(substr(__ingested_at, 9, 2) AS integer) - 1) THEN NULL
+  WHEN __ingested_at ~ ':.*[+-]' THEN CAST(__ingested_at AS timestamptz) AT TIME ZONE 'UTC'
+  ELSE CAST(__ingested_at AS timestamp)
+END AS _ingested_at,
+                CAST(_source_row_id AS text) AS _source_row_id,
+                CAST(picked AS text) IS NOT NULL AS _at_given,
+                CAST(id AS text) IS NOT NULL AS _id_given,
+                ((_crate_json #>> '{kg}') IS NOT NULL OR (CAST(crate AS text) IS NOT NULL AND _crate_json IS NULL)) AS _kg_given,
+                CAST(price AS text) IS NOT NULL AS _price_given,
+                ((_crate_json #>> '{tags}') IS NOT NULL OR (CAST(crate AS text) IS NOT NULL AND _crate_json IS NULL)) AS _tags_given,
+                CAST(tree AS text) IS NOT NULL AS _tree_given
+              FROM _picks_4
+              OFFSET '0'
+            ),
+            _deduped AS (
+              SELECT DISTINCT ON (id) *
+              FROM _mapped
+              ORDER BY
+                id,
+                _ingested_at DESC NULLS LAST,
+                _load_id COLLATE "C" DESC NULLS LAST,
+                _source_row_id COLLATE "C" DESC NULLS LAST
+            )
             SELECT
-              CASE WHEN count(*) > 1 THEN CAST('ferryc: pick.price: two rates to EUR are in force at once, for ' || max(CAST(rates."from" AS text)) || ' from ' || CAST(max(rates.since) AS text) AS numeric) ELSE CAST(max(rates.rate) AS numeric) END
-            FROM {{ source('silver', 'rates') }} AS rates
-            WHERE rates."from" = 'NOK'
-              AND rates."to" = 'EUR'
-              AND rates.since <= _at_2
-              AND (_at_2 < rates.until OR rates.until IS NULL)
-          )) AS _price_for_convert_2
-        FROM _picks_3
-        OFFSET '0'
-      ),
-      _mapped AS (
-        SELECT
-          (CAST(id AS text) || E'{{ '{' }}{ 7 * 7 }} {{ '{' }}% raw %} {{ '{' }}# it''s "a" \\n @start_ds #}\u000a{{ '{' }}{{ '{' }}{ é: {') AS "Note {{ '{' }}{x}}",
-          CASE
-            WHEN _at !~ '^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?$' OR _at LIKE '0000%' THEN NULL
-            WHEN CAST(substr(_at, 9, 2) AS integer) > 28 AND NOT CAST(substr(_at, 9, 2) AS integer) = extract(day FROM CAST(left(_at, 8) || '01' AS date) + CAST(substr(_at, 9, 2) AS integer) - 1) THEN NULL
-            WHEN _at ~ ':.*[+-]' THEN CAST(_at AS timestamptz) AT TIME ZONE 'UTC'
-            ELSE CAST(_at AS timestamp)
-          END AS at,
-          CASE
-            WHEN CAST(id AS text) !~ '^ *[+-]?[0-9]+ *$' OR octet_length(CAST(id AS text)) > 1000 THEN NULL
-            WHEN octet_length(CAST(id AS text)) < 19 OR round(CAST(CAST(id AS text) AS numeric)) BETWEEN -9223372036854775808 AND 9223372036854775807 THEN CAST(CAST(id AS text) AS bigint)
-          END AS id,
-          CASE
-            WHEN _kg !~ '^ *[+-]?[0-9]+ *$' OR octet_length(_kg) > 1000 THEN NULL
-            WHEN octet_length(_kg) < 19 OR round(CAST(_kg AS numeric)) BETWEEN -9223372036854775808 AND 9223372036854775807 THEN CAST(_kg AS bigint)
-          END AS kg,
-          CASE WHEN abs(CAST(_price_for_convert_2 AS numeric)) < 999999.995 THEN CAST(_price_for_convert_2 AS numeric(8,2)) END AS price,
-          NULLIF(_crate_json #> '{tags}', 'null') AS tags,
-          CASE
-            WHEN CAST(tree AS text) !~ '^ *[+-]?[0-9]+ *$' OR octet_length(CAST(tree AS text)) > 1000 THEN NULL
-            WHEN octet_length(CAST(tree AS text)) < 19 OR round(CAST(CAST(tree AS text) AS numeric)) BETWEEN -9223372036854775808 AND 9223372036854775807 THEN CAST(CAST(tree AS text) AS bigint)
-          END AS tree,
-          CAST(_load_id AS text) AS _load_id,
-          CASE
-            WHEN __ingested_at !~ '^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?$' OR __ingested_at LIKE '0000%' THEN NULL
-            WHEN CAST(substr(__ingested_at, 9, 2) AS integer) > 28 AND NOT CAST(substr(__ingested_at, 9, 2) AS integer) = extract(day FROM CAST(left(__ingested_at, 8) || '01' AS date) + CAST(substr(__ingested_at, 9, 2) AS integer) - 1) THEN NULL
-            WHEN __ingested_at ~ ':.*[+-]' THEN CAST(__ingested_at AS timestamptz) AT TIME ZONE 'UTC'
-            ELSE CAST(__ingested_at AS timestamp)
-          END AS _ingested_at,
-          CAST(_source_row_id AS text) AS _source_row_id,
-          CAST(picked AS text) IS NOT NULL AS _at_given,
-          CAST(id AS text) IS NOT NULL AS _id_given,
-          ((_crate_json #>> '{kg}') IS NOT NULL OR (CAST(crate AS text) IS NOT NULL AND _crate_json IS NULL)) AS _kg_given,
-          CAST(price AS text) IS NOT NULL AS _price_given,
-          ((_crate_json #>> '{tags}') IS NOT NULL OR (CAST(crate AS text) IS NOT NULL AND _crate_json IS NULL)) AS _tags_given,
-          CAST(tree AS text) IS NOT NULL AS _tree_given
-        FROM _picks_4
-        OFFSET '0'
-      ),
-      _deduped AS (
-        SELECT DISTINCT ON (id) *
-        FROM _mapped
-        ORDER BY id, _ingested_at DESC NULLS LAST, _load_id COLLATE "C" DESC NULLS LAST, _source_row_id COLLATE "C" DESC NULLS LAST
-      )
-      SELECT
-        "Note {{ '{' }}{x}}",
-        at,
-        id,
-        kg,
-        price,
-        tags,
-        tree,
-        _load_id,
-        _ingested_at,
-        _source_row_id,
-        array_remove(ARRAY[
-          CASE WHEN at IS NULL AND _at_given THEN 'at_coercible' END,
-          CASE WHEN id IS NULL AND _id_given THEN 'id_coercible' END,
-          CASE WHEN kg IS NULL AND _kg_given THEN 'kg_coercible' END,
-          CASE WHEN kg > 100 THEN 'kg_range_max' END,
-          CASE WHEN tree IS NOT NULL AND NOT (_picked_from_referential_1 IS NOT NULL) THEN 'picked_from_referential' END,
-          CASE WHEN price IS NULL AND _price_given THEN 'price_coercible' END,
-          CASE WHEN tags IS NULL AND _tags_given THEN 'tags_coercible' END,
-          CASE WHEN tree IS NULL AND _tree_given THEN 'tree_coercible' END
-        ], NULL) AS _quality_flags
-      FROM _deduped
-      LEFT JOIN (
-        SELECT DISTINCT id AS _picked_from_referential_1 FROM {{ ref('tree_snapshot') }}
-      ) AS picked_from_referential ON _picked_from_referential_1 = tree
-    ) AS survivors) ELSE 0 END
+              "Note {{ '{' }}{x}}",
+              at,
+              id,
+              kg,
+              price,
+              tags,
+              tree,
+              _load_id,
+              _ingested_at,
+              _source_row_id,
+              array_remove(ARRAY[
+  CASE WHEN at IS NULL AND _at_given THEN 'at_coercible' END,
+  CASE WHEN id IS NULL AND _id_given THEN 'id_coercible' END,
+  CASE WHEN kg IS NULL AND _kg_given THEN 'kg_coercible' END,
+  CASE WHEN kg > 100 THEN 'kg_range_max' END,
+  CASE WHEN tree IS NOT NULL AND NOT (_picked_from_referential_1 IS NOT NULL) THEN 'picked_from_referential' END,
+  CASE WHEN price IS NULL AND _price_given THEN 'price_coercible' END,
+  CASE WHEN tags IS NULL AND _tags_given THEN 'tags_coercible' END,
+  CASE WHEN tree IS NULL AND _tree_given THEN 'tree_coercible' END
+], NULL) AS _quality_flags
+            FROM _deduped
+            LEFT JOIN (
+              SELECT DISTINCT id AS _picked_from_referential_1 FROM {{ ref('tree_snapshot') }}
+            ) AS picked_from_referential ON _picked_from_referential_1 = tree
+          ) AS survivors
+        )
+      ELSE 0
+    END
   FROM _pick_counts
   CROSS JOIN (VALUES
     ('(entity)', '(entity)'),
@@ -417,6 +404,6 @@ FROM (
     ('tags_coercible', 'quarantine'),
     ('tree_coercible', 'quarantine')
   ) AS rules (rule, disposition)
-  UNION ALL
-  SELECT 'pick', 'picks->pick', 'weights', 'flag', 0, count(*) FILTER (WHERE NOT within_tolerance), 0, 0 FROM {{ ref('weights__reconcile') }}
+  UNION ALL SELECT 'pick', 'picks->pick', 'weights', 'flag', 0, count(*) FILTER (WHERE NOT within_tolerance), 0, 0
+  FROM {{ ref('weights__reconcile') }}
 ) AS counted (entity, mapping, rule, disposition, rows_evaluated, rows_failed, rows_quarantined, rows_deduped)

@@ -32,5 +32,5 @@ SELECT
 FROM {{ ref('pick') }} AS pick
 LEFT JOIN {{ ref('tree_snapshot') }} AS tree
   ON tree.id = pick.tree
-  AND tree.valid_from <= CAST(pick.at AS timestamp)
-  AND (tree.valid_to IS NULL OR CAST(pick.at AS timestamp) < tree.valid_to)
+    AND tree.valid_from <= CAST(pick.at AS timestamp)
+    AND (tree.valid_to IS NULL OR CAST(pick.at AS timestamp) < tree.valid_to)

@@ -3,8 +3,6 @@
 
 {{ config(schema='gold', materialized='table') }}
 
-SELECT
-  picks.picked_week,
-  CAST(sum((picks.kg * picks.price)) AS numeric(38,2)) AS worth
+SELECT picks.picked_week, CAST(sum((picks.kg * picks.price)) AS numeric(38,2)) AS worth
 FROM {{ ref('mart_picks') }} AS picks
 GROUP BY picks.picked_week

@@ -3,28 +3,14 @@
 
 {{ config(schema='silver', materialized='table') }}
 
-SELECT
-  kind,
-  trees,
-  _quality_flags,
-  cardinality(_quality_flags) = 0 AS _quality_ok
+SELECT kind, trees, _quality_flags, cardinality(_quality_flags) = 0 AS _quality_ok
 FROM (
-  SELECT
-    *,
-    CAST('{}' AS text[]) AS _quality_flags
+  SELECT *, CAST('{}' AS text[]) AS _quality_flags
   FROM (
-    SELECT
-      CAST(kind AS text) AS kind,
-      CAST(trees AS bigint) AS trees
+    SELECT CAST(kind AS text) AS kind, CAST(trees AS bigint) AS trees
     FROM (
-      WITH trees AS (
-        SELECT * FROM {{ ref('tree_snapshot') }}
-      )
-      SELECT
-        *
-      FROM (
-        SELECT kind, count(*) AS trees FROM trees GROUP BY kind
-      ) AS step
+      WITH trees AS (SELECT * FROM {{ ref('tree_snapshot') }})
+      SELECT * FROM (SELECT kind, count(*) AS trees FROM trees GROUP BY kind) AS step
     ) AS produced
   ) AS typed
 ) AS flagged

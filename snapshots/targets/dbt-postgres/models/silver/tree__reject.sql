@@ -19,16 +19,16 @@ WITH _fresh AS (
     CAST(1 AS bigint) AS mapping_version,
     diverted._quality_flags AS failed_rules,
     jsonb_build_object(
-      'id', diverted.id
-    ) AS key_values,
+  'id', diverted.id
+) AS key_values,
     jsonb_build_object(
-      '_ingested_at', source._ingested_at,
-      '_load_id', source._load_id,
-      '_source_row_id', source._source_row_id,
-      'height', source.height,
-      'id', source.id,
-      'kind', source.kind
-    ) AS raw,
+  '_ingested_at', source._ingested_at,
+  '_load_id', source._load_id,
+  '_source_row_id', source._source_row_id,
+  'height', source.height,
+  'id', source.id,
+  'kind', source.kind
+) AS raw,
     diverted._load_id,
     diverted._ingested_at,
     diverted._source_row_id,
@@ -37,40 +37,32 @@ WITH _fresh AS (
     CAST(NULL AS timestamp) AS resolved_at,
     CAST(NULL AS timestamp) AS last_evaluated_at
   FROM (
-    SELECT
-      *
+    SELECT *
     FROM (
       WITH _trees_1 AS (
-        SELECT
-          _ingested_at,
-          _load_id,
-          _source_row_id,
-          height,
-          id,
-          kind,
-          btrim(CAST(_ingested_at AS text)) AS __ingested_at
+        SELECT _ingested_at, _load_id, _source_row_id, height, id, kind, btrim(CAST(_ingested_at AS text)) AS __ingested_at
         FROM {{ source('bronze', 'trees') }}
         OFFSET '0'
       ),
       _mapped AS (
         SELECT
           CASE
-            WHEN octet_length(CAST(height AS text)) <= 3 AND CAST(height AS text) ~ '^-?[0-9]+[.]?[0-9]*$' THEN CAST(CAST(height AS text) AS numeric(4,1))
-            WHEN CAST(height AS text) !~ '^ *[+-]?(?:[0-9]+[.]?[0-9]*|[.][0-9]+)(?:[eE][+-]?[0-9]{1,3})? *$' OR octet_length(CAST(height AS text)) > 1000 THEN NULL
-            WHEN abs(CAST(CAST(height AS text) AS numeric)) < 999.95 THEN CAST(CAST(height AS text) AS numeric(4,1))
-          END AS height,
+  WHEN octet_length(CAST(height AS text)) <= 3 AND CAST(height AS text) ~ '^-?[0-9]+[.]?[0-9]*$' THEN CAST(CAST(height AS text) AS numeric(4,1))
+  WHEN CAST(height AS text) !~ '^ *[+-]?(?:[0-9]+[.]?[0-9]*|[.][0-9]+)(?:[eE][+-]?[0-9]{1,3})? *$' OR octet_length(CAST(height AS text)) > 1000 THEN NULL
+  WHEN abs(CAST(CAST(height AS text) AS numeric)) < 999.95 THEN CAST(CAST(height AS text) AS numeric(4,1))
+END AS height,
           CASE
-            WHEN CAST(id AS text) !~ '^ *[+-]?[0-9]+ *$' OR octet_length(CAST(id AS text)) > 1000 THEN NULL
-            WHEN octet_length(CAST(id AS text)) < 19 OR round(CAST(CAST(id AS text) AS numeric)) BETWEEN -9223372036854775808 AND 9223372036854775807 THEN CAST(CAST(id AS text) AS bigint)
-          END AS id,
+  WHEN CAST(id AS text) !~ '^ *[+-]?[0-9]+ *$' OR octet_length(CAST(id AS text)) > 1000 THEN NULL
+  WHEN octet_length(CAST(id AS text)) < 19 OR round(CAST(CAST(id AS text) AS numeric)) BETWEEN -9223372036854775808 AND 9223372036854775807 THEN CAST(CAST(id AS text) AS bigint)
+END AS id,
           CAST(kind AS text) AS kind,
           CAST(_load_id AS text) AS _load_id,
           CASE
-            WHEN __ingested_at !~ '^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?$' OR __ingested_at LIKE '0000%' THEN NULL
-            WHEN CAST(substr(__ingested_at, 9, 2) AS integer) > 28 AND NOT CAST(substr(__ingested_at, 9, 2) AS integer) = extract(day FROM CAST(left(__ingested_at, 8) || '01' AS date) + CAST(substr(__ingested_at, 9, 2) AS integer) - 1) THEN NULL
-            WHEN __ingested_at ~ ':.*[+-]' THEN CAST(__ingested_at AS timestamptz) AT TIME ZONE 'UTC'
-            ELSE CAST(__ingested_at AS timestamp)
-          END AS _ingested_at,
+  WHEN __ingested_at !~ '^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?$' OR __ingested_at LIKE '0000%' THEN NULL
+  WHEN CAST(substr(__ingested_at, 9, 2) AS integer) > 28 AND NOT CAST(substr(__ingested_at, 9, 2) AS integer) = extract(day FROM CAST(left(__ingested_at, 8) || '01' AS date) + CAST(substr(__ingested_at, 9, 2) AS integer) - 1) THEN NULL
+  WHEN __ingested_at ~ ':.*[+-]' THEN CAST(__ingested_at AS timestamptz) AT TIME ZONE 'UTC'
+  ELSE CAST(__ingested_at AS timestamp)
+END AS _ingested_at,
           CAST(_source_row_id AS text) AS _source_row_id,
           CAST(height AS text) IS NOT NULL AS _height_given,
           CAST(id AS text) IS NOT NULL AS _id_given
@@ -85,10 +77,10 @@ WITH _fresh AS (
         _ingested_at,
         _source_row_id,
         array_remove(ARRAY[
-          CASE WHEN height IS NULL AND _height_given THEN 'height_coercible' END,
-          CASE WHEN height > 30 THEN 'height_range_max' END,
-          CASE WHEN id IS NULL AND _id_given THEN 'id_coercible' END
-        ], NULL) AS _quality_flags
+  CASE WHEN height IS NULL AND _height_given THEN 'height_coercible' END,
+  CASE WHEN height > 30 THEN 'height_range_max' END,
+  CASE WHEN id IS NULL AND _id_given THEN 'id_coercible' END
+], NULL) AS _quality_flags
       FROM _mapped
     ) AS evaluated
     WHERE ARRAY['height_coercible', 'height_range_max', 'id_coercible'] && _quality_flags
@@ -113,15 +105,14 @@ SELECT
   COALESCE(_stored.last_evaluated_at, _fresh.last_evaluated_at) AS last_evaluated_at
 FROM _fresh
 LEFT JOIN {{ this }} AS _stored ON _stored.reject_id = _fresh.reject_id
-UNION ALL
-SELECT
+UNION ALL SELECT
   _stored.reject_id,
   _stored.source_relation,
   _stored.mapping,
   _stored.mapping_version,
   array_remove(ARRAY[
-    CASE WHEN NOT _closed.is_mended THEN '(superseded)' END
-  ], NULL) || _stored.failed_rules AS failed_rules,
+  CASE WHEN NOT _closed.is_mended THEN '(superseded)' END
+], NULL) || _stored.failed_rules AS failed_rules,
   _stored.key_values,
   _stored.raw,
   _stored._load_id,
@@ -133,42 +124,33 @@ SELECT
   _stored.last_evaluated_at
 FROM {{ this }} AS _stored
 LEFT JOIN (
-  SELECT
-    reject.reject_id,
-    bool_or(kept._source_row_id = reject._source_row_id) AS is_mended
+  SELECT reject.reject_id, bool_or(kept._source_row_id = reject._source_row_id) AS is_mended
   FROM {{ this }} AS reject
   JOIN (
     WITH _trees_1 AS (
-      SELECT
-        _ingested_at,
-        _load_id,
-        _source_row_id,
-        height,
-        id,
-        kind,
-        btrim(CAST(_ingested_at AS text)) AS __ingested_at
+      SELECT _ingested_at, _load_id, _source_row_id, height, id, kind, btrim(CAST(_ingested_at AS text)) AS __ingested_at
       FROM {{ source('bronze', 'trees') }}
       OFFSET '0'
     ),
     _mapped AS (
       SELECT
         CASE
-          WHEN octet_length(CAST(height AS text)) <= 3 AND CAST(height AS text) ~ '^-?[0-9]+[.]?[0-9]*$' THEN CAST(CAST(height AS text) AS numeric(4,1))
-          WHEN CAST(height AS text) !~ '^ *[+-]?(?:[0-9]+[.]?[0-9]*|[.][0-9]+)(?:[eE][+-]?[0-9]{1,3})? *$' OR octet_length(CAST(height AS text)) > 1000 THEN NULL
-          WHEN abs(CAST(CAST(height AS text) AS numeric)) < 999.95 THEN CAST(CAST(height AS text) AS numeric(4,1))
-        END AS height,
+  WHEN octet_length(CAST(height AS text)) <= 3 AND CAST(height AS text) ~ '^-?[0-9]+[.]?[0-9]*$' THEN CAST(CAST(height AS text) AS numeric(4,1))
+  WHEN CAST(height AS text) !~ '^ *[+-]?(?:[0-9]+[.]?[0-9]*|[.][0-9]+)(?:[eE][+-]?[0-9]{1,3})? *$' OR octet_length(CAST(height AS text)) > 1000 THEN NULL
+  WHEN abs(CAST(CAST(height AS text) AS numeric)) < 999.95 THEN CAST(CAST(height AS text) AS numeric(4,1))
+END AS height,
         CASE
-          WHEN CAST(id AS text) !~ '^ *[+-]?[0-9]+ *$' OR octet_length(CAST(id AS text)) > 1000 THEN NULL
-          WHEN octet_length(CAST(id AS text)) < 19 OR round(CAST(CAST(id AS text) AS numeric)) BETWEEN -9223372036854775808 AND 9223372036854775807 THEN CAST(CAST(id AS text) AS bigint)
-        END AS id,
+  WHEN CAST(id AS text) !~ '^ *[+-]?[0-9]+ *$' OR octet_length(CAST(id AS text)) > 1000 THEN NULL
+  WHEN octet_length(CAST(id AS text)) < 19 OR round(CAST(CAST(id AS text) AS numeric)) BETWEEN -9223372036854775808 AND 9223372036854775807 THEN CAST(CAST(id AS text) AS bigint)
+END AS id,
         CAST(kind AS text) AS kind,
         CAST(_load_id AS text) AS _load_id,
         CASE
-          WHEN __ingested_at !~ '^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?$' OR __ingested_at LIKE '0000%' THEN NULL
-          WHEN CAST(substr(__ingested_at, 9, 2) AS integer) > 28 AND NOT CAST(substr(__ingested_at, 9, 2) AS integer) = extract(day FROM CAST(left(__ingested_at, 8) || '01' AS date) + CAST(substr(__ingested_at, 9, 2) AS integer) - 1) THEN NULL
-          WHEN __ingested_at ~ ':.*[+-]' THEN CAST(__ingested_at AS timestamptz) AT TIME ZONE 'UTC'
-          ELSE CAST(__ingested_at AS timestamp)
-        END AS _ingested_at,
+  WHEN __ingested_at !~ '^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?$' OR __ingested_at LIKE '0000%' THEN NULL
+  WHEN CAST(substr(__ingested_at, 9, 2) AS integer) > 28 AND NOT CAST(substr(__ingested_at, 9, 2) AS integer) = extract(day FROM CAST(left(__ingested_at, 8) || '01' AS date) + CAST(substr(__ingested_at, 9, 2) AS integer) - 1) THEN NULL
+  WHEN __ingested_at ~ ':.*[+-]' THEN CAST(__ingested_at AS timestamptz) AT TIME ZONE 'UTC'
+  ELSE CAST(__ingested_at AS timestamp)
+END AS _ingested_at,
         CAST(_source_row_id AS text) AS _source_row_id,
         CAST(height AS text) IS NOT NULL AS _height_given,
         CAST(id AS text) IS NOT NULL AS _id_given
@@ -183,22 +165,21 @@ LEFT JOIN (
       _ingested_at,
       _source_row_id,
       array_remove(ARRAY[
-        CASE WHEN height IS NULL AND _height_given THEN 'height_coercible' END,
-        CASE WHEN height > 30 THEN 'height_range_max' END,
-        CASE WHEN id IS NULL AND _id_given THEN 'id_coercible' END
-      ], NULL) AS _quality_flags
+  CASE WHEN height IS NULL AND _height_given THEN 'height_coercible' END,
+  CASE WHEN height > 30 THEN 'height_range_max' END,
+  CASE WHEN id IS NULL AND _id_given THEN 'id_coercible' END
+], NULL) AS _quality_flags
     FROM _mapped
   ) AS kept ON reject.key_values = jsonb_build_object(
-    'id', kept.id
-  )
+  'id', kept.id
+)
   WHERE reject.resolved_at IS NULL
     AND NOT (ARRAY['(superseded)'] && reject.failed_rules)
     AND NOT (ARRAY['height_coercible', 'height_range_max', 'id_coercible'] && kept._quality_flags)
     AND (kept._source_row_id = reject._source_row_id OR kept._ingested_at > reject._ingested_at AND kept.id IS NOT NULL)
   GROUP BY reject.reject_id
 ) AS _closed ON _closed.reject_id = _stored.reject_id
-WHERE NOT EXISTS (SELECT 1 FROM _fresh WHERE _fresh.reject_id = _stored.reject_id)
-  AND (_closed.reject_id IS NOT NULL)
+WHERE NOT EXISTS (SELECT 1 FROM _fresh WHERE _fresh.reject_id = _stored.reject_id) AND _closed.reject_id IS NOT NULL
 {% else %}
 SELECT * FROM _fresh
 {% endif %}

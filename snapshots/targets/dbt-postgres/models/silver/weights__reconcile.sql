@@ -4,24 +4,12 @@
 {{ config(schema='silver', materialized='table') }}
 
 WITH _left AS (
-  SELECT
-    id,
-    CAST((CAST(sum(kg) AS numeric) / NULLIF(count(kg), 0)) AS numeric) AS left_value
+  SELECT id, CAST((CAST(sum(kg) AS numeric) / NULLIF(count(kg), 0)) AS numeric) AS left_value
   FROM {{ ref('pick') }}
   GROUP BY id
 ),
-_right AS (
-  SELECT
-    id,
-    height AS right_value
-  FROM {{ ref('tree_snapshot') }}
-  WHERE valid_to IS NULL
-),
-_keys AS (
-  SELECT id FROM _left
-  UNION
-  SELECT id FROM _right
-)
+_right AS (SELECT id, height AS right_value FROM {{ ref('tree_snapshot') }} WHERE valid_to IS NULL),
+_keys AS (SELECT id FROM _left UNION SELECT id FROM _right)
 SELECT
   _keys.id,
   left_value,

@@ -20,4 +20,6 @@ SELECT
   CAST(date_trunc('month', CAST(calendar.today AS TIMESTAMP)) AS DATE) AS date_month,
   CAST(date_trunc('quarter', CAST(calendar.today AS TIMESTAMP)) AS DATE) AS date_quarter,
   CAST(date_trunc('year', CAST(calendar.today AS TIMESTAMP)) AS DATE) AS date_year
-FROM (SELECT CAST(days.midnight AS DATE) AS today FROM generate_series(make_date(2025, 1, 1), make_date(2026, 12, 31), INTERVAL 1 DAY) AS days (midnight)) AS calendar
+FROM (
+  SELECT CAST(days.midnight AS DATE) AS today FROM generate_series(make_date(2025, 1, 1), make_date(2026, 12, 31), INTERVAL 1 DAY) AS days (midnight)
+) AS calendar

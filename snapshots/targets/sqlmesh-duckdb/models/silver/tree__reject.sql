@@ -39,16 +39,16 @@ WITH _fresh AS (
     CAST(1 AS BIGINT) AS mapping_version,
     diverted._quality_flags AS failed_rules,
     json_object(
-      'id', to_json(CAST(diverted.id AS BIGINT))
-    ) AS key_values,
+  'id', to_json(CAST(diverted.id AS BIGINT))
+) AS key_values,
     json_object(
-      '_ingested_at', to_json(CAST(CAST(source._ingested_at AS VARCHAR) AS VARCHAR)),
-      '_load_id', to_json(CAST(CAST(source._load_id AS VARCHAR) AS VARCHAR)),
-      '_source_row_id', to_json(CAST(CAST(source._source_row_id AS VARCHAR) AS VARCHAR)),
-      'height', to_json(CAST(CAST(source.height AS VARCHAR) AS VARCHAR)),
-      'id', to_json(CAST(CAST(source.id AS VARCHAR) AS VARCHAR)),
-      'kind', to_json(CAST(CAST(source.kind AS VARCHAR) AS VARCHAR))
-    ) AS raw,
+  '_ingested_at', to_json(CAST(CAST(source._ingested_at AS VARCHAR) AS VARCHAR)),
+  '_load_id', to_json(CAST(CAST(source._load_id AS VARCHAR) AS VARCHAR)),
+  '_source_row_id', to_json(CAST(CAST(source._source_row_id AS VARCHAR) AS VARCHAR)),
+  'height', to_json(CAST(CAST(source.height AS VARCHAR) AS VARCHAR)),
+  'id', to_json(CAST(CAST(source.id AS VARCHAR) AS VARCHAR)),
+  'kind', to_json(CAST(CAST(source.kind AS VARCHAR) AS VARCHAR))
+) AS raw,
     diverted._load_id,
     diverted._ingested_at,
     diverted._source_row_id,
@@ -57,8 +57,7 @@ WITH _fresh AS (
     CAST(NULL AS TIMESTAMP) AS resolved_at,
     CAST(NULL AS TIMESTAMP) AS last_evaluated_at
   FROM (
-    SELECT
-      *
+    SELECT *
     FROM (
       WITH _trees_1 AS (
         SELECT
@@ -91,10 +90,10 @@ WITH _fresh AS (
         _ingested_at,
         _source_row_id,
         CAST(list_filter([
-          CASE WHEN height IS NULL AND _height_given THEN 'height_coercible' END,
-          CASE WHEN height > 30 THEN 'height_range_max' END,
-          CASE WHEN id IS NULL AND _id_given THEN 'id_coercible' END
-        ], lambda _name: _name IS NOT NULL) AS VARCHAR[]) AS _quality_flags
+  CASE WHEN height IS NULL AND _height_given THEN 'height_coercible' END,
+  CASE WHEN height > 30 THEN 'height_range_max' END,
+  CASE WHEN id IS NULL AND _id_given THEN 'id_coercible' END
+], lambda _name: _name IS NOT NULL) AS VARCHAR[]) AS _quality_flags
       FROM _mapped
     ) AS evaluated
     WHERE list_has_any(_quality_flags, ['height_coercible', 'height_range_max', 'id_coercible'])
@@ -118,15 +117,14 @@ SELECT
   COALESCE(_stored.last_evaluated_at, _fresh.last_evaluated_at) AS last_evaluated_at
 FROM _fresh
 LEFT JOIN silver.tree__reject AS _stored ON _stored.reject_id = _fresh.reject_id
-UNION ALL
-SELECT
+UNION ALL SELECT
   _stored.reject_id,
   _stored.source_relation,
   _stored.mapping,
   _stored.mapping_version,
   CAST(list_filter([
-    CASE WHEN NOT _closed.is_mended THEN '(superseded)' END
-  ], lambda _name: _name IS NOT NULL) AS VARCHAR[]) || _stored.failed_rules AS failed_rules,
+  CASE WHEN NOT _closed.is_mended THEN '(superseded)' END
+], lambda _name: _name IS NOT NULL) AS VARCHAR[]) || _stored.failed_rules AS failed_rules,
   _stored.key_values,
   _stored.raw,
   _stored._load_id,
@@ -138,9 +136,7 @@ SELECT
   _stored.last_evaluated_at
 FROM silver.tree__reject AS _stored
 LEFT JOIN (
-  SELECT
-    reject.reject_id,
-    bool_or(kept._source_row_id = reject._source_row_id) AS is_mended
+  SELECT reject.reject_id, bool_or(kept._source_row_id = reject._source_row_id) AS is_mended
   FROM silver.tree__reject AS reject
   JOIN (
     WITH _trees_1 AS (
@@ -174,19 +170,18 @@ LEFT JOIN (
       _ingested_at,
       _source_row_id,
       CAST(list_filter([
-        CASE WHEN height IS NULL AND _height_given THEN 'height_coercible' END,
-        CASE WHEN height > 30 THEN 'height_range_max' END,
-        CASE WHEN id IS NULL AND _id_given THEN 'id_coercible' END
-      ], lambda _name: _name IS NOT NULL) AS VARCHAR[]) AS _quality_flags
+  CASE WHEN height IS NULL AND _height_given THEN 'height_coercible' END,
+  CASE WHEN height > 30 THEN 'height_range_max' END,
+  CASE WHEN id IS NULL AND _id_given THEN 'id_coercible' END
+], lambda _name: _name IS NOT NULL) AS VARCHAR[]) AS _quality_flags
     FROM _mapped
   ) AS kept ON reject.key_values = json_object(
-    'id', to_json(CAST(kept.id AS BIGINT))
-  )
+  'id', to_json(CAST(kept.id AS BIGINT))
+)
   WHERE reject.resolved_at IS NULL
     AND NOT (list_has_any(reject.failed_rules, ['(superseded)']))
     AND NOT (list_has_any(kept._quality_flags, ['height_coercible', 'height_range_max', 'id_coercible']))
     AND (kept._source_row_id = reject._source_row_id OR kept._ingested_at > reject._ingested_at AND kept.id IS NOT NULL)
   GROUP BY reject.reject_id
 ) AS _closed ON _closed.reject_id = _stored.reject_id
-WHERE NOT EXISTS (SELECT 1 FROM _fresh WHERE _fresh.reject_id = _stored.reject_id)
-  AND (_closed.reject_id IS NOT NULL)
+WHERE NOT EXISTS (SELECT 1 FROM _fresh WHERE _fresh.reject_id = _stored.reject_id) AND _closed.reject_id IS NOT NULL

@@ -24,18 +24,8 @@ WITH _left AS (
   FROM silver.pick
   GROUP BY id
 ),
-_right AS (
-  SELECT
-    id,
-    height AS right_value
-  FROM silver.tree
-  WHERE valid_to IS NULL
-),
-_keys AS (
-  SELECT id FROM _left
-  UNION
-  SELECT id FROM _right
-)
+_right AS (SELECT id, height AS right_value FROM silver.tree WHERE valid_to IS NULL),
+_keys AS (SELECT id FROM _left UNION SELECT id FROM _right)
 SELECT
   _keys.id,
   left_value,

@@ -11,8 +11,6 @@ MODEL (
   )
 );
 
-SELECT
-  picks.picked_week,
-  CAST(sum((picks.kg * picks.price)) AS numeric(38,2)) AS worth
+SELECT picks.picked_week, CAST(sum((picks.kg * picks.price)) AS numeric(38,2)) AS worth
 FROM gold.mart_picks AS picks
 GROUP BY picks.picked_week

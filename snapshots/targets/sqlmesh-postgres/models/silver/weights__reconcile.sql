@@ -18,24 +18,10 @@ MODEL (
 );
 
 WITH _left AS (
-  SELECT
-    id,
-    CAST((CAST(sum(kg) AS numeric) / NULLIF(count(kg), 0)) AS numeric) AS left_value
-  FROM silver.pick
-  GROUP BY id
+  SELECT id, CAST((CAST(sum(kg) AS numeric) / NULLIF(count(kg), 0)) AS numeric) AS left_value FROM silver.pick GROUP BY id
 ),
-_right AS (
-  SELECT
-    id,
-    height AS right_value
-  FROM silver.tree
-  WHERE valid_to IS NULL
-),
-_keys AS (
-  SELECT id FROM _left
-  UNION
-  SELECT id FROM _right
-)
+_right AS (SELECT id, height AS right_value FROM silver.tree WHERE valid_to IS NULL),
+_keys AS (SELECT id FROM _left UNION SELECT id FROM _right)
 SELECT
   _keys.id,
   left_value,

@@ -20,4 +20,6 @@ SELECT
   CAST(date_trunc('month', CAST(calendar.today AS TIMESTAMP(6))) AS DATE) AS date_month,
   CAST(date_trunc('quarter', CAST(calendar.today AS TIMESTAMP(6))) AS DATE) AS date_quarter,
   CAST(date_trunc('year', CAST(calendar.today AS TIMESTAMP(6))) AS DATE) AS date_year
-FROM (SELECT days.today FROM UNNEST(sequence(2025, 2026)) AS years (number) CROSS JOIN UNNEST(sequence(CAST(format('%04d-01-01', years.number) AS DATE), CAST(format('%04d-12-31', years.number) AS DATE))) AS days (today)) AS calendar
+FROM (
+  SELECT days.today FROM UNNEST(sequence(2025, 2026)) AS years (number) CROSS JOIN UNNEST(sequence(CAST(format('%04d-01-01', years.number) AS DATE), CAST(format('%04d-12-31', years.number) AS DATE))) AS days (today)
+) AS calendar

@@ -39,16 +39,16 @@ WITH _fresh AS (
     CAST(1 AS BIGINT) AS mapping_version,
     diverted._quality_flags AS failed_rules,
     CAST(map_from_entries(ARRAY[
-      ROW('id', CAST(CAST(diverted.id AS BIGINT) AS JSON))
-    ]) AS JSON) AS key_values,
+  ROW('id', CAST(CAST(diverted.id AS BIGINT) AS JSON))
+]) AS JSON) AS key_values,
     CAST(map_from_entries(ARRAY[
-      ROW('_ingested_at', CAST(CAST(CAST(source._ingested_at AS VARCHAR) AS VARCHAR) AS JSON)),
-      ROW('_load_id', CAST(CAST(CAST(source._load_id AS VARCHAR) AS VARCHAR) AS JSON)),
-      ROW('_source_row_id', CAST(CAST(CAST(source._source_row_id AS VARCHAR) AS VARCHAR) AS JSON)),
-      ROW('height', CAST(CAST(CAST(source.height AS VARCHAR) AS VARCHAR) AS JSON)),
-      ROW('id', CAST(CAST(CAST(source.id AS VARCHAR) AS VARCHAR) AS JSON)),
-      ROW('kind', CAST(CAST(CAST(source.kind AS VARCHAR) AS VARCHAR) AS JSON))
-    ]) AS JSON) AS raw,
+  ROW('_ingested_at', CAST(CAST(CAST(source._ingested_at AS VARCHAR) AS VARCHAR) AS JSON)),
+  ROW('_load_id', CAST(CAST(CAST(source._load_id AS VARCHAR) AS VARCHAR) AS JSON)),
+  ROW('_source_row_id', CAST(CAST(CAST(source._source_row_id AS VARCHAR) AS VARCHAR) AS JSON)),
+  ROW('height', CAST(CAST(CAST(source.height AS VARCHAR) AS VARCHAR) AS JSON)),
+  ROW('id', CAST(CAST(CAST(source.id AS VARCHAR) AS VARCHAR) AS JSON)),
+  ROW('kind', CAST(CAST(CAST(source.kind AS VARCHAR) AS VARCHAR) AS JSON))
+]) AS JSON) AS raw,
     diverted._load_id,
     diverted._ingested_at,
     diverted._source_row_id,
@@ -57,8 +57,7 @@ WITH _fresh AS (
     CAST(NULL AS TIMESTAMP(6)) AS resolved_at,
     CAST(NULL AS TIMESTAMP(6)) AS last_evaluated_at
   FROM (
-    SELECT
-      *
+    SELECT *
     FROM (
       WITH _trees_1 AS (
         SELECT
@@ -91,10 +90,10 @@ WITH _fresh AS (
         _ingested_at,
         _source_row_id,
         CAST(filter(ARRAY[
-          CASE WHEN height IS NULL AND _height_given THEN 'height_coercible' END,
-          CASE WHEN height > 30 THEN 'height_range_max' END,
-          CASE WHEN id IS NULL AND _id_given THEN 'id_coercible' END
-        ], _name -> _name IS NOT NULL) AS ARRAY(VARCHAR)) AS _quality_flags
+  CASE WHEN height IS NULL AND _height_given THEN 'height_coercible' END,
+  CASE WHEN height > 30 THEN 'height_range_max' END,
+  CASE WHEN id IS NULL AND _id_given THEN 'id_coercible' END
+], _name -> _name IS NOT NULL) AS ARRAY(VARCHAR)) AS _quality_flags
       FROM _mapped
     ) AS evaluated
     WHERE arrays_overlap(_quality_flags, ARRAY['height_coercible', 'height_range_max', 'id_coercible'])
@@ -118,15 +117,14 @@ SELECT
   COALESCE(_stored.last_evaluated_at, _fresh.last_evaluated_at) AS last_evaluated_at
 FROM _fresh
 LEFT JOIN silver.tree__reject AS _stored ON _stored.reject_id = _fresh.reject_id
-UNION ALL
-SELECT
+UNION ALL SELECT
   _stored.reject_id,
   _stored.source_relation,
   _stored.mapping,
   _stored.mapping_version,
   CAST(filter(ARRAY[
-    CASE WHEN NOT _closed.is_mended THEN '(superseded)' END
-  ], _name -> _name IS NOT NULL) AS ARRAY(VARCHAR)) || _stored.failed_rules AS failed_rules,
+  CASE WHEN NOT _closed.is_mended THEN '(superseded)' END
+], _name -> _name IS NOT NULL) AS ARRAY(VARCHAR)) || _stored.failed_rules AS failed_rules,
   _stored.key_values,
   _stored.raw,
   _stored._load_id,
@@ -138,9 +136,7 @@ SELECT
   _stored.last_evaluated_at
 FROM silver.tree__reject AS _stored
 LEFT JOIN (
-  SELECT
-    reject.reject_id,
-    bool_or(kept._source_row_id = reject._source_row_id) AS is_mended
+  SELECT reject.reject_id, bool_or(kept._source_row_id = reject._source_row_id) AS is_mended
   FROM silver.tree__reject AS reject
   JOIN (
     WITH _trees_1 AS (
@@ -174,19 +170,19 @@ LEFT JOIN (
       _ingested_at,
       _source_row_id,
       CAST(filter(ARRAY[
-        CASE WHEN height IS NULL AND _height_given THEN 'height_coercible' END,
-        CASE WHEN height > 30 THEN 'height_range_max' END,
-        CASE WHEN id IS NULL AND _id_given THEN 'id_coercible' END
-      ], _name -> _name IS NOT NULL) AS ARRAY(VARCHAR)) AS _quality_flags
+  CASE WHEN height IS NULL AND _height_given THEN 'height_coercible' END,
+  CASE WHEN height > 30 THEN 'height_range_max' END,
+  CASE WHEN id IS NULL AND _id_given THEN 'id_coercible' END
+], _name -> _name IS NOT NULL) AS ARRAY(VARCHAR)) AS _quality_flags
     FROM _mapped
-  ) AS kept ON reject.key_values = CAST(map_from_entries(ARRAY[
-    ROW('id', CAST(CAST(kept.id AS BIGINT) AS JSON))
-  ]) AS JSON)
+  ) AS kept
+    ON reject.key_values = CAST(map_from_entries(ARRAY[
+  ROW('id', CAST(CAST(kept.id AS BIGINT) AS JSON))
+]) AS JSON)
   WHERE reject.resolved_at IS NULL
     AND NOT (arrays_overlap(reject.failed_rules, ARRAY['(superseded)']))
     AND NOT (arrays_overlap(kept._quality_flags, ARRAY['height_coercible', 'height_range_max', 'id_coercible']))
     AND (kept._source_row_id = reject._source_row_id OR kept._ingested_at > reject._ingested_at AND kept.id IS NOT NULL)
   GROUP BY reject.reject_id
 ) AS _closed ON _closed.reject_id = _stored.reject_id
-WHERE NOT EXISTS (SELECT 1 FROM _fresh WHERE _fresh.reject_id = _stored.reject_id)
-  AND (_closed.reject_id IS NOT NULL)
+WHERE NOT EXISTS (SELECT 1 FROM _fresh WHERE _fresh.reject_id = _stored.reject_id) AND _closed.reject_id IS NOT NULL

@@ -18,24 +18,12 @@ MODEL (
 );
 
 WITH _left AS (
-  SELECT
-    id,
-    CAST((CAST(sum(kg) AS DECIMAL(38,12)) / NULLIF(count(kg), 0)) AS DECIMAL(38,12)) AS left_value
+  SELECT id, CAST((CAST(sum(kg) AS DECIMAL(38,12)) / NULLIF(count(kg), 0)) AS DECIMAL(38,12)) AS left_value
   FROM silver.pick
   GROUP BY id
 ),
-_right AS (
-  SELECT
-    id,
-    height AS right_value
-  FROM silver.tree
-  WHERE valid_to IS NULL
-),
-_keys AS (
-  SELECT id FROM _left
-  UNION
-  SELECT id FROM _right
-)
+_right AS (SELECT id, height AS right_value FROM silver.tree WHERE valid_to IS NULL),
+_keys AS (SELECT id FROM _left UNION SELECT id FROM _right)
 SELECT
   _keys.id,
   left_value,
