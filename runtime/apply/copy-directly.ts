@@ -1,5 +1,5 @@
 import type { Client } from "pg";
-import { classifyError, copyIn, NeedsStaging } from "../postgres/index.js";
+import { classifyError, copyIn, NeedsStaging, sendAhead } from "../postgres/index.js";
 import type { Range } from "../records/index.js";
 import { type Counts, NO_COUNTS } from "../results/index.js";
 import { flowOf, type FlowTask, readOptions, sourceError, type WorkContext } from "../work/index.js";
@@ -27,7 +27,7 @@ export async function copyDirectly(
     }
   }
 
-  await client.query("SAVEPOINT direct");
+  await sendAhead(client, "SAVEPOINT direct");
   try {
     const rows = await copyIn(client, context.loaded.sqlOf(directCopy.into), bytes(stream));
     const gained = { target: target.table, inserted: rows, updated: 0, deleted: 0 };

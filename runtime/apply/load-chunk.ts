@@ -41,7 +41,7 @@ export async function loadChunk(staging: Staging, chunk: Chunk, options: ChunkOp
     let step: Step | undefined;
     let reported: Reported;
     // Outside the savepoint, Postgres empties the tables in place.
-    await staging.send([...clear, SAVEPOINT]);
+    await staging.sendAhead([...clear, SAVEPOINT]);
     try {
       await staging.copy(encoded);
       // One at a time, to learn which target refuses the record.

@@ -1,7 +1,7 @@
 import { buffer } from "node:stream/consumers";
 import type { Client, QueryResult } from "pg";
 import { type Answer, applies, type Condition, type PlanFlow, type Step } from "../plan/index.js";
-import { copyIn, quoteName } from "../postgres/index.js";
+import { copyIn, quoteName, sendAhead } from "../postgres/index.js";
 import { type Chunk, splitCopy } from "../records/index.js";
 import { addCounts, type Counts, NO_COUNTS, type Tally } from "../results/index.js";
 import { type IdKeeper, listNumbered } from "../store/index.js";
@@ -39,7 +39,7 @@ export class Staging {
   async open(more: readonly Step[] = []): Promise<void> {
     const { functions, stage } = this.flow.programs;
     // A deferred constraint would fail at the commit, where no record can be blamed.
-    await this.send(["SET CONSTRAINTS ALL IMMEDIATE", ...functions, ...stage, ...more]);
+    await this.sendAhead(["SET CONSTRAINTS ALL IMMEDIATE", ...functions, ...stage, ...more]);
   }
 
   /** Sends the statements whose conditions hold, in one round trip unless one `numbers`. Gives the results after that. */
@@ -57,6 +57,15 @@ export class Staging {
       await listNumbered(this.client, ids, statement.numbers, (await flush("array")).at(-1)?.rows[0]);
     }
     return flush();
+  }
+
+  /** The same for statements that give nothing and that no record can make fail. It does not wait for them. */
+  async sendAhead(statements: readonly (Step | string)[]): Promise<void> {
+    const { conditions, sqlOf } = this.#sql;
+    const texts = statements.flatMap((each) =>
+      typeof each === "string" ? each : applies(each, conditions) ? sqlOf(each) : [],
+    );
+    await sendAhead(this.client, texts.join("\n;\n"));
   }
 
   /** Sends a step that has parameters. */

@@ -12,7 +12,7 @@ import {
   Staging,
 } from "../apply/index.js";
 import { letterContent, type StoredCopy } from "../letters/index.js";
-import { advisoryKey } from "../postgres/index.js";
+import { advisoryKey, sendAhead } from "../postgres/index.js";
 import type { Selection } from "../records/index.js";
 import { addCounts, NO_COUNTS, type RejectionGroup } from "../results/index.js";
 import { watchingTriggers } from "../sink/index.js";
@@ -59,7 +59,7 @@ async function load(
   const { plan, sqlOf } = context.loaded;
   const replaying = task.run.kind === "replay";
   const turn = advisoryKey("partitions", task.run.id, flow.name);
-  await client.query(`SELECT pg_advisory_xact_lock${task.alone || task.oneLane ? "" : "_shared"}(${turn})`);
+  await sendAhead(client, `SELECT pg_advisory_xact_lock${task.alone || task.oneLane ? "" : "_shared"}(${turn})`);
 
   const deadLetters = new DeadLetters(client, { migration: plan.name, flow: flow.name, run: task.run.id });
   const begun = await storedResult(client, task.run.id, flow.name, BEGIN_WORK);

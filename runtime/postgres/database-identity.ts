@@ -1,7 +1,15 @@
 import type { Client } from "pg";
 
+const known = new WeakMap<Client, string>();
+
 /** The cluster's identifier and the database's, which a restart, a pooler or a promoted standby all keep. */
 export async function databaseIdentity(client: Client): Promise<string> {
+  const identity = known.get(client) ?? (await readIdentity(client));
+  known.set(client, identity);
+  return identity;
+}
+
+async function readIdentity(client: Client): Promise<string> {
   const { rows } = await client.query<{ database: string; permitted: boolean }>(
     `SELECT oid || ':' || datname AS database,
        pg_catalog.has_function_privilege('pg_catalog.pg_control_system()', 'EXECUTE') AS permitted

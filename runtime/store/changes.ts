@@ -1,5 +1,5 @@
 import type { Client } from "pg";
-import { hasTable } from "../postgres/index.js";
+import { hasTable, sendAhead } from "../postgres/index.js";
 import type { RunScope } from "./state-store.js";
 
 // `_ferry_restore` has a row for each change to a table that must be undone when the load is over.
@@ -36,7 +36,8 @@ export type RecordedChange = Change & { readonly relation: number; readonly tabl
 
 /** The latest record stands, since someone may have redefined the thing between two runs. */
 export async function recordChange(client: Client, scope: RunScope, relation: number, change: Change): Promise<void> {
-  await client.query(
+  await sendAhead(
+    client,
     `INSERT INTO _ferry_restore AS earlier VALUES ($1::oid, $2, $3, $4, $5, $6)
      ON CONFLICT (relation, kind, name) DO UPDATE
      SET (migration, statement, detail) = (excluded.migration, excluded.statement, (earlier.detail - 'orphansBefore') || excluded.detail)`,
@@ -95,7 +96,7 @@ export async function droppedBefore(
 }
 
 export async function forgetChange(client: Client, change: RecordedChange): Promise<void> {
-  await client.query("DELETE FROM _ferry_restore WHERE relation = $1::oid AND kind = $2 AND name = $3", [
+  await sendAhead(client, "DELETE FROM _ferry_restore WHERE relation = $1::oid AND kind = $2 AND name = $3", [
     change.relation,
     change.kind,
     change.name,

@@ -1,5 +1,5 @@
 import type { Client } from "pg";
-import { hasTable, quoteText, transaction, withClient } from "../postgres/index.js";
+import { hasTable, quoteText, sendAhead, transaction, withClient } from "../postgres/index.js";
 import type { Database } from "../sources/index.js";
 import type { RunScope, WorkRecord, WorkResult } from "./state-store.js";
 
@@ -20,7 +20,8 @@ export async function recordBegun(
   scope: RunScope,
   flows: readonly Pick<WorkRecord, "flow" | "result">[],
 ): Promise<void> {
-  await client.query(
+  await sendAhead(
+    client,
     `INSERT INTO _ferry_done (migration, run, work, flow, result)
      SELECT $1, $2, '${BEGIN_WORK}', flow, result FROM json_to_recordset($3) AS begun (flow text, result json)
      ON CONFLICT DO NOTHING`,
@@ -54,7 +55,7 @@ export async function recordResult(
   { flow, work }: WorkId,
   result: WorkResult,
 ): Promise<void> {
-  await client.query("UPDATE _ferry_done SET result = $4, rejected = $5 WHERE (run, flow, work) = ($1, $2, $3)", [
+  await sendAhead(client, "UPDATE _ferry_done SET result = $4, rejected = $5 WHERE (run, flow, work) = ($1, $2, $3)", [
     run,
     flow,
     work,
@@ -155,7 +156,7 @@ export async function startsOf(
 
 /** After this, no work of another run of these flows can be claimed. */
 export async function endOtherRuns(client: Client, scope: RunScope, flows: readonly string[]): Promise<void> {
-  await client.query("DELETE FROM _ferry_done WHERE migration = $1 AND flow = ANY ($2) AND run <> $3", [
+  await sendAhead(client, "DELETE FROM _ferry_done WHERE migration = $1 AND flow = ANY ($2) AND run <> $3", [
     scope.plan.name,
     flows,
     scope.run.id,

@@ -1,5 +1,5 @@
 import type { Client } from "pg";
-import { hasTable } from "../postgres/index.js";
+import { hasTable, sendAhead } from "../postgres/index.js";
 import { INFERRED_LOADS } from "./migrations.js";
 import type { RunScope } from "./state-store.js";
 
@@ -25,15 +25,18 @@ const UNTOUCHED_COLUMNS = `
 
 /** Removes what the store says of tables that have been dropped. */
 export async function forgetGoneTables(client: Client): Promise<void> {
-  await client.query(`
+  await sendAhead(
+    client,
+    `
     DELETE FROM _ferry_tables WHERE ${GONE};
     DELETE FROM _ferry_loaded WHERE ${GONE};
-    DELETE FROM _ferry_restore WHERE kind <> 'added cast' AND ${GONE}`);
+    DELETE FROM _ferry_restore WHERE kind <> 'added cast' AND ${GONE}`,
+  );
 }
 
 /** The same for work tables alone. A run that was resumed after its checks calls it on a sink that it has not migrated. */
 export async function forgetGoneWorkTables(client: Client): Promise<void> {
-  await client.query(`DELETE FROM _ferry_restore WHERE kind = 'work table' AND ${GONE}`);
+  await sendAhead(client, `DELETE FROM _ferry_restore WHERE kind = 'work table' AND ${GONE}`);
 }
 
 /** The migration that created each of these tables, for those that one did. */
@@ -47,7 +50,7 @@ export async function creatorsOf(client: Client, oids: readonly number[]): Promi
 }
 
 export async function recordCreated(client: Client, scope: RunScope, table: number): Promise<void> {
-  await client.query("INSERT INTO _ferry_tables SELECT oid, relname, $2 FROM pg_class WHERE oid = $1", [
+  await sendAhead(client, "INSERT INTO _ferry_tables SELECT oid, relname, $2 FROM pg_class WHERE oid = $1", [
     table,
     scope.plan.name,
   ]);
@@ -60,7 +63,8 @@ export async function recordLoaded(
   table: number,
   parts: readonly string[],
 ): Promise<void> {
-  await client.query(
+  await sendAhead(
+    client,
     `INSERT INTO _ferry_loaded AS loaded VALUES ($1::oid, $2, $3, false)
      ON CONFLICT (relation, migration) DO UPDATE
      SET parts = ARRAY(SELECT DISTINCT unnest(loaded.parts || excluded.parts)), finished = false`,
@@ -76,7 +80,8 @@ export async function recordWriter(
   flow: string,
   isEmpty: boolean,
 ): Promise<void> {
-  await client.query(
+  await sendAhead(
+    client,
     `UPDATE _ferry_loaded SET writers = CASE WHEN $4 THEN '{}' ELSE array_remove(writers, $3) END || $3::text WHERE ${NAMED}`,
     [scope.plan.name, [table], flow, isEmpty],
   );
@@ -98,11 +103,11 @@ export async function recordedWriters(
 }
 
 export async function recordWritten(client: Client, scope: RunScope, tables: readonly number[]): Promise<void> {
-  await client.query(`UPDATE _ferry_loaded SET written = true WHERE ${NAMED}`, [scope.plan.name, tables]);
+  await sendAhead(client, `UPDATE _ferry_loaded SET written = true WHERE ${NAMED}`, [scope.plan.name, tables]);
 }
 
 export async function recordFoundEmpty(client: Client, scope: RunScope, tables: readonly number[]): Promise<void> {
-  await client.query(`UPDATE _ferry_loaded SET written = true, found_empty = true WHERE ${NAMED}`, [
+  await sendAhead(client, `UPDATE _ferry_loaded SET written = true, found_empty = true WHERE ${NAMED}`, [
     scope.plan.name,
     tables,
   ]);
@@ -119,7 +124,7 @@ export async function recordFinished(
   tables: readonly number[],
   finished: boolean,
 ): Promise<void> {
-  await client.query(`UPDATE _ferry_loaded SET finished = $3 WHERE ${NAMED}`, [scope.plan.name, tables, finished]);
+  await sendAhead(client, `UPDATE _ferry_loaded SET finished = $3 WHERE ${NAMED}`, [scope.plan.name, tables, finished]);
 }
 
 /** An emptied table holds no other migration's rows, and none of the orphans that a foreign key of it once had. */

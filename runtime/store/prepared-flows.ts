@@ -1,4 +1,5 @@
 import type { Client } from "pg";
+import { sendAhead } from "../postgres/index.js";
 import type { RunScope } from "./state-store.js";
 
 /** A row of `_ferry_prepared`: a flow's targets as the run first found or made them. A resume is given the same. */
@@ -26,7 +27,8 @@ export async function recordPrepared(
   flow: string,
   targets: PreparedFlow["targets"],
 ): Promise<void> {
-  await client.query(
+  await sendAhead(
+    client,
     "INSERT INTO _ferry_prepared VALUES ($1, $2, $3) ON CONFLICT (run, flow) DO UPDATE SET targets = excluded.targets",
     [scope.run.id, flow, JSON.stringify(targets)],
   );

@@ -1,5 +1,5 @@
 import type { Client } from "pg";
-import { advisoryKey, quoteText } from "../../postgres/index.js";
+import { advisoryKey, quoteText, sendAhead } from "../../postgres/index.js";
 import { allChanges } from "../../store/index.js";
 import type { Table } from "../inspect/index.js";
 import { type Refusal, refuse, type Sink } from "../session/index.js";
@@ -35,6 +35,6 @@ export async function refuseSuspendedByOthers(
   const locks = [...tables.values()].map(
     ({ oid }) => `SELECT pg_advisory_xact_lock(${advisoryKey("suspend", String(oid))})`,
   );
-  await client.query(locks.join(";\n"));
+  await sendAhead(client, locks.join(";\n"));
   refuse(await suspendedByOthers(client, sink, tables));
 }

@@ -1,6 +1,6 @@
 import type { Client } from "pg";
 import { applies, type Condition, type PlanTarget, type Step } from "../../plan/index.js";
-import { classifyError, errorMessage, quoteName, sqlState, transaction } from "../../postgres/index.js";
+import { classifyError, errorMessage, quoteName, sendAhead, sqlState, transaction } from "../../postgres/index.js";
 import { type BriefLockOptions, withBriefLocks } from "./brief-locks.js";
 import type { Sink } from "./sink.js";
 import { onCopies } from "./targets.js";
@@ -34,7 +34,7 @@ export function rolledBack<T>(client: Client, sink: Sink, work: () => Promise<T>
 /** A transaction that builds indexes or scans tables. It may have to wait long for another such. */
 export function inMaintenance<T>(client: Client, sink: Sink, work: () => Promise<T>): Promise<T> {
   const withMemory = async (): Promise<T> => {
-    if (!sink.database.embedded) await client.query(MEMORY_FOR_MAINTENANCE);
+    if (!sink.database.embedded) await sendAhead(client, MEMORY_FOR_MAINTENANCE);
     return work();
   };
   return inSink(client, sink, withMemory, { patienceMs: HOUR_MS });
@@ -55,10 +55,10 @@ export function objection(error: unknown): Objection | undefined {
 
 /** Does something that Postgres may object to, leaving the transaction usable if it does. */
 export async function attempt(client: Client, work: string | (() => Promise<unknown>)): Promise<Objection | undefined> {
-  await client.query("SAVEPOINT attempt");
+  await sendAhead(client, "SAVEPOINT attempt");
   try {
     await (typeof work === "string" ? client.query(work) : work());
-    await client.query("RELEASE attempt");
+    await sendAhead(client, "RELEASE attempt");
     return undefined;
   } catch (error) {
     const found = objection(error);

@@ -1,13 +1,18 @@
 import type { Client } from "pg";
+import { PipelinedClient } from "./pipelined-client.js";
 
 /** Long enough to span the gap between two partitions, and too short to hold a server's connection for nothing. */
 const LINGER_MS = 250;
+/** From a distant server, those gaps are so many round trips long, and a new connection takes several. */
+const LINGER = { roundTrips: 200, mostMs: 10_000 };
 /** A follower comes back with each change, and several flows may at once. */
 const WHILE_FOLLOWING = { most: 4, lingerMs: 10_000 };
 
 /** Clients between two uses. A new session costs the server about as much as loading 10,000 rows. */
 export class IdleClients {
   readonly #timers = new Map<Client, NodeJS.Timeout>();
+  /** One that has served only once is unlikely to be asked for again. */
+  readonly #reused = new WeakSet<Client>();
   #limits: { readonly most: number; readonly lingerMs: number };
 
   constructor(most: number) {
@@ -25,13 +30,17 @@ export class IdleClients {
       this.forget(client);
       void client.end();
     };
-    this.#timers.set(client, setTimeout(end, this.#limits.lingerMs));
+    const roundTripMs = client instanceof PipelinedClient && this.#reused.has(client) ? client.roundTripMs : 0;
+    const forDistance = Math.min(LINGER.roundTrips * roundTripMs, LINGER.mostMs);
+    this.#timers.set(client, setTimeout(end, Math.max(this.#limits.lingerMs, forDistance)));
   }
 
   /** The one kept last, so that those which are not needed run out. */
   take(): Client | undefined {
     const client = [...this.#timers.keys()].at(-1);
-    if (client) this.forget(client);
+    if (!client) return undefined;
+    this.forget(client);
+    this.#reused.add(client);
     return client;
   }
 

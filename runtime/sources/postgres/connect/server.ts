@@ -1,15 +1,14 @@
-import pg from "pg";
+import type pg from "pg";
 import { EXIT, FerryError } from "../../../common/index.js";
 import { errorMessage, sqlState } from "../../../postgres/index.js";
 import type { ConnectionOptions, Notify } from "../../connector/index.js";
 import { type Attempt, clientConfigs } from "./client-configs.js";
 import { IdleClients } from "./idle-clients.js";
+import { PipelinedClient, PlainClient } from "./pipelined-client.js";
 import { requireChannelBinding } from "./require-channel-binding.js";
 import { serverKindCheck } from "./server-kind.js";
 import { SILENCE_MS, SilenceWatch } from "./silence-watch.js";
 import { schemaOf, urlParameters } from "./url-parameters.js";
-
-const GOODBYE_MS = 2000;
 
 /** A Postgres server as a connection names it. */
 export interface Server {
@@ -24,15 +23,6 @@ export interface Server {
   readonly keepClients: () => void;
   /** Ends every client that is still connected. */
   readonly close: () => Promise<void>;
-}
-
-/** The driver's `end` waits until the server has closed the connection, which a frozen one never does. */
-class Client extends pg.Client {
-  override async end(): Promise<void> {
-    const hangUp = setTimeout(() => this.connection.stream.destroy(), GOODBYE_MS);
-    await super.end();
-    clearTimeout(hangUp);
-  }
 }
 
 /** Checks the options, and connects to nothing yet. At most `mostIdle` clients wait to be used again. */
@@ -52,7 +42,7 @@ export function openServer(
     idle.forget(client);
   };
 
-  async function connect(overrides: Partial<Attempt> = {}): Promise<pg.Client> {
+  async function connect(Client: typeof PlainClient, overrides: Partial<Attempt> = {}): Promise<pg.Client> {
     const failures: unknown[] = [];
     for (const config of configs) {
       const client = new Client({ ...config, ...overrides });
@@ -73,10 +63,10 @@ export function openServer(
   }
 
   const briefly = { connectionTimeoutMillis: SILENCE_MS, query_timeout: SILENCE_MS };
-  const silence = new SilenceWatch(name, () => connect(briefly), notify);
+  const silence = new SilenceWatch(name, () => connect(PlainClient, briefly), notify);
 
   async function connectForWork(): Promise<pg.Client> {
-    const client = await connect();
+    const client = await connect(PipelinedClient);
     silence.watch(client);
     await checkKind(client).catch(async (error: unknown) => {
       await client.end();
@@ -89,7 +79,7 @@ export function openServer(
     name,
     schema: schemaOf(name, url, options.schema),
     connect: async () => idle.take() ?? connectForWork(),
-    connectForLog: () => connect({ replication: "database" }),
+    connectForLog: () => connect(PlainClient, { replication: "database" }),
     release: async (client) => (clients.has(client) ? idle.keep(client) : undefined),
     keepClients: () => idle.keepLonger(),
     async close() {

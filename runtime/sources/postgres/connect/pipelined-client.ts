@@ -1,0 +1,127 @@
+import pg from "pg";
+import { ENDS_TRANSACTION, type Pipelining } from "../../../postgres/index.js";
+
+const GOODBYE_MS = 2000;
+const ROLLBACK = /^ROLLBACK;?$/i;
+
+type Statement = string | pg.QueryConfig;
+type Callback = (error: unknown, result?: pg.QueryResult) => void;
+
+/** What the driver tells a `COPY … FROM STDIN` of pg-copy-streams. */
+interface Copy extends pg.Submittable {
+  handleCopyInResponse(connection: pg.Connection): void;
+  handleCommandComplete(message: unknown): void;
+  handleReadyForQuery(): void;
+  handleError(error: unknown): void;
+}
+
+/** The driver's `end` waits until the server has closed the connection, which a frozen one never does. */
+export class PlainClient extends pg.Client {
+  override async end(): Promise<void> {
+    const hangUp = setTimeout(() => this.connection.stream.destroy(), GOODBYE_MS);
+    await super.end();
+    clearTimeout(hangUp);
+  }
+}
+
+/**
+ * Inside a transaction, sends each statement at once, without waiting for the answers to those before it. The server
+ * still runs them in order, and refuses all that follow one which has failed.
+ *
+ * Outside a transaction, statements take turns. So none can commit by itself because its `BEGIN` failed, and a pooler
+ * never has a statement on the way when it takes its connection back.
+ */
+export class PipelinedClient extends PlainClient implements Pipelining {
+  /** The shortest time in which a statement has been answered. */
+  roundTripMs: number = Number.POSITIVE_INFINITY;
+  readonly #held: (() => void)[] = [];
+  #unanswered = 0;
+  /** Whether the statement that was sent last must be answered before another may follow it. */
+  #isBlocked = false;
+  /** The failure of a statement that nobody waited for. Every statement fails with it, until a `ROLLBACK`. */
+  #failedAhead: unknown;
+
+  constructor(config: pg.ClientConfig) {
+    super({ ...config, pipeline: true });
+  }
+
+  // oxlint-disable-next-line typescript/no-explicit-any -- It stands for all of the driver's overloads.
+  override query(statement: any, values?: any): any {
+    if (typeof statement === "object" && "submit" in statement) return this.#copyIn(statement as Copy);
+    if (typeof values === "function") return this.#send(statement as Statement, undefined, values as Callback);
+    return new Promise((resolve, reject) =>
+      this.#send(statement as Statement, values as unknown[], (error, result) =>
+        error ? reject(error) : resolve(result),
+      ),
+    );
+  }
+
+  async sendAhead(statement: string, values?: unknown[]): Promise<void> {
+    if (!this.#mayOverlap() || this.#held.length > 0) return void (await this.query(statement, values));
+    this.#send(statement, values, (error) => (this.#failedAhead ??= error));
+  }
+
+  /** The driver would wait for every answer, where a stop must not wait for a long statement. */
+  override end(): Promise<void> {
+    const ending = super.end();
+    if (this.#unanswered > 0) this.connection.stream.destroy();
+    return ending;
+  }
+
+  #send(statement: Statement, values: unknown[] | undefined, callback: Callback): void {
+    const text = typeof statement === "string" ? statement : statement.text;
+    const rollsBack = ROLLBACK.test(text);
+    this.#inTurn(ENDS_TRANSACTION.test(text), (answered) => {
+      if (this.#failedAhead && !rollsBack) return queueMicrotask(() => answered(() => callback(this.#failedAhead)));
+      const sentAt = performance.now();
+      const config = typeof statement === "string" ? { text } : statement;
+      const query = new pg.Query({ ...config, values: values ?? config.values }, (error, result) => {
+        if (!error) this.roundTripMs = Math.min(this.roundTripMs, performance.now() - sentAt);
+        if (rollsBack) this.#failedAhead = undefined;
+        answered(() => callback(this.#failedAhead ?? error ?? undefined, result));
+      });
+      super.query(query);
+    });
+  }
+
+  /** The driver pipelines only its own kind of query, so one of those stands in for the copy. */
+  #copyIn(copy: Copy): Copy {
+    this.#inTurn(true, (answered) => {
+      const standIn: Copy = {
+        submit: (connection) => copy.submit(connection),
+        handleCopyInResponse: (connection) => copy.handleCopyInResponse(connection),
+        handleCommandComplete: (message) => copy.handleCommandComplete(message),
+        handleReadyForQuery: () => answered(() => copy.handleReadyForQuery()),
+        handleError: (error) => answered(() => copy.handleError(this.#failedAhead ?? error)),
+      };
+      super.query(Object.assign(new pg.Query(""), standIn));
+    });
+    return copy;
+  }
+
+  /** Calls `send` once a statement may go out. It passes what tells its caller of the answer to `answered`. */
+  #inTurn(blocks: boolean, send: (answered: (tell: () => void) => void) => void): void {
+    let isAnswered = false;
+    this.#held.push(() => {
+      this.#isBlocked = blocks || this.getTransactionStatus() === "I";
+      this.#unanswered += 1;
+      send((tell) => {
+        if (isAnswered) return;
+        isAnswered = true;
+        this.#unanswered -= 1;
+        if (this.#unanswered === 0) this.#isBlocked = false;
+        tell();
+        this.#sendHeld();
+      });
+    });
+    this.#sendHeld();
+  }
+
+  #sendHeld(): void {
+    while (this.#held.length > 0 && !this.#isBlocked) this.#held.shift()?.();
+  }
+
+  #mayOverlap(): boolean {
+    return !this.#isBlocked && this.getTransactionStatus() === "T";
+  }
+}
