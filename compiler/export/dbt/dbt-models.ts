@@ -3,7 +3,7 @@ import type { Dialect } from "../../core/dialects/index.js";
 import { schemaOf } from "../../models/core/index.js";
 import type { QueryContext, Relation } from "../../models/lower/index.js";
 import { martTable } from "../../models/resolve/gold/index.js";
-import { code, layOut, parenthesized, printQuery, type Query, sql } from "../../sql/index.js";
+import { code, layOut, parenthesized, printQuery, type Query } from "../../sql/index.js";
 import type { TargetInput } from "../core/index.js";
 import {
   comparableKey,

@@ -1,7 +1,7 @@
 import { templates } from "#generated/templates-targets.js";
 import type { Dialect } from "../../core/dialects/index.js";
 import type { Audit, QueryContext, Relation } from "../../models/lower/index.js";
-import { comment, oneLine, printQuery, sql } from "../../sql/index.js";
+import { comment, oneLine, printQuery } from "../../sql/index.js";
 import { configBlock, jinjaText } from "./jinja.js";
 
 type Assertion = NonNullable<Audit["assertion"]>;
