@@ -10,6 +10,7 @@ import { bson, discover, documents, dryRun, json, profile, rejects, upsert, wide
 import { entity } from "./workloads/entity.js";
 import { catchUp, followDocuments, largeTransaction } from "./workloads/following.js";
 import { ids } from "./workloads/references.js";
+import { refusals } from "./workloads/refusals.js";
 import { merge, tables } from "./workloads/tables.js";
 
 const WORKLOADS = {
@@ -25,6 +26,7 @@ const WORKLOADS = {
   "dry-run": dryRun,
   tables,
   merge,
+  refusals,
   compile,
   entity,
   cluster,

@@ -18,7 +18,7 @@ const ORDER = [
   ),
   ...within("runtime", "profile letters store"),
   ...within("runtime/sink", "session inspect alter preflight phases follow ."),
-  ...within("runtime", "models scripts work schema-data apply changes"),
+  ...within("runtime", "models scripts work schema-data apply/constraints apply changes"),
   ...within("runtime/verify", "compare live ."),
   ...within("runtime", "load run/start run/phases"),
   ...within("runtime/schedule", ". local temporal"),

@@ -5,7 +5,9 @@ import { classifyError } from "../postgres/index.js";
 import type { Chunk } from "../records/index.js";
 import { addCounts, type Counts, NO_COUNTS } from "../results/index.js";
 import { StepError } from "../work/index.js";
+import type { Refusal } from "./constraints/index.js";
 import { isAbout, otherCause } from "./other-cause.js";
+import { RefusalFinder } from "./refusal-finder.js";
 import { type RejectedRow, type Rejection, rejectionOf, shorten } from "./rejections.js";
 import type { Encoded, Reported, Staging } from "./staging.js";
 
@@ -28,16 +30,38 @@ export interface LoadedChunk {
   readonly rejections: readonly Rejection[];
 }
 
-/** Stages a chunk and runs the flow's `load` program. If Postgres raises a data error, halves it until the record is found. */
+/**
+ * Stages a chunk and runs the flow's `load` program. If a constraint refuses a row, it tests all the rows against the
+ * constraints. For any other data error, it halves the chunk until the record is found.
+ */
 export async function loadChunk(staging: Staging, chunk: Chunk, options: ChunkOptions = {}): Promise<LoadedChunk> {
   const { flow } = staging;
   const { clear, load: program } = flow.programs;
   const rejected = new Map<number, RejectedRow>();
   for (const { record, reason } of chunk.unreadable) rejected.set(record, { _record: record, target: null, reason });
+  const { mostRejections = Number.POSITIVE_INFINITY } = options;
+  const finder = RefusalFinder.of(staging);
   let counts = NO_COUNTS;
+
+  function add(reported: Reported): void {
+    counts = addCounts(counts, reported.counts);
+    for (const row of reported.rejected) if (!rejected.has(row._record)) rejected.set(row._record, row);
+  }
+
+  /** Whether the records could be loaded without those that constraints refuse. */
+  async function sift(encoded: Encoded): Promise<boolean> {
+    const loaded = await finder.load(encoded, Math.max(0, mostRejections - rejected.size), options.whileLoading);
+    if (!loaded) return false;
+    add(loaded);
+    for (const { record, refusal, step } of loaded.refused)
+      rejected.set(record, refusedRow(staging, record, refusal, step));
+    return true;
+  }
 
   async function load(from: number, to: number, encoded = chunk.encode(from, to)): Promise<void> {
     const single = to - from === 1;
+    const siftsFirst = !single && to - from === chunk.size && finder.expectsMore;
+    if (siftsFirst && (await sift(encoded))) return;
     let step: Step | undefined;
     let reported: Reported;
     // Outside the savepoint, Postgres empties the tables in place.
@@ -59,13 +83,13 @@ export async function loadChunk(staging: Staging, chunk: Chunk, options: ChunkOp
         if (cause) throw notTheRecord(cause, error as DatabaseError, (await chunk.sourceIds())[from]);
         return void rejected.set(from, refusedRow(staging, from, error as DatabaseError, step));
       }
+      if (!siftsFirst && finder.foresees(error) && (await sift(encoded))) return;
       const middle = (from + to) >>> 1;
       await load(from, middle);
-      if (rejected.size <= (options.mostRejections ?? Number.POSITIVE_INFINITY)) await load(middle, to);
+      if (rejected.size <= mostRejections) await load(middle, to);
       return;
     }
-    counts = addCounts(counts, reported.counts);
-    for (const row of reported.rejected) if (!rejected.has(row._record)) rejected.set(row._record, row);
+    add(reported);
   }
 
   if (chunk.size > 0) await load(0, chunk.size, options.encoded);
@@ -73,7 +97,7 @@ export async function loadChunk(staging: Staging, chunk: Chunk, options: ChunkOp
   return { counts: { ...counts, read: chunk.size, rejected: rejections.length }, rejections };
 }
 
-function refusedRow({ flow }: Staging, record: number, error: DatabaseError, step: Step | undefined): RejectedRow {
+function refusedRow({ flow }: Staging, record: number, error: Refusal, step: Step | undefined): RejectedRow {
   const tables = flow.targets.map(({ table }) => table);
   const named = flow.targets.find((target) => isAbout(error, target))?.table ?? step?.target;
   const target = named ?? (tables.length === 1 ? tables[0] : undefined) ?? null;

@@ -1,5 +1,5 @@
-import type { DatabaseError } from "pg";
 import type { PlanTarget } from "../plan/index.js";
+import type { Refusal } from "./constraints/index.js";
 import type { Staging } from "./staging.js";
 
 // A line of an error's context quotes a statement that a trigger ran. Only the words around it are translated.
@@ -45,7 +45,7 @@ WHERE EXISTS (
   WHERE indexrelid = violated OR indexrelid IN (SELECT relid FROM pg_partition_ancestors(violated)))`;
 
 /** Whether the error names this target, or its temporary copy. */
-export function isAbout(error: DatabaseError, { table, relation }: PlanTarget): boolean {
+export function isAbout(error: Refusal, { table, relation }: PlanTarget): boolean {
   return (
     error.table === table ||
     (relation !== undefined && error.table === relation.name && error.schema === relation.schema)
@@ -53,7 +53,7 @@ export function isAbout(error: DatabaseError, { table, relation }: PlanTarget): 
 }
 
 /** Why the data error that loading one record raised is not about that record's own rows, if it is not. */
-export async function otherCause({ client, flow }: Staging, error: DatabaseError): Promise<string | undefined> {
+export async function otherCause({ client, flow }: Staging, error: Refusal): Promise<string | undefined> {
   const written = JSON.stringify(
     flow.targets.map(({ table, relation, columns }) => ({
       name: table,

@@ -68,6 +68,10 @@ export class Staging {
     await sendAhead(this.client, texts.join("\n;\n"));
   }
 
+  sqlOf(step: Step): string {
+    return this.#sql.sqlOf(step);
+  }
+
   /** Sends a step that has parameters. */
   async sendWith(step: Step, values: unknown[]): Promise<void> {
     await this.client.query(this.#sql.sqlOf(step), values);

@@ -1,0 +1,23 @@
+const NAME = String.raw`(?:"(?:[^"]|"")+"|[^\s"(),.]+)`;
+// The compiler keeps every literal on one line, so only a clause can begin a line with a keyword.
+const INSERT = new RegExp(
+  String.raw`^(?:--.*\n|\n)*INSERT INTO (${NAME}(?:\.${NAME})?) \(((?:${NAME}[,\s]|\s)*${NAME}\s*)\)` +
+    String.raw`\s+OVERRIDING SYSTEM VALUE\s+SELECT\n([^]*?)(\nON CONFLICT [^]*?)?;\s*$`,
+);
+
+/** The clauses of the statement that loads a target, as SQL. */
+export interface TargetInsert {
+  readonly table: string;
+  /** With commas between them. */
+  readonly columns: string;
+  /** What follows `SELECT`. Every table there is joined `USING (_record, …)`, so `_record` can be selected too. */
+  readonly rows: string;
+  /** Empty unless it replaces stored rows. */
+  readonly onConflict: string;
+}
+
+/** Takes a step apart if it is a target's `INSERT … SELECT`, so that its rows can be looked at before they are written. */
+export function targetInsert(sql: string): TargetInsert | undefined {
+  const [, table, columns, rows, onConflict = ""] = INSERT.exec(sql) ?? [];
+  return table && columns && rows ? { table, columns, rows, onConflict } : undefined;
+}
