@@ -35,7 +35,7 @@ export type { CutoverReport, CutoverStep, FollowEvent, FollowStatus } from "./ru
 export { type Answer, type Metrics, type OpenMetricsOptions, openMetrics } from "./project/metrics.js";
 export type { ModelProject } from "./compiler/models/lower/index.js";
 export { type PlannedQuery, planQuery, type QueryPlan } from "./compiler/models/query/index.js";
-export type { MetricRequest } from "./compiler/models/query/index.js";
+export type { ListedMetric, MetricRequest } from "./compiler/models/query/index.js";
 export { readStepRegistry } from "./compiler/models/read/steps/index.js";
 export type { StepManifest, StepRegistry } from "./compiler/models/read/steps/index.js";
 export { compileTarget } from "./compiler/export/index.js";

@@ -2,7 +2,13 @@ import { resolve } from "node:path";
 import { compileFlows } from "../compiler/flows/index.js";
 import { schemaOf } from "../compiler/models/core/index.js";
 import { bronzeTables, compileModels, type ModelInputs } from "../compiler/models/index.js";
-import { type MetricRequest, planQuery, type QueryPlan } from "../compiler/models/query/index.js";
+import {
+  type ListedMetric,
+  listMetrics,
+  type MetricRequest,
+  planQuery,
+  type QueryPlan,
+} from "../compiler/models/query/index.js";
 import { martTable } from "../compiler/models/resolve/gold/index.js";
 import { EXIT, FerryError } from "../runtime/common/index.js";
 import { type AnswerValue, fetchAnswer } from "../runtime/models/index.js";
@@ -16,6 +22,8 @@ export interface Answer extends QueryPlan {
 
 /** A project's metrics. Each method throws a `FerryError`, whose code is the refusal's name, for a request it refuses. */
 export interface Metrics {
+  /** Every metric that can be asked for, with its dimensions; or these, with the dimensions that they can take together. */
+  list(together?: readonly string[]): readonly ListedMetric[];
   /** The SQL that answers a request, and the reasons for it. It does not connect. */
   plan(request: MetricRequest): QueryPlan;
   query(request: MetricRequest): Promise<Answer>;
@@ -41,6 +49,11 @@ export function openMetrics(dir: string, options: OpenMetricsOptions = {}): Metr
     return planned.plan;
   };
   return {
+    list(together) {
+      const { metrics, refusal } = listMetrics(project.gold, together);
+      if (refusal) throw new FerryError({ ...refusal, exit: EXIT.refused });
+      return metrics;
+    },
     plan,
     async query(request) {
       const planned = plan(request);

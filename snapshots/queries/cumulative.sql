@@ -55,7 +55,7 @@ takings_7d AS (
     sum(takings_7d) AS takings_7d
   FROM takings_7d_windows
   JOIN takings_7d_by_day USING (row_day)
-  GROUP BY business_week, seat
+  GROUP BY business_week, seat, as_of_day
 )
 SELECT
   business_week,

@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import { answerAsCsv } from "../../bin/format-answer.js";
+import { answerAsCsv, metricsAsText } from "../../bin/format-answer.js";
 import { cinemaProject, cinemaTables } from "../support/cinema.js";
 import { createDatabase, postgresUrl } from "../support/postgres.js";
 import { createProject, repository } from "../support/project.js";
@@ -20,6 +20,23 @@ test("CSV keeps a formula as text, a negative number as a number, and NULL apart
   const notes = ["=1+1", " @x", "-2", 'a,"b"\n', "", null];
   expect(answerAsCsv({ columns, rows: notes.map((note) => ({ "=note": note, n: "-0.10" })) })).toBe(
     `'=note,n\n'=1+1,-0.10\n' @x,-0.10\n'-2,-0.10\n"a,""b""\n",-0.10\n"",-0.10\n,-0.10\n`,
+  );
+});
+
+test("--list groups metrics by their dimensions, and says which need a date", () => {
+  const metrics = [
+    { name: "a", definition: "sum(x)", description: "All\nof it.", dimensions: ["seat", "sold_day"] },
+    {
+      name: "b",
+      definition: "sum(x), over all time to date",
+      dimensions: ["seat", "sold_day"],
+      needs_one_of: ["sold_day"],
+    },
+    { name: "c", definition: "median(x)", dimensions: ["seat", "sold_day"] },
+  ];
+  expect(metricsAsText(metrics, (_style, text) => text)).toBe(
+    "a = sum(x)  All of it.\nc = median(x)\n  by: seat, sold_day\n\n" +
+      "b = sum(x), over all time to date\n  by one of: sold_day\n  and also by: seat\n",
   );
 });
 

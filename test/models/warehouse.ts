@@ -50,6 +50,7 @@ export function useWarehouse() {
     const perform = async (request) => runPlan(await plan(), request, { workDir: project.path(".ferry"), env });
     return {
       ...project,
+      env,
       rows: (text) => database.rows(text),
       run: () => perform({ kind: "run" }),
       replay: () => perform({ kind: "replay" }),

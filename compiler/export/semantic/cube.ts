@@ -66,8 +66,8 @@ function checkMetric(metric: Metric, homes: ReadonlyMap<string, Mart | undefined
     refuseMetric(metric, `${reason}, which the Cube target cannot express`),
   ];
   if (metric.cumulative) return unsupported("is cumulative");
-  if (metric.additivity === "non_additive") return unsupported("is derived");
   if (metric.agg === "median") return unsupported("takes a median");
+  if (metric.additivity === "non_additive") return unsupported("is derived");
   if (metric.semiAdditive) return unsupported(`takes the ${metric.semiAdditive.rule} of its days`);
   return homes.get(metric.name) ? [] : unsupported("divides measures of different marts");
 }

@@ -14,7 +14,10 @@ export function checkForMetricFlow(metric: Metric, gold: Gold): readonly Diagnos
   return reason ? [refuseMetric(metric, reason)] : [];
 }
 
-function measureProblem({ name, cumulative, semiAdditive, filter }: Metric, { owners }: Gold): string | undefined {
+function measureProblem({ name, agg, cumulative, semiAdditive, filter }: Metric, { owners }: Gold): string | undefined {
+  if (agg === "median" && !semiAdditive) return "takes a median, which MetricFlow works out in floating point";
+  if (cumulative && !cumulative.lookBack)
+    return "accumulates over all time, which the MetricFlow target cannot express";
   if (cumulative && cumulative.periodAgg !== "average") {
     const day = `${cumulative.periodAgg} day`;
     return `shows the running total of a period's ${day}, and MetricFlow would take the ${day} that has one`;

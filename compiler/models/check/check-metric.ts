@@ -18,8 +18,10 @@ export function checkMetric(
   }
   const shape = checkShape(metric);
   if (shape.length > 0) return shape;
-  if (isMeasure(metric)) return checkCanonicalFields(metric, silver);
-  return [...checkRatio(metric, metrics, silver.entities), ...checkNotStored(metric, silver)];
+  return [
+    ...(isMeasure(metric) ? checkCanonicalFields(metric, silver) : checkRatio(metric, metrics, silver.entities)),
+    ...checkNotStored(metric, silver),
+  ];
 }
 
 function checkCanonicalFields({ name, expr, requires, grain }: Metric, silver: Silver): readonly Diagnostic[] {
@@ -49,6 +51,7 @@ function checkCanonicalFields({ name, expr, requires, grain }: Metric, silver: S
 }
 
 function checkNotStored({ name, additivity }: Metric, { entities }: Silver): readonly Diagnostic[] {
+  if (additivity !== "ratio" && additivity !== "non_additive") return [];
   return [...entities.values()].flatMap((entity) =>
     entity.fields
       .filter((field) => field.name === name)

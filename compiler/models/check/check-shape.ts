@@ -6,7 +6,7 @@ import { ADDITIVE_AGGREGATES, type Aggregate, derivationOf, isMeasure, type Metr
 const INSTEAD_OF_ADDITIVE: Partial<Record<Aggregate, string>> = {
   count_distinct: "write `additivity: distinct_count`",
   avg: "declare a sum and a count, and their `ratio`",
-  median: "only a semi-additive metric may take a median",
+  median: "write `additivity: non_additive`",
 };
 
 /** What can be wrong with a metric whatever mart lists it. Keys that contradict each other hide the rest. */

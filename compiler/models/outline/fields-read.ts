@@ -1,6 +1,6 @@
 import { namesIn } from "../expressions/index.js";
 import { isMeasure, type Metric } from "../read/index.js";
-import type { Gold, MartColumn } from "../resolve/gold/index.js";
+import { fieldColumn, type Gold } from "../resolve/gold/index.js";
 import type { Entity, Field, Silver } from "../resolve/silver/index.js";
 
 export interface EntityField {
@@ -31,11 +31,11 @@ export function fieldsAggregated(
   if (!isMeasure(metric)) return [];
   const listing = [...gold.marts.values()].filter((mart) => mart.measures.has(metric.name));
   if (listing.length > 0) {
-    return listing.flatMap(({ measures, columns, base }) =>
+    return listing.flatMap(({ measures, columns }) =>
       [
         ...(measures.get(metric.name)?.reads.values() ?? []),
         ...others.flatMap((name) => columns.get(name) ?? []),
-      ].flatMap((column) => fieldBehind(column, base) ?? []),
+      ].flatMap((column) => fieldColumn(column.name, columns) ?? []),
     );
   }
   const names = [...(metric.expr ? namesIn(metric.expr).map((name) => name.value) : []), ...others];
@@ -44,13 +44,6 @@ export function fieldsAggregated(
   return entity.columns
     .filter((field) => names.includes(field.name) || names.includes(field.canonical?.value ?? ""))
     .map((field) => ({ entity, field }));
-}
-
-/** The field that a mart column shows, or buckets. */
-export function fieldBehind(column: MartColumn, base: Entity | undefined): EntityField | undefined {
-  if (column.kind === "field") return column;
-  const field = column.kind === "role" ? base?.columns.find(({ name }) => name === column.source) : undefined;
-  return base && field && { entity: base, field };
 }
 
 /** The stored fields that name each canonical field. */

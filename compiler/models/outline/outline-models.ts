@@ -5,14 +5,17 @@ import type { ModelProject } from "../lower/index.js";
 import { metricsRequired, type Relationship } from "../read/index.js";
 import {
   describeMetric,
+  fieldColumn,
   type Gold,
+  type Join,
   type Mart,
   type MartColumn,
   QUALITY_METRIC_NAMES,
+  rolesOf,
   type Rollup,
 } from "../resolve/gold/index.js";
 import type { Reconcile, ReconcileSide, Silver } from "../resolve/silver/index.js";
-import { canonicalLinks, fieldBehind, fieldNode, fieldsRead } from "./fields-read.js";
+import { canonicalLinks, fieldNode, fieldsRead } from "./fields-read.js";
 import { outlineEntity, showPartition } from "./outline-entity.js";
 import { outlineStep } from "./outline-step.js";
 import {
@@ -99,13 +102,29 @@ function outlineMetrics(silver: Silver, gold: Gold): MetricOutline[] {
     });
 }
 
-function outlineColumns(columns: Iterable<MartColumn>, { base }: Mart): MartOutline["columns"] {
+function outlineColumns(columns: Iterable<MartColumn>, mart: Mart): MartOutline["columns"] {
   return [...columns].flatMap((column) => {
-    const field = fieldBehind(column, base);
-    return field
-      ? [{ name: column.name, field: fieldNode(field), period: column.kind === "role" ? column.period : undefined }]
-      : [];
+    const field = fieldColumn(column.name, mart.columns);
+    if (!field) return [];
+    const role = column.kind === "role" && { period: column.period, prefix: field.join?.step.prefix };
+    return [{ name: column.name, field: fieldNode(field), ...role }];
   });
+}
+
+/** The fields by which a row finds its joined dates, if it has any. */
+function datedThrough({ columns }: Mart): string[] | undefined {
+  const fieldsBehind = (join: Join | undefined): string[] => {
+    if (!join) return [];
+    const { from, to, via } = join.relationship;
+    const anchor = join.step.asOf && fieldColumn(join.step.asOf.value, columns);
+    return [
+      ...via.flatMap((pair) => [`${from.value}.${pair.from.value}`, `${to.value}.${pair.to.value}`]),
+      ...(anchor ? [fieldNode(anchor), ...fieldsBehind(anchor.join)] : []),
+      ...fieldsBehind(join.from),
+    ];
+  };
+  const fields = rolesOf(columns).flatMap(({ name }) => fieldsBehind(fieldColumn(name, columns)?.join));
+  return fields.length > 0 ? [...new Set(fields)].sort() : undefined;
 }
 
 function outlineMart(mart: Mart): MartOutline {
@@ -127,6 +146,7 @@ function outlineMart(mart: Mart): MartOutline {
       };
     }),
     columns: outlineColumns(mart.columns.values(), mart),
+    dated_through: datedThrough(mart),
     measures: mart.listed,
   };
 }

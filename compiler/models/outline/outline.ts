@@ -111,8 +111,10 @@ export interface MartOutline extends Named {
   readonly cost_hint?: number;
   /** Each is named for its prefix and relationship. */
   readonly joins: readonly (Definition & { readonly relationship: string; readonly role_of?: string })[];
-  /** `field` is the `entity.field` that it shows, or buckets if it has a `period`. */
-  readonly columns: readonly (Named & { readonly field: string; readonly period?: string })[];
+  /** `field` is the `entity.field` that it shows, or buckets if it has a `period`. A bucket of a joined date has its join's `prefix`. */
+  readonly columns: readonly (Named & { readonly field: string; readonly period?: string; readonly prefix?: string })[];
+  /** Each `entity.field` by which a row finds a joined date that has a role. */
+  readonly dated_through?: readonly string[];
   readonly measures: readonly string[];
 }
 

@@ -2,7 +2,7 @@ import { postgres } from "../../core/dialects/index.js";
 import { generatedName, ident, integer, join, type Sql, sql } from "../../sql/index.js";
 import { aliased, lines, select, subquery, unionAll, withQueries } from "../core/index.js";
 import { lowerExpression } from "../expressions/index.js";
-import { aggregateSql } from "../lower/gold/index.js";
+import { aggregateSql, clauseSql, type ColumnSql } from "../lower/gold/index.js";
 import { cumulativePart } from "./cumulative-part.js";
 import { type Reading, readingsOf, type Term } from "./expand-metric.js";
 import { type Output, type Part, plainPart, semiAdditivePart } from "./parts.js";
@@ -20,11 +20,12 @@ export function answerSql(question: Question, prefix: string | undefined): Sql {
     outputs.set(key, output);
     return output;
   };
-  const measures = combine(partsOf([...new Set(question.metrics.flatMap(readingsOf).map(outputOf))], draft), draft);
+  const terms = [...question.metrics, ...question.onlyTested];
+  const measures = combine(partsOf([...new Set(terms.flatMap(readingsOf).map(outputOf))], draft), draft);
 
   const columns = [
     ...question.dimensions.map(({ name, column }) => ({ name, type: column.type, value: ident(column.name) })),
-    ...question.metrics.map((term) => ({ name: term.metric.name, type: term.type, value: metricSql(term, outputOf) })),
+    ...terms.map((term) => ({ name: term.metric.name, type: term.type, value: metricSql(term, outputOf) })),
   ].map((column) => ({ ...column, alias: ident(generatedName(column.name)) }));
   const answer = columns.every(({ alias, value }) => alias === value)
     ? measures
@@ -42,14 +43,23 @@ export function answerSql(question: Question, prefix: string | undefined): Sql {
       ),
   );
   // The calendar has periods in which nothing happened, and they are no part of the answer.
-  const anyValue = columns.slice(question.dimensions.length).map(({ alias }) => sql`${alias} IS NOT NULL`);
+  const anyValue = join(
+    columns.slice(question.dimensions.length).map(({ alias }) => sql`${alias} IS NOT NULL`),
+    " OR ",
+  );
+  const valueOf: ColumnSql = (metric) => {
+    const column = columns.find(({ name }) => name === metric);
+    if (!column) throw new Error(`${metric} is tested, but was not planned`);
+    return { sql: column.alias, type: column.type };
+  };
+  const having = question.having.map((clause) => clauseSql(clause, valueOf, postgres));
   return withQueries(
     draft.named,
     lines(
       select({
-        columns: columns.map(({ alias }) => alias),
+        columns: columns.slice(0, columns.length - question.onlyTested.length).map(({ alias }) => alias),
         from: [answer],
-        where: question.axis ? [join(anyValue, " OR ")] : [],
+        where: question.axis ? [having.length > 0 ? sql`(${anyValue})` : anyValue, ...having] : having,
       }),
       sorts.length > 0 && sql`ORDER BY ${join(sorts)}`,
       question.limit !== undefined && sql`LIMIT ${integer(question.limit)}`,

@@ -1,10 +1,9 @@
 import { postgres } from "../../core/dialects/index.js";
 import { DATE } from "../../core/types/index.js";
-import { ident, integer, sql, type Sql } from "../../sql/index.js";
-import { aliased, select, subquery } from "../core/index.js";
+import { ident, integer, join, sql, type Sql } from "../../sql/index.js";
+import { aliased, select, subquery, unionAll } from "../core/index.js";
 import { aggregateSql, filteredValueSql, measureSql } from "../lower/gold/index.js";
 import type { Accumulation, LookBack } from "../read/index.js";
-import { roleColumnName } from "../resolve/gold/index.js";
 import type { Reading } from "./expand-metric.js";
 import { filteredRows } from "./mart-rows.js";
 import type { Output, Part } from "./parts.js";
@@ -12,49 +11,117 @@ import { calendarRows, offsetPeriods } from "./periods.js";
 import type { QueryDraft } from "./query-draft.js";
 import type { AxisFilters, TimeAxis } from "./time-axis.js";
 
-/**
- * A running total. The mart is aggregated by day first, and days are paired with days before rows are joined to them,
- * so the only join that is not on equality is between two lists of dates.
- */
+/** A running total: the mart is aggregated by day, and the days are then totalled for each day that is reported. */
 export function cumulativePart(output: Output, { lookBack, periodAgg }: Accumulation, draft: QueryDraft): Part {
   const { reading } = output;
   const { metric, measure } = reading;
-  const { axis, axisFilters, dimensions } = draft.question;
+  const { axis, axisFilters } = draft.question;
   const filters = axisFilters.get(reading.mart);
   if (!axis || !filters) throw new Error(`${metric.name} was planned without a time axis`);
 
-  const [asOf, rowDay] = [draft.workColumn("as_of_day"), draft.workColumn("row_day")];
   const averages = periodAgg === "average" && axis.grain !== "day";
   const days = draft.add("days", daysToReport(reading, averages ? "every" : periodAgg, axis, filters, draft));
   const daily = draft.add(`${metric.name}_by_day`, byDay(output, axis, filters, draft));
-  const axisColumns = axis.columns.map(({ name }) => ident(name));
+  const input = { output, days, daily, axisColumns: axis.columns.map(({ name }) => ident(name)) };
+  const totals =
+    lookBack || measure.agg === "median" ? windowTotals(input, lookBack, draft) : allTimeTotals(input, draft);
+  const running = draft.add(averages ? `${metric.name}_running` : metric.name, totals);
+  if (!averages) return { name: running, outputs: [output] };
+  const mean = select({
+    columns: [...draft.dimensions, sql`avg(${output.name}) AS ${output.name}`],
+    from: [running],
+    groupBy: draft.dimensions,
+  });
+  return { name: draft.add(metric.name, mean), outputs: [output] };
+}
+
+/** What a running total is worked out from. */
+interface DailyInput {
+  readonly output: Output;
+  /** The named query of `daysToReport`. */
+  readonly days: Sql;
+  /** The named query of `byDay`. */
+  readonly daily: Sql;
+  readonly axisColumns: readonly Sql[];
+}
+
+/** Days are paired with days before rows are joined to them, so the only join not on equality is of two lists of dates. */
+function windowTotals(
+  { output, days, daily, axisColumns }: DailyInput,
+  lookBack: LookBack | undefined,
+  draft: QueryDraft,
+): Sql {
+  const { metric, measure } = output.reading;
+  const [asOf, rowDay] = [draft.workColumn("as_of_day"), draft.workColumn("row_day")];
   const dated = subquery(select({ columns: [rowDay], from: [daily], groupBy: [rowDay] }));
+  const inWindow = [sql`${rowDay} <= ${asOf}`, ...(lookBack ? [sql`${rowDay} ${reachesBack(lookBack, asOf)}`] : [])];
   const windows = draft.add(
     `${metric.name}_windows`,
     select({
       columns: [...axisColumns, asOf, rowDay],
-      from: [days, sql`JOIN ${dated} AS parts ON ${rowDay} <= ${asOf} AND ${rowDay} ${reachesBack(lookBack, asOf)}`],
+      from: [days, sql`JOIN ${dated} AS parts ON ${join(inWindow, " AND ")}`],
       groupBy: [...axisColumns, asOf, rowDay],
     }),
   );
-
   const total = aggregateSql(measure.agg === "count" ? "sum" : measure.agg, output.name, measure.type, postgres);
-  const groups = dimensions.map(({ column }) => ident(column.name));
-  const running = draft.add(
-    averages ? `${metric.name}_running` : metric.name,
+  return select({
+    columns: [...draft.dimensions, aliased(total, output.name)],
+    from: [windows, sql`JOIN ${daily} USING (${rowDay})`],
+    groupBy: [...draft.dimensions, asOf],
+  });
+}
+
+/**
+ * Pairing each day with every earlier one would take quadratic time. So the days to report are put among the days that
+ * have rows, and one pass in order of time carries the total along. A distinct value counts on its first day.
+ */
+function allTimeTotals({ output, days, daily, axisColumns }: DailyInput, draft: QueryDraft): Sql {
+  const { metric, measure } = output.reading;
+  const value = output.name;
+  const [asOf, rowDay] = [draft.workColumn("as_of_day"), draft.workColumn("row_day")];
+  const isReported = draft.workColumn("is_reported");
+  const others = draft.dimensions.filter((name) => !axisColumns.includes(name));
+  const firstDay = sql`min(${rowDay}) AS ${rowDay}`;
+  const additions =
+    measure.agg === "count_distinct"
+      ? draft.add(
+          `${metric.name}_first_seen`,
+          select({
+            columns: [...others, firstDay, sql`count(DISTINCT ${value}) AS ${value}`],
+            from: [daily],
+            groupBy: [...others, value],
+          }),
+        )
+      : daily;
+  const groups = subquery(select({ columns: [...others, firstDay], from: [additions], groupBy: others }));
+  const timeline = draft.add(
+    `${metric.name}_timeline`,
+    unionAll([
+      select({
+        columns: [...axisColumns, ...others, asOf, sql`true AS ${isReported}`, sql`NULL AS ${value}`],
+        from: [days, sql`JOIN ${groups} AS parts ON ${rowDay} <= ${asOf}`],
+      }),
+      select({
+        columns: [...axisColumns.map(() => sql`NULL`), ...others, rowDay, sql`false`, value],
+        from: [additions],
+      }),
+    ]),
+  );
+  const total = aggregateSql(
+    measure.agg === "min" || measure.agg === "max" ? measure.agg : "sum",
+    value,
+    measure.type,
+    postgres,
+  );
+  const perGroup = others.length > 0 ? sql`PARTITION BY ${join(others)} ` : sql``;
+  const carried = draft.add(
+    `${metric.name}_carried`,
     select({
-      columns: [...groups, aliased(total, output.name)],
-      from: [windows, sql`JOIN ${daily} USING (${rowDay})`],
-      groupBy: averages ? [...groups, asOf] : groups,
+      columns: [...draft.dimensions, isReported, sql`${total} OVER (${perGroup}ORDER BY ${asOf}) AS ${value}`],
+      from: [timeline],
     }),
   );
-  if (!averages) return { name: running, outputs: [output] };
-  const mean = select({
-    columns: [...groups, sql`avg(${output.name}) AS ${output.name}`],
-    from: [running],
-    groupBy: groups,
-  });
-  return { name: draft.add(metric.name, mean), outputs: [output] };
+  return select({ columns: [...draft.dimensions, value], from: [carried], where: [isReported] });
 }
 
 function reachesBack(lookBack: LookBack, day: Sql): Sql {
@@ -86,17 +153,21 @@ function daysToReport(
   });
 }
 
-/** Each day's aggregate; for a distinct count, which cannot be added up from days, each day's distinct values. */
+/** Each day's aggregate. What cannot be added up from days keeps its values: a distinct count each once, a median all. */
 function byDay({ reading, name }: Output, axis: TimeAxis, filters: AxisFilters, draft: QueryDraft): Sql {
   const { measure, mart } = reading;
   const rows = filteredRows(mart, filters.rows, draft);
-  const others = draft.question.dimensions
-    .filter(({ column }) => column.kind !== "role")
-    .map(({ column }) => rows.group(column));
-  const day = rows.column(roleColumnName(axis.role, "day")).sql;
+  const others = draft.question.dimensions.filter(({ column }) => column.kind !== "role");
+  const groups = others.map((dimension) => aliased(rows.group(dimension), ident(dimension.column.name)));
+  const day = rows.column(axis.bucketIn(mart, "day")).sql;
   const distinct = measure.agg === "count_distinct";
-  const value = (distinct ? filteredValueSql : measureSql)(measure, rows.column, postgres);
-  const columns = [...others, aliased(day, draft.workColumn("row_day")), aliased(value, name)];
+  const value = (distinct || measure.agg === "median" ? filteredValueSql : measureSql)(measure, rows.column, postgres);
+  const columns = [...groups, aliased(day, draft.workColumn("row_day")), aliased(value, name)];
+  if (measure.agg === "median") return select({ ...rows, columns });
   // By position, since the value may be a constant, which GROUP BY would itself take for one.
-  return select({ ...rows, columns, groupBy: [...others, day, ...(distinct ? [integer(columns.length)] : [])] });
+  return select({
+    ...rows,
+    columns,
+    groupBy: [...others.map(rows.group), day, ...(distinct ? [integer(columns.length)] : [])],
+  });
 }

@@ -1,6 +1,7 @@
-import { showCondition } from "../read/index.js";
+import { type Additivity, showCondition } from "../read/index.js";
 import { describeMetric, type Gold, showOffset } from "../resolve/gold/index.js";
 import { inputsOf, type Reading, readingsOf, type Term } from "./expand-metric.js";
+import { columnIn } from "./resolve-column.js";
 import type { Question } from "./resolve-request.js";
 import { looksBack } from "./time-axis.js";
 
@@ -33,7 +34,7 @@ function computedReasons(term: Term): string[] {
   ];
 }
 
-function readingReasons(reading: Reading, { axis }: Question, gold: Gold): string[] {
+function readingReasons(reading: Reading, { axis, dimensions }: Question, gold: Gold): string[] {
   const { metric, mart, offsets } = reading;
   const rivals = [...gold.marts.values()].filter((other) => other !== mart && other.measures.has(metric.name));
   const choice =
@@ -45,15 +46,24 @@ function readingReasons(reading: Reading, { axis }: Question, gold: Gold): strin
     if (column?.kind !== "field") continue;
     reasons.push(`${showCondition(condition)}: both are ${column.field.name} in a role of ${column.join?.step.roleOf}`);
   }
+  for (const { name, byMart } of dimensions) {
+    const column = columnIn(byMart, mart);
+    if (column.name !== name) reasons.push(`${name} is its column ${column.name}`);
+  }
   if (offsets.length > 0) reasons.push(`read ${offsets.map(showOffset).join(", then ")}`);
   if (axis && looksBack(reading)) {
     const { startYear, endYear } = axis.calendar;
     reasons.push(
-      `along the role ${axis.role}, for ${startYear} to ${endYear} and any other year that has rows; date filters do not limit the look-back`,
+      `along ${axis.bucketIn(mart, "day")}, for ${startYear} to ${endYear} and any other year that has rows; date filters do not limit the look-back`,
     );
   }
   return reasons;
 }
+
+const FROM_DETAIL: Partial<Record<Additivity, string>> = {
+  distinct_count: "a distinct count: counted from the detail rows, never added up",
+  non_additive: "a median: taken of the detail rows, never of other medians",
+};
 
 function additivityReason({ metric: { additivity, semiAdditive, cumulative } }: Reading): string {
   if (semiAdditive) {
@@ -64,7 +74,6 @@ function additivityReason({ metric: { additivity, semiAdditive, cumulative } }: 
         : `the ${rule} is taken over the days that have rows`;
     return `semi-additive: never added up across ${over.value}; ${days}`;
   }
-  const kind =
-    additivity === "distinct_count" ? "a distinct count: counted from the detail rows, never added up" : "additive";
+  const kind = FROM_DETAIL[additivity] ?? "additive";
   return cumulative ? `${kind}; a period shows the ${cumulative.periodAgg} of its days' running values` : kind;
 }

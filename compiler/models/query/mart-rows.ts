@@ -2,10 +2,12 @@ import { postgres } from "../../core/dialects/index.js";
 import { type Sql, sql } from "../../sql/index.js";
 import { clauseSql, columnsOf, type ColumnSql } from "../lower/gold/index.js";
 import type { Clause } from "../read/index.js";
-import { type Mart, type MartColumn, martTable, roleColumnName } from "../resolve/gold/index.js";
+import { type Mart, martTable } from "../resolve/gold/index.js";
 import type { Reading } from "./expand-metric.js";
 import { offsetPeriods } from "./periods.js";
 import type { QueryDraft } from "./query-draft.js";
+import { columnIn } from "./resolve-column.js";
+import type { Dimension } from "./resolve-request.js";
 
 /** The rows of a mart that a part of the answer aggregates. */
 export interface MartRows {
@@ -13,7 +15,7 @@ export interface MartRows {
   readonly where: readonly Sql[];
   readonly column: ColumnSql;
   /** The group of the answer that a row counts in, for each dimension. Under an offset that is a later period. */
-  readonly group: (dimension: MartColumn) => Sql;
+  readonly group: (dimension: Dimension) => Sql;
 }
 
 /** The rows that pass `filters` and the request's policy, each in its own period. */
@@ -21,9 +23,9 @@ export function filteredRows(mart: Mart, filters: readonly Clause[], draft: Quer
   const column = columnsOf(mart, sql`mart`, postgres);
   return {
     from: [sql`${draft.table(martTable(mart.name))} AS mart`],
-    where: [...filters, ...draft.question.policy].map((clause) => clauseSql(clause, column, postgres)),
+    where: [...filters, ...draft.question.policy(mart)].map((clause) => clauseSql(clause, column, postgres)),
     column,
-    group: ({ name }) => column(name).sql,
+    group: ({ byMart }) => column(columnIn(byMart, mart).name).sql,
   };
 }
 
@@ -31,13 +33,14 @@ export function filteredRows(mart: Mart, filters: readonly Clause[], draft: Quer
 export function rowsOfReading({ mart, offsets }: Reading, draft: QueryDraft): MartRows {
   const { axis, axisFilters, filters } = draft.question;
   const divided = axisFilters.get(mart);
-  if (!axis || !divided || offsets.length === 0) return filteredRows(mart, filters, draft);
+  if (!axis || !divided || offsets.length === 0) return filteredRows(mart, filters(mart), draft);
   const rows = filteredRows(mart, divided.rows, draft);
   const periods = offsetPeriods(offsets, axis, divided.periods, draft);
-  const on = periods.reads((period) => rows.column(roleColumnName(axis.role, period)).sql);
+  const on = periods.reads((period) => rows.column(axis.bucketIn(mart, period)).sql);
   return {
     ...rows,
     from: [...rows.from, sql`JOIN ${periods.name} ON ${on}`],
-    group: (dimension) => (dimension.kind === "role" ? periods.bucket(dimension.period) : rows.group(dimension)),
+    group: (dimension) =>
+      dimension.column.kind === "role" ? periods.bucket(dimension.column.period) : rows.group(dimension),
   };
 }

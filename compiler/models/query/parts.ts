@@ -3,10 +3,11 @@ import { ident, join, type Sql, sql } from "../../sql/index.js";
 import { aliased, select } from "../core/index.js";
 import { aggregateSql, filterSql, measureSql, rowValueSql } from "../lower/gold/index.js";
 import type { SemiAdditivePolicy } from "../read/index.js";
-import type { RoleColumn } from "../resolve/gold/index.js";
+import { originOf, type RoleColumn } from "../resolve/gold/index.js";
 import type { Reading } from "./expand-metric.js";
 import { type MartRows, rowsOfReading } from "./mart-rows.js";
 import type { QueryDraft } from "./query-draft.js";
+import { columnIn } from "./resolve-column.js";
 
 /** A reading, and the column that holds its value. */
 export interface Output {
@@ -21,9 +22,9 @@ export interface Part {
 }
 
 function groupsOf(rows: MartRows, draft: QueryDraft): { readonly columns: Sql[]; readonly groupBy: Sql[] } {
-  const dimensions = draft.question.dimensions.map(({ column }) => column);
+  const { dimensions } = draft.question;
   return {
-    columns: dimensions.map((column) => aliased(rows.group(column), ident(column.name))),
+    columns: dimensions.map((dimension) => aliased(rows.group(dimension), ident(dimension.column.name))),
     groupBy: dimensions.map(rows.group),
   };
 }
@@ -52,12 +53,10 @@ export function semiAdditivePart(
   const picksDay = rule === "last" || rule === "first";
 
   // Only buckets of the balance's own date have a last day each. All other groups share it.
-  const buckets = draft.question.dimensions.filter(({ column }) => {
-    const own = mart.columns.get(column.name);
-    return (own?.kind === "role" ? own.source : column.name) === over.source;
-  });
-  const within =
-    buckets.length > 0 ? sql`PARTITION BY ${join(buckets.map(({ column }) => rows.group(column)))}` : sql``;
+  const buckets = draft.question.dimensions.filter(
+    ({ byMart }) => originOf(columnIn(byMart, mart).name, mart.columns) === originOf(over.name, mart.columns),
+  );
+  const within = buckets.length > 0 ? sql`PARTITION BY ${join(buckets.map(rows.group))}` : sql``;
   const isPicked = draft.workColumn(`is_${rule}_day`);
   const picked = sql`${day} = ${rule === "last" ? sql`max` : sql`min`}(${day}) OVER (${within}) AS ${isPicked}`;
 

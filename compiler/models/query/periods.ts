@@ -41,20 +41,22 @@ function calendarBucket(period: Period): Sql {
  * Every day of the catalog's years, and of any other year in which a mart that is read has rows. The calendar's table
  * would leave those rows without a period. A week that lies in two years is given whole.
  */
-function calendarFrom({ calendar, role, grain }: TimeAxis, draft: QueryDraft): Sql {
+function calendarFrom({ calendar, bucketIn, grain }: TimeAxis, draft: QueryDraft): Sql {
   const [first, last] = [integer(calendar.startYear), integer(calendar.endYear)];
-  const year = sql`mart.${ident(roleColumnName(role, "year"))}`;
-  const ofMarts = draft.question.marts.map((mart) =>
-    select({
+  const ofMarts = draft.question.marts.map((mart) => {
+    const year = sql`mart.${ident(bucketIn(mart, "year"))}`;
+    return select({
       columns: [sql`DISTINCT ${year}`],
       from: [sql`${draft.table(martTable(mart.name))} AS mart`],
       where: [
         sql`${year} NOT BETWEEN make_date(${first}, 1, 1) AND make_date(${last}, 1, 1)`,
         sql`isfinite(${year})`,
-        ...draft.question.policy.map((clause) => clauseSql(clause, columnsOf(mart, sql`mart`, postgres), postgres)),
+        ...draft.question
+          .policy(mart)
+          .map((clause) => clauseSql(clause, columnsOf(mart, sql`mart`, postgres), postgres)),
       ],
-    }),
-  );
+    });
+  });
   const declared = sql`SELECT make_date(generate_series(${first}, ${last}), 1, 1) AS new_year`;
   const years = draft.add("years", join([declared, ...ofMarts], "\nUNION\n"));
   // Postgres can tell how many rows a series of numbers has, but not one of dates.
@@ -79,7 +81,7 @@ function calendarFrom({ calendar, role, grain }: TimeAxis, draft: QueryDraft): S
 /** The calendar's days that the request's date filters keep. */
 export function calendarRows(axis: TimeAxis, filters: readonly Clause[], draft: QueryDraft): DayRows {
   const column = (name: string) => ({
-    sql: sql`calendar.${ident(CALENDAR_ROLE + name.slice(axis.role.length))}`,
+    sql: calendarBucket(PERIODS.find((period) => period === name) ?? "day"),
     type: DATE,
   });
   const where = filters.map((clause) => clauseSql(clause, column, postgres));
@@ -123,7 +125,11 @@ export function offsetPeriods(
       groupBy: axis.columns.map(({ period }) => calendarBucket(period)),
     }),
   );
-  const periodOf = (period: Period): Sql => sql`${name}.${ident(roleColumnName(axis.role, period))}`;
+  const periodOf = (period: Period): Sql => {
+    const column = axis.columns.find((each) => each.period === period);
+    if (!column) throw new Error(`the ${period} is not among the dimensions`);
+    return sql`${name}.${ident(column.name)}`;
+  };
   const elapsed = draft.workColumn("elapsed");
   const day = sql`${name}.${first} + ${elapsed}`;
   return {

@@ -17,6 +17,8 @@ const REFUSED = {
   UnknownMember: [
     [/did you mean `takings`/, { metrics: ["taking"] }],
     [/nothing supplies `booking_fee`/, { metrics: ["fees"] }],
+    [/it is a metric.*--having/, { filters: { takings: 1 } }],
+    [/it is a dimension.*--where/, { having: { seat: "box" } }],
     [/did you mean `seat`/, { dimensions: ["saet"] }],
     [/no dimension `row`/, { metrics: ["unlisted"], filters: { row: { $regex: "a" } }, limit: 0 }],
   ],
@@ -26,7 +28,7 @@ const REFUSED = {
     [/`shifts` does not.*they share .*`city_country`/, { metrics: ["takings_per_shift"], dimensions: ["seat"] }],
     [/`shift.venue` in `shifts`, but `ticket.venue`/, { metrics: ["takings_per_shift"], filters: { venue: "rex" } }],
     [/`shifts` does not/, { metrics: ["takings_per_shift"], dimensions: ["month"], policy: { guest: "g1" } }],
-    [/role `business`.*role `booked`/, { metrics: ["takings_per_shift"], dimensions: ["metric_time"] }],
+    [/`shifts` does not.*`metric_time`/, { metrics: ["takings_per_shift"], dimensions: ["booked_month"] }],
   ],
   AmbiguousDimension: [[/`booked_month` or `business_month`/, { dimensions: ["month"], limit: 0 }]],
   InvalidRequest: [
@@ -62,6 +64,7 @@ const REFUSED = {
     [/int, and 1.5 is not/, { filters: { id: 1.5 } }],
     [/int, and 9223372036854775808 is not/, { filters: { id: 2n ** 63n } }],
     [/string, and true is not/, { filters: { seat: true } }],
+    [/`takings` is decimal.*true is not/, { having: { takings: true } }],
     [/a real date/, { filters: { business_day: "2024-02-30" } }],
     [/matches only text/, { filters: { id: { $like: "1%" } } }],
     [/variant, which cannot be filtered/, { filters: { extras: null } }],

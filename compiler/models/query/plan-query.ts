@@ -4,7 +4,7 @@ import type { Gold } from "../resolve/gold/index.js";
 import { answerSql } from "./answer-sql.js";
 import { explain, type Explanation } from "./explain.js";
 import { readRequest } from "./read-request.js";
-import { firstRefusal, type Refusal, refusal, type Refuse } from "./refusal.js";
+import { type Refusal, Refusals } from "./refusal.js";
 import type { MetricRequest } from "./request.js";
 import { resolveRequest } from "./resolve-request.js";
 
@@ -35,13 +35,9 @@ export function planQuery(
   models: { readonly gold: Gold; readonly prefix?: string },
   request: MetricRequest,
 ): PlannedQuery {
-  const refusals = new Map<string, Refusal>();
-  const refuse: Refuse = (code, message, help) => {
-    if (!refusals.has(code)) refusals.set(code, refusal(code, message, help));
-  };
-  const question = resolveRequest(readRequest(request, refuse), models.gold, refuse);
-  const refused = firstRefusal([...refusals.values()]);
-  if (refused) return { refusal: refused };
+  const refusals = new Refusals();
+  const question = resolveRequest(readRequest(request, refusals.refuse), models.gold, refusals.refuse);
+  if (refusals.first) return { refusal: refusals.first };
 
   const sql = answerSql(question, models.prefix);
   return {
@@ -58,7 +54,7 @@ export function planQuery(
       ],
       marts: question.marts.map((mart) => mart.name),
       warnings: question.warnings,
-      explanations: question.metrics.map((term) => explain(term, question, models.gold)),
+      explanations: [...question.metrics, ...question.onlyTested].map((term) => explain(term, question, models.gold)),
     },
   };
 }

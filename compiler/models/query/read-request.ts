@@ -5,7 +5,7 @@ import type { Refuse } from "./refusal.js";
 
 export const MAX_LIMIT = 50_000;
 
-const KEYS = ["metrics", "dimensions", "time_grain", "filters", "order_by", "limit", "policy"];
+const KEYS = ["metrics", "dimensions", "time_grain", "filters", "having", "order_by", "limit", "policy"];
 const PAGINATION = ["offset", "cursor"];
 
 export interface Sort {
@@ -19,6 +19,7 @@ export interface ReadRequest {
   readonly dimensions: readonly string[];
   readonly grain?: Period;
   readonly filters: FilterTree;
+  readonly having: FilterTree;
   readonly policy: FilterTree;
   readonly sorts: readonly Sort[];
   readonly limit?: number;
@@ -47,6 +48,7 @@ export function readRequest(written: unknown, refuse: Refuse): ReadRequest {
     dimensions: readNames(request.dimensions, "dimensions", refuse),
     grain,
     filters: readFilters(request.filters, refuse),
+    having: readFilters(request.having, refuse),
     policy: readFilters(request.policy, refuse),
     sorts: readList(request.order_by, "order_by", refuse).flatMap((ordering) => readSort(ordering, refuse) ?? []),
     limit: readLimit(request.limit, refuse),

@@ -27,11 +27,18 @@ export interface Refusal extends Diagnostic {
 /** Notes a refusal. The caller carries on, since one that takes precedence may still turn up. */
 export type Refuse = (code: RefusalCode, message: string, help?: string) => void;
 
-export function refusal(code: RefusalCode, message: string, help?: string): Refusal {
-  const unsupportedFilter = PRECEDENCE.indexOf(code) > PRECEDENCE.indexOf("FilterTypeMismatch");
-  return { severity: "error", code, message: unsupportedFilter ? `${message} (UnsupportedFilter)` : message, help };
-}
+/** The refusals of one request. */
+export class Refusals {
+  private readonly byCode = new Map<RefusalCode, Refusal>();
 
-export function firstRefusal(refusals: readonly Refusal[]): Refusal | undefined {
-  return refusals.toSorted((a, b) => PRECEDENCE.indexOf(a.code) - PRECEDENCE.indexOf(b.code))[0];
+  readonly refuse: Refuse = (code, problem, help) => {
+    const unsupportedFilter = PRECEDENCE.indexOf(code) > PRECEDENCE.indexOf("FilterTypeMismatch");
+    const message = unsupportedFilter ? `${problem} (UnsupportedFilter)` : problem;
+    if (!this.byCode.has(code)) this.byCode.set(code, { severity: "error", code, message, help });
+  };
+
+  /** The one to report. */
+  get first(): Refusal | undefined {
+    return PRECEDENCE.map((code) => this.byCode.get(code)).find(Boolean);
+  }
 }

@@ -1,43 +1,90 @@
 import { suggest } from "../../syntax/diagnostics/index.js";
-import { PERIODS } from "../core/index.js";
+import { type Period, PERIODS } from "../core/index.js";
 import { type Gold, type Mart, type MartColumn, roleColumnName, rolesOf } from "../resolve/gold/index.js";
-import type { Refuse } from "./refusal.js";
+import type { RefusalCode, Refuse } from "./refusal.js";
+import { matchesOf, partWays, type PlacedColumn, twinOf } from "./twin-columns.js";
 
-const METRIC_TIME = "metric_time";
+export const METRIC_TIME = "metric_time";
 
-/** The column that a request's name means. It has the same name and meaning on each of `marts`, the ones being read. */
+/** What one name of a request means: a column of each mart that is read. They have one type, and perhaps several names. */
+export type ColumnByMart = ReadonlyMap<Mart, MartColumn>;
+
+interface Mismatch {
+  readonly code: RefusalCode;
+  readonly message: string;
+  readonly help?: string;
+}
+
+/** The column that a request's name means in each of `marts`, the ones being read. */
 export function resolveColumn(
   name: string,
   marts: readonly Mart[],
   gold: Gold,
   refuse: Refuse,
-): MartColumn | undefined {
-  const found = marts.map((mart) => ({ mart, columns: columnsNamed(name, mart) }));
-  const having = found.find(({ columns }) => columns.length > 0);
-  if (!having) return refuseAbsent(name, marts, gold, refuse);
-  const lacking = found.find(({ columns }) => columns.length === 0);
-  if (lacking) {
-    const message = `the mart \`${having.mart.name}\` has \`${name}\`, but \`${lacking.mart.name}\` does not`;
-    refuse("UnreachableAtGrain", message, wayOut(marts));
-    return undefined;
-  }
-  const ambiguous = found.find(({ columns }) => columns.length > 1);
-  if (ambiguous) {
-    const help = `name the role: ${ambiguous.columns.map((column) => `\`${column.name}\``).join(" or ")}`;
-    refuse(
-      "AmbiguousDimension",
-      `the mart \`${ambiguous.mart.name}\` has several dates that \`${name}\` could be of`,
-      help,
-    );
-    return undefined;
-  }
-  const [first, ...others] = found.flatMap(({ mart, columns }) => columns.map((column) => ({ mart, column })));
-  const other =
-    first && others.find(({ mart, column }) => meaningOf(column, mart) !== meaningOf(first.column, first.mart));
-  if (!first || !other) return first?.column;
-  const [here, there] = [first, other].map(({ mart, column }) => `${meaningOf(column, mart)} in \`${mart.name}\``);
-  refuse("UnreachableAtGrain", `\`${name}\` is ${here}, but ${there}`, wayOut(marts));
+): ColumnByMart | undefined {
+  const found = lineUp(name, marts) ?? absence(name, marts, gold);
+  if (!("code" in found)) return found;
+  refuse(found.code, found.message, found.help ?? wayOut(marts));
   return undefined;
+}
+
+/** Every name that `resolveColumn` accepts for these marts, in order. */
+export function sharedNames(marts: readonly Mart[]): readonly string[] {
+  return [...knownNames(marts)].sort().filter((name) => {
+    const found = lineUp(name, marts);
+    return found && !("code" in found);
+  });
+}
+
+/** The same date roles by another period. Any other column stays as it is. */
+export function atGrain(columns: ColumnByMart, grain: Period | undefined): ColumnByMart {
+  return new Map(
+    [...columns].map(([mart, column]) => {
+      const bucket = grain && column.kind === "role" && mart.columns.get(roleColumnName(column.role, grain));
+      return [mart, bucket || column];
+    }),
+  );
+}
+
+export function columnIn(columns: ColumnByMart, mart: Mart): MartColumn {
+  const column = columns.get(mart);
+  if (!column) throw new Error(`the mart ${mart.name} is read, but was left out when names were looked up`);
+  return column;
+}
+
+function knownNames(marts: readonly Mart[]): ReadonlySet<string> {
+  return new Set([...marts.flatMap((mart) => [...mart.columns.keys()]), ...PERIODS, METRIC_TIME]);
+}
+
+/** Absent if no mart has the name. A mart that lacks it takes part with its twin of the column. */
+function lineUp(name: string, marts: readonly Mart[]): ColumnByMart | Mismatch | undefined {
+  const named = marts.flatMap((mart) => columnsNamed(name, mart).map((column) => ({ mart, column })));
+  const [first] = named;
+  if (!first) return undefined;
+
+  const twins: PlacedColumn[] = [];
+  for (const mart of marts.filter((each) => named.every((placed) => placed.mart !== each))) {
+    const [column, ...rivals] = new Set(named.flatMap((placed) => twinOf(placed.column, placed.mart, mart) ?? []));
+    if (!column || rivals.length > 0) return lack(name, first, mart);
+    const apart = [...named, ...twins].find((placed) => partWays(placed, { mart, column }));
+    if (apart) return disagreement(name, [apart, { mart, column }], (placed) => `\`${placed.column.name}\``);
+    twins.push({ mart, column });
+  }
+
+  const ambiguous = marts.find((mart) => columnsNamed(name, mart).length > 1);
+  if (ambiguous) {
+    const message = `the mart \`${ambiguous.name}\` has several dates that \`${name}\` could be of`;
+    return {
+      code: "AmbiguousDimension",
+      message,
+      help: `name the role: ${namesOf(columnsNamed(name, ambiguous), " or ")}`,
+    };
+  }
+  const differs = (placed: PlacedColumn): boolean =>
+    meaningOf(placed) !== meaningOf(first) && twinOf(first.column, first.mart, placed.mart) !== placed.column;
+  const other = name === METRIC_TIME ? undefined : named.find(differs);
+  if (other) return disagreement(name, [first, other], meaningOf);
+  return new Map([...named, ...twins].map(({ mart, column }) => [mart, column]));
 }
 
 function columnsNamed(name: string, { columns }: Mart): readonly MartColumn[] {
@@ -48,7 +95,7 @@ function columnsNamed(name: string, { columns }: Mart): readonly MartColumn[] {
   return period ? rolesOf(columns).flatMap(({ role }) => columns.get(roleColumnName(role, period)) ?? []) : [];
 }
 
-function meaningOf(column: MartColumn, mart: Mart): string {
+function meaningOf({ column, mart }: PlacedColumn): string {
   switch (column.kind) {
     case "field":
       return `\`${column.entity.name}.${column.field.name}\``;
@@ -59,26 +106,53 @@ function meaningOf(column: MartColumn, mart: Mart): string {
   }
 }
 
-function wayOut([first, ...others]: readonly Mart[]): string {
-  const shared = [...(first?.columns.values() ?? [])].filter((column) =>
-    others.every((mart) => {
-      const twin = mart.columns.get(column.name);
-      return first && twin && meaningOf(twin, mart) === meaningOf(column, first);
-    }),
-  );
-  const choice = shared.length > 0 ? `they share ${shared.map(({ name }) => `\`${name}\``).join(", ")}; or ` : "";
+function namesOf(columns: readonly MartColumn[], separator: string): string {
+  return columns.map(({ name }) => `\`${name}\``).join(separator);
+}
+
+function lack(name: string, having: PlacedColumn, mart: Mart): Mismatch {
+  const message = `the mart \`${having.mart.name}\` has \`${name}\`, but \`${mart.name}\` does not`;
+  const matches = matchesOf(having.column, having.mart, mart);
+  const choice = matches.length > 1 ? `: it could be ${namesOf(matches, " or ")}` : "";
+  return { code: "UnreachableAtGrain", message: message + choice, help: dateHelp(having.column) };
+}
+
+function disagreement(
+  name: string,
+  [one, other]: readonly [PlacedColumn, PlacedColumn],
+  show: (placed: PlacedColumn) => string,
+): Mismatch {
+  const [here, there] = [one, other].map((placed) => `${show(placed)} in \`${placed.mart.name}\``);
+  return { code: "UnreachableAtGrain", message: `\`${name}\` is ${here}, but ${there}`, help: dateHelp(one.column) };
+}
+
+function dateHelp(column: MartColumn): string | undefined {
+  if (column.kind !== "role") return undefined;
+  return `give the role to each mart, or line up the first role of each with \`${METRIC_TIME}\` at the time grain \`${column.period}\``;
+}
+
+function wayOut(marts: readonly Mart[]): string {
+  const shared = sharedNames(marts).map((name) => `\`${name}\``);
+  const choice = shared.length > 0 ? `they share ${shared.join(", ")}; or ` : "";
   return `${choice}flatten the same relationship or date role into each mart, or ask for the metrics apart`;
 }
 
-function refuseAbsent(name: string, marts: readonly Mart[], gold: Gold, refuse: Refuse): undefined {
+function absence(name: string, marts: readonly Mart[], gold: Gold): Mismatch {
   const read = marts.length === 1 ? "the mart" : "the marts";
   const message = `there is no dimension \`${name}\` in ${read} ${marts.map((mart) => `\`${mart.name}\``).join(", ")}`;
   const elsewhere = [...gold.marts.values()].find((mart) => mart.columns.has(name));
-  if (elsewhere) {
-    refuse("UnreachableAtGrain", message, `\`${elsewhere.name}\` has it, but answers for none of these metrics`);
-  } else {
-    const known = new Set([...marts.flatMap((mart) => [...mart.columns.keys()]), ...PERIODS, METRIC_TIME]);
-    refuse("UnknownMember", message, suggest(name, known));
+  const column = elsewhere?.columns.get(name);
+  if (elsewhere && column) {
+    const twins = marts.flatMap((mart) => matchesOf(column, elsewhere, mart));
+    const choice =
+      twins.length > 0
+        ? `; did you mean ${namesOf([...new Map(twins.map((twin) => [twin.name, twin])).values()], " or ")}?`
+        : "";
+    const help = `\`${elsewhere.name}\` has it, but answers for none of these metrics${choice}`;
+    return { code: "UnreachableAtGrain", message, help };
   }
-  return undefined;
+  const help = gold.metrics.has(name)
+    ? "it is a metric: filter on its value with `--having`, or `having` in a request"
+    : (suggest(name, knownNames(marts)) ?? "`ferryc query --list` gives the dimensions of each metric");
+  return { code: "UnknownMember", message, help };
 }

@@ -1,27 +1,27 @@
 import type { DataType } from "../../../runtime/plan/index.js";
 import { isNumber } from "../../core/types/index.js";
 import { type Clause, type Condition, type FilterValue, isPatternOperator, showValue } from "../read/index.js";
-import { conditionMisfit, type MartColumn } from "../resolve/gold/index.js";
+import { conditionMisfit } from "../resolve/gold/index.js";
 import { filterLeaves, normalizeFilters } from "./normalize-filters.js";
 import type { FilterTree } from "./read-filters.js";
 import type { Refuse } from "./refusal.js";
 
-/** A filter as ANDed clauses whose conditions name mart columns and fit their types. */
+/** A filter as ANDed clauses whose conditions fit the types of what they name. */
 export function resolveFilters(
   tree: FilterTree,
-  columnOf: (name: string) => MartColumn | undefined,
+  typeOf: (name: string) => DataType | undefined,
   refuse: Refuse,
 ): readonly Clause[] {
   for (const { dimension, condition } of filterLeaves(tree)) {
-    const column = columnOf(dimension);
-    if (column && condition) checkCondition(condition, column.type, refuse);
+    const type = typeOf(dimension);
+    if (type && condition) checkCondition(condition, type, refuse);
   }
-  return normalizeFilters(tree, refuse).map((clause) =>
-    clause.map((condition) => ({
-      ...condition,
-      dimension: columnOf(condition.dimension)?.name ?? condition.dimension,
-    })),
-  );
+  return normalizeFilters(tree, refuse);
+}
+
+/** The same filter, with other names for what it tests. */
+export function renamed(clauses: readonly Clause[], nameOf: (name: string) => string): readonly Clause[] {
+  return clauses.map((clause) => clause.map((condition) => ({ ...condition, dimension: nameOf(condition.dimension) })));
 }
 
 function checkCondition(condition: Condition, type: DataType, refuse: Refuse): void {

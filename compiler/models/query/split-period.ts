@@ -1,18 +1,16 @@
 import { type Period, PERIODS } from "../core/index.js";
 import { type Clause, type Condition, wantsNull } from "../read/index.js";
-import { roleColumnName } from "../resolve/gold/index.js";
 import { MOST_DAYS } from "./periods.js";
-import type { TimeAxis } from "./time-axis.js";
 
 const DAY_MS = 86_400_000;
 
 /** The first day of one of the answer's periods, if the filters on the axis keep some of its days and not all. */
-export function splitPeriod(filters: readonly Clause[], { role, grain }: TimeAxis): string | undefined {
+export function splitPeriod(filters: readonly Clause[], grain: Period): string | undefined {
   if (grain === "day") return undefined;
   const tests = filters.map((clause) =>
     clause.map((condition) => ({
       condition,
-      bucket: PERIODS.find((period) => roleColumnName(role, period) === condition.dimension) ?? "day",
+      bucket: PERIODS.find((period) => period === condition.dimension) ?? "day",
       days: condition.values.flatMap((value) => (value.kind === "string" ? [Date.parse(value.text)] : [])),
     })),
   );

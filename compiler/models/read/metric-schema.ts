@@ -1,10 +1,12 @@
 import type { Schema } from "../../syntax/yaml/index.js";
 import { PERIODS } from "../core/index.js";
 import { isPatternOperator, OPERATOR_NAMES } from "./condition.js";
-import { ADDITIVITIES, AGGREGATES, PERIOD_AGGREGATES, SEMI_ADDITIVE_RULES } from "./metric.js";
+import { ADDITIVITIES, AGGREGATES, ALL_TIME, PERIOD_AGGREGATES, SEMI_ADDITIVE_RULES } from "./metric.js";
 import * as is from "./schema-parts.js";
 
-const WINDOW = is.matching(`^[1-9][0-9]{0,4} (${PERIODS.join("|")})s?$`, "a window such as `7 days` or `1 year`");
+const LENGTH = `[1-9][0-9]{0,4} (${PERIODS.join("|")})s?`;
+const WINDOW = is.matching(`^${LENGTH}$`, "a window such as `7 days` or `1 year`");
+const TRAILING_WINDOW = is.matching(`^(${LENGTH}|${ALL_TIME})$`, "a window such as `7 days` or `1 year`, or `all`");
 
 const INPUT = is.record(
   { metric: is.TEXT },
@@ -34,8 +36,8 @@ const KEYS = {
   semi_additive: is.record({ over: is.TEXT, rule: is.oneWordOf(SEMI_ADDITIVE_RULES) }),
   derived: is.record({ expr: is.EXPRESSION, inputs: is.mapOf(is.TEXT, INPUT, 1) }),
   cumulative: is.described(
-    "Accumulates over a trailing `window`, or from the start of the `grain_to_date` period.",
-    is.record({}, { window: WINDOW, grain_to_date: is.PERIOD, period_agg: is.oneWordOf(PERIOD_AGGREGATES) }),
+    "Accumulates over a trailing `window`, which may be `all`, or from the start of the `grain_to_date` period.",
+    is.record({}, { window: TRAILING_WINDOW, grain_to_date: is.PERIOD, period_agg: is.oneWordOf(PERIOD_AGGREGATES) }),
   ),
   filter: is.described("Conditions, all of which a row must meet to count in this metric.", is.listOf(FILTER)),
 };

@@ -15,7 +15,15 @@ import {
   wordAt,
 } from "./document-reader.js";
 import { METRIC_SCHEMA } from "./metric-schema.js";
-import type { Accumulation, Additivity, Aggregate, LookBack, MetricDeclaration, SemiAdditivePolicy } from "./metric.js";
+import {
+  type Accumulation,
+  type Additivity,
+  type Aggregate,
+  ALL_TIME,
+  type LookBack,
+  type MetricDeclaration,
+  type SemiAdditivePolicy,
+} from "./metric.js";
 import * as is from "./schema-parts.js";
 
 export const METRIC_SET: DocumentKind<readonly MetricDeclaration[]> = {
@@ -67,11 +75,13 @@ export function readMetric(name: Located<string>, node: YamlNode, reader: Docume
   };
 }
 
-function readLookBack(node: YamlNode, periodKey: string, reader: DocumentReader): LookBack {
+function readLookBack(node: YamlNode, periodKey: string, reader: DocumentReader): LookBack | undefined {
   const window = stringAt(node, "window")?.value;
   if ((window === undefined) === (child(node, periodKey) === undefined)) {
-    reader.refuse(node, `expected exactly one of \`window\` and \`${periodKey}\``);
+    const help = periodKey === "grain_to_date" ? "for a total over all time, write `window: all`" : undefined;
+    reader.refuse(node, `expected exactly one of \`window\` and \`${periodKey}\``, help);
   }
+  if (window === ALL_TIME) return undefined;
   const unit = PERIODS.find((period) => window?.includes(period));
   if (window && unit) return { window: { count: Number.parseInt(window, 10), unit } };
   return { toStartOf: wordAt<Period>(node, periodKey, "day") };

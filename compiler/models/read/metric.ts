@@ -14,6 +14,9 @@ export type Aggregate = (typeof AGGREGATES)[number];
 /** The aggregates whose results for parts of the rows can be combined into the result for all of them. */
 export const ADDITIVE_AGGREGATES: readonly Aggregate[] = ["sum", "count", "min", "max"];
 
+/** The `window` of a running total that takes every earlier row. */
+export const ALL_TIME = "all";
+
 /** `3 days`. */
 export interface Window {
   readonly count: number;
@@ -47,7 +50,8 @@ export interface Derivation extends Place {
 }
 
 export interface Accumulation extends Place {
-  readonly lookBack: LookBack;
+  /** Absent if it takes every earlier row. */
+  readonly lookBack?: LookBack;
   readonly periodAgg: (typeof PERIOD_AGGREGATES)[number];
 }
 
@@ -78,7 +82,9 @@ export interface Metric extends MetricDeclaration {
 
 /** Whether it aggregates a mart's rows. Any other metric is computed from metrics. */
 export function isMeasure(metric: Metric): boolean {
-  return !["ratio", "non_additive"].includes(metric.additivity) && !metric.ratio && !metric.derived;
+  if (metric.additivity === "ratio" || metric.ratio || metric.derived) return false;
+  // A median has no parts to be computed from.
+  return metric.additivity !== "non_additive" || (metric.agg === "median" && metric.requiresMetrics.length === 0);
 }
 
 /** The expression of a `non_additive` metric, in whichever of its two spellings. */

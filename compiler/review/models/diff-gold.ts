@@ -100,7 +100,7 @@ function diffColumns(old: MartOutline, now: MartOutline): readonly Finding[] {
       return [finding(about(column), now.of ? "BREAKING" : "ADDITIVE", "added")];
     },
     dropped: (column) => (twinOf(column, come) ? [] : [finding(about(column), "BREAKING", "dropped")]),
-    kept: (was, is) => compareFacts(about(is), was, is, { field: "BREAKING", period: "BREAKING" }),
+    kept: (was, is) => compareFacts(about(is), was, is, { field: "BREAKING", period: "BREAKING", prefix: "BREAKING" }),
   });
 }
 

@@ -54,12 +54,13 @@ function effects({ entities, steps, metrics, marts, exposures }: Outline): Edge[
         uses_calendar && CALENDAR_NODE,
       ]),
     ),
-    ...marts.flatMap(({ name, base, of, joins, columns, measures }) => [
+    ...marts.flatMap(({ name, base, of, joins, columns, measures, dated_through = [] }) => [
       ...into(rowsNode(name), [
         base && `${base}.*`,
         of && rowsNode(of),
         ...joins.map(({ relationship }) => relationshipNode(relationship)),
         ...columns.filter(({ period }) => period).map(({ field }) => field),
+        ...dated_through,
       ]),
       ...into(`mart.${name}`, [
         rowsNode(name),

@@ -14,7 +14,7 @@ import {
   tableAt,
 } from "../../../sql/index.js";
 import { UniqueNames } from "../../core/index.js";
-import { type EntityMart, type Join, type MartColumn, martTable } from "../../resolve/gold/index.js";
+import { type EntityMart, fieldColumn, type Join, type MartColumn, martTable } from "../../resolve/gold/index.js";
 import type { Entity } from "../../resolve/silver/index.js";
 import type { Audit, QueryContext, Relation } from "../index.js";
 import { canQuarantine, type MappedEntity, outdatedMartRows } from "../silver/index.js";
@@ -22,6 +22,8 @@ import { canQuarantine, type MappedEntity, outdatedMartRows } from "../silver/in
 /** The rows of a mart, and how its SQL names a column of the base, or of one of its joins. */
 interface Rows extends Pick<Select, "from" | "joins" | "where"> {
   readonly column: (name: string, join?: Join) => Sql;
+  /** The field that the mart shows under this name. */
+  readonly field: (name: string) => Sql;
 }
 
 /** `base` is the mart's base, if this project's mappings build it. */
@@ -45,7 +47,7 @@ export function martRelation(mart: EntityMart, base: MappedEntity | undefined): 
       const value = (column: MartColumn): Code => {
         if (column.kind === "field") return rows.column(column.field.name, column.join);
         if (column.kind === "generated") return sql`NOT ${rows.column("_quality_ok")}`;
-        const source = rows.column(column.source);
+        const source = rows.field(column.source);
         const day = mart.columns.get(column.source)?.type.kind === "date" ? source : dialect.cast(source, DATE);
         return column.period === "day" ? day : dialect.truncate(column.period, day, DATE);
       };
@@ -58,7 +60,7 @@ export function martRelation(mart: EntityMart, base: MappedEntity | undefined): 
   };
 }
 
-function rowsOf({ base, joins, currentOnly }: EntityMart, context: QueryContext): Rows {
+function rowsOf({ base, joins, columns, currentOnly }: EntityMart, context: QueryContext): Rows {
   const { dialect } = context;
   const names = new UniqueNames([base.name]);
   const aliases = new Map(
@@ -66,17 +68,22 @@ function rowsOf({ base, joins, currentOnly }: EntityMart, context: QueryContext)
   );
   const alias = (joined?: Join): Sql => dialect.ident((joined && aliases.get(joined)) ?? base.name);
   const column = (name: string, joined?: Join): Sql => sql`${alias(joined)}.${dialect.ident(name)}`;
+  const field = (name: string): Sql => {
+    const shown = fieldColumn(name, columns);
+    return column(shown?.field.name ?? name, shown?.join);
+  };
   const rowsIn = (entity: Entity, joined?: Join): Source =>
     tableAt(context.ref({ layer: "silver", name: entity.name }), quoted(alias(joined)));
 
   const version = (joined: Join): Code[] => {
     const [from, to] = [column("valid_from", joined), column("valid_to", joined)];
     if (!joined.step.asOf) return joined.step.current ? [sql`${to} IS NULL`] : [];
-    const at = dialect.cast(column(joined.step.asOf.value), WALL_CLOCK);
+    const at = dialect.cast(field(joined.step.asOf.value), WALL_CLOCK);
     return [code`${from} <= ${at}`, code`(${to} IS NULL OR ${at} < ${to})`];
   };
   return {
     column,
+    field,
     from: rowsIn(base),
     joins: joins.map((joined) => {
       const keys = joined.relationship.via.map(

@@ -15,7 +15,7 @@ import { checkExpression, checkMeanings, namesIn } from "../../expressions/index
 import type { Aggregate, Metric } from "../../read/index.js";
 import type { Entity } from "../silver/index.js";
 import { checkMetricFilter } from "./check-metric-filter.js";
-import { type MartColumn, type Measure, rolesOf } from "./mart.js";
+import { type MartColumn, type Measure, originOf, rolesOf } from "./mart.js";
 import { repeatedAmount } from "./repeated-amount.js";
 import { undeclaredZone } from "./undeclared-zone.js";
 
@@ -125,7 +125,7 @@ function comparedWithLiterals(expr: Expr): readonly Located<string>[] {
 
 function checkSum({ metric, agg, reads }: Measure, { base, columns }: MeasuredRows, listing: Place): Diagnostic[] {
   if (!base || !["sum", "avg", "median"].includes(agg)) return [];
-  const snapshot = rolesOf(columns).find((role) => base.key.includes(role.source));
+  const snapshot = rolesOf(columns).find((role) => base.key.includes(originOf(role.name, columns)));
   if (snapshot && agg === "sum" && metric.additivity === "additive") {
     const message = `\`${base.name}\` is keyed by \`${snapshot.source}\`, so \`${metric.name}\` would add up one day's value and the next's`;
     const help = `write \`additivity: semi_additive\` and \`semi_additive: {over: ${snapshot.source}, rule: last}\``;

@@ -21,9 +21,9 @@ export function describeMetric(metric: Metric): string {
   if (semiAdditive) parts.push(`, the ${semiAdditive.rule} of its days by ${semiAdditive.over.value}`);
   if (cumulative) {
     const { lookBack, periodAgg } = cumulative;
-    parts.push(
-      "window" in lookBack ? `, over the last ${showWindow(lookBack.window)}` : `, ${lookBack.toStartOf} to date`,
-    );
+    if (!lookBack) parts.push(", over all time to date");
+    else if ("window" in lookBack) parts.push(`, over the last ${showWindow(lookBack.window)}`);
+    else parts.push(`, ${lookBack.toStartOf} to date`);
     if (periodAgg !== "last") parts.push(` (the ${periodAgg} of a period's days)`);
   }
   return parts.join("");

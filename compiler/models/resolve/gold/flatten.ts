@@ -32,14 +32,16 @@ export function flatten(mart: MartDeclaration, base: Entity, silver: Silver): Fl
 
   add(fieldColumns(base), mart.base, "rename the field");
   let whole = true;
+  const checkDate = (name: Located<string>, use: string): readonly Diagnostic[] =>
+    whole || columns.has(name.value) ? checkDateColumn(name, columns, use) : [];
   for (const step of mart.flatten) {
     if (step.kind === "date") {
-      diagnostics.push(...checkDateColumn(step.date, base, `the date role \`${step.role}\``));
+      diagnostics.push(...checkDate(step.date, `the date role \`${step.role}\``));
       add(roleColumns(step.role, step.date.value), step, "choose another `role`");
       continue;
     }
     const { join, diagnostics: found } = resolveJoin(step, { mart, base, joins }, silver);
-    diagnostics.push(...found, ...(step.asOf ? checkDateColumn(step.asOf, base, "an `as_of` anchor") : []));
+    diagnostics.push(...found, ...(step.asOf ? checkDate(step.asOf, "an `as_of` anchor") : []));
     whole &&= join !== undefined;
     if (!join) continue;
     joins.push(join);
@@ -79,14 +81,19 @@ function namingProblem(name: string, columns: ReadonlyMap<string, MartColumn>): 
   return fitsIdentifier(name) ? undefined : `the column name \`${name}\` is longer than ${MAX_IDENTIFIER_BYTES} bytes`;
 }
 
-function checkDateColumn(name: Located<string>, base: Entity, use: string): readonly Diagnostic[] {
-  const field = base.columns.find((column) => column.name === name.value);
-  if (field && isTime(field.type)) return undeclaredZone(field, name, use);
-  const dates = base.columns.filter((column) => isTime(column.type)).map((column) => column.name);
-  const message = field
-    ? `\`${name.value}\` is ${modelTypeName(field.type)}, and ${use} needs a date or a timestamp`
-    : `the base \`${base.name}\` has no mapped field \`${name.value}\``;
-  return [
-    refuse("GuardrailError", name, message, suggest(name.value, dates) ?? `map a date field of \`${base.name}\``),
-  ];
+/** `columns` are those of the base and of the steps so far. */
+function checkDateColumn(
+  name: Located<string>,
+  columns: ReadonlyMap<string, MartColumn>,
+  use: string,
+): readonly Diagnostic[] {
+  const fields = [...columns.values()].filter((column) => column.kind === "field");
+  const column = fields.find((field) => field.name === name.value);
+  if (column && isTime(column.type)) return undeclaredZone(column.field, name, use);
+  const dates = fields.filter((field) => isTime(field.type)).map((field) => field.name);
+  const message = column
+    ? `\`${name.value}\` is ${modelTypeName(column.type)}, and ${use} needs a date or a timestamp`
+    : `there is no mapped field \`${name.value}\` in the base or in an earlier step`;
+  const help = "name a date of the base, or `<prefix><field>` after the `via` step that joins it";
+  return [refuse("GuardrailError", name, message, suggest(name.value, dates) ?? help)];
 }

@@ -7,11 +7,14 @@ export { roleColumns } from "./flatten.js";
 export type { Gold } from "./gold.js";
 export {
   type EntityMart,
+  type FieldColumn,
+  fieldColumn,
   type Join,
   type Mart,
   type MartColumn,
   martTable,
   type Measure,
+  originOf,
   type RoleColumn,
   roleColumnName,
   rolesOf,

@@ -15,11 +15,12 @@ export interface Join {
 export type MartColumn = Column &
   (
     | { readonly kind: "field"; readonly entity: Entity; readonly field: Field; readonly join?: Join }
-    /** `source` is the base's column that the role buckets. */
+    /** `source` is the column that the role buckets: a field of the base, or a joined one. */
     | { readonly kind: "role"; readonly role: string; readonly period: Period; readonly source: string }
     | { readonly kind: "generated" }
   );
 
+export type FieldColumn = Extract<MartColumn, { kind: "field" }>;
 export type RoleColumn = Extract<MartColumn, { kind: "role" }>;
 
 /** One row for each row of its base. */
@@ -69,6 +70,27 @@ export function rolesOf(columns: ReadonlyMap<string, MartColumn>): readonly Role
     .filter((column) => column.kind === "role")
     .filter((column) => column.period === "day")
     .sort((a, b) => (a.role < b.role ? -1 : 1));
+}
+
+/** The field that the column of this name shows, or buckets. */
+export function fieldColumn(name: string, columns: ReadonlyMap<string, MartColumn>): FieldColumn | undefined {
+  const column = columns.get(name);
+  const shown = column?.kind === "role" ? columns.get(column.source) : column;
+  return shown?.kind === "field" ? shown : undefined;
+}
+
+/** The column that this one takes its value from: a role from its date, and a joined key from the column that it matched. */
+export function originOf(name: string, columns: ReadonlyMap<string, MartColumn>): string {
+  const column = columns.get(name);
+  const shown = fieldColumn(name, columns);
+  if (!shown) return column?.kind === "role" ? column.source : name;
+  let [field, join] = [shown.field.name, shown.join];
+  while (join) {
+    const matched = join.relationship.via.find(({ to }) => to.value === field);
+    if (!matched) break;
+    [field, join] = [matched.from.value, join.from];
+  }
+  return (join?.step.prefix ?? "") + field;
 }
 
 export function roleColumnName(role: string, period: Period): string {
