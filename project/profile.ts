@@ -3,7 +3,6 @@ import { entitiesToLock } from "../compiler/index.js";
 import { EXIT, FerryError, printable } from "../runtime/common/index.js";
 import type { Profile } from "../runtime/plan/index.js";
 import { type ProfileOptions as PassOptions, profileSources } from "../runtime/profile/index.js";
-import { listFolder } from "../runtime/sources/file/export-folder.js";
 import { Connections, type Environment } from "../runtime/sources/index.js";
 import { openProject, SOURCE_VARIABLE, sourceConnection } from "./disk/index.js";
 
@@ -42,7 +41,7 @@ async function profileOne(from: string, pass: PassOptions): Promise<Profile> {
   });
   try {
     const found = await profileSources(connections, [{ connection: "source", everySchema: true }], pass);
-    const others = type === "file" ? (await listFolder(from)).leftBehind : [];
+    const others = (await (await connections.source("source")).leftBehind?.()) ?? [];
     return { ...found, skipped: [...found.skipped, ...others] };
   } finally {
     await connections.close();

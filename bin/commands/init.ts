@@ -29,9 +29,10 @@ export const command: Command<{
   readonly rowsOnly?: boolean;
 }> = {
   options: [
-    new Option("--from <url-or-dir>", "a directory of exports, a Postgres URL, or a MongoDB URL with its database").env(
-      SOURCE_VARIABLE,
-    ),
+    new Option(
+      "--from <url-or-dir>",
+      "an export or a directory of them, a Postgres URL, or a MongoDB URL with its database",
+    ).env(SOURCE_VARIABLE),
     new Option("--schema <name>", "only this schema of a Postgres database; may be repeated").argParser(repeated),
     new Option("--rows-only", "from Postgres, write only flows, which create plain tables; it needs no pg_dump"),
     new Option("--into [url]", `map onto the tables that this Postgres database has (default: ${SINK_VARIABLE})`),

@@ -1,9 +1,8 @@
-import { statSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { basename, relative, resolve, sep } from "node:path";
 import { type Draft, draftDocuments } from "../../compiler/init/index.js";
 import { fitLock, plainSchema } from "../../compiler/lock/index.js";
 import { EXIT, FerryError } from "../../runtime/common/index.js";
-import { listFolder } from "../../runtime/sources/file/export-folder.js";
 import { Connections } from "../../runtime/sources/index.js";
 import { listEntities } from "./list-sources.js";
 import { draftPostgres, type PostgresChoices } from "./survey-postgres.js";
@@ -30,13 +29,10 @@ export function sourceConnection(
   if (schemas || rowsOnly)
     throw usage(`\`${schemas ? "--schema" : "--rows-only"}\` is for a Postgres source`, "leave it out");
   if (/^mongodb(\+srv)?:\/\//.test(from)) return { type: "mongo", url };
-  const stats = statSync(from, { throwIfNoEntry: false });
-  if (stats?.isDirectory())
-    return { type: "file", path: relative(configDir, resolve(from)).replaceAll(sep, "/") || "." };
-  if (stats) throw usage(`${from} is a file`, "give `--from` the directory that holds it");
+  if (existsSync(from)) return { type: "file", path: relative(configDir, resolve(from)).replaceAll(sep, "/") || "." };
   throw usage(
-    "the source is no directory, and is no URL that ferryc reads",
-    `set ${SOURCE_VARIABLE} to postgres://… or mongodb://…/database, or give \`--from\` a directory of exports`,
+    "the source is no file or directory, and is no URL that ferryc reads",
+    `set ${SOURCE_VARIABLE} to postgres://… or mongodb://…/database, or give \`--from\` an export or a directory of them`,
   );
 }
 
@@ -50,14 +46,17 @@ export async function surveySource(
 ): Promise<{ readonly draft: Draft; readonly name: string; readonly listed: readonly string[] }> {
   const context = { directory: configDir, env: { [SOURCE_VARIABLE]: from } };
   const connections = new Connections([{ name: "source", type, options }], context);
-  const name = type === "file" ? basename(resolve(from)) : (/\/\/[^/]*\/([^/?@]*)(?:\?|$)/.exec(from)?.[1] ?? "");
+  const name =
+    type === "file"
+      ? basename(resolve(from)).replace(/(?<=.)(\.(\w*json\w?|bson|archive))?(\.gz)?$/i, "")
+      : (/\/\/[^/]*\/([^/?@]*)(?:\?|$)/.exec(from)?.[1] ?? "");
   try {
     // First, so that what appears during the survey is never listed without having been looked at.
     const listed = (await listEntities(connections, "source")) ?? [];
     if (type === "postgres")
       return { name, listed, draft: await draftPostgres(connections.options("source"), choices) };
     const draft = await surveyDocuments(connections, onEntity);
-    const others = type === "file" ? (await listFolder(from)).leftBehind : [];
+    const others = (await (await connections.source("source")).leftBehind?.()) ?? [];
     return { name, listed, draft: { ...draft, leftBehind: [...draft.leftBehind, ...others] } };
   } finally {
     await connections.close();

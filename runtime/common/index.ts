@@ -2,6 +2,7 @@
 // counts.
 export { EXIT, type ExitCode, FerryError, type Problem } from "./ferry-error.js";
 export { mermaidText } from "./mermaid-text.js";
+export { namelessFile } from "./nameless-file.js";
 export { PRIVATE_MODE, writePrivateFile } from "./private-file.js";
 export { forgetSecrets, hideSecret, MASK, redact, redactedJson, secretPattern } from "./secrets.js";
 export { untilAborted } from "./until-aborted.js";

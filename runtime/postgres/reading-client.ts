@@ -1,11 +1,7 @@
-import { randomUUID } from "node:crypto";
 import { EventEmitter } from "node:events";
-import { open, unlink } from "node:fs/promises";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { QueryConfig } from "pg";
-import { PRIVATE_MODE } from "../common/index.js";
+import { namelessFile } from "../common/index.js";
 import { copyOut } from "./copy-out.js";
 import { BEGIN, END, type OuterTransaction } from "./nested-client.js";
 
@@ -37,10 +33,8 @@ export class ReadingClient extends EventEmitter {
 
   /** The connection can do nothing else during a copy, so all of it goes to a file, which has no name, and is read from there. */
   async *copyOut(statement: string): AsyncGenerator<Buffer> {
-    const path = join(tmpdir(), `ferryc-${randomUUID()}`);
-    const file = await open(path, "wx+", PRIVATE_MODE);
+    const file = await namelessFile();
     try {
-      await unlink(path);
       await this.#between(async () => {
         for await (const piece of copyOut(this.#outer.client, statement, new AbortController().signal))
           await file.appendFile(piece);

@@ -1,5 +1,5 @@
 import type { Client } from "pg";
-import type { EntitySchema, PlanInput, Step } from "../plan/index.js";
+import type { EntitySchema, LeftBehind, PlanInput, Step } from "../plan/index.js";
 import type { ValueForms } from "../postgres/index.js";
 import type { ChangeKey, ChangeLog, LogPosition, LogScope } from "./change-log.js";
 import type { RowWriter } from "./row-writer.js";
@@ -12,6 +12,8 @@ export interface Source {
   readonly format: RecordFormat;
   /** What it holds, for `init`. Sources of documents only. */
   entities?(): Promise<readonly ListedEntity[]>;
+  /** What it holds besides those, and why that is not read. */
+  leftBehind?(): Promise<readonly LeftBehind[]>;
   discover(entity: string, options: { readonly sample?: number }): Promise<EntitySchema>;
   /** Every document of an entity, for a profile. It may stop after `limit`. Sources of documents only. */
   documents?(entity: string, options: { readonly limit?: number }): AsyncIterable<readonly ScannedRecord[]>;

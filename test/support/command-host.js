@@ -2,7 +2,9 @@
 import { once } from "node:events";
 import { main } from "../../dist/main.js";
 
-process.on("message", async ({ args, cwd, env, endMark }) => {
+process.on("message", (command) => void carryOut(command));
+
+async function carryOut({ args, cwd, env, endMark }) {
   process.chdir(cwd);
   for (const name of Object.keys(process.env)) delete process.env[name];
   Object.assign(process.env, env);
@@ -17,5 +19,5 @@ process.on("message", async ({ args, cwd, env, endMark }) => {
   process.removeAllListeners("uncaughtException");
   process.exitCode = undefined;
   process.channel.ref();
-  for (const stream of [process.stdout, process.stderr]) stream.write(`${endMark}${exit}\n`);
-});
+  for (const stream of [process.stdout, process.stderr]) stream.write(`${endMark}${String(exit)}\n`);
+}

@@ -1,5 +1,5 @@
 import { checkDocument, DocumentError, LimitError } from "../bson/index.js";
-import { parseExtendedJson } from "../json/index.js";
+import { fromShellSyntax, parseExtendedJson } from "../json/index.js";
 
 /** A record as a source hands it over. */
 export type RawRecord = RawDocument | Unreadable;
@@ -38,6 +38,10 @@ export function recordFrom(format: Unreadable["format"], original: Buffer, place
   } catch (error) {
     if (!(error instanceof DocumentError)) throw error;
     const hasFields = format === "json" ? isJson(original) : error instanceof LimitError;
+    if (format === "json" && !hasFields && !(error instanceof LimitError)) {
+      const respelled = fromShellSyntax(original);
+      if (isJson(respelled)) return recordFrom(format, respelled, place);
+    }
     return {
       reason: `${place()}: ${hasFields ? withoutQuote(error.message) : error.message}`,
       format,

@@ -1,9 +1,7 @@
-import { createReadStream } from "node:fs";
 import { pipeline } from "node:stream";
 import { type Gunzip, createGunzip } from "node:zlib";
-import { type ExportFile, accessError, damagedFile } from "./export-file.js";
+import { type ExportFile, accessError, BLOCK_BYTES, damagedFile, storedBlocks } from "./export-file.js";
 
-export const BLOCK_BYTES = 1024 * 1024;
 const NOTHING = Buffer.alloc(0);
 
 /** A file's uncompressed bytes, read forwards. */
@@ -20,7 +18,7 @@ export class ByteReader {
     offset: number,
   ) {
     this.position = file.gzipped ? 0 : offset;
-    const stored = createReadStream(file.path, { start: this.position, highWaterMark: BLOCK_BYTES });
+    const stored = storedBlocks(file, this.position);
     this.#gunzip = file.gzipped ? createGunzip({ chunkSize: BLOCK_BYTES }) : undefined;
     // An error in either stream surfaces in `read`.
     const stream = this.#gunzip ? pipeline(stored, this.#gunzip, () => {}) : stored;

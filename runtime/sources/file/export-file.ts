@@ -1,12 +1,35 @@
+import { createReadStream } from "node:fs";
 import { EXIT, FerryError } from "../../common/index.js";
+import type { LeftBehind } from "../../plan/index.js";
+import type { Definition } from "../../records/index.js";
 
-/** The file that holds an entity. */
+export const BLOCK_BYTES = 1024 * 1024;
+
+/** What a connection's `path` names: a folder, one file, or an archive. */
+export interface Exports {
+  /** The entities, and everything else that is there but a dump's metadata. */
+  list(): Promise<{ readonly entities: readonly string[]; readonly leftBehind: readonly LeftBehind[] }>;
+  /** The one file that holds an entity, if there is any. */
+  find(entity: string): Promise<ExportFile | undefined>;
+  /** The indexes and validator that mongodump wrote for it, if it did. */
+  definition(file: ExportFile): Promise<Definition | undefined>;
+  close?(): Promise<void>;
+}
+
+/** The file that holds an entity, or its share of an archive. */
 export interface ExportFile {
   readonly path: string;
   readonly name: string;
   readonly format: "bson" | "json";
   readonly gzipped: boolean;
   readonly size: number;
+  /** For a share of an archive: its bytes from an offset on. */
+  readonly blocks?: (from: number) => AsyncIterable<Buffer>;
+}
+
+/** Its bytes as they are stored, from an offset on. */
+export function storedBlocks({ path, blocks }: ExportFile, from = 0): AsyncIterable<Buffer> {
+  return blocks?.(from) ?? createReadStream(path, { start: from, highWaterMark: BLOCK_BYTES });
 }
 
 export function refusal(message: string, help: string): FerryError {

@@ -2,17 +2,15 @@
 import { readFile, readdir, stat } from "node:fs/promises";
 import { join } from "node:path";
 import { gunzipSync } from "node:zlib";
-import { EXIT, FerryError } from "../../common/index.js";
 import type { LeftBehind } from "../../plan/index.js";
 import { MAX_DOCUMENT_BYTES } from "../../records/bson/index.js";
 import type { Definition } from "../../records/index.js";
-import { type ExportFile, accessError, refusal } from "./export-file.js";
+import { definitionIn, type Metadata, OPLOG, whyInternal, withoutDocuments } from "./dump-metadata.js";
+import { type ExportFile, type Exports, accessError, refusal } from "./export-file.js";
 import { stampOf } from "./stamp.js";
 
-const EXPORT_NAME = /^([^.].*)\.(json|jsonl|bson)(\.gz)?$/is;
+const EXPORT_NAME = /^([^.].*)\.(json|jsonl|ndjson|bson)(\.gz)?$/is;
 const METADATA_SUFFIX = /\.metadata$/i;
-const BUCKETS = "system.buckets.";
-const PACKED = "a dump holds it only as compressed buckets; write it with mongoexport, or read it from MongoDB";
 
 /** A file that is named as an export is. */
 interface Named {
@@ -22,13 +20,6 @@ interface Named {
   readonly gzipped: boolean;
 }
 
-/** The part of what mongodump writes beside a collection that says what it is. */
-interface Metadata {
-  readonly collectionName?: unknown;
-  readonly indexes?: unknown;
-  readonly options?: { readonly validator?: unknown; readonly viewOn?: unknown; readonly timeseries?: unknown };
-}
-
 /** What a file stands for. Without `file`, no flow can read it. With `leftBehind`, it is not the database's own data. */
 interface Item {
   readonly entity: string;
@@ -36,78 +27,62 @@ interface Item {
   readonly leftBehind?: LeftBehind;
 }
 
-/** The entities of a folder, and everything else in it but a dump's metadata. */
-export async function listFolder(directory: string): Promise<{ entities: string[]; leftBehind: LeftBehind[] }> {
-  const folder = await Folder.read(directory);
-  const entities = new Set<string>();
-  const leftBehind: LeftBehind[] = [];
-  for (const name of folder.names) {
-    const [file, stats] = [named(name), await stat(join(directory, name)).catch(() => undefined)];
-    if (stats?.isDirectory()) leftBehind.push({ kind: "folder", name, reason: "a source is one folder's own files" });
-    else if (!file) leftBehind.push({ kind: "file", name, reason: whyNotRead(name) });
-    else {
-      const item = await folder.itemOf(file);
-      if (item?.leftBehind) leftBehind.push(item.leftBehind);
-      else if (item) entities.add(item.entity);
+/** A folder's exports. With `only`, just the file of that name is data. */
+export class ExportFolder implements Exports {
+  constructor(
+    private readonly directory: string,
+    private readonly only?: string,
+  ) {}
+
+  async list(): ReturnType<Exports["list"]> {
+    const folder = await Folder.read(this.directory);
+    const entities = new Set<string>();
+    const leftBehind: LeftBehind[] = [];
+    for (const name of this.only === undefined ? folder.names : [this.only]) {
+      const [file, stats] = [named(name), await stat(join(this.directory, name)).catch(() => undefined)];
+      if (stats?.isDirectory()) leftBehind.push({ kind: "folder", name, reason: "a source is one folder's own files" });
+      else if (!file) leftBehind.push({ kind: "file", name, reason: whyNotRead(name) });
+      else {
+        const item = await folder.itemOf(file);
+        if (item?.leftBehind) leftBehind.push(item.leftBehind);
+        else if (item) entities.add(item.entity);
+      }
     }
+    const isExportedToo = ({ kind, name }: LeftBehind): boolean => !/^(file|folder)$/.test(kind) && entities.has(name);
+    return { entities: [...entities], leftBehind: leftBehind.filter((left) => !isExportedToo(left)) };
   }
-  const isExportedToo = ({ kind, name }: LeftBehind): boolean => !/^(file|folder)$/.test(kind) && entities.has(name);
-  return { entities: [...entities], leftBehind: leftBehind.filter((left) => !isExportedToo(left)) };
+
+  /** It opens only the files whose names could stand for that entity. */
+  async find(entity: string): Promise<ExportFile | undefined> {
+    const folder = await Folder.read(this.directory);
+    const candidates = folder.candidatesFor(entity).filter(({ name }) => name === (this.only ?? name));
+    const items = (await Promise.all(candidates.map((file) => folder.itemOf(file)))).flatMap((item) => item ?? []);
+    const own = items.flatMap((item) => (item.entity === entity && item.file) || []);
+    // A flow may also name a dump's file as it is spelled.
+    const [file, ...others] = own.length > 0 ? own : items.flatMap(({ file }) => (file?.stem === entity ? file : []));
+    if (!file) return undefined;
+    if (others.length > 0) {
+      const names = [file, ...others].map(({ name }) => name);
+      throw refusal(`\`${entity}\` could be ${names.join(" or ")}`, "keep only one of them");
+    }
+    const path = join(this.directory, file.name);
+    const stats = await stat(path).catch((error: unknown) => Promise.reject(accessError(path, error)));
+    if (!stats.isFile())
+      throw refusal(`${file.name} is not a regular file`, "a source is read more than once: save it");
+    return { path, name: file.name, size: stats.size, format: file.format, gzipped: file.gzipped };
+  }
+
+  async definition({ name, format }: ExportFile): Promise<Definition | undefined> {
+    const folder = await Folder.read(this.directory);
+    const file = folder.find(`${named(name)?.stem}.metadata`, "json");
+    const metadata = file && (await folder.metadataIn(file));
+    return file && (metadata || format === "bson") ? definitionIn(metadata, file.name) : undefined;
+  }
 }
 
 function whyNotRead(name: string): string {
   if (name.startsWith(".")) return "it is hidden";
-  return /\.ndjson(\.gz)?$/i.test(name)
-    ? "give it the extension .jsonl"
-    : "only .json, .jsonl and .bson files are read, gzipped or not";
-}
-
-/** The one file that holds an entity. It opens only the files whose names could stand for that entity. */
-export async function findExport(connection: string, directory: string, entity: string): Promise<ExportFile> {
-  const folder = await Folder.read(directory);
-  const candidates = folder.candidatesFor(entity);
-  const items = (await Promise.all(candidates.map((file) => folder.itemOf(file)))).flatMap((item) => item ?? []);
-  const own = items.flatMap((item) => (item.entity === entity && item.file) || []);
-  // A flow may also name a dump's file as it is spelled.
-  const [file, ...others] = own.length > 0 ? own : items.flatMap(({ file }) => (file?.stem === entity ? file : []));
-  if (!file) {
-    const { entities, leftBehind } = await listFolder(directory);
-    const left = leftBehind.find(({ name }) => name === entity);
-    if (left?.reason) throw refusal(`\`${connection}.${entity}\` is a ${left.kind}, which cannot be read`, left.reason);
-    throw new FerryError({
-      code: "F0406",
-      exit: EXIT.refused,
-      message: `\`${connection}.${entity}\` has no file in ${directory}`,
-      help: `it must be ${entity}.json, .jsonl or .bson, gzipped or not; mongodump's metadata is not data`,
-      unknown: { name: entity, candidates: entities },
-    });
-  }
-  if (others.length > 0) {
-    const names = [file, ...others].map(({ name }) => name);
-    throw refusal(`\`${connection}.${entity}\` could be ${names.join(" or ")}`, "keep only one of them");
-  }
-  const path = join(directory, file.name);
-  const stats = await stat(path).catch((error: unknown) => Promise.reject(accessError(path, error)));
-  if (!stats.isFile()) throw refusal(`${file.name} is not a regular file`, "a source is read more than once: save it");
-  return { path, name: file.name, size: stats.size, format: file.format, gzipped: file.gzipped };
-}
-
-/** The indexes and validator that mongodump wrote beside an entity's file, if it did. */
-export async function dumpedDefinition(directory: string, { name }: ExportFile): Promise<Definition | undefined> {
-  const folder = await Folder.read(directory);
-  const file = folder.find(`${named(name)?.stem}.metadata`, "json");
-  if (!file) return undefined;
-  const unread = { indexes: [], unread: `${file.name} is not as mongodump writes it` };
-  const metadata = await folder.metadataIn(file);
-  if (!metadata) return named(name)?.format === "bson" ? unread : undefined;
-  const { EJSON } = await import("bson");
-  try {
-    const indexes = Array.isArray(metadata.indexes) ? metadata.indexes : [];
-    // A dump writes even 1 as `{"$numberInt": "1"}`.
-    return EJSON.serialize(EJSON.deserialize({ indexes, validator: metadata.options?.validator })) as Definition;
-  } catch {
-    return unread;
-  }
+  return "only .json, .jsonl, .ndjson and .bson files are read, gzipped or not; a mongodump archive is a source by itself";
 }
 
 function named(name: string): Named | undefined {
@@ -185,12 +160,9 @@ class Folder {
     if (!metadata) return { entity: file.stem, file };
     const stem = file.stem.replace(METADATA_SUFFIX, "");
     const entity = collectionName(stem, metadata);
-    const leave = (kind: string, reason: string): Item => ({ entity, leftBehind: { kind, name: entity, reason } });
-    if (metadata.options?.timeseries) return leave("time series", PACKED);
-    if (this.find(stem, "bson")) return undefined;
-    return metadata.options?.viewOn
-      ? leave("view", "a dump holds only its definition; write its documents with mongoexport")
-      : leave("collection", "the dump has its metadata, and no .bson file for it");
+    if (!metadata.options?.timeseries && this.find(stem, "bson")) return undefined;
+    const reason = "the dump has its metadata, and no .bson file for it";
+    return { entity, leftBehind: withoutDocuments(entity, metadata) ?? { kind: "collection", name: entity, reason } };
   }
 
   async #dumped(file: Named): Promise<Item | undefined> {
@@ -199,13 +171,8 @@ class Folder {
     // Its metadata lists it.
     if (metadata?.options?.timeseries) return undefined;
     const entity = collectionName(file.stem, metadata);
-    const leave = (reason: string): Item => ({ entity, file, leftBehind: { kind: "file", name: file.name, reason } });
-    if (entity.startsWith(BUCKETS)) return leave("it is the compressed buckets of a time series");
-    if (entity.startsWith("system.")) return leave("it is one of MongoDB's own collections");
-    if (entity === "oplog" && !metadata) {
-      return leave("it is the writes that were made during the dump, which only `mongorestore --oplogReplay` applies");
-    }
-    return { entity, file };
+    const reason = entity === "oplog" && !metadata ? OPLOG : whyInternal(entity);
+    return { entity, file, leftBehind: reason === undefined ? undefined : { kind: "file", name: file.name, reason } };
   }
 
   /** Compass names the export of a collection `metadata` as mongodump does its metadata, so the content decides. */

@@ -1,5 +1,5 @@
-import { ByteReader, BLOCK_BYTES } from "./byte-reader.js";
-import { type ExportFile, refusal } from "./export-file.js";
+import { ByteReader } from "./byte-reader.js";
+import { BLOCK_BYTES, type ExportFile, refusal } from "./export-file.js";
 
 /** Some of a file's records, by offsets in its uncompressed bytes. */
 export type FileRange = {
@@ -28,7 +28,7 @@ const FOREIGN_FORMATS: readonly ForeignFormat[] = [
   {
     name: "a mongodump archive",
     begins: /^6de29981/,
-    help: "run mongodump without `--archive`, so that it writes a file for each collection",
+    help: "name the archive itself as the connection's `path`, or as `--from`",
   },
   {
     name: "UTF-16 text",

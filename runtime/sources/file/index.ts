@@ -1,11 +1,10 @@
-// A folder of exports and dumps, which are split into documents and cut into ranges by offset.
+// Exports and dumps, which are split into documents and cut into ranges by offset.
 
 import type { Connector } from "../connector/index.js";
 
 const fileConnector: Connector = {
   type: "file",
-  description:
-    "A directory of what mongoexport or mongodump wrote. Entity `orders` is `orders.json`, `.jsonl` or `.bson`.",
+  description: "What mongoexport or mongodump wrote. Entity `orders` is `orders.json`, `.jsonl`, `.ndjson` or `.bson`.",
   roles: ["source"],
   shape: "documents",
   cutsByKey: false,
@@ -15,7 +14,7 @@ const fileConnector: Connector = {
       path: {
         type: "string",
         minLength: 1,
-        description: "The directory, relative to `ferry/`. Its files may be gzipped.",
+        description: "A directory, one file or a mongodump archive, relative to `ferry/`. Files may be gzipped.",
         "x-ferry-path": true,
       },
     },

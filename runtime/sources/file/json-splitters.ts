@@ -15,6 +15,10 @@ import type { Block, Span, Splitter } from "./splitter.js";
 const BEFORE_A_VALUE = Buffer.from(":[,");
 const INSIDE_A_DOCUMENT = Buffer.from('"}],');
 const NEEDS_MORE = -1;
+/** In the shell's syntax these begin a string, and a regular expression or a comment. */
+const [APOSTROPHE, SLASH] = Buffer.from("'/");
+/** Robo 3T and Studio 3T write such lines between documents. */
+const COMMENT_LINE = /^(?:\/\/.*|\/\*(?:(?!\*\/).)*\*\/)$/;
 
 function skipSpace(bytes: Buffer, from: number): number {
   let at = from;
@@ -28,13 +32,28 @@ function trimmedEnd(bytes: Buffer, from: number): number {
   return end;
 }
 
-/** The offset of the quote that closes the string opened at `open`, or of the line's or the block's end. */
-function stringEnd(bytes: Buffer, open: number): number {
+/** The offset of the mark that closes what begins at `open`, or of the line's or the block's end. */
+function stringEnd(bytes: Buffer, open: number, mark = bytes[open]): number {
   let at = open + 1;
-  for (; at < bytes.length && bytes[at] !== QUOTE && bytes[at] !== NEWLINE; at += 1) {
+  for (; at < bytes.length && bytes[at] !== mark && bytes[at] !== NEWLINE; at += 1) {
     if (bytes[at] === BACKSLASH && bytes[at + 1] !== NEWLINE) at += 1;
   }
   return at;
+}
+
+/** As `stringEnd`, for the shell's marks. One that its line does not close begins nothing. */
+function shellStringEnd(bytes: Buffer, open: number): number {
+  let end = stringEnd(bytes, open);
+  // A slash between square brackets does not end a regular expression.
+  for (let at = open + 1; bytes[open] === SLASH && at < end; at += 1) {
+    if (bytes[at] === BACKSLASH) at += 1;
+    else if (bytes[at] === OPEN_BRACKET) {
+      at = stringEnd(bytes, at, CLOSE_BRACKET);
+      if (bytes[at] === NEWLINE) return open;
+      if (at > end) end = stringEnd(bytes, at, SLASH);
+    }
+  }
+  return bytes[end] === NEWLINE ? open : end;
 }
 
 function depthChange(byte: number | undefined): number {
@@ -74,7 +93,8 @@ export function linesSplitter(firstLine: number): Splitter {
         const line = lines.lineAt(start);
         const end = start < bytes.length ? lastLineEnd(block, start) : NEEDS_MORE;
         if (end === NEEDS_MORE) return { spans, used: start };
-        spans.push({ start, end: trimmedEnd(bytes, end), line });
+        const span = { start, end: trimmedEnd(bytes, end), line };
+        if (bytes[start] !== SLASH || !COMMENT_LINE.test(bytes.toString("latin1", start, span.end))) spans.push(span);
         start = skipSpace(bytes, end);
       }
     },
@@ -98,6 +118,7 @@ function lastLineEnd({ bytes, last }: Block, start: number): number {
     if (bytes[next] === OPEN_BRACE && !BEFORE_A_VALUE.includes(bytes[trimmedEnd(bytes, end) - 1]!)) return end;
     for (; at < end; at += 1) {
       if (bytes[at] === QUOTE) at = stringEnd(bytes, at);
+      else if (bytes[at] === APOSTROPHE || bytes[at] === SLASH) at = shellStringEnd(bytes, at);
       else depth += depthChange(bytes[at]);
     }
     if (depth <= 0) return end;
@@ -143,6 +164,8 @@ function elementEnd(bytes: Buffer, start: number, unclosedString: (at: number) =
     if (byte === QUOTE) {
       at = stringEnd(bytes, at);
       if (bytes[at] === NEWLINE) throw unclosedString(at);
+    } else if (byte === APOSTROPHE || byte === SLASH) {
+      at = shellStringEnd(bytes, at);
     } else if (depth <= 0 && (byte === COMMA || byte === CLOSE_BRACKET)) {
       return at;
     } else {

@@ -1,9 +1,10 @@
 import { checkDocument, DocumentError, LimitError, MAX_DOCUMENT_BYTES } from "../../records/bson/index.js";
 import { type RawRecord, recordFrom } from "../../records/documents/index.js";
 import { collectGarbage, HUGE_BYTES } from "../../records/index.js";
+import { withRegexesOfVersion1 } from "../../records/json/index.js";
 import { bsonSplitter } from "./bson-splitter.js";
-import { BLOCK_BYTES, type ByteReader, type ByteReaders } from "./byte-reader.js";
-import { type ExportFile, damagedFile, refusal } from "./export-file.js";
+import type { ByteReader, ByteReaders } from "./byte-reader.js";
+import { BLOCK_BYTES, type ExportFile, damagedFile, refusal } from "./export-file.js";
 import type { FileRange } from "./file-range.js";
 import { arraySplitter, linesSplitter } from "./json-splitters.js";
 import type { Block, Span, Splitter } from "./splitter.js";
@@ -76,7 +77,11 @@ export async function* recordsIn(
     const recordAt = (span: Span): RawRecord =>
       file.format === "bson"
         ? dumpedRecord(file, block, span)
-        : recordFrom("json", block.bytes.subarray(span.start, span.end), () => `${file.name} line ${span.line}`);
+        : recordFrom(
+            "json",
+            withRegexesOfVersion1(block.bytes.subarray(span.start, span.end)),
+            () => `${file.name} line ${span.line}`,
+          );
     // Parsing copies a record, so those of a huge block are parsed only as they are asked for.
     if (block.bytes.length > 2 * HUGE_BYTES) for (const span of block.spans) yield [recordAt(span)];
     else yield block.spans.map(recordAt);

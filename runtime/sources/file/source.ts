@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
-import { createReadStream } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
-import type { EntitySchema, PlanInput } from "../../plan/index.js";
+import { EXIT, FerryError } from "../../common/index.js";
+import type { EntitySchema, LeftBehind, PlanInput } from "../../plan/index.js";
 import {
   documentBatches,
   documentFormat,
@@ -20,25 +20,30 @@ import type {
   Selection,
   Source,
 } from "../../records/index.js";
-import { BLOCK_BYTES, ByteReaders } from "./byte-reader.js";
-import { type ExportFile, accessError, refusal } from "./export-file.js";
-import { dumpedDefinition, findExport, listFolder } from "./export-folder.js";
+import { ByteReaders } from "./byte-reader.js";
+import { type ExportFile, type Exports, accessError, refusal, storedBlocks } from "./export-file.js";
 import { type FileRange, wholeFile } from "./file-range.js";
+import { openExports } from "./open-exports.js";
 import { recordsIn, scanFile } from "./scan-file.js";
 import { type Stamp, stampOf } from "./stamp.js";
 
-/** A directory of exports and dumps. */
+/** Exports and dumps: a directory of them, one file, or an archive. */
 export class FileSource implements Source {
   readonly format = documentFormat;
   readonly #readers = new ByteReaders();
+  #opened: Promise<Exports> | undefined;
 
   constructor(
     private readonly name: string,
-    private readonly directory: string,
+    private readonly path: string,
   ) {}
 
   async entities(): Promise<readonly ListedEntity[]> {
-    return (await listFolder(this.directory)).entities.map((name) => ({ name }));
+    return (await this.#list()).entities.map((name) => ({ name }));
+  }
+
+  async leftBehind(): Promise<readonly LeftBehind[]> {
+    return (await this.#list()).leftBehind;
   }
 
   discover(entity: string, { sample }: { readonly sample?: number }): Promise<EntitySchema> {
@@ -50,7 +55,7 @@ export class FileSource implements Source {
   }
 
   async definition(entity: string): Promise<Definition | undefined> {
-    return dumpedDefinition(this.directory, await this.#find(entity));
+    return (await this.#exports()).definition(await this.#find(entity));
   }
 
   /** Its identity is its content, so that a copy on another machine is the same file and an edit never is. */
@@ -59,7 +64,7 @@ export class FileSource implements Source {
     await wholeFile(file);
     const hash = createHash("sha256");
     try {
-      for await (const block of createReadStream(file.path, { highWaterMark: BLOCK_BYTES })) hash.update(block);
+      for await (const block of storedBlocks(file)) hash.update(block);
     } catch (error) {
       throw accessError(file.path, error);
     }
@@ -107,12 +112,34 @@ export class FileSource implements Source {
     return false;
   }
 
-  close(): Promise<void> {
-    return this.#readers.close();
+  async close(): Promise<void> {
+    await this.#readers.close();
+    const exports = await this.#opened?.catch(() => undefined);
+    this.#opened = undefined;
+    await exports?.close?.();
   }
 
-  #find(entity: string): Promise<ExportFile> {
-    return findExport(this.name, this.directory, entity);
+  #exports(): Promise<Exports> {
+    return (this.#opened ??= openExports(this.path));
+  }
+
+  async #list(): ReturnType<Exports["list"]> {
+    return (await this.#exports()).list();
+  }
+
+  async #find(entity: string): Promise<ExportFile> {
+    const file = await (await this.#exports()).find(entity);
+    if (file) return file;
+    const { entities, leftBehind } = await this.#list();
+    const left = leftBehind.find(({ name }) => name === entity);
+    if (left?.reason) throw refusal(`\`${this.name}.${entity}\` is a ${left.kind}, which cannot be read`, left.reason);
+    throw new FerryError({
+      code: "F0406",
+      exit: EXIT.refused,
+      message: `\`${this.name}.${entity}\` has no file in ${this.path}`,
+      help: `it must be ${entity}.json, .jsonl, .ndjson or .bson, gzipped or not; mongodump's metadata is not data`,
+      unknown: { name: entity, candidates: entities },
+    });
   }
 
   #stamp(entity: string): Promise<Stamp | undefined> {

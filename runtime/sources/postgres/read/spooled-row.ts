@@ -1,8 +1,7 @@
-import { randomUUID } from "node:crypto";
 import { readSync } from "node:fs";
-import { type FileHandle, open, unlink } from "node:fs/promises";
+import type { FileHandle } from "node:fs/promises";
 import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { namelessFile } from "../../../common/index.js";
 import { errorMessage } from "../../../postgres/index.js";
 import { NULL_LENGTH, type RowWriter } from "../../../records/index.js";
 import type { Rows, RowValue } from "./copy-rows.js";
@@ -31,7 +30,7 @@ export class SpooledRow implements Rows {
     more: () => Promise<Uint8Array>,
     columns: number,
   ): Promise<{ row: SpooledRow; rest: Uint8Array }> {
-    const row = new SpooledRow(await namelessFile());
+    const row = new SpooledRow(await namelessFile().catch(cannotSpool));
     let [rest, written] = [head, 0];
     const store = async (count: number): Promise<Extent> => {
       const start = written;
@@ -94,14 +93,6 @@ export class SpooledRow implements Rows {
     if (readSync(this.file.fd, bytes, 0, length, start) < length) throw new Error("a temporary file was cut short");
     return bytes;
   }
-}
-
-/** Without a name, nobody else can open it, and it is gone even if the process is killed. */
-async function namelessFile(): Promise<FileHandle> {
-  const path = join(tmpdir(), `ferryc-${randomUUID()}`);
-  const file = await open(path, "wx+", 0o600).catch(cannotSpool);
-  await unlink(path);
-  return file;
 }
 
 function cannotSpool(cause: unknown): never {
