@@ -34,6 +34,24 @@ const GARDEN = `
   DO $$ BEGIN EXECUTE format('ALTER DATABASE %I SET standard_conforming_strings = off', current_database()); END $$;
   GRANT SELECT ON beds TO PUBLIC`;
 
+const ORCHARD = `
+  CREATE SCHEMA farm; CREATE SCHEMA tools; SET search_path = farm, tools, public;
+  DO $$ BEGIN EXECUTE format('ALTER DATABASE %I SET search_path = farm, tools, public', current_database()); END $$;
+  CREATE TABLE trees (id int PRIMARY KEY); INSERT INTO trees VALUES (1), (2);
+  CREATE FUNCTION tools.twice(int) RETURNS int IMMUTABLE LANGUAGE sql AS 'SELECT $1 * 2';
+  CREATE FUNCTION pounds(int) RETURNS int IMMUTABLE LANGUAGE sql AS 'SELECT twice($1)';
+  CREATE FUNCTION is_tree(int) RETURNS bool LANGUAGE sql AS 'SELECT EXISTS (SELECT FROM trees WHERE id = $1)';
+  CREATE FUNCTION public.half(int) RETURNS int IMMUTABLE LANGUAGE sql AS 'SELECT $1 / 2';
+  CREATE FUNCTION public.share(int) RETURNS int IMMUTABLE LANGUAGE sql AS 'SELECT half($1)';
+  CREATE DOMAIN tree AS int CHECK (is_tree(VALUE));
+  CREATE DOMAIN soon AS timestamptz CHECK (VALUE >= now());
+  CREATE TABLE crates (id int PRIMARY KEY, tree int CONSTRAINT grown CHECK (is_tree(tree)), beside tree, kilos int,
+    share int GENERATED ALWAYS AS (share(kilos)) STORED,
+    pounds int GENERATED ALWAYS AS (pounds(kilos)) STORED, picked timestamptz CONSTRAINT ripe CHECK (picked >= now()), sold soon);
+  CREATE INDEX ON crates (pounds(id));
+  INSERT INTO crates (id, tree, beside, kilos, picked, sold) VALUES (1, 1, 2, 5, now(), now()), (2, 2, 1, 7, NULL, NULL);
+  CREATE MATERIALIZED VIEW weights AS SELECT sum(pounds(kilos)) FROM crates`;
+
 const CONTENTS = `SELECT tableoid::regclass::text, beds::text FROM beds ORDER BY id; SELECT t::text FROM "Shed 2"."tools.old" AS t;
   SELECT last_value, is_called FROM tags; SELECT last_value, is_called FROM lots; SELECT last_value, is_called FROM beds_id_seq;
   SELECT oid, md5(lo_get(oid)) FROM pg_largeobject_metadata ORDER BY 1; TABLE acreage`;
@@ -111,19 +129,57 @@ describe.skipIf(!postgresUrl)("init from Postgres", () => {
     expect(await sink.rows("SELECT DISTINCT id FROM visits")).toHaveLength(2);
   });
 
+  test("loads every row though checks read other tables or the clock, and functions rely on the search path", async () => {
+    const [source, sink] = [await database(ORCHARD), await database()];
+    const { draft, files } = await init(source.url);
+    expect(draft.whole.remarks.map(({ name }) => name)).toEqual([
+      "is_tree(integer)",
+      "pounds(integer)",
+      "ripe of farm.crates",
+      "soon_check of farm.soon",
+    ]);
+    const workDir = createProject().path(".ferry");
+    const loaded = loadPlan(compile(files, { connectors: connectors() }).files, workDir);
+    const options = { workDir, env: { FERRY_SOURCE_URL: source.url, FERRY_SINK_URL: sink.url } };
+    const contents = "SELECT c::text FROM farm.crates AS c ORDER BY 1; TABLE farm.weights";
+    for (const existingRows of [undefined, "fresh"]) {
+      const { exit, checks, problems } = await runPlan(loaded, { kind: "run", existingRows }, options);
+      expect([exit, problems, checks.filter(({ status }) => status !== "passed")]).toEqual([0, [], []]);
+      expect(await sink.rows(contents)).toEqual(await source.rows(contents));
+    }
+    expect(await verifyPlan(loaded, options)).toMatchObject({ matches: true });
+    const unproved = "SELECT conname FROM pg_constraint WHERE NOT convalidated ORDER BY 1";
+    expect(await sink.rows(unproved)).toEqual(["ripe", "soon_check"]);
+    const constraints = "SELECT conname FROM pg_constraint WHERE connamespace = 'farm'::regnamespace ORDER BY 1";
+    expect(await sink.rows(constraints)).toEqual(await source.rows(constraints));
+
+    await source.client.query("DELETE FROM farm.trees");
+    const { exit, checks } = await runPlan(loaded, { kind: "run", existingRows: "fresh" }, options);
+    expect([exit, await sink.rows("SELECT count(*) FROM farm.crates")]).toEqual([7, ["2"]]);
+    expect(checks.find(({ status }) => status === "failed").message).toContain("grown");
+  });
+
   test("with some schemas, brings the extensions that they need, lists the rest, and writes no password", async () => {
     const source = await database(`
       CREATE SCHEMA yard; CREATE EXTENSION citext; CREATE TABLE owners (id int PRIMARY KEY);
       CREATE TABLE yard.hens (name citext, owner int REFERENCES owners);
       CREATE FOREIGN DATA WRAPPER far; CREATE SERVER coop FOREIGN DATA WRAPPER far;
-      CREATE USER MAPPING FOR PUBLIC SERVER coop OPTIONS (password 'cluck-cluck')`);
+      CREATE USER MAPPING FOR PUBLIC SERVER coop OPTIONS (password 'cluck-cluck');
+      CREATE SERVER barn FOREIGN DATA WRAPPER far OPTIONS (host 'barn', api_key 'cluck-1');
+      CREATE FUNCTION feed() RETURNS text LANGUAGE sql AS $$ SELECT 'host=barn password=cluck-2' $$`);
     const { draft, files } = await init(`${source.url}?pgbouncer=true&connection_limit=1`, { schemas: ["yard"] });
     expect(files.get("sql/before/01-schema.sql")).toMatch(/CREATE EXTENSION IF NOT EXISTS citext[^]*TABLE yard.hens/);
     expect(draft.leftBehind.map(({ kind, name }) => `${kind} ${name}`)).toEqual(
       expect.arrayContaining(["schema public", "table public.owners", "server coop", "user mapping public on coop"]),
     );
     expect(draft.leftBehind.map(({ kind }) => kind)).not.toContain("trigger");
-    expect([...(await init(source.url)).files.values()].join()).not.toContain("cluck");
+    const whole = await init(source.url);
+    expect([...whole.files.values()].join()).not.toContain("cluck");
+    const lines = whole.files.get("sql/before/01-schema.sql").split("\n");
+    expect(whole.draft.whole.remarks.map(({ reason }) => lines[/:(\d+)\)$/.exec(reason)[1] - 1])).toEqual([
+      expect.stringContaining("CREATE FUNCTION public.feed"),
+      expect.stringContaining("CREATE SERVER barn"),
+    ]);
     await expect(init(source.url, { schemas: ["yrad"] })).rejects.toThrow("no schema `yrad`");
   });
 

@@ -85,6 +85,7 @@ export const command: Command<{
       `ferryc verify${flags}`,
     ];
     const scripts = [...files.keys()].filter(isScriptPath).length;
+    const remarks = plain.whole?.remarks ?? [];
     const lines = [
       `wrote ${shownPath(configDir)}: ${count(draft.flows.length, "flow")} into ${count(tables.length, "table")}${scripts > 0 ? `, and ${plain.whole ? "the schema in " : ""}${count(scripts, "script")}` : ""}`,
       ...(files.has(GRANTS_FILE)
@@ -96,6 +97,7 @@ export const command: Command<{
         ? []
         : [`add ${IGNORED} to ${shownPath(gitignore)}`]),
       ...section("Left behind:", draft.leftBehind.map(leftBehindLine)),
+      ...section("Check in the scripts:", remarks.map(leftBehindLine)),
       ...(mapping ? mappingSections(mapping).flatMap((each) => section(...each)) : []),
       ...section(`Next, read ${shownPath(join(configDir, "flows"))}, and then:`, next),
     ];
@@ -103,6 +105,7 @@ export const command: Command<{
       files: paths,
       tables,
       left_behind: draft.leftBehind,
+      ...(remarks.length > 0 && { to_check: remarks }),
       ...(mapping && mappingJson(mapping)),
       next,
     });

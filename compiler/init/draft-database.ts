@@ -11,11 +11,13 @@ export function draftDatabase({ schemas, tables, dump, largeObjects, leftBehind 
     if (reason) skipped.push({ kind: "rows of", name: `${table.relation.schema}.${table.relation.name}`, reason });
     return !reason;
   });
+  const { files, remarks } = sortDump(dump);
   return {
     flows: copied.map(flowOf),
     leftBehind: [...skipped, ...leftBehind],
     whole: {
-      files: sortDump(dump),
+      files,
+      remarks,
       schemas: schemas.filter(isWritable),
       largeObjects,
       reload: copied.filter(({ canBeFollowed }) => !canBeFollowed).map(({ entity }) => entity),

@@ -16,6 +16,8 @@ export interface Draft {
 export interface WholeSchema {
   /** The scripts, and the file of owners and grants, by path. */
   readonly files: ReadonlyMap<string, string>;
+  /** The statements that differ from the source's, or that may hold a secret. */
+  readonly remarks: readonly LeftBehind[];
   readonly schemas: readonly string[];
   readonly largeObjects: boolean;
   /** The entities that cannot be followed. */

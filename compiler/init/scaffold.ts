@@ -31,7 +31,11 @@ export function scaffold(
       templates.ferry({
         name: stringify(configName(name, "project")).trim(),
         leftBehind: leftBehind.map(leftBehindLine),
-        whole: whole && { schemas: inlineList(whole.schemas), largeObjects: whole.largeObjects },
+        whole: whole && {
+          schemas: inlineList(whole.schemas),
+          largeObjects: whole.largeObjects,
+          remarks: whole.remarks.map(leftBehindLine),
+        },
       }),
     ],
     [

@@ -63,4 +63,19 @@ export interface SchemaDump {
   readonly extensions: readonly { readonly name: string; readonly schema: string }[];
   /** What has only the comment that it is created with, as `COMMENT ON` names it. */
   readonly stockComments: readonly string[];
+  /** The functions with no search path of their own that run as rows are loaded, indexed or put in a materialized view. */
+  readonly calledFunctions: readonly {
+    /** With its schema, as the dump prints it. */
+    readonly name: string;
+    /** The schemas in which it looks for names on the source. Present if it names something that is not in `public`. */
+    readonly neededPath?: readonly string[];
+  }[];
+  /** Checks that count as valid, and that rows have come to break. All but `comment` is SQL. */
+  readonly brokenChecks: readonly {
+    readonly name: string;
+    readonly holderKind: "TABLE" | "DOMAIN";
+    readonly holder: string;
+    readonly definition: string;
+    readonly comment: string | null;
+  }[];
 }

@@ -17,3 +17,4 @@ export { begin, localSettings, transaction, type TransactionOptions, withClient 
 export { readValueForms, type ValueForms } from "./value-forms.js";
 export { END as ENDS_TRANSACTION, type StatementWatcher } from "./nested-client.js";
 export { isSampling } from "./is-sampling.js";
+export { LOOKS_BEYOND_ROW, TAKES_CALLERS_PATH } from "./user-functions.js";

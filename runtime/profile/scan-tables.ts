@@ -7,7 +7,13 @@ import { DocumentError, fieldOf } from "../records/bson/index.js";
 import { Decimal } from "../records/index.js";
 import { parseExtendedJson } from "../records/json/index.js";
 import type { ConnectionOptions } from "../sources/index.js";
-import { type CatalogRelation, entitySchema, meaningsOf, readRelation } from "../sources/postgres/catalog/index.js";
+import {
+  type CatalogRelation,
+  entitySchema,
+  indexFunctionsStatement,
+  meaningsOf,
+  readRelation,
+} from "../sources/postgres/catalog/index.js";
 import { openServer } from "../sources/postgres/connect/index.js";
 import type { ProfiledSource, Scan } from "./profile-sources.js";
 import { DOUBLE_DIGITS, FORM, Scalar } from "./scalar.js";
@@ -56,6 +62,7 @@ async function scanAll(client: pg.Client, ownSchema: string, source: ProfiledSou
   }
   for (const row of rows) if (!tables.has(nameOf(row))) scan.skipped.push({ kind: row.kind, name: nameOf(row) });
 
+  const forIndexes = await indexFunctionsStatement(client);
   for (const [name, table] of tables) {
     scan.signal?.throwIfAborted();
     scan.onEntity?.(name);
@@ -63,6 +70,7 @@ async function scanAll(client: pg.Client, ownSchema: string, source: ProfiledSou
     try {
       const relation = await readRelation(client, [table]);
       if (!relation) continue;
+      if (forIndexes) await client.query(forIndexes);
       const scanned = await scanTable(client, relation, nameOf, scan);
       scan.scanned.push({
         name,

@@ -14,7 +14,7 @@ type Suspension = { readonly table: Table } & (
       /** For a key that the user left `NOT VALID`: how many rows broke it, and whether that is on record already. */
       readonly orphans?: { readonly count: number; readonly recorded: boolean };
     }
-  | { readonly kind: "drop check"; readonly check: UnprovedCheck }
+  | { readonly kind: "drop check"; readonly check: SuspendedCheck }
   | { readonly kind: "drop index"; readonly index: Index }
   /** `columns` are SQL. With `unique`, they are the flow's key. */
   | { readonly kind: "add lookup index"; readonly columns: readonly string[]; readonly unique: boolean }
@@ -26,8 +26,9 @@ type Suspension = { readonly table: Table } & (
   | { readonly kind: "disable trigger"; readonly trigger: Trigger; readonly follows?: boolean }
 );
 
-/** A `NOT VALID` check of a table or a domain. `holder` is its name as SQL. */
-export interface UnprovedCheck {
+/** A check of a table or a domain. `holder` is its name as SQL. */
+export interface SuspendedCheck {
+  readonly isValid: boolean;
   readonly name: string;
   readonly definition: string;
   readonly comment: string | null;

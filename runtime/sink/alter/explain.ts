@@ -54,13 +54,15 @@ export function explain(action: Action): Explanation {
       };
     }
     case "drop check": {
-      const { name, definition, comment, holderKind, holder } = action.check;
+      const { name, definition, comment, holderKind, holder, isValid } = action.check;
       const [start, constraint] = [`ALTER ${holderKind} ${holder}`, `CONSTRAINT ${quoteName(name)}`];
       const subject = `${constraint} ON ${holderKind === "DOMAIN" ? "DOMAIN " : ""}${holder}`;
       const statement = withComment(`${start} ADD ${constraint} ${definition}`, subject, comment);
       return {
         what: `drop the check ${name} of ${holder} for the load`,
-        why: "since it is NOT VALID, and the source's rows need not obey it",
+        why: isValid
+          ? "since it may read rows that are not loaded yet"
+          : "since it is NOT VALID, and the source's rows need not obey it",
         sql: `${start} DROP ${constraint}`,
         undo: { kind: "dropped check", name: subject, statement },
       };

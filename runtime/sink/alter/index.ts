@@ -12,4 +12,4 @@ export { planIndexes, planIndexesToFollow } from "./plan-indexes.js";
 export { planAutovacuum, planEnumCasts, planForeignKeyDrop, planKey, planTriggers } from "./plan-load.js";
 export { createStandIns } from "./stand-ins.js";
 export { undo, undoEarlierRuns } from "./undo.js";
-export { mirrorsSource, planUnprovedChecks } from "./plan-unproved-checks.js";
+export { mirrorsSource, planCheckDrops } from "./plan-checks.js";

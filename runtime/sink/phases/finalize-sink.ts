@@ -66,7 +66,7 @@ export async function finalizeSink(
     run(changes.filter(({ kind }) => kinds.includes(kind)).map((change) => (client) => restore(client, sink, change)));
   // Apart, since dropping an index would wait for the building of another.
   const restored = [
-    ...(await undoAll("disabled trigger", "dropped check", "added index", "added cast")),
+    ...(await undoAll("disabled trigger", "added index", "added cast")),
     ...(await undoAll("dropped index")),
   ];
   const { tables, prepared } = await read(async (client) => ({
@@ -94,6 +94,10 @@ export async function finalizeSink(
       inMaintenance(client, sink, () => moveSequences(client, sink, loaded, target, table)),
   );
   const ofCaller = (await onceKeyed?.(sink)) ?? [];
+  // A check's function may read other tables: by their keys, and not while another check has locked them.
+  for (const change of changes.filter(({ kind }) => kind === "dropped check")) {
+    restored.push(...(await run([(client) => restore(client, sink, change)])));
+  }
   const unchecked = await withClient(sink.database, (client) => addForeignKeys(client, sink, planFlows));
   const proved = await run([
     ...byTable(unchecked).map((keys) => (client: Client) => checkForeignKeys(client, keys)),

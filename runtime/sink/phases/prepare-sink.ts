@@ -25,7 +25,7 @@ import {
   planKey,
   planTriggers,
   planTriggersToFollow,
-  planUnprovedChecks,
+  planCheckDrops,
   refuseSuspendedByOthers,
   undoEarlierRuns,
 } from "../alter/index.js";
@@ -142,7 +142,7 @@ async function readyTargets(
       ...(await planAutovacuum(client, target, table)),
       ...(await planIndexes(client, sink, load, target, table)),
       ...(await planEnumCasts(client, target, table)),
-      ...(await planUnprovedChecks(client, sink, table)),
+      ...(await planCheckDrops(client, sink, table)),
     ]);
   }
   const triggers = follows

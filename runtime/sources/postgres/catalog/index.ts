@@ -11,6 +11,7 @@ export {
 export { type CatalogColumn, printsBySetting } from "./columns.js";
 export { describeExistingTables } from "./existing-tables.js";
 export { inSchema } from "./in-schema.js";
+export { indexFunctionsStatement } from "./index-functions.js";
 export { listAncestors, listTables } from "./list-tables.js";
 export { refuseUnfitEntity } from "./refuse-unfit-entity.js";
 export { rowInput } from "./row-input.js";

@@ -7,6 +7,7 @@ import { entitySchema, inSchema, printsBySetting, readRelation } from "../catalo
 import { urlParameters } from "../connect/index.js";
 import * as queries from "./database-queries.js";
 import { dumpSchema } from "./pg-dump.js";
+import { surveyFunctions } from "./survey-functions.js";
 
 interface TableRow {
   readonly schema: string;
@@ -45,6 +46,7 @@ export function surveyDatabase(
     );
     const stockComments = (await client.query<{ subject: string }>(queries.STOCK_COMMENTS)).rows;
     const found = await rowsOf<TableRow>(queries.TABLES);
+    const functions = await surveyFunctions(client, schemas);
     // The lock names tables as a run's session prints them.
     await client.query(`SET LOCAL search_path = ${quoteName(ownSchema)}`);
     const tables: DumpedTable[] = [];
@@ -53,7 +55,7 @@ export function surveyDatabase(
       if (typeof table !== "string") tables.push(table);
       else leftBehind.push({ kind: "rows of", name: `${row.schema}.${row.name}`, reason: table });
     }
-    const dumped = { ...dump, extensions, stockComments: stockComments.map(({ subject }) => subject) };
+    const dumped = { ...dump, ...functions, extensions, stockComments: stockComments.map(({ subject }) => subject) };
     return { schemas, tables, dump: dumped, largeObjects, leftBehind };
   };
   return inSchema(name, options, survey, { snapshot: true });

@@ -2,6 +2,7 @@ import type { Client } from "pg";
 import { untilAborted } from "../../../common/index.js";
 import { begin, copyOut } from "../../../postgres/index.js";
 import type { ReadOptions, Snapshot } from "../../../records/index.js";
+import { indexFunctionsStatement } from "../catalog/index.js";
 import type { Server } from "../connect/index.js";
 
 // After TRUNCATE, REFRESH MATERIALIZED VIEW or an ALTER TABLE that rewrites, a table looks empty to an older snapshot,
@@ -26,6 +27,8 @@ export class SourceSession {
   readonly #holders = new Map<string | undefined, Client>();
   /** The database's, which is known once a transaction has begun. */
   #encoding = "";
+  /** It is looked up once. Most databases need none. */
+  #forIndexes: { readonly statement?: string } | undefined;
 
   constructor(server: Server) {
     this.#server = server;
@@ -99,6 +102,8 @@ export class SourceSession {
          FROM getdatabaseencoding() AS encoding`,
       );
       this.#encoding = String(rows[0]?.encoding);
+      this.#forIndexes ??= { statement: await indexFunctionsStatement(client) };
+      if (this.#forIndexes.statement) await client.query(this.#forIndexes.statement);
       return client;
     } catch (error) {
       await client.end();
