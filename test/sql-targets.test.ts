@@ -60,6 +60,12 @@ test.each([
   ["sqlmesh", "postgres", "as a macro", addField("at@start_ds")],
   ["sqlmesh", "duckdb", "for one column", addField("KIND")],
   ["dbt", "trino", "control character", addField("a\u0085b")],
+  [
+    "sqlmesh",
+    "trino",
+    "has no `regexp_replace`",
+    ({ metrics }) => (metrics.metrics.worth.expr = "length(regexp_replace('ab', 'a', ''))"),
+  ],
   ["dbt", "duckdb", "`sqrt` through a float", ({ metrics }) => (metrics.metrics.worth.expr = "cast(sqrt(kg) as int)")],
   [
     "sqlmesh",

@@ -1,6 +1,6 @@
 import { sortedBy } from "../config/index.js";
-import { DIALECTS } from "../core/dialects/index.js";
-import { firstStageFindings } from "../models/core/index.js";
+import { type Dialect, DIALECTS } from "../core/dialects/index.js";
+import { firstStageFindings, refuse } from "../models/core/index.js";
 import type { ModelProject } from "../models/lower/index.js";
 import { fingerprintOf } from "../models/outline/index.js";
 import { type Diagnostic, hasErrors, suggest } from "../syntax/diagnostics/index.js";
@@ -37,12 +37,20 @@ export function compileTarget(
     );
   const stranger = withoutMetrics.find((name) => !project.gold.metrics.has(name));
   if (stranger !== undefined) return unknown("metric", stranger, [...project.gold.metrics.keys()]);
-  const { files, diagnostics } = target.emit({
+  const lacking: Diagnostic[] = [];
+  const lacks: Dialect["lacks"] = ({ name, place, isThroughFloat }) => {
+    // A semantic layer stores nothing, and answers in floats as it is.
+    if (isThroughFloat && target.hasMetrics) return;
+    const message = `${dialect.name} ${isThroughFloat ? `would compute \`${name}\` through a float` : `has no \`${name}\` that gives what Postgres's gives`}`;
+    lacking.push(refuse("UnsupportedByTarget", place, message, "compute it in a step, or export for `postgres`"));
+  };
+  const { files, diagnostics: ofTarget } = target.emit({
     ...project,
-    dialect: withAsciiClasses(dialect),
+    dialect: { ...withAsciiClasses(dialect), lacks },
     withoutMetrics,
     fingerprint: fingerprintOf(project),
   });
+  const diagnostics = [...ofTarget, ...lacking];
   const written = hasErrors(diagnostics) ? [] : sortedBy(files, ([path]) => path);
   return { files: new Map(written), diagnostics: firstStageFindings(diagnostics) };
 }

@@ -28,11 +28,15 @@ import { type Checked, checkedAt } from "./scope.js";
 
 const MAX_DIGITS = 6000;
 
-/** The value of a literal, a negative number included; undefined for any other expression. */
-export function readLiteral(expr: Expr): Typed | Problem | undefined {
+/** The value of a literal, unless it is a number; undefined for any other expression. */
+export function readLiteral(expr: Expr): Typed | undefined {
   if (expr.kind === "null") return nullOf(ONLY_NULL);
   if (expr.kind === "bool") return operation(expr.value ? "true" : "false", BOOL, []);
-  if (expr.kind === "string") return literalOf(expr.value);
+  return expr.kind === "string" ? literalOf(expr.value) : undefined;
+}
+
+/** The value of a flow's number, a negative one included. */
+export function readNumber(expr: Expr): Typed | Problem | undefined {
   if (expr.kind === "number") return number(expr.digits);
   const isNegative = expr.kind === "unary" && expr.operator === "-" && expr.operand.kind === "number";
   return isNegative ? number(`-${expr.operand.digits}`) : undefined;
@@ -48,10 +52,11 @@ function number(digits: string): Typed | Problem {
 
 /** A column's `default:`. The column must hold it exactly, and its SQL calls no helper, so that it can stand in DDL. */
 export function checkDefault(expr: Expr, type: DataType): Checked {
-  const read = readLiteral(expr) ?? {
-    problem: "a default is a literal or `now()`",
-    help: "text is quoted: `\"'new'\"`",
-  };
+  const read = readLiteral(expr) ??
+    readNumber(expr) ?? {
+      problem: "a default is a literal or `now()`",
+      help: "text is quoted: `\"'new'\"`",
+    };
   const value = isProblem(read) ? read : asDefault({ ...read, expr }, type);
   return checkedAt(expr, isProblem(value) ? value : { ...value, type });
 }

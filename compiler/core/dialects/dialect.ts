@@ -1,5 +1,6 @@
 import type { DataType } from "../../../runtime/plan/index.js";
 import type { DialectName, Sql } from "../../sql/index.js";
+import type { Place } from "../../syntax/diagnostics/index.js";
 import type { ValueDialect } from "./value-dialect.js";
 
 export type Period = "day" | "week" | "month" | "quarter" | "year";
@@ -35,13 +36,15 @@ export interface Dialect extends ValueDialect {
   /** Whether the text has a match of a pattern in the portable subset. */
   matches(text: Sql, regex: string): Sql;
   /** The start of the period, as a `timestamp` or a `date`. Weeks start on Monday. */
-  truncate(unit: Period | "hour", value: Sql, type: DataType): Sql;
+  truncate(unit: string, value: Sql, type: DataType): Sql;
   /** That many units later, or earlier if negative. `time` is a `date` unless `type` says otherwise. */
   addPeriods(time: Sql, count: number, unit: TimeUnit, type?: DataType): Sql;
   addDays(date: Sql, days: Sql): Sql;
   daysBetween(from: Sql, to: Sql): Sql;
   /** A `SELECT` of every `date` from the first year's start to the last one's end, in one column. */
   daysOfYears(first: number, last: number, column: Sql): Sql;
+  /** Is told of each call that the engine cannot compute as Postgres does, so that it can be refused. */
+  lacks?(call: { readonly name: string; readonly place: Place; readonly isThroughFloat: boolean }): void;
   /** The engine's clock, as a `timestamp`. */
   readonly now: Sql;
 }

@@ -1,6 +1,7 @@
 import type { DataType } from "../../../runtime/plan/index.js";
-import type { DialectName, Sql } from "../../sql/index.js";
-import type { Kind } from "../coercions/index.js";
+import type { Sql } from "../../sql/index.js";
+import type { Kind, Semantics } from "../coercions/index.js";
+import type { Dialect } from "../dialects/index.js";
 import type { Fragment } from "../fragments/index.js";
 import type { Call, Facts, Operand, Problem, Typed } from "../typed/index.js";
 
@@ -15,6 +16,8 @@ export interface WrittenCall {
   readonly name: string;
   /** As a rejection quotes it. */
   readonly text: string;
+  /** Those of the language that it is written in. */
+  readonly semantics: Semantics;
 }
 
 /** The arguments, of which every function but `array` and `object` has at least one. */
@@ -31,7 +34,7 @@ export interface Argument extends Fragment, Pick<Facts, "type" | "nullable" | "i
 
 export type LoweredArguments = readonly [Argument, ...Argument[]];
 
-export type Standalone = (args: readonly Sql[], dialect: DialectName) => Sql | undefined;
+export type Standalone = (args: readonly Sql[], dialect: Dialect, call: Pick<Call, "type" | "options">) => Sql;
 
 export interface FunctionSpec {
   /** In order. A name that ends in `?` is optional, and one that ends in `…` takes any number of arguments. */
@@ -43,14 +46,20 @@ export interface FunctionSpec {
   readonly aliases?: readonly string[];
   /** The type, or the rule that finds it. A rule may also give another expression to stand for the call. */
   readonly returns: DataType | ((args: Arguments, call: WrittenCall) => Result | Typed | Problem);
-  /** SQL that never raises. Absent if `returns` always gives another expression. */
+  /** A flow's SQL, which never raises. Absent if `returns` always gives another expression. */
   readonly lower?: (args: LoweredArguments, call: Call) => Fragment;
   /** Cheaper SQL, if there is any, for rows that the call's failures have not rejected. On any other it may raise. */
   readonly lowerAccepted?: (args: LoweredArguments, call: Call) => Fragment | undefined;
   /** What it gives with no arguments at all, if it may have none. */
   readonly empty?: Typed;
-  /** The same function in SQL that needs no helper. Each argument is whole, or in parentheses. */
+  /** A model's SQL, which needs no helper. Each argument is whole, and so is the result. Without it, only flows have it. */
   readonly standalone?: Standalone;
+  /** Why DuckDB and Trino are refused it, if they are. */
+  readonly postgresOnly?: "no form" | "through a float";
+  /** `returns` always gives another expression, which models have too. */
+  readonly isShorthand?: true;
+  /** Its result is one of its arguments, and so has the right SQL type already. */
+  readonly givesAnArgument?: true;
   readonly doc: string;
   /** Each expression with its result as Postgres prints it. Tests run them all. */
   readonly examples: Readonly<Record<string, string | null | typeof REJECTED>>;

@@ -1,11 +1,13 @@
 import { PGlite } from "@electric-sql/pglite";
-import { describe, expect, test } from "vitest";
+import { describe, expect, onTestFinished, test } from "vitest";
 import { helpers } from "#generated/expression-helpers.js";
 import { compile, createEvaluator } from "../../../test/support/expressions.js";
+import { modelSql, runModelExamples } from "../../../test/support/model-examples.js";
 import { createDatabase, postgresUrl } from "../../../test/support/postgres.js";
+import { postgres } from "../dialects/index.js";
 import { helperFunctions } from "../fragments/index.js";
 import { REJECTED } from "./function-spec.js";
-import { FUNCTION_GROUPS, signature } from "./function-table.js";
+import { FUNCTION_GROUPS, isInModels, signature } from "./function-table.js";
 
 const ADDRESS = '{"city": "Oslo", "floor": null}';
 const specs = Object.values(FUNCTION_GROUPS).flatMap(Object.values);
@@ -31,6 +33,17 @@ describe("every documented example gives its result", () => {
     expect(await runExamples(database.client).finally(() => database.drop())).toEqual(examples);
   });
 
+  test.skipIf(!postgresUrl)("in a model too, where `7 / 2` has a meaning of its own", async () => {
+    const database = await createDatabase("TEMPLATE template0 ENCODING UTF8 LOCALE 'C'");
+    onTestFinished(() => database.drop());
+    const query = async (text) => (await database.client.query({ text, rowMode: "array" })).rows;
+    const { expected, results, untried } = await runModelExamples(postgres, query);
+    expect(results).toEqual(expected);
+    expect(untried).toEqual([]);
+    expect(await createEvaluator(database.client)(compile("7 / 2").value)).toEqual(["3"]);
+    expect(await query(`SELECT ${modelSql("7 / 2", postgres)}`)).toEqual([["3.5000000000000000"]]);
+  });
+
   test("on the embedded Postgres", async () => {
     const database = new PGlite();
     expect(await runExamples(database).finally(() => database.close())).toEqual(examples);
@@ -42,7 +55,8 @@ function referenceRow([name, spec]) {
     result === REJECTED ? "rejected" : result === null ? "null" : `\`${{ t: "true", f: "false" }[result] ?? result}\``;
   const shown = Object.entries(spec.examples).map(([text, result]) => `\`${text}\` → ${gives(result)}`);
   const aliases = spec.aliases ? ` Also named ${spec.aliases.map((alias) => `\`${alias}\``).join(" and ")}.` : "";
-  return `| \`${signature(name, spec)}\` | ${spec.doc}${aliases} | ${shown.join("<br>")} |`;
+  const inModels = !isInModels(spec) ? "no" : spec.postgresOnly ? "Postgres only" : "yes";
+  return `| \`${signature(name, spec)}\` | ${spec.doc}${aliases} | ${shown.join("<br>")} | ${inModels} |`;
 }
 
 test("the reference page is the table", async () => {
@@ -50,8 +64,8 @@ test("the reference page is the table", async () => {
     [
       `## ${title}`,
       "",
-      "| Function | Gives | Examples |",
-      "|---|---|---|",
+      "| Function | Gives | Examples | In models |",
+      "|---|---|---|---|",
       ...Object.entries(group).map(referenceRow),
     ].join("\n"),
   );
@@ -59,9 +73,13 @@ test("the reference page is the table", async () => {
 
 <!-- Generated from compiler/core/functions. To update it: npx vitest run function-table --update -->
 
-The functions of a flow's [expressions](expressions.md). A null argument gives null, unless the entry says otherwise.
+The functions of [expressions](expressions.md). A null argument gives null, unless the entry says otherwise.
 "Rejected" means that the record is, with the expression and the value named. In the examples, \`address\` is a \`json\`
 field that holds \`${ADDRESS}\`.
+
+Flows have them all. The last column says whether a model's \`expr\` may call one too: "yes" on Postgres, DuckDB and Trino,
+or "Postgres only", where an export for another engine is refused. Models keep
+[their own types and rules](models-reference.md#the-catalog), and have no rejections, floats or zones: what a flow rejects stops the run.
 
 ${sections.join("\n\n")}
 `;

@@ -1,3 +1,4 @@
+import type { DialectName } from "../../sql/index.js";
 import { remembered } from "../typed/index.js";
 import { AGGREGATE_FUNCTIONS } from "./aggregate-functions.js";
 import { COLLECTION_FUNCTIONS } from "./collection-functions.js";
@@ -30,6 +31,15 @@ export const FUNCTIONS: ReadonlyMap<string, FunctionSpec> = new Map(
     .flatMap((group) => Object.entries(group))
     .flatMap(([name, spec]) => [name, ...(spec.aliases ?? [])].map((alias) => [alias, spec] as const)),
 );
+
+export function isInModels(spec: FunctionSpec): boolean {
+  return spec.standalone !== undefined || spec.isShorthand === true;
+}
+
+/** Whether a model's call of it gives, on this engine, what it gives on Postgres. */
+export function worksOn(spec: FunctionSpec, dialect: DialectName): boolean {
+  return isInModels(spec) && (dialect === "postgres" || !spec.postgresOnly);
+}
 
 // Postgres passes no more to a function.
 const MAX_ARGUMENTS = 100;

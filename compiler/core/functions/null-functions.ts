@@ -1,6 +1,6 @@
 import type { DataType } from "../../../runtime/plan/index.js";
-import { join, sql } from "../../sql/index.js";
-import { allComparable, unify, withoutJsonNull } from "../coercions/index.js";
+import { join, sql, trusted } from "../../sql/index.js";
+import { allComparable } from "../coercions/index.js";
 import {
   atom,
   byCodePoint,
@@ -17,7 +17,6 @@ import {
   once,
   PRECEDENCE,
 } from "../fragments/index.js";
-import { equatable, withJsonUnwrapped } from "../operators/index.js";
 import {
   computedFrom,
   exact,
@@ -29,22 +28,24 @@ import {
   unchecked,
 } from "../typed/index.js";
 import { BOOL, isText, postgresType, UTF8 } from "../types/index.js";
-import type { Argument, Behaviour, FunctionGroup, Result } from "./function-spec.js";
+import type { Argument, Behaviour, FunctionGroup, Result, WrittenCall } from "./function-spec.js";
 import { named } from "./standalone-forms.js";
 
 /** The result of a function that gives one of its arguments, and null only if all are. */
-function oneOf(args: readonly Operand[] | Problem, name: string): Result | Problem {
-  const unified = isProblem(args) ? args : unify(args, `\`${name}\``);
+function oneOf(args: readonly Operand[] | Problem, { name, semantics }: WrittenCall): Result | Problem {
+  const unified = isProblem(args) ? args : semantics.unify(args, `\`${name}\``);
   if (isProblem(unified)) return unified;
   const { type, values } = unified;
   return { type, args: values, nullable: values.every((value) => value.nullable) };
 }
 
-// Its arguments are `x` and the unwanted value; and then `x` as it is compared, if that takes another type.
+// In a flow its arguments are `x` and the unwanted value; and then `x` as it is compared, if that takes another type.
 const NULL_IF: Behaviour = {
   parameters: { x: "any", unwanted: "any" },
-  returns(args) {
-    const sides = equatable(args);
+  givesAnArgument: true,
+  returns(args, written) {
+    if (written.semantics.language === "models") return { ...oneOf(args, written), nullable: true };
+    const sides = written.semantics.equatable(args);
     if (isProblem(sides)) return sides;
     const [[x], [left, right]] = [args, sides];
     if (!left || !right) throw new Error("nullif takes two arguments");
@@ -69,13 +70,14 @@ const NULL_IF: Behaviour = {
 function extreme(name: "greatest" | "least"): Behaviour {
   return {
     parameters: { a: "any", "b…": "any" },
-    returns: (args) => oneOf(withJsonUnwrapped(args, `\`${name}\``), name),
+    givesAnArgument: true,
+    returns: (args, written) => oneOf(written.semantics.orderable(args, `\`${name}\``), written),
     lower: ([first, ...rest], { type }) => call(name, isText(type) ? byCodePoint(first) : first, ...rest),
     // Trino's gives null if any argument is.
-    standalone: (args, dialect) =>
-      dialect === "trino"
+    standalone: (args, dialect, { type }) =>
+      dialect.name === "trino"
         ? sql`${name === "least" ? sql`array_min` : sql`array_max`}(filter(ARRAY[${join(args)}], v -> v IS NOT NULL))`
-        : named(name)(args, dialect),
+        : sql`${trusted(name)}(${join(args.map((arg) => dialect.ordered(arg, type)))})`,
   };
 }
 
@@ -108,12 +110,13 @@ function typeOf(x: Argument): Fragment {
 export const NULL_FUNCTIONS: FunctionGroup = {
   coalesce: {
     parameters: { a: "any", "b…": "any" },
-    returns(args) {
-      const present = args.map((arg): Operand => ({ ...withoutJsonNull(arg), expr: arg.expr }));
-      return { ...oneOf(present, "coalesce"), untilNotNull: true };
+    givesAnArgument: true,
+    returns(args, written) {
+      const present = args.map((arg): Operand => ({ ...written.semantics.nullable(arg), expr: arg.expr }));
+      return { ...oneOf(present, written), untilNotNull: true };
     },
     lower: (args) => call("coalesce", ...args),
-    standalone: (args, dialect) => (args.length === 1 ? args[0] : named("coalesce")(args, dialect)),
+    standalone: (args) => (args.length === 1 ? join(args) : sql`coalesce(${join(args)})`),
     doc: "The first argument that is not null. Those after it are not evaluated.",
     examples: { "coalesce(null, 'none')": "none", "coalesce(1, 1 / 0)": "1" },
   },

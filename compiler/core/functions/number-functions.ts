@@ -1,3 +1,4 @@
+import { sql } from "../../sql/index.js";
 import { changeSign, floatToDecimal } from "../conversions/index.js";
 import { call, cast, helper } from "../fragments/index.js";
 import { asFloat, signChange } from "../operators/index.js";
@@ -27,7 +28,8 @@ function rounding(name: "ceil" | "floor" | "round" | "trunc"): Pick<FunctionSpec
 export const NUMBER_FUNCTIONS: FunctionGroup = {
   abs: {
     parameters: { x: "number" },
-    returns: ([x], { text }) => signChange(x, text),
+    returns: ([x], { text, semantics }) =>
+      semantics.language === "models" && x.type.kind === "decimal" ? { type: DECIMAL } : signChange(x, text),
     lower: ([x]) => changeSign(x, x.type, (number) => call("abs", number)),
     standalone: named("abs"),
     doc: "The number without its sign.",
@@ -72,8 +74,28 @@ export const NUMBER_FUNCTIONS: FunctionGroup = {
     },
     lower: (args, { type }) => helper(type.kind === "float" ? "float_power" : "power", ...args),
     standalone: named("power"),
+    postgresOnly: "through a float",
     doc: "`x` to that power: a `float64` if either is a float, and otherwise a `decimal`.",
     examples: { "power(2, 10)": "1024", "power(2, -1)": "0.5", "power(-8, 0.5)": REJECTED },
+  },
+  sqrt: {
+    parameters: { x: "number" },
+    returns: ([x], { text }) => ({
+      type: x.type.kind === "float" ? FLOAT64 : DECIMAL,
+      rejects: `${text}: a negative number`,
+    }),
+    lower: ([x]) => (x.type.kind === "float" ? helper("float_sqrt", x) : helper("sqrt", x)),
+    standalone: ([x = sql`NULL`], dialect) => dialect.cast(sql`sqrt(${x})`, DECIMAL),
+    postgresOnly: "through a float",
+    doc: "The square root: a `float64` of a float, and otherwise a `decimal`.",
+    examples: { "sqrt(2.25)": "1.5", "sqrt(float(9))": "3", "sqrt(-1)": REJECTED },
+  },
+  mod: {
+    parameters: { x: "number", divisor: "number" },
+    returns: ([x, divisor = x], { text, semantics }) => semantics.arithmetic("%", x, divisor, text),
+    isShorthand: true,
+    doc: "`x % divisor`: the remainder, with the sign of `x`.",
+    examples: { "mod(-7, 2)": "-1", "mod(7.5, 2)": "1.5" },
   },
   signum: {
     parameters: { x: "number" },

@@ -1,17 +1,20 @@
 import type { HelperName } from "#generated/expression-helpers.js";
 import type { DataType } from "../../../runtime/plan/index.js";
 import { join, sql } from "../../sql/index.js";
-import { toText, unwrap } from "../coercions/index.js";
 import { call, cast, constant, helper, infix, PRECEDENCE } from "../fragments/index.js";
-import { isProblem, operation } from "../typed/index.js";
+import { allOf, isProblem, operation, type Typed } from "../typed/index.js";
 import { BOOL, INT32, INT64, UTF8 } from "../types/index.js";
 import { type Behaviour, type FunctionGroup, type FunctionSpec, REJECTED } from "./function-spec.js";
 import { named, spelled } from "./standalone-forms.js";
 import { WITHOUT_NUL } from "./without-nul.js";
 
-/** A call of Postgres's own function, which never raises. */
-function builtIn(name: string, type: DataType): Pick<FunctionSpec, "returns" | "lower"> {
-  return { returns: type, lower: (args) => (type === INT64 ? cast(call(name, ...args), INT64) : call(name, ...args)) };
+/** A call of the function that every engine has by this name, and which never raises. */
+function builtIn(name: string, type: DataType): Pick<FunctionSpec, "returns" | "lower" | "standalone"> {
+  return {
+    returns: type,
+    lower: (args) => (type === INT64 ? cast(call(name, ...args), INT64) : call(name, ...args)),
+    standalone: named(name),
+  };
 }
 
 /** A call of a helper that rejects nothing. */
@@ -24,8 +27,12 @@ function trimming(name: string, elsewhere: string): Behaviour {
     parameters: { s: "text", "characters?": "text" },
     ...builtIn(name, UTF8),
     // Without being told, other engines also trim tabs or Unicode's other spaces.
-    standalone: (args, dialect) =>
-      dialect === "postgres" ? named(name)(args, dialect) : named(elsewhere)([...args, sql`' '`].slice(0, 2), dialect),
+    standalone: (args, dialect, typed) =>
+      named(elsewhere, { postgres: name })(
+        dialect.name === "postgres" ? args : [...args, sql`' '`].slice(0, 2),
+        dialect,
+        typed,
+      ),
   };
 }
 
@@ -38,7 +45,14 @@ function padding(name: "lpad" | "rpad"): Behaviour {
       return { type: UTF8, args: [s, width, ...fill] };
     },
     lower: (args) => call(name, ...args),
-    standalone: (args, dialect) => named(name)([...args, sql`' '`].slice(0, 3), dialect),
+    standalone: (args, ...rest) => named(name)([...args, sql`' '`].slice(0, 3), ...rest),
+  };
+}
+
+function joining(isNullable: (first: Typed) => boolean): FunctionSpec["returns"] {
+  return (given, { semantics }) => {
+    const args = allOf(given.map((arg) => semantics.asText(arg)));
+    return isProblem(args) ? args : { type: UTF8, args, nullable: isNullable(given[0]) };
   };
 }
 
@@ -85,35 +99,33 @@ export const TEXT_FUNCTIONS: FunctionGroup = {
   rtrim: { ...trimming("rtrim", "rtrim"), doc: "Likewise, from the end.", examples: { "rtrim('a//', '/')": "a" } },
   concat: {
     parameters: { a: "any", "b…": "any" },
-    returns: (args) => ({ type: UTF8, args: args.map(toText), nullable: false }),
+    returns: joining(() => false),
     lower: (args) => call("concat", ...args),
     standalone: (args, dialect) =>
-      dialect === "trino"
+      dialect.name === "trino"
         ? sql`concat_ws('', ${join(args.map((arg) => sql`CAST(${arg} AS varchar)`))})`
-        : named("concat")(args, dialect),
+        : sql`concat(${join(args)})`,
     doc: "Joins values as `string()` writes them, and skips nulls.",
     examples: { "concat('a', null, 1)": "a1" },
   },
   concat_ws: {
     parameters: { separator: "text", a: "any", "b…": "any" },
-    returns: (args) => ({ type: UTF8, args: args.map(toText), nullable: args[0].nullable }),
+    returns: joining((separator) => separator.nullable),
     lower: (args) => call("concat_ws", ...args),
     standalone: (args, dialect) =>
-      named("concat_ws")(dialect === "trino" ? args.map((arg) => sql`CAST(${arg} AS varchar)`) : args, dialect),
+      sql`concat_ws(${join(dialect.name === "trino" ? args.map((arg) => sql`CAST(${arg} AS varchar)`) : args)})`,
     doc: "Likewise, with a separator.",
     examples: { "concat_ws('-', 'a', null, 'b')": "a-b" },
   },
   replace: {
     parameters: { s: "text", old: "text", new: "text" },
     ...builtIn("replace", UTF8),
-    standalone: named("replace"),
     doc: "Replaces every occurrence.",
     examples: { "replace('a.b.c', '.', '/')": "a/b/c" },
   },
   starts_with: {
     parameters: { s: "text", prefix: "text" },
     ...builtIn("starts_with", BOOL),
-    standalone: named("starts_with"),
     doc: "Whether the text starts so.",
     examples: { "starts_with('ferry', 'fer')": "t" },
   },
@@ -162,14 +174,13 @@ export const TEXT_FUNCTIONS: FunctionGroup = {
     parameters: { s: "text" },
     aliases: ["char_length", "character_length"],
     ...builtIn("length", INT64),
-    standalone: named("length"),
     doc: "The number of characters.",
     examples: { "length('né')": "2" },
   },
   octet_length: {
     parameters: { s: "any" },
-    returns([s]) {
-      const bytes = s.type.kind === "binary" ? s : unwrap(s, "text", "`octet_length`");
+    returns([s], { semantics }) {
+      const bytes = s.type.kind === "binary" ? s : semantics.expect(s, "text", "`octet_length`");
       return isProblem(bytes) ? bytes : { type: INT64, args: [bytes] };
     },
     lower: ([bytes]) => cast(call("octet_length", bytes), INT64),
@@ -212,14 +223,12 @@ export const TEXT_FUNCTIONS: FunctionGroup = {
   strpos: {
     parameters: { s: "text", part: "text" },
     ...builtIn("strpos", INT64),
-    standalone: named("strpos"),
     doc: "Where the part first occurs, from 1, or 0. Also written `position(part in s)`.",
     examples: { "strpos('ferry', 'r')": "3", "position('x' in 'ferry')": "0" },
   },
   reverse: {
     parameters: { s: "text" },
     ...builtIn("reverse", UTF8),
-    standalone: named("reverse"),
     doc: "The characters in the opposite order.",
     examples: { "reverse('abc')": "cba" },
   },
@@ -227,7 +236,6 @@ export const TEXT_FUNCTIONS: FunctionGroup = {
   translate: {
     parameters: { s: "text", from: "text", to: "text" },
     ...builtIn("translate", UTF8),
-    standalone: named("translate"),
     doc: "Replaces each character of `from` by its counterpart in `to`, or drops it if it has none.",
     examples: { "translate('1,5 €', ', €', '.')": "1.5" },
   },

@@ -9,7 +9,9 @@ import { compileTimeFormat } from "./time-format.js";
 
 const DAY_UNITS = ["year", "quarter", "month", "week", "day"];
 const TRUNCATION_UNITS = [...DAY_UNITS, "hour", "minute", "second", "millisecond"];
-const PART_UNITS = [...DAY_UNITS, "hour", "minute", "second", "dow", "isodow", "doy", "isoyear", "epoch"];
+// Engines number or round the rest each in their own way.
+const MODEL_PART_UNITS = [...DAY_UNITS, "hour", "minute"];
+const PART_UNITS = [...MODEL_PART_UNITS, "second", "dow", "isodow", "doy", "isoyear", "epoch"];
 
 function withUnit(given: Operand, units: readonly string[], result: (unit: string) => Result): Result | Problem {
   const unit = given.literal?.toLowerCase() ?? "";
@@ -95,13 +97,18 @@ export const TIME_FUNCTIONS: FunctionGroup = {
       const start = call("date_trunc", constant(unit), wallClock(time, zone));
       return time.type.kind === "date" ? cast(start, DATE) : start;
     },
+    standalone: ([time = sql`NULL`], dialect, { type, options: [unit = ""] = [] }) =>
+      dialect.truncate(unit, time, type),
     doc: `The start of that ${TRUNCATION_UNITS.map((unit) => `\`${unit}\``).join(", ")} in the zone. Weeks start on Monday.`,
-    examples: { "date_trunc('month', '2026-03-31T23:30:00Z', 'Europe/Oslo')": "2026-03-31 22:00:00+00" },
+    examples: {
+      "date_trunc('month', '2026-03-31T23:30:00Z', 'Europe/Oslo')": "2026-03-31 22:00:00+00",
+      "date_trunc('week', date '2026-03-01')": "2026-02-23",
+    },
   },
   date_part: {
     parameters: { unit: "literal", time: "time", "zone?": "zone" },
-    returns: ([given, time = given, zone], { text }) =>
-      withUnit(given, PART_UNITS, (unit) => ({
+    returns: ([given, time = given, zone], { text, semantics }) =>
+      withUnit(given, semantics.language === "models" ? MODEL_PART_UNITS : PART_UNITS, (unit) => ({
         type: hasFraction(unit) ? DECIMAL : INT64,
         args: [time],
         options: [unit, zoneOf(zone)],
@@ -111,10 +118,13 @@ export const TIME_FUNCTIONS: FunctionGroup = {
       const part = fragment`extract(${trusted(unit)} FROM ${unit === "epoch" ? time : wallClock(time, zone)})`;
       return hasFraction(unit) ? call("trim_scale", part) : helper("to_int", part);
     },
-    doc: `One of ${PART_UNITS.map((unit) => `\`${unit}\``).join(", ")} in the zone. \`second\` and \`epoch\` keep their fraction.`,
+    standalone: ([time = sql`NULL`], dialect, { options: [unit = ""] = [] }) =>
+      sql`extract(${trusted(unit)} FROM ${dialect.cast(time, WALL_CLOCK)})`,
+    doc: `One of ${PART_UNITS.map((unit) => `\`${unit}\``).join(", ")} in the zone. \`second\` and \`epoch\` keep their fraction. Models have those up to \`minute\`.`,
     examples: {
       "date_part('hour', '2026-03-01T23:30:00Z', 'Asia/Tokyo')": "8",
       "date_part('dow', date '2026-03-01')": "0",
+      "date_part('quarter', date '2026-05-01')": "2",
     },
   },
   from_epoch: {

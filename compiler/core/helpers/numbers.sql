@@ -104,6 +104,14 @@ BEGIN
 EXCEPTION WHEN data_exception THEN RETURN NULL;
 END $$;
 
+-- sqrt() of an exact number; null for a negative one.
+CREATE OR REPLACE FUNCTION pg_temp.sqrt(n numeric) RETURNS numeric IMMUTABLE
+RETURN CASE WHEN n >= 0 THEN trim_scale(sqrt(abs(n))) END;
+
+-- sqrt() of a float; null for a negative one.
+CREATE OR REPLACE FUNCTION pg_temp.float_sqrt(x double precision) RETURNS double precision IMMUTABLE
+RETURN CASE WHEN x >= 0 THEN sqrt(abs(x)) END;
+
 -- power() of floats; null where it is undefined or out of range.
 CREATE OR REPLACE FUNCTION pg_temp.float_power(a double precision, b double precision) RETURNS double precision
 IMMUTABLE STRICT LANGUAGE plpgsql AS $$

@@ -21,7 +21,7 @@ import {
   PRECEDENCE,
 } from "../fragments/index.js";
 import { type Argument, identity, type LoweredArguments } from "../functions/index.js";
-import { hasSome, type Operation, type Operator } from "../typed/index.js";
+import { hasSome, type Operation, type Operator, type TimeOperator } from "../typed/index.js";
 import { enumTypeOf, postgresType } from "../types/index.js";
 
 type Lowering = (args: LoweredArguments, operation: Operation) => Fragment;
@@ -100,7 +100,7 @@ const CONSTANTS = {
   run_start: ({ type }) => cast(call("current_setting", constant("ferry.started_at")), type),
 } satisfies Partial<Record<Operator, (operation: Operation) => Fragment>>;
 
-const OPERATORS: Record<Exclude<Operator, keyof typeof CONSTANTS | "object" | "try">, Lowering> = {
+const OPERATORS: Partial<Record<Operator, Lowering>> = {
   "+": arithmetic("+"),
   "-": arithmetic("-"),
   "*": arithmetic("*"),
@@ -166,14 +166,15 @@ const OPERATORS: Record<Exclude<Operator, keyof typeof CONSTANTS | "object" | "t
   identity_text: ([x]) => identity(x),
   worked_out: ([column]) => column,
   hashed_uuid: (parts) => helper("hashed_uuid", ...parts),
-};
+} satisfies Record<Exclude<Operator, keyof typeof CONSTANTS | TimeOperator | "object" | "try">, Lowering>;
 
 export function lowerOperation(operation: Operation, args: readonly Argument[]): Fragment {
   const { operator, options = [] } = operation;
   if (isConstant(operator)) return CONSTANTS[operator](operation);
   if (operator === "object") return jsonObject(args.map((value, nth) => ({ name: options[nth] ?? "", value })));
-  if (!hasSome(args) || operator === "try") throw new Error(`\`${operator}\` cannot be lowered from these operands`);
-  return OPERATORS[operator](args, operation);
+  const lowering = OPERATORS[operator];
+  if (!hasSome(args) || !lowering) throw new Error(`\`${operator}\` cannot be lowered from these operands`);
+  return lowering(args, operation);
 }
 
 function isConstant(operator: Operator): operator is keyof typeof CONSTANTS {

@@ -1,6 +1,6 @@
 import type { DataType } from "../../../runtime/plan/index.js";
 import type { Expr } from "../../syntax/grammar/index.js";
-import { isOrdinaryFloat, unwrap, wholeNumber } from "../coercions/index.js";
+import { type ArithmeticOperator, isOrdinaryFloat, type Semantics, unwrap, wholeNumber } from "../coercions/index.js";
 import {
   exact,
   isProblem,
@@ -22,21 +22,18 @@ import {
   type Range,
 } from "../types/index.js";
 
-export type ArithmeticOperator = "+" | "-" | "*" | "/" | "%";
-
 const COMPUTE = {
   "+": (a: bigint, b: bigint) => a + b,
   "-": (a: bigint, b: bigint) => a - b,
   "*": (a: bigint, b: bigint) => a * b,
 };
 
-/** Two integers give an int64, a float with any number a float64, and the rest an exact decimal. */
-export function arithmetic(operator: ArithmeticOperator, left: Operand, right: Operand, expr: Expr): Typed | Problem {
+/** In a flow, two integers give an int64, a float with any number a float64, and the rest an exact decimal. */
+export function arithmetic(operator: ArithmeticOperator, left: Operand, right: Operand, text: string): Typed | Problem {
   const a = unwrap(left, "number", `\`${operator}\``);
   const b = unwrap(right, "number", `\`${operator}\``);
   if (isProblem(a)) return a;
   if (isProblem(b)) return b;
-  const text = quote(expr.text);
   if (a.type.kind === "float" || b.type.kind === "float") {
     return mayOverflow(operator, FLOAT64, [asFloat(a), asFloat(b)], text);
   }
@@ -86,8 +83,8 @@ export function asFloat(number: Operand): Typed {
   return operation("to_float64", FLOAT64, [number], { rejects: `${quote(number.expr.text)}: overflows float64` });
 }
 
-export function negate(operand: Operand, expr: Expr): Typed | Problem {
-  const number = unwrap(operand, "number", "`-`");
+export function negate(operand: Operand, expr: Expr, semantics: Semantics): Typed | Problem {
+  const number = semantics.expect(operand, "number", "`-`");
   if (isProblem(number)) return number;
   const { type, args, rejects } = signChange(number, quote(expr.text));
   return operation("negate", type, args, { rejects });

@@ -1,5 +1,5 @@
 import type { Comparison, Expr } from "../../syntax/grammar/index.js";
-import { allComparable, type Kind, unwrap, withLiteralsParsed, withoutJsonNull } from "../coercions/index.js";
+import { allComparable, type Kind, type Semantics, unwrap, withLiteralsParsed } from "../coercions/index.js";
 import {
   allOf,
   exact,
@@ -16,7 +16,7 @@ import {
 } from "../typed/index.js";
 import { BOOL, formatType, INT32, isNumber, isScalar, isText, isTime } from "../types/index.js";
 
-/** The operands in a form that `=` compares. */
+/** A flow's operands in a form that `=` compares. */
 export function equatable(given: readonly Operand[]): readonly Typed[] | Problem {
   const operands = withLiteralsParsed(given);
   if (isProblem(operands)) return operands;
@@ -53,12 +53,16 @@ export function withJsonUnwrapped(operands: readonly Operand[], user: string): r
   return allOf(operands.map((operand) => (operand.type.kind === "json" ? unwrap(operand, kind, user) : operand)));
 }
 
-function ordered(given: readonly Operand[], user: string): readonly Typed[] | Problem {
+function neverTrue(user: string, nothing: Operand, { language }: Semantics): Problem {
+  const help = language === "flows" ? "write `x == null` or `x != null`" : "write `is null` or `is not null`";
+  return { problem: `${user} with null is never true`, help, at: nothing.expr };
+}
+
+function ordered(given: readonly Operand[], user: string, semantics: Semantics): readonly Typed[] | Problem {
   const nothing = given.find((operand) => operand.expr.kind === "null");
-  if (nothing)
-    return { problem: `${user} with null is never true`, help: "write `x == null` or `x != null`", at: nothing.expr };
-  const operands = withJsonUnwrapped(given, user);
-  const values = isProblem(operands) ? operands : equatable(operands);
+  if (nothing) return neverTrue(user, nothing, semantics);
+  const operands = semantics.orderable(given, user);
+  const values = isProblem(operands) ? operands : semantics.equatable(operands);
   if (isProblem(values)) return values;
   return values.map((value, position) =>
     position === 0 && isText(value.type) ? operation("by_code_point", value.type, [exact(value)]) : value,
@@ -73,33 +77,41 @@ function condition(
   return isProblem(values) ? values : operation(operator, BOOL, values, details);
 }
 
-export function compare(operator: Comparison, left: Operand, right: Operand, expr: Expr): Typed | Problem {
+export function compare(
+  operator: Comparison,
+  left: Operand,
+  right: Operand,
+  expr: Expr,
+  semantics: Semantics,
+): Typed | Problem {
   if (operator === "==" || operator === "!=") {
-    if (right.expr.kind === "null") return nullTest(left, operator === "!=");
-    if (left.expr.kind === "null") return nullTest(right, operator === "!=");
-    return condition(operator, equatable([left, right]));
+    const [value, other] = right.expr.kind === "null" ? [left, right] : [right, left];
+    if (other.expr.kind !== "null") return condition(operator, semantics.equatable([left, right]));
+    return semantics.language === "flows"
+      ? nullTest(value, operator === "!=", semantics)
+      : neverTrue("a comparison", other, semantics);
   }
-  if (left.type.kind !== "json" || right.type.kind !== "json") {
-    return condition(operator, ordered([left, right], `\`${operator}\``));
+  if (semantics.language === "models" || left.type.kind !== "json" || right.type.kind !== "json") {
+    return condition(operator, ordered([left, right], `\`${operator}\``, semantics));
   }
   const order = operation("json_order", INT32, [left, right], { rejects: `${quote(expr.text)}: cannot be ordered` });
   return condition(operator, [order, literalOf("0", INT32)], { nullable: true });
 }
 
-export function nullTest(operand: Typed, negated: boolean): Typed {
-  return test("is_null", withoutJsonNull(operand), negated);
+export function nullTest(operand: Typed, negated: boolean, semantics: Semantics): Typed {
+  return test("is_null", semantics.nullable(operand), negated);
 }
 
-export function distinct(operands: readonly Operand[], negated: boolean): Typed | Problem {
-  return condition("distinct", equatable(operands), { negated, nullable: false });
+export function distinct(operands: readonly Operand[], negated: boolean, semantics: Semantics): Typed | Problem {
+  return condition("distinct", semantics.equatable(operands), { negated, nullable: false });
 }
 
 /** The first operand against the rest. */
-export function isIn(operands: readonly Operand[], negated: boolean): Typed | Problem {
-  return condition("in", equatable(operands), { negated });
+export function isIn(operands: readonly Operand[], negated: boolean, semantics: Semantics): Typed | Problem {
+  return condition("in", semantics.equatable(operands), { negated });
 }
 
 /** The first operand against the two bounds. */
-export function between(operands: readonly Operand[], negated: boolean): Typed | Problem {
-  return condition("between", ordered(operands, "`between`"), { negated });
+export function between(operands: readonly Operand[], negated: boolean, semantics: Semantics): Typed | Problem {
+  return condition("between", ordered(operands, "`between`", semantics), { negated });
 }

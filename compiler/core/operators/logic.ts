@@ -1,4 +1,4 @@
-import { unify, unwrap } from "../coercions/index.js";
+import type { Semantics } from "../coercions/index.js";
 import {
   allOf,
   computedFrom,
@@ -11,34 +11,43 @@ import {
   type Typed,
 } from "../typed/index.js";
 import { BOOL } from "../types/index.js";
-import { equatable } from "./comparison.js";
 
-export function connective(operator: "and" | "or", left: Operand, right: Operand): Typed | Problem {
-  const sides = allOf([left, right].map((side) => unwrap(side, "bool", `\`${operator}\``)));
+export function connective(
+  operator: "and" | "or",
+  left: Operand,
+  right: Operand,
+  semantics: Semantics,
+): Typed | Problem {
+  const sides = allOf([left, right].map((side) => semantics.expect(side, "bool", `\`${operator}\``)));
   return isProblem(sides) ? sides : operation(operator, BOOL, sides);
 }
 
-export function not(operand: Operand): Typed | Problem {
-  const value = unwrap(operand, "bool", "`not`");
+export function not(operand: Operand, semantics: Semantics): Typed | Problem {
+  const value = semantics.expect(operand, "bool", "`not`");
   return isProblem(value) ? value : operation("not", BOOL, [value]);
 }
 
-export function truthTest(operand: Operand, truth: "true" | "false", negated: boolean): Typed | Problem {
-  const value = unwrap(operand, "bool", `\`is ${truth}\``);
+export function truthTest(
+  operand: Operand,
+  truth: "true" | "false",
+  negated: boolean,
+  semantics: Semantics,
+): Typed | Problem {
+  const value = semantics.expect(operand, "bool", `\`is ${truth}\``);
   return isProblem(value) ? value : test(`is_${truth}`, value, negated);
 }
 
 /** `operands` are the subject if there is one, each arm's condition and result, and then the `else` if there is one. */
-export function caseOf(operands: readonly Operand[], hasSubject: boolean): Typed | Problem {
+export function caseOf(operands: readonly Operand[], hasSubject: boolean, semantics: Semantics): Typed | Problem {
   const head = operands.slice(0, hasSubject ? 1 : 0);
   const body = operands.slice(head.length);
   const isCondition = (_: Operand, position: number): boolean => position % 2 === 0 && position < body.length - 1;
   const conditions = body.filter(isCondition);
   const tests = hasSubject
-    ? equatable([...head, ...conditions])
-    : allOf(conditions.map((condition) => unwrap(condition, "bool", "`when`")));
+    ? semantics.equatable([...head, ...conditions])
+    : allOf(conditions.map((condition) => semantics.expect(condition, "bool", "`when`")));
   if (isProblem(tests)) return tests;
-  const results = unify(
+  const results = semantics.unify(
     body.filter((operand, position) => !isCondition(operand, position)),
     "`case`",
   );

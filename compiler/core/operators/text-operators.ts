@@ -1,25 +1,30 @@
-import { toText, unwrap } from "../coercions/index.js";
+import { type Semantics, toText, unwrap } from "../coercions/index.js";
 import { allOf, article, isProblem, type Operand, operation, type Problem, quote, type Typed } from "../typed/index.js";
 import { BOOL, isScalar, UTF8 } from "../types/index.js";
 
-/** What `||` and `concat` make of an operand: any scalar as `string()` writes it. `json` must hold text. */
-function joinable(operand: Operand, user: string): Typed | Problem {
+/** What a flow's `||` makes of an operand: any scalar as `string()` writes it. `json` must hold text. */
+export function joinable(operand: Operand): Typed | Problem {
   const { type, expr } = operand;
-  if (type.kind === "json" || type.kind === "null") return unwrap(operand, "text", user);
+  if (type.kind === "json" || type.kind === "null") return unwrap(operand, "text", "`||`");
   if (isScalar(type) && type.kind !== "binary") return toText(operand);
-  return { problem: `${user} joins text, but \`${quote(expr.text)}\` is ${article(type)}`, at: expr };
+  return { problem: `\`||\` joins text, but \`${quote(expr.text)}\` is ${article(type)}`, at: expr };
 }
 
-export function concatenate(left: Operand, right: Operand): Typed | Problem {
-  const [a, b] = [joinable(left, "`||`"), joinable(right, "`||`")];
+export function concatenate(left: Operand, right: Operand, semantics: Semantics): Typed | Problem {
+  const [a, b] = [semantics.joinable(left), semantics.joinable(right)];
   if (isProblem(a)) return a;
   return isProblem(b) ? b : operation("||", UTF8, [a, b]);
 }
 
 /** `operands` are the text, the pattern and perhaps the escape character. */
-export function like(operands: readonly Operand[], negated: boolean, ignoreCase: boolean): Typed | Problem {
+export function like(
+  operands: readonly Operand[],
+  negated: boolean,
+  ignoreCase: boolean,
+  semantics: Semantics,
+): Typed | Problem {
   const operator = ignoreCase ? "ilike" : "like";
-  const texts = allOf(operands.map((operand) => unwrap(operand, "text", `\`${operator}\``)));
+  const texts = allOf(operands.map((operand) => semantics.expect(operand, "text", `\`${operator}\``)));
   if (isProblem(texts)) return texts;
   const [text, given, escape] = texts;
   if (!text || !given) throw new Error("like takes two operands");

@@ -1,4 +1,5 @@
 import type { DataType, PathStep } from "../../../runtime/plan/index.js";
+import type { Place } from "../../syntax/diagnostics/index.js";
 
 /** An expression whose names are resolved, and in which every change of type is written out. */
 export type Typed = Literal | FieldRead | Member | Call | Operation | Conversion | Case;
@@ -53,6 +54,8 @@ export interface Call extends Applied {
   readonly kind: "call";
   /** Its name in the function table. */
   readonly fn: string;
+  /** Where it is written, for a dialect that has to refuse it. */
+  readonly place?: Place;
   /** An argument is evaluated only if those before it are null. */
   readonly untilNotNull?: boolean;
 }
@@ -80,7 +83,10 @@ export interface Case extends Facts {
 }
 
 /** `lower/operators.ts` has the SQL of each. */
-export type Operator = WrittenOperator | Coercion | Construction;
+export type Operator = WrittenOperator | Coercion | Construction | TimeOperator;
+
+/** What `+` and `-` do to a time, in models. `standalone/` alone has their SQL. */
+export type TimeOperator = "add_days" | "days_between" | "add_interval";
 
 /** What users write. */
 type WrittenOperator =

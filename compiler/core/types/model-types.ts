@@ -1,7 +1,7 @@
 import type { DataType } from "../../../runtime/plan/index.js";
 import { isScalar } from "./postgres-type.js";
 import { BOOL, DATE, DECIMAL, INT64, JSON_TYPE, UTF8, WALL_CLOCK } from "./scalar-types.js";
-import { sameType } from "./type-predicates.js";
+import { isNumber, isTime, sameType } from "./type-predicates.js";
 
 // Models use the types that every engine has, under names of their own. Their timestamp is UTC's wall clock, and only
 // a value on its way to a column can be a decimal without digits.
@@ -61,6 +61,14 @@ export function isAssignable(from: DataType, to: DataType): boolean {
   if (from.kind !== "decimal" || to.kind !== "decimal") return false;
   if (!from.digits || !to.digits) return !to.digits;
   return from.digits.scale <= to.digits.scale && wholeDigits(from.digits) <= wholeDigits(to.digits);
+}
+
+/** Whether a model may cast the one to the other. */
+export function canConvert(from: DataType, to: DataType): boolean {
+  if (to.kind === "list" || from.kind === "list") return false;
+  const general = [from, to].some(({ kind }) => kind === "utf8" || kind === "json");
+  const intAndBool = [from.kind, to.kind].sort().join() === "bool,int";
+  return general || intAndBool || from.kind === to.kind || [isNumber, isTime].some((is) => is(from) && is(to));
 }
 
 /** The type of models that holds exactly the values of `type`, if there is one. */

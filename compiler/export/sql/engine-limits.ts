@@ -70,14 +70,6 @@ function checkArithmetic(relation: Relation, dialect: Dialect): Diagnostic[] {
   const { name } = relation.name;
   const context = exportContext({ dialect, ref: () => sql`relation`, runId: sql`NULL`, runTime: sql`NULL` });
   const text = printQuery(relation.select(context)).replace(STRING_OR_NAME, "");
-  const [, call] = /\b(power|sqrt)\(/.exec(text) ?? [];
-  if (call) {
-    return inexact(
-      relation,
-      `in \`${name}\`, ${dialect.name} would compute \`${call}\` through a float`,
-      "compute it in a step",
-    );
-  }
   const isFine = ({ type }: Relation["columns"][number]): boolean =>
     type.kind === "decimal" && (type.digits?.scale ?? 0) > QUOTIENT_PLACES;
   const column = text.includes(dialect.typeName(DECIMAL)) ? relation.columns.find(isFine) : undefined;

@@ -1,7 +1,7 @@
 import type { Dialect } from "../../core/dialects/index.js";
+import { call } from "../../core/standalone/index.js";
 import { integer, join, sql, type Sql } from "../../sql/index.js";
 import { caseOf } from "../core/index.js";
-import { call } from "./convert.js";
 
 const MONTHS = ["JAN", "FEB", "MAR", "APR", "MAY", "JUN", "JUL", "AUG", "SEP", "OCT", "NOV", "DEC"];
 

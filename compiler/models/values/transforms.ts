@@ -1,5 +1,6 @@
 import type { DataType } from "../../../runtime/plan/index.js";
 import { FALSE_WORDS, scanRegex, TRUE_WORDS } from "../../core/dialects/index.js";
+import { attempt, call, convert, type Evaluation, parseIsoText, type Value } from "../../core/standalone/index.js";
 import {
   BOOL,
   DATE,
@@ -17,7 +18,6 @@ import {
 } from "../../core/types/index.js";
 import { integer, join, sql, type Sql } from "../../sql/index.js";
 import { caseOf } from "../core/index.js";
-import { attempt, call, convert, type Evaluation, parseIsoText, type Value } from "./convert.js";
 import { formatProblem, formattedAsIso } from "./time-format.js";
 
 /** `num` is an int or a quoted decimal; `lit` is a string or an int, read as the running type. */

@@ -1,7 +1,8 @@
+import type { Value } from "../../../core/standalone/index.js";
 import { DECIMAL, UTF8 } from "../../../core/types/index.js";
 import { caseOf, oneLine, parenthesized, select, type Sql, sql, tableAt } from "../../../sql/index.js";
 import type { FxRates } from "../../read/index.js";
-import type { ExchangeRate, Value } from "../../values/index.js";
+import type { ExchangeRate } from "../../values/index.js";
 import type { QueryContext } from "../index.js";
 
 export interface Exchange {

@@ -1,4 +1,5 @@
 import type { DataType } from "../../../../runtime/plan/index.js";
+import { assign, convert, convertImplicitly, type Evaluation, type Value } from "../../../core/standalone/index.js";
 import { bronzeType, isNumber, JSON_TYPE, UTF8 } from "../../../core/types/index.js";
 import { join, type Sql, sql } from "../../../sql/index.js";
 import { caseOf, type Column } from "../../core/index.js";
@@ -14,15 +15,7 @@ import {
   type FieldValue,
   zoneOf,
 } from "../../resolve/silver/index.js";
-import {
-  assign,
-  convert,
-  convertImplicitly,
-  type Evaluation,
-  type ExchangeRate,
-  TRANSFORMS,
-  type Value,
-} from "../../values/index.js";
+import { type ExchangeRate, TRANSFORMS } from "../../values/index.js";
 import type { QueryContext } from "../index.js";
 import { exchangeRate } from "./exchange-rate.js";
 import type { Depth, Layers } from "./layers.js";

@@ -1,4 +1,5 @@
 import type { Dialect } from "../../../core/dialects/index.js";
+import { convert } from "../../../core/standalone/index.js";
 import { bronzeType, INT64, JSON_TYPE, NAMES, UTF8, WALL_CLOCK } from "../../../core/types/index.js";
 import {
   aliased,
@@ -20,7 +21,6 @@ import {
 import { type Column, type RelationName } from "../../core/index.js";
 import { placeOf } from "../../read/index.js";
 import { type Entity, type Feed, isMerged, keyColumns, rowIdType } from "../../resolve/silver/index.js";
-import { convert } from "../../values/index.js";
 import type { Audit, QueryContext, Relation, SharedRows } from "../index.js";
 import { evaluatedRows, FLAGS, violatesAny } from "./evaluated-rows.js";
 import { fenceOf } from "./layers.js";

@@ -1,6 +1,7 @@
 import { type DataType, sha256 } from "../../../../runtime/plan/index.js";
 import { modelTypeName, NAMES, parseModelType, vector } from "../../../core/types/index.js";
 import type { Place } from "../../../syntax/diagnostics/index.js";
+import { checkExpression, type TypedExpression } from "../../expressions/index.js";
 import type { MartDeclaration, Metric, Relationship } from "../../read/index.js";
 import type { Entity } from "../silver/index.js";
 
@@ -46,6 +47,8 @@ function encode(value: unknown): unknown {
   if (value instanceof Map) return { $map: Array.from(value, encode) };
   if (Array.isArray(value)) return value.map(encode);
   if (typeof value !== "object" || value === null) return value;
+  // An importer checks an expression again, from its syntax.
+  if ("tree" in value && value.tree) return encode({ ...value, tree: undefined });
   const members = Object.entries(encodeType(value) ?? value).map(([key, member]) => [key, encode(member)]);
   if (!("span" in value)) return Object.fromEntries(members);
   return { ...Object.fromEntries(members), span: undefined, path: undefined, $placed: true };
@@ -60,6 +63,10 @@ function decode(value: unknown, place: Place): unknown {
   const { $placed, ...members } = Object.fromEntries(
     Object.entries(value).map(([key, member]) => [key, decode(member, place)]),
   );
+  if ("expr" in members && "names" in members) {
+    const { expr, names } = members as Omit<TypedExpression, "tree">;
+    return { ...members, tree: checkExpression(expr, (name) => names.get(name)).typed?.tree };
+  }
   return $placed ? { ...members, span: place.span, path: place.path } : members;
 }
 

@@ -1,18 +1,8 @@
 import type { DataType } from "../../../runtime/plan/index.js";
-import type { Dialect, OffsetRule } from "../../core/dialects/index.js";
-import { standaloneCall } from "../../core/standalone-call.js";
-import {
-  DATE,
-  isAssignable,
-  isNumber,
-  isScalar,
-  isTime,
-  modelTypeName,
-  sameType,
-  UTF8,
-} from "../../core/types/index.js";
+import { caseOf, type Dialect, type OffsetRule } from "../dialects/index.js";
+import { DATE, isAssignable, isScalar, isTime, modelTypeName, sameType, UTF8 } from "../types/index.js";
 import { type Sql, sql } from "../../sql/index.js";
-import { caseOf } from "../core/index.js";
+import { call } from "./standalone-call.js";
 
 export interface Value {
   readonly sql: Sql;
@@ -38,13 +28,6 @@ export interface Evaluation {
 interface Complaint {
   readonly words?: string;
   readonly about?: (input: Sql) => Sql;
-}
-
-/** A function of the table that flows use too. */
-export function call(dialect: Dialect, name: string, ...args: readonly Sql[]): Sql {
-  const lowered = standaloneCall(name, [...args], dialect.name);
-  if (lowered === undefined) throw new Error(`\`${name}\` has no ${dialect.name} form with ${args.length} arguments`);
-  return lowered;
 }
 
 /** Runs a conversion that gives null when it fails, and stops the query there unless evaluation is lenient. */
@@ -86,13 +69,6 @@ export function parseIsoText(evaluation: Evaluation, text: Sql, offset: OffsetRu
     return sql`(${trimmed} || ${caseOf([[isRealTime, dialect.string(OTHER_FORMAT[offset])]], sql`''`)})`;
   };
   return attempt(evaluation, { sql: call(dialect, "trim", text), type: UTF8 }, type, parse, { about });
-}
-
-export function canConvert(from: DataType, to: DataType): boolean {
-  if (to.kind === "list" || from.kind === "list") return false;
-  const general = [from, to].some(({ kind }) => kind === "utf8" || kind === "json");
-  const intAndBool = [from.kind, to.kind].sort().join() === "bool,int";
-  return general || intAndBool || from.kind === to.kind || [isNumber, isTime].some((is) => is(from) && is(to));
 }
 
 /** A cast that `canConvert` allows. Text becomes a `variant` by being parsed as JSON. */

@@ -1,0 +1,14 @@
+// From a model's typed expression to SQL in any dialect, which calls no helper unless its dialect does. A failed cast
+// gives null or stops the query, as the `Evaluation` says.
+
+export {
+  assign,
+  attempt,
+  convert,
+  convertImplicitly,
+  type Evaluation,
+  parseIsoText,
+  type Value,
+} from "./convert.js";
+export { lowerStandalone } from "./lower-standalone.js";
+export { call } from "./standalone-call.js";
