@@ -287,20 +287,24 @@ describe.skipIf(!postgresUrl)("lines dated by their sale", () => {
     const onWeb = (rows) => rows.filter(({ channel }) => channel === "web");
     expect(allowed).toEqual([{ paid_sum: `${sum(paid(onWeb(dated)))}`, sales: `${onWeb(sales).length}` }]);
 
-    await project.rows(
-      `UPDATE buyer SET tier = 'gold'; UPDATE sale SET placed = '2999-01-31 23:30Z' WHERE placed < '2024-02-01Z'`,
-    );
-    expect(faults(await project.run())).toEqual([]);
     const moved = dated.filter((line) => line.day !== null && line.day < "2024-02");
-    expect(
-      await project.rows(
-        `SELECT bought_day, then_tier, count(*) FROM gold.mart_line WHERE bought_day NOT BETWEEN '2024-02-01' AND '2024-12-31' GROUP BY 1, 2`,
-      ),
-    ).toEqual([`2999-01-31|gold|${moved.length}`]);
-    expect(
-      await project.rows(
-        `SELECT bought_month, paid_sum FROM gold.mart_monthly WHERE bought_month NOT BETWEEN '2024-02-01' AND '2024-12-31'`,
-      ),
-    ).toEqual([`2999-01-01|${sum(paid(moved))}`]);
+    async function expectMovedTo(year) {
+      expect(faults(await project.run())).toEqual([]);
+      const elsewhere = "bought_month NOT BETWEEN '2024-02-01' AND '2024-12-31'";
+      expect(
+        await project.rows(`SELECT bought_day, then_tier, count(*) FROM gold.mart_line WHERE ${elsewhere} GROUP BY 1, 2;
+          SELECT bought_month, paid_sum FROM gold.mart_monthly WHERE ${elsewhere}`),
+      ).toEqual([`${year}-01-31|${year > 2024 ? "gold" : "tin"}|${moved.length}`, `${year}-01-01|${sum(paid(moved))}`]);
+    }
+    await project.rows(`UPDATE buyer SET tier = 'gold';
+      UPDATE sale SET placed = '2999-01-31 23:30Z' WHERE placed < '2024-02-01Z'`);
+    await expectMovedTo(2999);
+
+    // The lines age out of bronze, so that only the mart has them, and their sales move again.
+    await project.rows(`DELETE FROM line WHERE sale IN (SELECT id FROM sale WHERE placed > '2999-01-01Z');
+      UPDATE sale SET placed = '2020-01-31 23:30Z' WHERE placed > '2999-01-01Z'`);
+    expect(faults(await project.run()).join()).toMatch(/mart_line_dates.*incremental_by_key/);
+    project.edit("marts", '"partition_by"', '"materialization": "incremental_by_key", "partition_by"');
+    await expectMovedTo(2020);
   });
 });

@@ -44,6 +44,8 @@ export interface Relation extends Place {
   readonly keepStored?: readonly string[];
   /** The keys of the stored rows, in `self`, that must go although `select` gives nothing in their place. */
   readonly outdated?: (context: QueryContext, self: Sql) => Query;
+  /** The stored rows, in `self`, that `select` no longer gives and that must change, as they should now be. */
+  readonly moved?: (context: QueryContext, self: Sql) => Query;
   /** For an incremental rollup. ferryc finds its outdated groups from this, and only other tools use `outdated`. */
   readonly rollsUp?: RolledUpMart;
   /** In place of `select` once the table, `self`, exists: where what it holds decides which rows to write. */

@@ -7,7 +7,7 @@ import { closeRejects, redactRejects } from "./earlier-rejects.js";
 import { correctGroups, rememberRows } from "./outdated-groups.js";
 import type { PlanContext } from "./plan-context.js";
 import { carryReplayedRows, replayedList } from "./replayed-rows.js";
-import { writeStep } from "./write-steps.js";
+import { moveStep, writeStep } from "./write-steps.js";
 
 const PURPOSES: Readonly<Record<Relation["role"], string>> = {
   entity: "Builds an entity from its sources.",
@@ -75,6 +75,7 @@ export function emitTable(
   }
   actions.push({ kind: "write", step: context.print(write) });
   if (putBack) context.prepare(putBack);
+  if (relation.moved) context.prepare(moveStep(relation, relation.moved(context, self), context));
   if (quarantining && relation.role === "rejects") {
     for (const step of [closeRejects(quarantining, context), redactRejects(quarantining, context)])
       if (step) context.prepare(step);

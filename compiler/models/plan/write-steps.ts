@@ -47,6 +47,21 @@ export function writeStep(relation: Table, rows: Query, label: string, context: 
   };
 }
 
+/** The step that changes stored rows to `rows` in place, so that a column which is no longer mapped keeps its values. */
+export function moveStep(relation: Table, rows: Query, context: PlanContext): ModelStep {
+  const moved = context.temporary(`${relation.name.name}_moved`, "The kept rows whose joined date has changed.", rows);
+  const changing = relation.columns.filter(({ name }) => !relation.key.includes(name));
+  const update: Statement = {
+    kind: "update",
+    table: context.placeOf(relation.name),
+    alias: "stored",
+    set: changing.map(({ name }) => ({ name, value: sql`fresh.${ident(name)}` })),
+    from: table(moved, "fresh"),
+    where: sameAsFresh(sql`stored`, keyParts(relation), relation, context),
+  };
+  return { name: "move rows", statements: [update] };
+}
+
 /** The step that writes the work table `fresh` into a table that keeps its other rows. */
 export function mergeStep(relation: Table, fresh: string, context: PlanContext): ModelStep {
   if (relation.materialization === "history") return versionsStep(relation, fresh, context);

@@ -5,6 +5,7 @@ import type { RefusalCode, Refuse } from "./refusal.js";
 import { matchesOf, partWays, type PlacedColumn, twinOf } from "./twin-columns.js";
 
 export const METRIC_TIME = "metric_time";
+const MOST_SHOWN = 12;
 
 /** What one name of a request means: a column of each mart that is read. They have one type, and perhaps several names. */
 export type ColumnByMart = ReadonlyMap<Mart, MartColumn>;
@@ -133,7 +134,8 @@ function dateHelp(column: MartColumn): string | undefined {
 
 function wayOut(marts: readonly Mart[]): string {
   const shared = sharedNames(marts).map((name) => `\`${name}\``);
-  const choice = shared.length > 0 ? `they share ${shared.join(", ")}; or ` : "";
+  const more = shared.length > MOST_SHOWN ? ", and more that `ferryc query --list --metrics` shows" : "";
+  const choice = shared.length > 0 ? `they share ${shared.slice(0, MOST_SHOWN).join(", ")}${more}; or ` : "";
   return `${choice}flatten the same relationship or date role into each mart, or ask for the metrics apart`;
 }
 
