@@ -49,6 +49,7 @@ export function bronzeTables(
         relation: target.relation ?? { name: target.table },
         ownSchema,
         flows: target.sharedBy ?? [flow.name],
+        isFollowed: config.follow !== undefined,
         columns,
       });
     } else if (locked) {

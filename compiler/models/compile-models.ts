@@ -3,7 +3,7 @@ import { type Diagnostic, hasErrors } from "../syntax/diagnostics/index.js";
 import { checkExports, checkProfiles } from "./check/index.js";
 import { compileGold } from "./compile-gold.js";
 import { firstStageFindings, refuse, UniqueNames } from "./core/index.js";
-import { qualityMart } from "./lower/gold/index.js";
+import { mirrorSources, qualityMart } from "./lower/gold/index.js";
 import type { ModelProject, Relation } from "./lower/index.js";
 import { silverRelations } from "./lower/silver/index.js";
 import type { ModelDocuments } from "./read/index.js";
@@ -49,7 +49,16 @@ export function compileModels(
   ]);
   if (hasErrors(diagnostics)) return { diagnostics };
   return {
-    project: { documents, connection: connection?.value, prefix, bronze, imports, silver, gold, relations },
+    project: {
+      documents,
+      connection: connection?.value,
+      prefix,
+      bronze,
+      imports,
+      silver,
+      gold,
+      relations: mirrorSources(relations, { bronze, silver, gold }),
+    },
     diagnostics,
   };
 }

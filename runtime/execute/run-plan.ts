@@ -9,6 +9,7 @@ import {
   type Confirm,
   explainLock,
   findRun,
+  followingBeside,
   lockMigration,
   mapsAlike,
   type MigrationLock,
@@ -86,22 +87,37 @@ export async function runPlan(today: LoadedPlan, request: RunRequest, options: R
   const step = <T>(work: () => Promise<T>): Promise<T> => withRetries(context, work, { limit: RETRY_LIMITS.short });
   const locks = new Map<string, MigrationLock>();
 
-  async function lock(flows: readonly { readonly name: string }[], warehouse: string | undefined): Promise<void> {
+  let isBesideFollower = false;
+
+  async function lock(
+    run: Pick<RunRecord, "kind" | "buildsModels"> & { readonly flows: readonly { readonly name: string }[] },
+  ): Promise<void> {
+    const { flows } = run;
+    const warehouse = modelsConnection(context.loaded.plan, run);
+    isBesideFollower = (await followingBeside(context, run)) !== undefined;
+    // The follower keeps the migration's own lock.
+    const locked = isBesideFollower ? `the models of ${plan.name}` : plan.name;
     for (const name of new Set([...sinkNames(context, flows), ...(warehouse === undefined ? [] : [warehouse])])) {
       const database = await connections.database(name);
       // PGlite locks its directory instead.
       if (database.embedded || name === options.followerHolds) continue;
       const place = `${await database.identity()}/${database.schema}`;
       if (locks.has(place)) continue;
-      const locking = lockMigration(database, plan.name, (error) => lockLost.abort(error), notify);
-      locks.set(place, await locking.catch((error: unknown) => explainLock(context, flows, error)));
+      const locking = lockMigration(database, locked, (error) => lockLost.abort(error), notify);
+      locks.set(
+        place,
+        await locking.catch((error: unknown) =>
+          isBesideFollower ? Promise.reject(error) : explainLock(context, flows, error),
+        ),
+      );
     }
   }
 
   async function begin(state: StateStore, newRun: NewRun): Promise<Begun> {
     context = { ...context, loaded: today };
-    const warehouse = modelsConnection(plan, { kind: newRun.kind, buildsModels: newRun.flows === undefined });
-    await step(() => lock(selectFlows(plan, newRun), warehouse));
+    await step(() =>
+      lock({ kind: newRun.kind, buildsModels: newRun.flows === undefined, flows: selectFlows(plan, newRun) }),
+    );
     const earlier = await step(() => state.runs());
     const begun = await step(() => beginRun(context, newRun, earlier, options.confirm));
     const names = begun.run.flows.map(({ name }) => name);
@@ -125,8 +141,8 @@ export async function runPlan(today: LoadedPlan, request: RunRequest, options: R
     };
     await find();
     context = { ...context, loaded: withSettingsOf(plan, loadStoredPlan(files, today)) };
-    await step(() => lock(seen.flows, modelsConnection(context.loaded.plan, seen)));
-    if (options.followerHolds === undefined) await step(() => refuseFollowed(context, seen.flows));
+    await step(() => lock(seen));
+    if (options.followerHolds === undefined && !isBesideFollower) await step(() => refuseFollowed(context, seen.flows));
     // Whoever held the lock may have taken the run further.
     const stored = await find();
     const runs = await step(() => state.runs());
@@ -145,7 +161,9 @@ export async function runPlan(today: LoadedPlan, request: RunRequest, options: R
   try {
     const state = options.state ?? (await openState(today, { connections, workDir, env }));
     const locally: Attempt["schedule"] = (...args) => scheduleLocally(...args, options.connections ? undefined : env);
-    const { schedule = locally } = options;
+    // Another scheduler would take the follower's sessions for its own run's.
+    const schedule: Attempt["schedule"] = (...args) =>
+      (isBesideFollower ? locally : (options.schedule ?? locally))(...args);
     const attempt = ({ run, notices }: Begun, command: RunRequest["kind"]): Promise<RunReport> =>
       continueRun(context, { run, notices, command, state, today: plan, began, emit, schedule });
     const begun = isNew(request) ? await begin(state, request) : await reopen(state, request);

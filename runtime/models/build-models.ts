@@ -5,6 +5,7 @@ import type { Check, ModelReport } from "../results/index.js";
 import { checkSources } from "./check-sources.js";
 import { compareColumns } from "./expected-columns.js";
 import { fitTable, planTableChanges } from "./fit-table.js";
+import { sparingKeptRows } from "./kept-rows.js";
 import { explainWriteError, failedCheck, ModelFailure } from "./model-failure.js";
 import { inSession, type Session, type Warehouse } from "./session.js";
 import { shareTable } from "./share-table.js";
@@ -35,7 +36,7 @@ export function preflightModels(warehouse: Warehouse, loading: readonly string[]
 }
 
 /** Builds every table in one transaction, which a failed cast or a blocking audit undoes. It may be repeated. */
-export async function buildModels(warehouse: Warehouse): Promise<ModelsOutcome> {
+export async function buildModels(warehouse: Warehouse, beforeCommit?: () => Promise<void>): Promise<ModelsOutcome> {
   const { models } = warehouse;
   let checks: Check[] = [];
   try {
@@ -47,13 +48,16 @@ export async function buildModels(warehouse: Warehouse): Promise<ModelsOutcome> 
       for (const step of models.functions) await session.perform(step);
       for (const table of models.tables) {
         try {
-          notices.push(...(await fitTable(session, table)));
-          await shareTable(session.client, table, warehouse.project);
-          tables.push(await buildTable(session, table, checks));
+          await sparingKeptRows(session.client, table, async () => {
+            notices.push(...(await fitTable(session, table)));
+            await shareTable(session.client, table, warehouse.project);
+            tables.push(await buildTable(session, table, checks));
+          });
         } catch (error) {
           throw explainWriteError(error, table);
         }
       }
+      await beforeCommit?.();
       return { tables, checks, notices };
     });
   } catch (error) {

@@ -1,6 +1,7 @@
 import type { Client } from "pg";
 import type { PlanModelTable } from "../plan/index.js";
-import { quoteName, quoteRelation } from "../postgres/index.js";
+import { closeToOthers, quoteName, quoteRelation } from "../postgres/index.js";
+import { startsToMirror } from "./kept-rows.js";
 import { refusal } from "./refusal.js";
 import { ensureReplayedList, hasReplayedRows } from "./replayed-list.js";
 import type { Session } from "./session.js";
@@ -77,6 +78,12 @@ export async function planTableChanges(
     );
   if (startsHistory && purpose === "replay")
     throw refusal("notBuiltYet", `${shown} has no history yet`, "build it with `ferryc run --models`, and then replay");
+  if (purpose === "replay" && startsToMirror(table, first.comment))
+    throw refusal(
+      "notBuiltYet",
+      `${shown} does not mirror its source yet`,
+      "build it with `ferryc run --models`, and then replay",
+    );
   // The plan of a table with history names no list, so this looks for the one that the table had.
   if (startsHistory && (await hasReplayedRows(client, { ...table, replayed: `_ferry_replayed_${table.name}` })))
     throw refusal(
@@ -181,7 +188,23 @@ export async function fitTable(
   await ensureReplayedList(client, table);
   if (create) await perform(table.create);
   for (const statement of statements) await client.query(statement);
+  await fitAgedRows(client, table);
   return notices;
+}
+
+/** Makes the table of a rollup's aged rows exist. Its columns follow those of the mart that the rows came from. */
+async function fitAgedRows(client: Client, rollup: PlanModelTable): Promise<void> {
+  if (!rollup.aged) return;
+  const table: PlanModelTable = { ...rollup, ...rollup.aged, role: "mart" };
+  const quoted = quoteRelation(table);
+  const { rows: stored } = await client.query<StoredColumn>(STORED, [quoted]);
+  if (stored.length === 0) {
+    await client.query(`CREATE TABLE ${quoted} (); ALTER TABLE ${quoted} REPLICA IDENTITY FULL`);
+    await closeToOthers(client, [quoted]);
+  }
+  const { changes, unused } = columnChanges(table, stored, true);
+  const all = [...unused.map((name) => `DROP ${quoteName(name)}`), ...changes];
+  if (all.length > 0) await client.query(all.map((change) => `ALTER TABLE ${quoted} ${change}`).join(";\n"));
 }
 
 function widens(from: string, to: string): boolean {

@@ -53,6 +53,13 @@ export interface PlanModelTable {
    * and `source_row_id`.
    */
   readonly replayed?: string;
+  /** For a rollup: the table in `schema` of the rows that it still counts, and that its mart no longer has. */
+  readonly aged?: {
+    readonly name: string;
+    readonly columns: readonly { readonly name: string; readonly type: string; readonly renamedFrom?: string }[];
+  };
+  /** It was declared incremental, and is `full` because its source holds every row. */
+  readonly mirrors?: boolean;
   /** The tables that its rows come from, with their schemas where they have one. */
   readonly reads: readonly string[];
   /** Run if the table does not exist. */

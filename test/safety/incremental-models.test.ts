@@ -56,6 +56,35 @@ describe.skipIf(!postgresUrl)("incremental tables", () => {
     project.edit("raw", "max: 50", "max: 90");
     expect(await project.ferryc("replay")).toMatchObject({ exit: 0 });
     expect(await daily()).toEqual(["1|1", "3|4", "5|64", "7|10", "8|32"]);
+    // Nights later, crate 1 comes back in another group, and crate 4 comes back to be quarantined.
+    await project.deliver("(9, 9, 0)");
+    await project.deliver("(1, 2, 1), (4, 7, 99)");
+    expect(await daily()).toEqual(["2|1", "3|4", "5|64", "7|2", "8|32", "9|0"]);
+  });
+
+  test("a source that holds every row takes its deleted rows, and their rejects, with it", async () => {
+    const project = await crates(INCREMENTAL[1], INCREMENTAL[0]);
+    project.edit("raw", "source: raw,", "source: raw, source_holds: all_rows,");
+    await project.deliver("(1, 1, 1), (2, 2, 2), (3, 3, 64)");
+    await project.deliver("(2, 2, 2)");
+    project.edit("raw", "max: 50", "max: 90");
+    expect(await project.replay()).toMatchObject({ exit: 0 });
+    expect(await project.rows(STORED)).toEqual(["2|2"]);
+    expect(await project.rows("SELECT day, weight FROM gold.mart_daily")).toEqual(["2|2"]);
+  });
+
+  test("an entity that merges both kinds of source loses only the rows of the one that holds every row", async () => {
+    const mapping = (source, holds) =>
+      `{mapping_version: 1, source: ${source}, source_holds: ${holds}, target: crate, key: {id: {from: $.id}}}`;
+    const project = await start("CREATE TABLE stock AS SELECT 1 AS id; CREATE TABLE arrivals AS SELECT 2 AS id", {
+      model: `{spec_version: 1, entities: {crate: {grain: a crate, key: [id], fields: {id: {type: int}}, ${INCREMENTAL[0]}}}}`,
+      stock: mapping("stock", "all_rows"),
+      arrivals: mapping("arrivals", "latest_rows"),
+    });
+    await project.run();
+    await project.rows("UPDATE stock SET id = 3; UPDATE arrivals SET id = 4");
+    await project.run();
+    expect(await project.rows("SELECT id FROM silver.crate ORDER BY 1")).toEqual(["2", "3", "4"]);
   });
 
   test("a rollup keeps its history when its mart starts to keep rows, and refuses finer groups", async () => {

@@ -3,7 +3,7 @@ import type { Dialect } from "../../core/dialects/index.js";
 import { schemaOf } from "../../models/core/index.js";
 import type { QueryContext, Relation } from "../../models/lower/index.js";
 import { martTable } from "../../models/resolve/gold/index.js";
-import { code, layOut, parenthesized, printQuery, type Query } from "../../sql/index.js";
+import { code, layOut, parenthesized, printQuery, type Query, sql } from "../../sql/index.js";
 import type { TargetInput } from "../core/index.js";
 import {
   comparableKey,
@@ -58,6 +58,7 @@ function snapshotSettings(relation: Relation, dialect: Dialect): Record<string, 
   return {
     unique_key: relation.key.map((name) => comparableKey(name, dialect)).join(),
     strategy: "check",
+    ...(relation.mirrors && { hard_deletes: "invalidate" }),
     check_cols: versioned.map(({ name }) => dialect.ident(name)),
     snapshot_meta_column_names: { dbt_valid_from: "valid_from", dbt_valid_to: "valid_to" },
     pre_hook: `{{ ${jinjaCall("ferryc_follow_fields", fields)} }}`,

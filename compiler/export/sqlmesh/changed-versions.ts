@@ -1,18 +1,6 @@
 import { WALL_CLOCK } from "../../core/types/index.js";
 import type { QueryContext, Relation } from "../../models/lower/index.js";
-import {
-  anyOf,
-  joinOn,
-  leftJoinOn,
-  type Query,
-  select,
-  type Sql,
-  sql,
-  subquery,
-  table,
-  tableAt,
-  unionAll,
-} from "../../sql/index.js";
+import { anyOf, code, exists, joinOn, leftJoinOn, type Query, select, type Sql, sql, subquery, table, tableAt, unionAll } from "../../sql/index.js";
 import { FRESH, keyParts, sameAsFresh, versionedColumns } from "../sql/index.js";
 
 /**
@@ -49,5 +37,10 @@ export function changedVersions(relation: Relation, context: QueryContext): Quer
     joins: [leftJoinOn(stored, isOpenVersion), leftJoinOn(subquery(known, "_known"), [sameKey(sql`_known`)])],
     where: [anyOf([sql`_stored.valid_from IS NULL`, ...differences])],
   });
-  return unionAll([closed, opened]);
+  const deleted = select({
+    columns: closed.columns,
+    from: stored,
+    where: [sql`_stored.valid_to IS NULL`, code`NOT ${exists(table(FRESH), [sameKey(sql`_stored`)])}`],
+  });
+  return unionAll([closed, opened, ...(relation.mirrors ? [deleted] : [])]);
 }

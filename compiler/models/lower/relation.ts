@@ -40,6 +40,8 @@ export interface Relation extends Place {
   readonly key: readonly string[];
   readonly materialization: Materialization | "history";
   readonly partitionBy: readonly Partition[];
+  /** It was declared to keep rows, but its source holds them all. So it is `full`, or closes the versions of lost keys. */
+  readonly mirrors?: boolean;
   /** Columns that keep their stored value when a row is written again. */
   readonly keepStored?: readonly string[];
   /** The keys of the stored rows, in `self`, that must go although `select` gives nothing in their place. */
@@ -62,6 +64,8 @@ export interface RolledUpMart {
   readonly name: RelationName;
   /** Whether a row can leave the mart merely because it has left bronze. It then stays counted in the rollup. */
   readonly forgetsRows: boolean;
+  /** The mart's columns that it takes to count a row, and to tell whether it is in quarantine. */
+  readonly columns: readonly string[];
   /** The keys of those of the mart's `rows` that its base now has in quarantine. */
   readonly quarantined?: (context: QueryContext, rows: Sql) => Query;
 }

@@ -1,6 +1,7 @@
 import {
   allOf,
   anyOf,
+  bracketed,
   caseOf,
   code,
   exists,
@@ -18,6 +19,7 @@ import {
 import {
   divertedRows,
   evaluatedRows,
+  holdsAllRows,
   keyValues,
   type MappedEntity,
   rejectsName,
@@ -55,6 +57,7 @@ export function closeRejects(entity: MappedEntity, context: PlanContext): ModelS
   const isSameRow = isRowOf(sql`kept`);
   const evaluated = context.shared(evaluatedRows(entity), "kept");
   const isKept = code`NOT (${violatesAny(entity, ["quarantine"], dialect)})`;
+  const isOpen = [sql`resolved_at IS NULL`, code`NOT (${dialect.hasAnyName(sql`failed_rules`, [SUPERSEDED])})`];
   const earlier = context.temporary(
     `${entity.name}_earlier_rejects`,
     "The open rejects that this run did not divert again.",
@@ -62,8 +65,7 @@ export function closeRejects(entity: MappedEntity, context: PlanContext): ModelS
       columns: [sql`reject_id`, sql`source_relation`, sql`key_values`, sql`_source_row_id`, sql`_ingested_at`],
       from: table(rejects, "reject"),
       where: [
-        sql`resolved_at IS NULL`,
-        code`NOT (${dialect.hasAnyName(sql`failed_rules`, [SUPERSEDED])})`,
+        ...isOpen,
         code`NOT ${exists(context.shared(divertedRows(entity), "diverted"), [isRowOf(sql`diverted`)])}`,
       ],
     }),
@@ -80,9 +82,21 @@ export function closeRejects(entity: MappedEntity, context: PlanContext): ModelS
     joins: [joinOn(evaluated, [code`reject.key_values = ${keyValues(entity, sql`kept`, dialect)}`])],
     where: [exists(table(earlier)), isKept, laterWins ? anyOf([isSameRow, allOf(isLater)]) : isSameRow],
   });
+  const whole = entity.feeds.filter(holdsAllRows).map(({ source }) => literal(source));
+  const supersedeDeleted: Statement = {
+    kind: "update",
+    table: rejects,
+    set: [{ name: "failed_rules", value: sql`ARRAY[${literal(SUPERSEDED)}] || failed_rules` }],
+    where: [
+      sql`reject_id IN (SELECT reject_id FROM ${ident(earlier)})`,
+      code`source_relation IN ${bracketed(whole)}`,
+      ...isOpen,
+    ],
+  };
+  const ofDeleted = whole.length > 0 ? " So is one that has been deleted from a source which holds every row." : "";
   return {
     name: "close earlier rejects",
-    note: "One whose source row is now stored is resolved. One whose key came again in a later row is superseded.",
+    note: `One whose source row is now stored is resolved. One whose key came again in a later row is superseded.${ofDeleted}`,
     statements: [
       {
         kind: "update",
@@ -100,6 +114,7 @@ export function closeRejects(entity: MappedEntity, context: PlanContext): ModelS
         from: subquery(closed, "closed"),
         where: [sql`closed.reject_id = stored.reject_id`],
       },
+      ...(whole.length > 0 ? [supersedeDeleted] : []),
     ],
   };
 }

@@ -1,6 +1,6 @@
 import type { ModelAction, PlanModelTable } from "../../../runtime/plan/index.js";
 import { WALL_CLOCK } from "../../core/types/index.js";
-import { type Code, code, type Query, type Select, select, sql, SqlFile, subquery } from "../../sql/index.js";
+import { type Code, code, type Query, type Select, select, type Sql, sql, SqlFile, subquery } from "../../sql/index.js";
 import { type Audit, type Relation, relationsRead } from "../lower/index.js";
 import { type MappedEntity, removeOutdated } from "../lower/silver/index.js";
 import { closeRejects, redactRejects } from "./earlier-rejects.js";
@@ -38,11 +38,7 @@ export function emitTable(
     ...relation.columns,
     ...(relation.materialization === "history" ? HISTORY_COLUMNS : []),
   ];
-  const columns = stored.map((column) => ({
-    name: column.name,
-    type: context.dialect.typeName(column.type),
-    renamedFrom: column.renamedFrom?.value,
-  }));
+  const columns = planColumns(stored, context);
   const primaryKey = relation.keepStored && relation.key;
   const create = context.print({
     name: "create",
@@ -63,14 +59,14 @@ export function emitTable(
   };
   for (const audit of relation.audits) if (audit.beforeBuild) addAudit(audit);
   rememberRows(relation, context);
-  correctGroups(relation, context);
+  const aged = correctGroups(relation, context);
   const rows = relation.selectOver?.(context, self) ?? relation.select(context);
   const write = writeStep(relation, rows, `${name}_fresh`, context);
   const list = quarantining && relation.role === "entity" ? replayedList(quarantining) : undefined;
   const putBack = quarantining && list && carryReplayedRows(quarantining, list, context);
   const removal = !relation.rollsUp && removeOutdated(relation, self, context);
   if (removal) {
-    const note = "The stored rows that bronze now has in quarantine.";
+    const note = "The stored rows that bronze now has in quarantine, or that a source which holds every row has lost.";
     context.prepare({ name: "remove outdated rows", note, statements: [removal] }, { onlyInRun: true });
   }
   actions.push({ kind: "write", step: context.print(write) });
@@ -97,12 +93,25 @@ export function emitTable(
       key,
       parts: relation.sharing?.parts,
       replayed: list?.name,
+      aged: aged && { name: aged.name, columns: planColumns(aged.columns, context) },
+      mirrors: relation.mirrors && materialization === "full" ? true : undefined,
       reads,
       create,
       actions,
     },
     file,
   };
+}
+
+function planColumns(
+  columns: Relation["columns"],
+  { dialect }: PlanContext,
+): { name: string; type: Sql; renamedFrom?: string }[] {
+  return columns.map(({ name, type, renamedFrom }) => ({
+    name,
+    type: dialect.typeName(type),
+    renamedFrom: renamedFrom?.value,
+  }));
 }
 
 /** A few of an audit's violations, each with the count of all. With a `screen`, none is looked for unless that holds. */

@@ -2,21 +2,24 @@ import {
   type Code,
   code,
   deleteFrom,
+  generatedName,
   ident,
   insert,
   type Select,
   select,
   sql,
-  type Statement,
   table,
   type TableName,
+  tableName,
+  union,
 } from "../../sql/index.js";
 import type { QueryContext, Relation } from "../lower/index.js";
 import { hasKeyAmong } from "../lower/silver/index.js";
 import type { PlanContext } from "./plan-context.js";
 
 // An incremental rollup's write leaves alone a group that its mart has no rows for. That group may be history, or its
-// rows may have moved to another. The mart's rows from before its build tell which.
+// rows may have moved to another. The mart's rows from before its build tell which. Where the mart forgets rows, a table
+// beside the rollup keeps those that are still counted, since one may come back in another group on any later night.
 
 /** Adds the step that sets a mart's stored rows aside, if an incremental rollup will need them. */
 export function rememberRows(mart: Relation, context: PlanContext): void {
@@ -32,45 +35,53 @@ export function rememberRows(mart: Relation, context: PlanContext): void {
   context.previousRows.set(name, { mart, rows });
 }
 
+/** The table beside a rollup, of the rows that it counts and its mart no longer has. */
+export interface AgedRows extends Pick<Relation, "columns"> {
+  readonly name: string;
+}
+
 /** Adds the steps that take out of a rollup's stored groups the rows which have moved, or have been removed. */
-export function correctGroups(rollup: Relation, context: PlanContext): void {
+export function correctGroups(rollup: Relation, context: PlanContext): AgedRows | undefined {
   const { rollsUp } = rollup;
   const previous = rollsUp && context.previousRows.get(rollsUp.name.name);
-  if (!previous) return;
+  if (!previous) return undefined;
   const { mart, rows } = previous;
-  const [self, { dialect }] = [context.placeOf(rollup.name), context];
-  const keyOf = ({ key }: Relation, from: TableName): Select => select({ columns: key.map(ident), from: table(from) });
-  const remove = (groups: string): Statement => deleteFrom(self, [hasKeyAmong(rollup, keyOf(rollup, groups), dialect)]);
+  const [self, current, { dialect }] = [context.placeOf(rollup.name), context.placeOf(mart.name), context];
+  const keyOf = ({ key }: Relation, from: TableName, ...where: Code[]): Select =>
+    select({ columns: key.map(ident), from: table(from), where });
+  const hasGroupIn = (other: TableName): Code => hasKeyAmong(rollup, keyOf(rollup, other), dialect);
   const name = "correct stored groups";
   if (!rollsUp.forgetsRows) {
     const note = "Removes the groups that the mart had rows for. Those that it still has are written again.";
-    context.prepare({ name, note, statements: [remove(rows)] });
-    return;
+    context.prepare({ name, note, statements: [deleteFrom(self, [hasGroupIn(rows)])] });
+    return undefined;
   }
 
-  const notIn = (other: TableName): Code[] => [code`NOT ${hasKeyAmong(mart, keyOf(mart, other), dialect)}`];
-  const aged = context.temporary(
-    `${rollup.name.name}_aged`,
-    "The rows that have left the mart with bronze. They stay counted.",
-    select({ columns: [sql`*`], from: table(rows), where: notIn(context.placeOf(mart.name)) }),
-  );
-  if (rollsUp.quarantined) {
-    const isQuarantined = hasKeyAmong(mart, rollsUp.quarantined(context, ident(aged)), dialect);
-    const note = "These are still in bronze, so they have not aged out.";
-    const statements = [deleteFrom(aged, [isQuarantined])];
-    context.prepare({ name: "leave out quarantined rows", note, statements }, { onlyInRun: true });
-  }
-  const key = rollup.key.map(ident);
+  const aged = context.placeOf({ layer: "gold", name: generatedName(`_ferry_aged_${rollup.name.name}`) });
+  const isInMart = hasKeyAmong(mart, keyOf(mart, current), dialect);
+  const left = select({ columns: rollsUp.columns.map(ident), from: table(rows), where: [code`NOT ${isInMart}`] });
+  context.prepare({
+    name: "list aged rows",
+    note: "Those that have left the mart with bronze stay counted, for as long as their group is stored.",
+    statements: [
+      deleteFrom(aged, [code`NOT ${hasGroupIn(self)}`]),
+      insert({ table: aged, columns: rollsUp.columns, rows: left }),
+    ],
+  });
   const outdated = context.temporary(
     `${rollup.name.name}_outdated`,
-    "The groups that had any other row.",
-    select({ columns: key, from: table(rows), where: notIn(aged), groupBy: key }),
+    "The groups that count a row which the mart has now, in that group or in another.",
+    union([keyOf(rollup, rows, isInMart), keyOf(rollup, aged, isInMart)]),
   );
-  const remaining = select({
-    columns: [sql`*`],
-    from: table(aged),
-    where: [hasKeyAmong(rollup, keyOf(rollup, outdated), dialect)],
-  });
+  if (rollsUp.quarantined) {
+    const isQuarantined = hasKeyAmong(mart, rollsUp.quarantined(context, tableName(aged)), dialect);
+    const note = "These are still in bronze, so they have not aged out.";
+    const statements = [
+      insert({ table: outdated, rows: keyOf(rollup, aged, isQuarantined) }),
+      deleteFrom(aged, [isQuarantined]),
+    ];
+    context.prepare({ name: "leave out quarantined rows", note, statements }, { onlyInRun: true });
+  }
   const overRemaining: QueryContext = {
     dialect,
     runId: context.runId,
@@ -78,13 +89,21 @@ export function correctGroups(rollup: Relation, context: PlanContext): void {
     shared: (shared, alias) => context.shared(shared, alias),
     ref: () => sql`_remaining`,
   };
-  const columns = rollup.columns.map((column) => column.name);
-  const write = insert({
-    with: [{ name: "_remaining", statement: remaining }],
-    table: self,
-    columns,
-    rows: rollup.select(overRemaining),
+  const remaining = select({ columns: [sql`*`], from: table(aged), where: [hasGroupIn(outdated)] });
+  context.prepare({
+    name,
+    note: "Each outdated group is left with its aged rows, unless the mart has rows for it, which will replace them.",
+    statements: [
+      deleteFrom(aged, [isInMart]),
+      deleteFrom(aged, [hasGroupIn(current)]),
+      deleteFrom(self, [hasGroupIn(outdated)]),
+      insert({
+        with: [{ name: "_remaining", statement: remaining }],
+        table: self,
+        columns: rollup.columns.map((column) => column.name),
+        rows: rollup.select(overRemaining),
+      }),
+    ],
   });
-  const note = "Each outdated group is left with its aged rows, unless the next steps replace it.";
-  context.prepare({ name, note, statements: [remove(outdated), write] });
+  return { name: aged.name, columns: mart.columns.filter((column) => rollsUp.columns.includes(column.name)) };
 }

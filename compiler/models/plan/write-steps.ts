@@ -3,6 +3,7 @@ import {
   caseOf,
   chain,
   type Code,
+  code,
   command,
   deleteFrom,
   exists,
@@ -23,7 +24,10 @@ import type { Relation } from "../lower/index.js";
 import { partitionValue } from "../lower/silver/index.js";
 import type { ModelStep, PlanContext } from "./plan-context.js";
 
-type Table = Pick<Relation, "name" | "columns" | "key" | "materialization" | "partitionBy" | "keepStored" | "sharing">;
+type Table = Pick<
+  Relation,
+  "name" | "columns" | "key" | "materialization" | "partitionBy" | "keepStored" | "sharing" | "mirrors"
+>;
 
 /** The step that brings a table up to date with `rows`, as its materialization says. `label` names a work table. */
 export function writeStep(relation: Table, rows: Query, label: string, context: PlanContext): ModelStep {
@@ -99,6 +103,13 @@ function versionsStep(relation: Table, fresh: string, context: PlanContext): Mod
       chain([rowOf(sql`stored`), rowOf(sql`fresh`)], sql`IS DISTINCT FROM`),
     ],
   };
+  const closeDeleted: Statement = {
+    kind: "update",
+    table: place,
+    alias: "stored",
+    set: [{ name: "valid_to", value: context.runTime }],
+    where: [sql`stored.valid_to IS NULL`, code`NOT ${exists(table(fresh, "fresh"), sameKey(sql`stored`))}`],
+  };
   const key = relation.key.map(ident);
   const known = select({
     columns: [...key, sql`bool_or(valid_to IS NULL) AS _is_open`],
@@ -114,8 +125,12 @@ function versionsStep(relation: Table, fresh: string, context: PlanContext): Mod
   });
   return {
     name: "add versions",
-    note: "Closes each current row that has changed, and opens one for each key that has none.",
-    statements: [close, insert({ table: place, columns: [...columns, "valid_from"], rows: opened })],
+    note: `Closes each current row that has changed${relation.mirrors ? " or has left bronze" : ""}, and opens one for each key that has none.`,
+    statements: [
+      close,
+      ...(relation.mirrors ? [closeDeleted] : []),
+      insert({ table: place, columns: [...columns, "valid_from"], rows: opened }),
+    ],
   };
 }
 

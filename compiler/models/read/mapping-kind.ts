@@ -43,6 +43,7 @@ export const MAPPING: DocumentKind<MappingDocument> = {
       target: requiredName(root, "target"),
       fields: fields.sort((a, b) => (a.name < b.name ? -1 : 1)),
       unmapped: namesAt(root, "unmapped").map(readPath),
+      holdsAllRows: optional(root, "source_holds", () => nameAt(root, "source_holds")?.value === "all_rows"),
       freshness: optional(root, "freshness", (node) => readFreshness(node, reader)),
     };
   },

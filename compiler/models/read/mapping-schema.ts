@@ -57,6 +57,9 @@ export const MAPPING_SCHEMA: Schema = is.record(
   {
     fields: is.mapOf(is.MEMBER, FIELD),
     unmapped: is.described("Columns that no field reads. A reject keeps them.", is.listOf(is.PATH)),
+    source_holds: is.described("Whether a row that leaves the source was deleted (`all_rows`), or has aged out.", {
+      enum: ["all_rows", "latest_rows"],
+    }),
     freshness: is.record({ warn_after: is.DURATION, error_after: is.DURATION }),
   },
 );

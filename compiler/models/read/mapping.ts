@@ -8,6 +8,8 @@ export interface MappingDocument extends Place {
   /** Those under `key:` and those under `fields:`, by name. */
   readonly fields: readonly FieldMapping[];
   readonly unmapped: readonly SourcePath[];
+  /** Whether the source holds every row, and not only the latest. Absent unless the mapping says. */
+  readonly holdsAllRows?: boolean;
   readonly freshness?: Freshness;
 }
 

@@ -18,6 +18,7 @@ import {
 import { refuseClosedSequences } from "./closed-sequences.js";
 import { type Confirm, confirmFresh } from "./confirm-fresh.js";
 import { refuseFollowed } from "./followed-sinks.js";
+import { followingBeside, refuseUnreadyTargets } from "./followed-targets.js";
 import { refuseLostNumbers } from "./lost-numbers.js";
 import { refuseUnloadedReferences } from "./referenced-flows.js";
 import { leftToReplay, refuseOtherSource, replayableFlows } from "./replayable-flows.js";
@@ -59,7 +60,9 @@ export async function beginRun(
   const buildsModels = request.flows === undefined;
   const selected = selectFlows(plan, request);
   const intent = { kind, existingRows, buildsModels, flows: selected };
-  if (!request.follows) await refuseFollowed(context, selected);
+  const following = await followingBeside(context, intent);
+  if (following) refuseUnreadyTargets(context, following);
+  else if (!request.follows) await refuseFollowed(context, selected);
   if (!replaying) await refuseUnloadedReferences(context, selected, earlier);
   const notices = await checkUnfinishedRuns(context, intent, earlier);
   const loadedElsewhere = await checkUnknownRuns(context, intent, earlier);

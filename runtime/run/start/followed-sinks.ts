@@ -13,7 +13,7 @@ export async function explainLock(
   throw error;
 }
 
-/** Refuses to load these flows, or to build on the targets, while a follower is to keep them up to date. */
+/** Refuses to load these flows while a follower is to keep them up to date. */
 export async function refuseFollowed(context: RunContext, flows: readonly { readonly name: string }[]): Promise<void> {
   const { plan } = context.loaded;
   for (const name of sinkNames(context, plan.follow ? plan.flows : flows)) {
@@ -28,7 +28,7 @@ export async function refuseFollowed(context: RunContext, flows: readonly { read
       message: `\`${plan.name}\` is being followed into \`${name}\`, so only its follower may write there`,
       help: following.cutover
         ? "it has switched, and `ferryc cutover` finishes that"
-        : "`ferryc follow` goes on, and loads a record again as soon as it is mended; `ferryc cutover` finishes, and `ferryc follow --abandon` gives up",
+        : "`ferryc follow` goes on, and loads a record again as soon as it is mended; `ferryc run --models` builds the models meanwhile; `ferryc cutover` finishes, and `ferryc follow --abandon` gives up",
     });
   }
 }

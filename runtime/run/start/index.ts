@@ -3,6 +3,7 @@
 export { beginRun, loadOf, type NewRun } from "./begin-run.js";
 export type { Confirm } from "./confirm-fresh.js";
 export { explainLock, refuseFollowed } from "./followed-sinks.js";
+export { followingBeside } from "./followed-targets.js";
 export { lockMigration, type MigrationLock } from "./migration-lock.js";
 export { checkResumable, checkSameEnds, findRun, mapsAlike, nothingToDo } from "./reopen-run.js";
 export { reopenScripts } from "./reopen-scripts.js";

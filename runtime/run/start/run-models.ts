@@ -10,6 +10,7 @@ import {
 import type { Plan } from "../../plan/index.js";
 import type { RunRecord } from "../../store/index.js";
 import { databaseOf, type RunContext } from "../../work/index.js";
+import { awaitFollower, followingBeside, refuseReloadedTargets, refuseUnreadyTargets } from "./followed-targets.js";
 
 const NO_CONNECTION = "ferry.yaml names no connection to build the models on";
 
@@ -55,5 +56,12 @@ export async function checkModels(context: RunContext, run: RunRecord): Promise<
 
 /** Once the flows have passed their checks: builds the models, or for a replay takes their rejects again. */
 export async function runModels(context: RunContext, run: RunRecord): Promise<ModelsOutcome> {
-  return (run.kind === "replay" ? replayRejects : buildModels)(await warehouseOf(context, run));
+  const warehouse = await warehouseOf(context, run);
+  if (run.kind === "replay") return replayRejects(warehouse);
+  const following = await followingBeside(context, run);
+  if (!following) return buildModels(warehouse);
+  refuseUnreadyTargets(context, following);
+  const lacks = await awaitFollower(context);
+  const built = await buildModels(warehouse, () => refuseReloadedTargets(context, following));
+  return { ...built, notices: [...lacks, ...built.notices] };
 }

@@ -10,6 +10,7 @@ export function rollupRelation(rollup: Rollup, base: MappedEntity | undefined): 
   const rollsUp: Relation["rollsUp"] = {
     name: martTable(mart.name),
     forgetsRows: forgetsRows(mart),
+    columns: columnsCounted(rollup),
     quarantined: base && canQuarantine(base) ? (context, rows) => outdatedMartRows(base, context, rows) : undefined,
   };
   const isIncremental = rollup.materialization !== "full";
@@ -41,6 +42,20 @@ export function rollupRelation(rollup: Rollup, base: MappedEntity | undefined): 
       });
     },
   };
+}
+
+function columnsCounted({ of: mart, keep, measures }: Rollup): string[] {
+  const dedupe = mart.base?.dedupe;
+  const names = new Set([
+    ...mart.key,
+    ...keep.map(({ name }) => name),
+    ...measures.flatMap(({ reads, metric }) => [
+      ...[...reads.values()].map(({ name }) => name),
+      ...metric.filter.flatMap(({ dimension, column }) => [dimension, column]),
+    ]),
+    ...(dedupe ? [dedupe.field, ...dedupe.tieBreak].map(({ value }) => value) : []),
+  ]);
+  return [...mart.columns.keys()].filter((name) => names.has(name));
 }
 
 function forgetsRows({ materialization, base }: Mart): boolean {

@@ -61,6 +61,16 @@ export function columnsRead(entity: Entity, feed: Feed): string[] {
   ].sort();
 }
 
+/** Whether a row that leaves this source has been deleted, and has not merely aged out. */
+export function holdsAllRows({ mapping, table: source }: Feed): boolean {
+  return mapping.holdsAllRows ?? source?.isFollowed === true;
+}
+
+/** Whether an entity has no use for a row that has left bronze. */
+export function mirrorsSources({ feeds }: Entity): boolean {
+  return feeds.every(holdsAllRows);
+}
+
 /** A name for a working column, which is none of the entity's. */
 export function workingName(entity: Entity, wanted: string): string {
   return generatedName(new UniqueNames(entity.columns.map(({ name }) => name)).take(wanted));

@@ -13,6 +13,8 @@ export interface BronzeTable {
   readonly ownSchema?: string;
   /** The flows whose target it is: more than one if it is shared. Absent if the lock describes it. */
   readonly flows?: readonly string[];
+  /** Whether a follower keeps it equal to its source. */
+  readonly isFollowed?: boolean;
   readonly columns: ReadonlyMap<string, DataType>;
 }
 
