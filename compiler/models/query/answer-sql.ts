@@ -1,6 +1,18 @@
 import { postgres } from "../../core/dialects/index.js";
-import { generatedName, ident, integer, join, type Sql, sql } from "../../sql/index.js";
-import { aliased, lines, select, subquery, unionAll, withQueries } from "../core/index.js";
+import {
+  aliased,
+  anyOf,
+  code,
+  generatedName,
+  ident,
+  printQuery,
+  select,
+  type Sql,
+  sql,
+  subquery,
+  tableAt,
+  unionAll,
+} from "../../sql/index.js";
 import { lowerExpression } from "../expressions/index.js";
 import { aggregateSql, clauseSql, type ColumnSql } from "../lower/gold/index.js";
 import { cumulativePart } from "./cumulative-part.js";
@@ -31,7 +43,7 @@ export function answerSql(question: Question, prefix: string | undefined): Sql {
     ? measures
     : draft.add(
         "answer",
-        select({ columns: columns.map(({ value, alias }) => aliased(value, alias)), from: [measures] }),
+        select({ columns: columns.map(({ value, alias }) => aliased(value, alias)), from: tableAt(measures) }),
       );
 
   const sorts = question.sorts.flatMap(({ field, descending }) =>
@@ -39,31 +51,26 @@ export function answerSql(question: Question, prefix: string | undefined): Sql {
       .filter(({ name }) => name === field)
       .map(
         ({ alias, type }) =>
-          sql`${postgres.ordered(alias, type)} ${descending ? sql`DESC NULLS LAST` : sql`NULLS FIRST`}`,
+          code`${postgres.ordered(alias, type)} ${descending ? sql`DESC NULLS LAST` : sql`NULLS FIRST`}`,
       ),
   );
   // The calendar has periods in which nothing happened, and they are no part of the answer.
-  const anyValue = join(
-    columns.slice(question.dimensions.length).map(({ alias }) => sql`${alias} IS NOT NULL`),
-    " OR ",
-  );
+  const anyValue = anyOf(columns.slice(question.dimensions.length).map(({ alias }) => sql`${alias} IS NOT NULL`));
   const valueOf: ColumnSql = (metric) => {
     const column = columns.find(({ name }) => name === metric);
     if (!column) throw new Error(`${metric} is tested, but was not planned`);
     return { sql: column.alias, type: column.type };
   };
   const having = question.having.map((clause) => clauseSql(clause, valueOf, postgres));
-  return withQueries(
-    draft.named,
-    lines(
-      select({
-        columns: columns.slice(0, columns.length - question.onlyTested.length).map(({ alias }) => alias),
-        from: [answer],
-        where: question.axis ? [having.length > 0 ? sql`(${anyValue})` : anyValue, ...having] : having,
-      }),
-      sorts.length > 0 && sql`ORDER BY ${join(sorts)}`,
-      question.limit !== undefined && sql`LIMIT ${integer(question.limit)}`,
-    ),
+  return printQuery(
+    select({
+      with: draft.named,
+      columns: columns.slice(0, columns.length - question.onlyTested.length).map(({ alias }) => alias),
+      from: tableAt(answer),
+      where: question.axis ? [anyValue, ...having] : having,
+      orderBy: sorts,
+      limit: question.limit,
+    }),
   );
 }
 
@@ -98,10 +105,10 @@ function combine(parts: readonly Part[], draft: QueryDraft): Sql {
     const values = outputs.map((output) =>
       part.outputs.includes(output) ? output.name : aliased(postgres.cast(sql`NULL`, output.reading.type), output.name),
     );
-    return select({ columns: [...draft.dimensions, ...values], from: [part.name] });
+    return select({ columns: [...draft.dimensions, ...values], from: tableAt(part.name) });
   });
   const values = outputs.map(({ name, reading }) => aliased(aggregateSql("max", name, reading.type, postgres), name));
-  const from = [sql`${subquery(unionAll(padded))} AS parts`];
+  const from = subquery(unionAll(padded), "parts");
   return draft.add("combined", select({ columns: [...draft.dimensions, ...values], from, groupBy: draft.dimensions }));
 }
 

@@ -1,7 +1,21 @@
 import { postgres } from "../../core/dialects/index.js";
 import { DATE } from "../../core/types/index.js";
-import { ident, integer, join, sql, type Sql } from "../../sql/index.js";
-import { aliased, select, subquery, unionAll } from "../core/index.js";
+import {
+  aliased,
+  type Code,
+  code,
+  ident,
+  integer,
+  join,
+  joinOn,
+  type Select,
+  select,
+  type Sql,
+  sql,
+  subquery,
+  tableAt,
+  unionAll,
+} from "../../sql/index.js";
 import { aggregateSql, filteredValueSql, measureSql } from "../lower/gold/index.js";
 import type { Accumulation, LookBack } from "../read/index.js";
 import type { Reading } from "./expand-metric.js";
@@ -29,7 +43,7 @@ export function cumulativePart(output: Output, { lookBack, periodAgg }: Accumula
   if (!averages) return { name: running, outputs: [output] };
   const mean = select({
     columns: [...draft.dimensions, sql`avg(${output.name}) AS ${output.name}`],
-    from: [running],
+    from: tableAt(running),
     groupBy: draft.dimensions,
   });
   return { name: draft.add(metric.name, mean), outputs: [output] };
@@ -50,23 +64,25 @@ function windowTotals(
   { output, days, daily, axisColumns }: DailyInput,
   lookBack: LookBack | undefined,
   draft: QueryDraft,
-): Sql {
+): Select {
   const { metric, measure } = output.reading;
   const [asOf, rowDay] = [draft.workColumn("as_of_day"), draft.workColumn("row_day")];
-  const dated = subquery(select({ columns: [rowDay], from: [daily], groupBy: [rowDay] }));
-  const inWindow = [sql`${rowDay} <= ${asOf}`, ...(lookBack ? [sql`${rowDay} ${reachesBack(lookBack, asOf)}`] : [])];
+  const dated = subquery(select({ columns: [rowDay], from: tableAt(daily), groupBy: [rowDay] }), "parts");
+  const inWindow = [sql`${rowDay} <= ${asOf}`, ...(lookBack ? [code`${rowDay} ${reachesBack(lookBack, asOf)}`] : [])];
   const windows = draft.add(
     `${metric.name}_windows`,
     select({
       columns: [...axisColumns, asOf, rowDay],
-      from: [days, sql`JOIN ${dated} AS parts ON ${join(inWindow, " AND ")}`],
+      from: tableAt(days),
+      joins: [joinOn(dated, inWindow)],
       groupBy: [...axisColumns, asOf, rowDay],
     }),
   );
   const total = aggregateSql(measure.agg === "count" ? "sum" : measure.agg, output.name, measure.type, postgres);
   return select({
     columns: [...draft.dimensions, aliased(total, output.name)],
-    from: [windows, sql`JOIN ${daily} USING (${rowDay})`],
+    from: tableAt(windows),
+    joins: [joinOn(tableAt(daily), [sql`${daily}.${rowDay} = ${windows}.${rowDay}`])],
     groupBy: [...draft.dimensions, asOf],
   });
 }
@@ -75,7 +91,7 @@ function windowTotals(
  * Pairing each day with every earlier one would take quadratic time. So the days to report are put among the days that
  * have rows, and one pass in order of time carries the total along. A distinct value counts on its first day.
  */
-function allTimeTotals({ output, days, daily, axisColumns }: DailyInput, draft: QueryDraft): Sql {
+function allTimeTotals({ output, days, daily, axisColumns }: DailyInput, draft: QueryDraft): Select {
   const { metric, measure } = output.reading;
   const value = output.name;
   const [asOf, rowDay] = [draft.workColumn("as_of_day"), draft.workColumn("row_day")];
@@ -88,22 +104,26 @@ function allTimeTotals({ output, days, daily, axisColumns }: DailyInput, draft: 
           `${metric.name}_first_seen`,
           select({
             columns: [...others, firstDay, sql`count(DISTINCT ${value}) AS ${value}`],
-            from: [daily],
+            from: tableAt(daily),
             groupBy: [...others, value],
           }),
         )
       : daily;
-  const groups = subquery(select({ columns: [...others, firstDay], from: [additions], groupBy: others }));
+  const groups = subquery(
+    select({ columns: [...others, firstDay], from: tableAt(additions), groupBy: others }),
+    "parts",
+  );
   const timeline = draft.add(
     `${metric.name}_timeline`,
     unionAll([
       select({
         columns: [...axisColumns, ...others, asOf, sql`true AS ${isReported}`, sql`NULL AS ${value}`],
-        from: [days, sql`JOIN ${groups} AS parts ON ${rowDay} <= ${asOf}`],
+        from: tableAt(days),
+        joins: [joinOn(groups, [sql`${rowDay} <= ${asOf}`])],
       }),
       select({
         columns: [...axisColumns.map(() => sql`NULL`), ...others, rowDay, sql`false`, value],
-        from: [additions],
+        from: tableAt(additions),
       }),
     ]),
   );
@@ -117,16 +137,16 @@ function allTimeTotals({ output, days, daily, axisColumns }: DailyInput, draft: 
   const carried = draft.add(
     `${metric.name}_carried`,
     select({
-      columns: [...draft.dimensions, isReported, sql`${total} OVER (${perGroup}ORDER BY ${asOf}) AS ${value}`],
-      from: [timeline],
+      columns: [...draft.dimensions, isReported, code`${total} OVER (${perGroup}ORDER BY ${asOf}) AS ${value}`],
+      from: tableAt(timeline),
     }),
   );
-  return select({ columns: [...draft.dimensions, value], from: [carried], where: [isReported] });
+  return select({ columns: [...draft.dimensions, value], from: tableAt(carried), where: [isReported] });
 }
 
-function reachesBack(lookBack: LookBack, day: Sql): Sql {
-  if ("toStartOf" in lookBack) return sql`>= ${postgres.truncate(lookBack.toStartOf, day, DATE)}`;
-  return sql`> ${postgres.addPeriods(day, -lookBack.window.count, lookBack.window.unit)}`;
+function reachesBack(lookBack: LookBack, day: Sql): Code {
+  if ("toStartOf" in lookBack) return code`>= ${postgres.truncate(lookBack.toStartOf, day, DATE)}`;
+  return code`> ${postgres.addPeriods(day, -lookBack.window.count, lookBack.window.unit)}`;
 }
 
 /** For each period of the answer, the day whose running total it shows, or every day if it shows their mean. */
@@ -136,8 +156,8 @@ function daysToReport(
   axis: TimeAxis,
   filters: AxisFilters,
   draft: QueryDraft,
-): Sql {
-  const { from, where, day, bucket } =
+): Select {
+  const { from, joins, where, day, bucket } =
     offsets.length > 0
       ? offsetPeriods(offsets, axis, filters.periods, draft).days
       : calendarRows(axis, filters.periods, draft);
@@ -148,13 +168,14 @@ function daysToReport(
       aliased(picksDay ? sql`${which === "last" ? sql`max` : sql`min`}(${day})` : day, draft.workColumn("as_of_day")),
     ],
     from,
+    joins,
     where,
     groupBy: picksDay ? axis.columns.map(({ period }) => bucket(period)) : [],
   });
 }
 
 /** Each day's aggregate. What cannot be added up from days keeps its values: a distinct count each once, a median all. */
-function byDay({ reading, name }: Output, axis: TimeAxis, filters: AxisFilters, draft: QueryDraft): Sql {
+function byDay({ reading, name }: Output, axis: TimeAxis, filters: AxisFilters, draft: QueryDraft): Select {
   const { measure, mart } = reading;
   const rows = filteredRows(mart, filters.rows, draft);
   const others = draft.question.dimensions.filter(({ column }) => column.kind !== "role");

@@ -1,5 +1,5 @@
 import { postgres } from "../../core/dialects/index.js";
-import { type Sql, sql } from "../../sql/index.js";
+import { type Code, type From, joinOn, type Sql, sql, tableAt } from "../../sql/index.js";
 import { clauseSql, columnsOf, type ColumnSql } from "../lower/gold/index.js";
 import type { Clause } from "../read/index.js";
 import { type Mart, martTable } from "../resolve/gold/index.js";
@@ -10,9 +10,8 @@ import { columnIn } from "./resolve-column.js";
 import type { Dimension } from "./resolve-request.js";
 
 /** The rows of a mart that a part of the answer aggregates. */
-export interface MartRows {
-  readonly from: readonly Sql[];
-  readonly where: readonly Sql[];
+export interface MartRows extends From {
+  readonly where: readonly Code[];
   readonly column: ColumnSql;
   /** The group of the answer that a row counts in, for each dimension. Under an offset that is a later period. */
   readonly group: (dimension: Dimension) => Sql;
@@ -22,7 +21,7 @@ export interface MartRows {
 export function filteredRows(mart: Mart, filters: readonly Clause[], draft: QueryDraft): MartRows {
   const column = columnsOf(mart, sql`mart`, postgres);
   return {
-    from: [sql`${draft.table(martTable(mart.name))} AS mart`],
+    from: draft.mart(martTable(mart.name)),
     where: [...filters, ...draft.question.policy(mart)].map((clause) => clauseSql(clause, column, postgres)),
     column,
     group: ({ byMart }) => column(columnIn(byMart, mart).name).sql,
@@ -39,7 +38,7 @@ export function rowsOfReading({ mart, offsets }: Reading, draft: QueryDraft): Ma
   const on = periods.reads((period) => rows.column(axis.bucketIn(mart, period)).sql);
   return {
     ...rows,
-    from: [...rows.from, sql`JOIN ${periods.name} ON ${on}`],
+    joins: [joinOn(tableAt(periods.name), on)],
     group: (dimension) =>
       dimension.column.kind === "role" ? periods.bucket(dimension.column.period) : rows.group(dimension),
   };

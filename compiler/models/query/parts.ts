@@ -1,6 +1,5 @@
 import { postgres } from "../../core/dialects/index.js";
-import { ident, join, type Sql, sql } from "../../sql/index.js";
-import { aliased, select } from "../core/index.js";
+import { aliased, type Code, code, ident, join, select, type Sql, sql, tableAt } from "../../sql/index.js";
 import { aggregateSql, filterSql, measureSql, rowValueSql } from "../lower/gold/index.js";
 import type { SemiAdditivePolicy } from "../read/index.js";
 import { originOf, type RoleColumn } from "../resolve/gold/index.js";
@@ -21,7 +20,7 @@ export interface Part {
   readonly outputs: readonly Output[];
 }
 
-function groupsOf(rows: MartRows, draft: QueryDraft): { readonly columns: Sql[]; readonly groupBy: Sql[] } {
+function groupsOf(rows: MartRows, draft: QueryDraft): { readonly columns: Code[]; readonly groupBy: Sql[] } {
   const { dimensions } = draft.question;
   return {
     columns: dimensions.map((dimension) => aliased(rows.group(dimension), ident(dimension.column.name))),
@@ -66,6 +65,7 @@ export function semiAdditivePart(
     select({
       columns: [...columns, aliased(value, output.name), ...(picksDay ? [picked] : [])],
       from: rows.from,
+      joins: rows.joins,
       where: [...rows.where, ...filterSql(measure, rows.column, postgres), sql`${day} IS NOT NULL`],
       groupBy: [...new Set([...groupBy, day])],
     }),
@@ -74,8 +74,8 @@ export function semiAdditivePart(
   const chosen = aggregateSql(picksDay ? "max" : rule, output.name, type, postgres);
   const counts = measure.agg === "count" || measure.agg === "count_distinct";
   const total = select({
-    columns: [...draft.dimensions, aliased(counts ? sql`coalesce(${chosen}, 0)` : chosen, output.name)],
-    from: [daily],
+    columns: [...draft.dimensions, aliased(counts ? code`coalesce(${chosen}, 0)` : chosen, output.name)],
+    from: tableAt(daily),
     where: picksDay ? [isPicked] : [],
     groupBy: draft.dimensions,
   });

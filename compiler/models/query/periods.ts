@@ -1,7 +1,23 @@
 import { postgres } from "../../core/dialects/index.js";
 import { DATE } from "../../core/types/index.js";
-import { ident, integer, join, type Sql, sql } from "../../sql/index.js";
-import { aliased, type Period, PERIODS, select } from "../core/index.js";
+import {
+  aliased,
+  call,
+  type Code,
+  code,
+  type From,
+  ident,
+  integer,
+  type Join,
+  quoted,
+  type Relation as Source,
+  select,
+  type Sql,
+  sql,
+  tableAt,
+  union,
+} from "../../sql/index.js";
+import { type Period, PERIODS } from "../core/index.js";
 import { CALENDAR_ROLE, clauseSql, columnsOf } from "../lower/gold/index.js";
 import type { Clause, LookBack, Window } from "../read/index.js";
 import { martTable, roleColumnName } from "../resolve/gold/index.js";
@@ -9,9 +25,8 @@ import type { QueryDraft } from "./query-draft.js";
 import type { TimeAxis } from "./time-axis.js";
 
 /** Where the days of the answer's periods come from, for a `SELECT`'s `from` and `where`. */
-export interface DayRows {
-  readonly from: readonly Sql[];
-  readonly where: readonly Sql[];
+export interface DayRows extends From {
+  readonly where: readonly Code[];
   readonly day: Sql;
   /** The answer's period, for each requested bucket of the axis. */
   readonly bucket: (period: Period) => Sql;
@@ -21,7 +36,7 @@ export interface DayRows {
 export interface OffsetPeriods {
   readonly name: Sql;
   /** Whether a row, whose date has these buckets, lies in the stretch. */
-  readonly reads: (bucket: (period: Period) => Sql) => Sql;
+  readonly reads: (bucket: (period: Period) => Sql) => Code[];
   readonly bucket: (period: Period) => Sql;
   /** Each period with each day of its stretch, whether or not the calendar has that day. */
   readonly days: DayRows;
@@ -41,13 +56,14 @@ function calendarBucket(period: Period): Sql {
  * Every day of the catalog's years, and of any other year in which a mart that is read has rows. The calendar's table
  * would leave those rows without a period. A week that lies in two years is given whole.
  */
-function calendarFrom({ calendar, bucketIn, grain }: TimeAxis, draft: QueryDraft): Sql {
+function calendarFrom({ calendar, bucketIn, grain }: TimeAxis, draft: QueryDraft): Source {
   const [first, last] = [integer(calendar.startYear), integer(calendar.endYear)];
   const ofMarts = draft.question.marts.map((mart) => {
     const year = sql`mart.${ident(bucketIn(mart, "year"))}`;
     return select({
-      columns: [sql`DISTINCT ${year}`],
-      from: [sql`${draft.table(martTable(mart.name))} AS mart`],
+      distinct: true,
+      columns: [year],
+      from: draft.mart(martTable(mart.name)),
       where: [
         sql`${year} NOT BETWEEN make_date(${first}, 1, 1) AND make_date(${last}, 1, 1)`,
         sql`isfinite(${year})`,
@@ -57,8 +73,8 @@ function calendarFrom({ calendar, bucketIn, grain }: TimeAxis, draft: QueryDraft
       ],
     });
   });
-  const declared = sql`SELECT make_date(generate_series(${first}, ${last}), 1, 1) AS new_year`;
-  const years = draft.add("years", join([declared, ...ofMarts], "\nUNION\n"));
+  const declared = select({ columns: [sql`make_date(generate_series(${first}, ${last}), 1, 1) AS new_year`] });
+  const years = draft.add("years", union([declared, ...ofMarts]));
   // Postgres can tell how many rows a series of numbers has, but not one of dates.
   const today = sql`new_year + elapsed`;
   const nextYear = sql`new_year + interval '1 year'`;
@@ -67,15 +83,21 @@ function calendarFrom({ calendar, bucketIn, grain }: TimeAxis, draft: QueryDraft
     columns: PERIODS.map((period) =>
       aliased(postgres.truncate(period, today, DATE), ident(roleColumnName(CALENDAR_ROLE, period))),
     ),
+    from: tableAt(years),
     ...(grain === "week"
       ? {
-          from: [sql`${years}, generate_series(-6, 371) AS elapsed`],
-          where: [sql`${week} > new_year - 7`, sql`${week} < ${nextYear}`],
+          joins: [eachNumber(-6, 371, sql`elapsed`)],
+          where: [code`${week} > new_year - 7`, code`${week} < ${nextYear}`],
           groupBy: [today],
         }
-      : { from: [sql`${years}, generate_series(0, 365) AS elapsed`], where: [sql`${today} < ${nextYear}`] }),
+      : { joins: [eachNumber(0, 365, sql`elapsed`)], where: [sql`${today} < ${nextYear}`] }),
   });
-  return sql`${draft.add("calendar_days", days)} AS calendar`;
+  return tableAt(draft.add("calendar_days", days), "calendar");
+}
+
+/** Repeats each row for each of these numbers. */
+function eachNumber(first: number, last: number, name: Sql): Join {
+  return { kind: "cross", relation: tableAt(call(sql`generate_series`, integer(first), integer(last)), quoted(name)) };
 }
 
 /** The calendar's days that the request's date filters keep. */
@@ -85,7 +107,7 @@ export function calendarRows(axis: TimeAxis, filters: readonly Clause[], draft: 
     type: DATE,
   });
   const where = filters.map((clause) => clauseSql(clause, column, postgres));
-  return { from: [calendarFrom(axis, draft)], where, day: calendarBucket("day"), bucket: calendarBucket };
+  return { from: calendarFrom(axis, draft), where, day: calendarBucket("day"), bucket: calendarBucket };
 }
 
 export function offsetPeriods(
@@ -136,12 +158,13 @@ export function offsetPeriods(
     name,
     reads: (bucket) =>
       isPeriod
-        ? sql`${bucket(grain)} = ${name}.${first}`
-        : sql`${bucket("day")} >= ${name}.${first} AND ${bucket("day")} < ${name}.${beyond}`,
+        ? [sql`${bucket(grain)} = ${name}.${first}`]
+        : [sql`${bucket("day")} >= ${name}.${first}`, sql`${bucket("day")} < ${name}.${beyond}`],
     bucket: periodOf,
     days: {
-      from: [sql`${name}, generate_series(0, ${integer(MOST_DAYS[grain] - 1)}) AS ${elapsed}`],
-      where: [sql`${day} < ${isPeriod ? next(sql`${name}.${first}`) : sql`${name}.${beyond}`}`],
+      from: tableAt(name),
+      joins: [eachNumber(0, MOST_DAYS[grain] - 1, elapsed)],
+      where: [code`${day} < ${isPeriod ? next(sql`${name}.${first}`) : sql`${name}.${beyond}`}`],
       day,
       bucket: periodOf,
     },

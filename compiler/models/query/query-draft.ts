@@ -1,10 +1,21 @@
-import { generatedName, ident, type Sql, sql } from "../../sql/index.js";
+import {
+  type CommonTable,
+  generatedName,
+  ident,
+  oneLine,
+  type Query,
+  quoted,
+  type Relation as Source,
+  type Sql,
+  statementCode,
+  table,
+} from "../../sql/index.js";
 import { type RelationName, schemaOf, UniqueNames } from "../core/index.js";
 import type { Question } from "./resolve-request.js";
 
 /** The named queries of an answer so far, and the names that they use. A dimension keeps its column's name in all. */
 export class QueryDraft {
-  readonly named: (readonly [name: Sql, select: Sql])[] = [];
+  readonly named: CommonTable[] = [];
   private readonly nameOfSelect = new Map<Sql, Sql>();
   private readonly queryNames = new UniqueNames(["mart", "calendar", "parts"]);
   private readonly columnNames: UniqueNames;
@@ -17,13 +28,14 @@ export class QueryDraft {
     this.columnNames = new UniqueNames(question.dimensions.map(({ column }) => column.name));
   }
 
-  /** The name under which later queries read `select`. The same query twice is written once. */
-  add(wanted: string, select: Sql): Sql {
-    const known = this.nameOfSelect.get(select);
+  /** The name under which later queries read `statement`. The same query twice is written once. */
+  add(wanted: string, statement: Query): Sql {
+    const text = oneLine(statementCode(statement));
+    const known = this.nameOfSelect.get(text);
     if (known) return known;
     const name = ident(generatedName(this.queryNames.take(wanted)));
-    this.nameOfSelect.set(select, name);
-    this.named.push([name, select]);
+    this.nameOfSelect.set(text, name);
+    this.named.push({ name: quoted(name), statement });
     return name;
   }
 
@@ -44,7 +56,8 @@ export class QueryDraft {
     return this.question.dimensions.map(({ column }) => ident(column.name));
   }
 
-  table({ name }: RelationName): Sql {
-    return sql`${ident(schemaOf("gold", this.prefix))}.${ident(name)}`;
+  /** A mart's table, as `mart`. */
+  mart({ name }: RelationName): Source {
+    return table({ schema: schemaOf("gold", this.prefix), name }, "mart");
   }
 }
