@@ -43,7 +43,13 @@ export function mirrorSources(relations: readonly Relation[], { bronze, silver, 
     if (relation.materialization === "full") return relation;
     if (isWhole(relation.name)) {
       const materialization = relation.materialization === "history" ? "history" : "full";
-      const ofStoredRows = { outdated: undefined, selectOver: undefined, givenAgain: undefined, rollsUp: undefined };
+      const ofStoredRows = {
+        outdated: undefined,
+        moved: undefined,
+        selectOver: undefined,
+        givenAgain: undefined,
+        rollsUp: undefined,
+      };
       return { ...relation, ...ofStoredRows, materialization, mirrors: true };
     }
     const entity = relation.role === "entity" ? mapped.get(relation.name.name) : undefined;
