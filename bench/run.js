@@ -5,6 +5,7 @@ import { parseArgs } from "node:util";
 import { race } from "./race.js";
 import { openStage } from "./stage.js";
 import { cluster } from "./workloads/cluster.js";
+import { columns } from "./workloads/columns.js";
 import { compile } from "./workloads/compile.js";
 import { bson, discover, documents, dryRun, json, profile, rejects, upsert, wide } from "./workloads/documents.js";
 import { entity } from "./workloads/entity.js";
@@ -26,6 +27,7 @@ const WORKLOADS = {
   "dry-run": dryRun,
   tables,
   merge,
+  columns,
   refusals,
   compile,
   entity,
@@ -55,6 +57,7 @@ const [scale, rounds, growth] = [values.scale, values.rounds, values.growth].map
 
 const median = (numbers) => numbers.toSorted((a, b) => a - b)[Math.floor(numbers.length / 2)];
 const rounded = (number, digits) => Number(number.toFixed(digits));
+const allCpu = ({ cpu }) => Object.values(cpu).reduce((sum, seconds) => sum + seconds, 0);
 
 /** One contender's runs, and how long each took for every second of the run in `ours` beside it. */
 function figures(records, runs, ours) {
@@ -66,6 +69,7 @@ function figures(records, runs, ours) {
   return {
     seconds: rounded(seconds, 2),
     ratio: rounded(median(runs.map((run, round) => run.seconds / ours[round].seconds)), 2),
+    "CPU ratio": rounded(median(runs.map((run, round) => allCpu(run) / allCpu(ours[round]))), 3),
     "records/s": Math.round(records / seconds),
     ...Object.fromEntries(cpu),
     "peak MiB": Math.round(Math.max(...runs.map((run) => run.peakMiB))),
@@ -90,7 +94,10 @@ async function besideItself(stage, name) {
   const alone = ({ ferryc }) => ({ ferryc });
   const sizes = [await time(stage, name, scale, rounds, alone), await time(stage, name, scale * growth, 1, alone)];
   const small = sizes[0].runs.get("ferryc");
-  const typical = small.map(() => ({ seconds: median(small.map((run) => run.seconds)) }));
+  const typical = small.map(() => ({
+    seconds: median(small.map((run) => run.seconds)),
+    cpu: { all: median(small.map(allCpu)) },
+  }));
   console.log(`\n${name}: the median of ${rounds}, and one run at ${growth} times the size`);
   const rows = sizes.map(({ records, runs }) => [
     `${records.toLocaleString("en")} records`,
