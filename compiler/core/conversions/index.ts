@@ -3,7 +3,7 @@
 
 export { UNCHANGED } from "./conversion.js";
 export { findConversion } from "./find-conversion.js";
-export { asJson } from "./json-conversion.js";
+export { asJson, readyForJson } from "./json-conversion.js";
 export { ELEMENT, mapList, rowsOf } from "./map-list.js";
 export { changeSign, fit, floatToDecimal } from "./number-conversion.js";
 export { readHeld } from "./read-held.js";

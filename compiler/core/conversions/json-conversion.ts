@@ -29,6 +29,11 @@ export function asJson(value: Fragment, type: DataType): Fragment {
   }
 }
 
+/** What Postgres's own `to_jsonb` turns into that same JSON, as a member of a row too. */
+export function readyForJson(value: Fragment, type: DataType): Fragment {
+  return needsTags(type) ? asJson(value, type) : value;
+}
+
 function needsTags(type: DataType): boolean {
   if (type.kind === "list") return needsTags(type.element);
   return type.kind === "timestamp" ? type.zone !== undefined : ["float", "decimal", "binary"].includes(type.kind);

@@ -12,4 +12,5 @@ export {
   lowerFailure,
   valuesLetGo,
 } from "./lower-checks.js";
+export type { Value } from "./lower-value.js";
 export { jsonObject } from "./operators.js";

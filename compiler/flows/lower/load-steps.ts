@@ -33,7 +33,8 @@ export function emitLoad(
     return files.addAll(steps.map((step) => (step.when ? { ...step, file: "conditional" } : step)));
   };
   const prepared = new Preparations(tables);
-  const rowTables = [tables.record, ...flow.targets.map(({ rows }) => tables.of(rows))];
+  const matched = flow.joins.flatMap((join) => (join.rows ? [] : (tables.matched.get(join) ?? [])));
+  const rowTables = [tables.record, ...flow.targets.map(({ rows }) => tables.of(rows)), ...matched];
   const steps = [
     ...add(recordSteps(tables, prepared)),
     ...add(flow.targets.flatMap(withNests).flatMap((mapping) => mappedRows(tables, prepared, mapping))),
@@ -79,9 +80,12 @@ function recordSteps(tables: Tables, prepared: Preparations): readonly FlowStep[
   ];
   // A `many` join is made for the records that are left, unless a filter or a key needed a total of it.
   const many = joins.filter(({ config }) => config.cardinality === "many");
-  const totalled = many.flatMap((join) => (prepared.isMatched(join) ? (tables.matched.get(join) ?? []) : []));
-  const arrays =
-    where.length > 0 ? [...tables.staged.values(), ...totalled].filter((one) => one !== tables.record) : [];
+  const precedesFilter = (join: Join): boolean =>
+    many.includes(join)
+      ? prepared.isMatched(join)
+      : filters.some(({ joinsNeeded }) => joinsNeeded > joins.indexOf(join));
+  const matched = joins.filter(precedesFilter).flatMap((join) => tables.matched.get(join) ?? []);
+  const arrays = where.length > 0 ? [...tables.staged.values(), ...matched].filter((one) => one !== tables.record) : [];
   return [
     ...filtering,
     { file: "load", name: "remove the elements of filtered records", statements: removeRecords(FILTERED, arrays) },

@@ -11,6 +11,7 @@ import {
   literal,
   parenthesized,
   select,
+  type Select,
   sql,
   type Statement,
   subquery,
@@ -89,23 +90,47 @@ function nulledTallies(tables: Tables, { rows, columns }: Target): readonly Stat
 }
 
 function matchTallies(tables: Tables, join: Join): readonly Statement[] {
-  const own = tables.of(join.rows);
-  const matched = tables.matched.get(join) ?? own;
+  const matched = tables.matched.get(join) ?? tables.record;
+  const counts = join.rows ? rowMatches(tables, join, join.rows, matched) : recordMatches(tables, join, matched);
+  return [
+    insert({ table: TALLIED, rows: counts }),
+    ...(join.config.cardinality === "many" ? [noteTaken(tables, join, matched)] : []),
+  ];
+}
+
+/** The matches of filtered and rejected records have been removed, so those that are left need only be counted. */
+function recordMatches({ record }: Tables, { config, input }: Join, matched: RowTable): Select {
+  const count = (of: RowTable, where: readonly Code[] = []): Code =>
+    parenthesized(select({ columns: [sql`count(*)`], from: table(of.name), where }));
+  const totals = select({
+    columns: [
+      { name: "records", value: count(record) },
+      { name: "matched", value: count(matched, config.cardinality === "many" ? [sql`_index = 0`] : []) },
+    ],
+    fenced: true,
+  });
+  const kinds = sql`(VALUES ('matched', matched), ('unmatched', records - matched))`;
+  return select({
+    columns: [sql`NULL`, sql`kind`, sql`NULL`, literal(input.alias), sql`count`],
+    from: subquery(totals, "totals"),
+    joins: [{ kind: "lateral", relation: { kind: "function", call: kinds, alias: "kinds", columns: ["kind", "count"] } }],
+    where: [sql`count > 0`],
+  });
+}
+
+function rowMatches(tables: Tables, join: Join, rows: Rows, matched: RowTable): Select {
+  const own = tables.of(rows);
   const position = positionOf(own.depth);
   const matches = select({ distinct: true, columns: position.map(ident), from: table(matched.name) });
   const kind = caseOf([{ when: sql`matches._record IS NULL`, result: literal("unmatched") }], {
     otherwise: literal("matched"),
   });
-  const counts = select({
-    columns: [sql`NULL`, kind, textOrNull(join.rows?.table), literal(join.input.alias), sql`count(*)`],
+  return select({
+    columns: [sql`NULL`, kind, literal(rows.table), literal(join.input.alias), sql`count(*)`],
     from: table(own.name),
     joins: [{ kind: "left", relation: subquery(matches, "matches"), using: position }],
     groupBy: [sql`2`],
   });
-  return [
-    insert({ table: TALLIED, rows: counts }),
-    ...(join.config.cardinality === "many" ? [noteTaken(tables, join, matched)] : []),
-  ];
 }
 
 /** How many of a `many` join's records were taken, by what was sought. It is null where no two records seek the same. */
@@ -120,7 +145,7 @@ export function takenTable(tables: Tables, { input }: Join): CreateTable {
 function noteTaken(tables: Tables, join: Join, matched: RowTable): Statement {
   const into = takenTable(tables, join).table;
   if (join.isOnDriverKey) {
-    const where = [isAmong(tables.record, [sql`_record`])];
+    const where = join.rows ? [isAmong(tables.record, [sql`_record`])] : [];
     return insert({
       table: into,
       rows: select({ columns: [sql`NULL`, sql`count(*)`], from: table(matched.name), where }),
