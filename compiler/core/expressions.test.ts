@@ -69,6 +69,7 @@ const RESULTS = {
     ["f * 1e308", rejected(expect.stringContaining("overflows float64"))],
     ["-9223372036854775808 / -1", rejected(expect.stringContaining("overflow"))],
     ["int(round(d * 1e19))", rejected("int(round(d * 1e19)): not an int64: 11000000000000000000")],
+    ["int(round(100 * d * 1e17))", rejected(expect.stringContaining("not an int64"))],
     ["round(float('0.49999999999999994'))", "0"],
     ["round(-f)", "-3"],
     ["round(float('2.675'), 2)", "2.68"],

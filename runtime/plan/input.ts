@@ -67,6 +67,8 @@ export interface DocumentColumn extends DocumentPath {
   readonly type: DataType;
   /** The strings in the value lose their NULs, where otherwise it would not fit. */
   readonly withoutNul?: boolean;
+  /** Two columns share a `json` value between them, so that an integer need not be parsed. Each is null for the other's. */
+  readonly only?: "integers" | "others";
 }
 
 /** Null and missing give no rows; any other value that is not an array does not fit. */

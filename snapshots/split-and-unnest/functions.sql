@@ -56,11 +56,6 @@ RETURN CASE jsonb_typeof(j)
   ELSE pg_temp.whole_to_int(pg_temp.json_to_whole(j))
 END;
 
--- step: checked_json_to_int
--- json_to_int() of a value that has passed its check, which a number need not go through twice.
-CREATE OR REPLACE FUNCTION pg_temp.checked_json_to_int(j jsonb) RETURNS bigint IMMUTABLE
-RETURN CASE WHEN jsonb_typeof(j) = 'number' THEN j::bigint ELSE pg_temp.json_to_int(j) END;
-
 -- step: lower
 -- lower(): folds every alphabet, whatever the database's locale. ASCII takes a shorter way.
 CREATE OR REPLACE FUNCTION pg_temp.lower(t text) RETURNS text IMMUTABLE

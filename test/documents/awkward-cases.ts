@@ -30,6 +30,23 @@ export const CASES = {
     rows: ["NaN", "-Infinity", "-0", "5e-324"],
   },
   "NaN is no integer": { values: [double("NaN"), "2.0"], columns: lossy("int32"), rows: ["2"], rejected: [/NaN/] },
+  "`int` gives the same for the integers of a mixed field, which are staged apart, as for its other values": {
+    values: ["-7", long("-9223372036854775808"), "3.0", "-0.0", '"12"', "true", "null", "2.5", '"x"', '"\\u0000"'],
+    columns: { n: "int(v)" },
+    rows: ["-7", "-9223372036854775808", "3", "0", "12", "1", "∅"],
+    rejected: [/v holds a NUL/, /not an int64: 2.5/, /not an int64: "x"/],
+  },
+  "a mixed field is still whole beside its `int`, with or without NULs": {
+    values: ["4", '"5"', '"six"'],
+    columns: { v: "v", n: "try(int(v))", text: "without_nul(string(try(int(v))))" },
+    rows: ["4|4|4", '"5"|5|5', '"six"|∅|∅'],
+  },
+  "an amount in cents is checked at the very ends of int64": {
+    values: ["92233720368547758.07", "-92233720368547758.08", "92233720368547758.075", "-1E+17", "NaN"].map(decimal),
+    columns: { cents: "int(round(v * 100))" },
+    rows: ["9223372036854775807", "-9223372036854775808"],
+    rejected: Array(3).fill(/not an int64/),
+  },
   "NaN in json is tagged": { values: [`{"n":${double("NaN")}}`], rows: ['{"n": {"$numberDouble": "NaN"}}'] },
   "an int64 keeps every digit, inside json too": {
     values: [`{"n":${long("9007199254740993")}}`, '{"n":9007199254740993}'],

@@ -74,6 +74,7 @@ describe.skipIf(!postgresUrl).each(Object.keys(SOURCES))("from %s", (kind) => {
       const { table, lines, bson } = cases.find((each) => each.name.includes(name));
       return `${table}|${Buffer.from((kind === "an export" ? lines : bson)[index]).toString("base64")}`;
     };
-    expect(stored.sort()).toEqual([original("a NUL", 0), original("surrogate", 0), original("far dates", 3)].sort());
+    const expected = [original("a NUL", 0), original("surrogate", 0), original("apart", 9), original("far dates", 3)];
+    expect(stored.sort()).toEqual(expected.sort());
   });
 });

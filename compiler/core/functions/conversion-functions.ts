@@ -3,6 +3,7 @@ import { convertValue } from "../coercions/index.js";
 import { cast, helper } from "../fragments/index.js";
 import { DECIMAL, FLOAT64, INT32, INT64, UTF8 } from "../types/index.js";
 import { type Behaviour, type FunctionGroup, REJECTED } from "./function-spec.js";
+import { withIntegersApart } from "./integers-apart.js";
 
 const TO_INT: Behaviour = {
   parameters: { x: "any" },
@@ -20,7 +21,7 @@ const TO_INT: Behaviour = {
       case "float":
         return { type: INT64, rejects };
       case "json":
-        return { type: INT64, rejects, nullable: true };
+        return withIntegersApart(x, rejects) ?? { type: INT64, rejects, nullable: true };
       default:
         return convertValue(x, INT64, text);
     }

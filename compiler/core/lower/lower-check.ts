@@ -21,6 +21,7 @@ import type { Argument } from "../functions/index.js";
 import { type Failure, operandsOf, type Typed } from "../typed/index.js";
 import { UTF8 } from "../types/index.js";
 import { firstMisfit } from "./first-misfit.js";
+import { mayBeBeyondInt64 } from "./may-be-beyond.js";
 
 /** A `Failure` in SQL. */
 export interface Check {
@@ -53,8 +54,10 @@ function lowerCause(failure: Failure, lower: Lower): Pick<Check, "when" | "value
       return { when: is(operand(value), "NULL"), value: NULL };
     case "not_null":
       return { when: is(value, "NOT NULL"), value: cast(value, UTF8) };
-    case "beyond_int64":
-      return { when: helper("beyond_int64", value), value: cast(value, UTF8) };
+    case "beyond_int64": {
+      const [isLarge, isBeyond] = [mayBeBeyondInt64(failure.of), helper("beyond_int64", value)];
+      return { when: isLarge ? and([isLarge, isBeyond]) : isBeyond, value: cast(value, UTF8) };
+    }
     case "too_wide": {
       const narrowed = fragment`${value}::${trusted(failure.declared)}`;
       return { when: infix(value, "<>", narrowed, PRECEDENCE.compare), value: cast(value, UTF8) };

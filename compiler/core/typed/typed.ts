@@ -132,9 +132,13 @@ export interface Field {
     readonly read: "value" | "kind" | "key";
     /** The executor drops the NULs from its text. */
     readonly withoutNul?: boolean;
+    /** It holds only the integers of a `json` value, or only the rest. */
+    readonly only?: "integers" | "others";
   };
   /** For a document's value: what the column is called that `without_nul` reads in place of this one. */
   readonly columnWithoutNul?: string;
+  /** For a document's `json`: what the two columns are called that `int` reads in place of this one. */
+  readonly columnsOfInt?: Readonly<Record<"integers" | "others" | "othersWithoutNul", string>>;
   /** The source paths that it comes from, if they are other than `source` says. */
   readonly derivedFrom?: readonly string[];
 }

@@ -6,7 +6,7 @@ import type {
   PathStep,
 } from "../../../runtime/plan/index.js";
 import { type Field, fieldsRead, remembered, type Table, type Typed } from "../../core/typed/index.js";
-import { isScalar, JSON_TYPE, postgresType, UTF8 } from "../../core/types/index.js";
+import { INT64, isScalar, JSON_TYPE, postgresType, UTF8 } from "../../core/types/index.js";
 import {
   arrayColumn,
   fieldsOf,
@@ -105,9 +105,10 @@ export class Layout {
 
   #documentColumns(staging: Staging): readonly DocumentColumn[] {
     const columns = byName(this.#read.get(staging) ?? []).map(([name, source]): DocumentColumn => {
-      const { path, read, withoutNul } = source;
+      const { path, read, withoutNul, only } = source;
       const { type, typedSteps } = lockedAt(staging.type, path);
-      if (read === "value") return { name, path, read, type: opened(type), typedSteps, withoutNul };
+      if (only === "integers") return { name, path, read, type: INT64, typedSteps, only };
+      if (read === "value") return { name, path, read, type: opened(type), typedSteps, withoutNul, only };
       return { name, path, read, typedSteps, type: UTF8 };
     });
     const origin = { name: ORIGIN_COLUMN, path: [], read: "origin", typedSteps: 0, type: { kind: "binary" } } as const;
@@ -157,10 +158,11 @@ export class Layout {
   }
 }
 
-function describe({ label }: Staging, { path, read }: DocumentColumn): string {
+function describe({ label }: Staging, { path, read, only }: DocumentColumn): string {
   if (read === "key") return `the key of ${label}`;
   if (read === "origin") return `the _id of ${label}, as BSON`;
   const text = `${label}${typeof path[0] === "string" ? "." : ""}${pathText(path)}`;
+  if (only) return `${text}, ${only === "integers" ? "if" : "unless"} it is an integer`;
   return read === "kind" ? `type_of(${text})` : text;
 }
 

@@ -96,7 +96,11 @@ function readDocument(access: FieldAccess, at: PathExpr): Checked {
   const { type } = lockedAt(staging.type, steps);
   const column = columnAt(steps);
   const reason = `${pathText(steps) || "$item"}: does not fit ${type.kind === "struct" ? "its struct" : formatType(type)}`;
-  const field = { ...fieldOf(access, column), columnWithoutNul: stagedName(`without_nul(${column})`) };
+  const field: Field = {
+    ...fieldOf(access, column),
+    columnWithoutNul: stagedName(`without_nul(${column})`),
+    columnsOfInt: type.kind === "json" ? columnsOfInt(column) : undefined,
+  };
   const value: Typed = {
     ...fieldRead(field, type.kind === "null" ? type : opened(type), true),
     fromBson: type.kind === "binary",
@@ -106,6 +110,14 @@ function readDocument(access: FieldAccess, at: PathExpr): Checked {
   // The executor gathers a list for each `[*]`, and the language joins them into one.
   const each = steps.filter((step) => typeof step === "object");
   return navigate(value, each.length > 1 ? each : [], at);
+}
+
+function columnsOfInt(column: string): Field["columnsOfInt"] {
+  return {
+    integers: stagedName(`if_int(${column})`),
+    others: stagedName(`unless_int(${column})`),
+    othersWithoutNul: stagedName(`without_nul(unless_int(${column}))`),
+  };
 }
 
 function readRow(access: FieldAccess, at: PathExpr): Checked {

@@ -21,7 +21,7 @@ import { writeOrigin } from "./origin.js";
 import { PathReader } from "./path-reader.js";
 import { type PathNode, PathTree } from "./path-tree.js";
 import { writeSourceId } from "./source-id.js";
-import { type WriteValue, valueWriter, writeValue } from "./value-writer.js";
+import { isInteger, type WriteValue, valueWriter, writeValue } from "./value-writer.js";
 import { withoutNul } from "./without-nul.js";
 
 interface Place {
@@ -34,6 +34,7 @@ interface Column extends Place {
   readonly read: DocumentColumn["read"];
   readonly write: WriteValue;
   readonly withoutNul: boolean;
+  readonly only: DocumentColumn["only"];
 }
 
 interface ArrayPlace extends Place {
@@ -77,6 +78,7 @@ export class DocumentWalker {
       read: column.read,
       write: valueWriter(column.type),
       withoutNul: column.withoutNul ?? false,
+      only: column.only,
     }));
     this.#locked = table.lockedFields ? new KnownFields(table.lockedFields) : parent?.locked;
     this.#arrays = table.arrays.map((array) => {
@@ -112,6 +114,7 @@ export class DocumentWalker {
     const blocked = reader.read(bytes);
     if (column.read !== "value") return this.#writeDerived(out, column);
     if (blocked) return out.unfit(this.#sentence(blocked));
+    if (column.only && (column.only === "integers") !== isInteger(reader.bytes, reader.type, reader.at)) return out.null();
     let fault = writeValue(out, column.write, reader.bytes, reader.type, reader.at);
     if (fault && column.withoutNul) {
       out.discard();

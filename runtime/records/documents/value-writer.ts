@@ -41,6 +41,11 @@ export function valueWriter(type: DataType): WriteValue {
   }
 }
 
+/** Whether an `int64` column would take the value. */
+export function isInteger(bytes: Buffer, type: number, at: number): boolean {
+  return !Number.isNaN(integerAt(bytes, type, at));
+}
+
 /** As `write`, for a value that may be null or missing. Only `json` tells BSON's `undefined` from null. */
 export function writeValue(
   out: RowWriter,

@@ -57,3 +57,4 @@ WHERE claims > 1;
 -- step: remove rejected records
 DELETE FROM _ferry_in_dog WHERE EXISTS (TABLE _ferry_rejected) AND _record IN (SELECT _record FROM _ferry_rejected);
 DELETE FROM _ferry_rows_tricks WHERE EXISTS (TABLE _ferry_rejected) AND _record IN (SELECT _record FROM _ferry_rejected);
+DELETE FROM _ferry_matched_o WHERE EXISTS (TABLE _ferry_rejected) AND _record IN (SELECT _record FROM _ferry_rejected);

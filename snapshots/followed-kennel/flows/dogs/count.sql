@@ -9,10 +9,12 @@ INSERT INTO _ferry_written (target, inserted) SELECT 'tricks', count(*) FROM _fe
 
 -- step: matches of o
 INSERT INTO _ferry_tallied
-SELECT NULL, CASE WHEN matches._record IS NULL THEN 'unmatched' ELSE 'matched' END, NULL, 'o', count(*)
-FROM _ferry_in_dog
-LEFT JOIN (SELECT DISTINCT _record FROM _ferry_matched_o) AS matches USING (_record)
-GROUP BY 2;
+SELECT NULL, kind, NULL, 'o', count
+FROM (
+  SELECT (SELECT count(*) FROM _ferry_in_dog) AS records, (SELECT count(*) FROM _ferry_matched_o) AS matched OFFSET 0
+) AS totals
+CROSS JOIN LATERAL (VALUES ('matched', matched), ('unmatched', records - matched)) AS kinds (kind, count)
+WHERE count > 0;
 
 -- step: report written
 -- The row without a target counts the accepted records.

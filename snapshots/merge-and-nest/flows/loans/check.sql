@@ -46,3 +46,5 @@ INSERT INTO _ferry_rejected SELECT _record, 'loans', problem FROM (
 -- step: remove rejected records
 DELETE FROM _ferry_in_l WHERE EXISTS (TABLE _ferry_rejected) AND _record IN (SELECT _record FROM _ferry_rejected);
 DELETE FROM _ferry_matched_i WHERE EXISTS (TABLE _ferry_rejected) AND _record IN (SELECT _record FROM _ferry_rejected);
+DELETE FROM _ferry_matched_m WHERE EXISTS (TABLE _ferry_rejected) AND _record IN (SELECT _record FROM _ferry_rejected);
+DELETE FROM _ferry_matched_b WHERE EXISTS (TABLE _ferry_rejected) AND _record IN (SELECT _record FROM _ferry_rejected);

@@ -9,26 +9,32 @@ INSERT INTO _ferry_written (target, inserted) SELECT 'loan_titles', count(*) FRO
 
 -- step: matches of m
 INSERT INTO _ferry_tallied
-SELECT NULL, CASE WHEN matches._record IS NULL THEN 'unmatched' ELSE 'matched' END, NULL, 'm', count(*)
-FROM _ferry_in_l
-LEFT JOIN (SELECT DISTINCT _record FROM _ferry_matched_m) AS matches USING (_record)
-GROUP BY 2;
+SELECT NULL, kind, NULL, 'm', count
+FROM (
+  SELECT (SELECT count(*) FROM _ferry_in_l) AS records, (SELECT count(*) FROM _ferry_matched_m) AS matched OFFSET 0
+) AS totals
+CROSS JOIN LATERAL (VALUES ('matched', matched), ('unmatched', records - matched)) AS kinds (kind, count)
+WHERE count > 0;
 
 -- step: matches of b
 INSERT INTO _ferry_tallied
-SELECT NULL, CASE WHEN matches._record IS NULL THEN 'unmatched' ELSE 'matched' END, NULL, 'b', count(*)
-FROM _ferry_in_l
-LEFT JOIN (SELECT DISTINCT _record FROM _ferry_matched_b) AS matches USING (_record)
-GROUP BY 2;
+SELECT NULL, kind, NULL, 'b', count
+FROM (
+  SELECT (SELECT count(*) FROM _ferry_in_l) AS records, (SELECT count(*) FROM _ferry_matched_b) AS matched OFFSET 0
+) AS totals
+CROSS JOIN LATERAL (VALUES ('matched', matched), ('unmatched', records - matched)) AS kinds (kind, count)
+WHERE count > 0;
 
 -- step: matches of i
 INSERT INTO _ferry_tallied
-SELECT NULL, CASE WHEN matches._record IS NULL THEN 'unmatched' ELSE 'matched' END, NULL, 'i', count(*)
-FROM _ferry_in_l
-LEFT JOIN (SELECT DISTINCT _record FROM _ferry_matched_i) AS matches USING (_record)
-GROUP BY 2;
-INSERT INTO _ferry_taken_i_loans_c3290a6a
-SELECT NULL, count(*) FROM _ferry_matched_i WHERE _record IN (SELECT _record FROM _ferry_in_l);
+SELECT NULL, kind, NULL, 'i', count
+FROM (
+  SELECT (SELECT count(*) FROM _ferry_in_l) AS records, (SELECT count(*) FROM _ferry_matched_i WHERE _index = 0) AS matched
+  OFFSET 0
+) AS totals
+CROSS JOIN LATERAL (VALUES ('matched', matched), ('unmatched', records - matched)) AS kinds (kind, count)
+WHERE count > 0;
+INSERT INTO _ferry_taken_i_loans_c3290a6a SELECT NULL, count(*) FROM _ferry_matched_i;
 
 -- step: report written
 -- The row without a target counts the accepted records.

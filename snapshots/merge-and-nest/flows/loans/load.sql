@@ -51,11 +51,13 @@ INSERT INTO _ferry_filtered SELECT _record, 'loans.charged', 'fee > 0' FROM filt
 INSERT INTO _ferry_nest_charged
 SELECT
   item._record,
-  jsonb_agg(
-    jsonb_build_object('title', to_jsonb(item.title), 'fee', pg_temp.number_json(item.fee, '$numberDecimal'))
-    ORDER BY item.fee DESC, item._index
-  )
+  to_jsonb(array_agg(element.* ORDER BY item.fee DESC, item._index))
 FROM _ferry_rows_loans_charged AS item
+CROSS JOIN LATERAL (
+  SELECT
+    item.title AS title,
+    pg_temp.number_json(item.fee, '$numberDecimal') AS fee
+) AS element
 GROUP BY item._record;
 
 -- step: load loans

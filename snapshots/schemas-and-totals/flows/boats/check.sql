@@ -31,3 +31,4 @@ INSERT INTO _ferry_rejected SELECT _record, 'harbour.boats', problem FROM (
 
 -- step: remove rejected records
 DELETE FROM _ferry_in_b WHERE EXISTS (TABLE _ferry_rejected) AND _record IN (SELECT _record FROM _ferry_rejected);
+DELETE FROM _ferry_matched_s WHERE EXISTS (TABLE _ferry_rejected) AND _record IN (SELECT _record FROM _ferry_rejected);

@@ -13,12 +13,14 @@ INSERT INTO _ferry_written (target, inserted) SELECT 'harbour.boats', count(*) F
 
 -- step: matches of s
 INSERT INTO _ferry_tallied
-SELECT NULL, CASE WHEN matches._record IS NULL THEN 'unmatched' ELSE 'matched' END, NULL, 's', count(*)
-FROM _ferry_in_b
-LEFT JOIN (SELECT DISTINCT _record FROM _ferry_matched_s) AS matches USING (_record)
-GROUP BY 2;
-INSERT INTO _ferry_taken_s_boats_53d4e3b6
-SELECT NULL, count(*) FROM _ferry_matched_s WHERE _record IN (SELECT _record FROM _ferry_in_b);
+SELECT NULL, kind, NULL, 's', count
+FROM (
+  SELECT (SELECT count(*) FROM _ferry_in_b) AS records, (SELECT count(*) FROM _ferry_matched_s WHERE _index = 0) AS matched
+  OFFSET 0
+) AS totals
+CROSS JOIN LATERAL (VALUES ('matched', matched), ('unmatched', records - matched)) AS kinds (kind, count)
+WHERE count > 0;
+INSERT INTO _ferry_taken_s_boats_53d4e3b6 SELECT NULL, count(*) FROM _ferry_matched_s;
 
 -- step: report written
 -- The row without a target counts the accepted records.

@@ -44,7 +44,7 @@ INSERT INTO _ferry_rejected SELECT _record, 'repairs', problem FROM (
     WHEN record._unfit ? 'opened_at'
       THEN ARRAY['opened_at', 'opened_at: does not fit timestamp(UTC)', record._unfit ->> 'opened_at']
     WHEN record._unfit ? 'quote' THEN ARRAY['quote_cents', 'quote: does not fit decimal', record._unfit ->> 'quote']
-    WHEN pg_temp.beyond_int64(round(record.quote * 100))
+    WHEN abs(record.quote) > 1e16 AND pg_temp.beyond_int64(round(record.quote * 100))
       THEN ARRAY['quote_cents', 'int(round(quote * 100)): not an int64', round(record.quote * 100)::text]
   END AS problem FROM _ferry_in_repairs AS record OFFSET 0
 ) AS checked WHERE problem IS NOT NULL;
@@ -63,9 +63,10 @@ INSERT INTO _ferry_rejected SELECT _record, 'pickups', problem FROM (
 INSERT INTO _ferry_rejected SELECT _record, 'repair_parts', problem, format('parts[%s]', _index) FROM (
   SELECT item._record, item._index, CASE
     WHEN item._unfit ? 'code' THEN ARRAY['code', 'code: does not fit utf8', item._unfit ->> 'code']
-    WHEN item._unfit ? 'count' THEN ARRAY['count', 'count: does not fit json', item._unfit ->> 'count']
-    WHEN pg_temp.json_to_int(item.count) IS NULL AND item.count <> 'null'
-      THEN ARRAY['count', 'int(count): not an int64', item.count::text]
+    WHEN item._unfit ? 'unless_int(count)'
+      THEN ARRAY['count', 'count: does not fit json', item._unfit ->> 'unless_int(count)']
+    WHEN pg_temp.json_to_int(item."unless_int(count)") IS NULL AND item."unless_int(count)" <> 'null'
+      THEN ARRAY['count', 'int(count): not an int64', item."unless_int(count)"::text]
   END AS problem FROM _ferry_in_repairs_parts AS item OFFSET 0
 ) AS checked WHERE problem IS NOT NULL;
 

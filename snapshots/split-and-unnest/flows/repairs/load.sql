@@ -49,6 +49,6 @@ SELECT
   record._id AS repair_id,
   item._index::bigint AS "position",
   item.code AS code,
-  pg_temp.checked_json_to_int(item.count) AS count
+  coalesce(item."if_int(count)", pg_temp.json_to_int(item."unless_int(count)")) AS count
 FROM _ferry_in_repairs_parts AS item
 JOIN _ferry_in_repairs AS record USING (_record);

@@ -19,7 +19,8 @@ CREATE TEMP TABLE _ferry_in_repairs_parts (
   _index integer,
   _unfit jsonb,
   code text, -- files.repairs.parts[*].code
-  count jsonb -- files.repairs.parts[*].count
+  "if_int(count)" bigint, -- files.repairs.parts[*].count, if it is an integer
+  "unless_int(count)" jsonb -- files.repairs.parts[*].count, unless it is an integer
 ) ON COMMIT DROP;
 
 -- step: working tables
