@@ -1,12 +1,13 @@
-import { mkdtempSync, rmSync } from "node:fs";
+import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { join } from "node:path";
-import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { delimiter, join } from "node:path";
+import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { createCertificate } from "../../../../test/support/certificate.js";
 import { startPostgres } from "../../../../test/support/servers/postgres.js";
 import { findFolder, postgresFolder, skipsWithout } from "../../../../test/support/servers/programs.js";
 import { classifyError } from "../../../postgres/errors.js";
 import { withClient } from "../../../postgres/transaction.js";
+import { surveyDatabase } from "../dump/index.js";
 import { openServer } from "./server.js";
 
 test.each([
@@ -40,6 +41,7 @@ describe.skipIf(skipsWithout(postgresFolder(), findFolder(["openssl"])))(
       hostssl all secure all trust
       hostnossl all plain all trust
       host all open all password
+      hostssl all grace all scram-sha-256
       host all ada all scram-sha-256\n`;
       server = await startPostgres({
         files: { ...certificate("server"), hba },
@@ -47,7 +49,8 @@ describe.skipIf(skipsWithout(postgresFolder(), findFolder(["openssl"])))(
       });
       await withClient(openServer("admin", { url: server.url }), (client) =>
         client.query(
-          "CREATE USER secure; CREATE USER plain; CREATE USER open PASSWORD 'pw'; CREATE USER ada PASSWORD 'p@s/s#'",
+          `CREATE USER secure; CREATE USER plain; CREATE USER open PASSWORD 'pw'; CREATE USER ada PASSWORD 'p@s/s#';
+           CREATE USER grace PASSWORD 'p@s/s#'; CREATE SCHEMA attic`,
         ),
       );
     });
@@ -97,6 +100,25 @@ describe.skipIf(skipsWithout(postgresFolder(), findFolder(["openssl"])))(
       expect(await outcome("ada:stale@127.0.0.1", "", "p@s/s#")).toBe("encrypted");
       expect(await outcome("ada:stale@127.0.0.1")).toMatch(/^5: .*password authentication failed/);
       expect(await outcome("ada@127.0.0.1")).toMatch(/^5: .*asks for a password/);
+    });
+
+    test("pg_dump is given the password and the TLS settings, and neither in its arguments", async () => {
+      const bin = join(folder, "bin");
+      const { PATH } = process.env;
+      onTestFinished(() => void (process.env.PATH = PATH));
+      // It notes its arguments, and then is the real one.
+      const script = `#!/bin/sh\necho "$@" >> "${bin}/arguments"\nexec "${postgresFolder()}/pg_dump" "$@"\n`;
+      mkdirSync(bin);
+      writeFileSync(join(bin, "pg_dump"), script, { mode: 0o755 });
+      process.env.PATH = `${bin}${delimiter}${PATH}`;
+      const url = (query) => `postgres://grace:p%40s%2Fs%23@localhost:${server.port}/postgres?${query}`;
+      for (const query of ["", "sslmode=require", `sslmode=verify-full&sslrootcert=${folder}/server.crt`]) {
+        const { dump } = await surveyDatabase("app", { url: url(query) }, undefined);
+        expect(dump.preData).toContain("CREATE SCHEMA attic");
+      }
+      const given = readFileSync(join(bin, "arguments"), "utf8");
+      expect(given).toContain("--schema-only");
+      expect(given).not.toMatch(/p@s|p%40s|grace/);
     });
 
     test("a crash is a passing fault, for an idle client and for a new one", async () => {
