@@ -37,7 +37,7 @@ const ORDER = [
   ...within("compiler/models", "lower lower/silver lower/gold outline plan query ."),
   ...within("compiler/export", "core sql dbt sqlmesh semantic ."),
   ...within("compiler/review", "core models ."),
-  ...within("compiler", "init init/into ."),
+  ...within("compiler", "init init/into init/models ."),
 
   ...within("project", "disk testing ."),
   ...within("bin", ". running following commands"),

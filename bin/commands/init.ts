@@ -15,7 +15,7 @@ import {
 import { EXIT, FerryError } from "../../runtime/common/index.js";
 import { isScriptPath, type LeftBehind } from "../../runtime/plan/index.js";
 import { connectors } from "../../runtime/sources/index.js";
-import { shownPath } from "../cli.js";
+import { type Cli, shownPath } from "../cli.js";
 import { type Command, repeated } from "../command.js";
 import { locationFlags } from "../location-flags.js";
 import { mappingJson, mappingSections } from "../mapping-lines.js";
@@ -27,6 +27,7 @@ export const command: Command<{
   readonly into?: string | true;
   readonly schema?: readonly string[];
   readonly rowsOnly?: boolean;
+  readonly models?: boolean;
 }> = {
   options: [
     new Option(
@@ -36,15 +37,22 @@ export const command: Command<{
     new Option("--schema <name>", "only this schema of a Postgres database; may be repeated").argParser(repeated),
     new Option("--rows-only", "from Postgres, write only flows, which create plain tables; it needs no pg_dump"),
     new Option("--into [url]", `map onto the tables that this Postgres database has (default: ${SINK_VARIABLE})`),
+    new Option("--models", "in a project that has flows, draft entities and mappings from their targets").conflicts([
+      "into",
+      "schema",
+      "rowsOnly",
+    ]),
   ],
   examples: {
     "ferryc init": `a flow for each table or collection of the database that ${SOURCE_VARIABLE} names`,
     "ferryc init --schema shop --schema billing": "only these schemas of a Postgres database",
     "ferryc init --from ./exports": "a flow for each file that mongoexport or mongodump wrote",
     "ferryc init --into": `flows into the tables that an ORM has made in the database that ${SINK_VARIABLE} names`,
+    "ferryc init --models": "an entity for each target of the project's flows, best once they have run",
   },
-  async run(cli, { from, into, schema, rowsOnly }) {
+  async run(cli, { from, into, schema, rowsOnly, models }) {
     const { configDir } = cli;
+    if (models) return addModels(cli, from);
     if (!from) throw noSource();
     const choices = { schemas: schema && [...new Set(schema)], rowsOnly };
     const source = sourceConnection(from, configDir, choices);
@@ -112,6 +120,39 @@ export const command: Command<{
     return EXIT.done;
   },
 };
+
+async function addModels(cli: Cli, from: string | undefined): Promise<typeof EXIT.done> {
+  if (from !== process.env[SOURCE_VARIABLE]) {
+    const help = "run `ferryc init --from …` first, and then `ferryc init --models`";
+    throw new FerryError({
+      code: "F0105",
+      exit: EXIT.usage,
+      message: "`--models` reads a project, and no source",
+      help,
+    });
+  }
+  const { initModels } = await import("../../project/init-models.js");
+  const { entities, relationships, leftBehind, files, extended } = await initModels(cli.configDir);
+  const [flags, dir] = [locationFlags(cli), shownPath(join(cli.configDir, "models"))];
+  const next = [
+    `ferryc compile${flags}`,
+    `ferryc run --models${flags}  # or \`ferryc run\`, if the flows have yet to run`,
+  ];
+  const lines = [
+    `wrote ${dir}: ${entities.length === 1 ? "1 entity" : `${entities.length} entities`} and ${count(relationships.length, "relationship")}`,
+    ...(extended ? [`added \`models\` to ${shownPath(extended)}, to say where they are built`] : []),
+    ...section("Left behind:", leftBehind.map(leftBehindLine)),
+    ...section(`Next, read ${dir}, and then:`, next),
+  ];
+  cli.result(lines.join("\n"), {
+    files: files.map((file) => shownPath(file)),
+    entities: entities.map(({ name }) => name),
+    relationships: relationships.map(({ name }) => name),
+    left_behind: leftBehind,
+    next,
+  });
+  return EXIT.done;
+}
 
 function refuseToOverwrite(dir: string): void {
   const stats = statSync(dir, { throwIfNoEntry: false });

@@ -8,4 +8,4 @@ export { editorSchemas } from "./editor-schemas.js";
 export { leftBehindLine, scaffold } from "./scaffold.js";
 export { GRANTS_FILE } from "./sort-dump.js";
 export { withoutRepeatedRows } from "./without-repeated-rows.js";
-export { escapeControls } from "./write-flow.js";
+export { escapeControls } from "./write-yaml.js";

@@ -6,7 +6,8 @@ import { writeLock } from "../lock/index.js";
 import type { Draft } from "./draft.js";
 import { editorSchemas } from "./editor-schemas.js";
 import { configName, Names } from "./names.js";
-import { escapeControls, writeFlow } from "./write-flow.js";
+import { writeFlow } from "./write-flow.js";
+import { escapeControls } from "./write-yaml.js";
 
 const HINTED = ["ferry", "connections", "runtime", "flows"].map((kind) => `${kind}.schema.json`);
 

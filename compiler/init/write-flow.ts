@@ -1,16 +1,9 @@
-import { Document, Pair, Scalar, YAMLMap, visit } from "yaml";
-import { escapeUnits } from "../syntax/yaml/index.js";
+import type { Pair } from "yaml";
 import type { ColumnDraft, FlowDraft, TargetDraft } from "./draft.js";
+import { entry, escapeControls, inline, mapOf, yamlText } from "./write-yaml.js";
 
 const HINT = "# yaml-language-server: $schema=../schemas/flows.schema.json\n";
 const NEW_FIELDS = "A field that the lock lacks rejects its record. Run `ferryc discover`, and give it a column.";
-/** Only a document can make nodes. */
-const nodes = new Document();
-
-/** A name from the source as it can stand in a comment or a line of output. */
-export function escapeControls(text: string): string {
-  return escapeUnits(text, /[\p{Cc}\p{Zl}\p{Zp}]/gu);
-}
 
 /** The text of a file that holds one flow. */
 export function writeFlow(name: string, { entity, only, rejectsNewFields, targets }: FlowDraft): string {
@@ -22,20 +15,7 @@ export function writeFlow(name: string, { entity, only, rejectsNewFields, target
     ...(rejectsNewFields ? [entry("new_fields", "reject", [NEW_FIELDS])] : []),
     entry("to", to),
   ]);
-  return HINT + textOf({ flows: [flow] });
-}
-
-function textOf(content: object): string {
-  const document = new Document(content, { aliasDuplicateObjects: false });
-  visit(document, {
-    Scalar(_, node) {
-      if (typeof node.value === "string" && escapeControls(node.value) !== node.value) node.type = Scalar.QUOTE_DOUBLE;
-    },
-    Seq(_, node, above) {
-      node.flow = above.length > 3; // all but the list of flows
-    },
-  });
-  return document.toString({ lineWidth: 0, flowCollectionPadding: false, doubleQuotedAsJSON: true });
+  return HINT + yamlText({ flows: [flow] });
 }
 
 function targetNode({
@@ -69,24 +49,11 @@ function columnEntry(column: ColumnDraft): Pair {
   const { name, notes = [], instead } = column;
   const pair = entry(name, columnNode(column), notes);
   if (!instead) return pair;
-  const line = textOf(mapOf([entry(name, columnNode(instead))])).trimEnd();
+  const line = yamlText(mapOf([entry(name, columnNode(instead))])).trimEnd();
   pair.key.commentBefore = `${pair.key.commentBefore ?? ""}\n For ${instead.gives}, write:\n ${escapeControls(line)}`;
   return pair;
 }
 
 function columnNode({ expr, more }: Pick<ColumnDraft, "expr" | "more">): unknown {
-  return more ? nodes.createNode({ expr, ...more }, { flow: true }) : expr;
-}
-
-function entry(name: string, value: unknown, notes: readonly string[] = [], spaced = false): Pair<Scalar> {
-  const key = new Scalar(name);
-  key.commentBefore = notes.length > 0 ? ` ${escapeControls(notes.join(" "))}` : undefined;
-  key.spaceBefore = spaced;
-  return new Pair(key, nodes.createNode(value));
-}
-
-function mapOf(entries: Pair[]): YAMLMap {
-  const map = new YAMLMap();
-  map.items = entries;
-  return map;
+  return more ? inline({ expr, ...more }) : expr;
 }

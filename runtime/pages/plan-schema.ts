@@ -1,6 +1,12 @@
-import { type LoadedPlan, type PlanFlow, type PlanInput, type PlanTarget, scriptsOf } from "../plan/index.js";
+import {
+  type LoadedPlan,
+  type PlanFlow,
+  type PlanInput,
+  type PlanTarget,
+  scriptedKeys,
+  scriptsOf,
+} from "../plan/index.js";
 import { type Box, type Diagram, groupedBy, type Link } from "./diagram.js";
-import { scriptedKeys } from "./scripted-keys.js";
 
 /** A plan's tables and sources, each once, however many flows write or read it. */
 export interface PlanSchema {

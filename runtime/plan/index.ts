@@ -52,5 +52,9 @@ export type {
   SchemaDump,
   Survey,
   SurveyedTable,
+  LandedTable,
+  NumberSpread,
+  TableLink,
 } from "./survey.js";
 export type { PlanColumn, PlanForeignKey, PlanIndex, PlanPredicate, PlanTarget } from "./target.js";
+export { scriptedKeys } from "./scripted-keys.js";

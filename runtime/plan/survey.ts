@@ -79,3 +79,26 @@ export interface SchemaDump {
     readonly comment: string | null;
   }[];
 }
+
+/** A foreign key. `to` is named as a plan's targets are, and without `toColumns` its key is meant. */
+export interface TableLink {
+  readonly columns: readonly string[];
+  readonly to: string;
+  readonly toColumns?: readonly string[];
+}
+
+/** The most digits that a column's values have before the point, and after it. */
+export interface NumberSpread {
+  readonly whole: number;
+  readonly scale: number;
+  readonly hasNonFinite: boolean;
+}
+
+/** A flow's target as the sink has it. */
+export interface LandedTable {
+  readonly columns: readonly string[];
+  readonly key: readonly string[];
+  readonly links: readonly TableLink[];
+  /** For each column of floats or decimals that has a value. */
+  readonly numbers: ReadonlyMap<string, NumberSpread>;
+}

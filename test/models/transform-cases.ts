@@ -29,6 +29,7 @@ export const TRANSFORM_CASES: [chain: string, type: string, results: Record<stri
       ...failing("", " ", "1.0", "1e3", "0x1F", "1_000", "1 2", "\t1", "1\n", "١٢", "NaN", "+", "9".repeat(2000)),
     },
   ],
+  ["{exact_decimal: [4, 2]}", "decimal(4,2)", { "12.5": "12.50", "1.230": "1.23", "1.234": FAILS, "100": FAILS }],
   ["{to_decimal: [5, 1]}, to_int", "int", { "2.5": "3", "-2.5": "-3", "2.4": "2" }],
   ["{to_decimal: [30, 0]}, to_int", "int", { "1e18": "1000000000000000000", "1e19": FAILS }],
   ["to_bool, to_int", "int", { on: "1", off: "0" }],

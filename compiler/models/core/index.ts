@@ -25,5 +25,6 @@ export {
   type Partition,
   type Period,
   PERIODS,
+  RESERVED_ENTITIES,
   RESERVED_MEMBERS,
 } from "./vocabulary.js";

@@ -35,3 +35,6 @@ export const RESERVED_MEMBERS: readonly string[] = [
   "has_quality_flags",
   ...INGESTION_COLUMNS,
 ];
+
+/** The first word of every lineage node that is not an entity's field. No entity may have such a name. */
+export const RESERVED_ENTITIES: readonly string[] = ["canonical", "exposure", "mart", "metric", "source", "step"];

@@ -140,7 +140,8 @@ export function sortedEntries(node: YamlNode | undefined, key: string): [Located
 }
 
 export function readPath(node: Located<string>): SourcePath {
-  const [, column = "", ...inside] = node.value.split(".");
+  const [, quoted, plain = "", rest = ""] = /^\$\.(?:"(.+)"|([^.]+))(.*)$/s.exec(node.value) ?? [];
+  const [column, inside] = [quoted?.replaceAll('""', '"') ?? plain, rest.split(".").slice(1)];
   return { ...placeOf(node), text: node.value, column, inside };
 }
 

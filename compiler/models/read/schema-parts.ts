@@ -75,7 +75,10 @@ export const CARDINALITY: Schema = oneWordOf(["many_to_one", "one_to_one", "one_
 export const MATERIALIZATION: Schema = oneWordOf(["full", "incremental_by_key", "incremental_by_partition"]);
 export const DISPOSITION: Schema = oneWordOf(["flag", "quarantine", "fail"]);
 export const STEP_REF: Schema = matching("^[a-z][a-z0-9_]*@[1-9][0-9]*$", "a step and its version, such as `tidy@2`");
-export const PATH: Schema = matching("^\\$(\\.[A-Za-z_][A-Za-z0-9_]*)+$", "a path such as `$.total` or `$.meta.hue`");
+export const PATH: Schema = matching(
+  '^\\$\\.([A-Za-z_][A-Za-z0-9_]*|"([^"]|"")+")(\\.[A-Za-z_][A-Za-z0-9_]*)*$',
+  "a path such as `$.total` or `$.meta.hue`",
+);
 
 export const TYPE: Schema = {
   type: "string",

@@ -215,6 +215,22 @@ export const TRANSFORMS: ReadonlyMap<string, Transform> = new Map(
       gives: (_, [precision, scale]) => checkedDecimal(Number(precision), Number(scale)),
       lower: (input, _, evaluation, result) => convert(evaluation, input, result),
     },
+    exact_decimal: {
+      takes: ["utf8", "int", "decimal"],
+      args: ["int", "int"],
+      canFail: true,
+      gives: (_, [precision, scale]) => checkedDecimal(Number(precision), Number(scale)),
+      lower(input, _, evaluation, result) {
+        const number = { sql: convert(evaluation, input, DECIMAL), type: DECIMAL };
+        return attempt(
+          evaluation,
+          number,
+          result,
+          (value) =>
+            sql`CASE WHEN ${evaluation.dialect.narrow(value, result)} = ${value} THEN ${evaluation.dialect.cast(value, result)} END`,
+        );
+      },
+    },
     parse_ts: parseTime(WALL_CLOCK, ["ISO8601", "ISO8601_INSTANT"]),
     parse_date: parseTime(DATE, ["ISO8601"]),
     to_utc: {

@@ -134,7 +134,7 @@ export class FeedValues {
     const read = this.#read(path, "text", evaluation, depth);
     const takesTyped =
       (first?.name === "to_int" && read.type.kind === "int") ||
-      (first?.name === "to_decimal" && isNumber(read.type)) ||
+      ((first?.name === "to_decimal" || first?.name === "exact_decimal") && isNumber(read.type)) ||
       (first?.name === "json_path" && read.type.kind === "json");
     if (takesTyped) return read;
     const [text, type] = [convert(evaluation, read, UTF8), this.feed.table?.columns.get(path.column)];

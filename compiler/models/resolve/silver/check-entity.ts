@@ -2,15 +2,13 @@ import type { DataType } from "../../../../runtime/plan/index.js";
 import { INGESTION_COLUMNS } from "../../../config/index.js";
 import { isNumber, isTime, literalText, modelTypeName } from "../../../core/types/index.js";
 import { suggest } from "../../../syntax/diagnostics/index.js";
+import { RESERVED_ENTITIES } from "../../core/index.js";
 import { located, type Scalar } from "../../read/index.js";
 import type { Entity } from "./entity.js";
 import { boundType } from "./field-rules.js";
 import { pathsRead } from "./resolve-feed.js";
 import type { Resolver } from "./resolver.js";
 import { tableColumns } from "./table-columns.js";
-
-/** The first word of every lineage node that is not an entity's field. */
-const NODE_PREFIXES = ["canonical", "exposure", "mart", "metric", "source", "step"];
 
 const GUARDRAILS = [checkName, checkAsserts, checkDedupe, checkQuarantine, checkIngestion, checkStorage];
 
@@ -20,7 +18,7 @@ export function checkEntity(entity: Entity, resolver: Resolver): void {
 }
 
 function checkName(entity: Entity, resolver: Resolver): void {
-  if (!NODE_PREFIXES.includes(entity.name)) return;
+  if (!RESERVED_ENTITIES.includes(entity.name)) return;
   const message = `lineage names its own nodes \`${entity.name}.<name>\`, so no entity can be called \`${entity.name}\``;
   resolver.refuse("ReservedEntityName", entity, message, "rename the entity");
 }

@@ -1,0 +1,56 @@
+import { expect, test } from "vitest";
+import { withModelsConnection } from "../compiler/init/models/index.js";
+import { initModels } from "../project/init-models.js";
+import { compileDirectory, run } from "../project/library.js";
+import { initProject } from "./documents/init-project.js";
+import { postgresUrl } from "./support/postgres.js";
+
+const lamp = (_id, more) => ({ _id, größe: 2, lit: { $date: "2031-01-02T03:04:05.678Z" }, ...more });
+
+test.skipIf(!postgresUrl)(
+  "init --models drafts models that keep every row and value, and never round one",
+  async () => {
+    const project = await initProject({
+      lamps: [
+        lamp(1, { watts: 9.75, drift: 1e-300, glow: { $numberDouble: "NaN" }, bulbs: [{ hue: "red" }, { hue: "" }] }),
+        lamp(2, { watts: 0.1 + 0.2, drift: 1.5, glow: 1.5, source_id: 7, metricTime: true }),
+      ],
+      source: [{ _id: 7, note: " as is " }],
+      log: [{ line: 1 }, { line: 1 }],
+    });
+    const { url, rows } = await project.load();
+    const [dir, env] = [project.path("ferry"), { FERRY_SINK_URL: url }];
+    const manifest = project.read("ferry/ferry.yaml");
+
+    const { entities, relationships, leftBehind } = await initModels(dir, env);
+    expect(entities.map(({ name }) => name)).toEqual(["lamps", "lamps_bulbs", "source_entity"]);
+    expect(relationships.map(({ name }) => name)).toEqual(["lamps_source_entity", "lamps_bulbs_lamps"]);
+    expect(leftBehind).toEqual([{ kind: "table", name: "log", reason: expect.stringContaining("needs a key") }]);
+    expect(project.read("ferry/ferry.yaml")).toBe(`${manifest}\nmodels: {connection: warehouse}\n`);
+    await expect(initModels(dir, env)).rejects.toMatchObject({ code: "F0402" });
+
+    const plan = await compileDirectory(dir, { env, write: true });
+    const build = () => run(plan, { kind: "run", modelsOnly: true }, { env, workDir: project.path(".ferry") });
+    expect(await build()).toMatchObject({ exit: 0 });
+    expect(
+      await rows(`
+      SELECT id, "größe", lit::text, watts, drift::float8, glow::text, metric_time_2 FROM silver.lamps ORDER BY id;
+      SELECT lamps_id, position, hue FROM silver.lamps_bulbs ORDER BY position; SELECT note FROM silver.source_entity`),
+    ).toEqual([
+      '1|2|2031-01-02 03:04:05.678|9.75000000000000000000|1e-300|"NaN"|∅',
+      "2|2|2031-01-02 03:04:05.678|0.30000000000000004000|1.5|1.5|t",
+      "1|0|red",
+      "1|1|",
+      " as is ",
+    ]);
+    await rows("UPDATE lamps SET watts = 1e-21");
+    expect(await build()).toMatchObject({ exit: 7 });
+  },
+);
+
+test("the models' connection is added to a manifest only as a line of its own", () => {
+  expect(withModelsConnection("name: a # b\r\nversion: 1", "null")).toBe(
+    'name: a # b\r\nversion: 1\r\n\r\nmodels: {connection: "null"}\r\n',
+  );
+  for (const text of ["{name: a}\n", "models: {prefix: p}\n"]) expect(withModelsConnection(text, "db")).toBeUndefined();
+});
