@@ -9,24 +9,10 @@ WITH closing_bags_by_day AS (
   GROUP BY mart.business_month, mart.venue_city, mart.business_day
 ),
 closing_bags AS (
-  SELECT
-    business_month,
-    venue_city,
-    max(closing_bags) AS closing_bags
+  SELECT business_month, venue_city, max(closing_bags) AS closing_bags
   FROM closing_bags_by_day
   WHERE is_last_day
   GROUP BY business_month, venue_city
 ),
-answer AS (
-  SELECT
-    business_month AS month,
-    venue_city,
-    closing_bags
-  FROM closing_bags
-)
-SELECT
-  month,
-  venue_city,
-  closing_bags
-FROM answer
-ORDER BY month NULLS FIRST, venue_city COLLATE "C" NULLS FIRST;
+answer AS (SELECT business_month AS month, venue_city, closing_bags FROM closing_bags)
+SELECT month, venue_city, closing_bags FROM answer ORDER BY month NULLS FIRST, venue_city COLLATE "C" NULLS FIRST;
