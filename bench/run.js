@@ -7,6 +7,7 @@ import { openStage } from "./stage.js";
 import { cluster } from "./workloads/cluster.js";
 import { columns } from "./workloads/columns.js";
 import { compile } from "./workloads/compile.js";
+import { distant } from "./workloads/distant.js";
 import { bson, discover, documents, dryRun, json, profile, rejects, upsert, wide } from "./workloads/documents.js";
 import { entity } from "./workloads/entity.js";
 import { catchUp, followDocuments, largeTransaction } from "./workloads/following.js";
@@ -28,6 +29,7 @@ const WORKLOADS = {
   tables,
   merge,
   columns,
+  distant,
   refusals,
   compile,
   entity,

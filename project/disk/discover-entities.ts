@@ -4,6 +4,7 @@ import { fitLock, markNewFields, readLock, schemaAsLocked } from "../../compiler
 import { type Diagnostic, error, suggest } from "../../compiler/syntax/diagnostics/index.js";
 import { EXIT, type ExitCode, FerryError } from "../../runtime/common/index.js";
 import type { EntitySchema } from "../../runtime/plan/index.js";
+import type { Source } from "../../runtime/records/index.js";
 import { Connections } from "../../runtime/sources/index.js";
 import { ConfigError } from "./config-error.js";
 import type { Project } from "./open-project.js";
@@ -27,6 +28,16 @@ export async function discoverEntities(
   const found = new Map<string, EntitySchema>();
   const failures: { readonly diagnostic: Diagnostic; readonly exit: ExitCode }[] = [];
   const unreachable = new Set<string>();
+  // Tables are asked about all at once, since their source answers together. A failure is told in its turn.
+  const asked = new Map<string, Promise<EntitySchema>>();
+  const askAboutTables = (source: Source, connection: string): void => {
+    for (const [name, entity] of entities) {
+      if (entity.connection !== connection) continue;
+      const schema = source.discover(entity.entity, { sample });
+      schema.catch(() => {});
+      asked.set(name, schema);
+    }
+  };
   try {
     for (const [name, entity] of entities) {
       if (unreachable.has(entity.connection)) continue;
@@ -40,7 +51,8 @@ export async function discoverEntities(
         isOpen = true;
         onEntity?.(name);
         const locked = lock.get(name);
-        const schema = schemaAsLocked(await source.discover(entity.entity, { sample }), locked);
+        if (source.query && !asked.has(name)) askAboutTables(source, entity.connection);
+        const schema = schemaAsLocked(await (asked.get(name) ?? source.discover(entity.entity, { sample })), locked);
         found.set(name, locked && watched.has(name) ? markNewFields(schema, locked) : schema);
       } catch (cause) {
         if (!(cause instanceof FerryError)) throw cause;

@@ -1,6 +1,6 @@
 import type { Client } from "pg";
 import type { PlanFlow } from "../plan/index.js";
-import { advisoryKey, quoteText } from "../postgres/index.js";
+import { advisoryKey, quoteText, sendAhead } from "../postgres/index.js";
 import { refuseUnguarded } from "../sink/index.js";
 import {
   ChangeQueue,
@@ -123,13 +123,16 @@ async function takeTurn(client: Client, context: RunContext, flow: PlanFlow): Pr
   const { plan } = context.loaded;
   // By this lock, the next follower finds and ends a transaction that a cut connection has left open.
   const works = worksKey(await context.connections.database(flow.sink), plan.name);
-  await client.query(`SELECT pg_advisory_xact_lock_shared(${works})`);
+  await sendAhead(client, `SELECT pg_advisory_xact_lock_shared(${works})`);
   await lockFlows(client, context, [flow]);
   const following = await readFollowing(client, plan.name, flow.name);
   const [followed] = following && !following.cutover && !following.abandoning ? following.flows : [];
   if (!followed?.loaded) return undefined;
   if (followed.hash !== flowHash(context.loaded, flow)) throw changedFlows([flow.name]);
   const { id, startedAt } = followed.run;
-  await client.query(`SET LOCAL ferry.run_id = ${quoteText(id)}; SET LOCAL ferry.started_at = ${quoteText(startedAt)}`);
+  await sendAhead(
+    client,
+    `SET LOCAL ferry.run_id = ${quoteText(id)}; SET LOCAL ferry.started_at = ${quoteText(startedAt)}`,
+  );
   return followed;
 }

@@ -126,7 +126,8 @@ async function handOver(
   const { plan } = session.loaded;
   const sink = await sinkOf(session, followSink(plan), following.flows[0]!.run);
   const finishing: { flow: PlanFlow; sourceSequences: Record<string, string> }[] = [];
-  for (const flow of plan.flows) finishing.push({ flow, sourceSequences: await sourceSequences(session, flow) });
+  const sequences = await Promise.all(plan.flows.map((flow) => sourceSequences(session, flow)));
+  for (const [place, flow] of plan.flows.entries()) finishing.push({ flow, sourceSequences: sequences[place] ?? {} });
 
   return withClient(sink.database, (client) =>
     inMaintenance(client, sink, async () => {

@@ -1,11 +1,12 @@
 import type { Client } from "pg";
 
-const known = new WeakMap<Client, string>();
+const known = new WeakMap<Client, Promise<string>>();
 
 /** The cluster's identifier and the database's, which a restart, a pooler or a promoted standby all keep. */
-export async function databaseIdentity(client: Client): Promise<string> {
-  const identity = known.get(client) ?? (await readIdentity(client));
+export function databaseIdentity(client: Client): Promise<string> {
+  const identity = known.get(client) ?? readIdentity(client);
   known.set(client, identity);
+  identity.catch(() => known.delete(client));
   return identity;
 }
 

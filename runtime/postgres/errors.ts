@@ -32,6 +32,11 @@ export function classifyError(error: unknown): ErrorClass {
   return LOST_CONNECTION.test(error.message) || classifyError(error.cause) === "transient" ? "transient" : "other";
 }
 
+/** Whether an error is transient for another reason than a clash with another transaction. */
+export function isLostConnection(error: unknown): boolean {
+  return classifyError(error) === "transient" && !/^(40...|55P03)$/.test(sqlState(error) ?? "");
+}
+
 function classifyServerError(state: string, { routine = "", file = "" }: DatabaseError): ErrorClass {
   // A trigger may refuse a row under any code.
   if (RAISING_ROUTINE.test(routine) && !OF_THE_SERVER.test(state)) return "data";

@@ -8,6 +8,8 @@ const IN_FAILED_TRANSACTION = "25P02";
 /** A client that can have several statements of a transaction on their way. Those of PGlite and of a dry run cannot. */
 export interface Pipelining {
   sendAhead(statement: string, values?: unknown[]): Promise<void>;
+  /** Sends a `BEGIN` in the same way. Until it has been answered, only statements that read go after it. */
+  beginAhead(statement: string): void;
 }
 
 export function pipelines(client: Client): client is Client & Pipelining {
@@ -43,4 +45,32 @@ export async function together<Item, Result>(
   }
   if (failures.length > 0) throw failures.find((error) => sqlState(error) !== IN_FAILED_TRANSACTION) ?? failures[0];
   return results;
+}
+
+/**
+ * For jobs that run `together`: makes one call of `ask` for all the keys that are wanted while the call before is being
+ * answered. Each caller gets the whole answer, which was asked for after it had called.
+ */
+export function askingOnce<Key, Answer>(): (
+  client: Client,
+  keys: readonly Key[],
+  ask: (keys: readonly Key[]) => Promise<Answer>,
+) => Promise<Answer> {
+  const latest = new WeakMap<Client, { gathering?: Key[]; answer: Promise<Answer> }>();
+  return (client, keys, ask) => {
+    const before = latest.get(client);
+    if (before?.gathering) {
+      for (const key of keys) before.gathering.push(key);
+      return before.answer;
+    }
+    const gathered = [...keys];
+    const send = (): Promise<Answer> => {
+      call.gathering = undefined;
+      return ask(gathered);
+    };
+    const answer = (before?.answer ?? Promise.resolve()).then(send, send);
+    const call: { gathering?: Key[]; answer: Promise<Answer> } = { gathering: gathered, answer };
+    latest.set(client, call);
+    return answer;
+  };
 }

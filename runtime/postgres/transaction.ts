@@ -1,4 +1,5 @@
 import type { Client } from "pg";
+import { pipelines } from "./pipelining.js";
 import { quoteName, quoteText } from "./quote.js";
 
 /** What a role, a database or a server might set that would change a value, or cut a long load short. */
@@ -54,13 +55,17 @@ export function localSettings(schema: string, more: TransactionOptions["settings
 
 /** Starts a transaction in one round trip. */
 export async function begin(client: Client, schema: string, options: TransactionOptions = {}): Promise<void> {
+  await client.query(beginning(schema, options));
+}
+
+function beginning(schema: string, options: TransactionOptions): string {
   const isolation = options.snapshot ? "REPEATABLE READ" : "READ COMMITTED";
   const statements = [
     `BEGIN ISOLATION LEVEL ${isolation}${options.readOnly ? " READ ONLY" : ""}`,
     ...(typeof options.snapshot === "string" ? [`SET TRANSACTION SNAPSHOT ${quoteText(options.snapshot)}`] : []),
     localSettings(schema, options.settings),
   ];
-  await client.query(statements.join(";\n"));
+  return statements.join(";\n");
 }
 
 /** Runs `work` between `begin` and a commit, or rolls back and throws what `work` threw. */
@@ -71,7 +76,9 @@ export async function transaction<T>(
   options: TransactionOptions = {},
 ): Promise<T> {
   try {
-    await begin(client, schema, options);
+    // A snapshot must have been taken before `work` does anything elsewhere.
+    if (pipelines(client) && !options.snapshot) client.beginAhead(beginning(schema, options));
+    else await begin(client, schema, options);
     const result = await work();
     const { command } = await client.query(options.rollBack ? "ROLLBACK" : "COMMIT");
     if (command !== "COMMIT" && !options.rollBack) throw new Error("a failed statement rolled the transaction back");

@@ -1,6 +1,6 @@
 import type { Client } from "pg";
 import type { EntitySchema, LeftBehind, PlanInput, Step } from "../plan/index.js";
-import type { ValueForms } from "../postgres/index.js";
+import type { Reach, ValueForms } from "../postgres/index.js";
 import type { ChangeKey, ChangeLog, LogPosition, LogScope } from "./change-log.js";
 import type { RowWriter } from "./row-writer.js";
 
@@ -41,6 +41,8 @@ export interface Source {
   sequence?(input: PlanInput, column: string): Promise<Sequence | undefined>;
   /** Only Postgres has it: runs `work` in a read-only transaction. */
   query?<T>(work: (client: Client) => Promise<T>, snapshot?: string): Promise<T>;
+  /** Only Postgres has it. It is asked by whoever would read many small entities at once. */
+  reach?(): Promise<Reach | undefined>;
   /** Only a source that can be followed has it. Such a source also has `changeKeys`, and reads `changed` selections. */
   changeLog?(scope: LogScope): ChangeLog;
   /** The key of every record, some thousands at a time. */
@@ -104,6 +106,8 @@ export interface Partitioning {
   readonly ranges: readonly Range[];
   /** For progress only. */
   readonly estimatedRecords?: number;
+  /** The space that the entity takes at the source, if that is known. Small ones may be read many at a time. */
+  readonly estimatedBytes?: number;
 }
 
 export type Selection =

@@ -11,6 +11,8 @@ import {
 export interface Performer {
   /** The most works at once. */
   readonly lanes: number;
+  /** Works that do little but wait for answers may begin while fewer than these `lanes` are in hand, and take none of the others. */
+  readonly light?: { readonly lanes: number; includes(work: Work): boolean };
   /** It gives a failure as a `WorkEnd`, and never throws. */
   perform(work: Work): Promise<WorkEnd>;
   /** Once this is true, nothing more begins. */
@@ -26,16 +28,25 @@ export async function performAll(initial: Progress, performer: Performer): Promi
   const { gate } = performer;
   let progress = initial;
   let inHand = 0;
+  let heavyInHand = 0;
+  const weightOf = (work: Work): number => (performer.light?.includes(work) ? 0 : 1);
   let wake = (): void => {};
   for (;;) {
-    const next = performer.isPausing() || inHand >= performer.lanes ? [] : nextWork(progress);
+    const mostInHand = Math.max(performer.lanes, performer.light?.lanes ?? 0);
+    const next =
+      performer.isPausing() || inHand >= mostInHand
+        ? []
+        : nextWork(progress).filter((each) => heavyInHand + weightOf(each) <= performer.lanes);
     const work = next.find((each) => gate?.isOpen(each) ?? true);
     if (work) {
       progress = afterBeginning(progress, work);
+      const weight = weightOf(work);
       inHand += 1;
+      heavyInHand += weight;
       void performer.perform(work).then((end) => {
         progress = afterEnding(progress, work, end);
         inHand -= 1;
+        heavyInHand -= weight;
         performer.onProgress?.(progress);
         wake();
       });

@@ -1,5 +1,6 @@
 import type { Client } from "pg";
-import { hasTable, sendAhead } from "../postgres/index.js";
+import { sendAhead } from "../postgres/index.js";
+import { hasStoreTable } from "./has-store-table.js";
 import type { RunScope } from "./state-store.js";
 
 // `_ferry_restore` has a row for each change to a table that must be undone when the load is over.
@@ -68,7 +69,7 @@ export async function allChanges(
   { tables, migration, kind, name }: ChangeFilter,
 ): Promise<readonly RecordedChange[]> {
   const oids = tables && Array.from(tables, ({ oid }) => oid);
-  if (oids?.length === 0 || !(await hasTable(client, "_ferry_restore"))) return [];
+  if (oids?.length === 0 || !(await hasStoreTable(client, "_ferry_restore"))) return [];
   const { rows } = await client.query<RecordedChange>(
     `SELECT relation::oid,
        concat_ws('.', (SELECT nspname FROM pg_namespace WHERE oid = relnamespace AND nspname <> ALL (current_schemas(false))), relname) AS table,

@@ -1,5 +1,6 @@
 import type { Client } from "pg";
 import { hasTable, sendAhead } from "../postgres/index.js";
+import { hasStoreTable } from "./has-store-table.js";
 import { INFERRED_LOADS } from "./migrations.js";
 import type { RunScope } from "./state-store.js";
 
@@ -41,7 +42,7 @@ export async function forgetGoneWorkTables(client: Client): Promise<void> {
 
 /** The migration that created each of these tables, for those that one did. */
 export async function creatorsOf(client: Client, oids: readonly number[]): Promise<ReadonlyMap<number, string>> {
-  if (oids.length === 0 || !(await hasTable(client, "_ferry_tables"))) return new Map();
+  if (oids.length === 0 || !(await hasStoreTable(client, "_ferry_tables"))) return new Map();
   const { rows } = await client.query<{ oid: number; migration: string }>(
     "SELECT oid, migration FROM _ferry_tables JOIN pg_class ON oid = relation AND relname = name WHERE oid = ANY ($1)",
     [oids],

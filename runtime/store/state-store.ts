@@ -115,6 +115,7 @@ export interface WorkResult {
   /** From `start`. */
   readonly ranges?: readonly Range[];
   readonly estimatedRecords?: number;
+  readonly estimatedBytes?: number;
   /** From `start`, by alias: how many records each `many` join has that is read range by range. */
   readonly joined?: Readonly<Record<string, number>>;
   /** From the `finish` that settles a cycle: what that did to each of its flows. */

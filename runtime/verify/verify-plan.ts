@@ -1,3 +1,4 @@
+import { setMaxListeners } from "node:events";
 import { EXIT, FerryError } from "../common/index.js";
 import type { LoadedPlan, PlanFlow } from "../plan/index.js";
 import type { Check, RunEvent } from "../results/index.js";
@@ -6,8 +7,9 @@ import { Connections, type Environment } from "../sources/index.js";
 import type { Following } from "../store/index.js";
 import { RETRY_LIMITS, selectFlows, sinkOf, withRetries } from "../work/index.js";
 import { type FlowVerification, flowMatches, verifyGroup } from "./compare/index.js";
-import { followingOf, isAboutFollowing, refuseUnready, verifyLive } from "./live/index.js";
+import { followingOf, hasFollowing, isAboutFollowing, refuseUnready, verifyLive } from "./live/index.js";
 import type { Verification } from "./verification.js";
+import { verifySmallFlows } from "./verify-small-flows.js";
 
 export const DEFAULT_LIMIT = 20;
 
@@ -32,18 +34,28 @@ export async function verifyPlan(loaded: LoadedPlan, options: VerifyOptions = {}
   const notify = (message: string): void => onEvent?.({ kind: "notice", message });
   const connections = new Connections(plan.connections, { directory, env: options.env ?? process.env, notify });
   const context = { loaded, connections, signal: new AbortController().signal, notify };
+  setMaxListeners(0, context.signal);
   const attempt = <T>(flow: PlanFlow | undefined, step: () => Promise<T>): Promise<T> =>
     withRetries(context, step, { limit: RETRY_LIMITS.short }).catch((error: unknown) => cannotVerify(flow, error));
   const flows: FlowVerification[] = [];
   const checks: Check[] = [];
   try {
     const followed = new Map<PlanFlow, Following>();
+    const isAnyFollowed = new Map<string, boolean>();
     for (const flow of selected) {
+      if (!isAnyFollowed.has(flow.sink))
+        isAnyFollowed.set(flow.sink, await attempt(flow, () => hasFollowing(context, flow.sink)));
+      if (!isAnyFollowed.get(flow.sink)) continue;
       const following = await attempt(flow, () => followingOf(context, flow));
       if (following) followed.set(flow, following);
     }
     refuseUnready(loaded, followed);
-    const verified = new Map<string, FlowVerification>();
+    const small = await verifySmallFlows(
+      context,
+      selected.filter((flow) => !followed.has(flow)),
+      { limit, onEvent },
+    );
+    const verified = new Map(small.map((each) => [each.name, each]));
     for (const flow of selected) {
       const verify = async (): Promise<FlowVerification[]> =>
         followed.has(flow)

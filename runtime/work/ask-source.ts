@@ -1,3 +1,4 @@
+import { setMaxListeners } from "node:events";
 import { untilAborted } from "../common/index.js";
 import type { Source } from "../records/index.js";
 import { sourceError } from "./failure.js";
@@ -11,6 +12,8 @@ export async function askSource<T>(
 ): Promise<T> {
   const source = await connections.source(connection);
   signal.throwIfAborted();
+  // A question for each of many tables may be waiting at once.
+  setMaxListeners(0, signal);
   const answer = ask(source).catch((error: unknown) => {
     throw sourceError(source, connection, error);
   });

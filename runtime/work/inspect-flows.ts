@@ -19,19 +19,27 @@ export async function inspectFlows(context: RunContext, flows: readonly PlanFlow
   const places: Record<string, string> = {};
   const inspections = new Map<string, Inspection>();
   const distinctKeys = new Set<string>();
-  for (const flow of flows) {
+  const inspect = (flow: PlanFlow, input: PlanInput): Promise<Inspection> => {
     const sink = async () => (await context.connections.database(flow.sink)).valueForms();
-    for (const input of inputsOf(flow).filter((each) => !isWrittenByPlan(each))) {
-      const name = entityPhrase(input);
-      // Inspecting a file reads all of it. A table is inspected for the columns that each flow reads.
-      const known = input.shape === "documents" ? inspections.get(name) : undefined;
-      const inspection =
-        known ?? (await askSource(context, input.connection, (source) => source.inspect(input, { sink })));
-      inspections.set(name, inspection);
-      identities[name] = digest(inspection.identity);
-      if (inspection.place !== undefined) places[name] = digest(inspection.place);
-      if (input === flow.driver && inspection.distinctKeys) distinctKeys.add(flow.name);
-    }
+    return askSource(context, input.connection, (source) => source.inspect(input, { sink }));
+  };
+  const inputs = flows.flatMap((flow) =>
+    inputsOf(flow).flatMap((input) => {
+      if (isWrittenByPlan(input)) return [];
+      // Tables are asked about all at once. A failure is thrown in its turn.
+      const asked = input.shape === "rows" ? inspect(flow, input) : undefined;
+      asked?.catch(() => {});
+      return { flow, input, asked };
+    }),
+  );
+  for (const { flow, input, asked } of inputs) {
+    const name = entityPhrase(input);
+    // Inspecting a file reads all of it. A table is inspected for the columns that each flow reads.
+    const inspection = await (asked ?? inspections.get(name) ?? inspect(flow, input));
+    inspections.set(name, inspection);
+    identities[name] = digest(inspection.identity);
+    if (inspection.place !== undefined) places[name] = digest(inspection.place);
+    if (input === flow.driver && inspection.distinctKeys) distinctKeys.add(flow.name);
   }
   return { identities, places, distinctKeys };
 }

@@ -31,11 +31,13 @@ export async function finalizeRun(
   const skipExpect = run.kind === "replay" ? "a replay reads only dead letters" : appended;
   for (const name of sinkNames(context, run.flows)) {
     const loaded: LoadedFlow[] = [];
-    for (const { flow } of loadOf(context, run, name).flows) {
+    const flows = loadOf(context, run, name).flows.map(({ flow }) => flow);
+    const sequences = await Promise.all(flows.map((flow) => sourceSequences(context, flow)));
+    for (const [place, flow] of flows.entries()) {
       const totals = totalsOf(flow.name);
       checks.push(checkRecords(flow.name, totals.counts), ...totals.checks);
       const written = totals.counts.targets;
-      loaded.push({ flow, written, sourceSequences: await sourceSequences(context, flow), skipExpect });
+      loaded.push({ flow, written, sourceSequences: sequences[place] ?? {}, skipExpect });
     }
     const { sink, checks: copied } = await copySchemaData(context, run, await sinkOf(context, name, run), snapshotsOf);
     checks.push(...copied, ...(await finalizeSink(sink, loaded, onceKeyed)));
@@ -48,11 +50,16 @@ export async function finalizeRun(
 }
 
 /** In place of `finalizeRun` for flows that are to be followed: builds what applying changes needs. */
-export async function readyRun(context: RunContext, run: RunRecord): Promise<Check[]> {
+export async function readyRun(context: RunContext, run: RunRecord, works: readonly WorkRecord[]): Promise<Check[]> {
+  const totalsOf = flowTotals(works);
   const checks: Check[] = [];
   for (const name of sinkNames(context, run.flows)) {
     const sink = await sinkOf(context, name, run);
-    for (const load of loadOf(context, run, name).flows) checks.push(...(await readyToFollow(sink, load)));
+    const loaded = loadOf(context, run, name).flows.map((load) => ({
+      ...load,
+      written: totalsOf(load.flow.name).counts.targets,
+    }));
+    checks.push(...(await readyToFollow(sink, loaded)));
     // So that the cutover has only to copy what has changed.
     checks.push(...(await copySchemaData(context, run, sink)).checks);
   }
@@ -84,10 +91,11 @@ export async function sourceSequences(
   { driver, targets }: PlanFlow,
 ): Promise<Record<string, string>> {
   const copied = new Set(targets.flatMap(({ columns }) => columns.flatMap(({ copies }) => copies ?? [])));
-  const values: [string, string][] = [];
-  for (const column of copied) {
-    const sequence = await askSource(context, driver.connection, async (source) => source.sequence?.(driver, column));
-    if (sequence?.lastValue !== undefined) values.push([column, sequence.lastValue]);
-  }
-  return Object.fromEntries(values);
+  const values = await Promise.all(
+    [...copied].map(async (column) => {
+      const sequence = await askSource(context, driver.connection, async (source) => source.sequence?.(driver, column));
+      return sequence?.lastValue === undefined ? [] : [[column, sequence.lastValue] as const];
+    }),
+  );
+  return Object.fromEntries(values.flat());
 }

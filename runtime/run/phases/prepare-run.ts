@@ -1,6 +1,6 @@
 import type { Client } from "pg";
 import { withheldPaths } from "../../letters/index.js";
-import { transaction, withClient } from "../../postgres/index.js";
+import { together, transaction, withClient } from "../../postgres/index.js";
 import { prepareSink } from "../../sink/index.js";
 import {
   DeadLetters,
@@ -23,20 +23,19 @@ export async function prepareRun(context: RunContext, run: RunRecord): Promise<v
       new DeadLetters(client, { migration: sink.plan.name, flow, run: run.id });
     const prepared = await prepareSink(sink, load, async (client) => {
       await endOtherRuns(client, sink, flows);
-      for (const flow of flows) await lettersOf(client, flow).forgetAll();
+      await together(client, flows, (flow) => lettersOf(client, flow).forgetAll());
     });
     await withClient(sink.database, (client) =>
       transaction(client, sink.database.schema, async () => {
         await endOtherRuns(client, sink, flows);
         // Earlier letters have no origins, so no change would ever close them.
-        for (const flow of run.follows ? flows : []) await lettersOf(client, flow).forgetAll();
+        await together(client, run.follows ? flows : [], (flow) => lettersOf(client, flow).forgetAll());
         for (const { flow } of load.flows)
           await lettersOf(client, flow.name).withhold(flow.driver, withheldPaths(flow));
-        const begun = [];
-        for (const { flow, targets } of prepared) {
+        const begun = await together(client, prepared, async ({ flow, targets }) => {
           const earlierLetters = await lettersOf(client, flow).earlier();
-          begun.push({ flow, result: { created: targets.every(({ created }) => created), earlierLetters } });
-        }
+          return { flow, result: { created: targets.every(({ created }) => created), earlierLetters } };
+        });
         await recordBegun(client, sink, begun);
       }),
     );

@@ -70,7 +70,7 @@ export class RunPhases {
     const scripts = this.#scriptStages();
     const onceKeyed = async (sink: Sink): Promise<Check[]> => this.#recordScripts(await scripts.loaded(sink));
     const finalize = (): Promise<Check[]> => finalizeRun(context, run, ledger.records, snapshotsOf, onceKeyed);
-    const checks = await this.#step(() => (run.follows ? readyRun(context, run) : finalize()));
+    const checks = await this.#step(() => (run.follows ? readyRun(context, run, ledger.records) : finalize()));
     const totalsOf = flowTotals(ledger.records);
     const written = run.flows.flatMap(({ name }) => (totalsOf(name).counts.written > 0 ? name : []));
     await this.#update({ checks, changed: run.kind === "replay" ? written : undefined });

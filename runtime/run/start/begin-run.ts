@@ -116,11 +116,16 @@ export async function beginRun(
     notices.push(...rehearsed.notices);
   }
   notices.push(...[...preflights.values()].flatMap(({ warnings }) => warnings));
+  const closed = await Promise.allSettled(
+    flows.map((flow) =>
+      refuseClosedSequences(context, flow, preflights.get(flow.sink)?.findings.get(flow.name)?.sequenced ?? []),
+    ),
+  );
+  for (const outcome of closed) if (outcome.status === "rejected") throw outcome.reason;
   const informed: RunFlow[] = [];
   for (const planned of run.flows) {
     const flow = flowOf(context, planned.name);
     const found = preflights.get(flow.sink)?.findings.get(flow.name);
-    await refuseClosedSequences(context, flow, found?.sequenced ?? []);
     if (replaying && stored) await checkStoredCopies(context, flow);
     const distinct = distinctKeys.has(flow.name) && !found?.conditions.includes("keys_may_repeat");
     informed.push({

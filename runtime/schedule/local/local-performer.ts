@@ -4,9 +4,13 @@ import type { Progress, RunPhases, WholePhase, Work, WorkEnd } from "../../run/p
 import type { RunFlow, WorkId, WorkResult } from "../../store/index.js";
 import {
   type Failure,
+  flowOf,
   type FlowWork,
+  isSmall,
+  mayBeSmall,
   problemIn,
   type RunContext,
+  smallFlowLanes,
   StepError,
   withRetries,
   type WorkDetails,
@@ -26,6 +30,7 @@ interface Parts {
 /** Performs works in this process, repeats those whose faults pass, records their results and reports their progress. */
 export class LocalPerformer implements Performer {
   readonly lanes: number;
+  light: Performer["light"];
   readonly #context: RunContext;
   readonly #parts: Parts;
   readonly #flows: ReadonlyMap<string, RunFlow>;
@@ -79,7 +84,26 @@ export class LocalPerformer implements Performer {
     // What triggers did to the rows is judged against the source as it was read, however it has changed since.
     const verifiesInSnapshots = phase === "checking" && schedule.run.flows.some((f) => f.rewritingTriggers?.length);
     await Promise.all([lanes.close(), verifiesInSnapshots || snapshots?.release()]);
-    await phases.perform(phase, (flow) => snapshots?.idsHeld(flow));
+    await Promise.all([
+      phases.perform(phase, (flow) => snapshots?.idsHeld(flow)),
+      phase === "preparing" && this.#widen(),
+    ]);
+  }
+
+  /** Finds out how many small flows may be in progress at once. */
+  async #widen(): Promise<void> {
+    const { run, ledger } = this.#parts.schedule;
+    // A flow that reads what the run wrote holds a snapshot of its own, and its source may not be there yet.
+    const own = run.kind === "run" ? run.flows.filter(({ readsOwnWrites }) => readsOwnWrites.length === 0) : [];
+    const flows = own.map(({ name }) => flowOf(this.#context, name));
+    const lanes = await smallFlowLanes(this.#context, flows);
+    if (lanes <= this.lanes) return;
+    const names = new Set(flows.filter(mayBeSmall).map(({ name }) => name));
+    const includes = (work: Work): boolean =>
+      work.kind !== "phase" &&
+      names.has(work.flow) &&
+      (work.kind === "start" || isSmall(ledger.find(work.flow, "start")?.result ?? {}));
+    this.light = { lanes, includes };
   }
 
   async #performOfFlow(flow: RunFlow, work: FlowWork): Promise<WorkEnd> {

@@ -1,6 +1,6 @@
 import type { Client } from "pg";
 import type { PlanFlow } from "../../plan/index.js";
-import { quoteName } from "../../postgres/index.js";
+import { askingOnce, quoteName } from "../../postgres/index.js";
 import { creatorsOf } from "../../store/index.js";
 import { flowsOn, LISTED, listTargets, type Located, relationOf, type Sink, targetsOf } from "../session/index.js";
 
@@ -184,6 +184,9 @@ export async function describeRelation(client: Client, sink: Sink, oid: number):
   return (await describeWhere(client, sink, targetsOf(flowsOn(sink)), "target.oid = $1", oid))[0];
 }
 
+/** Postgres takes longer to plan this query than to run it for many tables. */
+const describeOnce = askingOnce<Located, Table[]>();
+
 async function describeTables(
   client: Client,
   sink: Sink,
@@ -191,8 +194,11 @@ async function describeTables(
 ): Promise<ReadonlyMap<string, Table>> {
   if (targets.length === 0) return new Map();
   const isListed = `target.oid = ANY (ARRAY(WITH ${LISTED} SELECT relation FROM listed))`;
-  const tables = await describeWhere(client, sink, targets, isListed, listTargets(sink.database, targets));
-  return new Map(tables.map((table) => [table.name, table]));
+  const tables = await describeOnce(client, targets, (all) =>
+    describeWhere(client, sink, all, isListed, listTargets(sink.database, all)),
+  );
+  const names = new Set(targets.map(({ table }) => table));
+  return new Map(tables.filter(({ name }) => names.has(name)).map((table) => [table.name, table]));
 }
 
 async function describeWhere(

@@ -14,31 +14,40 @@ import {
   type Table,
   wantedForeignKeys,
 } from "../inspect/index.js";
-import { attempt, flowsOn, inSink, type Sink, writersOf } from "../session/index.js";
+import { attempt, batchesOf, flowsOn, inSink, runBatch, type Sink, writersOf } from "../session/index.js";
 import type { UncheckedKey } from "./check-foreign-key.js";
 
 /** Gives a step its transaction. */
 type Stepper = <T>(work: () => Promise<T>) => Promise<T>;
 
+interface Wanted {
+  readonly flow: string;
+  readonly table: Table;
+  readonly key: PlanForeignKey;
+}
+
 /**
  * Puts back the foreign keys that were dropped, and adds the plan's, all `NOT VALID`. Each locks two tables, so they
  * are added one by one, which cannot deadlock, and validated side by side afterwards. By default each `step` is
- * a transaction.
+ * a transaction. Keys between two `small` tables are added in batches.
  */
 export async function addForeignKeys(
   client: Client,
   sink: Sink,
   finishing: readonly PlanFlow[],
   step: Stepper = (work) => inSink(client, sink, work),
+  small: ReadonlySet<string> = new Set(),
 ): Promise<UncheckedKey[]> {
   const flows = flowsOn(sink);
   const idOf = ({ table, key }: UncheckedKey): string => JSON.stringify([table.oid, key.name]);
   const unchecked = new Map((await restoreDropped(client, sink, step)).map((each) => [idOf(each), each]));
-  const tables = await step(() => describeTargets(client, sink, flows));
+  const { tables, loaded } = await step(async () => ({
+    tables: await describeTargets(client, sink, flows),
+    loaded: await loadedTables(client, sink),
+  }));
   const written = new Set(finishing.flatMap(({ targets }) => targets.map(({ table }) => table)));
-  const loaded = await step(() => loadedTables(client, sink));
   // Every writer of a shared table lists its foreign keys.
-  const seen = new Set<string>();
+  const wanted = new Map<string, Wanted>();
   for (const flow of flows) {
     for (const target of flow.targets) {
       const table = tables.get(target.table);
@@ -47,11 +56,20 @@ export async function addForeignKeys(
         // A flow that ran earlier, by itself, may refer to a table that only now exists.
         if (!written.has(target.table) && !written.has(key.references.table)) continue;
         const id = JSON.stringify([table.oid, key.columns, key.references]);
-        if (seen.has(id)) continue;
-        seen.add(id);
-        const added = await addPlanned(client, sink, table, key, tables.get(key.references.table), step);
-        unchecked.set(idOf(added), { ...unchecked.get(idOf(added)), ...added, flow: flow.name });
+        if (!wanted.has(id)) wanted.set(id, { flow: flow.name, table, key });
       }
+    }
+  }
+  const add = async ({ flow, table, key }: Wanted, within: Stepper): Promise<UncheckedKey> => ({
+    ...(await addPlanned(client, sink, table, key, tables.get(key.references.table), within)),
+    flow,
+  });
+  const tablesOf = ({ table, key }: Wanted) =>
+    small.has(table.name) && small.has(key.references.table) ? 2 : undefined;
+  for (const batch of batchesOf([...wanted.values()], tablesOf)) {
+    const steps = { job: (each: Wanted) => add(each, (work) => work()), alone: (each: Wanted) => add(each, step) };
+    for (const added of await runBatch(client, sink, batch, steps)) {
+      unchecked.set(idOf(added), { ...unchecked.get(idOf(added)), ...added });
     }
   }
   return [...unchecked.values()];

@@ -11,15 +11,15 @@ import {
   recordWritten,
 } from "../../store/index.js";
 import { undo } from "../alter/index.js";
-import { describeTargets, type Table, targetOids } from "../inspect/index.js";
+import { describeTargets, isPrintedAs, type Table, targetOids } from "../inspect/index.js";
 import {
   attempt,
   countRows,
   flowsOn,
-  inMaintenance,
-  inParallel,
   inSink,
   type LoadedFlow,
+  maintain,
+  type Maintenance,
   runSteps,
   type Sink,
 } from "../session/index.js";
@@ -27,8 +27,9 @@ import { addForeignKeys } from "./add-foreign-keys.js";
 import { buildIndexes, buildKey, onePerTable } from "./build-keys.js";
 import { byTable, checkForeignKeys } from "./check-foreign-key.js";
 import { moveSequences } from "./move-sequences.js";
+import { smallTables } from "./small-tables.js";
 
-type Job = (client: Client) => Promise<readonly Check[]>;
+type Job = Maintenance<readonly Check[]>;
 
 /**
  * Once every flow is done: builds what was put off, restores what was dropped, and checks the result. It also finishes
@@ -40,39 +41,41 @@ export async function finalizeSink(
   /** Is called once the tables have their keys and indexes, and before any foreign key is added. */
   onceKeyed?: (sink: Sink) => Promise<readonly Check[]>,
 ): Promise<readonly Check[]> {
-  const run = async (jobs: readonly Job[]): Promise<Check[]> =>
-    (await inParallel(sink, jobs, (client, job) => inMaintenance(client, sink, () => job(client)))).flat();
+  const run = async (jobs: readonly Job[]): Promise<Check[]> => (await maintain(sink, jobs)).flat();
   const read = <T>(work: (client: Client) => Promise<T>): Promise<T> =>
     withClient(sink.database, (client) => inSink(client, sink, () => work(client)));
   const targetsOf = (some: readonly LoadedFlow[]) =>
     some.flatMap((loaded) => loaded.flow.targets.map((target) => ({ loaded, target })));
-  const loadedBefore = await read((client) => loadedTables(client, sink));
   const others = flowsOn(sink)
     .filter(({ name }) => !flows.some(({ flow }) => flow.name === name))
     .map((flow): LoadedFlow => ({ flow, written: [], sourceSequences: {} }));
-  const theirTables = await read((client) =>
-    describeTargets(
+  const { loadedBefore, theirTables, changes, prepared } = await read(async (client) => ({
+    loadedBefore: await loadedTables(client, sink),
+    theirTables: await describeTargets(
       client,
       sink,
       others.map(({ flow }) => flow),
     ),
-  );
+    changes: await pendingChanges(client, sink),
+    prepared: await preparedFlows(client, sink),
+  }));
+  const small = smallTables(flows, prepared);
   const isUnfinished = ({ table }: PlanTarget): boolean => loadedBefore.get(theirTables.get(table)?.oid ?? 0) === false;
   const finishing = [...flows, ...others.filter(({ flow }) => flow.targets.some(isUnfinished))];
   const planFlows = finishing.map(({ flow }) => flow);
 
-  const changes = await read((client) => pendingChanges(client, sink));
   const undoAll = (...kinds: readonly RecordedChange["kind"][]): Promise<Check[]> =>
-    run(changes.filter(({ kind }) => kinds.includes(kind)).map((change) => (client) => restore(client, sink, change)));
+    run(
+      changes
+        .filter(({ kind }) => kinds.includes(kind))
+        .map((change) => ({ isSmall: small.has(change.table), work: (client) => restore(client, sink, change) })),
+    );
   // Apart, since dropping an index would wait for the building of another.
   const restored = [
     ...(await undoAll("disabled trigger", "added index", "added cast")),
     ...(await undoAll("dropped index")),
   ];
-  const { tables, prepared } = await read(async (client) => ({
-    tables: await describeTargets(client, sink, planFlows),
-    prepared: await preparedFlows(client, sink),
-  }));
+  const tables = await read((client) => describeTargets(client, sink, planFlows));
   const loadedOf = (some: readonly LoadedFlow[], found: ReadonlyMap<string, Table>) =>
     targetsOf(some).flatMap((each) => {
       const table = found.get(each.target.table);
@@ -80,34 +83,56 @@ export async function finalizeSink(
     });
   const existing = loadedOf(finishing, tables);
   const built = await run(
-    onePerTable(existing).map(({ loaded, target, table }) => async (client) => [
-      ...(await buildKey(client, sink, loaded.flow, target, table)),
-      ...(await buildIndexes(client, sink, loaded.flow, target, table)),
-    ]),
+    onePerTable(existing).map(({ loaded, target, table }) => ({
+      isSmall: small.has(table.name),
+      work: async (client) => [
+        ...(await buildKey(client, sink, loaded.flow, target, table)),
+        ...(await buildIndexes(client, sink, loaded.flow, target, table)),
+      ],
+    })),
   );
   // A reference takes a number from the tag of the table that it refers to, whichever flow writes that.
   const numbered = loadedOf(others, theirTables).filter(({ target }) => target.columns.some(({ idTag }) => idTag));
-  await inParallel(
+  await maintain(
     sink,
-    [...existing, ...numbered].filter(({ table }) => table.columns.some(({ sequence }) => sequence !== null)),
-    (client, { loaded, target, table }) =>
-      inMaintenance(client, sink, () => moveSequences(client, sink, loaded, target, table)),
+    [...existing, ...numbered]
+      .filter(({ table }) => table.columns.some(({ sequence }) => sequence !== null))
+      .map(({ loaded, target, table }) => ({
+        isSmall: small.has(table.name),
+        work: (client) => moveSequences(client, sink, loaded, target, table),
+      })),
   );
   const ofCaller = (await onceKeyed?.(sink)) ?? [];
   // A check's function may read other tables: by their keys, and not while another check has locked them.
   for (const change of changes.filter(({ kind }) => kind === "dropped check")) {
-    restored.push(...(await run([(client) => restore(client, sink, change)])));
+    restored.push(...(await run([{ isSmall: false, work: (client) => restore(client, sink, change) }])));
   }
-  const unchecked = await withClient(sink.database, (client) => addForeignKeys(client, sink, planFlows));
+  const unchecked = await withClient(sink.database, (client) =>
+    addForeignKeys(client, sink, planFlows, undefined, small),
+  );
+  const smallOnes = [...tables.values()].filter(({ name }) => small.has(name));
   const proved = await run([
-    ...byTable(unchecked).map((keys) => (client: Client) => checkForeignKeys(client, keys)),
-    ...targetsOf(flows).map(({ loaded, target }) => async (client: Client) => {
-      const before = prepared.get(loaded.flow.name)?.find(({ table }) => table === target.table)?.rowsBefore ?? 0;
-      return [checkCount(loaded, flows, target, before, await countRows(client, sink, target))];
-    }),
+    ...byTable(unchecked).map(
+      (keys): Job => ({
+        isSmall: keys.every(
+          ({ table, key }) =>
+            small.has(table.name) && smallOnes.some((each) => isPrintedAs(each, key.references.table)),
+        ),
+        work: (client) => checkForeignKeys(client, keys),
+      }),
+    ),
+    ...targetsOf(flows).map(
+      ({ loaded, target }): Job => ({
+        isSmall: small.has(target.table),
+        work: async (client) => {
+          const before = prepared.get(loaded.flow.name)?.find(({ table }) => table === target.table)?.rowsBefore ?? 0;
+          return [checkCount(loaded, flows, target, before, await countRows(client, sink, target))];
+        },
+      }),
+    ),
     ...flows
       .filter(({ flow }) => flow.expect.length > 0)
-      .map((loaded) => (client: Client) => checkExpect(client, sink, loaded)),
+      .map((loaded): Job => ({ isSmall: false, work: (client) => checkExpect(client, sink, loaded) })),
   ]);
   const checks = [...restored, ...built, ...proved, ...(await undoAll("paused autovacuum"))];
   const written = flows.flatMap((loaded) => loaded.written).filter(({ inserted, updated }) => inserted + updated > 0);
@@ -132,7 +157,7 @@ export async function recordOutcome(
   const missing = checks.filter(({ kind, status }) => status === "failed" && kind !== "count" && kind !== "expect");
   const failed = sink.plan.flows.filter(({ name }) => missing.some(({ flow }) => flow === name));
   await recordFinished(client, sink, await targetOids(client, sink, flows), true);
-  await recordFinished(client, sink, await targetOids(client, sink, failed), false);
+  if (failed.length > 0) await recordFinished(client, sink, await targetOids(client, sink, failed), false);
 }
 
 /** Undoes a change. There is a check only if that fails. */

@@ -10,3 +10,4 @@ export { prepareSink } from "./prepare-sink.js";
 export { restoreSink } from "./restore-sink.js";
 export { suspendForeignKeys } from "./suspend-foreign-keys.js";
 export { dropWorkTables } from "./work-tables.js";
+export { smallTables } from "./small-tables.js";

@@ -30,10 +30,23 @@ import {
   undoEarlierRuns,
 } from "../alter/index.js";
 import { columnParts, describeTargets, isPrintedAs, laterParts, quoteTable, type Table } from "../inspect/index.js";
-import { countRows, type FlowLoad, inSink, type Load, type Sink } from "../session/index.js";
+import {
+  batchesOf,
+  countRows,
+  type FlowLoad,
+  inSink,
+  LISTED,
+  listTargets,
+  type Load,
+  runBatch,
+  type Sink,
+} from "../session/index.js";
 import { emptyTargets } from "./empty-targets.js";
 import { suspendForeignKeys } from "./suspend-foreign-keys.js";
 import { alignKeyTables, createWorkTables } from "./work-tables.js";
+
+const IN_USE = `WITH ${LISTED} SELECT name FROM listed JOIN pg_class ON pg_class.oid = relation
+  WHERE relkind <> 'r' OR relhassubclass OR pg_relation_size(relation) > 0`;
 
 /**
  * Readies the sink for an attempt at a run. What must happen once per run (`--fresh`, `begin`, the counts before) is
@@ -55,21 +68,46 @@ export function prepareSink(
       await emptyTargets(client, sink, load, () => onFresh(client));
     }
     const prepared: PreparedFlow[] = [];
-    // A transaction for each flow, since one for hundreds of tables would run out of locks.
-    for (const flowLoad of load.flows) {
+    const job = async (flowLoad: FlowLoad) => {
       const flow = flowLoad.flow.name;
-      const { targets, tables } = await inSink(client, sink, async () => {
-        const found = earlier.get(flow) ?? (await beginFlow(client, sink, flowLoad, prepared));
-        const ready = await readyTargets(client, sink, flowLoad, load.follows);
-        const empty = found.flatMap(({ table, rowsBefore }) => (rowsBefore === 0 && ready.get(table)?.oid) || []);
-        await recordFoundEmpty(client, sink, empty);
-        return { targets: found, tables: ready };
-      });
-      if (sink.database.foreignKeys === "defer") await dropForeignKeys(client, sink, tables);
-      prepared.push({ flow, targets });
+      const targets = earlier.get(flow) ?? (await beginFlow(client, sink, flowLoad, prepared));
+      const tables = await readyTargets(client, sink, flowLoad, load.follows);
+      const empty = targets.flatMap(({ table, rowsBefore }) => (rowsBefore === 0 && tables.get(table)?.oid) || []);
+      await recordFoundEmpty(client, sink, empty);
+      return { flow, targets, tables };
+    };
+    const alone = (flowLoad: FlowLoad) => inSink(client, sink, () => job(flowLoad));
+    for (const batch of await batchesToPrepare(client, sink, load)) {
+      const first = async (): Promise<void> => {
+        await createEnums(client, sink, { enums: batch.flatMap(({ flow }) => flow.enums) });
+        await createSchemas(
+          client,
+          batch.flatMap(({ flow }) => flow.targets),
+        );
+      };
+      for (const { flow, targets, tables } of await runBatch(client, sink, batch, { first, job, alone })) {
+        if (sink.database.foreignKeys === "defer") await dropForeignKeys(client, sink, tables);
+        prepared.push({ flow, targets });
+      }
     }
     return prepared;
   });
+}
+
+/** Flows share a transaction only if their tables are their own, and absent or empty. */
+async function batchesToPrepare(client: Client, sink: Sink, { flows }: Load): Promise<FlowLoad[][]> {
+  if (flows.length < 2 || sink.database.embedded) return flows.map((each) => [each]);
+  const listed = listTargets(
+    sink.database,
+    flows.flatMap(({ flow }) => flow.targets),
+  );
+  const { rows } = await inSink(client, sink, () => client.query<{ name: string }>(IN_USE, [listed]));
+  const inUse = new Set(rows.map(({ name }) => name));
+  return batchesOf(flows, ({ flow: { targets, workTables } }) =>
+    targets.some(({ table, sharedBy }) => sharedBy || inUse.has(table))
+      ? undefined
+      : targets.length + workTables.length,
+  );
 }
 
 async function beginFlow(

@@ -4,7 +4,7 @@ import { closeToOthers, quoteName, withClient } from "../../postgres/index.js";
 import { forgetGoneWorkTables, pendingChanges, recordChange } from "../../store/index.js";
 import { undo } from "../alter/index.js";
 import { looseKeyTypes, mappedColumns, type Table } from "../inspect/index.js";
-import { type FlowLoad, inSink, runSteps, type Sink } from "../session/index.js";
+import { batchesOf, type FlowLoad, inSink, runBatch, runSteps, type Sink } from "../session/index.js";
 
 // Work tables hold a flow's joined entities, keys and totals for as long as its run lasts.
 
@@ -38,10 +38,13 @@ export async function alignKeyTables(client: Client, target: PlanTarget, table: 
 
 /** For when the run's checks are recorded, after which nothing reads the work tables. */
 export async function dropWorkTables(sink: Sink, flows: readonly PlanFlow[]): Promise<void> {
-  const ending = flows.map(({ programs }) => programs).filter(({ end }) => end.length > 0);
+  const ending = flows.filter(({ programs }) => programs.end.length > 0);
   if (ending.length === 0) return;
   await withClient(sink.database, async (client) => {
-    for (const { end } of ending) await inSink(client, sink, () => runSteps(client, sink, end));
+    const job = ({ programs }: PlanFlow): Promise<void> => runSteps(client, sink, programs.end);
+    for (const batch of batchesOf(ending, ({ workTables }) => workTables.length)) {
+      await runBatch(client, sink, batch, { job, alone: (flow) => inSink(client, sink, () => job(flow)) });
+    }
     await inSink(client, sink, () => forgetGoneWorkTables(client));
   });
 }

@@ -1,6 +1,6 @@
 import type { Client } from "pg";
 import type { PlanFlow } from "../../plan/index.js";
-import { createSchema, withClient } from "../../postgres/index.js";
+import { createSchema, distantLanes, isLostConnection, transaction, withClient } from "../../postgres/index.js";
 import { inspectStore, refuseUnlessMigratable } from "../../store/index.js";
 import {
   createEnums,
@@ -23,10 +23,13 @@ import {
 import {
   createAsTemporary,
   type FlowLoad,
+  IMPATIENT,
+  inParallel,
   inSink,
   type Load,
   type Refusal,
   refuse,
+  runSettings,
   type Sink,
 } from "../session/index.js";
 import { checkDefaults } from "./check-columns.js";
@@ -80,18 +83,21 @@ export function preflightSink(
       refuse(await checked.catch((error: unknown) => [refusalFor(error, "--fresh")]));
     }
     const hazards = load.follows ? await rehearse(() => planHazards(client, sink, load)) : undefined;
+    const passed = await passSideBySide(client, sink, load, hazards);
     const reports: FlowReport[] = [];
     const findings = new Map<string, FlowFindings>();
     // A transaction for each flow, since one for hundreds of tables would run out of locks.
     for (const flowLoad of load.flows) {
       const { name } = flowLoad.flow;
-      const report = await rehearse(() => checkFlow(client, sink, load, flowLoad, hazards)).catch(
-        (error: unknown): FlowReport => ({
-          refusals: [refusalFor(error, `flows[${name}]`)],
-          warnings: [],
-          unfamiliarRows: [],
-        }),
-      );
+      const report =
+        passed.get(flowLoad) ??
+        (await rehearse(() => checkFlow(client, sink, load, flowLoad, hazards)).catch(
+          (error: unknown): FlowReport => ({
+            refusals: [refusalFor(error, `flows[${name}]`)],
+            warnings: [],
+            unfamiliarRows: [],
+          }),
+        ));
       reports.push(report);
       if (report.findings) findings.set(name, report.findings);
     }
@@ -105,6 +111,35 @@ export function preflightSink(
       unfamiliarRows: [...new Map(unfamiliar.map((each) => [each.table, each])).values()],
     };
   });
+}
+
+/**
+ * On a distant sink, checks several flows at once, and gives the reports of those that pass. Two may want the same lock
+ * or create the same thing, so any that does not pass is left to be checked alone.
+ */
+async function passSideBySide(
+  first: Client,
+  sink: Sink,
+  load: Load,
+  hazards: Hazards | undefined,
+): Promise<ReadonlyMap<FlowLoad, FlowReport>> {
+  const { database, plan } = sink;
+  const passed = new Map<FlowLoad, FlowReport>();
+  const reach = load.flows.length > 2 && !database.embedded ? await database.reach?.(first) : undefined;
+  const lanes = reach ? distantLanes([reach], plan.runtime.tuning.workers) : 1;
+  if (lanes === 1) return passed;
+  const options = { rollBack: true, settings: { ...runSettings(sink), ...IMPATIENT } };
+  const check = async (client: Client, flowLoad: FlowLoad): Promise<void> => {
+    try {
+      const work = (): Promise<FlowReport> => checkFlow(client, sink, load, flowLoad, hazards);
+      const report = await transaction(client, database.schema, work, options);
+      if (report.refusals.length === 0) passed.set(flowLoad, report);
+    } catch (error) {
+      if (isLostConnection(error)) throw error;
+    }
+  };
+  await inParallel(sink, load.flows, check, lanes).catch(() => {});
+  return passed;
 }
 
 async function checkStore(client: Client, { database }: Sink): Promise<void> {

@@ -9,6 +9,7 @@ export async function inParallel<Item, Result>(
   sink: Sink,
   items: readonly Item[],
   job: (client: Client, item: Item) => Promise<Result>,
+  mostLanes: number = LANES,
 ): Promise<Result[]> {
   const results: Result[] = [];
   const waiting = [...items.entries()];
@@ -22,7 +23,7 @@ export async function inParallel<Item, Result>(
       );
     }
   };
-  const count = Math.min(items.length, sink.database.embedded ? 1 : LANES);
+  const count = Math.min(items.length, sink.database.embedded ? 1 : mostLanes);
   // Every lane must end before a failure is passed on, or a retry would run beside it.
   const lanes = await Promise.allSettled(Array.from({ length: count }, () => withClient(sink.database, lane)));
   if (failures.length > 0) throw failures[0];

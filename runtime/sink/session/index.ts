@@ -1,4 +1,5 @@
 // A sink as one run sees it, and the transactions in which ferryc works on it. Those never wait long for a lock.
+export { batchesOf, IMPATIENT, maintain, type Maintenance, runBatch } from "./batches.js";
 export { inParallel } from "./in-parallel.js";
 export { type Refusal, refuse } from "./refusal.js";
 export type { FlowLoad, Load, LoadedFlow, Sink } from "./sink.js";

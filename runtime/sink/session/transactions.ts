@@ -53,11 +53,21 @@ export function objection(error: unknown): Objection | undefined {
   return { code, message: errorMessage(error) };
 }
 
+const lackingSavepoints = new WeakSet<Client>();
+
+/** While jobs share a transaction, one's savepoint would undo the others' work. So an `attempt` that fails throws. */
+export async function withoutSavepoints<T>(client: Client, work: () => Promise<T>): Promise<T> {
+  lackingSavepoints.add(client);
+  return work().finally(() => lackingSavepoints.delete(client));
+}
+
 /** Does something that Postgres may object to, leaving the transaction usable if it does. */
 export async function attempt(client: Client, work: string | (() => Promise<unknown>)): Promise<Objection | undefined> {
+  const perform = (): Promise<unknown> => (typeof work === "string" ? client.query(work) : work());
+  if (lackingSavepoints.has(client)) return perform().then(() => undefined);
   await sendAhead(client, "SAVEPOINT attempt");
   try {
-    await (typeof work === "string" ? client.query(work) : work());
+    await perform();
     await sendAhead(client, "RELEASE attempt");
     return undefined;
   } catch (error) {

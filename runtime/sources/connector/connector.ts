@@ -1,6 +1,6 @@
 import type { Client } from "pg";
 import type { ConnectorDescription } from "../../plan/index.js";
-import type { ValueForms } from "../../postgres/index.js";
+import type { Reach, ValueForms } from "../../postgres/index.js";
 import type { Source } from "../../records/index.js";
 
 /** A connection's options: defaults filled in, variables substituted and paths made absolute. */
@@ -38,5 +38,7 @@ export interface Database {
   identity(): Promise<string>;
   /** May be asked while a client is connected. */
   valueForms(): Promise<ValueForms>;
+  /** Only a server has it. It uses `client`, if the caller has one at hand that is in no transaction. */
+  reach?(client?: Client): Promise<Reach>;
   close(): Promise<void>;
 }

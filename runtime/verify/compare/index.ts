@@ -15,4 +15,4 @@ export { keysMayClash } from "./letters-last.js";
 export { readAgain } from "./read-again.js";
 export { ScratchFlow } from "./scratch-flow.js";
 export { settleCopies } from "./settle-copies.js";
-export { examplesAllowed, followedLetters, verifyFlow, verifyGroup } from "./verify-flow.js";
+export { examplesAllowed, followedLetters, verifyFlow, type VerifyFlowOptions, verifyGroup } from "./verify-flow.js";

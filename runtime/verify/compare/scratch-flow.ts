@@ -9,7 +9,7 @@ import {
   untakenTallies,
 } from "../../apply/index.js";
 import type { PlanFlow, PlanJoin, PlanTarget } from "../../plan/index.js";
-import { hasTable, quoteName } from "../../postgres/index.js";
+import { hasTable, quoteName, sendAhead } from "../../postgres/index.js";
 import type { Chunk } from "../../records/index.js";
 import { addCounts, type Counts, NO_COUNTS, type Tally } from "../../results/index.js";
 import {
@@ -73,14 +73,14 @@ export class ScratchFlow {
   async create(): Promise<void> {
     const staging = this.#staging;
     const { client, flow } = staging;
-    await client.query(`SET LOCAL search_path = pg_temp, ${quoteName(this.#sink.database.schema)}`);
+    await sendAhead(client, `SET LOCAL search_path = pg_temp, ${quoteName(this.#sink.database.schema)}`);
     await createEnums(client, this.#sink, flow);
     const targets: PlanTarget[] = [];
     for (const target of flow.targets) {
       if (!target.sharedBy || !(await hasTable(client, quoteCopy(target)))) targets.push(target);
     }
     const keys = targets.flatMap(({ lateKey }) => (lateKey ? { ...lateKey.step, when: lateKey.earlyWhen } : []));
-    await staging.send([
+    await staging.sendAhead([
       ...targets.map(({ create }) => create),
       ...keys,
       // `begin` starts by dropping its work tables, and must find these and not those of an unfinished run.

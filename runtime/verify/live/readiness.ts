@@ -97,3 +97,12 @@ function overtaken(flow: string): FerryError {
 function notReady(message: string, help: string): FerryError {
   return new FerryError({ code: NOT_READY, exit: EXIT.unfinished, message, help });
 }
+
+/** Whether the sink has a record of following any of the migration's flows. */
+export async function hasFollowing(context: RunContext, sink: string): Promise<boolean> {
+  const database = await databaseOf(context, sink);
+  const following = await withClient(database, (client) =>
+    transaction(client, database.schema, () => readFollowing(client, context.loaded.plan.name), { readOnly: true }),
+  );
+  return following !== undefined;
+}

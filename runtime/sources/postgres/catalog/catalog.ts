@@ -21,26 +21,39 @@ export interface CatalogRelation {
   readonly isPartitioned: boolean;
   /** Of it and all below it. A view has none. */
   readonly pages: number;
+  /** The same with the values that are stored out of line. Null if some of its rows are kept elsewhere, as a view's are. */
+  readonly bytes: number | null;
 }
 
 const READABLE = `pg_class AS class JOIN pg_namespace AS namespace ON namespace.oid = relnamespace
 WHERE relkind IN ('r', 'p', 'v', 'm', 'f')`;
 
 const FAMILY = `WITH RECURSIVE family (oid) AS (
-  SELECT $1::oid UNION SELECT inhrelid FROM pg_inherits JOIN family ON inhparent = family.oid
+  SELECT found.oid UNION SELECT inhrelid FROM pg_inherits JOIN family ON inhparent = family.oid
 )
 SELECT
   array_agg(oid) AS members,
   coalesce(array_agg(oid::regclass::text ORDER BY oid::regclass::text COLLATE "C")
-    FILTER (WHERE oid <> $1 AND NOT relispartition), '{}') AS children,
+    FILTER (WHERE oid <> found.oid AND NOT relispartition), '{}') AS children,
   (sum(pg_relation_size(oid)) / current_setting('block_size')::int)::float8 AS pages,
+  CASE WHEN bool_and(relkind IN ('r', 'p', 'm')) THEN sum(pg_table_size(oid))::float8 END AS bytes,
   ARRAY(
     SELECT attname::text
     FROM pg_constraint, unnest(conkey) WITH ORDINALITY AS part (attnum, position)
-    JOIN pg_attribute AS attribute ON attrelid = $1 AND attribute.attnum = part.attnum
-    WHERE conrelid = $1 AND contype = 'p' ORDER BY position
+    JOIN pg_attribute AS attribute ON attrelid = found.oid AND attribute.attnum = part.attnum
+    WHERE conrelid = found.oid AND contype = 'p' ORDER BY position
   ) AS key
 FROM family JOIN pg_class USING (oid)`;
+
+// The OFFSET keeps the sizes, which take a lock, from being read for any other relation.
+const RELATION = `SELECT * FROM (
+  SELECT class.oid, relkind = 'p' AS "isPartitioned" FROM ${READABLE} AND nspname = $1::text AND relname = $2::text OFFSET 0
+) AS found, LATERAL (${FAMILY}) AS described`;
+
+interface RelationRow extends Pick<CatalogRelation, "oid" | "isPartitioned" | "children" | "pages" | "bytes"> {
+  readonly members: readonly number[];
+  readonly key: readonly string[];
+}
 
 interface Named {
   readonly schema: string;
@@ -59,23 +72,15 @@ export function meaningsOf(entity: string, ownSchema: string): readonly Named[] 
 /** The first of `meanings` that exists. Names are compared as text, since Postgres would cut a long one short. */
 export async function readRelation(client: Client, meanings: readonly Named[]): Promise<CatalogRelation | undefined> {
   for (const { schema, name } of meanings) {
-    const found = await client.query<{ oid: number; isPartitioned: boolean }>(
-      `SELECT class.oid, relkind = 'p' AS "isPartitioned" FROM ${READABLE} AND nspname = $1::text AND relname = $2::text`,
-      [schema, name],
-    );
-    if (!found.rows[0]) continue;
-    const { oid, isPartitioned } = found.rows[0];
-    const { rows } = await client.query<{ members: number[]; children: string[]; pages: number; key: string[] }>(
-      FAMILY,
-      [oid],
-    );
-    const { members = [], children = [], pages = 0, key: keyNames = [] } = rows[0] ?? {};
-    const columns = await readColumns(client, oid, members);
+    const [found] = (await client.query<RelationRow>(RELATION, [schema, name])).rows;
+    if (!found) continue;
+    const { members, key: keyNames, ...relation } = found;
+    const columns = await readColumns(client, relation.oid, members);
     const key = keyNames.flatMap((keyName) => columns.find((column) => column.field.name === keyName) ?? []);
     // A child may drop the NOT NULL that it inherited, and then the key identifies nothing.
     const holds = key.every((column) => !column.field.nullable);
     const sql = quoteRelation({ schema, name });
-    return { oid, schema, name, sql, rows: sql, columns, key: holds ? key : [], children, isPartitioned, pages };
+    return { ...relation, schema, name, sql, rows: sql, columns, key: holds ? key : [] };
   }
   return undefined;
 }

@@ -1,5 +1,6 @@
 import type { Client } from "pg";
 import type { LeftBehind, Survey, SurveyedTable } from "../../../plan/index.js";
+import { together } from "../../../postgres/index.js";
 import type { ConnectionOptions } from "../../connector/index.js";
 import { type CatalogRelation, entitySchema, readRelation } from "./catalog.js";
 import { inSchema } from "./in-schema.js";
@@ -19,24 +20,32 @@ async function survey(client: Client, schema: string, ownSchema: string): Promis
   const leftBehind = await listed(OTHER_OBJECTS);
   leftBehind.push(...(await listed(TABLE_PROPERTIES)));
   const relations = new Map<number, CatalogRelation>();
-  for (const { name, reason } of (await client.query<{ name: string; reason: string | null }>(TABLES, [schema])).rows) {
-    const relation = reason === null ? await readRelation(client, [{ schema, name }]) : undefined;
+  const { rows } = await client.query<{ name: string; reason: string | null }>(TABLES, [schema]);
+  const read = await together(client, rows, async ({ name, reason }) => ({
+    name,
+    reason,
+    relation: reason === null ? await readRelation(client, [{ schema, name }]) : undefined,
+  }));
+  for (const { name, reason, relation } of read) {
     if (relation?.columns.length) relations.set(relation.oid, relation);
     else leftBehind.push({ kind: "table", name, reason: reason ?? "it has no columns" });
   }
-  const tables: SurveyedTable[] = [];
-  for (const relation of relations.values()) {
+  const surveyed = await together(client, [...relations.values()], async (relation) => {
+    const left: LeftBehind[] = [];
     const { name } = relation;
-    const leave: Leave = (kind, part, reason) => leftBehind.push({ kind, name: `${name}.${part}`, reason });
-    tables.push({
+    const leave: Leave = (kind, part, reason) => left.push({ kind, name: `${name}.${part}`, reason });
+    const table: SurveyedTable = {
       name,
       entity: name.includes(".") || schema !== ownSchema ? `${schema}.${name}` : name,
       schema: entitySchema(relation, ownSchema),
       references: await referencesOf(client, relation, relations, leave),
       ...(await indexesOf(client, relation, leave)),
       ...(await defaultsOf(client, relation, leave)),
-    });
-  }
+    };
+    return { table, left };
+  });
+  const tables = surveyed.map(({ table }) => table);
+  leftBehind.push(...surveyed.flatMap(({ left }) => left));
   const named = leftBehind.map((each) =>
     schema === ownSchema || IN_NO_SCHEMA.includes(each.kind) ? each : { ...each, name: `${schema}.${each.name}` },
   );

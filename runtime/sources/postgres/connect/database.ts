@@ -4,7 +4,7 @@ import { openServer } from "./server.js";
 
 export function openPostgresDatabase(name: string, options: ConnectionOptions, notify?: Notify): Database {
   const server = openServer(name, options, { notify });
-  let forms: ValueForms | undefined;
+  let forms: Promise<ValueForms> | undefined;
   return {
     name,
     schema: server.schema,
@@ -15,7 +15,12 @@ export function openPostgresDatabase(name: string, options: ConnectionOptions, n
     connect: server.connect,
     release: server.release,
     identity: () => withClient(server, databaseIdentity),
-    valueForms: async () => (forms ??= await withClient(server, readValueForms)),
+    valueForms: () =>
+      (forms ??= withClient(server, readValueForms).catch((error: unknown) => {
+        forms = undefined;
+        throw error;
+      })),
+    reach: server.reach,
     close: server.close,
   };
 }

@@ -1,4 +1,5 @@
 import type { Client } from "pg";
+import { MOST_DISTANT_LANES } from "../../../postgres/index.js";
 import { PipelinedClient } from "./pipelined-client.js";
 
 /** Long enough to span the gap between two partitions, and too short to hold a server's connection for nothing. */
@@ -13,6 +14,7 @@ export class IdleClients {
   readonly #timers = new Map<Client, NodeJS.Timeout>();
   /** One that has served only once is unlikely to be asked for again. */
   readonly #reused = new WeakSet<Client>();
+  #keepsMany = false;
   #limits: { readonly most: number; readonly lingerMs: number };
 
   constructor(most: number) {
@@ -23,6 +25,11 @@ export class IdleClients {
     this.#limits = WHILE_FOLLOWING;
   }
 
+  keepMany(): void {
+    this.#keepsMany = true;
+    this.#limits = { ...this.#limits, most: Math.max(this.#limits.most, MOST_DISTANT_LANES) };
+  }
+
   /** Keeps the client for a moment, or ends it if enough are waiting. */
   async keep(client: Client): Promise<void> {
     if (this.#timers.size >= this.#limits.most) return client.end();
@@ -30,7 +37,8 @@ export class IdleClients {
       this.forget(client);
       void client.end();
     };
-    const roundTripMs = client instanceof PipelinedClient && this.#reused.has(client) ? client.roundTripMs : 0;
+    const roundTripMs =
+      client instanceof PipelinedClient && (this.#keepsMany || this.#reused.has(client)) ? client.roundTripMs : 0;
     const forDistance = Math.min(LINGER.roundTrips * roundTripMs, LINGER.mostMs);
     this.#timers.set(client, setTimeout(end, Math.max(this.#limits.lingerMs, forDistance)));
   }

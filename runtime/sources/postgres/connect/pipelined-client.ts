@@ -4,6 +4,11 @@ import { ENDS_TRANSACTION, type Pipelining } from "../../../postgres/index.js";
 const GOODBYE_MS = 2000;
 const ROLLBACK = /^ROLLBACK;?$/i;
 
+/** Were a `BEGIN` to fail, these would leave no trace. It errs on the safe side, as for a table named `update`. */
+const READS = /^\s*(SELECT|WITH|SET LOCAL)\b/i;
+const WRITES = /\b(INSERT|UPDATE|DELETE|MERGE|INTO|setval|nextval)\b|;/i;
+
+type Followers = "any" | "reads" | "none";
 type Statement = string | pg.QueryConfig;
 type Callback = (error: unknown, result?: pg.QueryResult) => void;
 
@@ -28,16 +33,17 @@ export class PlainClient extends pg.Client {
  * Inside a transaction, sends each statement at once, without waiting for the answers to those before it. The server
  * still runs them in order, and refuses all that follow one which has failed.
  *
- * Outside a transaction, statements take turns. So none can commit by itself because its `BEGIN` failed, and a pooler
- * never has a statement on the way when it takes its connection back.
+ * Outside a transaction, statements take turns, so a pooler has none on the way when it takes its connection back. A
+ * write also waits for the answer to its `BEGIN`, since it would commit by itself if that had failed.
  */
 export class PipelinedClient extends PlainClient implements Pipelining {
   /** The shortest time in which a statement has been answered. */
   roundTripMs: number = Number.POSITIVE_INFINITY;
-  readonly #held: (() => void)[] = [];
+  readonly #held: { readonly onlyReads: boolean; readonly send: () => void }[] = [];
   #unanswered = 0;
-  /** Whether the statement that was sent last must be answered before another may follow it. */
-  #isBlocked = false;
+  #isBeginning = false;
+  /** What may go out before the last statement has been answered. */
+  #mayFollow: Followers = "any";
   /** The failure of a statement that nobody waited for. Every statement fails with it, until a `ROLLBACK`. */
   #failedAhead: unknown;
 
@@ -57,8 +63,19 @@ export class PipelinedClient extends PlainClient implements Pipelining {
   }
 
   async sendAhead(statement: string, values?: unknown[]): Promise<void> {
-    if (!this.#mayOverlap() || this.#held.length > 0) return void (await this.query(statement, values));
-    this.#send(statement, values, (error) => (this.#failedAhead ??= error));
+    const isInTransaction = this.#isBeginning || this.getTransactionStatus() === "T";
+    if (isInTransaction) this.#send(statement, values, (error) => (this.#failedAhead ??= error));
+    else await this.query(statement, values);
+  }
+
+  beginAhead(statement: string): void {
+    this.#isBeginning = true;
+    const begun: Callback = (error) => {
+      this.#isBeginning = false;
+      this.#failedAhead ??= error;
+      if (this.#mayFollow === "reads") this.#mayFollow = "any";
+    };
+    this.#send(statement, undefined, begun, "reads");
   }
 
   /** The driver would wait for every answer, where a stop must not wait for a long statement. */
@@ -68,10 +85,11 @@ export class PipelinedClient extends PlainClient implements Pipelining {
     return ending;
   }
 
-  #send(statement: Statement, values: unknown[] | undefined, callback: Callback): void {
+  #send(statement: Statement, values: unknown[] | undefined, callback: Callback, followers?: Followers): void {
     const text = typeof statement === "string" ? statement : statement.text;
     const rollsBack = ROLLBACK.test(text);
-    this.#inTurn(ENDS_TRANSACTION.test(text), (answered) => {
+    const onlyReads = this.#isBeginning && READS.test(text) && !WRITES.test(text);
+    this.#inTurn(onlyReads, ENDS_TRANSACTION.test(text) ? "none" : followers, (answered) => {
       if (this.#failedAhead && !rollsBack) return queueMicrotask(() => answered(() => callback(this.#failedAhead)));
       const sentAt = performance.now();
       const config = typeof statement === "string" ? { text } : statement;
@@ -86,7 +104,8 @@ export class PipelinedClient extends PlainClient implements Pipelining {
 
   /** The driver pipelines only its own kind of query, so one of those stands in for the copy. */
   #copyIn(copy: Copy): Copy {
-    this.#inTurn(true, (answered) => {
+    this.#inTurn(false, "none", (answered) => {
+      if (this.#failedAhead) return queueMicrotask(() => answered(() => copy.handleError(this.#failedAhead)));
       const standIn: Copy = {
         submit: (connection) => copy.submit(connection),
         handleCopyInResponse: (connection) => copy.handleCopyInResponse(connection),
@@ -100,28 +119,37 @@ export class PipelinedClient extends PlainClient implements Pipelining {
   }
 
   /** Calls `send` once a statement may go out. It passes what tells its caller of the answer to `answered`. */
-  #inTurn(blocks: boolean, send: (answered: (tell: () => void) => void) => void): void {
+  #inTurn(
+    onlyReads: boolean,
+    followers: Followers | undefined,
+    send: (answered: (tell: () => void) => void) => void,
+  ): void {
     let isAnswered = false;
-    this.#held.push(() => {
-      this.#isBlocked = blocks || this.getTransactionStatus() === "I";
-      this.#unanswered += 1;
-      send((tell) => {
-        if (isAnswered) return;
-        isAnswered = true;
-        this.#unanswered -= 1;
-        if (this.#unanswered === 0) this.#isBlocked = false;
-        tell();
-        this.#sendHeld();
-      });
+    const answered = (tell: () => void): void => {
+      if (isAnswered) return;
+      isAnswered = true;
+      this.#unanswered -= 1;
+      if (this.#unanswered === 0) this.#mayFollow = "any";
+      tell();
+      this.#sendHeld();
+    };
+    this.#held.push({
+      onlyReads,
+      send: () => {
+        const isOutside = this.#mayFollow === "any" && this.getTransactionStatus() === "I";
+        this.#mayFollow = followers ?? (isOutside ? "none" : this.#mayFollow);
+        this.#unanswered += 1;
+        send(answered);
+      },
     });
     this.#sendHeld();
   }
 
   #sendHeld(): void {
-    while (this.#held.length > 0 && !this.#isBlocked) this.#held.shift()?.();
-  }
-
-  #mayOverlap(): boolean {
-    return !this.#isBlocked && this.getTransactionStatus() === "T";
+    for (let [next] = this.#held; next; [next] = this.#held) {
+      if (this.#mayFollow === "none" || (this.#mayFollow === "reads" && !next.onlyReads)) return;
+      this.#held.shift();
+      next.send();
+    }
   }
 }

@@ -1,10 +1,11 @@
 import type pg from "pg";
 import { EXIT, FerryError } from "../../../common/index.js";
-import { errorMessage, sqlState } from "../../../postgres/index.js";
+import { errorMessage, type Reach, sqlState, withClient } from "../../../postgres/index.js";
 import type { ConnectionOptions, Notify } from "../../connector/index.js";
 import { type Attempt, clientConfigs } from "./client-configs.js";
 import { IdleClients } from "./idle-clients.js";
 import { PipelinedClient, PlainClient } from "./pipelined-client.js";
+import { readReach } from "./read-reach.js";
 import { requireChannelBinding } from "./require-channel-binding.js";
 import { serverKindCheck } from "./server-kind.js";
 import { SILENCE_MS, SilenceWatch } from "./silence-watch.js";
@@ -21,6 +22,8 @@ export interface Server {
   readonly release: (client: pg.Client) => Promise<void>;
   /** From now on idle clients are kept for some seconds, as suits a follower. */
   readonly keepClients: () => void;
+  /** Whoever asks means to use many clients at once, so from then on that many are kept between two uses. */
+  readonly reach?: (client?: pg.Client) => Promise<Reach>;
   /** Ends every client that is still connected. */
   readonly close: () => Promise<void>;
 }
@@ -75,17 +78,23 @@ export function openServer(
     return client;
   }
 
-  return {
+  let reach: Reach | undefined;
+  const server: Server = {
     name,
     schema: schemaOf(name, url, options.schema),
     connect: async () => idle.take() ?? connectForWork(),
     connectForLog: () => connect(PlainClient, { replication: "database" }),
     release: async (client) => (clients.has(client) ? idle.keep(client) : undefined),
     keepClients: () => idle.keepLonger(),
+    async reach(client) {
+      idle.keepMany();
+      return (reach ??= await (client ? readReach(client) : withClient(server, readReach)));
+    },
     async close() {
       await Promise.all([...clients].map((client) => client.end()));
     },
   };
+  return server;
 }
 
 /** Trying again with or without TLS would only double the wait. */

@@ -1,6 +1,6 @@
 import type { Client } from "pg";
 import { untilAborted } from "../../../common/index.js";
-import { begin, copyOut } from "../../../postgres/index.js";
+import { begin, copyOut, isLostConnection, sendAhead, together } from "../../../postgres/index.js";
 import type { ReadOptions, Snapshot } from "../../../records/index.js";
 import { indexFunctionsStatement } from "../catalog/index.js";
 import type { Server } from "../connect/index.js";
@@ -17,6 +17,24 @@ WHERE pid = pg_backend_pid() AND pg_relation_filenode(relation) IS NOT NULL
     ELSE relkind <> 'S' AND relfilenode NOT IN (0, pg_relation_filenode(relation))
   END`;
 
+// Such a database would fail a whole read on one byte that is not UTF-8. This way the sink rejects that record.
+const ENCODING = `SELECT encoding, CASE encoding WHEN 'SQL_ASCII' THEN set_config('client_encoding', encoding, true) END
+FROM getdatabaseencoding() AS encoding`;
+
+/** Each may lock a table until the transaction ends. */
+const MOST_SHARED_LOOKUPS = 100;
+/** Lookups that share a transaction do not hold their tables' locks while one of them waits for its own. */
+const IMPATIENT = "SET LOCAL lock_timeout = '100ms'";
+
+type Lookup<T = unknown> = (client: Client) => Promise<T>;
+
+/** Lookups that are waiting for one turn. */
+interface Group {
+  readonly lookups: Lookup[];
+  /** Nothing, if each must be repeated alone. */
+  readonly results: Promise<unknown[] | undefined>;
+}
+
 /** A table was rewritten while a read with a snapshot of its own waited for it. Another read will see its rows. */
 export class StaleSnapshot extends Error {}
 
@@ -25,6 +43,9 @@ export class SourceSession {
   readonly #server: Server;
   #lookups: Promise<unknown> = Promise.resolve();
   readonly #holders = new Map<string | undefined, Client>();
+  /** By snapshot: the group that may still be joined. */
+  readonly #gathering = new Map<string | undefined, Group>();
+  #timesClosed = 0;
   /** The database's, which is known once a transaction has begun. */
   #encoding = "";
   /** It is looked up once. Most databases need none. */
@@ -34,8 +55,14 @@ export class SourceSession {
     this.#server = server;
   }
 
+  get encoding(): string {
+    return this.#encoding;
+  }
+
   lookUp<T>(work: (client: Client) => Promise<T>, snapshot?: string): Promise<T> {
+    const timesClosed = this.#timesClosed;
     const result = this.#lookups.then(async () => {
+      if (timesClosed !== this.#timesClosed) throw new Error("the source was closed");
       const holder = this.#holders.get(snapshot);
       if (holder) return borrow(holder, work);
       const client = await this.#begin(snapshot);
@@ -53,6 +80,43 @@ export class SourceSession {
     return result;
   }
 
+  /**
+   * A lookup that shares its turn and its transaction with the others that are waiting, so that they take the round trips
+   * of one. It must be repeatable, and set nothing: if any fails, each is done again alone, and gets its own error.
+   */
+  async lookUpTogether<T>(work: Lookup<T>, snapshot?: string): Promise<T> {
+    const timesClosed = this.#timesClosed;
+    const open = this.#gathering.get(snapshot);
+    const group = open && open.lookups.length < MOST_SHARED_LOOKUPS ? open : this.#gather(snapshot);
+    const place = group.lookups.push(work) - 1;
+    const results = await group.results;
+    if (results) return results[place] as T;
+    if (timesClosed !== this.#timesClosed) throw new Error("the source was closed");
+    return this.lookUp(work, snapshot);
+  }
+
+  #gather(snapshot: string | undefined): Group {
+    const lookups: Lookup[] = [];
+    let hasBegun = false;
+    const close = (): void => {
+      if (this.#gathering.get(snapshot) === group) this.#gathering.delete(snapshot);
+    };
+    const all = async (client: Client): Promise<unknown[]> => {
+      close();
+      hasBegun = true;
+      if (lookups.length > 1) await sendAhead(client, IMPATIENT);
+      return together(client, lookups, (lookup) => lookup(client));
+    };
+    const results = this.lookUp(all, snapshot).catch((error: unknown) => {
+      close();
+      if (!hasBegun || lookups.length === 1 || isLostConnection(error)) throw error;
+      return undefined;
+    });
+    const group = { lookups, results };
+    this.#gathering.set(snapshot, group);
+    return group;
+  }
+
   /** A query's rows as a binary `COPY` stream. `prepare` gives the query, in the transaction that will run it. */
   async *copy(
     prepare: (client: Client, encoding: string) => Promise<string>,
@@ -63,13 +127,14 @@ export class SourceSession {
     try {
       const query = await untilAborted(prepare(client, this.#encoding), signal);
       yield* copyOut(client, `COPY (\n${query}\n) TO STDOUT (FORMAT binary)`, signal);
-      const [rewritten] = (await client.query<{ name: string }>(REWRITTEN)).rows;
+      const ending = [REWRITTEN, "COMMIT"];
+      const [locked] = await together(client, ending, (statement) => client.query<{ name: string }>(statement));
+      const rewritten = locked?.rows[0];
       if (rewritten && !snapshot)
         throw new StaleSnapshot(`${rewritten.name} was truncated or rewritten as it was read`);
       if (rewritten) {
         throw new Error(`${rewritten.name} was truncated, rewritten or replaced since the run's snapshot was taken`);
       }
-      await client.query("COMMIT");
       committed = true;
     } finally {
       await (committed ? this.#server.release(client) : client.end());
@@ -87,6 +152,7 @@ export class SourceSession {
   }
 
   close(): Promise<void> {
+    this.#timesClosed += 1;
     return this.#server.close();
   }
 
@@ -96,12 +162,10 @@ export class SourceSession {
       // ferryc's own readers are the parallelism, and they are what `source_max_connections` limits.
       const settings = { max_parallel_workers_per_gather: "0", synchronize_seqscans: "off" };
       await begin(client, this.#server.schema, { readOnly: true, snapshot: snapshot ?? true, settings });
-      // Such a database would fail a whole read on one byte that is not UTF-8. This way the sink rejects that record.
-      const { rows } = await client.query<{ encoding: string }>(
-        `SELECT encoding, CASE encoding WHEN 'SQL_ASCII' THEN set_config('client_encoding', encoding, true) END
-         FROM getdatabaseencoding() AS encoding`,
-      );
-      this.#encoding = String(rows[0]?.encoding);
+      // No database changes its encoding.
+      if (this.#encoding === "" || this.#encoding === "SQL_ASCII") {
+        this.#encoding = String((await client.query<{ encoding: string }>(ENCODING)).rows[0]?.encoding);
+      }
       this.#forIndexes ??= { statement: await indexFunctionsStatement(client) };
       if (this.#forIndexes.statement) await client.query(this.#forIndexes.statement);
       return client;
@@ -114,7 +178,7 @@ export class SourceSession {
 
 /** A lookup on a snapshot's holder costs the source no further connection. The rollback frees its table locks. */
 async function borrow<T>(holder: Client, work: (client: Client) => Promise<T>): Promise<T> {
-  await holder.query("SAVEPOINT lookup");
+  await sendAhead(holder, "SAVEPOINT lookup");
   try {
     return await work(holder);
   } finally {

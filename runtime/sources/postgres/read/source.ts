@@ -6,6 +6,7 @@ import {
   databaseIdentity,
   errorMessage,
   NeedsStaging,
+  type Reach,
   readValueForms,
   sqlState,
   type ValueForms,
@@ -77,6 +78,7 @@ export class PostgresSource implements Source {
   /** What readers need of the catalog, by entity and by `extract`, so that a partition does not ask again. */
   readonly #relations = new Map<string, CatalogRelation>();
   readonly #staged = new Map<string, StagedEntity>();
+  readonly #reading = new Map<string, Promise<CatalogRelation>>();
   #forms: ValueForms | undefined;
 
   readonly #notify: Notify | undefined;
@@ -89,7 +91,7 @@ export class PostgresSource implements Source {
 
   discover(entity: string): Promise<EntitySchema> {
     const { name, schema } = this.#server;
-    return this.#lookUp(entity, "schema", async (client) => {
+    return this.#lookUpTogether(entity, "schema", async (client) => {
       const relation = await readRelation(client, meaningsOf(entity, schema));
       if (!relation) throw await unknownEntity(client, name, entity);
       return entitySchema(relation, schema);
@@ -97,7 +99,7 @@ export class PostgresSource implements Source {
   }
 
   async inspect(input: PlanInput, { sink }: Pick<ReadOptions, "sink"> = {}): Promise<Inspection> {
-    const inspection = await this.#lookUp(input.entity, "schema", async (client) => {
+    const inspection = await this.#lookUpTogether(input.entity, "schema", async (client) => {
       const relation = await this.#readRelation(client, input);
       await refuseUnfitEntity(client, rowInput(input), relation);
       return {
@@ -118,14 +120,14 @@ export class PostgresSource implements Source {
   partition(input: PlanInput, rows: number, options: { readonly snapshot?: string }): Promise<Partitioning> {
     const cut = async (client: Client, byText: boolean) => {
       const relation = await this.#readRelation(client, input);
-      const encoding = await client.query("SELECT WHERE getdatabaseencoding() = 'SQL_ASCII'");
       // There, a bound might be bytes that no JSON string can hold.
-      const textIsSafe = byText && encoding.rowCount === 0;
+      const textIsSafe = byText && this.#session.encoding !== "SQL_ASCII";
       const cuttable = relation.key.every((column) => column.ordered && (textIsSafe || !column.collation));
-      return cutRanges(client, relation, hasKey(relation, input) && cuttable ? relation.key : [], rows);
+      const ranges = await cutRanges(client, relation, hasKey(relation, input) && cuttable ? relation.key : [], rows);
+      return { ...ranges, estimatedBytes: relation.bytes ?? undefined };
     };
     const attempt = (byText: boolean) =>
-      this.#lookUp(input.entity, "rows", (client) => cut(client, byText), options.snapshot);
+      this.#lookUpTogether(input.entity, "rows", (client) => cut(client, byText), options.snapshot);
     // In other encodings, too, a few bytes are no character.
     return attempt(true).catch((error: unknown) => (isUntranslatable(error) ? attempt(false) : Promise.reject(error)));
   }
@@ -183,13 +185,21 @@ export class PostgresSource implements Source {
   }
 
   sequence(input: PlanInput, column: string): Promise<Sequence | undefined> {
-    return this.#lookUp(input.entity, "rows", async (client) =>
-      readSequence(client, await this.#readRelation(client, input), column),
+    return this.#lookUpTogether(input.entity, "rows", async (client) =>
+      readSequence(
+        client,
+        this.#relations.get(relationKey(input)) ?? (await this.#readRelation(client, input)),
+        column,
+      ),
     );
   }
 
   query<T>(work: (client: Client) => Promise<T>, snapshot?: string): Promise<T> {
     return this.#session.lookUp(work, snapshot);
+  }
+
+  async reach(): Promise<Reach | undefined> {
+    return this.#server.reach?.();
   }
 
   changeLog(scope: LogScope): ChangeLog {
@@ -325,11 +335,19 @@ export class PostgresSource implements Source {
   async #screensIntervals(input: RowInput, sink: ReadOptions["sink"]): Promise<boolean> {
     const fields = await this.#fields(input);
     if (!sink || !fields.some(dependsOnServer)) return false;
-    this.#forms ??= await this.#lookUp(input.entity, "rows", readValueForms);
+    this.#forms ??= await this.#lookUpTogether(input.entity, "rows", readValueForms);
     return compareForms(`${input.connection}.${input.entity}`, fields, this.#forms, await sink());
   }
 
-  async #readRelation(client: Client, input: PlanInput): Promise<CatalogRelation> {
+  /** Lookups that share a transaction may ask for one relation, as one for each of its columns does. */
+  #readRelation(client: Client, input: PlanInput): Promise<CatalogRelation> {
+    const key = relationKey(input);
+    const reading = this.#reading.get(key) ?? this.#askCatalog(client, input).finally(() => this.#reading.delete(key));
+    this.#reading.set(key, reading);
+    return reading;
+  }
+
+  async #askCatalog(client: Client, input: PlanInput): Promise<CatalogRelation> {
     const { schema = this.#server.schema, name } = rowInput(input).relation;
     const found = await readRelation(client, [{ schema, name }]);
     if (!found) throw await unknownEntity(client, this.#server.name, input.entity);
@@ -340,7 +358,7 @@ export class PostgresSource implements Source {
 
   async #relation(input: PlanInput): Promise<CatalogRelation> {
     const known = this.#relations.get(relationKey(input));
-    return known ?? this.#lookUp(input.entity, "rows", (client) => this.#readRelation(client, input));
+    return known ?? this.#lookUpTogether(input.entity, "rows", (client) => this.#readRelation(client, input));
   }
 
   async #stagedEntity(input: RowInput, extract: string): Promise<StagedEntity> {
@@ -354,6 +372,12 @@ export class PostgresSource implements Source {
 
   #lookUp<T>(entity: string, what: Read, work: (client: Client) => Promise<T>, snapshot?: string): Promise<T> {
     return this.#session.lookUp(work, snapshot).catch((error: unknown) => {
+      throw this.#failure(entity, what, error);
+    });
+  }
+
+  #lookUpTogether<T>(entity: string, what: Read, work: (client: Client) => Promise<T>, snapshot?: string): Promise<T> {
+    return this.#session.lookUpTogether(work, snapshot).catch((error: unknown) => {
       throw this.#failure(entity, what, error);
     });
   }
