@@ -26,12 +26,11 @@ function messageReader(isClient, onMessage) {
 export async function distantRelay({ onTestFinished }, serverUrl) {
   const upstream = new URL(serverUrl);
   const links = new Set();
-  const seen = { roundTrips: 0, mostConnections: 0 };
+  const seen = { roundTrips: 0 };
   const relay = createServer({ noDelay: true }, (client) => {
     const server = connect({ host: upstream.hostname, port: Number(upstream.port), noDelay: true });
     const link = { client, held: [], unanswered: 0, awaitsCopy: false, isClosed: false };
     links.add(link);
-    seen.mostConnections = Math.max(seen.mostConnections, links.size);
     const asked = messageReader(true, (type) => {
       if ("^QS".includes(type)) link.unanswered += 1;
       if ("cf".includes(type)) link.awaitsCopy = false;
@@ -56,7 +55,9 @@ export async function distantRelay({ onTestFinished }, serverUrl) {
     if (all.some(({ held }) => held.length > 0)) seen.roundTrips += 1;
     for (const link of all) {
       link.client.write(Buffer.concat(link.held.splice(0)));
-      if (link.isClosed) links.delete(link) && link.client.end();
+      if (!link.isClosed) continue;
+      link.client.end();
+      links.delete(link);
     }
   }, TICK_MS);
   await once(relay.listen(0, "127.0.0.1"), "listening");
