@@ -96,7 +96,7 @@ function planModels(
   const { bronze, diagnostics: unlocked } = bronzeTables(config, lock, flows);
   const { documents } = config.models;
   if (!documents || unlocked.length > 0) return { files: new Map(), diagnostics: unlocked };
-  const { project, diagnostics } = compileModels(documents, config.models, bronze, options);
+  const { project, diagnostics } = compileModels(documents, config, bronze, options);
   if (!project || options.planModels === false) return { project, files: new Map(), diagnostics };
   const emitted = emitModels(project);
   return { ...emitted, project, diagnostics: [...diagnostics, ...emitted.diagnostics] };

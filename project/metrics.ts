@@ -40,7 +40,7 @@ export function openMetrics(dir: string, options: OpenMetricsOptions = {}): Metr
     throw unconfigured("the project has no models", "declare metrics and marts under ferry/models/");
   // A query reads only the marts, so a source that the lock lacks is taken on trust.
   const { bronze } = bronzeTables(config, lock, compileFlows(config, lock).flows);
-  const { project, diagnostics } = compileModels(config.models.documents, config.models, bronze, options);
+  const { project, diagnostics } = compileModels(config.models.documents, config, bronze, options);
   if (!project) throw new ConfigError(diagnostics, sources);
 
   const plan = (request: MetricRequest): QueryPlan => {

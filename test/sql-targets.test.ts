@@ -45,18 +45,6 @@ const addField = (name) => (models) => {
 
 test.each([
   ["dbt", "postgres", "python_model", withPythonStep],
-  ["dbt", "postgres", "both be dbt's `dim_date`", ({ steps }) => (steps.steps[0].outputs.kinds = "silver.dim_date")],
-  [
-    "dbt",
-    "postgres",
-    "a key of 2 columns",
-    ({ entities, trees }) => {
-      entities.entities.tree.key.push("kind");
-      entities.reconcile = [];
-      trees.key.kind = trees.fields.kind;
-      delete trees.fields.kind;
-    },
-  ],
   ["sqlmesh", "postgres", "as a macro", addField("at@start_ds")],
   ["sqlmesh", "duckdb", "for one column", addField("KIND")],
   ["dbt", "trino", "control character", addField("a\u0085b")],
@@ -89,6 +77,12 @@ test.each([
   const { files, diagnostics } = exported(target, dialect, edit);
   expect(files.size).toBe(0);
   expect(diagnostics[0]).toMatchObject({ code: "UnsupportedByTarget", message: expect.stringContaining(words) });
+});
+
+test("dbt has a table whose name another schema has too, under an alias", () => {
+  const { files } = exported("dbt", "postgres", ({ steps }) => (steps.steps[0].outputs.kinds = "silver.dim_date"));
+  expect(files.get("models/silver/dim_date.sql")).not.toContain("alias=");
+  expect(files.get("models/gold/gold_dim_date.sql")).toContain("alias='dim_date'");
 });
 
 test("another engine stops at a text beyond ASCII, rather than match it with its own classes", () => {
@@ -133,9 +127,20 @@ describe("imports", () => {
     expect(parse(files.get("dependencies.yml"))).toEqual({ projects: [{ name: "orchard" }] });
   });
 
-  test("only dbt needs the other project's name", () => {
+  test("the tables of a project without a name are sources", () => {
     const { models } = importer(undefined);
-    expect(compileTarget(models, "dbt").diagnostics).toMatchObject([{ code: "UnsupportedByTarget" }]);
+    const { files } = compileTarget(models, "dbt");
+    expect(files.get("models/gold/mart_crates.sql")).toContain("{{ source('silver', 'pick') }}");
+    expect(files.has("dependencies.yml")).toBe(false);
     expect(compileTarget(models, "sqlmesh").files.get("models/gold/mart_crates.sql")).toContain("FROM silver.pick");
+  });
+
+  test("under SQLMesh, a project that imports has a quality mart of its own", () => {
+    const { upstream, models } = importer(undefined);
+    const { files, diagnostics } = compileTarget({ ...upstream, imports: models.imports }, "sqlmesh");
+    expect([...files.keys()].filter((path) => path.includes("quality"))).toEqual([
+      "models/gold/orchard_mart_data_quality.sql",
+    ]);
+    expect(diagnostics).toMatchObject([{ severity: "warning", message: expect.stringContaining("one project") }]);
   });
 });

@@ -19,7 +19,7 @@ export const command: Command = {
     const { diagnostics: checked = [] } =
       unlocked.length === 0
         ? compileConfig(config, lock, { ...inputs, planModels: false })
-        : ((documents && compileModels(documents, config.models, new Map(), inputs)) ?? {});
+        : ((documents && compileModels(documents, config, new Map(), inputs)) ?? {});
     cli.check([...warnings, ...checked.filter(({ severity }) => severity === "error")], sources);
 
     const [connections, flows, models] = [config.connections.length, config.flows.length, config.models.files.size];

@@ -1,4 +1,4 @@
-import type { ModelsConfig } from "../config/index.js";
+import type { Config } from "../config/index.js";
 import { type Diagnostic, hasErrors } from "../syntax/diagnostics/index.js";
 import { checkExports, checkProfiles } from "./check/index.js";
 import { compileGold } from "./compile-gold.js";
@@ -27,11 +27,14 @@ export interface CompiledModels {
 /** Runs every stage but the last, and reports the findings of the first that refuses. */
 export function compileModels(
   documents: ModelDocuments,
-  config: ModelsConfig,
+  config: Pick<Config, "name" | "models">,
   bronze: ReadonlyMap<string, BronzeTable>,
   inputs: ModelInputs,
 ): CompiledModels {
-  const { connection, prefix } = config;
+  const {
+    name,
+    models: { connection, prefix },
+  } = config;
   const { imports, diagnostics: ofImports } = resolveImports(documents, inputs.imports ?? new Map(), prefix);
   // Every use of a name that could not be imported would only say so again.
   if (hasErrors(ofImports)) return { diagnostics: firstStageFindings(ofImports) };
@@ -50,6 +53,7 @@ export function compileModels(
   if (hasErrors(diagnostics)) return { diagnostics };
   return {
     project: {
+      name,
       documents,
       connection: connection?.value,
       prefix,

@@ -63,6 +63,50 @@ describe.skipIf(skipsWithout(postgresUrl))("the tables of an export", () => {
     await expectSecondNight(shop.database);
   });
 
+  test.each([
+    ["dbt", buildAsDbt],
+    ["sqlmesh", buildAsSqlMesh],
+  ])("under %s keep another project's days in the calendar", async (target, build) => {
+    const { database, project } = await exportShop(target);
+    await database.rows("CREATE SCHEMA gold");
+    await build(database, project, "gold.dim_date", "2025-02-01 03:00:00");
+    await database.rows("INSERT INTO gold.dim_date (date_day) VALUES ('2019-06-01')");
+    await build(database, project, "gold.dim_date", "2025-02-02 03:00:00");
+    expect(await database.rows("SELECT min(date_day), count(*) FROM gold.dim_date")).toEqual(["2019-06-01|366"]);
+  });
+
+  test("under dbt keep another project's counts, lose those of a rule that is gone, and version a key of two columns", async () => {
+    const shop = await openShop();
+    const { database, project } = shop;
+    project.write({
+      "ferry/models/shelf.yaml": `{mapping_version: 1, source: shelves, target: shelf, key: {aisle: {from: $.aisle}, bay: {from: $.bay}}, fields: {item: {from: $.item}}}`,
+      "ferry/models/entities.yaml": SHOP["ferry/models/entities.yaml"].replace(
+        "entities:",
+        "entities:\n  shelf: {grain: a shelf, key: [aisle, bay], scd: type2, fields: {aisle: {type: string}, bay: {type: string}, item: {type: string}}}",
+      ),
+    });
+    await database.rows(`${NIGHTS[0]} CREATE SCHEMA silver; CREATE SCHEMA gold;
+      CREATE TABLE shelves (aisle, bay, item) AS VALUES ('a=b', 'c', 'tea'), ('a', 'b=c', 'jam'), ('a', NULL, 'oil')`);
+    await shop.succeed("compile --target dbt --out out");
+    const build = async (now) => {
+      for (const table of ["silver.shelf", "gold.mart_data_quality"]) await buildAsDbt(database, project, table, now);
+    };
+    await build("2025-02-01 03:00:00");
+    await database.rows(`UPDATE shelves SET item = 'rice' WHERE item <> 'jam';
+      INSERT INTO gold.mart_data_quality (entity, rule, run_id) VALUES ('sale', 'gone', 'shop:1'), ('van', 'theirs', 'shop2:1')`);
+    await build("2025-02-02 03:00:00");
+    expect(await database.rows("SELECT item, valid_to IS NULL FROM silver.shelf ORDER BY 1")).toEqual([
+      "jam|t",
+      "oil|f",
+      "rice|t",
+      "rice|t",
+      "tea|f",
+    ]);
+    const rules =
+      "SELECT rule, count(*) FROM gold.mart_data_quality WHERE rule ~ 'gone|theirs|range' GROUP BY 1 ORDER BY 1";
+    expect(await database.rows(rules)).toEqual(["amount_range_max|1", "theirs|1"]);
+  });
+
   test("that keep rows are never rebuilt by SQLMesh", async () => {
     const { project } = await exportShop("sqlmesh");
     for (const table of TABLES.filter((name) => name !== "gold.mart_sales")) {

@@ -5,7 +5,7 @@ import { openDuckDb, openPostgres, startTrino } from "./engines.js";
 import { runPython } from "./python.js";
 import { portableOrchard, portableTables, REPLAYED, replayableOrchard } from "./portable-orchard.js";
 import { buildReference } from "./reference.js";
-import { clearingOf } from "./tool-steps.js";
+import { clearingOf, upToQuery } from "./tool-steps.js";
 import { valueModels } from "./value-models.js";
 
 const MACROS = {
@@ -24,7 +24,7 @@ const bodyOf = (text) => text.slice(text.lastIndexOf("\n);\n") + 4);
 /** SQLMesh never runs a file's own text, but what SQLGlot writes after parsing it. */
 function statementsOf(files, dialect) {
   const paths = [...files.keys()].filter((path) => /^(models|audits)\/.*\.sql$/.test(path));
-  const written = JSON.stringify(paths.map((path) => expanded(bodyOf(files.get(path)))));
+  const written = JSON.stringify(paths.map((path) => expanded(bodyOf(upToQuery(files.get(path))))));
   const rewritten = JSON.parse(runPython("rewrite-sql.py", written, dialect));
   return new Map(paths.map((path, at) => [path, rewritten[at]]));
 }

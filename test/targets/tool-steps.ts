@@ -21,8 +21,13 @@ export function clearingOf(model) {
     .join(";\n");
 }
 
+/** A SQLMesh model without the statement that follows its query. */
+export const upToQuery = (model) => model.replace(/;\s+ON_VIRTUAL_UPDATE_BEGIN;[^]*/, "");
+
 export async function buildAsSqlMesh(database, project, table, now) {
-  const text = modelOf(project, table).replaceAll("@execution_ts", `'${now}'`).replaceAll("@this_model", table);
+  const text = upToQuery(modelOf(project, table))
+    .replaceAll("@execution_ts", `'${now}'`)
+    .replaceAll("@this_model", table);
   const [, definitions] = /^ {2}columns \(\n([^]*?)\n {2}\)/m.exec(text);
   const rows = text.slice(text.lastIndexOf("\n);\n") + 4);
   await database.rows(`CREATE TABLE IF NOT EXISTS ${table} (${definitions}); ${clearingOf(text)}`);
@@ -68,7 +73,7 @@ export async function buildAsDbt(database, project, table, now) {
       `UPDATE ${table} SET valid_to = '${now}' WHERE valid_to IS NULL AND ${key} IN
         (SELECT ${key} FROM (SELECT ${checked} FROM fresh EXCEPT SELECT ${checked} FROM ${table} WHERE valid_to IS NULL) AS changed)`,
       `INSERT INTO ${table} ${opened} WHERE (${key} IN (SELECT ${key} FROM ${table} WHERE valid_to IS NULL)) IS NOT TRUE`,
-      backdate.replaceAll("{{ this }}", table).replaceAll("{{ key }}", /versions\('(\w+)'\)/.exec(text)[1]),
+      backdate.replaceAll("{{ this }}", table).replaceAll("{{ key }}", /versions\('([\w,]+)'\)/.exec(text)[1]),
     );
   } else if (isBuilt && text.includes("materialized='incremental'")) {
     const [deletion] = /^DELETE.*/m.exec(project.read("out/macros/ferryc_replace.sql"));

@@ -2,41 +2,40 @@ import { templates } from "#generated/templates-targets.js";
 import type { Dialect } from "../../core/dialects/index.js";
 import { schemaOf } from "../../models/core/index.js";
 import type { QueryContext, Relation } from "../../models/lower/index.js";
-import { martTable } from "../../models/resolve/gold/index.js";
-import { code, layOut, parenthesized, printQuery, type Query, sql } from "../../sql/index.js";
-import type { TargetInput } from "../core/index.js";
-import {
-  comparableKey,
-  FRESH,
-  keepingStored,
-  keyParts,
-  relationId,
-  sameAsFresh,
-  versionedColumns,
-} from "../sql/index.js";
-import { nodeName } from "./dbt-nodes.js";
+import { code, layOut, parenthesized, printQuery, type Query, type Sql, sql } from "../../sql/index.js";
+import { FRESH, keepingStored, keyParts, sameAsFresh, versionedColumns, wholeKey } from "../sql/index.js";
+import type { DbtNodes } from "./dbt-nodes.js";
 import { configBlock, jinjaCall, type JinjaData, jinjaText, jinjaValue } from "./jinja.js";
 
 /** A relation's model, or its snapshot: the path and the text. */
-export function dbtModel(relation: Relation, input: TargetInput, context: QueryContext): [string, string] {
+export function dbtModel(relation: Relation, nodes: DbtNodes, context: QueryContext): [string, string] {
+  const { input } = nodes;
+  const node = nodes.nameOf(relation);
   const { dialect } = context;
   const { layer, name } = relation.name;
   const schema = schemaOf(layer === "gold" ? "gold" : "silver", input.prefix);
   const printed = (query: Query): string => jinjaText(printQuery(query));
-  const rows = relation.select(context);
+  // Projects share the quality mart, so each signs its own counts, and replaces those that it signed before.
+  const signature = relation.role === "quality" ? dialect.string(`${input.name}:`) : undefined;
+  const rows = relation.select(signature ? { ...context, runId: sql`${signature} || ${context.runId}` } : context);
   const selectOver = relation.selectOver ? printed(relation.selectOver(context, jinjaValue("this"))) : false;
   if (relation.materialization === "history") {
     const config = configBlock({ schema, alias: name, ...snapshotSettings(relation, dialect) });
-    const node = nodeName(relation);
     return [
       `snapshots/${node}.sql`,
       templates["dbt/snapshot"]({ name: node, config, select: printed(rows), selectOver }),
     ];
   }
-  const stored =
-    relation.materialization === "full" ? { materialized: "table" } : incrementalSettings(relation, dialect);
+  const stored = isIncremental(relation)
+    ? incrementalSettings(relation, node, signature, dialect)
+    : { materialized: "table" };
   const text = templates["dbt/model"]({
-    config: configBlock({ schema, ...stored, ...(isExported(relation, input) && { access: "public" }) }),
+    config: configBlock({
+      schema,
+      ...(node !== name && { alias: name }),
+      ...stored,
+      ...(nodes.isPublic(relation) && { access: "public" }),
+    }),
     select: printed(rows),
     selectOver,
     fresh: jinjaText(layOut(code`WITH ${FRESH} AS ${parenthesized(rows)}`)),
@@ -44,7 +43,12 @@ export function dbtModel(relation: Relation, input: TargetInput, context: QueryC
       ? printed(keepingStored(relation, jinjaValue("this"), input.silver, context))
       : false,
   });
-  return [`models/${schema}/${name}.sql`, text];
+  return [`models/${schema}/${node}.sql`, text];
+}
+
+/** A table that projects share is incremental too, so that each leaves the others' rows. */
+export function isIncremental({ materialization, sharing }: Relation): boolean {
+  return materialization.startsWith("incremental") || sharing !== undefined;
 }
 
 function snapshotSettings(relation: Relation, dialect: Dialect): Record<string, JinjaData> {
@@ -56,7 +60,7 @@ function snapshotSettings(relation: Relation, dialect: Dialect): Record<string, 
   }));
   const key = relation.key.map((name) => dialect.ident(name));
   return {
-    unique_key: relation.key.map((name) => comparableKey(name, dialect)).join(),
+    unique_key: wholeKey(relation.key, dialect),
     strategy: "check",
     ...(relation.mirrors && { hard_deletes: "invalidate" }),
     check_cols: versioned.map(({ name }) => dialect.ident(name)),
@@ -67,7 +71,12 @@ function snapshotSettings(relation: Relation, dialect: Dialect): Record<string, 
 }
 
 /** dbt's own strategies match no null, and replace either keys or partitions, never both. */
-function incrementalSettings(relation: Relation, dialect: Dialect): Record<string, JinjaData> {
+function incrementalSettings(
+  relation: Relation,
+  node: string,
+  signature: Sql | undefined,
+  dialect: Dialect,
+): Record<string, JinjaData> {
   const partitions = relation.materialization === "incremental_by_partition" ? [relation.partitionBy] : [];
   // Trino takes no alias in DELETE, so the table goes by its bare name.
   const own = dialect.ident(relation.name.name);
@@ -75,18 +84,13 @@ function incrementalSettings(relation: Relation, dialect: Dialect): Record<strin
     materialized: "incremental",
     incremental_strategy: "ferryc_replace",
     unique_key: relation.key.map((name) => dialect.ident(name)),
-    incremental_predicates: [...partitions, keyParts(relation)].map((parts) =>
-      sameAsFresh(own, parts, relation, dialect),
-    ),
+    incremental_predicates: [
+      ...[...partitions, keyParts(relation)].map((parts) => sameAsFresh(own, parts, relation, dialect)),
+      ...(signature ? [sql`starts_with(${own}.run_id, ${signature})`] : []),
+    ],
     on_schema_change: "fail",
     // Bronze may no longer have the stored rows.
     full_refresh: false,
-    ...(relation.outdated && { pre_hook: `{{ ferryc_remove_outdated_${relation.name.name}() }}` }),
+    ...(relation.outdated && { pre_hook: `{{ ferryc_remove_outdated_${node}() }}` }),
   };
-}
-
-function isExported({ name }: Relation, { documents: { exports } }: TargetInput): boolean {
-  const entities = exports?.entities.map(({ value }) => `silver.${value}`) ?? [];
-  const marts = exports?.marts.map(({ value }) => relationId(martTable(value))) ?? [];
-  return [...entities, ...marts].includes(relationId(name));
 }

@@ -1,32 +1,67 @@
 import { sortedBy } from "../../config/index.js";
-import { type Duration, hoursOf, refuse, type RelationName } from "../../models/core/index.js";
+import { type Duration, hoursOf, refuse, type RelationName, UniqueNames } from "../../models/core/index.js";
 import type { Relation } from "../../models/lower/index.js";
+import { martTable } from "../../models/resolve/gold/index.js";
 import type { Diagnostic } from "../../syntax/diagnostics/index.js";
 import type { TargetInput } from "../core/index.js";
 import { relationId, tablePlace } from "../sql/index.js";
 import { jinjaCall, jinjaText } from "./jinja.js";
 
-/** The name of a relation's model or snapshot. */
-export function nodeName({ name, materialization }: Pick<Relation, "name" | "materialization">): string {
+type Built = Pick<Relation, "name" | "materialization">;
+
+/** What a relation's model or snapshot is called, unless another has that name. */
+function usualName({ name, materialization }: Built): string {
   return materialization === "history" ? `${name.name}_snapshot` : name.name;
 }
 
 /** How dbt refers to each table. One that is neither built here nor another project's model is a source. */
 export class DbtNodes {
+  readonly #names = new Map<string, string>();
   readonly #refs = new Map<string, string>();
   readonly #sources = new Map<string, RelationName>();
 
   constructor(readonly input: TargetInput) {
-    for (const relation of input.relations) {
-      this.#refs.set(relationId(relation.name), jinjaCall("ref", nodeName(relation)));
+    // dbt has one namespace for every schema. Other projects refer to a public model by its usual name, so it goes first.
+    const usual = new UniqueNames(input.relations.map(usualName));
+    const taken = new Set<string>();
+    for (const relation of sortedBy(input.relations, (each) => (this.isPublic(each) ? "0" : "1"))) {
+      const wanted = usualName(relation);
+      const name = taken.has(wanted) ? usual.take(`${relation.name.layer}_${wanted}`) : wanted;
+      taken.add(name);
+      this.#names.set(relationId(relation.name), name);
+      this.#refs.set(relationId(relation.name), jinjaCall("ref", name));
     }
-    for (const { name: project = "", relations, entities } of input.imports) {
+    for (const { name: project, relations, entities } of input.imports) {
+      if (project === undefined) continue;
       // Only a model can be public, and a type 2 entity is a snapshot.
       const snapshots = entities.filter(({ scd }) => scd === "type2").map(({ name }) => `silver.${name}`);
       for (const relation of relations.filter((each) => !snapshots.includes(relationId(each)))) {
         this.#refs.set(relationId(relation), jinjaCall("ref", project, relation.name));
       }
     }
+  }
+
+  /** The name of a relation's model or snapshot. */
+  nameOf(relation: Built): string {
+    return this.#names.get(relationId(relation.name)) ?? usualName(relation);
+  }
+
+  /** Whether it is a model that other projects may refer to. */
+  isPublic({ name, materialization }: Built): boolean {
+    const { exports } = this.input.documents;
+    const entities = exports?.entities.map(({ value }) => `silver.${value}`) ?? [];
+    const marts = exports?.marts.map(({ value }) => relationId(martTable(value))) ?? [];
+    return materialization !== "history" && [...entities, ...marts].includes(relationId(name));
+  }
+
+  /** Refuses each public model that another project would not find under its usual name. */
+  clashes(): Diagnostic[] {
+    return this.input.relations
+      .filter((relation) => this.isPublic(relation) && this.nameOf(relation) !== usualName(relation))
+      .map((relation) => {
+        const message = `two exported tables would both be dbt's \`${usualName(relation)}\``;
+        return refuse("UnsupportedByTarget", relation, message, "rename one");
+      });
   }
 
   /** A call of `ref` or `source`. */
@@ -85,16 +120,4 @@ function period(duration: Duration): object {
   return duration.unit === "h"
     ? { count: duration.count, period: "hour" }
     : { count: hoursOf(duration) / 24, period: "day" };
-}
-
-/** dbt has one namespace for the models of every schema. */
-export function nodeClashes(relations: readonly Relation[]): Diagnostic[] {
-  const first = new Map<string, Relation>();
-  return relations.flatMap((relation) => {
-    const other = first.get(nodeName(relation));
-    first.set(nodeName(relation), other ?? relation);
-    if (!other) return [];
-    const message = `\`${relationId(other.name)}\` and \`${relationId(relation.name)}\` would both be dbt's \`${nodeName(relation)}\``;
-    return [refuse("UnsupportedByTarget", relation, message, "rename one")];
-  });
 }

@@ -3,8 +3,7 @@ import type { ModelProject, Relation } from "../../models/lower/index.js";
 import { pathsOf } from "../../models/read/index.js";
 import { type MartColumn, martTable } from "../../models/resolve/gold/index.js";
 import type { Entity } from "../../models/resolve/silver/index.js";
-import type { TargetInput } from "../core/index.js";
-import { nodeName } from "./dbt-nodes.js";
+import type { DbtNodes } from "./dbt-nodes.js";
 import { assertTests } from "./dbt-tests.js";
 import { jinjaText } from "./jinja.js";
 
@@ -25,7 +24,8 @@ interface Docs {
 }
 
 /** A relation's entry in `schema.yml`: its columns, their descriptions, and its asserts as tests. */
-export function nodeProperties(relation: Relation, input: TargetInput): object {
+export function nodeProperties(relation: Relation, nodes: DbtNodes): object {
+  const { input } = nodes;
   const { dialect } = input;
   const docs = docsOf(relation, input);
   const tests = assertTests(relation, dialect);
@@ -35,7 +35,7 @@ export function nodeProperties(relation: Relation, input: TargetInput): object {
   };
   const described = (text: string | undefined): string | undefined => text && jinjaText(text);
   return {
-    name: nodeName(relation),
+    name: nodes.nameOf(relation),
     description: described(docs.table),
     columns: relation.columns.map(({ name, type }) => ({
       name: jinjaText(name),

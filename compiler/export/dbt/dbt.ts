@@ -1,9 +1,7 @@
 import { templates } from "#generated/templates-targets.js";
 import { UTF8, WALL_CLOCK } from "../../core/types/index.js";
-import { refuse } from "../../models/core/index.js";
 import { pythonSteps, type QueryContext, vectorColumns } from "../../models/lower/index.js";
 import { mappedEntities, type MappedEntity, rejectsName, removeOutdated } from "../../models/lower/silver/index.js";
-import { keyColumns } from "../../models/resolve/silver/index.js";
 import { printQuery, type Sql, sql } from "../../sql/index.js";
 import type { Diagnostic } from "../../syntax/diagnostics/index.js";
 import { codeFile, type TargetFiles, type TargetInput, yamlFile } from "../core/index.js";
@@ -14,13 +12,14 @@ import {
   replayStatements,
   unsupportedNames,
   unsupportedRollups,
+  wholeKey,
 } from "../sql/index.js";
 import { dbtExposures } from "./dbt-exposures.js";
-import { dbtModel } from "./dbt-models.js";
-import { DbtNodes, nodeClashes } from "./dbt-nodes.js";
+import { dbtModel, isIncremental } from "./dbt-models.js";
+import { DbtNodes } from "./dbt-nodes.js";
 import { nodeProperties } from "./dbt-properties.js";
 import { singularTests } from "./dbt-tests.js";
-import { jinjaCall, jinjaLiteral, jinjaText, jinjaValue } from "./jinja.js";
+import { jinjaLiteral, jinjaText, jinjaValue } from "./jinja.js";
 
 // The first to read a generic test's `arguments` without a flag.
 const DBT_VERSION = ">=1.10.8";
@@ -36,19 +35,21 @@ export function emitDbt(input: TargetInput): TargetFiles {
     runTime: dialect.cast(sql`'${jinjaValue('run_started_at.strftime("%Y-%m-%d %H:%M:%S.%f")')}'`, WALL_CLOCK),
   });
   const code = [
-    ...relations.flatMap((relation) => [dbtModel(relation, input, context), ...singularTests(relation, context)]),
-    ...macros(input, context),
+    ...relations.flatMap((relation) => [dbtModel(relation, nodes, context), ...singularTests(relation, context)]),
+    ...macros(nodes, context),
   ];
   const described = (ofSnapshots: boolean): object[] =>
     relations
       .filter(({ materialization }) => (materialization === "history") === ofSnapshots)
-      .map((relation) => nodeProperties(relation, input));
+      .map((relation) => nodeProperties(relation, nodes));
   const { exposures, diagnostics } = dbtExposures(input.gold, nodes);
   const properties = Object.entries({
     "models/sources.yml": { sources: nodes.sources() },
     "models/schema.yml": { models: described(false), snapshots: described(true) },
     "models/exposures.yml": { exposures },
-    "dependencies.yml": { projects: [...new Set(input.imports.map(({ name }) => name))].map((name) => ({ name })) },
+    "dependencies.yml": {
+      projects: [...new Set(input.imports.flatMap(({ name }) => name ?? []))].map((name) => ({ name })),
+    },
   }).flatMap(([path, lists]) => {
     const filled = Object.entries(lists).filter(([, list]) => list.length > 0);
     const version = path.startsWith("models/") ? 2 : undefined;
@@ -69,11 +70,12 @@ export function emitDbt(input: TargetInput): TargetFiles {
       ...properties.map(([path, content]) => [path, yamlFile(content, fingerprint)] as const),
       ...code.map(([path, text]) => [path, codeFile("--", text, fingerprint)] as const),
     ]),
-    diagnostics: [...refusals(input), ...diagnostics],
+    diagnostics: [...refusals(input), ...nodes.clashes(), ...diagnostics],
   };
 }
 
-function macros(input: TargetInput, context: QueryContext): [string, string][] {
+function macros(nodes: DbtNodes, context: QueryContext): [string, string][] {
+  const { input } = nodes;
   const { dialect, fingerprint, relations } = input;
   const files: [string, string][] = [["macros/generate_schema_name.sql", templates["dbt/generate-schema-name"]({})]];
   if (relations.some(({ audits }) => audits.some(({ assertion }) => assertion))) {
@@ -83,11 +85,11 @@ function macros(input: TargetInput, context: QueryContext): [string, string][] {
     const view = { now: dialect.now, epoch: dialect.literal("1970-01-01 00:00:00", WALL_CLOCK) };
     files.push(["macros/ferryc_history.sql", templates["dbt/history"](view)]);
   }
-  if (relations.some(({ materialization }) => materialization.startsWith("incremental"))) {
+  if (relations.some(isIncremental)) {
     files.push(["macros/ferryc_replace.sql", templates["dbt/replace"]({})]);
   }
   for (const relation of relations) {
-    const [table, statement] = [relation.name.name, removeOutdated(relation, jinjaValue("this"), context)];
+    const [table, statement] = [nodes.nameOf(relation), removeOutdated(relation, jinjaValue("this"), context)];
     if (!statement) continue;
     const text = templates["dbt/remove-outdated"]({ table, statement: jinjaText(printQuery(statement)) });
     files.push([`macros/ferryc_remove_outdated_${table}.sql`, text]);
@@ -95,7 +97,7 @@ function macros(input: TargetInput, context: QueryContext): [string, string][] {
   for (const entity of mappedEntities(input.silver)) {
     if (!entity.quarantine) continue;
     // Beside the rejects, in whichever schema the target has them.
-    const rejects = jinjaCall("ref", rejectsName(entity).name);
+    const rejects = nodes.call(rejectsName(entity));
     const workTable = (name: string): Sql =>
       jinjaValue(`${rejects}.incorporate(path=${jinjaLiteral({ identifier: name })})`);
     const statements = replayStatements(entity, context, {
@@ -111,8 +113,7 @@ function macros(input: TargetInput, context: QueryContext): [string, string][] {
 
 /** dbt finds the version that it closes by its `dbt_scd_id`. */
 function snapshotColumns(entity: MappedEntity, { dialect }: QueryContext): { name: Sql; value: Sql }[] {
-  const key = keyColumns(entity).map(({ name }) => sql`COALESCE(${dialect.cast(dialect.ident(name), UTF8)}, '')`);
-  const identity = sql`${key[0] ?? sql`''`} || '|' || ${dialect.cast(sql`_ferry_now`, UTF8)}`;
+  const identity = sql`${wholeKey(entity.key, dialect)} || '|' || ${dialect.cast(sql`_ferry_now`, UTF8)}`;
   return [
     { name: sql`dbt_scd_id`, value: sql`substr(${dialect.sha256(identity)}, 1, 32)` },
     { name: sql`dbt_updated_at`, value: sql`_ferry_now` },
@@ -120,31 +121,11 @@ function snapshotColumns(entity: MappedEntity, { dialect }: QueryContext): { nam
 }
 
 function refusals(input: TargetInput): Diagnostic[] {
-  const composite = input.relations
-    .filter(({ materialization, key }) => materialization === "history" && key.length > 1)
-    .map((relation) => {
-      const message = `\`${relation.name.name}\` is type2 with a key of ${relation.key.length} columns, and its dbt snapshot takes one`;
-      return refuse(
-        "UnsupportedByTarget",
-        relation,
-        message,
-        "map a key of one column, or compile with `--target sqlmesh`",
-      );
-    });
-  const nameless = input.imports
-    .filter(({ name }) => name === undefined)
-    .map((imported) => {
-      const message = `\`${imported.alias}\` has no name, and dbt refers to another project by its name`;
-      return refuse("UnsupportedByTarget", imported, message, "add `name:` under that project's `exports`");
-    });
   return [
     ...vectorColumns(input),
     ...pythonSteps(input, "dbt"),
     ...unsupportedNames(input),
     ...unsupportedRollups(input),
     ...inexactValues(input),
-    ...nodeClashes(input.relations),
-    ...composite,
-    ...nameless,
   ];
 }

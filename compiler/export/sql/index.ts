@@ -4,6 +4,6 @@ export { inexactValues, withAsciiClasses } from "./engine-limits.js";
 export { exportContext, qualified, relationId, tablePlace } from "./export-context.js";
 export { keepingStored } from "./keeping-stored.js";
 export { pruneStatement, replayStatements } from "./replay-statements.js";
-export { comparableKey, FRESH, keyParts, sameAsFresh, versionedColumns } from "./stored-rows.js";
+export { comparableKey, FRESH, keyParts, sameAsFresh, versionedColumns, wholeKey } from "./stored-rows.js";
 export { unsupportedNames } from "./unsupported-names.js";
 export { unsupportedRollups } from "./unsupported-rollups.js";

@@ -26,6 +26,13 @@ export function sameAsFresh(other: Sql, parts: readonly Partition[], { columns }
   return join(equalities, " AND ");
 }
 
+/** A key as one text that is never null. Each part of several has its length before it, so that no two keys give one text. */
+export function wholeKey(key: readonly string[], dialect: Dialect): Sql {
+  const parts = key.map((name) => comparableKey(name, dialect));
+  const counted = (part: Sql): Sql => sql`${dialect.cast(sql`length(${part})`, UTF8)} || ${part}`;
+  return join(parts.length > 1 ? parts.map(counted) : parts, " || ");
+}
+
 /** A key column as text that is never null, for a tool that matches keys with `=`. */
 export function comparableKey(name: string, dialect: Dialect): Sql {
   return sql`COALESCE('=' || ${dialect.cast(dialect.ident(name), UTF8)}, 'null')`;

@@ -69,10 +69,16 @@ export function sqlmeshModel(relation: Relation, silver: Silver, context: QueryC
       ? printCode(code`@IF(@runtime_stage = 'evaluating',${listed([statementCode(statement)])}${NEW_LINE})`)
       : [],
   );
-  return join(
-    [printCode(block(sql`MODEL`, properties)), ...clearing, printQuery(rowsOf(relation, silver, context))],
-    "\n\n",
-  );
+  const rows = printQuery(rowsOf(relation, silver, context));
+  // Only Postgres can write through the view that SQLMesh names there.
+  const body = relation.role === "calendar" && dialect.name === "postgres" ? [sql`${rows};`, alsoOnPlan(rows)] : [rows];
+  return join([printCode(block(sql`MODEL`, properties)), ...clearing, ...body], "\n\n");
+}
+
+/** A changed model waits for the next run, and by then another project may have planned its own calendar. */
+function alsoOnPlan(days: Sql): Sql {
+  const insert = [sql`INSERT INTO @this_model`, days, sql`EXCEPT SELECT * FROM @this_model;`];
+  return join([sql`ON_VIRTUAL_UPDATE_BEGIN;`, ...insert, sql`ON_VIRTUAL_UPDATE_END;`], "\n");
 }
 
 /** A keyword, and in parentheses a line for each item. */
@@ -95,7 +101,9 @@ function partition({ column, bucket }: Partition, dialect: Dialect): Sql {
  */
 function kindOf({ materialization, key, role }: Relation, dialect: Dialect): Code {
   if (materialization === "full") return sql`FULL`;
-  const parts = key.map((name) => (role === "rejects" ? dialect.ident(name) : comparableKey(name, dialect)));
+  const parts = key.map((name) =>
+    role === "rejects" || role === "calendar" ? dialect.ident(name) : comparableKey(name, dialect),
+  );
   const uniqueKey = sql`unique_key (${join(materialization === "history" ? [...parts, sql`valid_from`] : parts)})`;
   return block(sql`INCREMENTAL_BY_UNIQUE_KEY`, [uniqueKey, sql`forward_only true`, sql`disable_restatement true`]);
 }

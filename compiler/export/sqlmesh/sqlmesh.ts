@@ -5,6 +5,7 @@ import { type Audit, type QueryContext, type Relation, vectorColumns } from "../
 import { mappedEntities, stepAudits } from "../../models/lower/silver/index.js";
 import { type Select, select, type Sql, sql, subquery } from "../../sql/index.js";
 import type { Diagnostic } from "../../syntax/diagnostics/index.js";
+import { escapeUnits } from "../../syntax/yaml/index.js";
 import { codeFile, type TargetFiles, type TargetInput, yamlFile } from "../core/index.js";
 import {
   exportContext,
@@ -18,13 +19,15 @@ import {
 } from "../sql/index.js";
 import { inertSql } from "./inert-sql.js";
 import { pythonModel, type PythonOutput } from "./python-model.js";
+import { withSharedTables } from "./shared-tables.js";
 import { auditFile, builtInAudit } from "./sqlmesh-audits.js";
 import { sqlmeshModel } from "./sqlmesh-model.js";
 
 /** A whole SQLMesh project, but for its gateways. */
 export function emitSqlMesh(input: TargetInput): TargetFiles {
   const { dialect, fingerprint } = input;
-  const relations = dialect.name === "duckdb" ? input.relations.map(withKeyAuditOfSource) : input.relations;
+  const shared = withSharedTables(input);
+  const relations = dialect.name === "duckdb" ? shared.relations.map(withKeyAuditOfSource) : shared.relations;
   const context = exportContext({
     dialect,
     ref: (relation) => qualified(dialect, tablePlace(input, relation)),
@@ -43,9 +46,11 @@ export function emitSqlMesh(input: TargetInput): TargetFiles {
   const code = [...models, ...audits.map((audit) => auditFile(audit, context)), ...replays(input, context)];
   const year = input.gold.calendar?.startYear;
   const start = year === undefined ? undefined : `${String(year).padStart(4, "0")}-01-01`;
+  // Without a name, a plan would remove every other project's models. SQLMesh renders this file as Jinja.
+  const project = escapeUnits(input.name, /[{}]/g);
   return {
     files: new Map([
-      ["config.yaml", yamlFile({ model_defaults: { dialect: dialect.name, start } }, fingerprint)],
+      ["config.yaml", yamlFile({ project, model_defaults: { dialect: dialect.name, start } }, fingerprint)],
       ...code.map(([path, text]) => [path, codeFile("--", text, fingerprint)] as const),
       ...python.map((output) => {
         const path = `models/${schemaOf("silver", input.prefix)}/${output.entity.name}.py`;
@@ -53,6 +58,7 @@ export function emitSqlMesh(input: TargetInput): TargetFiles {
       }),
     ]),
     diagnostics: [
+      ...shared.diagnostics,
       ...vectorColumns(input),
       ...unsupportedNames(input),
       ...unsupportedRollups(input),

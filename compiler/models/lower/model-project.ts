@@ -6,6 +6,8 @@ import type { Relation } from "./relation.js";
 
 /** A project's models, checked whole. Every backend starts from here. */
 export interface ModelProject {
+  /** The `name` in `ferry.yaml`. */
+  readonly name: string;
   readonly documents: ModelDocuments;
   readonly connection?: string;
   readonly prefix?: string;

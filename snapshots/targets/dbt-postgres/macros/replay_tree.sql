@@ -193,7 +193,7 @@ WHERE valid_to IS NULL
 INSERT INTO {{ ref('tree_snapshot') }} (height, id, kind, _load_id, _ingested_at, _source_row_id, _quality_flags, _quality_ok, dbt_scd_id, dbt_updated_at, valid_from)
 SELECT
   height, id, kind, _load_id, _ingested_at, _source_row_id, _quality_flags, _quality_ok,
-  substr(encode(sha256(convert_to(COALESCE(CAST(id AS text), '') || '|' || CAST(_ferry_now AS text), 'UTF8')), 'hex'), 1, 32),
+  substr(encode(sha256(convert_to(COALESCE('=' || CAST(id AS text), 'null') || '|' || CAST(_ferry_now AS text), 'UTF8')), 'hex'), 1, 32),
   _ferry_now,
   CASE WHEN EXISTS (SELECT 1 FROM {{ ref('tree_snapshot') }} AS tree WHERE ARRAY[_fresh.id] = ARRAY[tree.id]) THEN _ferry_now ELSE timestamp '1970-01-01 00:00:00' END
 FROM {{ ref('tree__reject').incorporate(path={'identifier': '_ferry_tree_winners'}) }} AS _fresh

@@ -3,7 +3,11 @@
 
 MODEL (
   name gold.dim_date,
-  kind FULL,
+  kind INCREMENTAL_BY_UNIQUE_KEY (
+    unique_key (date_day),
+    forward_only true,
+    disable_restatement true
+  ),
   grain (date_day),
   columns (
     date_day DATE,

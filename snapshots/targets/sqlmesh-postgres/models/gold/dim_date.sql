@@ -3,7 +3,11 @@
 
 MODEL (
   name gold.dim_date,
-  kind FULL,
+  kind INCREMENTAL_BY_UNIQUE_KEY (
+    unique_key (date_day),
+    forward_only true,
+    disable_restatement true
+  ),
   grain (date_day),
   columns (
     date_day date,
@@ -22,4 +26,18 @@ SELECT
   CAST(date_trunc('year', CAST(calendar.today AS timestamp)) AS date) AS date_year
 FROM (
   SELECT CAST(days.at AS date) AS today FROM generate_series(timestamp '2025-01-01', timestamp '2026-12-31', interval '1 day') AS days (at)
+) AS calendar;
+
+ON_VIRTUAL_UPDATE_BEGIN;
+INSERT INTO @this_model
+SELECT
+  calendar.today AS date_day,
+  CAST(date_trunc('week', CAST(calendar.today AS timestamp)) AS date) AS date_week,
+  CAST(date_trunc('month', CAST(calendar.today AS timestamp)) AS date) AS date_month,
+  CAST(date_trunc('quarter', CAST(calendar.today AS timestamp)) AS date) AS date_quarter,
+  CAST(date_trunc('year', CAST(calendar.today AS timestamp)) AS date) AS date_year
+FROM (
+  SELECT CAST(days.at AS date) AS today FROM generate_series(timestamp '2025-01-01', timestamp '2026-12-31', interval '1 day') AS days (at)
 ) AS calendar
+EXCEPT SELECT * FROM @this_model;
+ON_VIRTUAL_UPDATE_END;
