@@ -27,9 +27,9 @@ test("what a target cannot express is refused by name, and nothing is written", 
   expect(cube.files.size).toBe(0);
   for (const reason of [
     "`takings_7d` is cumulative",
-    "`monthly_growth` is derived",
-    "`typical_bags` takes a median",
-    "`takings_per_shift` divides",
+    "`monthly_growth` has an offset",
+    "`typical_bags` takes the avg",
+    "`takings_per_shift` combines",
   ]) {
     expect(found(cube, "error")).toContainEqual(expect.stringContaining(`UnsupportedByTarget: ${reason}`));
   }
@@ -52,12 +52,54 @@ test("what is left out or renamed is a warning", () => {
 
 test("no brace of a user's reaches Cube's templates", () => {
   const text = emit("cube", forCube, withAwkwardText).files.get("model/cubes/tickets.yml");
-  expect(text.replace(/\{CUBE(\.\w+)?\}/g, "").replace(/\{SQL_UTILS\.convertTz\((f'[^']*')\)\}/g, "$1")).not.toMatch(
-    /[{}`]/,
-  );
+  const withoutCubes = text
+    .replace(/\{CUBE(\.\w+)?\}/g, "")
+    .replace(/\{(?:SQL_UTILS\.convertTz|FILTER_PARAMS[\w.]+)\(([^{}]*?')\)\}/g, "$1");
+  expect(withoutCubes).not.toMatch(/[{}`]/);
   expect(parse(text, { version: "1.1" }).cubes[0].measures.find(({ name }) => name === "seat").description).toBe(
     "2024-01-01",
   );
+});
+
+describe("MetricFlow", () => {
+  const manifestOf = (edit) => JSON.parse(emit("metricflow", forMetricFlow, edit).files.get("semantic_manifest.json"));
+
+  test("moves a ratio by moving its measures, each by month and with a filter that keeps it apart", () => {
+    const { metrics, semantic_models } = manifestOf(({ metrics: declared }) => {
+      const inputs = { earlier: { metric: "average_price", offset: { window: "1 year" } } };
+      declared.old_price = { additivity: "non_additive", derived: { expr: "earlier", inputs } };
+    });
+    const inputs = metrics.find(({ name }) => name === "old_price").type_params.metrics;
+    const offset_window = { count: 1, granularity: "year" };
+    expect(inputs).toMatchObject(
+      ["takings_by_month", "tickets_sold_by_month"].map((name) => ({ name, offset_window })),
+    );
+    expect(inputs[0].filter).not.toEqual(inputs[1].filter);
+    const { measures, dimensions } = semantic_models.find(({ name }) => name === "tickets");
+    const time = measures.find(({ name }) => name === "takings_by_month").agg_time_dimension;
+    expect(dimensions.find(({ name }) => name === time).type_params).toEqual({ time_granularity: "month" });
+  });
+
+  test("shares a parent's own field with its children, under the name of each", () => {
+    const { semantic_models } = manifestOf(({ entities, mappings, metrics, marts }) => {
+      entities.venue.fields.opened = { type: "date" };
+      mappings.venues.fields.opened = { from: "$.code" };
+      metrics.venues = { grain: "venue", additivity: "additive", agg: "count" };
+      marts.venues = {
+        grain: "venue",
+        base: "venue",
+        flatten: [{ date: "opened", role: "opening" }],
+        measures: ["venues"],
+      };
+    });
+    const columns = (entity) =>
+      semantic_models.flatMap(({ name, entities }) =>
+        entities.filter((each) => each.name === entity).map(({ expr }) => `${name}.${expr}`),
+      );
+    // A ticket has two venues, so neither is the venue.
+    expect(columns("shared_screens")).toEqual(["shifts.venue_screens", "stock.venue_screens", "venues.screens"]);
+    expect(columns("shared_venue_screens")).toContain("tickets.venue_screens");
+  });
 });
 
 describe("ferryc compile --target", () => {

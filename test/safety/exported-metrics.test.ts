@@ -29,7 +29,7 @@ describe("a metric that a target would answer otherwise", () => {
       cube("tickets")
         .measures.map(({ name }) => name)
         .sort(),
-    ).toEqual(["away_takings", "balcony_takings", "cheapest", "guests", "takings"]);
+    ).toEqual(["away_takings", "balcony_share", "balcony_takings", "cheapest", "guests", "takings"]);
     expect(cube("tickets").pre_aggregations).toMatchObject([{ measures: ["CUBE.takings"] }]);
   });
 
@@ -38,8 +38,8 @@ describe("a metric that a target would answer otherwise", () => {
     const refusal = await project.ferryc("compile --target metricflow --out out");
     expect(refusal.exit).toBe(4);
     expect(waysOut(refusal)).toEqual(REFUSED_BY_METRICFLOW);
-    expect(refusal.stderr).toMatch(/UnsupportedByTarget.*`takings_7d` shows the running total of a period's last day/);
-    expect(refusal.stderr).toMatch(/UnsupportedByTarget.*`monthly_growth` reads `takings` 1 month earlier/);
+    expect(refusal.stderr).toMatch(/UnsupportedByTarget.*`tickets_1m` shows the running total of a period's first day/);
+    expect(refusal.stderr).toMatch(/UnsupportedByTarget.*`last_mtd` reads `takings_mtd` at an earlier time/);
 
     expect((await project.ferryc(`compile --target metricflow --out out${without(REFUSED_BY_METRICFLOW)}`)).exit).toBe(
       0,
@@ -48,7 +48,14 @@ describe("a metric that a target would answer otherwise", () => {
     for (const name of REFUSED_BY_METRICFLOW) expect(text).not.toContain(name);
     const { metrics, semantic_models } = JSON.parse(text);
     expect(metrics.map(({ name }) => name)).toEqual(
-      expect.arrayContaining(["guests_2w", "guests_last_week", "closing_bags"]),
+      expect.arrayContaining([
+        "takings_7d",
+        "monthly_growth",
+        "typical_bags",
+        "guests_2w",
+        "guests_last_week",
+        "closing_bags",
+      ]),
     );
     // Under any other name for its date, MetricFlow would give the balance of one day alone.
     const { dimensions, entities } = semantic_models.find(({ name }) => name === "stock");
@@ -79,20 +86,30 @@ describe.skipIf(skipsWithout(postgresUrl))("the SQL of a semantic layer", () => 
     return { database, project };
   }
 
-  test("keeps a date on its day in every zone of Cube's", async () => {
+  test("keeps a date on its day in every zone of Cube's, where `equals` finds it", async () => {
     const { database, project } = await exported("cube", forCube);
-    const { dimensions } = parse(project.read("out/model/cubes/tickets.yml")).cubes[0];
-    expect(dimensions.find(({ name }) => name === "business_day").description).toContain("with a date range");
-    for (const zone of ["UTC", "America/Los_Angeles", "Etc/GMT+12", "Asia/Tokyo", "Pacific/Kiritimati"]) {
-      // This is what Cube makes of `convertTz`, and does to each time dimension.
+    const cube = parse(project.read("out/model/cubes/tickets.yml")).cubes[0];
+    /** Does what Cube does with a time dimension, `convertTz` and `FILTER_PARAMS`. */
+    function ask(zone, { equals, groups }: { equals?: string; groups?: boolean }) {
       const converted = (time) => `(${time}::timestamptz AT TIME ZONE '${zone}')`;
-      const day = dimensions
-        .find(({ name }) => name === "business_day")
-        .sql.replaceAll("{CUBE}", "tickets")
-        .replace(/\{SQL_UTILS\.convertTz\(f'(.*?)'\)\}/, (_, time) => converted(time));
-      const query = `SELECT ${converted(day)}::date, ${day}::date FROM gold.mart_tickets AS tickets WHERE id = 2`;
-      expect(await database.rows(query), zone).toEqual(["2024-01-31|2024-01-31"]);
+      const passes = (value) =>
+        [groups && "1 = 1", equals && (value ? `${value} = '${equals}'` : "used")].filter(Boolean).join(" AND ");
+      const rendered = (text) =>
+        text
+          .replaceAll("{CUBE}", "tickets")
+          .replace(/\{SQL_UTILS\.convertTz\(f'(.*?)'\)\}/g, (_, time) => converted(time))
+          .replace(/\{FILTER_PARAMS\.tickets\.(\w+)\.filter\((?:f'(.*?)'|lambda.*?)\)\}/g, (_, name, value) =>
+            name === "business_day" ? `(${passes(value?.replaceAll("\\u0027", "'"))})` : "(1 = 1)",
+          );
+      const day = rendered(cube.dimensions.find(({ name }) => name === "business_day").sql);
+      return database.rows(`SELECT ${groups ? `${converted(day)}::date` : "id"} FROM (${rendered(cube.sql)}) AS tickets
+        WHERE ${equals ? `${day} = '${equals}'` : "id = 2"}`);
     }
+    for (const zone of ["UTC", "America/Los_Angeles", "Etc/GMT+12", "Asia/Tokyo", "Pacific/Kiritimati"]) {
+      expect(await ask(zone, { groups: true }), zone).toEqual(["2024-01-31"]);
+      expect(await ask(zone, { equals: "2024-01-31" }), zone).toEqual(["2"]);
+    }
+    await expect(ask("America/Lima", { equals: "2024-01-31", groups: true })).rejects.toThrow(/with a date range/);
   });
 
   test("gives MetricFlow the columns that marts share, counts of 0, and no day outside the calendar", async () => {
@@ -113,6 +130,18 @@ describe.skipIf(skipsWithout(postgresUrl))("the SQL of a semantic layer", () => 
     expect(named(metrics, "upstairs").filter).toBeUndefined();
     // Each mart has an `id`, but of another entity.
     expect(named(tickets.entities, "shared_id")).toBeUndefined();
+
+    // Left to itself, MetricFlow would show the last total that there was. The newest ticket is of 28 February.
+    const { expr, metrics: parts } = named(metrics, "takings_7d").type_params;
+    const [{ where_sql_template: hasLeft }] = named(metrics, named(parts, "takings_7d_newest_left").name).filter
+      .where_filters;
+    const totalOn = (today) =>
+      database.rows(`SELECT ${expr} FROM (
+        SELECT 6.25 AS last_total, max(booked_day) AS newest_kept, max(booked_day) FILTER (WHERE ${hasLeft
+          .replace(/\{\{ Dimension\('ticket__(\w+)'\) \}\}/, (_, name) => named(tickets.dimensions, name).expr)
+          .replace(/\{\{ TimeDimension.*?\}\}/, `date '${today}'`)}) AS newest_left
+        FROM gold.mart_tickets) AS parts`);
+    expect([await totalOn("2024-03-05"), await totalOn("2024-03-06")]).toEqual([["6.25"], ["∅"]]);
 
     const day = named(tickets.dimensions, "booked_day").expr;
     const dayOf = (value) => database.rows(`SELECT ${day} FROM (VALUES (${value}::date)) AS mart (booked_day)`);

@@ -17,6 +17,21 @@ function withAwkwardDate({ entities, mappings }) {
   mappings.tickets.fields[name] = { from: "$.shown_on" };
 }
 
+function withMedian({ metrics, marts }) {
+  metrics.middle_price = { grain: "ticket", additivity: "non_additive", agg: "median", expr: "price" };
+  metrics.spread = {
+    additivity: "non_additive",
+    requires_metrics: ["middle_price", "cheapest"],
+    expr: "middle_price - cheapest",
+  };
+  metrics.per_spread = {
+    additivity: "non_additive",
+    requires_metrics: ["spread", "average_price"],
+    expr: "average_price - spread * 2",
+  };
+  marts.tickets.measures.push("middle_price");
+}
+
 describe.skipIf(!postgresUrl)("Cube", () => {
   let [cube, compilers, database, project, metrics] = [];
 
@@ -25,7 +40,9 @@ describe.skipIf(!postgresUrl)("Cube", () => {
     database = await createDatabase();
     await database.client.query(cinemaTables);
     const env = { SINK_URL: database.url };
-    const files = cinemaProject((models) => [forCube(models), withAwkwardText(models), withAwkwardDate(models)]);
+    const files = cinemaProject((models) =>
+      [forCube, withAwkwardText, withAwkwardDate, withMedian].map((edit) => edit(models)),
+    );
     project = createProject(files, env, { keep: true });
     expect(await project.ferryc("run")).toMatchObject({ exit: 0 });
     const exported = JSON.parse((await project.ferryc("compile --target cube --out cube --format json")).stdout);
@@ -60,6 +77,9 @@ describe.skipIf(!postgresUrl)("Cube", () => {
     "cheapest",
     "guests",
     "average_price",
+    "balcony_share",
+    "middle_price",
+    "per_spread",
     "quoted",
     "seat",
   ];
@@ -92,6 +112,31 @@ describe.skipIf(!postgresUrl)("Cube", () => {
     },
   );
 
+  test.each(["UTC", "America/Los_Angeles", "Pacific/Pago_Pago", "Atlantic/Azores", "Asia/Tokyo"])(
+    "`equals` finds a date in %s",
+    async (timezone) => {
+      const ask = (member, operator, values, more = {}) =>
+        askCube({
+          measures: [`${member.split(".")[0]}.net_sales`],
+          filters: [{ member, operator, values }],
+          timezone,
+          ...more,
+        });
+      for (const member of ["tickets.shown_on", "tickets.it_s_day", "tickets_view.business_day"]) {
+        expect(await ask(member, "equals", ["2024-01-31"]), member).toEqual(["14"]);
+        expect(await ask(member, "equals", ["2024-01-31", "2024-02-02"]), member).toEqual(["22"]);
+        expect(await ask(member, "notEquals", ["2024-01-31"]), member).toEqual(["20.75"]);
+        expect(await ask(member, "afterOrOnDate", ["2024-02-02"]), member).toEqual(["11.25"]);
+      }
+      const byDay = { timeDimensions: [{ dimension: "tickets.business_day", granularity: "day" }] };
+      const february = ["2024-02-02|8", "2024-02-29|3.25"];
+      expect(await ask("tickets.business_month", "equals", ["2024-02-01"], byDay)).toEqual(february);
+      const both = ask("tickets.business_day", "equals", ["2024-01-31"], byDay);
+      if (["UTC", "Asia/Tokyo"].includes(timezone)) expect(await both).toEqual(["2024-01-31|14"]);
+      else await expect(both).rejects.toThrow(/filter a date with a date range.*2024-01-31/);
+    },
+  );
+
   test("renamed members read their own columns", async () => {
     const dimensions = ["seat_row", "class_dimension", "seat_dimension"].map((name) => `tickets.${name}`);
     expect(await askCube({ measures: ["tickets.net_sales"], dimensions })).toEqual([
@@ -117,5 +162,12 @@ describe.skipIf(!postgresUrl)("Cube", () => {
     expect(query.preAggregations.preAggregationsDescription()).toMatchObject([
       { preAggregationId: "tickets.monthly_seats" },
     ]);
+    const filters = [{ member: "tickets.business_month", operator: "equals", values: ["2024-02-01"] }];
+    const singledOut = new cube.PostgresQuery(compilers, {
+      measures: ["tickets.takings"],
+      filters,
+      timezone: "America/Lima",
+    });
+    expect(singledOut.preAggregations.preAggregationsDescription()).toEqual([]);
   });
 });

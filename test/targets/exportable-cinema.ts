@@ -2,19 +2,11 @@ import { dropMetrics } from "../support/cinema.js";
 
 /** Leaves only the metrics of the cinema that Cube can express. */
 export function forCube(models) {
-  const isComputed = (metric) => metric.additivity === "non_additive" || metric.cumulative || metric.semi_additive;
-  dropMetrics(models, (metric, name) => isComputed(metric) || ["takings_per_shift", "fees"].includes(name));
+  const looksBack = (metric) => metric.derived || metric.cumulative || metric.semi_additive;
+  dropMetrics(models, (metric, name) => looksBack(metric) || ["takings_per_shift", "fees"].includes(name));
 }
 
-export const REFUSED_BY_METRICFLOW = [
-  "bags_since_quarter",
-  "last_mtd",
-  "monthly_growth",
-  "takings_7d",
-  "takings_mtd",
-  "tickets_1m",
-  "typical_bags",
-];
+export const REFUSED_BY_METRICFLOW = ["bags_since_quarter", "last_mtd", "tickets_1m"];
 
 /** Leaves only the metrics of the cinema that MetricFlow can express. */
 export function forMetricFlow(models) {

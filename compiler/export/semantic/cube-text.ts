@@ -1,13 +1,37 @@
 import { type Sql, trusted } from "../../sql/index.js";
 import { escapeUnits } from "../../syntax/yaml/index.js";
 
-// These stand for Cube's own syntax until the SQL around them has been escaped. No name or literal can hold a NUL.
-export const OWN_CUBE: Sql = trusted("\0cube");
-const IN_QUERY_ZONE = /\0\((.*?)\0\)/su;
+// Cube's own syntax stands between NULs until the SQL around it has been escaped. No name or literal can hold one.
+const FENCE = "\0";
+
+function reference(python: string): Sql {
+  return trusted(`${FENCE}{${python}}${FENCE}`);
+}
+
+/** SQL as a string of Python, inside a reference. */
+function pythonString(text: Sql): string {
+  return `'${escapeUnits(cubeSql(text), /['"]/g)}'`;
+}
+
+export const OWN_CUBE: Sql = reference("CUBE");
+
+export function ownMeasure(name: string): Sql {
+  return reference(`CUBE.${name}`);
+}
 
 /** A timestamp in UTC, as the wall clock of the zone that a query asks in. */
 export function inQueryZone(timestamp: Sql): Sql {
-  return trusted(`\0(${timestamp}\0)`);
+  return reference(`SQL_UTILS.convertTz(f${pythonString(timestamp)})`);
+}
+
+/** Whether `value` passes a query's filters on a dimension, which is named as `cube.dimension`. */
+export function passesFilters(dimension: string, value: Sql): Sql {
+  return reference(`FILTER_PARAMS.${dimension}.filter(f${pythonString(value)})`);
+}
+
+/** Text with a term for each use that a query makes of a time dimension, to filter or to group. `AND` joins several. */
+export function usesOf(dimension: string): Sql {
+  return reference(`FILTER_PARAMS.${dimension}.filter(lambda value: 'used')`);
 }
 
 /**
@@ -19,10 +43,8 @@ export function cubeText(text: string): string {
 }
 
 export function cubeSql(text: Sql): string {
-  const escaped = (part: string): string => part.split(OWN_CUBE).map(cubeText).join("{CUBE}");
-  const converted = (part: string): string => `{SQL_UTILS.convertTz(f'${escapeUnits(escaped(part), /['"]/g)}')}`;
   return text
-    .split(IN_QUERY_ZONE)
-    .map((part, at) => (at % 2 === 1 ? converted(part) : escaped(part)))
+    .split(FENCE)
+    .map((part, at) => (at % 2 === 1 ? part : cubeText(part)))
     .join("");
 }

@@ -1,21 +1,23 @@
 import type { DataType } from "../../../runtime/plan/index.js";
-import type { Dialect } from "../../core/dialects/index.js";
-import { isNumber, isTime, UTF8, WALL_CLOCK } from "../../core/types/index.js";
+import { isNumber, isTime, UTF8 } from "../../core/types/index.js";
 import { refuse, schemaOf } from "../../models/core/index.js";
-import { columnsOf, filterSql, rowValueSql } from "../../models/lower/gold/index.js";
-import { isMeasure, type Metric, metricsRequired, type Ratio } from "../../models/read/index.js";
+import { lowerExpression, type TypedExpression } from "../../models/expressions/index.js";
+import { columnsOf, filterSql, measureSql, rowValueSql } from "../../models/lower/gold/index.js";
+import { derivationOf, isMeasure, type Metric, metricsRequired, type Ratio } from "../../models/read/index.js";
 import {
   type Gold,
   type Mart,
   type MartColumn,
   martTable,
   type Measure,
+  type RoleColumn,
   type Rollup,
 } from "../../models/resolve/gold/index.js";
-import { type Sql, sql, trusted } from "../../sql/index.js";
-import type { Diagnostic, Place } from "../../syntax/diagnostics/index.js";
+import { type Sql, sql } from "../../sql/index.js";
+import { type Diagnostic, type Place, warning } from "../../syntax/diagnostics/index.js";
 import { type TargetFiles, type TargetInput, TargetNames, yamlFile } from "../core/index.js";
-import { cubeSql, cubeText, inQueryZone, OWN_CUBE } from "./cube-text.js";
+import { dateInEveryZone, singledOutColumn } from "./cube-dates.js";
+import { cubeSql, cubeText, OWN_CUBE, ownMeasure } from "./cube-text.js";
 import { exportableMetrics, refuseMetric } from "./exportable-metrics.js";
 
 // Cube reads a reference to a cube or a member as Python, and compiles it to JavaScript.
@@ -25,22 +27,19 @@ const KEYWORDS = new Set(
 );
 const isCubeName = (name: string): boolean => /^[A-Za-z][A-Za-z0-9_]*$/.test(name) && !KEYWORDS.has(name);
 
-// Cube moves the ends of a range to the query's zone, and not the value of `equals`. West of UTC no instant suits both.
-const DATE_DESCRIPTION = "A date. Filter it with a date range, since the operator equals misses it west of UTC.";
-
 /** A cube and a view for each mart. */
 export function emitCube(input: TargetInput): TargetFiles {
   const { gold, fingerprint } = input;
   const { metrics, diagnostics: leftOut } = exportableMetrics(input);
   const homes = homesOf(metrics, gold);
-  const diagnostics = [...leftOut, ...metrics.flatMap((metric) => checkMetric(metric, homes))];
+  const diagnostics = [...leftOut, ...metrics.flatMap((metric) => checkMetric(metric, homes, input))];
   const cubes = new TargetNames("Cube", isCubeName);
   const files = new Map<string, string>();
   for (const mart of gold.marts.values()) cubes.of("cube", mart.name, mart);
   for (const mart of gold.marts.values()) {
     const name = cubes.of("cube", mart.name);
     const own = metrics.filter((metric) => homes.get(metric.name) === mart);
-    const cube = new CubeWriter(mart, input);
+    const cube = new CubeWriter(mart, name, input);
     const view = { name: cubes.of("view", `${mart.name}_view`, mart), cubes: [{ join_path: name, includes: "*" }] };
     files.set(`model/cubes/${mart.name}.yml`, yamlFile({ cubes: [{ name, ...cube.write(own) }] }, fingerprint));
     files.set(`model/views/${mart.name}_view.yml`, yamlFile({ views: [view] }, fingerprint));
@@ -61,37 +60,42 @@ function homesOf(metrics: readonly Metric[], { owners }: Gold): ReadonlyMap<stri
   return homes;
 }
 
-function checkMetric(metric: Metric, homes: ReadonlyMap<string, Mart | undefined>): readonly Diagnostic[] {
+function checkMetric(
+  metric: Metric,
+  homes: ReadonlyMap<string, Mart | undefined>,
+  { dialect }: TargetInput,
+): readonly Diagnostic[] {
   const unsupported = (reason: string): Diagnostic[] => [
     refuseMetric(metric, `${reason}, which the Cube target cannot express`),
   ];
   if (metric.cumulative) return unsupported("is cumulative");
-  if (metric.agg === "median") return unsupported("takes a median");
-  if (metric.additivity === "non_additive") return unsupported("is derived");
   if (metric.semiAdditive) return unsupported(`takes the ${metric.semiAdditive.rule} of its days`);
-  return homes.get(metric.name) ? [] : unsupported("divides measures of different marts");
+  if (metric.agg === "median" && dialect.name !== "postgres") return unsupported(`takes a median on ${dialect.name}`);
+  if (derivationOf(metric)?.inputs.some(({ offset }) => offset)) return unsupported("has an offset");
+  return homes.get(metric.name) ? [] : unsupported("combines measures of different marts");
 }
 
 class CubeWriter {
   private readonly names = new TargetNames("Cube", isCubeName);
-  private readonly refusals: Diagnostic[] = [];
+  private readonly findings: Diagnostic[] = [];
 
   constructor(
     private readonly mart: Mart,
+    private readonly name: string,
     private readonly input: TargetInput,
   ) {}
 
   get diagnostics(): readonly Diagnostic[] {
-    return [...this.refusals, ...this.names.diagnostics];
+    return [...this.findings, ...this.names.diagnostics];
   }
 
   write(own: readonly Metric[]): object {
     const { mart } = this;
-    const { gold, dialect, prefix, withoutMetrics } = this.input;
+    const { gold, withoutMetrics } = this.input;
     const isExported = ({ metric }: Measure): boolean => !withoutMetrics.includes(metric.name);
     const rollups = gold.rollups
       .map((rollup) => ({ ...rollup, measures: rollup.measures.filter(isExported) }))
-      .filter((rollup) => rollup.of === mart && rollup.measures.length > 0);
+      .filter((rollup) => rollup.of === mart && rollup.measures.length > 0 && this.canPreAggregate(rollup));
     // A rollup may hold a measure that another mart answers for.
     const borrowed = new Set(
       rollups.flatMap(({ measures }) => measures.map(({ metric }) => metric)).filter((metric) => !own.includes(metric)),
@@ -100,13 +104,33 @@ class CubeWriter {
       ...own.map((metric) => this.measure(metric)),
       ...[...borrowed].map((metric) => ({ ...this.measure(metric), public: false })),
     ];
-    const table = sql`${dialect.ident(schemaOf("gold", prefix))}.${dialect.ident(martTable(mart.name).name)}`;
     return {
-      sql_table: cubeSql(table),
+      ...this.rows(),
       dimensions: [...mart.columns.values()].map((column) => this.dimension(column)),
       measures: measures.length > 0 ? measures : undefined,
       pre_aggregations: rollups.length > 0 ? rollups.map((rollup) => this.preAggregation(rollup)) : undefined,
     };
+  }
+
+  private rows(): object {
+    const { mart } = this;
+    const { dialect, prefix } = this.input;
+    const table = sql`${dialect.ident(schemaOf("gold", prefix))}.${dialect.ident(martTable(mart.name).name)}`;
+    const further = [...mart.columns.values()]
+      .map(({ name, type }) => ({ name, type, dimension: `${this.name}.${this.names.of("dimension", name, mart)}` }))
+      .filter(({ type }) => type.kind === "date")
+      .map(({ name, dimension }) => cubeSql(singledOutColumn(name, dimension, dialect)));
+    if (further.length === 0) return { sql_table: cubeSql(table) };
+    return { sql: `SELECT\n  ${["*", ...further].join(",\n  ")}\nFROM ${cubeSql(table)}` };
+  }
+
+  /** A pre-aggregation stores a date for every query alike, and that is right only of its time dimension. */
+  private canPreAggregate(rollup: Rollup): boolean {
+    const time = timeOf(rollup);
+    const date = rollup.keep.find((column) => column.type.kind === "date" && column !== time);
+    const message = `\`${rollup.name}\` is no pre-aggregation, as a filter would miss its \`${date?.name}\` west of UTC`;
+    if (date) this.findings.push(warning("UnsupportedByTarget", rollup, message, "keep one date, of a role"));
+    return !date;
   }
 
   private dimension({ name, type }: MartColumn): object {
@@ -115,32 +139,48 @@ class CubeWriter {
     const shown = type.kind === "json" ? dialect.cast(column, UTF8) : column;
     return {
       name: this.names.of("dimension", name, this.mart),
-      sql: this.sql(type.kind === "date" ? dateInEveryZone(column, dialect) : shown, this.mart),
+      sql: this.sql(type.kind === "date" ? dateInEveryZone(name, dialect) : shown, this.mart),
       type: dimensionType(type),
-      description: type.kind === "date" ? cubeText(DATE_DESCRIPTION) : undefined,
     };
   }
 
   private measure(metric: Metric): object {
     const { name, description, additivity, ratio } = metric;
-    const measure = this.mart.measures.get(name);
+    const [measure, formula] = [this.mart.measures.get(name), this.input.gold.formulas.get(name)];
     return {
       name: this.names.of("measure", name, metric),
       description: description && cubeText(description),
       ...(measure && this.aggregate(measure)),
       ...(ratio && this.quotient(ratio)),
+      ...(formula && this.derived(metric, formula)),
       meta: { additivity },
     };
   }
 
   private quotient({ numerator, denominator }: Ratio): object {
-    const member = (name: string): Sql => trusted(`{CUBE.${this.names.of("measure", name)}}`);
-    return { type: "number", sql: this.input.dialect.divide(member(numerator.value), member(denominator.value)) };
+    const [dividend, divisor] = [this.member(numerator.value), this.member(denominator.value)];
+    return { type: "number", sql: cubeSql(this.input.dialect.divide(dividend, divisor)) };
+  }
+
+  private derived(metric: Metric, formula: TypedExpression): object {
+    const inputs = new Map(derivationOf(metric)?.inputs.map(({ alias, metric: input }) => [alias, input.value]));
+    const value = lowerExpression(
+      formula,
+      this.input.dialect,
+      (alias) => sql`(${this.member(inputs.get(alias) ?? alias)})`,
+    );
+    return { type: "number", sql: this.sql(value, metric) };
+  }
+
+  private member(metric: string): Sql {
+    return ownMeasure(this.names.of("measure", metric));
   }
 
   private aggregate(measure: Measure): object {
     const { dialect } = this.input;
     const column = columnsOf(this.mart, OWN_CUBE, dialect);
+    if (measure.agg === "median")
+      return { type: "number", sql: this.sql(measureSql(measure, column, dialect), measure.metric) };
     const value = rowValueSql(measure, column, dialect);
     const filters = filterSql(measure, column, dialect).map((condition) => ({
       sql: this.sql(condition, measure.metric),
@@ -152,9 +192,10 @@ class CubeWriter {
     };
   }
 
-  private preAggregation({ name, keep, measures, span, path }: Rollup): object {
+  private preAggregation(rollup: Rollup): object {
+    const { name, keep, measures, span, path } = rollup;
     const dimension = (column: MartColumn): string => `CUBE.${this.names.of("dimension", column.name)}`;
-    const time = keep.find((column) => column.kind === "role");
+    const time = timeOf(rollup);
     const others = keep.filter((column) => column !== time);
     return {
       name: this.names.of("rollup", name, { span, path }),
@@ -168,20 +209,14 @@ class CubeWriter {
   private sql(text: Sql, place: Place): string {
     if (/\$\d+\$/.test(text)) {
       const message = "Cube would take text such as `$1$` in this SQL for one of its own parameters";
-      this.refusals.push(refuse("UnsupportedByTarget", place, message, "test for that text in a mapping instead"));
+      this.findings.push(refuse("UnsupportedByTarget", place, message, "test for that text in a mapping instead"));
     }
     return cubeSql(text);
   }
 }
 
-/**
- * Cube takes every time for an instant in UTC, and moves it to the query's zone. West of UTC that would make midnight the
- * day before, so there a date stands for its noon, which no zone moves out of the day.
- */
-function dateInEveryZone(date: Sql, dialect: Dialect): Sql {
-  const midnight = dialect.cast(date, WALL_CLOCK);
-  const noon = sql`${midnight} + INTERVAL '12' HOUR`;
-  return sql`(CASE WHEN ${inQueryZone(midnight)} < ${midnight} THEN ${noon} ELSE ${midnight} END)`;
+function timeOf({ keep }: Rollup): RoleColumn | undefined {
+  return keep.find((column) => column.kind === "role");
 }
 
 function dimensionType(type: DataType): string {

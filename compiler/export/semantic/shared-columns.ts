@@ -1,22 +1,28 @@
-import { resolveColumn } from "../../models/query/index.js";
-import type { Gold, Mart, MartColumn } from "../../models/resolve/gold/index.js";
+import { type ColumnByMart, resolveColumn } from "../../models/query/index.js";
+import type { Gold, Mart } from "../../models/resolve/gold/index.js";
 
-/** A column of one mart that other marts have too. */
+/** A name by which one request can group the measures of several marts. */
 export interface SharedColumn {
-  readonly column: MartColumn;
-  /** The first of the marts in which the column has this meaning. */
+  readonly name: string;
+  /** The first of the marts in which the name has this meaning. */
   readonly first: Mart;
+  /** A mart may have it under another name. */
+  readonly columns: ColumnByMart;
 }
 
-/** The columns by which one request can group the measures of `mart` and those of another. */
-export function sharedColumns(mart: Mart, gold: Gold): SharedColumn[] {
+export function sharedColumns(gold: Gold): SharedColumn[] {
   const owners = new Set(gold.owners.values());
-  if (!owners.has(mart)) return [];
-  const marts = [...gold.marts.values()].filter((each) => owners.has(each));
-  return [...mart.columns.values()].flatMap((column) => {
-    const [first, second] = marts.filter(
-      (other) => other.columns.has(column.name) && resolveColumn(column.name, [mart, other], gold, () => {}),
-    );
-    return first && second ? [{ column, first }] : [];
-  });
+  const marts = [...gold.marts.values()].filter((mart) => owners.has(mart));
+  const shared: SharedColumn[] = [];
+  for (const first of marts) {
+    for (const [name, column] of first.columns) {
+      if (shared.some((each) => each.name === name && each.columns.has(first))) continue;
+      let columns: ColumnByMart = new Map([[first, column]]);
+      for (const other of marts.filter((mart) => mart !== first)) {
+        columns = resolveColumn(name, [...columns.keys(), other], gold, () => {}) ?? columns;
+      }
+      if (columns.size > 1) shared.push({ name, first, columns });
+    }
+  }
+  return shared;
 }
