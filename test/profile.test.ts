@@ -249,3 +249,20 @@ test.skipIf(!postgresUrl)("Postgres is profiled in every schema, and a project i
     ["app.ports", 3, false],
   ]);
 });
+
+test("keys that are data do not fill a profile, nor crowd out a field that comes late", async () => {
+  const days = times(10_500, (nth) => ({ _id: nth, [nth]: 1, ...(nth > 10_400 && { late: true }) }));
+  const found = await profile({ from: folder({ "days.json": days.map((day) => JSON.stringify(day)).join("\n") }) });
+  const { fields, schema, dataKeys, hasMoreFields } = entityOf(found, "days");
+  expect([fields.length, schema.fields.length, dataKeys.length, hasMoreFields]).toEqual([102, 10_001, 9999, true]);
+  expect(fieldsOf(found, "days").late.total - fieldsOf(found, "days").late.absent).toBe(99);
+  expect(counts(found)).toContain("map days. 10500");
+});
+
+test("among many files, a reference is found by its name, and a file that is added is seen at once", async () => {
+  const shelf = lines(times(3, (nth) => ({ _id: nth })));
+  const dir = folder(Object.fromEntries(times(200, (nth) => [`shelf${nth}x.json`, shelf])));
+  expect(references(await profile({ from: dir }))).toEqual([]);
+  writeFileSync(join(dir, "jars.json"), lines([{ _id: 1, shelf77x_id: 2, size: 2 }]));
+  expect(references(await profile({ from: dir }))).toEqual(["jars.shelf77x_id -> shelf77x 0/1"]);
+});

@@ -15,7 +15,9 @@ const PADDING = 9;
 const MARGIN = 3;
 const LOOP = 22;
 // In characters.
-const WIDEST_BOX = 30;
+const WIDEST_BOX = 33;
+/** Of a row that does not fit, so much is kept for its note, which may be all that names the table that it refers to. */
+const WIDEST_NOTE = 22;
 const WIDEST_LABEL = 20;
 
 type Dagre = typeof import("@dagrejs/dagre");
@@ -54,9 +56,12 @@ function layOut(dagre: Dagre, { boxes, links }: Diagram, characters: number): ob
     ...(isReference(link) ? { v: link.to, w: link.from } : { v: link.from, w: link.to }),
     name: `link${links.indexOf(link)}`,
   });
+  // A flow that is named as its table needs no label, which other lines would cross.
+  const hasLabel = (link: Link): boolean =>
+    !isReference(link) && !boxes.some(({ id, title }) => id === link.to && title === link.label);
   for (const link of links.filter(({ from, to }) => from !== to)) {
     const label = { width: widthOf(labelOf(link)) * CHARACTER * 0.9, height: ROW, labelpos: "c" };
-    graph.setEdge(edgeOf(link), isReference(link) ? {} : label);
+    graph.setEdge(edgeOf(link), hasLabel(link) ? label : {});
   }
   dagre.layout(graph);
 
@@ -76,8 +81,8 @@ function layOut(dagre: Dagre, { boxes, links }: Diagram, characters: number): ob
     }
     const { points, x, y } = graph.edge(edgeOf(link));
     const between: Point[] = points.slice(1, -1);
-    const path = curve(start, isReference(link) ? between.reverse() : between, end, width, !isReference(link));
-    return { ...view, path, label: !isReference(link) && { text: labelOf(link), x: Math.round(x), y: Math.round(y) } };
+    const path = curve(start, isReference(link) ? between.reverse() : between, end, width, hasLabel(link));
+    return { ...view, path, label: hasLabel(link) && { text: labelOf(link), x: Math.round(x), y: Math.round(y) } };
   };
   const linksFrom = groupedBy(links, ({ from }) => from);
   const total = Math.ceil(graph.graph().width) + (links.some(({ from, to }) => from === to) ? LOOP : 0);
@@ -112,7 +117,7 @@ function boxView(box: Box, characters: number, width: number): object {
     title: fitted(box.title, characters),
     subtitle: fitted(box.subtitle, characters),
     rows: box.rows.map(({ name, note, isKey, hasWarning = false, dangles = false }, position) => {
-      const shown = fitted(name, characters - 1 - Math.min(widthOf(note), 14));
+      const shown = fitted(name, characters - 1 - Math.min(widthOf(note), WIDEST_NOTE));
       const y = middleOfRow(position);
       return { name: shown, note: fitted(note, characters - 1 - widthOf(shown)), isKey, hasWarning, dangles, y };
     }),

@@ -61,8 +61,12 @@ export async function planPage(loaded: LoadedPlan): Promise<string> {
 /** Lines from the sources would bury the references, so each table names its source instead. */
 function overview({ tables }: PlanSchema): Diagram {
   const boxes = tables.map((table) => {
-    const sources = new Set(table.writers.map(({ flow }) => entityOf(flow.driver)));
-    return { ...tableBox(table), subtitle: `from ${[...sources].join(", ")}` };
+    const box = tableBox(table);
+    // An entity that is named as its table would only fill the line.
+    const sources = new Set(
+      table.writers.map(({ flow: { driver } }) => (driver.entity === box.title ? driver.connection : entityOf(driver))),
+    );
+    return { ...box, subtitle: `from ${[...sources].join(", ")}` };
   });
   return withFewerRows({ boxes, links: tables.flatMap(referenceLinks) }, 0);
 }

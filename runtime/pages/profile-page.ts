@@ -127,7 +127,11 @@ function fieldView({
     filled: total - missing,
     missing,
     gaps: gaps.map(([what, count]) => `${grouped(count)} ${what}`).join(", "),
-    kinds: kinds.map((kind) => ({ kind: kind.kind, count: grouped(kind.count), extent: printable(extentOf(kind)) })),
+    kinds: kinds.map((kind) => ({
+      kind: kind.kind,
+      count: grouped(kind.count),
+      extent: printable(extentOf(kind)).split(" "),
+    })),
     distinct: distinct === undefined ? "" : grouped(distinct),
     values: (values ?? []).map(({ kind, value, count }) => ({ value: shown(kind, value), count: grouped(count) })),
     examples: values

@@ -34,6 +34,13 @@ describe.skipIf(!mongoUrl)("a MongoDB source", () => {
       options,
     );
 
+  test("a scan comes in small replies, however large the collection", async () => {
+    await withIds("long", upTo(9000));
+    const sizes = [];
+    for await (const batch of source.documents("long", {})) sizes.push(batch.length);
+    expect(sizes).toEqual([4000, 4000, 1000]);
+  });
+
   test.each([
     [
       "every type",
