@@ -31,7 +31,7 @@ const ORDER = [
     "graph types dialects typed fragments conversions coercions operators functions check lower standalone .",
   ),
   ...within("compiler", "config/schemas config lock scripts schema-data"),
-  ...within("compiler/flows", "ir resolve analyse lower finish follow ."),
+  ...within("compiler/flows", "ir resolve analyse lower push finish follow ."),
   ...within("compiler/models", "core read read/steps values expressions"),
   ...within("compiler/models", "resolve/silver resolve/gold resolve/imports check"),
   ...within("compiler/models", "lower lower/silver lower/gold outline plan query ."),

@@ -22,7 +22,7 @@ export interface FlowToEmit extends Pick<OrderedFlow, "after" | "cycle"> {
 
 /** Writes `flows/<name>/*.sql` for each flow, and the steps and functions that they share, unless one is too large. */
 export function emitFlows(
-  { name: migration, follow }: Pick<Config, "name" | "follow">,
+  { name: migration, follow, connections }: Pick<Config, "name" | "follow" | "connections">,
   ordered: readonly FlowToEmit[],
   links: ReadonlyMap<string, Links>,
 ): {
@@ -53,6 +53,7 @@ export function emitFlows(
         shared,
         after,
         cycle,
+        sourceType: connections.find(({ name }) => name === flow.driver.connection)?.type,
         links,
         followedTables,
         referencedTables,

@@ -50,6 +50,7 @@ function explainFlow(plan: Plan, flow: PlanFlow, strategy: FlowStrategy, sqlOf: 
     ...(flow.lets ?? []).map(({ name, expression }) => `let $${name} = ${expression}`),
     ...(flow.cycle ? [`missing keys are settled once these have loaded: ${flow.cycle.flows.join(", ")}`] : []),
     ...flow.where.map(explainPredicate),
+    ...explainPushed(flow),
     ...(flow.newFields ? [`new_fields: ${flow.newFields}`] : []),
     `sink: ${flow.sink}, ${flow.mode}, ${exactlyOnce(strategy)}`,
     ...(onError === undefined && maxErrors === undefined
@@ -79,6 +80,16 @@ function exactlyOnce({ name, reason }: FlowStrategy): string {
 
 function explainPredicate({ name, expression }: PlanPredicate): string {
   return name === expression ? `where: ${expression}` : `where ${name}: ${expression}`;
+}
+
+function explainPushed({ pushedFilters = [], driver }: PlanFlow): readonly string[] {
+  const names = [...new Set(pushedFilters.map(({ predicate }) => predicate))];
+  if (names.length === 0) return [];
+  const when = driver.shape === "documents" ? ", if that is most of them" : "";
+  return [
+    `pushed to ${driver.connection}: ${names.join("; ")}`,
+    `  records that it is certain to drop stay there${when}; the source counts them, as read and as filtered`,
+  ];
 }
 
 function explainTarget(flow: PlanFlow, target: PlanTarget, sqlOf: SqlOf): readonly string[] {

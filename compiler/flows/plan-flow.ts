@@ -13,6 +13,7 @@ import {
   workTables,
 } from "./finish/index.js";
 import { followWorkTables, originColumns, planFollow } from "./follow/index.js";
+import { pushFilters } from "./push/index.js";
 import { lineageOf, type Links } from "./resolve/index.js";
 import {
   assertionStep,
@@ -39,6 +40,8 @@ interface Surroundings {
   readonly shared: SharedSteps;
   readonly after: PlanFlow["after"];
   readonly cycle: readonly string[];
+  /** The type of the driver's connection. */
+  readonly sourceType: string | undefined;
   /** By each target's path. */
   readonly links: ReadonlyMap<string, Links>;
   /** The tables that any `on_missing` looks in. */
@@ -50,7 +53,7 @@ interface Surroundings {
 /** A flow's entry in plan.json. Each part adds its steps to `files`, so they stand in the order in which they are read. */
 export function planFlow(
   tables: Tables,
-  { files, shared, after, cycle, links, followedTables, referencedTables }: Surroundings,
+  { files, shared, after, cycle, sourceType, links, followedTables, referencedTables }: Surroundings,
 ): PlanFlow {
   const { flow } = tables;
   const { config } = flow;
@@ -100,6 +103,7 @@ export function planFlow(
     lets: config.lets.length > 0 ? config.lets.map(({ name, expr }) => ({ name, expression: expr.text })) : undefined,
     runtime: config.runtime,
     where: flow.where.map(planPredicate),
+    pushedFilters: pushFilters(flow, sourceType, files),
     driver,
     driverFields: driverFieldsOf(flow),
     splitTables: splitTables(tables),

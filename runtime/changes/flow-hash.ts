@@ -17,10 +17,13 @@ export function flowHash({ sqlOf }: LoadedPlan, flow: PlanFlow): string {
     referenced: undefined,
     driver: driver && { ...driver, lookups: driver.lookups.map((lookup) => ({ ...lookup, keys: undefined })) },
   };
-  const meaning = JSON.stringify({ ...flow, runtime: undefined, after: undefined, follow }, (key, value: unknown) => {
-    if (key === "locked") return undefined;
-    return isStep(value) ? [sqlOf(value), value.when, value.numbers] : value;
-  });
+  const meaning = JSON.stringify(
+    { ...flow, runtime: undefined, after: undefined, pushedFilters: undefined, follow },
+    (key, value: unknown) => {
+      if (key === "locked") return undefined;
+      return isStep(value) ? [sqlOf(value), value.when, value.numbers] : value;
+    },
+  );
   hashes.set(flow, sha256(meaning));
   return sha256(meaning);
 }

@@ -83,6 +83,7 @@ export async function seeingOwnWrites(
       if (readInside.has(input) || !outside.copyOut) return { [Symbol.asyncIterator]: () => ({ next: needsStaging }) };
       return outside.copyOut(input, extract, range, options);
     },
+    countFiltered: undefined,
     async isIndexed(input, field) {
       const [source] = await route(input, {});
       return (await source.isIndexed?.(input, field)) ?? false;
@@ -98,6 +99,7 @@ export async function seeingOwnWrites(
 export function blindToOwnWrites(source: Source, name: string): Source {
   return overriding(source, {
     copyOut: undefined,
+    countFiltered: undefined,
     read(input, selection, options) {
       if (!isWrittenByPlan(input)) return source.read(input, selection, options);
       const message = `not tried: a dry run cannot read what it has written to \`${name}.${input.entity}\``;

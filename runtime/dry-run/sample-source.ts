@@ -63,6 +63,7 @@ export function sampled(
         yield* recordsAt(positions, source.read(input, { kind: "range", range }, inSmallBatches(options)));
     },
     copyOut: undefined,
+    countFiltered: undefined,
     // A sample is not meant to be all of its source, so whether that changes meanwhile is of no account.
     mark: async () => "sample",
     isUnchanged: async () => true,

@@ -30,6 +30,7 @@ import {
 } from "../work/index.js";
 import { type Culprit, ErrorBudget } from "./error-budget.js";
 import { exactlyOnce } from "./exactly-once.js";
+import { filterAtSource } from "./filter-at-source.js";
 import { LetterReplay } from "./replay-letters.js";
 
 type PartitionTask = FlowTask & PartitionWork;
@@ -117,8 +118,13 @@ async function load(
   if (replaying) {
     const batches = deadLetters.read(task.range, { bytes: task.chunkBytes, records: task.chunkRecords, remove: true });
     for await (const batch of batches) await replay(batch);
-  } else {
+  } else if (settlesLetters) {
+    // An earlier letter is closed when its record is read, even if that is now filtered.
     await loadRecords({ kind: "range", range: task.range });
+  } else {
+    const atSource = await filterAtSource(context, task, flow, task.range);
+    counts = atSource.counts;
+    await loadRecords(atSource.selection);
   }
   if (latest) await budget.reserve(client, counts.rejected, latest);
   return { counts, rejections };

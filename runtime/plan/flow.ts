@@ -44,6 +44,8 @@ export interface PlanFlow {
   };
   readonly joins: readonly PlanJoin[];
   readonly where: readonly PlanPredicate[];
+  /** What the driver's source can test of `where`. No record is dropped by two. They change no row, and no count. */
+  readonly pushedFilters?: readonly PushedFilter[];
   /** Parents first. */
   readonly targets: readonly PlanTarget[];
   /** Enum types that its targets need. Each is created unless the sink has a type of that name. */
@@ -73,6 +75,19 @@ export interface SplitTable {
   readonly depth: number;
   /** The first has the name that the input gives its table. */
   readonly parts: readonly { readonly table: string; readonly columns: number }[];
+}
+
+/** A filter of MongoDB's `find`, in Extended JSON. It compares strings byte by byte. */
+export type MongoQuery = Readonly<Record<string, unknown>>;
+
+/** Picks records that a predicate is certain to drop, and not to reject, so that they need only be counted. */
+export interface PushedFilter {
+  /** Its name, as counts give it. */
+  readonly predicate: string;
+  /** For rows: `SELECT` and a condition on the row `source`. */
+  readonly step?: Step;
+  /** For documents. */
+  readonly query?: MongoQuery;
 }
 
 export type OnError = "fail" | "dead_letter";

@@ -4,7 +4,16 @@ export type { Ancestor } from "./ancestor.js";
 export type { ConnectorDescription, Role } from "./connector-description.js";
 export { type DataType, type EntitySchema, type Field, innermost } from "./data-type.js";
 export type { ExistingColumn, ExistingTable } from "./existing-table.js";
-export type { DeadLetterContent, FlowStrategy, OnError, PlanFlow, PlanJoin, SplitTable } from "./flow.js";
+export type {
+  DeadLetterContent,
+  FlowStrategy,
+  OnError,
+  PlanFlow,
+  PlanJoin,
+  MongoQuery,
+  PushedFilter,
+  SplitTable,
+} from "./flow.js";
 export * from "./follow.js";
 export { keyedBy, tagsOf } from "./id-tags.js";
 export type {

@@ -1,5 +1,5 @@
 import type { Client } from "pg";
-import type { EntitySchema, LeftBehind, PlanInput, Step } from "../plan/index.js";
+import type { EntitySchema, LeftBehind, PlanInput, PushedFilter, Step } from "../plan/index.js";
 import type { Reach, ValueForms } from "../postgres/index.js";
 import type { ChangeKey, ChangeLog, LogPosition, LogScope } from "./change-log.js";
 import type { RowWriter } from "./row-writer.js";
@@ -35,6 +35,16 @@ export interface Source {
   copyOut?(input: PlanInput, extract: Step, range: Range, options: ReadOptions): AsyncIterable<Uint8Array>;
   /** How many records the entity has, exactly. A source that `cutsByKey` has it. */
   count?(input: PlanInput, options: ReadOptions): Promise<number>;
+  /**
+   * How many records of a range each of these filters drops; nothing if it would rather read them all. It is then asked
+   * for the range `without` the filters that drop any.
+   */
+  countFiltered?(
+    input: PlanInput,
+    range: Range,
+    filters: readonly PushedFilter[],
+    options: ReadOptions,
+  ): Promise<readonly number[] | undefined>;
   /** Whether an index begins with this field, so that a `joined` selection on it needs no scan. */
   isIndexed?(input: PlanInput, field: string): Promise<boolean>;
   /** The sequence behind a column, if it has one. */
@@ -112,7 +122,7 @@ export interface Partitioning {
 
 export type Selection =
   | { readonly kind: "all" }
-  | { readonly kind: "range"; readonly range: Range }
+  | { readonly kind: "range"; readonly range: Range; readonly without?: readonly PushedFilter[] }
   /** At least the records whose `fields` equal the key of a record in this range of `driver`. */
   | { readonly kind: "joined"; readonly driver: PlanInput; readonly range: Range; readonly fields: readonly string[] }
   /** A record for each of these keys that one has today, in the order of the keys. Its batch has `matches`. */

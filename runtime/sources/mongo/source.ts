@@ -1,5 +1,5 @@
 import type { Document } from "mongodb";
-import type { DocumentInput, EntitySchema, PlanInput } from "../../plan/index.js";
+import type { DocumentInput, EntitySchema, PlanInput, PushedFilter } from "../../plan/index.js";
 import { BINARY, fieldOf, kindOf, type Value } from "../../records/bson/index.js";
 import {
   changeKeyOf,
@@ -21,6 +21,7 @@ import type {
   ListedEntity,
   LogScope,
   Partitioning,
+  Range,
   ReadOptions,
   Selection,
   Source,
@@ -36,6 +37,7 @@ import { ELEMENT_OVERHEAD, MAX_LIST_BYTES, joinFilter } from "./join-filter.js";
 import { isCollectionUnchanged, markCollection } from "./marks.js";
 import { readingAfter } from "./position.js";
 import { fieldsRead, projectionFor } from "./projection.js";
+import { countDropped, isWorthPushing, withoutFiltered } from "./pushed-filters.js";
 import { type Query, firstDocuments, rawBatches } from "./raw-batches.js";
 import { type Server, connect } from "./server.js";
 import { closePromptly } from "./silence.js";
@@ -60,6 +62,7 @@ class MongoSource implements Source {
   readonly format = documentFormat;
   readonly #collections = new Map<string, Collection>();
   readonly #projections = new WeakMap<DocumentInput, Document | undefined>();
+  readonly #worthPushing = new WeakMap<readonly PushedFilter[], boolean>();
 
   constructor(
     private readonly name: string,
@@ -174,6 +177,24 @@ class MongoSource implements Source {
     return this.#reading(entity, () => this.#serverFor(options).db.collection(entity).countDocuments());
   }
 
+  countFiltered(
+    { entity }: PlanInput,
+    range: Range,
+    filters: readonly PushedFilter[],
+    options: ReadOptions,
+  ): Promise<readonly number[] | undefined> {
+    const server = this.#serverFor(options);
+    return this.#reading(entity, async () => {
+      const isWorthIt = this.#worthPushing.get(filters) ?? (await isWorthPushing(server, entity, filters));
+      this.#worthPushing.set(filters, isWorthIt);
+      if (!isWorthIt) return undefined;
+      const counts: number[] = [];
+      for (const filter of filters)
+        counts.push(await countDropped(server, entity, rangeQueries(range), filter, options.signal));
+      return counts;
+    });
+  }
+
   isIndexed({ entity }: PlanInput, field: string): Promise<boolean> {
     return this.#reading(entity, async () => {
       // A view has no indexes to list, and a user with few rights may not list them.
@@ -238,7 +259,9 @@ class MongoSource implements Source {
   ): Promise<Query[]> {
     if (selection.kind !== "joined") {
       const { indexed } = await this.#collection(input.entity, server);
-      return indexed ? rangeQueries(selection.kind === "range" ? selection.range : {}) : [{}];
+      if (!indexed) return [{}];
+      if (selection.kind === "all") return rangeQueries({});
+      return rangeQueries(selection.range).map((query) => withoutFiltered(query, selection.without));
     }
     const { driver, range, fields } = selection;
     if (!range.min && !range.max) return [{}];

@@ -1,4 +1,4 @@
-import type { PlanInput, RowInput } from "../../../plan/index.js";
+import type { PlanInput, PushedFilter, RowInput, Step } from "../../../plan/index.js";
 import { quoteName, quoteRelation } from "../../../postgres/index.js";
 
 /** An `extract` step without its semicolon, so that clauses can follow it. */
@@ -15,6 +15,11 @@ export function queryIn(schema: string, { relation, columns, only }: RowInput, e
   const table = quoteRelation({ schema, name: relation.name });
   const rows = `SELECT ${columns.map(quoteName).join(", ")} FROM ${only ? "ONLY " : ""}${table}`;
   return `WITH ${quoteName(relation.name)} AS NOT MATERIALIZED (${rows})\n${queryOf(extract)}`;
+}
+
+/** SQL that is true for a row `source` that the filter drops. */
+export function droppedBy({ step }: PushedFilter, sqlOf: (step: Step) => string): string {
+  return step ? `(\n${queryOf(sqlOf(step))}\n)` : "false";
 }
 
 export function keyColumns(input: PlanInput): readonly string[] {

@@ -46,14 +46,19 @@ export async function cutRanges(
   return { ranges, estimatedRecords };
 }
 
-/** A `WHERE` line that keeps the range, or nothing for an open one. Without `types`, bounds take their columns'. */
-export function rangeFilter(range: Range, columns: readonly string[], types: readonly string[] = []): string {
+/** A `WHERE` line that keeps the range, or nothing for an open one. Without `types`, bounds take their columns'. `more` are other conditions. */
+export function rangeFilter(
+  range: Range,
+  columns: readonly string[],
+  types: readonly string[] = [],
+  more: readonly string[] = [],
+): string {
   const compare = (operator: string, bound: unknown) => {
     if (!Array.isArray(bound)) return [];
     const values = bound.map((value, index) => quoteText(String(value)) + (types[index] ? `::${types[index]}` : ""));
     return [`(${columns.join(", ")}) ${operator} (${values.join(", ")})`];
   };
-  const conditions = [...compare(">=", range.from), ...compare("<", range.to)];
+  const conditions = [...compare(">=", range.from), ...compare("<", range.to), ...more];
   return conditions.length > 0 ? `\nWHERE ${conditions.join(" AND ")}` : "";
 }
 

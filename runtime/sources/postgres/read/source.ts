@@ -1,6 +1,6 @@
 import type { Client } from "pg";
 import { EXIT, FerryError } from "../../../common/index.js";
-import type { EntitySchema, Field, PlanInput, RowInput, Step } from "../../../plan/index.js";
+import type { EntitySchema, Field, PlanInput, PushedFilter, RowInput, Step } from "../../../plan/index.js";
 import {
   classifyError,
   databaseIdentity,
@@ -44,7 +44,7 @@ import { openServer, type Server } from "../connect/index.js";
 import { PostgresChangeLog } from "../log/index.js";
 import { changeKeyOf, keyTextsQuery, printKeys, queryByChangeKey } from "./change-keys.js";
 import type { Rows, RowValue } from "./copy-rows.js";
-import { keyColumns, keyOrder, queryIn } from "./extract-query.js";
+import { droppedBy, keyColumns, keyOrder, queryIn } from "./extract-query.js";
 import { cutRanges, joinedFilter, rangeFilter } from "./key-ranges.js";
 import { rowBatches, sentRows } from "./row-batches.js";
 import {
@@ -137,7 +137,7 @@ export class PostgresSource implements Source {
     const extract = this.#extract(rows, options);
     const fields = await this.#fields(rows);
     const intervals = await this.#screensIntervals(rows, options.sink);
-    const query = await this.#query(rows, extract, selection);
+    const query = await this.#query(rows, extract, selection, options);
     let matches: KeyMatch[] | undefined;
     const stream = this.#session.copy(async (client, encoding) => {
       const selected = await query(client);
@@ -173,6 +173,24 @@ export class PostgresSource implements Source {
       return Number(rows[0]?.count);
     };
     return this.#lookUp(input.entity, "rows", count, snapshot);
+  }
+
+  async countFiltered(
+    input: PlanInput,
+    range: Range,
+    filters: readonly PushedFilter[],
+    options: ReadOptions,
+  ): Promise<readonly number[] | undefined> {
+    // In another encoding than UTF8, or with such intervals, any value may make a row unreadable, and such a row is rejected before it is filtered.
+    if (await this.#screensIntervals(rowInput(input), options.sink)) return undefined;
+    const { rows } = await this.#relation(input);
+    const counts = filters.map((filter) => `count(*) FILTER (WHERE ${droppedBy(filter, options.sqlOf)})`);
+    const text = `SELECT ${counts.join(", ")} FROM ${rows} AS source${rangeFilter(range, keyColumns(input))}`;
+    const count = async (client: Client) =>
+      this.#session.encoding === "UTF8"
+        ? (await client.query<string[]>({ text, rowMode: "array" })).rows[0]?.map(Number)
+        : undefined;
+    return this.#lookUp(input.entity, "rows", count, options.snapshot);
   }
 
   isIndexed(input: PlanInput, field: string): Promise<boolean> {
@@ -242,15 +260,17 @@ export class PostgresSource implements Source {
   }
 
   /** What gives a selection's query, inside the transaction that will run it. */
-  async #query(input: RowInput, extract: string, selection: Selection): Promise<Query> {
+  async #query(input: RowInput, extract: string, selection: Selection, options: ReadOptions): Promise<Query> {
     const filtered =
       (filter: string): Query =>
       async () => ({ text: extract + filter + keyOrder(input) });
     switch (selection.kind) {
       case "all":
         return filtered("");
-      case "range":
-        return filtered(rangeFilter(selection.range, keyColumns(input)));
+      case "range": {
+        const kept = (selection.without ?? []).map((filter) => `${droppedBy(filter, options.sqlOf)} IS NOT TRUE`);
+        return filtered(rangeFilter(selection.range, keyColumns(input), [], kept));
+      }
       case "joined": {
         const [joined, driver] = [await this.#relation(input), await this.#relation(selection.driver)];
         const columns = selection.fields.flatMap((name) => joined.columns.filter(({ field }) => field.name === name));
