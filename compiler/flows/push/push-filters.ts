@@ -17,7 +17,7 @@ const MOST_PUSHED = 6;
 export function pushFilters(flow: Flow, type: string | undefined, files: FlowFiles): PlanFlow["pushedFilters"] {
   const { staging } = flow.driver;
   const pushed: PushedFilter[] = [];
-  const push = ({ name, place }: Predicate, condition: Condition): void => {
+  const push = ({ name, expression, place }: Predicate, condition: Condition): void => {
     const query = type === "mongo" && mongoQuery(condition, staging);
     if (query) pushed.push({ predicate: name, query });
     const test = staging.shape === "rows" && postgresCondition(condition, staging);
@@ -25,7 +25,7 @@ export function pushFilters(flow: Flow, type: string | undefined, files: FlowFil
     const nth = pushed.filter(({ predicate }) => predicate === name).length;
     const step = files.add({
       file: "extract",
-      name: `filtered at the source${nth > 0 ? `, part ${nth + 1}` : ""}: ${name}`,
+      name: `filtered at the source${nth > 0 ? `, part ${nth + 1}` : ""}${name === expression ? "" : `: ${name}`}`,
       note: [place.path, "A row of `source` for which this is true is counted as filtered, and not read."],
       statements: [select({ columns: [test.code] })],
     });

@@ -7,3 +7,8 @@ SELECT
   source.chip::text AS chip,
   source.kilos::bigint AS kilos
 FROM dogs AS source;
+
+-- step: filtered at the source
+-- flows[big_dogs].where
+-- A row of `source` for which this is true is counted as filtered, and not read.
+SELECT source.kilos::bigint <= 20 OR source.kilos::bigint IS NULL;
