@@ -21,7 +21,8 @@ export function cutPartitions(
     if (ranges.length <= MOST_SCANS) {
       // A last round of partitions that leaves lanes idle is a large part of a run that has few rounds.
       const even = Math.ceil(ranges.length / lanes) * lanes;
-      const isWorthIt = ranges.length > 1 && even > ranges.length && estimatedRecords >= RECORDS_WORTH_EVENING;
+      const isUneven = estimatedRecords < rows * (even - 0.5);
+      const isWorthIt = ranges.length > 1 && lanes > 1 && isUneven && estimatedRecords >= RECORDS_WORTH_EVENING;
       const isCheap = context.connections.connector(driver.connection).cutsByKey;
       return isWorthIt && isCheap ? source.partition(driver, Math.ceil(estimatedRecords / even), options) : cut;
     }
