@@ -53,7 +53,8 @@ RETURN CASE jsonb_typeof(j)
   WHEN 'number' THEN CASE WHEN scale(j::numeric) = 0
     THEN pg_temp.whole_to_int(j::numeric) ELSE pg_temp.whole_to_int(pg_temp.json_to_whole(j)) END
   WHEN 'boolean' THEN j::boolean::integer
-  ELSE pg_temp.whole_to_int(pg_temp.json_to_whole(j))
+  -- Postgres cannot inline this call, so null is spared it.
+  ELSE CASE WHEN j IS NOT NULL THEN pg_temp.whole_to_int(pg_temp.json_to_whole(j)) END
 END;
 
 -- step: lower
