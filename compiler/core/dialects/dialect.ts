@@ -1,5 +1,5 @@
 import type { DataType } from "../../../runtime/plan/index.js";
-import type { DialectName, Sql } from "../../sql/index.js";
+import type { Code, DialectName, Sql } from "../../sql/index.js";
 import type { Place } from "../../syntax/diagnostics/index.js";
 import type { ValueDialect } from "./value-dialect.js";
 
@@ -22,27 +22,25 @@ export interface Dialect extends ValueDialect {
   literal(text: string, type: DataType): Sql;
   typeName(type: DataType): Sql;
   /** For a value that is known to fit. Its operand need not be whole. */
-  cast(value: Sql, type: DataType): Sql;
+  cast(value: Code, type: DataType): Code;
   /** The value as `<`, `min` and `ORDER BY` need it: text goes by code point. */
-  ordered(value: Sql, type: DataType): Sql;
+  ordered(value: Code, type: DataType): Code;
   /** `type` is the product's. */
-  multiply(left: Sql, right: Sql, type: DataType): Sql;
+  multiply(left: Code, right: Code, type: DataType): Code;
   /** Decimal division, of ints too. Null on a zero divisor. */
-  divide(dividend: Sql, divisor: Sql): Sql;
+  divide(dividend: Code, divisor: Code): Code;
   /** Equal, or both null, in a form that the engine can join on without comparing every pair of rows. */
-  sameKey(left: Sql, right: Sql, type: DataType): Sql;
-  /** A `SELECT` of each key's first row in this order. It may add a working column, named `rank`. */
-  firstOfEach(rows: Sql, key: Sql, order: Sql, rank: Sql): Sql;
+  sameKey(left: Code, right: Code, type: DataType): Code;
   /** Whether the text has a match of a pattern in the portable subset. */
-  matches(text: Sql, regex: string): Sql;
+  matches(text: Code, regex: string): Code;
   /** The start of the period, as a `timestamp` or a `date`. Weeks start on Monday. */
-  truncate(unit: string, value: Sql, type: DataType): Sql;
+  truncate(unit: string, value: Code, type: DataType): Code;
   /** That many units later, or earlier if negative. `time` is a `date` unless `type` says otherwise. */
-  addPeriods(time: Sql, count: number, unit: TimeUnit, type?: DataType): Sql;
-  addDays(date: Sql, days: Sql): Sql;
-  daysBetween(from: Sql, to: Sql): Sql;
+  addPeriods(time: Code, count: number, unit: TimeUnit, type?: DataType): Code;
+  addDays(date: Code, days: Code): Code;
+  daysBetween(from: Code, to: Code): Code;
   /** A `SELECT` of every `date` from the first year's start to the last one's end, in one column. */
-  daysOfYears(first: number, last: number, column: Sql): Sql;
+  daysOfYears(first: number, last: number, column: Code): Code;
   /** Is told of each call that the engine cannot compute as Postgres does, so that it can be refused. */
   lacks?(call: { readonly name: string; readonly place: Place; readonly isThroughFloat: boolean }): void;
   /** The engine's clock, as a `timestamp`. */

@@ -1,5 +1,5 @@
 import type { DataType } from "../../../runtime/plan/index.js";
-import { ident, integer, join, type Sql, sql, trusted } from "../../sql/index.js";
+import { type Code, ident, integer, join, type Sql, sql, trusted } from "../../sql/index.js";
 import type { Dialect } from "./dialect.js";
 
 /** What DuckDB and Trino each say in their own way. The rest of their dialects is built from it. */
@@ -24,18 +24,18 @@ export interface Engine
   /** Those that Postgres does not reserve too, with a space between each two. */
   readonly reservedWords: string;
   /** The function that stops a query with a message. */
-  readonly fail: Sql;
+  readonly fail: Code;
   /** An instant as UTC's wall clock, and back. */
-  wallClock(instant: Sql): Sql;
-  instant(wallClock: Sql): Sql;
+  wallClock(instant: Code): Code;
+  instant(wallClock: Code): Code;
   /** `YYYY-MM-DD[ HH:MM[:SS[.f]]]`, rounded to microseconds; null if there is no such day. */
-  tryTimestamp(text: Sql): Sql;
+  tryTimestamp(text: Code): Code;
   /** Text, a number, a bool or a list as JSON. */
-  toJson(value: Sql): Sql;
+  toJson(value: Code): Code;
   /** Its values are JSON. */
-  objectOf(pairs: readonly (readonly [name: Sql, value: Sql])[]): Sql;
+  objectOf(pairs: readonly (readonly [name: Code, value: Code])[]): Code;
   /** A list of the texts that are not null. */
-  present(texts: readonly Sql[]): Sql;
+  present(texts: readonly Code[]): Code;
 }
 
 const SCALAR_NAMES: Partial<Record<DataType["kind"], Sql>> = {

@@ -6,5 +6,6 @@ export { DIALECTS } from "./dialects.js";
 export { plainString } from "./engine.js";
 export { scanRegex } from "./portable-regex.js";
 export { postgres } from "./postgres.js";
-export * from "./sql-layout.js";
+export { postgresWithHelpers } from "./postgres-with-helpers.js";
+export { infix, listed, whenThen } from "./value-layout.js";
 export type { OffsetRule } from "./value-dialect.js";

@@ -1,7 +1,8 @@
 import type { DataType } from "../../../runtime/plan/index.js";
-import { type Sql, sql } from "../../sql/index.js";
+import type { Code } from "../../sql/index.js";
 import { postgresType } from "../types/index.js";
+import { castTo } from "./value-layout.js";
 
-export function cast(value: Sql, type: DataType): Sql {
-  return sql`CAST(${value} AS ${postgresType(type)})`;
+export function cast(value: Code, type: DataType): Code {
+  return castTo(value, postgresType(type));
 }

@@ -1,9 +1,8 @@
-import { ident, literal, type Sql, sql, trusted } from "../../sql/index.js";
+import { type Code, code, ident, literal, sql, trusted } from "../../sql/index.js";
 import { DATE, isNumber, postgresType, WALL_CLOCK } from "../types/index.js";
 import type { Dialect } from "./dialect.js";
 import { cast } from "./postgres-types.js";
 import { POSTGRES_VALUES } from "./postgres-values.js";
-import { lines } from "./sql-layout.js";
 
 export const postgres: Dialect = {
   ...POSTGRES_VALUES,
@@ -19,29 +18,27 @@ export const postgres: Dialect = {
   },
   typeName: postgresType,
   cast,
-  ordered: (value, type) => (type.kind === "utf8" ? sql`${value} COLLATE "C"` : value),
-  multiply: (left, right) => sql`(${left} * ${right})`,
-  divide: (dividend, divisor) => sql`(CAST(${dividend} AS numeric) / NULLIF(${divisor}, 0))`,
+  ordered: (value, type) => (type.kind === "utf8" ? code`${value} COLLATE "C"` : value),
+  multiply: (left, right) => code`(${left} * ${right})`,
+  divide: (dividend, divisor) => code`(CAST(${dividend} AS numeric) / NULLIF(${divisor}, 0))`,
   // IS NOT DISTINCT FROM can be neither hashed nor merged. Arrays can, and their nulls are equal.
-  sameKey: (left, right) => sql`ARRAY[${left}] = ARRAY[${right}]`,
-  firstOfEach: (rows, key, order) =>
-    lines(sql`SELECT DISTINCT ON (${key}) *`, sql`FROM ${rows}`, sql`ORDER BY ${key}, ${order}`),
-  matches: (text, regex) => sql`${text} ~ ${literal(regex)}`,
+  sameKey: (left, right) => code`ARRAY[${left}] = ARRAY[${right}]`,
+  matches: (text, regex) => code`${text} ~ ${literal(regex)}`,
   truncate(unit, value, type) {
     // date_trunc would read a date as an instant in the connection's zone.
-    const start = sql`date_trunc(${literal(unit)}, ${cast(value, WALL_CLOCK)})`;
+    const start = code`date_trunc(${literal(unit)}, ${cast(value, WALL_CLOCK)})`;
     return type.kind === "date" ? cast(unit === "day" ? value : start, DATE) : start;
   },
   addPeriods(time, count, unit, type = DATE) {
     const interval = unit === "quarter" ? `${count * 3} month` : `${count} ${unit}`;
-    return cast(sql`${time} + interval ${literal(interval)}`, type);
+    return cast(code`${time} + interval ${literal(interval)}`, type);
   },
-  addDays: (date, days) => sql`(${date} + CAST(${days} AS integer))`,
-  daysBetween: (from, to) => sql`CAST(${to} - ${from} AS bigint)`,
+  addDays: (date, days) => code`(${date} + CAST(${days} AS integer))`,
+  daysBetween: (from, to) => code`CAST(${to} - ${from} AS bigint)`,
   now: sql`(current_timestamp AT TIME ZONE 'UTC')`,
   daysOfYears(first, last, column) {
-    const day = (year: number, rest: string): Sql => literal(`${String(year).padStart(4, "0")}-${rest}`);
-    const days = sql`generate_series(timestamp ${day(first, "01-01")}, timestamp ${day(last, "12-31")}, interval '1 day')`;
-    return sql`SELECT CAST(days.at AS date) AS ${column} FROM ${days} AS days (at)`;
+    const day = (year: number, rest: string): Code => literal(`${String(year).padStart(4, "0")}-${rest}`);
+    const days = code`generate_series(timestamp ${day(first, "01-01")}, timestamp ${day(last, "12-31")}, interval '1 day')`;
+    return code`SELECT CAST(days.at AS date) AS ${column} FROM ${days} AS days (at)`;
   },
 };

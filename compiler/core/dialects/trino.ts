@@ -1,10 +1,10 @@
 import type { DataType } from "../../../runtime/plan/index.js";
-import { integer, join, sql, type Sql } from "../../sql/index.js";
+import { bracketed, call, type Code, code, integer, type Sql, sql } from "../../sql/index.js";
 import { DECIMAL } from "../types/index.js";
 import type { Dialect } from "./dialect.js";
 import { engineDialect } from "./engine-dialect.js";
 import { jsonPath, plainString, scalarName } from "./engine.js";
-import { listOf } from "./sql-layout.js";
+import { listed } from "./value-layout.js";
 
 function typeName(type: DataType): Sql {
   if (type.kind === "list") return type.vector ? sql`ARRAY(REAL)` : sql`ARRAY(VARCHAR)`;
@@ -12,7 +12,7 @@ function typeName(type: DataType): Sql {
 }
 
 /** In Java's patterns a dot stops at a line break, `$` matches before a last one, and `[` and `&&` mean more in a class. */
-function pattern(regex: string): Sql {
+function pattern(regex: string): Code {
   const exact = regex.replace(/\\.|\[(?:\\.|[^\]\\])*\]|\$/gsu, (token) => {
     if (token === "$") return String.raw`\z`;
     return token.replace(/\\.|(?!^)[[&]/gsu, (inner) => (inner.length === 1 ? `\\${inner}` : inner));
@@ -20,8 +20,8 @@ function pattern(regex: string): Sql {
   return plainString(`(?s)${exact}`);
 }
 
-function wallClock(instant: Sql): Sql {
-  return sql`CAST(at_timezone(${instant}, 'UTC') AS TIMESTAMP(6))`;
+function wallClock(instant: Code): Code {
+  return code`CAST(at_timezone(${instant}, 'UTC') AS TIMESTAMP(6))`;
 }
 
 export const trino: Dialect = engineDialect({
@@ -30,41 +30,41 @@ export const trino: Dialect = engineDialect({
     json_exists json_object json_query json_table json_value listagg prepare recursive rollup skip uescape unnest`,
   fail: sql`fail`,
   typeName,
-  divide: (dividend, divisor) => sql`(CAST(${dividend} AS ${typeName(DECIMAL)}) / NULLIF(${divisor}, 0))`,
-  matches: (text, regex) => sql`regexp_like(${text}, ${pattern(regex)})`,
-  addDays: (date, days) => sql`date_add('day', ${days}, ${date})`,
+  divide: (dividend, divisor) => code`(CAST(${dividend} AS ${typeName(DECIMAL)}) / NULLIF(${divisor}, 0))`,
+  matches: (text, regex) => code`regexp_like(${text}, ${pattern(regex)})`,
+  addDays: (date, days) => code`date_add('day', ${days}, ${date})`,
   daysOfYears(first, last, column) {
     // A sequence holds at most 10,000 values, so there is one for the years and one for each year's days.
-    const day = (rest: string): Sql => sql`CAST(format(${plainString(`%04d-${rest}`)}, years.number) AS DATE)`;
-    const years = sql`UNNEST(sequence(${integer(first)}, ${integer(last)})) AS years (number)`;
-    return sql`SELECT days.${column} FROM ${years} CROSS JOIN UNNEST(sequence(${day("01-01")}, ${day("12-31")})) AS days (${column})`;
+    const day = (rest: string): Code => code`CAST(format(${plainString(`%04d-${rest}`)}, years.number) AS DATE)`;
+    const years = code`UNNEST(sequence(${integer(first)}, ${integer(last)})) AS years (number)`;
+    return code`SELECT days.${column} FROM ${years} CROSS JOIN UNNEST(sequence(${day("01-01")}, ${day("12-31")})) AS days (${column})`;
   },
   toText(value, type) {
-    if (type.kind !== "timestamp") return sql`CAST(${value} AS VARCHAR)`;
-    return sql`rtrim(rtrim(CAST(CAST(${value} AS TIMESTAMP(6)) AS VARCHAR), '0'), '.')`;
+    if (type.kind !== "timestamp") return code`CAST(${value} AS VARCHAR)`;
+    return code`rtrim(rtrim(CAST(CAST(${value} AS TIMESTAMP(6)) AS VARCHAR), '0'), '.')`;
   },
   wallClock,
-  instant: (timestamp) => sql`with_timezone(${timestamp}, 'UTC')`,
-  toUtc: (timestamp, zone) => wallClock(sql`with_timezone(${timestamp}, ${plainString(zone)})`),
-  tryTimestamp: (text) => sql`TRY_CAST(${text} AS TIMESTAMP(6))`,
-  parseJson: (text) => sql`TRY(json_parse(${text}))`,
-  toJson: (value) => sql`CAST(${value} AS JSON)`,
+  instant: (timestamp) => code`with_timezone(${timestamp}, 'UTC')`,
+  toUtc: (timestamp, zone) => wallClock(code`with_timezone(${timestamp}, ${plainString(zone)})`),
+  tryTimestamp: (text) => code`TRY_CAST(${text} AS TIMESTAMP(6))`,
+  parseJson: (text) => code`TRY(json_parse(${text}))`,
+  toJson: (value) => code`CAST(${value} AS JSON)`,
   jsonAt(value, path, as) {
-    const found = sql`NULLIF(json_extract(${value}, ${jsonPath(path)}), json_parse('null'))`;
+    const found = code`NULLIF(json_extract(${value}, ${jsonPath(path)}), json_parse('null'))`;
     return as === "text"
-      ? sql`COALESCE(json_extract_scalar(${value}, ${jsonPath(path)}), json_format(${found}))`
+      ? code`COALESCE(json_extract_scalar(${value}, ${jsonPath(path)}), json_format(${found}))`
       : found;
   },
   // json_object gives text, and takes no JSON value.
   objectOf: (pairs) =>
-    listOf(
+    bracketed(
+      pairs.map((pair) => call(sql`ROW`, ...pair)),
       sql`CAST(map_from_entries(ARRAY[`,
-      pairs.map((pair) => sql`ROW(${join(pair)})`),
       sql`]) AS JSON)`,
     ),
-  regexExtract: (text, regex, group) => sql`regexp_extract(${text}, ${pattern(regex)}, ${integer(group)})`,
-  sha256: (text) => sql`lower(to_hex(sha256(to_utf8(${text}))))`,
-  present: (texts) => listOf(sql`filter(ARRAY[`, texts, sql`], _name -> _name IS NOT NULL)`),
-  hasAnyName: (names, wanted) => sql`arrays_overlap(${names}, ARRAY[${join(wanted.map(plainString))}])`,
-  hasNoName: (names) => sql`cardinality(${names}) = 0`,
+  regexExtract: (text, regex, group) => code`regexp_extract(${text}, ${pattern(regex)}, ${integer(group)})`,
+  sha256: (text) => code`lower(to_hex(sha256(to_utf8(${text}))))`,
+  present: (texts) => bracketed(texts, sql`filter(ARRAY[`, sql`], _name -> _name IS NOT NULL)`),
+  hasAnyName: (names, wanted) => code`arrays_overlap(${names}, ARRAY[${listed(wanted.map(plainString))}])`,
+  hasNoName: (names) => code`cardinality(${names}) = 0`,
 });

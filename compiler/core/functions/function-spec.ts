@@ -1,5 +1,5 @@
 import type { DataType } from "../../../runtime/plan/index.js";
-import type { Sql } from "../../sql/index.js";
+import type { Code } from "../../sql/index.js";
 import type { Kind, Semantics } from "../coercions/index.js";
 import type { Dialect } from "../dialects/index.js";
 import type { Fragment } from "../fragments/index.js";
@@ -34,7 +34,7 @@ export interface Argument extends Fragment, Pick<Facts, "type" | "nullable" | "i
 
 export type LoweredArguments = readonly [Argument, ...Argument[]];
 
-export type Standalone = (args: readonly Sql[], dialect: Dialect, call: Pick<Call, "type" | "options">) => Sql;
+export type Standalone = (args: readonly Code[], dialect: Dialect, call: Pick<Call, "type" | "options">) => Code;
 
 export interface FunctionSpec {
   /** In order. A name that ends in `?` is optional, and one that ends in `…` takes any number of arguments. */

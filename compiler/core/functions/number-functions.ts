@@ -1,4 +1,4 @@
-import { sql } from "../../sql/index.js";
+import { code, sql } from "../../sql/index.js";
 import { changeSign, floatToDecimal } from "../conversions/index.js";
 import { call, cast, helper } from "../fragments/index.js";
 import { asFloat, signChange } from "../operators/index.js";
@@ -85,7 +85,7 @@ export const NUMBER_FUNCTIONS: FunctionGroup = {
       rejects: `${text}: a negative number`,
     }),
     lower: ([x]) => (x.type.kind === "float" ? helper("float_sqrt", x) : helper("sqrt", x)),
-    standalone: ([x = sql`NULL`], dialect) => dialect.cast(sql`sqrt(${x})`, DECIMAL),
+    standalone: ([x = sql`NULL`], dialect) => dialect.cast(code`sqrt(${x})`, DECIMAL),
     postgresOnly: "through a float",
     doc: "The square root: a `float64` of a float, and otherwise a `decimal`.",
     examples: { "sqrt(2.25)": "1.5", "sqrt(float(9))": "3", "sqrt(-1)": REJECTED },

@@ -1,4 +1,4 @@
-import { sql } from "../../sql/index.js";
+import { code, sql } from "../../sql/index.js";
 import { helper } from "../fragments/index.js";
 import { isProblem, literalOf } from "../typed/index.js";
 import { BOOL, UTF8 } from "../types/index.js";
@@ -23,7 +23,7 @@ export const PATTERN_FUNCTIONS: FunctionGroup = {
   regexp_like: {
     parameters: { s: "text", pattern: "literal" },
     ...matching("regexp_like", { type: BOOL }),
-    standalone: ([s = sql`NULL`], dialect, { options: [pattern = ""] = [] }) => sql`(${dialect.matches(s, pattern)})`,
+    standalone: ([s = sql`NULL`], dialect, { options: [pattern = ""] = [] }) => code`(${dialect.matches(s, pattern)})`,
     doc: "Whether the pattern matches anywhere. Start it with `(?i)` to ignore case.",
     examples: { "regexp_like('a1', '^[a-z]\\d$')": "t", "regexp_like('Big Cat', '(?i)\\bcat\\b')": "t" },
   },

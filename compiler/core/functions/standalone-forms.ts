@@ -1,18 +1,19 @@
-import { type DialectName, join, sql, trusted } from "../../sql/index.js";
+import { code, type DialectName, separated, sql, trusted } from "../../sql/index.js";
+import { listed } from "../dialects/index.js";
 import type { Standalone } from "./function-spec.js";
 
 /** A standalone call of the engine's function of this name, or of the name given for that engine. */
 export function named(name: string, others: Partial<Record<DialectName, string>> = {}): Standalone {
-  return (args, dialect) => sql`${trusted(others[dialect.name] ?? name)}(${join(args)})`;
+  return (args, dialect) => code`${trusted(others[dialect.name] ?? name)}(${listed(args)})`;
 }
 
 /** Standalone SQL from a pattern in which `$1` is the first argument. */
 export function spelled(pattern: string, others: Partial<Record<DialectName, string>> = {}): Standalone {
   return (args, dialect) => {
     const parts = (others[dialect.name] ?? pattern).split(/\$(\d)/);
-    return join(
+    return separated(
       parts.map((part, at) => (at % 2 === 0 ? trusted(part) : (args[Number(part) - 1] ?? sql`NULL`))),
-      "",
+      sql``,
     );
   };
 }

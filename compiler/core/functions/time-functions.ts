@@ -1,4 +1,4 @@
-import { sql, trusted } from "../../sql/index.js";
+import { code, sql, trusted } from "../../sql/index.js";
 import { suggest } from "../../syntax/diagnostics/index.js";
 import { atZone, floatToDecimal } from "../conversions/index.js";
 import { atom, call, cast, constant, type Fragment, fragment, helper, infix, PRECEDENCE } from "../fragments/index.js";
@@ -119,7 +119,7 @@ export const TIME_FUNCTIONS: FunctionGroup = {
       return hasFraction(unit) ? call("trim_scale", part) : helper("to_int", part);
     },
     standalone: ([time = sql`NULL`], dialect, { options: [unit = ""] = [] }) =>
-      sql`extract(${trusted(unit)} FROM ${dialect.cast(time, WALL_CLOCK)})`,
+      code`extract(${trusted(unit)} FROM ${dialect.cast(time, WALL_CLOCK)})`,
     doc: `One of ${PART_UNITS.map((unit) => `\`${unit}\``).join(", ")} in the zone. \`second\` and \`epoch\` keep their fraction. Models have those up to \`minute\`.`,
     examples: {
       "date_part('hour', '2026-03-01T23:30:00Z', 'Asia/Tokyo')": "8",

@@ -1,11 +1,11 @@
 import type { DataType } from "../../../runtime/plan/index.js";
-import { caseOf, type Dialect, type OffsetRule } from "../dialects/index.js";
+import { bracketed, type Code, code, sql } from "../../sql/index.js";
+import { type Dialect, type OffsetRule, whenThen } from "../dialects/index.js";
 import { DATE, isAssignable, isScalar, isTime, modelTypeName, sameType, UTF8 } from "../types/index.js";
-import { type Sql, sql } from "../../sql/index.js";
 import { call } from "./standalone-call.js";
 
 export interface Value {
-  readonly sql: Sql;
+  readonly sql: Code;
   readonly type: DataType;
 }
 
@@ -13,7 +13,7 @@ export interface Value {
 export interface Evaluation {
   readonly dialect: Dialect;
   /** The same value, in a form that costs nothing to repeat. */
-  once(value: Sql): Sql;
+  once(value: Code): Code;
   /** Whether a failed cast gives null, as in the quality system, or else stops the query. */
   readonly lenient: boolean;
   /** What is being computed, for the message of a failed cast. */
@@ -21,13 +21,13 @@ export interface Evaluation {
   /** Whether a later step shifts it from another zone, so that text which says it is UTC cannot be meant. */
   readonly isLocalTime?: boolean;
   /** Where null alone would not show a failed cast: given the condition under which each lenient one has failed. */
-  readonly watch?: (hasFailed: Sql) => void;
+  readonly watch?: (hasFailed: Code) => void;
 }
 
 /** How a failed conversion is worded: fixed words, and then text that is null exactly when its input is. */
 interface Complaint {
   readonly words?: string;
-  readonly about?: (input: Sql) => Sql;
+  readonly about?: (input: Code) => Code;
 }
 
 /** Runs a conversion that gives null when it fails, and stops the query there unless evaluation is lenient. */
@@ -35,18 +35,18 @@ export function attempt(
   evaluation: Evaluation,
   input: Value,
   type: DataType,
-  tried: (input: Sql) => Sql,
+  tried: (input: Code) => Code,
   { words = `cannot convert to ${modelTypeName(type)}: `, about }: Complaint = {},
-): Sql {
+): Code {
   const { dialect, watch } = evaluation;
   const value = evaluation.once(input.sql);
   if (!evaluation.lenient) {
     const text = about?.(value) ?? (input.type.kind === "utf8" ? value : dialect.toText(value, input.type));
-    return sql`COALESCE(${tried(value)}, ${dialect.raise(`${evaluation.subject}: ${words}`, text, type)})`;
+    return code`COALESCE${bracketed([tried(value), dialect.raise(`${evaluation.subject}: ${words}`, text, type)])}`;
   }
   if (!watch) return tried(value);
   const result = evaluation.once(tried(value));
-  watch(sql`(${value} IS NOT NULL AND ${result} IS NULL)`);
+  watch(code`(${value} IS NOT NULL AND ${result} IS NULL)`);
   return result;
 }
 
@@ -56,23 +56,23 @@ const OTHER_FORMAT = {
 };
 
 /** A real time fails too if it has an offset where none is wanted, or lacks one that is. */
-export function parseIsoText(evaluation: Evaluation, text: Sql, offset: OffsetRule, type: DataType): Sql {
+export function parseIsoText(evaluation: Evaluation, text: Code, offset: OffsetRule, type: DataType): Code {
   const { dialect } = evaluation;
-  const parse = (trimmed: Sql): Sql => {
+  const parse = (trimmed: Code): Code => {
     const read = dialect.parseIso(trimmed, offset);
-    const timestamp = evaluation.isLocalTime ? caseOf([[sql`${trimmed} NOT LIKE '%Z'`, read]]) : read;
+    const timestamp = evaluation.isLocalTime ? whenThen([[code`${trimmed} NOT LIKE '%Z'`, read]]) : read;
     return type.kind === "date" ? dialect.cast(timestamp, DATE) : timestamp;
   };
-  const about = (trimmed: Sql): Sql => {
+  const about = (trimmed: Code): Code => {
     if (offset === "allowed") return trimmed;
-    const isRealTime = sql`${dialect.parseIso(trimmed, "allowed")} IS NOT NULL`;
-    return sql`(${trimmed} || ${caseOf([[isRealTime, dialect.string(OTHER_FORMAT[offset])]], sql`''`)})`;
+    const isRealTime = code`${dialect.parseIso(trimmed, "allowed")} IS NOT NULL`;
+    return code`(${trimmed} || ${whenThen([[isRealTime, dialect.string(OTHER_FORMAT[offset])]], sql`''`)})`;
   };
   return attempt(evaluation, { sql: call(dialect, "trim", text), type: UTF8 }, type, parse, { about });
 }
 
 /** A cast that `canConvert` allows. Text becomes a `variant` by being parsed as JSON. */
-export function convert(evaluation: Evaluation, value: Value, to: DataType): Sql {
+export function convert(evaluation: Evaluation, value: Value, to: DataType): Code {
   const { dialect } = evaluation;
   const from = value.type;
   if (sameType(from, to)) return value.sql;
@@ -85,25 +85,25 @@ export function convert(evaluation: Evaluation, value: Value, to: DataType): Sql
     );
   }
   if (to.kind === "json") return dialect.toVariant(value.sql, from);
-  if (to.kind === "bool") return sql`(${value.sql} <> 0)`;
+  if (to.kind === "bool") return code`(${value.sql} <> 0)`;
   if (from.kind === "bool") {
     const flag = evaluation.once(value.sql);
-    return dialect.cast(sql`CASE WHEN ${flag} THEN 1 WHEN NOT ${flag} THEN 0 END`, to);
+    return dialect.cast(code`CASE WHEN ${flag} THEN 1 WHEN NOT ${flag} THEN 0 END`, to);
   }
   if (isTime(to) || isAssignable(from, to)) return dialect.cast(value.sql, to);
   return attempt(evaluation, value, to, (number) => dialect.narrow(number, to));
 }
 
 /** A cast that no step of a mapping spells out, and which therefore may not round a fraction into an `int`. */
-export function convertImplicitly(evaluation: Evaluation, value: Value, to: DataType): Sql {
+export function convertImplicitly(evaluation: Evaluation, value: Value, to: DataType): Code {
   if (value.type.kind !== "decimal" || to.kind !== "int") return convert(evaluation, value, to);
   return attempt(evaluation, value, to, (number) =>
-    caseOf([[sql`${number} = floor(${number})`, evaluation.dialect.narrow(number, to)]]),
+    whenThen([[code`${number} = floor(${number})`, evaluation.dialect.narrow(number, to)]]),
   );
 }
 
 /** A value that `isAssignable` allows into a column. Text becomes a `variant` as a JSON string. */
-export function assign(dialect: Dialect, value: Value, to: DataType): Sql {
+export function assign(dialect: Dialect, value: Value, to: DataType): Code {
   if (sameType(value.type, to)) return value.sql;
   return to.kind === "json" ? dialect.toVariant(value.sql, value.type) : dialect.cast(value.sql, to);
 }

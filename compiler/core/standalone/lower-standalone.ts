@@ -1,14 +1,14 @@
-import { join, type Sql, sql, trusted } from "../../sql/index.js";
-import { type Dialect, TIME_UNITS } from "../dialects/index.js";
+import { type Code, code, type Sql, sql, trusted } from "../../sql/index.js";
+import { type Dialect, infix, listed, TIME_UNITS } from "../dialects/index.js";
 import { hasSome, type Operation, type Operator, type Typed } from "../typed/index.js";
 import { convert, type Evaluation, type Value } from "./convert.js";
 import { call, standaloneCall } from "./standalone-call.js";
 import { lowerCase, lowerInTurn, type Part } from "./watched.js";
 
 /** The expression as whole SQL, given whole SQL for each column that it reads. */
-export function lowerStandalone(typed: Typed, column: (name: string) => Sql, evaluation: Evaluation): Sql {
+export function lowerStandalone(typed: Typed, column: (name: string) => Code, evaluation: Evaluation): Code {
   const { dialect, watch } = evaluation;
-  const lower = (operand: Typed): Sql => lowerStandalone(operand, column, evaluation);
+  const lower = (operand: Typed): Code => lowerStandalone(operand, column, evaluation);
   const valueOf = (operand: Typed): Value => ({ sql: lower(operand), type: operand.type });
   const part =
     (operand: Typed): Part =>
@@ -25,7 +25,7 @@ export function lowerStandalone(typed: Typed, column: (name: string) => Sql, eva
       return convert(evaluation, valueOf(typed.value), typed.type);
     case "call": {
       const values = typed.untilNotNull
-        ? lowerInTurn(typed.args.map(part), watch, (value) => sql`${value} IS NULL`)
+        ? lowerInTurn(typed.args.map(part), watch, (value) => code`${value} IS NULL`)
         : typed.args.map(lower);
       return standaloneCall(typed, values, dialect);
     }
@@ -40,8 +40,8 @@ export function lowerStandalone(typed: Typed, column: (name: string) => Sql, eva
       if (operator === "null") return type.kind === "null" ? sql`NULL` : dialect.cast(sql`NULL`, type);
       if (operator === "and" || operator === "or") {
         const decisive = operator === "or" ? sql`true` : sql`false`;
-        const sides = lowerInTurn(args.map(part), watch, (value) => sql`(${value} IS DISTINCT FROM ${decisive})`);
-        return sql`(${join(sides, ` ${operator.toUpperCase()} `)})`;
+        const sides = lowerInTurn(args.map(part), watch, (value) => code`(${value} IS DISTINCT FROM ${decisive})`);
+        return infix(sides, trusted(operator.toUpperCase()));
       }
       const [lowering, values] = [OPERATORS[operator], args.map(valueOf)];
       if (!lowering || !hasSome(values)) throw new Error(`\`${operator}\` is not an operator of models`);
@@ -50,66 +50,66 @@ export function lowerStandalone(typed: Typed, column: (name: string) => Sql, eva
   }
 }
 
-type Lowering = (args: readonly [Value, ...Value[]], dialect: Dialect, operation: Operation) => Sql;
+type Lowering = (args: readonly [Value, ...Value[]], dialect: Dialect, operation: Operation) => Code;
 
-function not({ negated }: Operation): Sql {
+function not({ negated }: Operation): Code {
   return negated ? sql`NOT ` : sql``;
 }
 
-function infix(symbol: Sql): Lowering {
-  return ([a, b = a]) => sql`(${a.sql} ${symbol} ${b.sql})`;
+function binary(symbol: Sql): Lowering {
+  return ([a, b = a]) => infix([a.sql, b.sql], symbol);
 }
 
-function ordered(value: Value, dialect: Dialect): Sql {
+function ordered(value: Value, dialect: Dialect): Code {
   return dialect.ordered(value.sql, value.type);
 }
 
-function ordering(symbol: Sql): Lowering {
-  return ([a, b = a], dialect) => sql`(${ordered(a, dialect)} ${symbol} ${ordered(b, dialect)})`;
+function ordering(symbol: Code): Lowering {
+  return ([a, b = a], dialect) => code`(${ordered(a, dialect)} ${symbol} ${ordered(b, dialect)})`;
 }
 
 // Trino has no IS TRUE.
-function truthTest(truth: Sql): Lowering {
-  return ([x], _, { negated }) => sql`(${x.sql} IS ${negated ? sql`` : sql`NOT `}DISTINCT FROM ${truth})`;
+function truthTest(truth: Code): Lowering {
+  return ([x], _, { negated }) => code`(${x.sql} IS ${negated ? sql`` : sql`NOT `}DISTINCT FROM ${truth})`;
 }
 
 const like: Lowering = ([text, pattern = text], dialect, operation) => {
-  const side = (value: Value): Sql => (operation.operator === "ilike" ? call(dialect, "lower", value.sql) : value.sql);
+  const side = (value: Value): Code => (operation.operator === "ilike" ? call(dialect, "lower", value.sql) : value.sql);
   const escape = dialect.string(operation.options?.[0] ?? "\\");
-  return sql`(${side(text)} ${not(operation)}LIKE ${side(pattern)} ESCAPE ${escape})`;
+  return code`(${side(text)} ${not(operation)}LIKE ${side(pattern)} ESCAPE ${escape})`;
 };
 
 const unchanged: Lowering = ([x]) => x.sql;
 
 const OPERATORS: Partial<Record<Operator, Lowering>> = {
-  "+": infix(sql`+`),
-  "-": infix(sql`-`),
+  "+": binary(sql`+`),
+  "-": binary(sql`-`),
   "*": ([a, b = a], dialect, { type }) => dialect.multiply(a.sql, b.sql, type),
   "/": ([a, b = a], dialect) => dialect.divide(a.sql, b.sql),
-  "%": ([a, b = a]) => sql`(${a.sql} % NULLIF(${b.sql}, 0))`,
-  negate: ([x]) => sql`(- ${x.sql})`,
-  "||": infix(sql`||`),
+  "%": ([a, b = a]) => code`(${a.sql} % NULLIF(${b.sql}, 0))`,
+  negate: ([x]) => code`(- ${x.sql})`,
+  "||": binary(sql`||`),
   add_days: ([date, days = date], dialect) => dialect.addDays(date.sql, days.sql),
   days_between: ([from, to = from], dialect) => dialect.daysBetween(from.sql, to.sql),
   add_interval([time], dialect, { type, options: [count, name] = [] }) {
     return dialect.addPeriods(time.sql, Number(count), TIME_UNITS.find((unit) => unit === name) ?? "day", type);
   },
 
-  "==": infix(sql`=`),
-  "!=": infix(sql`<>`),
+  "==": binary(sql`=`),
+  "!=": binary(sql`<>`),
   "<": ordering(sql`<`),
   "<=": ordering(sql`<=`),
   ">": ordering(sql`>`),
   ">=": ordering(sql`>=`),
-  distinct: ([a, b = a], _, operation) => sql`(${a.sql} IS ${not(operation)}DISTINCT FROM ${b.sql})`,
-  in: ([x, ...list], _, operation) => sql`(${x.sql} ${not(operation)}IN (${join(list.map((item) => item.sql))}))`,
+  distinct: ([a, b = a], _, operation) => code`(${a.sql} IS ${not(operation)}DISTINCT FROM ${b.sql})`,
+  in: ([x, ...list], _, operation) => code`(${x.sql} ${not(operation)}IN (${listed(list.map((item) => item.sql))}))`,
   between: ([x, low = x, high = x], dialect, operation) =>
-    sql`(${ordered(x, dialect)} ${not(operation)}BETWEEN ${ordered(low, dialect)} AND ${ordered(high, dialect)})`,
+    code`(${ordered(x, dialect)} ${not(operation)}BETWEEN ${ordered(low, dialect)} AND ${ordered(high, dialect)})`,
   like,
   ilike: like,
 
-  not: ([x]) => sql`(NOT ${x.sql})`,
-  is_null: ([x], _, operation) => sql`(${x.sql} IS ${not(operation)}NULL)`,
+  not: ([x]) => code`(NOT ${x.sql})`,
+  is_null: ([x], _, operation) => code`(${x.sql} IS ${not(operation)}NULL)`,
   is_true: truthTest(sql`true`),
   is_false: truthTest(sql`false`),
 

@@ -36,7 +36,7 @@ export function earlierRejects(entity: MappedEntity, { columns }: Relation, self
   const redacted = [...new Set(entity.quarantine?.redact.map(({ column }) => column))];
   const mark = dialect.namesWhere([[SUPERSEDED, sql`NOT _closed.is_mended`]]);
   const changed = new Map([
-    ["failed_rules", sql`${mark} || _stored.failed_rules AS failed_rules`],
+    ["failed_rules", code`${mark} || _stored.failed_rules AS failed_rules`],
     [
       "resolved_at",
       sql`CASE WHEN _closed.is_mended THEN ${context.runTime} ELSE _stored.resolved_at END AS resolved_at`,

@@ -5,7 +5,7 @@ import { refuse } from "../../models/core/index.js";
 import type { Relation } from "../../models/lower/index.js";
 import { mappedEntities } from "../../models/lower/silver/index.js";
 import { type FieldMapping, pathsOf } from "../../models/read/index.js";
-import { caseOf, oneLine, printQuery, type Sql, sql } from "../../sql/index.js";
+import { caseOf, type Code, printQuery, sql } from "../../sql/index.js";
 import type { Diagnostic, Place } from "../../syntax/diagnostics/index.js";
 import type { TargetInput } from "../core/index.js";
 import { exportContext } from "./export-context.js";
@@ -20,11 +20,11 @@ const ESCAPE_OR_CLASS = /\\.|\[(?:\\.|[^\]\\])*\]/gsu;
 /** The same dialect, but one that stops at a text for which its `\d`, `\s` or `\w` may not be Postgres's. */
 export function withAsciiClasses(dialect: Dialect): Dialect {
   if (dialect.name === "postgres") return dialect;
-  const guarded = (result: Sql, text: Sql, regex: string, type: DataType): Sql => {
+  const guarded = (result: Code, text: Code, regex: string, type: DataType): Code => {
     if (!regex.match(/\\./gsu)?.some((escape) => /[dsw]/i.test(escape))) return result;
     const message = `UnsupportedByTarget: write out the characters of each class in ${regex}, as [0-9] does, to match `;
     const when = dialect.matches(text, String.raw`[^\t\n\r -~]`);
-    return oneLine(caseOf([{ when, result: dialect.raise(message, text, type) }], { otherwise: result }));
+    return caseOf([{ when, result: dialect.raise(message, text, type) }], { otherwise: result });
   };
   return {
     ...dialect,

@@ -8,6 +8,7 @@ import { keyColumns, tableColumns } from "../../models/resolve/silver/index.js";
 import {
   generatedName,
   join,
+  oneLine,
   printQuery,
   type Query,
   quoted,
@@ -34,7 +35,7 @@ export function replayStatements(entity: MappedEntity, context: QueryContext, op
   // Trino takes no alias in UPDATE or DELETE, so a table goes by its bare name.
   const own = dialect.ident(entity.name);
   const inBoth = (name: string): [Sql, Sql] => [sql`_fresh.${dialect.ident(name)}`, sql`${own}.${dialect.ident(name)}`];
-  const sameKey = keyColumns(entity).map(({ name, type }) => dialect.sameKey(...inBoth(name), type));
+  const sameKey = keyColumns(entity).map(({ name, type }) => oneLine(dialect.sameKey(...inBoth(name), type)));
   const changed = entity.columns.map(({ name }) => join(inBoth(name), " IS DISTINCT FROM "));
   const view = {
     table: context.ref({ layer: "silver", name: entity.name }),

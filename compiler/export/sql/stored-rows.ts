@@ -3,7 +3,7 @@ import { UTF8 } from "../../core/types/index.js";
 import { type Column, type Partition, RESERVED_MEMBERS } from "../../models/core/index.js";
 import type { Relation } from "../../models/lower/index.js";
 import { partitionValue } from "../../models/lower/silver/index.js";
-import { join, type Sql, sql } from "../../sql/index.js";
+import { join, oneLine, type Sql, sql } from "../../sql/index.js";
 
 /** The name under which a statement reads the rows to write. */
 export const FRESH: Sql = sql`_fresh`;
@@ -21,7 +21,7 @@ export function keyParts({ key }: Relation): Partition[] {
 export function sameAsFresh(other: Sql, parts: readonly Partition[], { columns }: Relation, dialect: Dialect): Sql {
   const equalities = parts.map((part) => {
     const valueIn = (table: Sql) => partitionValue(dialect, part, columns, sql`${table}.`);
-    return dialect.sameKey(valueIn(other).sql, valueIn(FRESH).sql, valueIn(other).type);
+    return oneLine(dialect.sameKey(valueIn(other).sql, valueIn(FRESH).sql, valueIn(other).type));
   });
   return join(equalities, " AND ");
 }
@@ -35,5 +35,5 @@ export function wholeKey(key: readonly string[], dialect: Dialect): Sql {
 
 /** A key column as text that is never null, for a tool that matches keys with `=`. */
 export function comparableKey(name: string, dialect: Dialect): Sql {
-  return sql`COALESCE('=' || ${dialect.cast(dialect.ident(name), UTF8)}, 'null')`;
+  return sql`COALESCE('=' || ${oneLine(dialect.cast(dialect.ident(name), UTF8))}, 'null')`;
 }

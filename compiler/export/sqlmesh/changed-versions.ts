@@ -1,6 +1,21 @@
 import { WALL_CLOCK } from "../../core/types/index.js";
 import type { QueryContext, Relation } from "../../models/lower/index.js";
-import { anyOf, code, exists, joinOn, leftJoinOn, type Query, select, type Sql, sql, subquery, table, tableAt, unionAll } from "../../sql/index.js";
+import {
+  anyOf,
+  code,
+  exists,
+  joinOn,
+  leftJoinOn,
+  oneLine,
+  type Query,
+  select,
+  type Sql,
+  sql,
+  subquery,
+  table,
+  tableAt,
+  unionAll,
+} from "../../sql/index.js";
 import { FRESH, keyParts, sameAsFresh, versionedColumns } from "../sql/index.js";
 
 /**
@@ -31,7 +46,7 @@ export function changedVersions(relation: Relation, context: QueryContext): Quer
     columns: [
       ...columnsOf(FRESH),
       sql`CASE WHEN _known._versions IS NULL THEN ${epoch} ELSE ${runTime} END AS valid_from`,
-      sql`${dialect.cast(sql`NULL`, WALL_CLOCK)} AS valid_to`,
+      sql`${oneLine(dialect.cast(sql`NULL`, WALL_CLOCK))} AS valid_to`,
     ],
     from: table(FRESH),
     joins: [leftJoinOn(stored, isOpenVersion), leftJoinOn(subquery(known, "_known"), [sameKey(sql`_known`)])],

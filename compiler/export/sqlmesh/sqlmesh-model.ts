@@ -1,4 +1,4 @@
-import type { Dialect } from "../../core/dialects/index.js";
+import { type Dialect, listed } from "../../core/dialects/index.js";
 import { WALL_CLOCK } from "../../core/types/index.js";
 import { type Partition, type RelationName } from "../../models/core/index.js";
 import { type Audit, type QueryContext, type Relation, relationsRead } from "../../models/lower/index.js";
@@ -10,7 +10,6 @@ import {
   deleteFrom,
   exists,
   join,
-  listed,
   NEW_LINE,
   printCode,
   printQuery,
@@ -118,7 +117,7 @@ function clearPartitions(relation: Relation, context: QueryContext): Statement {
   }));
   const rows = relation.selectOver?.(context, sql`@this_model`) ?? relation.select(context);
   const partitions = select({
-    columns: parts.map((part) => sql`${part.sql} AS ${part.name}`),
+    columns: parts.map((part) => code`${part.sql} AS ${part.name}`),
     from: subquery(rows, "every_row"),
     groupBy: parts.map((part) => part.sql),
   });

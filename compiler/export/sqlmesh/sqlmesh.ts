@@ -3,7 +3,7 @@ import { UTF8, WALL_CLOCK } from "../../core/types/index.js";
 import { refuse, schemaOf, UniqueNames } from "../../models/core/index.js";
 import { type Audit, type QueryContext, type Relation, vectorColumns } from "../../models/lower/index.js";
 import { mappedEntities, stepAudits } from "../../models/lower/silver/index.js";
-import { type Select, select, type Sql, sql, subquery } from "../../sql/index.js";
+import { oneLine, type Select, select, type Sql, sql, subquery } from "../../sql/index.js";
 import type { Diagnostic } from "../../syntax/diagnostics/index.js";
 import { escapeUnits } from "../../syntax/yaml/index.js";
 import { codeFile, type TargetFiles, type TargetInput, yamlFile } from "../core/index.js";
@@ -31,8 +31,8 @@ export function emitSqlMesh(input: TargetInput): TargetFiles {
   const context = exportContext({
     dialect,
     ref: (relation) => qualified(dialect, tablePlace(input, relation)),
-    runId: dialect.cast(sql`@execution_ts`, UTF8),
-    runTime: dialect.cast(sql`@execution_ts`, WALL_CLOCK),
+    runId: oneLine(dialect.cast(sql`@execution_ts`, UTF8)),
+    runTime: oneLine(dialect.cast(sql`@execution_ts`, WALL_CLOCK)),
   });
   const python = pythonOutputs(input);
   const audits = [

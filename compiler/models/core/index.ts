@@ -13,7 +13,7 @@ export {
   subquery,
   unionAll,
   withQueries,
-} from "../../core/dialects/index.js";
+} from "./sql-layout.js";
 export { type Column, type RelationName, schemaOf } from "./table.js";
 export { ruleName, UniqueNames } from "./unique-names.js";
 export {

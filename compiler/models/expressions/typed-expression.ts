@@ -4,7 +4,7 @@ import type { Dialect } from "../../core/dialects/index.js";
 import { type Evaluation, lowerStandalone } from "../../core/standalone/index.js";
 import { fieldRead, type Typed } from "../../core/typed/index.js";
 import { UTF8 } from "../../core/types/index.js";
-import type { Sql } from "../../sql/index.js";
+import type { Code } from "../../sql/index.js";
 import type { Diagnostic } from "../../syntax/diagnostics/index.js";
 import type { Expr } from "../../syntax/grammar/index.js";
 import { refuse } from "../core/index.js";
@@ -48,9 +48,9 @@ export function checkExpression(
 export function lowerExpression(
   { expr, tree }: TypedExpression,
   dialect: Dialect,
-  column: (name: string) => Sql,
+  column: (name: string) => Code,
   lenient: boolean = false,
   watch?: Evaluation["watch"],
-): Sql {
+): Code {
   return lowerStandalone(tree, column, { dialect, lenient, watch, subject: expr.path, once: (value) => value });
 }

@@ -1,6 +1,6 @@
-import { templates } from "#generated/templates-models.js";
 import type { PlanModels } from "../../../runtime/plan/index.js";
-import { render, SqlFile } from "../../sql/index.js";
+import { helperFunctions } from "../../core/fragments/index.js";
+import { SqlFile } from "../../sql/index.js";
 import { type Diagnostic, hasErrors } from "../../syntax/diagnostics/index.js";
 import { firstStageFindings } from "../core/index.js";
 import { type ModelProject, pythonSteps, vectorColumns } from "../lower/index.js";
@@ -45,10 +45,9 @@ export function emitModels(project: ModelProject): EmittedModels {
     entity.quarantine ? [emitQuarantine(entity, entity.quarantine, replaying)] : [],
   );
   const helpers = new SqlFile("models/functions.sql", "the mappings", "What their SQL calls.", "the models");
-  const note = "Text as JSON, or null if it is malformed.";
-  const functions = building.parsesJson
-    ? [helpers.add({ name: "parse json", note, statements: [render(templates["parse-json"], {})] })]
-    : [];
+  const functions = helperFunctions([...building.helpers, ...replaying.helpers]).map(({ name, definition }) =>
+    helpers.add({ name, statements: [definition] }),
+  );
 
   const files = [helpers, ...[...tables, ...quarantines].map(({ file }) => file)].flatMap((file) => {
     const text = file.text();

@@ -1,6 +1,6 @@
 import type { HelperName } from "#generated/expression-helpers.js";
 import type { ModelAction, Step } from "../../../runtime/plan/index.js";
-import { type Dialect, postgres } from "../../core/dialects/index.js";
+import { type Dialect, postgresWithHelpers } from "../../core/dialects/index.js";
 import {
   command,
   generatedName,
@@ -36,15 +36,7 @@ export interface ModelStep extends Pick<StepText, "name" | "note"> {
 export class PlanContext implements QueryContext {
   readonly runId: Sql = sql`current_setting('ferry.run_id')`;
   readonly runTime: Sql = sql`(CAST(current_setting('ferry.started_at') AS timestamptz) AT TIME ZONE 'UTC')`;
-  // Postgres 15 can tell that text is not JSON only by trying, which takes a function.
-  readonly dialect: Dialect = {
-    ...postgres,
-    parseJson: (text) => {
-      this.parsesJson = true;
-      return sql`pg_temp.ferry_model_json(${text})`;
-    },
-  };
-  parsesJson = false;
+  readonly dialect: Dialect = postgresWithHelpers;
   /** The `pg_temp` functions that the steps so far call. */
   readonly helpers = new Set<HelperName>();
   section: Section | undefined;

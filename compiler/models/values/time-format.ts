@@ -1,7 +1,6 @@
-import type { Dialect } from "../../core/dialects/index.js";
+import { type Dialect, whenThen } from "../../core/dialects/index.js";
 import { call } from "../../core/standalone/index.js";
-import { integer, join, sql, type Sql } from "../../sql/index.js";
-import { caseOf } from "../core/index.js";
+import { caseOf, chain, type Code, code, integer, sql } from "../../sql/index.js";
 
 const MONTHS = ["JAN", "FEB", "MAR", "APR", "MAY", "JUN", "JUL", "AUG", "SEP", "OCT", "NOV", "DEC"];
 
@@ -11,7 +10,7 @@ interface Directive {
   /** The fraction alone has none, since it takes from one to nine digits. */
   readonly width?: number;
   /** Its text as ISO 8601 writes that part. */
-  iso?(text: Sql, dialect: Dialect): Sql;
+  iso?(text: Code, dialect: Dialect): Code;
 }
 
 const TWO_DIGITS = { pattern: "[0-9]{2}", width: 2 };
@@ -21,7 +20,7 @@ const DIRECTIVES: Readonly<Record<string, Directive>> = {
   "%y": {
     part: "year",
     ...TWO_DIGITS,
-    iso: (text) => sql`CASE WHEN ${text} < '69' THEN '20' ELSE '19' END || ${text}`,
+    iso: (text) => code`CASE WHEN ${text} < '69' THEN '20' ELSE '19' END || ${text}`,
   },
   "%m": { part: "month", ...TWO_DIGITS },
   "%b": {
@@ -29,10 +28,11 @@ const DIRECTIVES: Readonly<Record<string, Directive>> = {
     pattern: "[A-Za-z]{3}",
     width: 3,
     iso(text, dialect) {
-      const arms = MONTHS.map(
-        (name, at) => sql`WHEN ${dialect.string(name)} THEN ${dialect.string(String(at + 1).padStart(2, "0"))}`,
-      );
-      return sql`CASE ${call(dialect, "upper", text)} ${join(arms, " ")} END`;
+      const arms = MONTHS.map((name, at) => ({
+        when: dialect.string(name),
+        result: dialect.string(String(at + 1).padStart(2, "0")),
+      }));
+      return caseOf(arms, { subject: call(dialect, "upper", text) });
     },
   },
   "%d": { part: "day", ...TWO_DIGITS },
@@ -73,18 +73,18 @@ export function formatProblem(format: string): string | undefined {
 }
 
 /** Text in a format, rearranged as ISO 8601; null if it has another shape. Every engine's own parser is looser. */
-export function formattedAsIso(dialect: Dialect, text: Sql, format: string): Sql {
+export function formattedAsIso(dialect: Dialect, text: Code, format: string): Code {
   const tokens = tokensOf(format.replace(/^ +| +$/g, ""));
   const widths = tokens.map((token) => (DIRECTIVES[token] ? (DIRECTIVES[token].width ?? 0) : 1));
   const sum = (some: readonly number[]): number => some.reduce((total, width) => total + width, 0);
-  const fractionWidth = sql`length(${text}) - ${integer(sum(widths))}`;
-  const found = new Map<string, Sql>();
+  const fractionWidth = code`length(${text}) - ${integer(sum(widths))}`;
+  const found = new Map<string, Code>();
   tokens.forEach((token, at) => {
     const directive = DIRECTIVES[token];
     if (!directive) return;
     const fixed = integer(sum(widths.slice(0, at)) + 1);
-    const start = found.has("fraction") ? sql`${fractionWidth} + ${fixed}` : fixed;
-    const piece = sql`substr(${text}, ${start}, ${directive.width ? integer(directive.width) : fractionWidth})`;
+    const start = found.has("fraction") ? code`${fractionWidth} + ${fixed}` : fixed;
+    const piece = code`substr(${text}, ${start}, ${directive.width ? integer(directive.width) : fractionWidth})`;
     found.set(directive.part, directive.iso?.(piece, dialect) ?? piece);
   });
   const used = ISO_PARTS.slice(0, Math.max(3, ISO_PARTS.findLastIndex(([part]) => found.has(part)) + 1));
@@ -93,7 +93,7 @@ export function formattedAsIso(dialect: Dialect, text: Sql, format: string): Sql
     return piece ? [...(before ? [dialect.string(before)] : []), piece] : [dialect.string(before + otherwise)];
   });
   const shape = tokens.map((token) => DIRECTIVES[token]?.pattern ?? escaped(token === "%%" ? "%" : token)).join("");
-  return caseOf([[dialect.matches(text, `^${shape}$`), join(pieces, " || ")]]);
+  return whenThen([[dialect.matches(text, `^${shape}$`), chain(pieces, sql`||`)]]);
 }
 
 function escaped(character: string): string {

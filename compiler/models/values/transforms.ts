@@ -1,5 +1,5 @@
 import type { DataType } from "../../../runtime/plan/index.js";
-import { FALSE_WORDS, scanRegex, TRUE_WORDS } from "../../core/dialects/index.js";
+import { FALSE_WORDS, scanRegex, TRUE_WORDS, whenThen } from "../../core/dialects/index.js";
 import { attempt, call, convert, type Evaluation, parseIsoText, type Value } from "../../core/standalone/index.js";
 import {
   BOOL,
@@ -16,8 +16,7 @@ import {
   WALL_CLOCK,
   zoneProblem,
 } from "../../core/types/index.js";
-import { integer, join, sql, type Sql } from "../../sql/index.js";
-import { caseOf } from "../core/index.js";
+import { caseOf, type Code, code, integer, sql } from "../../sql/index.js";
 import { formatProblem, formattedAsIso } from "./time-format.js";
 
 /** `num` is an int or a quoted decimal; `lit` is a string or an int, read as the running type. */
@@ -38,7 +37,7 @@ export interface Transform {
   readonly canFail?: boolean;
   /** The type that it gives, which without this is its input's; or what is wrong with its arguments. */
   gives?(input: DataType, args: readonly string[]): DataType | string;
-  lower(input: Value, args: readonly string[], evaluation: ChainEvaluation, result: DataType): Sql;
+  lower(input: Value, args: readonly string[], evaluation: ChainEvaluation, result: DataType): Code;
 }
 
 const TEXT = ["utf8"] as const;
@@ -68,12 +67,12 @@ function strip(end: "prefix" | "suffix"): Transform {
       const [text, length] = [evaluation.once(input.sql), Array.from(affix).length];
       const [found, rest] =
         end === "prefix"
-          ? [call(dialect, "starts_with", text, dialect.string(affix)), sql`substr(${text}, ${integer(length + 1)})`]
+          ? [call(dialect, "starts_with", text, dialect.string(affix)), code`substr(${text}, ${integer(length + 1)})`]
           : [
               call(dialect, "ends_with", text, dialect.string(affix)),
-              sql`substr(${text}, 1, length(${text}) - ${integer(length)})`,
+              code`substr(${text}, 1, length(${text}) - ${integer(length)})`,
             ];
-      return caseOf([[found, rest]], text);
+      return whenThen([[found, rest]], text);
     },
   };
 }
@@ -103,14 +102,14 @@ function argumentText(text: string, type: DataType): string | undefined {
   return TRUE_WORDS.includes(word) ? "true" : FALSE_WORDS.includes(word) ? "false" : undefined;
 }
 
-function withLiteral(name: Sql): Transform {
+function withLiteral(name: Code): Transform {
   return {
     takes: SCALARS,
     args: ["lit"],
     gives: (input, [text = ""]) =>
       argumentText(text, input) === undefined ? `\`${text}\` is not a value of ${modelTypeName(input)}` : input,
     lower(input, [text = ""], { dialect }) {
-      const value = sql`${name}(${input.sql}, ${dialect.literal(argumentText(text, input.type) ?? text, input.type)})`;
+      const value = code`${name}(${input.sql}, ${dialect.literal(argumentText(text, input.type) ?? text, input.type)})`;
       return input.type.kind === "decimal" ? dialect.cast(value, input.type) : value;
     },
   };
@@ -132,7 +131,7 @@ function scaledBy(input: DataType, [factor = ""]: readonly string[]): DataType |
   return checkedDecimal(own.precision + other.precision, own.scale + other.scale);
 }
 
-function number(text: string | undefined, { dialect }: Evaluation): Sql {
+function number(text: string | undefined, { dialect }: Evaluation): Code {
   return dialect.literal((text ?? "").replace(/^\+/, ""), DECIMAL);
 }
 
@@ -183,12 +182,12 @@ export const TRANSFORMS: ReadonlyMap<string, Transform> = new Map(
     concat: {
       takes: TEXT,
       args: ["str"],
-      lower: (input, [text = ""], { dialect }) => sql`(${input.sql} || ${dialect.string(text)})`,
+      lower: (input, [text = ""], { dialect }) => code`(${input.sql} || ${dialect.string(text)})`,
     },
     prepend: {
       takes: TEXT,
       args: ["str"],
-      lower: (input, [text = ""], { dialect }) => sql`(${dialect.string(text)} || ${input.sql})`,
+      lower: (input, [text = ""], { dialect }) => code`(${dialect.string(text)} || ${input.sql})`,
     },
     enum_map: {
       takes: TEXT,
@@ -201,8 +200,8 @@ export const TRANSFORMS: ReadonlyMap<string, Transform> = new Map(
       lower(input, args, evaluation) {
         const { dialect } = evaluation;
         const text = evaluation.once(input.sql);
-        const arms = pairsOf(args).map(([from, to]) => sql`  WHEN ${dialect.string(from)} THEN ${dialect.string(to)}`);
-        return join([sql`CASE ${text}`, ...arms, sql`  ELSE ${text}`, sql`END`], "\n");
+        const arms = pairsOf(args).map(([from, to]) => ({ when: dialect.string(from), result: dialect.string(to) }));
+        return caseOf(arms, { subject: text, otherwise: text });
       },
     },
     to_string: conversion(SCALARS, UTF8),
@@ -256,7 +255,7 @@ export const TRANSFORMS: ReadonlyMap<string, Transform> = new Map(
       args: ["num"],
       gives: scaledBy,
       lower: (input, [factor], evaluation, result) =>
-        evaluation.dialect.cast(sql`${input.sql} * ${number(factor, evaluation)}`, result),
+        evaluation.dialect.cast(code`${input.sql} * ${number(factor, evaluation)}`, result),
     },
     divide: {
       takes: ["decimal"],
@@ -288,11 +287,11 @@ export const TRANSFORMS: ReadonlyMap<string, Transform> = new Map(
       args: [],
       lower: (input, _, evaluation) =>
         input.type.kind === "decimal"
-          ? sql`abs(${input.sql})`
+          ? code`abs(${input.sql})`
           : // The least int has no opposite.
             convert(
               evaluation,
-              { sql: sql`abs(${evaluation.dialect.cast(input.sql, decimal(19, 0))})`, type: decimal(19, 0) },
+              { sql: code`abs(${evaluation.dialect.cast(input.sql, decimal(19, 0))})`, type: decimal(19, 0) },
               INT64,
             ),
     },
@@ -302,9 +301,9 @@ export const TRANSFORMS: ReadonlyMap<string, Transform> = new Map(
       canFail: true,
       lower(input, [from = "", to = "", anchor = ""], evaluation) {
         const { rate, sought } = evaluation.rate(from, to, anchor);
-        const amount = attempt(evaluation, input, DECIMAL, (value) => sql`(${value} * ${rate})`, {
+        const amount = attempt(evaluation, input, DECIMAL, (value) => code`(${value} * ${rate})`, {
           words: "there is no exchange rate from ",
-          about: (value) => caseOf([[sql`${value} IS NOT NULL`, sought]]),
+          about: (value) => whenThen([[code`${value} IS NOT NULL`, sought]]),
         });
         return convert(evaluation, { sql: amount, type: DECIMAL }, input.type);
       },
@@ -314,7 +313,7 @@ export const TRANSFORMS: ReadonlyMap<string, Transform> = new Map(
 
 export interface ExchangeRate {
   /** The one rate in force at the anchor. With none it is null, and two stop the query. */
-  readonly rate: Sql;
+  readonly rate: Code;
   /** Text such as `USD to EUR at 2025-06-01`. */
-  readonly sought: Sql;
+  readonly sought: Code;
 }

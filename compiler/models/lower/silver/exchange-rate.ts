@@ -1,13 +1,13 @@
 import type { Value } from "../../../core/standalone/index.js";
 import { DECIMAL, UTF8 } from "../../../core/types/index.js";
-import { caseOf, oneLine, parenthesized, select, type Sql, sql, tableAt } from "../../../sql/index.js";
+import { caseOf, type Code, code, parenthesized, select, type Sql, sql, tableAt } from "../../../sql/index.js";
 import type { FxRates } from "../../read/index.js";
 import type { ExchangeRate } from "../../values/index.js";
 import type { QueryContext } from "../index.js";
 
 export interface Exchange {
   /** Neither may be a name that the table of rates has too. */
-  readonly from: Sql;
+  readonly from: Code;
   readonly anchor: Value;
   readonly to: string;
   readonly subject: string;
@@ -20,7 +20,7 @@ export function exchangeRate(
 ): ExchangeRate {
   const { dialect } = context;
   const column = (name: string): Sql => sql`rates.${dialect.ident(name)}`;
-  const when = sql`max(${dialect.cast(column(fx.from), UTF8)}) || ' from ' || ${dialect.cast(sql`max(${column(fx.validFrom)})`, UTF8)}`;
+  const when = code`max(${dialect.cast(column(fx.from), UTF8)}) || ' from ' || ${dialect.cast(sql`max(${column(fx.validFrom)})`, UTF8)}`;
   const overlap = dialect.raise(`${subject}: two rates to ${to} are in force at once, for `, when, DECIMAL);
   const found = dialect.cast(sql`max(${column(fx.rate)})`, DECIMAL);
   const rate = parenthesized(
@@ -28,14 +28,14 @@ export function exchangeRate(
       columns: [caseOf([{ when: sql`count(*) > 1`, result: overlap }], { otherwise: found })],
       from: tableAt(context.ref({ layer: "silver", name: fx.relation }), "rates"),
       where: [
-        sql`${column(fx.from)} = ${from}`,
+        code`${column(fx.from)} = ${from}`,
         sql`${column(fx.to)} = ${dialect.string(to)}`,
-        sql`${column(fx.validFrom)} <= ${anchor.sql}`,
-        sql`(${anchor.sql} < ${column(fx.validTo)} OR ${column(fx.validTo)} IS NULL)`,
+        code`${column(fx.validFrom)} <= ${anchor.sql}`,
+        code`(${anchor.sql} < ${column(fx.validTo)} OR ${column(fx.validTo)} IS NULL)`,
       ],
     }),
   );
-  const shown = (text: Sql): Sql => sql`COALESCE(${text}, 'null')`;
+  const shown = (text: Code): Code => code`COALESCE(${text}, 'null')`;
   const at = shown(dialect.toText(anchor.sql, anchor.type));
-  return { rate: oneLine(rate), sought: sql`${shown(from)} || ${dialect.string(` to ${to} at `)} || ${at}` };
+  return { rate, sought: code`${shown(from)} || ${dialect.string(` to ${to} at `)} || ${at}` };
 }

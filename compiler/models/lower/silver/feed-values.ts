@@ -1,8 +1,9 @@
 import type { DataType } from "../../../../runtime/plan/index.js";
+import { whenThen } from "../../../core/dialects/index.js";
 import { assign, convert, convertImplicitly, type Evaluation, type Value } from "../../../core/standalone/index.js";
 import { bronzeType, isNumber, JSON_TYPE, UTF8 } from "../../../core/types/index.js";
-import { join, type Sql, sql } from "../../../sql/index.js";
-import { caseOf, type Column } from "../../core/index.js";
+import { chain, type Code, code, oneLine, type Sql, sql } from "../../../sql/index.js";
+import type { Column } from "../../core/index.js";
 import { lowerExpression } from "../../expressions/index.js";
 import type { FxRates, SourcePath } from "../../read/index.js";
 import { lowerBody } from "../../read/steps/index.js";
@@ -22,8 +23,8 @@ import type { Depth, Layers } from "./layers.js";
 
 /** Where a value is being computed. */
 interface Site extends Depth {
-  /** If casts are being watched: the condition under which each so far has failed. */
-  readonly failures?: Set<Sql>;
+  /** If casts are being watched: the condition under which each so far has failed, by its text. */
+  readonly failures?: Map<Sql, Code>;
 }
 
 /** Writes the SQL of one feed's values, over the layers that it adds to. */
@@ -37,24 +38,29 @@ export class FeedValues {
   ) {}
 
   /** A field's value; null where this source lacks it. */
-  field({ name, type }: Column, depth: Depth = { layer: 0 }): Sql {
+  field({ name, type }: Column, depth: Depth = { layer: 0 }): Code {
     const value = this.feed.values.get(name);
     if (!value) return this.context.dialect.cast(sql`NULL`, type);
-    const site = { layer: depth.layer, failures: isWatched(value) ? new Set<Sql>() : undefined };
+    const site = { layer: depth.layer, failures: isWatched(value) ? new Map<Sql, Code>() : undefined };
     const result = this.#value(value, { name, type }, site);
     depth.layer = site.layer;
     return result;
   }
 
   /** Whether a cast has failed on the way to a field, if its being null cannot show that. */
-  failed(field: Column): Sql | undefined {
-    const [value, failures] = [this.feed.values.get(field.name), new Set<Sql>()];
+  failed(field: Column): Code | undefined {
+    const [value, failures] = [this.feed.values.get(field.name), new Map<Sql, Code>()];
     if (value && isWatched(value)) this.#value(value, field, { layer: 0, failures });
-    return failures.size > 0 ? join([...failures], " OR ") : undefined;
+    return failures.size > 0 ? chain([...failures.values()], sql`OR`) : undefined;
   }
 
   /** A path cast straight to a column's type. */
-  cast(path: Pick<SourcePath, "column" | "inside">, column: Column, site: Site = { layer: 0 }, lenient?: boolean): Sql {
+  cast(
+    path: Pick<SourcePath, "column" | "inside">,
+    column: Column,
+    site: Site = { layer: 0 },
+    lenient?: boolean,
+  ): Code {
     const evaluation = { ...this.#evaluation(column.name, site), ...(lenient && { lenient }) };
     return convertImplicitly(
       evaluation,
@@ -64,19 +70,19 @@ export class FeedValues {
   }
 
   /** Whether the source gave something at every one of these paths. Text that is not JSON counts as something. */
-  given(paths: readonly SourcePath[], field: string): Sql {
+  given(paths: readonly SourcePath[], field: string): Code {
     const conditions = paths.map((path) => {
       const depth = { layer: 0 };
       const evaluation = this.#evaluation(field, depth);
-      const isThere = sql`${this.#read(path, "text", evaluation, depth).sql} IS NOT NULL`;
+      const isThere = code`${this.#read(path, "text", evaluation, depth).sql} IS NOT NULL`;
       const column = this.#column(path.column);
       if (path.inside.length === 0 || column.type.kind === "json") return isThere;
-      return sql`(${isThere} OR (${column.sql} IS NOT NULL AND ${this.#document(path.column, evaluation, depth)} IS NULL))`;
+      return code`(${isThere} OR (${column.sql} IS NOT NULL AND ${this.#document(path.column, evaluation, depth)} IS NULL))`;
     });
-    return conditions.length > 0 ? join(conditions, " AND ") : sql`true`;
+    return conditions.length > 0 ? chain(conditions, sql`AND`) : sql`true`;
   }
 
-  #value(value: FieldValue, column: Column, site: Site): Sql {
+  #value(value: FieldValue, column: Column, site: Site): Code {
     if (value.kind === "computed") return this.#computed(value, column, site);
     return value.steps.length > 0 ? this.#chain(value, column, site) : this.cast(value.path, column, site);
   }
@@ -88,7 +94,7 @@ export class FeedValues {
       lenient: this.entity.inQualitySystem,
       subject: `${this.entity.name}.${field}`,
       once: (value) => this.layers.once(value, label, site),
-      watch: failures && ((hasFailed) => void failures.add(hasFailed)),
+      watch: failures && ((hasFailed) => void failures.set(oneLine(hasFailed), hasFailed)),
     };
   }
 
@@ -98,7 +104,7 @@ export class FeedValues {
     return { sql: dialect.readBronze(dialect.ident(name), type), type: bronzeType(type) };
   }
 
-  #document(name: string, evaluation: Evaluation, depth: Depth): Sql {
+  #document(name: string, evaluation: Evaluation, depth: Depth): Code {
     const parsed = convert({ ...evaluation, subject: `${this.feed.source}.${name}` }, this.#column(name), JSON_TYPE);
     return this.layers.once(parsed, `${name}_json`, depth);
   }
@@ -116,7 +122,7 @@ export class FeedValues {
     return { sql: value, type: kind === "text" ? UTF8 : JSON_TYPE };
   }
 
-  #chain(chain: ChainValue, column: Column, site: Site): Sql {
+  #chain(chain: ChainValue, column: Column, site: Site): Code {
     const { dialect } = this.context;
     let value = this.#chainStart(chain, column.name, site);
     const isLocalTime = chain.steps.some(({ name, args }) => name === "to_utc" && zoneOf(args[0]) !== "UTC");
@@ -140,12 +146,12 @@ export class FeedValues {
     const [text, type] = [convert(evaluation, read, UTF8), this.feed.table?.columns.get(path.column)];
     // Without its offset, an instant could be taken for a wall clock and shifted.
     return {
-      sql: type?.kind === "timestamp" && type.zone !== undefined ? sql`(${text} || '+00')` : text,
+      sql: type?.kind === "timestamp" && type.zone !== undefined ? code`(${text} || '+00')` : text,
       type: UTF8,
     };
   }
 
-  #step(step: ChainStep, input: Value, chain: ChainValue, evaluation: Evaluation, depth: Depth): Sql {
+  #step(step: ChainStep, input: Value, chain: ChainValue, evaluation: Evaluation, depth: Depth): Code {
     const { dialect } = this.context;
     if (step.macro) {
       const { body, accepts } = step.macro;
@@ -170,14 +176,14 @@ export class FeedValues {
   #sibling(name: string, depth: Depth): Value {
     const type: DataType = this.entity.columns.find((column) => column.name === name)?.type ?? UTF8;
     const own = { layer: 0 };
-    const value = this.layers.once(sql`(${this.field({ name, type }, own)})`, name, own);
+    const value = this.layers.once(code`(${this.field({ name, type }, own)})`, name, own);
     depth.layer = Math.max(depth.layer, own.layer);
     return { sql: value, type };
   }
 
-  #computed({ operands, formula, type }: ComputedValue, column: Column, site: Site): Sql {
+  #computed({ operands, formula, type }: ComputedValue, column: Column, site: Site): Code {
     const { dialect } = this.context;
-    const values = new Map<string, Sql>();
+    const values = new Map<string, Code>();
     let deepest = site.layer;
     for (const [name, operand] of operands) {
       const own = { layer: 0, failures: site.failures };
@@ -192,7 +198,7 @@ export class FeedValues {
       return assign(dialect, { sql: result, type }, column.type);
     }
     const { lenient, watch } = evaluation;
-    const operand = (name: string): Sql => values.get(name) ?? sql`NULL`;
+    const operand = (name: string): Code => values.get(name) ?? sql`NULL`;
     const result = unlessFailed(lowerExpression(formula.recipe, dialect, operand, lenient, watch), site);
     const stored = convertImplicitly({ ...evaluation, watch: undefined }, { sql: result, type }, column.type);
     return dialect.cast(stored, column.type);
@@ -210,6 +216,6 @@ function mayReplaceNull({ name, macro }: ChainStep): boolean {
 }
 
 /** Keeps a default from standing in for a value that could not be read. */
-function unlessFailed(value: Sql, { failures }: Site): Sql {
-  return failures?.size ? caseOf([[sql`NOT (${join([...failures], " OR ")})`, value]]) : value;
+function unlessFailed(value: Code, { failures }: Site): Code {
+  return failures?.size ? whenThen([[code`NOT (${chain([...failures.values()], sql`OR`)})`, value]]) : value;
 }

@@ -23,7 +23,7 @@ import {
   trusted,
   union,
 } from "../../../sql/index.js";
-import { type RelationName } from "../../core/index.js";
+import type { RelationName } from "../../core/index.js";
 import { placeOf } from "../../read/index.js";
 import type { Reconcile, ReconcileSide, Silver } from "../../resolve/silver/index.js";
 import type { QueryContext, Relation } from "../index.js";
@@ -66,7 +66,7 @@ export function reconcileRelation(check: Reconcile, silver: Silver): Relation {
         );
         return leftJoinOn(tableAt(side), on);
       };
-      const gap = sql`abs(${dialect.cast(sql`left_value`, difference)} - right_value)`;
+      const gap = code`abs(${dialect.cast(sql`left_value`, difference)} - right_value)`;
       return select({
         with: [
           { name: "_left", statement: sideRows(check, "left", silver, context) },

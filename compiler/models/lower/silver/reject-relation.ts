@@ -18,7 +18,7 @@ import {
   tableAt,
   unionAll,
 } from "../../../sql/index.js";
-import { type Column, type RelationName } from "../../core/index.js";
+import type { Column, RelationName } from "../../core/index.js";
 import { placeOf } from "../../read/index.js";
 import { type Entity, type Feed, isMerged, keyColumns, rowIdType } from "../../resolve/silver/index.js";
 import type { Audit, QueryContext, Relation, SharedRows } from "../index.js";
@@ -59,9 +59,9 @@ export function rejectRelation(entity: MappedEntity): Relation {
 }
 
 /** Each part is prefixed by its length, so that no two pairs of source and row give one text. */
-function rejectId(dialect: Dialect, source: string, rowId: Sql): Code {
+function rejectId(dialect: Dialect, source: string, rowId: Code): Code {
   const prefix = dialect.string(`S${Array.from(source).length}:${source}S`);
-  return dialect.sha256(sql`${prefix} || ${dialect.cast(sql`length(${rowId})`, UTF8)} || ':' || ${rowId}`);
+  return dialect.sha256(code`${prefix} || ${dialect.cast(code`length(${rowId})`, UTF8)} || ':' || ${rowId}`);
 }
 
 /** What a reject holds in `key_values`, for a row of the entity under this alias. */

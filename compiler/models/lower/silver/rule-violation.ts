@@ -1,7 +1,7 @@
 import type { DataType } from "../../../../runtime/plan/index.js";
-import type { Dialect } from "../../../core/dialects/index.js";
+import { type Dialect, listed } from "../../../core/dialects/index.js";
 import { INT64, literalText, UTF8, WALL_CLOCK } from "../../../core/types/index.js";
-import { join, type Sql, sql } from "../../../sql/index.js";
+import { caseOf, chain, type Code, code, type Sql, sql } from "../../../sql/index.js";
 import type { Column, Partition } from "../../core/index.js";
 import { lowerExpression } from "../../expressions/index.js";
 import type { Scalar } from "../../read/index.js";
@@ -9,11 +9,11 @@ import { admittedValues, boundType, type Entity, type Rule, tableColumns } from 
 
 export interface RuleScope {
   readonly dialect: Dialect;
-  readonly given: ReadonlyMap<string, Sql>;
+  readonly given: ReadonlyMap<string, Code>;
   /** Whether another row of the window has a key of its own. */
-  isShared(window: Sql): Sql;
+  isShared(window: Code): Code;
   /** Whether the row has its parent. */
-  hasParent(rule: Extract<Rule, { kind: "referential" }>): Sql;
+  hasParent(rule: Extract<Rule, { kind: "referential" }>): Code;
 }
 
 /** A literal from a document, which a guardrail has found to be of the type. */
@@ -23,18 +23,18 @@ export function typedLiteral(dialect: Dialect, text: string, type: DataType): Sq
 
 export function outsideBounds(
   dialect: Dialect,
-  value: Sql,
+  value: Code,
   type: DataType,
   bounds: { min?: Scalar; max?: Scalar },
-): Sql {
-  const bound = ({ text }: Scalar): Sql => typedLiteral(dialect, text, boundType(type));
+): Code {
+  const bound = ({ text }: Scalar): Code => typedLiteral(dialect, text, boundType(type));
   const { min, max } = bounds;
-  if (min && max) return sql`${value} NOT BETWEEN ${bound(min)} AND ${bound(max)}`;
-  return min ? sql`${value} < ${bound(min)}` : max ? sql`${value} > ${bound(max)}` : sql`false`;
+  if (min && max) return code`${value} NOT BETWEEN ${bound(min)} AND ${bound(max)}`;
+  return min ? code`${value} < ${bound(min)}` : max ? code`${value} > ${bound(max)}` : sql`false`;
 }
 
-export function notAmong(dialect: Dialect, value: Sql, type: DataType, values: readonly string[]): Sql {
-  return sql`${value} NOT IN (${join(values.map((text) => typedLiteral(dialect, text, type)))})`;
+export function notAmong(dialect: Dialect, value: Code, type: DataType, values: readonly string[]): Code {
+  return code`${value} NOT IN (${listed(values.map((text) => typedLiteral(dialect, text, type)))})`;
 }
 
 /** The value that says which partition a row is in. `qualifier` goes before the column's name. */
@@ -42,38 +42,38 @@ export function partitionValue(
   dialect: Dialect,
   { column, bucket }: Partition,
   columns: readonly Column[],
-  qualifier: Sql = sql``,
-): { sql: Sql; type: DataType } {
-  const value = sql`${qualifier}${dialect.ident(column)}`;
+  qualifier: Code = sql``,
+): { sql: Code; type: DataType } {
+  const value = code`${qualifier}${dialect.ident(column)}`;
   const type = columns.find(({ name }) => name === column)?.type ?? WALL_CLOCK;
   return { sql: bucket ? dialect.truncate(bucket, value, type) : value, type };
 }
 
 /** True where a row violates the rule, and otherwise false or null. Nothing if no row ever can. */
-export function ruleViolation(rule: Rule, entity: Entity, scope: RuleScope): Sql | undefined {
+export function ruleViolation(rule: Rule, entity: Entity, scope: RuleScope): Code | undefined {
   const { dialect } = scope;
   if (rule.kind === "expression") {
-    return sql`NOT ${lowerExpression(rule.expression, dialect, (name) => dialect.ident(name), true)}`;
+    return code`NOT ${lowerExpression(rule.expression, dialect, (name) => dialect.ident(name), true)}`;
   }
   if (rule.kind === "referential") {
-    const keys = rule.relationship.via.map(({ from }) => sql`${dialect.ident(from.value)} IS NOT NULL`);
-    return join([...keys, sql`NOT ${scope.hasParent(rule)}`], " AND ");
+    const keys = rule.relationship.via.map(({ from }) => code`${dialect.ident(from.value)} IS NOT NULL`);
+    return chain([...keys, code`NOT ${scope.hasParent(rule)}`], sql`AND`);
   }
   const value = dialect.ident(rule.field);
   const type = entity.columns.find(({ name }) => name === rule.field)?.type ?? UTF8;
   switch (rule.kind) {
     case "coercible": {
       const given = scope.given.get(rule.field);
-      return given && sql`${value} IS NULL AND ${given}`;
+      return given && code`${value} IS NULL AND ${given}`;
     }
     case "not_null":
-      return sql`${value} IS NULL`;
+      return code`${value} IS NULL`;
     case "range":
       return outsideBounds(dialect, value, type, rule);
     case "length":
-      return outsideBounds(dialect, sql`length(${value})`, INT64, rule);
+      return outsideBounds(dialect, code`length(${value})`, INT64, rule);
     case "pattern":
-      return sql`NOT (${dialect.matches(value, rule.regex)})`;
+      return code`NOT (${dialect.matches(value, rule.regex)})`;
     case "in_set":
       return notAmong(dialect, value, type, rule.values);
     case "in_enum":
@@ -82,13 +82,13 @@ export function ruleViolation(rule: Rule, entity: Entity, scope: RuleScope): Sql
       const slice = entity.partitionBy.map(
         (partition) => partitionValue(dialect, partition.value, tableColumns(entity)).sql,
       );
-      return sql`${value} IS NOT NULL AND ${scope.isShared(sql`(PARTITION BY ${join([...slice, dialect.ordered(value, type)])})`)}`;
+      return code`${value} IS NOT NULL AND ${scope.isShared(code`(PARTITION BY ${listed([...slice, dialect.ordered(value, type)])})`)}`;
     }
   }
 }
 
 /** Each source answers to the targets of its own `enum_map`. */
-function notInEnum(field: string, all: readonly string[], entity: Entity, dialect: Dialect): Sql {
+function notInEnum(field: string, all: readonly string[], entity: Entity, dialect: Dialect): Code {
   const column = dialect.ident(field);
   const isVariant = entity.columns.some(({ name, type }) => name === field && type.kind === "json");
   const value = isVariant ? dialect.jsonAt(column, [], "text") : column;
@@ -98,8 +98,9 @@ function notInEnum(field: string, all: readonly string[], entity: Entity, dialec
       .map((mapped) => ({ source: source.value, values: admittedValues(mapped) ?? all })),
   );
   if (bySource.every(({ values }) => values.length === all.length)) return notAmong(dialect, value, UTF8, all);
-  const arms = bySource.map(
-    ({ source, values }) => sql`WHEN ${dialect.string(source)} THEN ${notAmong(dialect, value, UTF8, values)}`,
-  );
-  return sql`CASE _source ${join(arms, " ")} END`;
+  const arms = bySource.map(({ source, values }) => ({
+    when: dialect.string(source),
+    result: notAmong(dialect, value, UTF8, values),
+  }));
+  return caseOf(arms, { subject: sql`_source` });
 }

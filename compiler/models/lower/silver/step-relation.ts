@@ -3,12 +3,12 @@ import {
   anyOf,
   bracketed,
   chain,
+  type Code,
   code,
   exists,
   join,
   quoted,
   select,
-  type Sql,
   sql,
   subquery,
   tableAt,
@@ -24,8 +24,8 @@ import { keyAnd } from "./entity-audits.js";
 import { storedColumns } from "./entity-relation.js";
 import { FLAGS } from "./evaluated-rows.js";
 
-function violation(rule: WiredOutput["rules"][number], dialect: Dialect): Sql {
-  return sql`NOT ${lowerExpression(rule.expression, dialect, (name) => dialect.ident(name))}`;
+function violation(rule: WiredOutput["rules"][number], dialect: Dialect): Code {
+  return code`NOT ${lowerExpression(rule.expression, dialect, (name) => dialect.ident(name))}`;
 }
 
 /** The table of a `sql_model`'s one output. */

@@ -1,5 +1,5 @@
 import type { Dialect } from "../../../core/dialects/index.js";
-import { type Sql, sql, trusted } from "../../../sql/index.js";
+import { type Code, oneLine, type Sql, sql, trusted } from "../../../sql/index.js";
 import type { BoundBody } from "./step.js";
 
 // Comments, strings, quoted names, `::` and placeholders: all that must be told apart from the rest of a body.
@@ -38,10 +38,11 @@ export function placeholdersOf(body: string): Set<string> {
 export function lowerBody(
   { manifest, parameters }: BoundBody,
   dialect: Dialect,
-  accepted: ReadonlyMap<string, Sql> = new Map(),
+  accepted: ReadonlyMap<string, Code> = new Map(),
 ): Sql {
-  const values = new Map(accepted);
-  for (const { name, text, type } of parameters) values.set(name, dialect.cast(dialect.literal(text, type), type));
+  const values = new Map(Array.from(accepted, ([name, value]) => [name, oneLine(value)]));
+  for (const { name, text, type } of parameters)
+    values.set(name, oneLine(dialect.cast(dialect.literal(text, type), type)));
   const lowered = withoutEnding(manifest.body ?? "").replace(TOKEN, (token) => {
     // A string is written again so that it stays on one line, where no indenting can change it.
     if (token.startsWith("'")) return dialect.string(token.slice(1, -1).replaceAll("''", "'"));
