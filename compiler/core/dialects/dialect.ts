@@ -3,6 +3,11 @@ import type { Code, DialectName, Sql } from "../../sql/index.js";
 import type { Place } from "../../syntax/diagnostics/index.js";
 import type { ValueDialect } from "./value-dialect.js";
 
+export interface Value {
+  readonly sql: Code;
+  readonly type: DataType;
+}
+
 export type Period = "day" | "week" | "month" | "quarter" | "year";
 export const PERIODS: readonly Period[] = ["day", "week", "month", "quarter", "year"];
 
@@ -20,13 +25,16 @@ export interface Dialect extends ValueDialect {
   string(text: string): Sql;
   /** `text` is a valid value of `type`: digits, `true`, an ISO date or a UTC timestamp without an offset. */
   literal(text: string, type: DataType): Sql;
+  /** That of a column. */
   typeName(type: DataType): Sql;
   /** For a value that is known to fit. Its operand need not be whole. */
   cast(value: Code, type: DataType): Code;
+  /** Like `cast`, to the type of a column, where an unbounded decimal keeps all the places of a quotient. */
+  stored(value: Code, type: DataType): Code;
   /** The value as `<`, `min` and `ORDER BY` need it: text goes by code point. */
   ordered(value: Code, type: DataType): Code;
   /** `type` is the product's. */
-  multiply(left: Code, right: Code, type: DataType): Code;
+  multiply(left: Value, right: Value, type: DataType): Code;
   /** Decimal division, of ints too. Null on a zero divisor. */
   divide(dividend: Code, divisor: Code): Code;
   /** Equal, or both null, in a form that the engine can join on without comparing every pair of rows. */

@@ -1,9 +1,9 @@
 import type { DataType } from "../../../runtime/plan/index.js";
 import { bracketed, call, type Code, code, integer, type Sql, sql } from "../../sql/index.js";
-import { DECIMAL, decimal } from "../types/index.js";
+import { decimal } from "../types/index.js";
 import type { Dialect } from "./dialect.js";
 import { engineDialect } from "./engine-dialect.js";
-import { jsonPath, plainString, scalarName } from "./engine.js";
+import { binding, jsonPath, plainString, scalarName } from "./engine.js";
 import { listed, whenThen } from "./value-layout.js";
 
 function typeName(type: DataType): Sql {
@@ -16,21 +16,27 @@ function matches(text: Code, regex: string): Code {
   return code`regexp_matches(${text}, ${plainString(regex)}, 's')`;
 }
 
-/** DuckDB divides through a float. So the whole part is taken first, and the float has only the exact rest to divide. */
-function divide(dividend: Code, divisor: Code): Code {
-  const whole = sql`CAST(_pair.a / _pair.b AS DECIMAL(38,0))`;
-  const quotient = code`${whole} + CAST((_pair.a - ${whole} * _pair.b) / _pair.b AS ${typeName(DECIMAL)})`;
-  const pair = code`struct_pack(a := ${dividend}, b := NULLIF(${divisor}, 0))`;
-  return code`list_transform([${pair}], lambda _pair: ${quotient})[1]`;
-}
-
 export const duckdb: Dialect = engineDialect({
   name: "duckdb",
   reservedWords: `anti asof at by columns describe generated glob lambda map pivot pivot_longer pivot_wider positional
     qualify semi show struct summarize try_cast unpack unpivot`,
   fail: sql`error`,
   typeName,
-  divide,
+  hugeInt: sql`HUGEINT`,
+  trunc: sql`trunc`,
+  wholeQuotient: (dividend, divisor) => code`(${dividend} // ${divisor})`,
+  bind: binding(
+    (row, key) => sql`${row}.${key}`,
+    (row, values, body) => {
+      const packed = call(sql`struct_pack`, ...values.map(([key, value]) => code`${key} := ${value}`));
+      return code`${call(sql`list_transform`, code`[${packed}]`, code`lambda ${row}: ${body}`)}[1]`;
+    },
+  ),
+  repeated(times, start, step) {
+    const pair = (values: readonly Code[]): Code => bracketed(values, sql`[`, sql`]`);
+    const turns = call(sql`list_transform`, code`range(${times} + 1)`, code`lambda _turn: ${pair(start)}`);
+    return code`${call(sql`list_reduce`, turns, code`lambda _pair, _next: ${pair(step(sql`_pair[1]`, sql`_pair[2]`))}`)}[1]`;
+  },
   matches,
   addDays: (date, days) => code`(${date} + CAST(${days} AS INTEGER))`,
   daysOfYears(first, last, column) {

@@ -1,13 +1,16 @@
 import { type Code, code, oneLine, sql, trusted } from "../../sql/index.js";
-import { DATE, isNumber, WALL_CLOCK } from "../types/index.js";
+import { DATE, decimal, isNumber, MAX_PRECISION, WALL_CLOCK } from "../types/index.js";
 import type { Dialect } from "./dialect.js";
+import { engineArithmetic } from "./engine-arithmetic.js";
 import { engineValues } from "./engine-values.js";
-import { type Engine, identOf, plainString } from "./engine.js";
+import { COMPUTED_PLACES, type Engine, identOf, plainString } from "./engine.js";
 import { castTo } from "./value-layout.js";
 
 /** The dialect of an engine that has `TRY_CAST`, and that orders text by code point. */
 export function engineDialect(engine: Engine): Dialect {
   const cast: Dialect["cast"] = (value, type) => castTo(value, engine.typeName(type));
+  const typeName: Dialect["typeName"] = (type) =>
+    engine.typeName(type.kind === "decimal" && !type.digits ? decimal(MAX_PRECISION, COMPUTED_PLACES) : type);
   return {
     ...engine,
     ...engineValues(engine, cast),
@@ -24,8 +27,9 @@ export function engineDialect(engine: Engine): Dialect {
     },
     cast,
     ordered: (value) => value,
-    // Scales add up, and would soon leave no room for whole digits.
-    multiply: (left, right, type) => cast(code`${left} * ${right}`, type),
+    ...engineArithmetic(engine, cast),
+    typeName,
+    stored: (value, type) => castTo(value, typeName(type)),
     sameKey: (left, right) => code`${left} IS NOT DISTINCT FROM ${right}`,
     truncate(unit, value, type) {
       const start = code`date_trunc(${plainString(unit)}, ${cast(value, WALL_CLOCK)})`;

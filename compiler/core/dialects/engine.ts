@@ -2,13 +2,34 @@ import type { DataType } from "../../../runtime/plan/index.js";
 import { type Code, ident, integer, join, type Sql, sql, trusted } from "../../sql/index.js";
 import type { Dialect } from "./dialect.js";
 
+/** Neither engine has an unbounded decimal. One that is read keeps so many places, and one that is computed so many. */
+export const READ_PLACES = 12;
+export const COMPUTED_PLACES = 20;
+
+type Bind = <Key extends string>(
+  name: string,
+  values: Record<Key, Code>,
+  body: (bound: Record<Key, Code>) => Code,
+) => Code;
+
+/** A `Bind` through a list of one row. `member` reads the row's nth value, and `over` maps the list. */
+export function binding(
+  member: (row: Sql, key: Sql, nth: number) => Sql,
+  over: (row: Sql, values: readonly (readonly [Sql, Code])[], body: Code) => Code,
+): Bind {
+  return (name, values, body) => {
+    const entries = Object.entries<Code>(values).map(([key, value]) => [ident(key), value] as const);
+    const bound = Object.fromEntries(entries.map(([key], nth) => [key, member(ident(name), key, nth + 1)]));
+    return over(ident(name), entries, body({ ...values, ...bound }));
+  };
+}
+
 /** What DuckDB and Trino each say in their own way. The rest of their dialects is built from it. */
 export interface Engine
   extends Pick<
     Dialect,
     | "name"
     | "typeName"
-    | "divide"
     | "matches"
     | "addDays"
     | "daysOfYears"
@@ -25,6 +46,15 @@ export interface Engine
   readonly reservedWords: string;
   /** The function that stops a query with a message. */
   readonly fail: Code;
+  /** Its type for a whole number of 38 digits, and its function that drops digits. */
+  readonly hugeInt: Sql;
+  readonly trunc: Sql;
+  /** Of two `hugeInt`s, toward zero. */
+  wholeQuotient(dividend: Code, divisor: Code): Code;
+  /** Evaluates each value once, however often `body` reads it. */
+  readonly bind: Bind;
+  /** The first of a pair, after `step` has been applied to the pair so many times. */
+  repeated(times: Code, start: readonly Code[], step: (first: Code, second: Code) => readonly Code[]): Code;
   /** An instant as UTC's wall clock, and back. */
   wallClock(instant: Code): Code;
   instant(wallClock: Code): Code;
@@ -46,10 +76,9 @@ const SCALAR_NAMES: Partial<Record<DataType["kind"], Sql>> = {
   json: sql`JSON`,
 };
 
-/** Neither engine has an unbounded decimal, so one is held to the digits here. */
 export function scalarName(type: DataType): Sql {
   if (type.kind !== "decimal") return SCALAR_NAMES[type.kind] ?? sql`VARCHAR`;
-  const { precision, scale } = type.digits ?? { precision: 38, scale: 12 };
+  const { precision, scale } = type.digits ?? { precision: 38, scale: READ_PLACES };
   return sql`DECIMAL(${integer(precision)},${integer(scale)})`;
 }
 

@@ -1,9 +1,9 @@
 // How Postgres, DuckDB and Trino each write a type, a cast or a function, so that all three give the same values.
 
 export { FALSE_WORDS, TRUE_WORDS } from "./accepted-text.js";
-export { type Dialect, type Period, PERIODS, TIME_UNITS, type TimeUnit } from "./dialect.js";
+export { type Dialect, type Period, PERIODS, TIME_UNITS, type TimeUnit, type Value } from "./dialect.js";
 export { DIALECTS } from "./dialects.js";
-export { plainString } from "./engine.js";
+export { COMPUTED_PLACES, plainString, READ_PLACES } from "./engine.js";
 export { scanRegex } from "./portable-regex.js";
 export { postgres } from "./postgres.js";
 export { postgresWithHelpers } from "./postgres-with-helpers.js";

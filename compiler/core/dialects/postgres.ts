@@ -18,8 +18,9 @@ export const postgres: Dialect = {
   },
   typeName: postgresType,
   cast,
+  stored: cast,
   ordered: (value, type) => (type.kind === "utf8" ? code`${value} COLLATE "C"` : value),
-  multiply: (left, right) => code`(${left} * ${right})`,
+  multiply: (left, right) => code`(${left.sql} * ${right.sql})`,
   divide: (dividend, divisor) => code`(CAST(${dividend} AS numeric) / NULLIF(${divisor}, 0))`,
   // IS NOT DISTINCT FROM can be neither hashed nor merged. Arrays can, and their nulls are equal.
   sameKey: (left, right) => code`ARRAY[${left}] = ARRAY[${right}]`,

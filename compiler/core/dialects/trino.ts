@@ -1,9 +1,8 @@
 import type { DataType } from "../../../runtime/plan/index.js";
 import { bracketed, call, type Code, code, integer, type Sql, sql } from "../../sql/index.js";
-import { DECIMAL } from "../types/index.js";
 import type { Dialect } from "./dialect.js";
 import { engineDialect } from "./engine-dialect.js";
-import { jsonPath, plainString, scalarName } from "./engine.js";
+import { binding, jsonPath, plainString, scalarName } from "./engine.js";
 import { listed } from "./value-layout.js";
 
 function typeName(type: DataType): Sql {
@@ -30,7 +29,21 @@ export const trino: Dialect = engineDialect({
     json_exists json_object json_query json_table json_value listagg prepare recursive rollup skip uescape unnest`,
   fail: sql`fail`,
   typeName,
-  divide: (dividend, divisor) => code`(CAST(${dividend} AS ${typeName(DECIMAL)}) / NULLIF(${divisor}, 0))`,
+  hugeInt: sql`DECIMAL(38,0)`,
+  trunc: sql`truncate`,
+  wholeQuotient: (dividend, divisor) => code`((${dividend} - ${dividend} % ${divisor}) / ${divisor})`,
+  bind: binding(
+    (row, _, nth) => sql`${row}[${integer(nth)}]`,
+    (row, values, body) => {
+      const packed = call(sql`ROW`, ...values.map(([, value]) => value));
+      return code`${call(sql`transform`, code`ARRAY[${packed}]`, code`${row} -> ${body}`)}[1]`;
+    },
+  ),
+  repeated(times, start, step) {
+    const pair = (values: readonly Code[]): Code => bracketed(values, sql`ARRAY[`, sql`]`);
+    const next = code`(_pair, _turn) -> ${pair(step(sql`_pair[1]`, sql`_pair[2]`))}`;
+    return call(sql`reduce`, code`sequence(1, ${times})`, pair(start), next, sql`_pair -> _pair[1]`);
+  },
   matches: (text, regex) => code`regexp_like(${text}, ${pattern(regex)})`,
   addDays: (date, days) => code`date_add('day', ${days}, ${date})`,
   daysOfYears(first, last, column) {

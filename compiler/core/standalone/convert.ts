@@ -1,13 +1,8 @@
 import type { DataType } from "../../../runtime/plan/index.js";
 import { bracketed, type Code, code, sql } from "../../sql/index.js";
-import { type Dialect, type OffsetRule, whenThen } from "../dialects/index.js";
+import { type Dialect, type OffsetRule, type Value, whenThen } from "../dialects/index.js";
 import { DATE, isAssignable, isScalar, isTime, modelTypeName, sameType, UTF8 } from "../types/index.js";
 import { call } from "./standalone-call.js";
-
-export interface Value {
-  readonly sql: Code;
-  readonly type: DataType;
-}
 
 /** Where a value is being computed. */
 export interface Evaluation {

@@ -8,7 +8,7 @@ export {
   convertImplicitly,
   type Evaluation,
   parseIsoText,
-  type Value,
 } from "./convert.js";
+export type { Value } from "../dialects/index.js";
 export { lowerStandalone } from "./lower-standalone.js";
 export { call } from "./standalone-call.js";

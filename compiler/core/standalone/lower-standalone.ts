@@ -1,7 +1,7 @@
 import { type Code, code, type Sql, sql, trusted } from "../../sql/index.js";
-import { type Dialect, infix, listed, TIME_UNITS } from "../dialects/index.js";
+import { type Dialect, infix, listed, TIME_UNITS, type Value } from "../dialects/index.js";
 import { hasSome, type Operation, type Operator, type Typed } from "../typed/index.js";
-import { convert, type Evaluation, type Value } from "./convert.js";
+import { convert, type Evaluation } from "./convert.js";
 import { call, standaloneCall } from "./standalone-call.js";
 import { lowerCase, lowerInTurn, type Part } from "./watched.js";
 
@@ -84,7 +84,7 @@ const unchanged: Lowering = ([x]) => x.sql;
 const OPERATORS: Partial<Record<Operator, Lowering>> = {
   "+": binary(sql`+`),
   "-": binary(sql`-`),
-  "*": ([a, b = a], dialect, { type }) => dialect.multiply(a.sql, b.sql, type),
+  "*": ([a, b = a], dialect, { type }) => dialect.multiply(a, b, type),
   "/": ([a, b = a], dialect) => dialect.divide(a.sql, b.sql),
   "%": ([a, b = a]) => code`(${a.sql} % NULLIF(${b.sql}, 0))`,
   negate: ([x]) => code`(- ${x.sql})`,

@@ -1,6 +1,6 @@
 import type { DataType } from "../../../runtime/plan/index.js";
-import type { Dialect } from "../../core/dialects/index.js";
-import { BOOL, DECIMAL, UTF8 } from "../../core/types/index.js";
+import { COMPUTED_PLACES, type Dialect, READ_PLACES } from "../../core/dialects/index.js";
+import { BOOL, UTF8 } from "../../core/types/index.js";
 import { refuse } from "../../models/core/index.js";
 import type { Relation } from "../../models/lower/index.js";
 import { mappedEntities } from "../../models/lower/silver/index.js";
@@ -13,7 +13,6 @@ import { exportContext } from "./export-context.js";
 // Where DuckDB and Trino would compute other values than Postgres, the export is refused, or else its query stops.
 
 const FLOAT_DIGITS = 15;
-const QUOTIENT_PLACES = 12;
 const STRING_OR_NAME = /'(?:[^']|'')*'|"(?:[^"]|"")*"/g;
 const ESCAPE_OR_CLASS = /\\.|\[(?:\\.|[^\]\\])*\]/gsu;
 
@@ -70,10 +69,16 @@ function checkArithmetic(relation: Relation, dialect: Dialect): Diagnostic[] {
   const { name } = relation.name;
   const context = exportContext({ dialect, ref: () => sql`relation`, runId: sql`NULL`, runTime: sql`NULL` });
   const text = printQuery(relation.select(context)).replace(STRING_OR_NAME, "");
-  const isFine = ({ type }: Relation["columns"][number]): boolean =>
-    type.kind === "decimal" && (type.digits?.scale ?? 0) > QUOTIENT_PLACES;
-  const column = text.includes(dialect.typeName(DECIMAL)) ? relation.columns.find(isFine) : undefined;
+  const limits = [
+    { places: READ_PLACES, of: "a float, a rate or an operand without a type" },
+    { places: COMPUTED_PLACES, of: "a quotient" },
+  ];
+  const limit = limits.find(({ places }) => text.includes(`DECIMAL(38,${places})`));
+  if (!limit) return [];
+  const column = relation.columns.find(
+    ({ type }) => type.kind === "decimal" && (type.digits?.scale ?? 0) > limit.places,
+  );
   if (!column) return [];
-  const message = `\`${name}.${column.name}\` has more places than the ${QUOTIENT_PLACES} that ${dialect.name} keeps of a quotient, a float or a rate`;
+  const message = `\`${name}.${column.name}\` has more places than the ${limit.places} that ${dialect.name} keeps of ${limit.of}`;
   return inexact(relation, message, "give it fewer");
 }

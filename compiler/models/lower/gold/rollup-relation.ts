@@ -32,7 +32,7 @@ export function rollupRelation(rollup: Rollup, base: MappedEntity | undefined): 
       const column = columnsOf(mart, alias, dialect);
       const kept = keep.map(({ name }) => column(name).sql);
       const totals = measures.map((measure) => {
-        const total = dialect.cast(measureSql(measure, column, dialect), measure.type);
+        const total = dialect.stored(measureSql(measure, column, dialect), measure.type);
         return code`${total} AS ${dialect.ident(measure.metric.name)}`;
       });
       return select({

@@ -66,7 +66,7 @@ export function reconcileRelation(check: Reconcile, silver: Silver): Relation {
         );
         return leftJoinOn(tableAt(side), on);
       };
-      const gap = code`abs(${dialect.cast(sql`left_value`, difference)} - right_value)`;
+      const gap = code`abs(${dialect.stored(sql`left_value`, difference)} - right_value)`;
       return select({
         with: [
           { name: "_left", statement: sideRows(check, "left", silver, context) },
@@ -80,7 +80,7 @@ export function reconcileRelation(check: Reconcile, silver: Silver): Relation {
           ...keys.map((name) => sql`_keys.${name}`),
           sql`left_value`,
           sql`right_value`,
-          code`${dialect.cast(gap, difference)} AS difference`,
+          code`${dialect.stored(gap, difference)} AS difference`,
           code`COALESCE(${gap} <= ${dialect.literal(check.tolerance, DECIMAL)}, false) AS within_tolerance`,
         ],
         from: table("_keys"),
@@ -122,7 +122,7 @@ function sideRows(check: Reconcile, which: "left" | "right", silver: Silver, con
   return select({
     columns: [
       ...keys,
-      code`${aggregated ? dialect.cast(aggregated, valueType(side)) : column} AS ${trusted(which)}_value`,
+      code`${aggregated ? dialect.stored(aggregated, valueType(side)) : column} AS ${trusted(which)}_value`,
     ],
     from: tableAt(context.ref({ layer: "silver", name: side.entity })),
     where: entity?.scd === "type2" ? [sql`valid_to IS NULL`] : [],
