@@ -4,7 +4,7 @@ import { decimal } from "../types/index.js";
 import type { Dialect } from "./dialect.js";
 import { engineDialect } from "./engine-dialect.js";
 import { binding, jsonPath, plainString, scalarName } from "./engine.js";
-import { listed, whenThen } from "./value-layout.js";
+import { commaList, whenThen } from "./value-layout.js";
 
 function typeName(type: DataType): Sql {
   if (type.kind === "list") return type.vector ? sql`FLOAT[]` : sql`VARCHAR[]`;
@@ -63,12 +63,12 @@ export const duckdb: Dialect = engineDialect({
       ? text
       : whenThen([[code`${text} IS NOT NULL`, code`json_extract(${value}, ${jsonPath(path)})`]]);
   },
-  objectOf: (pairs) => call(sql`json_object`, ...pairs.map(listed)),
+  objectOf: (pairs) => call(sql`json_object`, ...pairs.map(commaList)),
   // Without a match, regexp_extract gives ''.
   regexExtract: (text, regex, group) =>
     code`regexp_extract_all(${text}, ${plainString(regex)}, ${integer(group)}, 's')[1]`,
   sha256: (text) => code`sha256(${text})`,
   present: (texts) => bracketed(texts, sql`list_filter([`, sql`], lambda _name: _name IS NOT NULL)`),
-  hasAnyName: (names, wanted) => code`list_has_any(${names}, [${listed(wanted.map(plainString))}])`,
+  hasAnyName: (names, wanted) => code`list_has_any(${names}, [${commaList(wanted.map(plainString))}])`,
   hasNoName: (names) => code`len(${names}) = 0`,
 });

@@ -5,7 +5,7 @@ import { DECIMAL_TEXT, FALSE_WORDS, INT_TEXT, ISO_TEXT, TRUE_WORDS } from "./acc
 import type { Dialect } from "./dialect.js";
 import { type Engine, plainString } from "./engine.js";
 import type { ValueDialect } from "./value-dialect.js";
-import { castTo, listed, whenThen } from "./value-layout.js";
+import { castTo, commaList, whenThen } from "./value-layout.js";
 
 // Both engines read a JSON number through a float, which keeps this many digits.
 const FLOAT_DIGITS = 15;
@@ -51,7 +51,7 @@ export function engineValues(engine: Engine, cast: Dialect["cast"]): Omit<ValueD
         return whenThen([[isNumber, tryCast(code`trim(${text})`, type)]]);
       }
       const among = (words: readonly string[]): Code =>
-        code`lower(trim(BOTH ' ' FROM ${text})) IN (${listed(words.map(plainString))})`;
+        code`lower(trim(BOTH ' ' FROM ${text})) IN (${commaList(words.map(plainString))})`;
       return whenThen([
         [among(TRUE_WORDS), sql`true`],
         [among(FALSE_WORDS), sql`false`],

@@ -4,7 +4,7 @@ import { DATE, DECIMAL, INT64, isNumber, JSON_TYPE, postgresType, UTF8, WALL_CLO
 import { DECIMAL_TEXT, FALSE_WORDS, INT_TEXT, ISO_TEXT, overflowsAt, TRUE_WORDS } from "./accepted-text.js";
 import { cast } from "./postgres-types.js";
 import type { OffsetRule, ValueDialect } from "./value-dialect.js";
-import { listed, whenThen } from "./value-layout.js";
+import { commaList, whenThen } from "./value-layout.js";
 
 // jsonb_build_object takes at most 100 arguments.
 const MAX_PAIRS = 50;
@@ -134,6 +134,6 @@ export const POSTGRES_VALUES: ValueDialect = {
     return bracketed(each, sql`array_remove(ARRAY[`, sql`], NULL)`);
   },
   // `&&` unpacks its right side for every row, and most rows have no names.
-  hasAnyName: (names, wanted) => code`ARRAY[${listed(wanted.map(literal))}] && ${names}`,
+  hasAnyName: (names, wanted) => code`ARRAY[${commaList(wanted.map(literal))}] && ${names}`,
   hasNoName: (names) => code`cardinality(${names}) = 0`,
 };

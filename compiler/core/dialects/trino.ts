@@ -3,7 +3,7 @@ import { bracketed, call, type Code, code, integer, type Sql, sql } from "../../
 import type { Dialect } from "./dialect.js";
 import { engineDialect } from "./engine-dialect.js";
 import { binding, jsonPath, plainString, scalarName } from "./engine.js";
-import { listed } from "./value-layout.js";
+import { commaList } from "./value-layout.js";
 
 function typeName(type: DataType): Sql {
   if (type.kind === "list") return type.vector ? sql`ARRAY(REAL)` : sql`ARRAY(VARCHAR)`;
@@ -78,6 +78,6 @@ export const trino: Dialect = engineDialect({
   regexExtract: (text, regex, group) => code`regexp_extract(${text}, ${pattern(regex)}, ${integer(group)})`,
   sha256: (text) => code`lower(to_hex(sha256(to_utf8(${text}))))`,
   present: (texts) => bracketed(texts, sql`filter(ARRAY[`, sql`], _name -> _name IS NOT NULL)`),
-  hasAnyName: (names, wanted) => code`arrays_overlap(${names}, ARRAY[${listed(wanted.map(plainString))}])`,
+  hasAnyName: (names, wanted) => code`arrays_overlap(${names}, ARRAY[${commaList(wanted.map(plainString))}])`,
   hasNoName: (names) => code`cardinality(${names}) = 0`,
 });

@@ -1,4 +1,4 @@
-import { bracketed, caseOf, chain, type Code, code, commas, group, type Sql, sql } from "../../sql/index.js";
+import { caseOf, chain, type Code, code, filled, indent, type Sql, sql } from "../../sql/index.js";
 
 /** A `CASE` of these conditions and results. */
 export function whenThen(arms: readonly (readonly [when: Code, result: Code])[], otherwise?: Code): Code {
@@ -8,9 +8,9 @@ export function whenThen(arms: readonly (readonly [when: Code, result: Code])[],
   );
 }
 
-/** The items with commas between them. */
-export function listed(items: readonly Code[]): Code {
-  return group(commas(items));
+/** The items with commas between them, and as many on a line as fit. */
+export function commaList(items: readonly Code[]): Code {
+  return indent(filled(items));
 }
 
 /** `(a + b)`, which may break before the operator. */
@@ -19,5 +19,5 @@ export function infix(operands: readonly Code[], operator: Sql): Code {
 }
 
 export function castTo(value: Code, typeName: Sql, word: Sql = sql`CAST`): Code {
-  return code`${word}${bracketed([code`${value} AS ${typeName}`])}`;
+  return code`${word}(${value} AS ${typeName})`;
 }

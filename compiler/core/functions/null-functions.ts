@@ -1,7 +1,7 @@
 import type { DataType } from "../../../runtime/plan/index.js";
 import { code, sql, trusted } from "../../sql/index.js";
 import { allComparable } from "../coercions/index.js";
-import { listed } from "../dialects/index.js";
+import { commaList } from "../dialects/index.js";
 import {
   atom,
   byCodePoint,
@@ -77,8 +77,8 @@ function extreme(name: "greatest" | "least"): Behaviour {
     // Trino's gives null if any argument is.
     standalone: (args, dialect, { type }) =>
       dialect.name === "trino"
-        ? code`${name === "least" ? sql`array_min` : sql`array_max`}(filter(ARRAY[${listed(args)}], v -> v IS NOT NULL))`
-        : code`${trusted(name)}(${listed(args.map((arg) => dialect.ordered(arg, type)))})`,
+        ? code`${name === "least" ? sql`array_min` : sql`array_max`}(filter(ARRAY[${commaList(args)}], v -> v IS NOT NULL))`
+        : code`${trusted(name)}(${commaList(args.map((arg) => dialect.ordered(arg, type)))})`,
   };
 }
 
@@ -117,7 +117,7 @@ export const NULL_FUNCTIONS: FunctionGroup = {
       return { ...oneOf(present, written), untilNotNull: true };
     },
     lower: (args) => call("coalesce", ...args),
-    standalone: (args) => (args.length === 1 ? listed(args) : code`coalesce(${listed(args)})`),
+    standalone: (args) => (args.length === 1 ? commaList(args) : code`coalesce(${commaList(args)})`),
     doc: "The first argument that is not null. Those after it are not evaluated.",
     examples: { "coalesce(null, 'none')": "none", "coalesce(1, 1 / 0)": "1" },
   },

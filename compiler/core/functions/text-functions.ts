@@ -1,7 +1,7 @@
 import type { HelperName } from "#generated/expression-helpers.js";
 import type { DataType } from "../../../runtime/plan/index.js";
 import { code, sql } from "../../sql/index.js";
-import { listed } from "../dialects/index.js";
+import { commaList } from "../dialects/index.js";
 import { call, cast, constant, helper, infix, PRECEDENCE } from "../fragments/index.js";
 import { allOf, isProblem, operation, type Typed } from "../typed/index.js";
 import { BOOL, INT32, INT64, UTF8 } from "../types/index.js";
@@ -104,8 +104,8 @@ export const TEXT_FUNCTIONS: FunctionGroup = {
     lower: (args) => call("concat", ...args),
     standalone: (args, dialect) =>
       dialect.name === "trino"
-        ? code`concat_ws('', ${listed(args.map((arg) => code`CAST(${arg} AS varchar)`))})`
-        : code`concat(${listed(args)})`,
+        ? code`concat_ws('', ${commaList(args.map((arg) => code`CAST(${arg} AS varchar)`))})`
+        : code`concat(${commaList(args)})`,
     doc: "Joins values as `string()` writes them, and skips nulls.",
     examples: { "concat('a', null, 1)": "a1" },
   },
@@ -114,7 +114,7 @@ export const TEXT_FUNCTIONS: FunctionGroup = {
     returns: joining((separator) => separator.nullable),
     lower: (args) => call("concat_ws", ...args),
     standalone: (args, dialect) =>
-      code`concat_ws(${listed(dialect.name === "trino" ? args.map((arg) => code`CAST(${arg} AS varchar)`) : args)})`,
+      code`concat_ws(${commaList(dialect.name === "trino" ? args.map((arg) => code`CAST(${arg} AS varchar)`) : args)})`,
     doc: "Likewise, with a separator.",
     examples: { "concat_ws('-', 'a', null, 'b')": "a-b" },
   },

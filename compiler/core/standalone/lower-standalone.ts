@@ -1,5 +1,5 @@
 import { type Code, code, type Sql, sql, trusted } from "../../sql/index.js";
-import { type Dialect, infix, listed, TIME_UNITS, type Value } from "../dialects/index.js";
+import { type Dialect, infix, commaList, TIME_UNITS, type Value } from "../dialects/index.js";
 import { hasSome, type Operation, type Operator, type Typed } from "../typed/index.js";
 import { convert, type Evaluation } from "./convert.js";
 import { call, standaloneCall } from "./standalone-call.js";
@@ -102,7 +102,7 @@ const OPERATORS: Partial<Record<Operator, Lowering>> = {
   ">": ordering(sql`>`),
   ">=": ordering(sql`>=`),
   distinct: ([a, b = a], _, operation) => code`(${a.sql} IS ${not(operation)}DISTINCT FROM ${b.sql})`,
-  in: ([x, ...list], _, operation) => code`(${x.sql} ${not(operation)}IN (${listed(list.map((item) => item.sql))}))`,
+  in: ([x, ...list], _, operation) => code`(${x.sql} ${not(operation)}IN (${commaList(list.map((item) => item.sql))}))`,
   between: ([x, low = x, high = x], dialect, operation) =>
     code`(${ordered(x, dialect)} ${not(operation)}BETWEEN ${ordered(low, dialect)} AND ${ordered(high, dialect)})`,
   like,

@@ -2,7 +2,7 @@ import { templates } from "#generated/templates-targets.js";
 import { UTF8, WALL_CLOCK } from "../../core/types/index.js";
 import { pythonSteps, type QueryContext, vectorColumns } from "../../models/lower/index.js";
 import { mappedEntities, type MappedEntity, rejectsName, removeOutdated } from "../../models/lower/silver/index.js";
-import { printQuery, type Sql, sql } from "../../sql/index.js";
+import { oneLine, printQuery, type Sql, sql } from "../../sql/index.js";
 import type { Diagnostic } from "../../syntax/diagnostics/index.js";
 import { codeFile, type TargetFiles, type TargetInput, yamlFile } from "../core/index.js";
 import {
@@ -31,8 +31,8 @@ export function emitDbt(input: TargetInput): TargetFiles {
   const context = exportContext({
     dialect,
     ref: (relation) => jinjaValue(nodes.call(relation)),
-    runId: dialect.cast(sql`'${jinjaValue("invocation_id")}'`, UTF8),
-    runTime: dialect.cast(sql`'${jinjaValue('run_started_at.strftime("%Y-%m-%d %H:%M:%S.%f")')}'`, WALL_CLOCK),
+    runId: oneLine(dialect.cast(sql`'${jinjaValue("invocation_id")}'`, UTF8)),
+    runTime: oneLine(dialect.cast(sql`'${jinjaValue('run_started_at.strftime("%Y-%m-%d %H:%M:%S.%f")')}'`, WALL_CLOCK)),
   });
   const code = [
     ...relations.flatMap((relation) => [dbtModel(relation, nodes, context), ...singularTests(relation, context)]),
@@ -113,9 +113,9 @@ function macros(nodes: DbtNodes, context: QueryContext): [string, string][] {
 
 /** dbt finds the version that it closes by its `dbt_scd_id`. */
 function snapshotColumns(entity: MappedEntity, { dialect }: QueryContext): { name: Sql; value: Sql }[] {
-  const identity = sql`${wholeKey(entity.key, dialect)} || '|' || ${dialect.cast(sql`_ferry_now`, UTF8)}`;
+  const identity = sql`${wholeKey(entity.key, dialect)} || '|' || ${oneLine(dialect.cast(sql`_ferry_now`, UTF8))}`;
   return [
-    { name: sql`dbt_scd_id`, value: sql`substr(${dialect.sha256(identity)}, 1, 32)` },
+    { name: sql`dbt_scd_id`, value: sql`substr(${oneLine(dialect.sha256(identity))}, 1, 32)` },
     { name: sql`dbt_updated_at`, value: sql`_ferry_now` },
   ];
 }

@@ -13,7 +13,7 @@ import {
   type RoleColumn,
   type Rollup,
 } from "../../models/resolve/gold/index.js";
-import { type Sql, sql } from "../../sql/index.js";
+import { oneLine, type Sql, sql } from "../../sql/index.js";
 import { type Diagnostic, type Place, warning } from "../../syntax/diagnostics/index.js";
 import { type TargetFiles, type TargetInput, TargetNames, yamlFile } from "../core/index.js";
 import { dateInEveryZone, singledOutColumn } from "./cube-dates.js";
@@ -136,7 +136,7 @@ class CubeWriter {
   private dimension({ name, type }: MartColumn): object {
     const { dialect } = this.input;
     const column = columnsOf(this.mart, OWN_CUBE, dialect)(name).sql;
-    const shown = type.kind === "json" ? dialect.cast(column, UTF8) : column;
+    const shown = type.kind === "json" ? oneLine(dialect.cast(column, UTF8)) : column;
     return {
       name: this.names.of("dimension", name, this.mart),
       sql: this.sql(type.kind === "date" ? dateInEveryZone(name, dialect) : shown, this.mart),
@@ -159,15 +159,13 @@ class CubeWriter {
 
   private quotient({ numerator, denominator }: Ratio): object {
     const [dividend, divisor] = [this.member(numerator.value), this.member(denominator.value)];
-    return { type: "number", sql: cubeSql(this.input.dialect.divide(dividend, divisor)) };
+    return { type: "number", sql: cubeSql(oneLine(this.input.dialect.divide(dividend, divisor))) };
   }
 
   private derived(metric: Metric, formula: TypedExpression): object {
     const inputs = new Map(derivationOf(metric)?.inputs.map(({ alias, metric: input }) => [alias, input.value]));
-    const value = lowerExpression(
-      formula,
-      this.input.dialect,
-      (alias) => sql`(${this.member(inputs.get(alias) ?? alias)})`,
+    const value = oneLine(
+      lowerExpression(formula, this.input.dialect, (alias) => sql`(${this.member(inputs.get(alias) ?? alias)})`),
     );
     return { type: "number", sql: this.sql(value, metric) };
   }
@@ -180,14 +178,14 @@ class CubeWriter {
     const { dialect } = this.input;
     const column = columnsOf(this.mart, OWN_CUBE, dialect);
     if (measure.agg === "median")
-      return { type: "number", sql: this.sql(measureSql(measure, column, dialect), measure.metric) };
+      return { type: "number", sql: this.sql(oneLine(measureSql(measure, column, dialect)), measure.metric) };
     const value = rowValueSql(measure, column, dialect);
     const filters = filterSql(measure, column, dialect).map((condition) => ({
-      sql: this.sql(condition, measure.metric),
+      sql: this.sql(oneLine(condition), measure.metric),
     }));
     return {
       type: measure.agg,
-      sql: this.sql(dialect.ordered(value, measure.type), measure.metric),
+      sql: this.sql(oneLine(dialect.ordered(value, measure.type)), measure.metric),
       filters: filters.length > 0 ? filters : undefined,
     };
   }

@@ -4,7 +4,7 @@ import { type ColumnSql, filteredValueSql, filterSql, rowValueSql } from "../../
 import type { Reading, Term } from "../../models/query/index.js";
 import { derivationOf, type LookBack, type Metric } from "../../models/read/index.js";
 import { type Mart, type Measure, roleColumnName, type RoleColumn, rolesOf } from "../../models/resolve/gold/index.js";
-import { type Sql, sql, trusted } from "../../sql/index.js";
+import { oneLine, type Sql, sql, trusted } from "../../sql/index.js";
 import { type TargetInput, TargetNames } from "../core/index.js";
 import { canLapse, combinedOffset, movedTerm, movesByMonths, picksDay } from "./metricflow-limits.js";
 import { isValidName, type ManifestNames } from "./metricflow-names.js";
@@ -129,7 +129,9 @@ export class MetricWriter {
     const [axis] = rolesOf(mart.columns);
     const name = this.#measure(metric.name, measure, mart, axis && this.names.dimension(axis, mart));
     if (semiAdditive) {
-      const filters = filterSql(measure, (column) => this.#dimensionCall(mart, column), this.input.dialect);
+      const filters = filterSql(measure, (column) => this.#dimensionCall(mart, column), this.input.dialect).map(
+        oneLine,
+      );
       if (picksDay(metric)) return { ...simple(name), filters };
       this.partsOf(mart).looksBack = true;
       return { ...accumulated(name, { window: { count: 1, unit: "day" } }, "average"), filters };
@@ -160,8 +162,8 @@ export class MetricWriter {
     const today = sql`{{ TimeDimension('metric_time', 'day') }}`;
     const hasLeft =
       "toStartOf" in lookBack
-        ? sql`${rowDay} < ${dialect.truncate(lookBack.toStartOf, today, DATE)}`
-        : sql`${rowDay} <= ${dialect.addPeriods(today, -lookBack.window.count, lookBack.window.unit)}`;
+        ? sql`${rowDay} < ${oneLine(dialect.truncate(lookBack.toStartOf, today, DATE))}`
+        : sql`${rowDay} <= ${oneLine(dialect.addPeriods(today, -lookBack.window.count, lookBack.window.unit))}`;
     const metrics = Object.entries({
       last_total: total,
       newest_kept: accumulated(newest, lookBack, "last"),
@@ -190,9 +192,11 @@ export class MetricWriter {
         case "reading":
           return read(alias, this.#moved(term));
         case "ratio":
-          return dialect.divide(termSql(term.numerator, `${alias}_over`), termSql(term.denominator, `${alias}_under`));
+          return oneLine(
+            dialect.divide(termSql(term.numerator, `${alias}_over`), termSql(term.denominator, `${alias}_under`)),
+          );
         case "formula":
-          return lowerExpression(term.expression, dialect, (name) => termSql(term.inputs.get(name), name));
+          return oneLine(lowerExpression(term.expression, dialect, (name) => termSql(term.inputs.get(name), name)));
         case undefined:
           throw new Error(`${metric.name} was expanded without its input ${alias}`);
       }
@@ -202,7 +206,7 @@ export class MetricWriter {
       return read(name, this.#named(input?.metric.value ?? name));
     };
     const [moved, formula] = [movedTerm(metric, gold), gold.formulas.get(metric.name)];
-    const expr = moved ? termSql(moved, metric.name) : formula && lowerExpression(formula, dialect, inputSql);
+    const expr = moved ? termSql(moved, metric.name) : formula && oneLine(lowerExpression(formula, dialect, inputSql));
     // When MetricFlow merges two inputs that have one offset, it counts each period once for every day of it. It merges
     // none whose filters differ, so each has one of its own that always holds.
     const apart = (input: Input): Input => {
@@ -242,7 +246,7 @@ export class MetricWriter {
     this.partsOf(mart).measures.set(name, {
       name,
       agg: agg === "avg" ? "average" : agg,
-      expr: dialect.ordered(value, measure.type),
+      expr: oneLine(dialect.ordered(value, measure.type)),
       non_additive_dimension:
         overDay && picksDay(metric) ? { name: this.names.dimension(overDay, mart), window_choice } : undefined,
       agg_time_dimension: time,

@@ -3,7 +3,7 @@ import { refuse, type RelationName, schemaOf } from "../../models/core/index.js"
 import { CALENDAR_ROLE, calendarTable } from "../../models/lower/gold/index.js";
 import type { DateDimension, Metric } from "../../models/read/index.js";
 import { type Mart, type MartColumn, martTable, roleColumnName, rolesOf } from "../../models/resolve/gold/index.js";
-import { integer, type Sql, sql } from "../../sql/index.js";
+import { integer, oneLine, type Sql, sql } from "../../sql/index.js";
 import { type Diagnostic, warning } from "../../syntax/diagnostics/index.js";
 import type { TargetFiles, TargetInput } from "../core/index.js";
 import { exportableMetrics, refuseMetric } from "./exportable-metrics.js";
@@ -119,7 +119,7 @@ class ModelWriter {
     if (!gold.calendar) return date;
     const [first, last] = [integer(gold.calendar.startYear), integer(gold.calendar.endYear)];
     const message = `widen the years of date_dimension, since ${martTable(this.mart.name).name} has a row of `;
-    const failure = dialect.raise(message, dialect.cast(date, UTF8), DATE);
+    const failure = oneLine(dialect.raise(message, dialect.cast(date, UTF8), DATE));
     return sql`CASE WHEN extract(year FROM ${date}) BETWEEN ${first} AND ${last} THEN ${date} ELSE ${failure} END`;
   }
 

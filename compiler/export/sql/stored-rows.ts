@@ -29,7 +29,7 @@ export function sameAsFresh(other: Sql, parts: readonly Partition[], { columns }
 /** A key as one text that is never null. Each part of several has its length before it, so that no two keys give one text. */
 export function wholeKey(key: readonly string[], dialect: Dialect): Sql {
   const parts = key.map((name) => comparableKey(name, dialect));
-  const counted = (part: Sql): Sql => sql`${dialect.cast(sql`length(${part})`, UTF8)} || ${part}`;
+  const counted = (part: Sql): Sql => sql`${oneLine(dialect.cast(sql`length(${part})`, UTF8))} || ${part}`;
   return join(parts.length > 1 ? parts.map(counted) : parts, " || ");
 }
 

@@ -2,6 +2,7 @@ import { postgres } from "../../core/dialects/index.js";
 import {
   aliased,
   anyOf,
+  type Code,
   code,
   generatedName,
   ident,
@@ -113,12 +114,12 @@ function combine(parts: readonly Part[], draft: QueryDraft): Sql {
 }
 
 /** A quotient or a mean has as many places as Postgres chose, so the zeros at its end say nothing. */
-function metricSql(term: Term, outputOf: (reading: Reading) => Output): Sql {
+function metricSql(term: Term, outputOf: (reading: Reading) => Output): Code {
   const value = termSql(term, outputOf);
-  return term.type.kind === "decimal" && !term.type.digits ? sql`trim_scale(${value})` : value;
+  return term.type.kind === "decimal" && !term.type.digits ? code`trim_scale(${value})` : value;
 }
 
-function termSql(term: Term, outputOf: (reading: Reading) => Output): Sql {
+function termSql(term: Term, outputOf: (reading: Reading) => Output): Code {
   switch (term.kind) {
     case "reading":
       return outputOf(term).name;

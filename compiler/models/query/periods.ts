@@ -1,22 +1,6 @@
 import { postgres } from "../../core/dialects/index.js";
 import { DATE } from "../../core/types/index.js";
-import {
-  aliased,
-  call,
-  type Code,
-  code,
-  type From,
-  ident,
-  integer,
-  type Join,
-  quoted,
-  type Relation as Source,
-  select,
-  type Sql,
-  sql,
-  tableAt,
-  union,
-} from "../../sql/index.js";
+import { aliased, call, type Code, code, type From, ident, integer, type Join, oneLine, quoted, type Relation as Source, select, type Sql, sql, tableAt, union } from "../../sql/index.js";
 import { type Period, PERIODS } from "../core/index.js";
 import { CALENDAR_ROLE, clauseSql, columnsOf } from "../lower/gold/index.js";
 import type { Clause, LookBack, Window } from "../read/index.js";
@@ -117,15 +101,15 @@ export function offsetPeriods(
   draft: QueryDraft,
 ): OffsetPeriods {
   const { grain } = axis;
-  const next = (start: Sql): Sql => postgres.addPeriods(start, 1, grain);
+  const next = (start: Sql): Sql => oneLine(postgres.addPeriods(start, 1, grain));
   let [start, end] = [calendarBucket(grain), next(calendarBucket(grain))];
   for (const offset of offsets) {
     if ("toStartOf" in offset) {
-      start = postgres.truncate(offset.toStartOf, start, DATE);
-      if (grain === "week") start = postgres.truncate(grain, start, DATE);
+      start = oneLine(postgres.truncate(offset.toStartOf, start, DATE));
+      if (grain === "week") start = oneLine(postgres.truncate(grain, start, DATE));
       end = next(start);
     } else {
-      const back = (day: Sql): Sql => postgres.addPeriods(day, -offset.window.count, offset.window.unit);
+      const back = (day: Sql): Sql => oneLine(postgres.addPeriods(day, -offset.window.count, offset.window.unit));
       // Going back by months can land the start and the end on one day, so the period keeps its length instead.
       [start, end] = [back(start), DAYS[offset.window.unit] ? back(end) : next(back(start))];
     }

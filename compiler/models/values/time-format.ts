@@ -1,6 +1,6 @@
 import { type Dialect, whenThen } from "../../core/dialects/index.js";
 import { call } from "../../core/standalone/index.js";
-import { caseOf, chain, type Code, code, integer, sql } from "../../sql/index.js";
+import { caseOf, type Code, code, FILL, indent, integer, separated } from "../../sql/index.js";
 
 const MONTHS = ["JAN", "FEB", "MAR", "APR", "MAY", "JUN", "JUL", "AUG", "SEP", "OCT", "NOV", "DEC"];
 
@@ -93,7 +93,7 @@ export function formattedAsIso(dialect: Dialect, text: Code, format: string): Co
     return piece ? [...(before ? [dialect.string(before)] : []), piece] : [dialect.string(before + otherwise)];
   });
   const shape = tokens.map((token) => DIRECTIVES[token]?.pattern ?? escaped(token === "%%" ? "%" : token)).join("");
-  return whenThen([[dialect.matches(text, `^${shape}$`), chain(pieces, sql`||`)]]);
+  return whenThen([[dialect.matches(text, `^${shape}$`), indent(separated(pieces, code`${FILL}|| `))]]);
 }
 
 function escaped(character: string): string {

@@ -221,12 +221,10 @@ export const TRANSFORMS: ReadonlyMap<string, Transform> = new Map(
       gives: (_, [precision, scale]) => checkedDecimal(Number(precision), Number(scale)),
       lower(input, _, evaluation, result) {
         const number = { sql: convert(evaluation, input, DECIMAL), type: DECIMAL };
-        return attempt(
-          evaluation,
-          number,
-          result,
-          (value) =>
-            sql`CASE WHEN ${evaluation.dialect.narrow(value, result)} = ${value} THEN ${evaluation.dialect.cast(value, result)} END`,
+        return attempt(evaluation, number, result, (value) =>
+          whenThen([
+            [code`${evaluation.dialect.narrow(value, result)} = ${value}`, evaluation.dialect.cast(value, result)],
+          ]),
         );
       },
     },

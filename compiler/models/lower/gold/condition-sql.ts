@@ -1,11 +1,11 @@
 import type { DataType } from "../../../../runtime/plan/index.js";
-import { type Dialect, listed } from "../../../core/dialects/index.js";
-import { chain, type Code, code, sql } from "../../../sql/index.js";
+import { type Dialect, commaList } from "../../../core/dialects/index.js";
+import { chain, type Code, code, type Sql, sql } from "../../../sql/index.js";
 import { type Clause, type Condition, showValue, wantsNull } from "../../read/index.js";
 import { fitValue } from "../../resolve/gold/index.js";
 
 /** How SQL names a mart column, and its type. */
-export type ColumnSql = (name: string) => { readonly sql: Code; readonly type: DataType };
+export type ColumnSql = (name: string) => { readonly sql: Sql; readonly type: DataType };
 
 const ORDERINGS = { gt: sql`>`, gte: sql`>=`, lt: sql`<`, lte: sql`<=` };
 
@@ -19,7 +19,7 @@ export function conditionSql(condition: Condition, columnSql: ColumnSql, dialect
     if (text === undefined) throw new Error(`${showValue(value)} was never checked against ${condition.dimension}`);
     return dialect.literal(text, type);
   });
-  const operand = condition.column === undefined ? listed(values) : columnSql(condition.column).sql;
+  const operand = condition.column === undefined ? commaList(values) : columnSql(condition.column).sql;
   switch (op) {
     case "eq":
       return code`${column} = ${operand}`;
@@ -43,5 +43,5 @@ export function clauseSql(clause: Clause, columnSql: ColumnSql, dialect: Dialect
 }
 
 function anyOf(conditions: readonly Code[]): Code {
-  return conditions.length === 1 ? listed(conditions) : code`(${chain(conditions, sql`OR`)})`;
+  return conditions.length === 1 ? commaList(conditions) : code`(${chain(conditions, sql`OR`)})`;
 }

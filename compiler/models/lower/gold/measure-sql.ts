@@ -1,18 +1,18 @@
 import type { DataType } from "../../../../runtime/plan/index.js";
 import { type Dialect, whenThen } from "../../../core/dialects/index.js";
 import { DECIMAL } from "../../../core/types/index.js";
-import { chain, type Code, code, sql, trusted } from "../../../sql/index.js";
+import { chain, type Code, code, type Sql, sql, trusted } from "../../../sql/index.js";
 import { lowerExpression } from "../../expressions/index.js";
 import type { Aggregate } from "../../read/index.js";
 import type { Mart, Measure } from "../../resolve/gold/index.js";
 import { type ColumnSql, conditionSql } from "./condition-sql.js";
 
 /** Names the columns of a mart that a query reads under `alias`. */
-export function columnsOf(mart: Mart, alias: Code, dialect: Dialect): ColumnSql {
+export function columnsOf(mart: Mart, alias: Sql, dialect: Dialect): ColumnSql {
   return (name) => {
     const column = mart.columns.get(name);
     if (!column) throw new Error(`${name} was never checked against the mart ${mart.name}`);
-    return { sql: code`${alias}.${dialect.ident(name)}`, type: column.type };
+    return { sql: sql`${alias}.${dialect.ident(name)}`, type: column.type };
   };
 }
 

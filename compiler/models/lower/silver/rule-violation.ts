@@ -1,5 +1,5 @@
 import type { DataType } from "../../../../runtime/plan/index.js";
-import { type Dialect, listed } from "../../../core/dialects/index.js";
+import { type Dialect, commaList } from "../../../core/dialects/index.js";
 import { INT64, literalText, UTF8, WALL_CLOCK } from "../../../core/types/index.js";
 import { caseOf, chain, type Code, code, type Sql, sql } from "../../../sql/index.js";
 import type { Column, Partition } from "../../core/index.js";
@@ -34,7 +34,7 @@ export function outsideBounds(
 }
 
 export function notAmong(dialect: Dialect, value: Code, type: DataType, values: readonly string[]): Code {
-  return code`${value} NOT IN (${listed(values.map((text) => typedLiteral(dialect, text, type)))})`;
+  return code`${value} NOT IN (${commaList(values.map((text) => typedLiteral(dialect, text, type)))})`;
 }
 
 /** The value that says which partition a row is in. `qualifier` goes before the column's name. */
@@ -82,7 +82,7 @@ export function ruleViolation(rule: Rule, entity: Entity, scope: RuleScope): Cod
       const slice = entity.partitionBy.map(
         (partition) => partitionValue(dialect, partition.value, tableColumns(entity)).sql,
       );
-      return code`${value} IS NOT NULL AND ${scope.isShared(code`(PARTITION BY ${listed([...slice, dialect.ordered(value, type)])})`)}`;
+      return code`${value} IS NOT NULL AND ${scope.isShared(code`(PARTITION BY ${commaList([...slice, dialect.ordered(value, type)])})`)}`;
     }
   }
 }

@@ -45,7 +45,8 @@ INSERT INTO gold.mart_data_quality (
 WITH _booking_counts AS (
   SELECT
     COALESCE(sum(tally), 0) AS evaluated,
-    COALESCE(sum(tally) FILTER (WHERE ARRAY['adults_coercible', 'fare_coercible', 'fare_range_min', 'sails_at_coercible'] && names), 0) AS quarantined,
+    COALESCE(sum(tally) FILTER (WHERE ARRAY['adults_coercible', 'fare_coercible', 'fare_range_min',
+      'sails_at_coercible'] && names), 0) AS quarantined,
     COALESCE(sum(tally) FILTER (WHERE ARRAY['adults_coercible'] && names), 0) AS _adults_coercible,
     COALESCE(sum(tally) FILTER (WHERE ARRAY['booked_on_referential'] && names), 0) AS _booked_on_referential,
     COALESCE(sum(tally) FILTER (WHERE ARRAY['fare_coercible'] && names), 0) AS _fare_coercible,

@@ -61,29 +61,25 @@ WITH _raw_bookings_1 AS (
 _raw_bookings_2 AS (
   SELECT
     *,
-    CASE WHEN _sails_at_for_parse_ts ~ '^[0-9]{2}[.][0-9]{2}[.][0-9]{4} [0-9]{2}:[0-9]{2}$' THEN substr(_sails_at_for_parse_ts, 7, 4) || '-' || substr(_sails_at_for_parse_ts, 4, 2) || '-' || substr(_sails_at_for_parse_ts, 1, 2) || ' ' || substr(_sails_at_for_parse_ts, 12, 2) || ':' || substr(_sails_at_for_parse_ts, 15, 2) END AS _sails_at_for_parse_ts_2
+    CASE
+      WHEN _sails_at_for_parse_ts ~ '^[0-9]{2}[.][0-9]{2}[.][0-9]{4} [0-9]{2}:[0-9]{2}$'
+        THEN substr(_sails_at_for_parse_ts, 7, 4) || '-' || substr(_sails_at_for_parse_ts, 4, 2) || '-'
+          || substr(_sails_at_for_parse_ts, 1, 2) || ' ' || substr(_sails_at_for_parse_ts, 12, 2) || ':'
+          || substr(_sails_at_for_parse_ts, 15, 2)
+    END AS _sails_at_for_parse_ts_2
   FROM _raw_bookings_1
   OFFSET '0'
 ),
 _mapped AS (
   SELECT
-    CASE
-  WHEN _adults_for_to_int !~ '^ *[+-]?[0-9]+ *$' OR octet_length(_adults_for_to_int) > 1000 THEN NULL
-  WHEN octet_length(_adults_for_to_int) < 19 OR round(CAST(_adults_for_to_int AS numeric)) BETWEEN -9223372036854775808 AND 9223372036854775807 THEN CAST(_adults_for_to_int AS bigint)
-END AS adults,
-    CAST(CASE
-  WHEN octet_length(fare) <= 8 AND fare ~ '^-?[0-9]+[.]?[0-9]*$' THEN CAST(fare AS numeric(8,0))
-  WHEN fare !~ '^ *[+-]?(?:[0-9]+[.]?[0-9]*|[.][0-9]+)(?:[eE][+-]?[0-9]{1,3})? *$' OR octet_length(fare) > 1000 THEN NULL
-  WHEN abs(CAST(fare AS numeric)) < 99999999.5 THEN CAST(fare AS numeric(8,0))
-END * 0.01 AS numeric(10,2)) AS fare,
+    pg_temp.read_int(_adults_for_to_int) AS adults,
+    CAST(CAST(pg_temp.read_decimal(fare, 8, 0) AS numeric(8,0)) * 0.01 AS numeric(10,2)) AS fare,
     (upper(btrim(ref) COLLATE "und-x-icu") COLLATE "default") AS ref,
     CAST(rev AS bigint) AS revision,
     route,
-    (CAST(CASE
-  WHEN _sails_at_for_parse_ts_2 !~ '^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?Z?)?$' OR _sails_at_for_parse_ts_2 LIKE '0000%' THEN NULL
-  WHEN CAST(substr(_sails_at_for_parse_ts_2, 9, 2) AS integer) > 28 AND NOT CAST(substr(_sails_at_for_parse_ts_2, 9, 2) AS integer) = extract(day FROM CAST(left(_sails_at_for_parse_ts_2, 8) || '01' AS date) + CAST(substr(_sails_at_for_parse_ts_2, 9, 2) AS integer) - 1) THEN NULL
-  ELSE CAST(_sails_at_for_parse_ts_2 AS timestamp)
-END AS timestamp) AT TIME ZONE 'Europe/Helsinki' AT TIME ZONE 'UTC') AS sails_at,
+    (CAST(pg_temp.read_wall_clock(
+      _sails_at_for_parse_ts_2
+    ) AS timestamp) AT TIME ZONE 'Europe/Helsinki' AT TIME ZONE 'UTC') AS sails_at,
     _load_id,
     (_ingested_at AT TIME ZONE 'UTC') AS _ingested_at,
     _source_row_id,
@@ -113,12 +109,12 @@ SELECT
   _ingested_at,
   _source_row_id,
   array_remove(ARRAY[
-  CASE WHEN adults IS NULL AND _adults_given THEN 'adults_coercible' END,
-  CASE WHEN route IS NOT NULL AND NOT (_booked_on_referential_1 IS NOT NULL) THEN 'booked_on_referential' END,
-  CASE WHEN fare IS NULL AND _fare_given THEN 'fare_coercible' END,
-  CASE WHEN fare < 0 THEN 'fare_range_min' END,
-  CASE WHEN sails_at IS NULL AND _sails_at_given THEN 'sails_at_coercible' END
-], NULL) AS _quality_flags
+    CASE WHEN adults IS NULL AND _adults_given THEN 'adults_coercible' END,
+    CASE WHEN route IS NOT NULL AND NOT (_booked_on_referential_1 IS NOT NULL) THEN 'booked_on_referential' END,
+    CASE WHEN fare IS NULL AND _fare_given THEN 'fare_coercible' END,
+    CASE WHEN fare < 0 THEN 'fare_range_min' END,
+    CASE WHEN sails_at IS NULL AND _sails_at_given THEN 'sails_at_coercible' END
+  ], NULL) AS _quality_flags
 FROM _deduped
 LEFT JOIN (SELECT DISTINCT route AS _booked_on_referential_1 FROM silver.route) AS booked_on_referential
   ON _booked_on_referential_1 = route;

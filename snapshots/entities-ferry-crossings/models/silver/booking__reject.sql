@@ -53,20 +53,18 @@ SELECT
   'raw_bookings->booking' AS mapping,
   CAST(1 AS bigint) AS mapping_version,
   diverted._quality_flags AS failed_rules,
+  jsonb_build_object('ref', diverted.ref) AS key_values,
   jsonb_build_object(
-  'ref', diverted.ref
-) AS key_values,
-  jsonb_build_object(
-  '_ingested_at', source._ingested_at,
-  '_load_id', source._load_id,
-  '_source_row_id', source._source_row_id,
-  'fare', source.fare,
-  'party', source.party,
-  'ref', source.ref,
-  'rev', source.rev,
-  'route', source.route,
-  'sails', source.sails
-) AS raw,
+    '_ingested_at', source._ingested_at,
+    '_load_id', source._load_id,
+    '_source_row_id', source._source_row_id,
+    'fare', source.fare,
+    'party', source.party,
+    'ref', source.ref,
+    'rev', source.rev,
+    'route', source.route,
+    'sails', source.sails
+  ) AS raw,
   diverted._load_id,
   diverted._ingested_at,
   diverted._source_row_id,
@@ -110,9 +108,7 @@ SET
 FROM (
   SELECT reject.reject_id, kept._source_row_id = reject._source_row_id AS is_mended
   FROM _ferry_booking_earlier_rejects AS reject
-  JOIN _ferry_booking AS kept ON reject.key_values = jsonb_build_object(
-  'ref', kept.ref
-)
+  JOIN _ferry_booking AS kept ON reject.key_values = jsonb_build_object('ref', kept.ref)
   WHERE EXISTS (SELECT 1 FROM _ferry_booking_earlier_rejects)
     AND NOT (ARRAY['adults_coercible', 'fare_coercible', 'fare_range_min', 'sails_at_coercible'] && _quality_flags)
     AND kept._source_row_id = reject._source_row_id

@@ -22,7 +22,10 @@ FROM (
     SELECT
       CAST(operator AS text) AS operator,
       CAST(code AS text) AS route,
-      COALESCE(CASE WHEN abs(CAST(takings AS numeric)) < 99999999.995 THEN CAST(takings AS numeric(10,2)) END, CAST('ferryc: route.takings: cannot convert to decimal(10,2): ' || CAST(takings AS text) AS numeric(10,2))) AS takings
+      COALESCE(
+        CASE WHEN abs(CAST(takings AS numeric)) < 99999999.995 THEN CAST(takings AS numeric(10,2)) END,
+        CAST('ferryc: route.takings: cannot convert to decimal(10,2): ' || CAST(takings AS text) AS numeric(10,2))
+      ) AS takings
     FROM routes
     OFFSET '0'
   )

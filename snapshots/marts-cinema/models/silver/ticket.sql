@@ -47,20 +47,21 @@ FROM (
   ),
   _mapped AS (
     SELECT
-      (COALESCE(CASE WHEN _booked_at_for_parse_ts NOT LIKE '%Z' THEN CASE
-  WHEN _booked_at_for_parse_ts !~ '^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?Z?)?$' OR _booked_at_for_parse_ts LIKE '0000%' THEN NULL
-  WHEN CAST(substr(_booked_at_for_parse_ts, 9, 2) AS integer) > 28 AND NOT CAST(substr(_booked_at_for_parse_ts, 9, 2) AS integer) = extract(day FROM CAST(left(_booked_at_for_parse_ts, 8) || '01' AS date) + CAST(substr(_booked_at_for_parse_ts, 9, 2) AS integer) - 1) THEN NULL
-  ELSE CAST(_booked_at_for_parse_ts AS timestamp)
-END END, CAST(CAST(CAST('ferryc: ticket.booked_at: cannot convert to timestamp: ' || (_booked_at_for_parse_ts || CASE WHEN CASE
-  WHEN _booked_at_for_parse_ts !~ '^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?$' OR _booked_at_for_parse_ts LIKE '0000%' THEN NULL
-  WHEN CAST(substr(_booked_at_for_parse_ts, 9, 2) AS integer) > 28 AND NOT CAST(substr(_booked_at_for_parse_ts, 9, 2) AS integer) = extract(day FROM CAST(left(_booked_at_for_parse_ts, 8) || '01' AS date) + CAST(substr(_booked_at_for_parse_ts, 9, 2) AS integer) - 1) THEN NULL
-  WHEN _booked_at_for_parse_ts ~ ':.*[+-]' THEN CAST(_booked_at_for_parse_ts AS timestamptz) AT TIME ZONE 'UTC'
-  ELSE CAST(_booked_at_for_parse_ts AS timestamp)
-END IS NOT NULL THEN ', which has an offset: read it with `{parse_ts: ISO8601_INSTANT}`' ELSE '' END) AS bigint) AS text) AS timestamp)) AT TIME ZONE 'Europe/Paris' AT TIME ZONE 'UTC') AS booked_at,
+      (COALESCE(
+        CASE WHEN _booked_at_for_parse_ts NOT LIKE '%Z' THEN pg_temp.read_wall_clock(_booked_at_for_parse_ts) END,
+        CAST(CAST(CAST('ferryc: ticket.booked_at: cannot convert to timestamp: ' || (_booked_at_for_parse_ts || CASE
+          WHEN pg_temp.read_time(_booked_at_for_parse_ts) IS NOT NULL
+            THEN ', which has an offset: read it with `{parse_ts: ISO8601_INSTANT}`'
+          ELSE ''
+        END) AS bigint) AS text) AS timestamp)
+      ) AT TIME ZONE 'Europe/Paris' AT TIME ZONE 'UTC') AS booked_at,
       CAST(bought_in AS text) AS bought_in,
       CAST(guest AS text) AS guest,
       CAST(id AS bigint) AS id,
-      COALESCE(CASE WHEN abs(CAST(price AS numeric)) < 999999.995 THEN CAST(price AS numeric(8,2)) END, CAST('ferryc: ticket.price: cannot convert to decimal(8,2): ' || CAST(price AS text) AS numeric(8,2))) AS price,
+      COALESCE(
+        CASE WHEN abs(CAST(price AS numeric)) < 999999.995 THEN CAST(price AS numeric(8,2)) END,
+        CAST('ferryc: ticket.price: cannot convert to decimal(8,2): ' || CAST(price AS text) AS numeric(8,2))
+      ) AS price,
       CAST(seat AS text) AS seat,
       shown_on,
       CAST(venue AS text) AS venue

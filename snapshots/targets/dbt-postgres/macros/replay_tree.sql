@@ -45,22 +45,28 @@ FROM (
       _mapped AS (
         SELECT
           CASE
-  WHEN octet_length(CAST(height AS text)) <= 3 AND CAST(height AS text) ~ '^-?[0-9]+[.]?[0-9]*$' THEN CAST(CAST(height AS text) AS numeric(4,1))
-  WHEN CAST(height AS text) !~ '^ *[+-]?(?:[0-9]+[.]?[0-9]*|[.][0-9]+)(?:[eE][+-]?[0-9]{1,3})? *$' OR octet_length(CAST(height AS text)) > 1000 THEN NULL
-  WHEN abs(CAST(CAST(height AS text) AS numeric)) < 999.95 THEN CAST(CAST(height AS text) AS numeric(4,1))
-END AS height,
+            WHEN octet_length(CAST(height AS text)) <= 3 AND CAST(height AS text) ~ '^-?[0-9]+[.]?[0-9]*$'
+              THEN CAST(CAST(height AS text) AS numeric(4,1))
+            WHEN CAST(height AS text) !~ '^ *[+-]?(?:[0-9]+[.]?[0-9]*|[.][0-9]+)(?:[eE][+-]?[0-9]{1,3})? *$' OR octet_length(CAST(height AS text)) > 1000
+              THEN NULL
+            WHEN abs(CAST(CAST(height AS text) AS numeric)) < 999.95 THEN CAST(CAST(height AS text) AS numeric(4,1))
+          END AS height,
           CASE
-  WHEN CAST(id AS text) !~ '^ *[+-]?[0-9]+ *$' OR octet_length(CAST(id AS text)) > 1000 THEN NULL
-  WHEN octet_length(CAST(id AS text)) < 19 OR round(CAST(CAST(id AS text) AS numeric)) BETWEEN -9223372036854775808 AND 9223372036854775807 THEN CAST(CAST(id AS text) AS bigint)
-END AS id,
+            WHEN CAST(id AS text) !~ '^ *[+-]?[0-9]+ *$' OR octet_length(CAST(id AS text)) > 1000 THEN NULL
+            WHEN octet_length(CAST(id AS text)) < 19 OR round(CAST(CAST(id AS text) AS numeric)) BETWEEN -9223372036854775808 AND 9223372036854775807
+              THEN CAST(CAST(id AS text) AS bigint)
+          END AS id,
           CAST(kind AS text) AS kind,
           CAST(_load_id AS text) AS _load_id,
           CASE
-  WHEN __ingested_at !~ '^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?$' OR __ingested_at LIKE '0000%' THEN NULL
-  WHEN CAST(substr(__ingested_at, 9, 2) AS integer) > 28 AND NOT CAST(substr(__ingested_at, 9, 2) AS integer) = extract(day FROM CAST(left(__ingested_at, 8) || '01' AS date) + CAST(substr(__ingested_at, 9, 2) AS integer) - 1) THEN NULL
-  WHEN __ingested_at ~ ':.*[+-]' THEN CAST(__ingested_at AS timestamptz) AT TIME ZONE 'UTC'
-  ELSE CAST(__ingested_at AS timestamp)
-END AS _ingested_at,
+            WHEN __ingested_at !~ '^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?$'
+              OR __ingested_at LIKE '0000%'
+              THEN NULL
+            WHEN CAST(substr(__ingested_at, 9, 2) AS integer) > 28 AND NOT CAST(substr(__ingested_at, 9, 2) AS integer) = extract(day FROM CAST(left(__ingested_at, 8) || '01' AS date) + CAST(substr(__ingested_at, 9, 2) AS integer) - 1)
+              THEN NULL
+            WHEN __ingested_at ~ ':.*[+-]' THEN CAST(__ingested_at AS timestamptz) AT TIME ZONE 'UTC'
+            ELSE CAST(__ingested_at AS timestamp)
+          END AS _ingested_at,
           CAST(_source_row_id AS text) AS _source_row_id,
           CAST(height AS text) IS NOT NULL AS _height_given,
           CAST(id AS text) IS NOT NULL AS _id_given,
@@ -76,10 +82,10 @@ END AS _ingested_at,
         _ingested_at,
         _source_row_id,
         array_remove(ARRAY[
-  CASE WHEN height IS NULL AND _height_given THEN 'height_coercible' END,
-  CASE WHEN height > 30 THEN 'height_range_max' END,
-  CASE WHEN id IS NULL AND _id_given THEN 'id_coercible' END
-], NULL) AS _quality_flags,
+          CASE WHEN height IS NULL AND _height_given THEN 'height_coercible' END,
+          CASE WHEN height > 30 THEN 'height_range_max' END,
+          CASE WHEN id IS NULL AND _id_given THEN 'id_coercible' END
+        ], NULL) AS _quality_flags,
         _ferry_reject_id
       FROM _mapped
     ) AS replayed
@@ -122,22 +128,28 @@ END AS _ingested_at,
           _mapped AS (
             SELECT
               CASE
-  WHEN octet_length(CAST(height AS text)) <= 3 AND CAST(height AS text) ~ '^-?[0-9]+[.]?[0-9]*$' THEN CAST(CAST(height AS text) AS numeric(4,1))
-  WHEN CAST(height AS text) !~ '^ *[+-]?(?:[0-9]+[.]?[0-9]*|[.][0-9]+)(?:[eE][+-]?[0-9]{1,3})? *$' OR octet_length(CAST(height AS text)) > 1000 THEN NULL
-  WHEN abs(CAST(CAST(height AS text) AS numeric)) < 999.95 THEN CAST(CAST(height AS text) AS numeric(4,1))
-END AS height,
+                WHEN octet_length(CAST(height AS text)) <= 3 AND CAST(height AS text) ~ '^-?[0-9]+[.]?[0-9]*$'
+                  THEN CAST(CAST(height AS text) AS numeric(4,1))
+                WHEN CAST(height AS text) !~ '^ *[+-]?(?:[0-9]+[.]?[0-9]*|[.][0-9]+)(?:[eE][+-]?[0-9]{1,3})? *$' OR octet_length(CAST(height AS text)) > 1000
+                  THEN NULL
+                WHEN abs(CAST(CAST(height AS text) AS numeric)) < 999.95 THEN CAST(CAST(height AS text) AS numeric(4,1))
+              END AS height,
               CASE
-  WHEN CAST(id AS text) !~ '^ *[+-]?[0-9]+ *$' OR octet_length(CAST(id AS text)) > 1000 THEN NULL
-  WHEN octet_length(CAST(id AS text)) < 19 OR round(CAST(CAST(id AS text) AS numeric)) BETWEEN -9223372036854775808 AND 9223372036854775807 THEN CAST(CAST(id AS text) AS bigint)
-END AS id,
+                WHEN CAST(id AS text) !~ '^ *[+-]?[0-9]+ *$' OR octet_length(CAST(id AS text)) > 1000 THEN NULL
+                WHEN octet_length(CAST(id AS text)) < 19 OR round(CAST(CAST(id AS text) AS numeric)) BETWEEN -9223372036854775808 AND 9223372036854775807
+                  THEN CAST(CAST(id AS text) AS bigint)
+              END AS id,
               CAST(kind AS text) AS kind,
               CAST(_load_id AS text) AS _load_id,
               CASE
-  WHEN __ingested_at !~ '^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?$' OR __ingested_at LIKE '0000%' THEN NULL
-  WHEN CAST(substr(__ingested_at, 9, 2) AS integer) > 28 AND NOT CAST(substr(__ingested_at, 9, 2) AS integer) = extract(day FROM CAST(left(__ingested_at, 8) || '01' AS date) + CAST(substr(__ingested_at, 9, 2) AS integer) - 1) THEN NULL
-  WHEN __ingested_at ~ ':.*[+-]' THEN CAST(__ingested_at AS timestamptz) AT TIME ZONE 'UTC'
-  ELSE CAST(__ingested_at AS timestamp)
-END AS _ingested_at,
+                WHEN __ingested_at !~ '^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?$'
+                  OR __ingested_at LIKE '0000%'
+                  THEN NULL
+                WHEN CAST(substr(__ingested_at, 9, 2) AS integer) > 28 AND NOT CAST(substr(__ingested_at, 9, 2) AS integer) = extract(day FROM CAST(left(__ingested_at, 8) || '01' AS date) + CAST(substr(__ingested_at, 9, 2) AS integer) - 1)
+                  THEN NULL
+                WHEN __ingested_at ~ ':.*[+-]' THEN CAST(__ingested_at AS timestamptz) AT TIME ZONE 'UTC'
+                ELSE CAST(__ingested_at AS timestamp)
+              END AS _ingested_at,
               CAST(_source_row_id AS text) AS _source_row_id,
               CAST(height AS text) IS NOT NULL AS _height_given,
               CAST(id AS text) IS NOT NULL AS _id_given,
@@ -153,10 +165,10 @@ END AS _ingested_at,
             _ingested_at,
             _source_row_id,
             array_remove(ARRAY[
-  CASE WHEN height IS NULL AND _height_given THEN 'height_coercible' END,
-  CASE WHEN height > 30 THEN 'height_range_max' END,
-  CASE WHEN id IS NULL AND _id_given THEN 'id_coercible' END
-], NULL) AS _quality_flags,
+              CASE WHEN height IS NULL AND _height_given THEN 'height_coercible' END,
+              CASE WHEN height > 30 THEN 'height_range_max' END,
+              CASE WHEN id IS NULL AND _id_given THEN 'id_coercible' END
+            ], NULL) AS _quality_flags,
             _ferry_reject_id
           FROM _mapped
         ) AS replayed
@@ -212,12 +224,15 @@ FROM (
     replayed._ferry_reject_id AS reject_id,
     COALESCE(stored._ingested_at >= replayed._ingested_at, false) AS is_resolved,
     array_remove(ARRAY[
-  CASE WHEN (NOT (ARRAY['height_coercible', 'height_range_max', 'id_coercible'] && replayed._quality_flags) OR ARRAY['(superseded)'] && reject.failed_rules) THEN '(superseded)' END,
-  CASE WHEN ARRAY['height_coercible'] && replayed._quality_flags THEN 'height_coercible' END,
-  CASE WHEN ARRAY['height_range_max'] && replayed._quality_flags THEN 'height_range_max' END,
-  CASE WHEN ARRAY['id_coercible'] && replayed._quality_flags THEN 'id_coercible' END,
-  CASE WHEN ARRAY['kind_coercible'] && replayed._quality_flags THEN 'kind_coercible' END
-], NULL) AS failed_rules
+      CASE
+        WHEN (NOT (ARRAY['height_coercible', 'height_range_max', 'id_coercible'] && replayed._quality_flags) OR ARRAY['(superseded)'] && reject.failed_rules)
+          THEN '(superseded)'
+      END,
+      CASE WHEN ARRAY['height_coercible'] && replayed._quality_flags THEN 'height_coercible' END,
+      CASE WHEN ARRAY['height_range_max'] && replayed._quality_flags THEN 'height_range_max' END,
+      CASE WHEN ARRAY['id_coercible'] && replayed._quality_flags THEN 'id_coercible' END,
+      CASE WHEN ARRAY['kind_coercible'] && replayed._quality_flags THEN 'kind_coercible' END
+    ], NULL) AS failed_rules
   FROM (
     WITH _trees_1 AS (
       SELECT
@@ -246,22 +261,28 @@ FROM (
     _mapped AS (
       SELECT
         CASE
-  WHEN octet_length(CAST(height AS text)) <= 3 AND CAST(height AS text) ~ '^-?[0-9]+[.]?[0-9]*$' THEN CAST(CAST(height AS text) AS numeric(4,1))
-  WHEN CAST(height AS text) !~ '^ *[+-]?(?:[0-9]+[.]?[0-9]*|[.][0-9]+)(?:[eE][+-]?[0-9]{1,3})? *$' OR octet_length(CAST(height AS text)) > 1000 THEN NULL
-  WHEN abs(CAST(CAST(height AS text) AS numeric)) < 999.95 THEN CAST(CAST(height AS text) AS numeric(4,1))
-END AS height,
+          WHEN octet_length(CAST(height AS text)) <= 3 AND CAST(height AS text) ~ '^-?[0-9]+[.]?[0-9]*$'
+            THEN CAST(CAST(height AS text) AS numeric(4,1))
+          WHEN CAST(height AS text) !~ '^ *[+-]?(?:[0-9]+[.]?[0-9]*|[.][0-9]+)(?:[eE][+-]?[0-9]{1,3})? *$' OR octet_length(CAST(height AS text)) > 1000
+            THEN NULL
+          WHEN abs(CAST(CAST(height AS text) AS numeric)) < 999.95 THEN CAST(CAST(height AS text) AS numeric(4,1))
+        END AS height,
         CASE
-  WHEN CAST(id AS text) !~ '^ *[+-]?[0-9]+ *$' OR octet_length(CAST(id AS text)) > 1000 THEN NULL
-  WHEN octet_length(CAST(id AS text)) < 19 OR round(CAST(CAST(id AS text) AS numeric)) BETWEEN -9223372036854775808 AND 9223372036854775807 THEN CAST(CAST(id AS text) AS bigint)
-END AS id,
+          WHEN CAST(id AS text) !~ '^ *[+-]?[0-9]+ *$' OR octet_length(CAST(id AS text)) > 1000 THEN NULL
+          WHEN octet_length(CAST(id AS text)) < 19 OR round(CAST(CAST(id AS text) AS numeric)) BETWEEN -9223372036854775808 AND 9223372036854775807
+            THEN CAST(CAST(id AS text) AS bigint)
+        END AS id,
         CAST(kind AS text) AS kind,
         CAST(_load_id AS text) AS _load_id,
         CASE
-  WHEN __ingested_at !~ '^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?$' OR __ingested_at LIKE '0000%' THEN NULL
-  WHEN CAST(substr(__ingested_at, 9, 2) AS integer) > 28 AND NOT CAST(substr(__ingested_at, 9, 2) AS integer) = extract(day FROM CAST(left(__ingested_at, 8) || '01' AS date) + CAST(substr(__ingested_at, 9, 2) AS integer) - 1) THEN NULL
-  WHEN __ingested_at ~ ':.*[+-]' THEN CAST(__ingested_at AS timestamptz) AT TIME ZONE 'UTC'
-  ELSE CAST(__ingested_at AS timestamp)
-END AS _ingested_at,
+          WHEN __ingested_at !~ '^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?$'
+            OR __ingested_at LIKE '0000%'
+            THEN NULL
+          WHEN CAST(substr(__ingested_at, 9, 2) AS integer) > 28 AND NOT CAST(substr(__ingested_at, 9, 2) AS integer) = extract(day FROM CAST(left(__ingested_at, 8) || '01' AS date) + CAST(substr(__ingested_at, 9, 2) AS integer) - 1)
+            THEN NULL
+          WHEN __ingested_at ~ ':.*[+-]' THEN CAST(__ingested_at AS timestamptz) AT TIME ZONE 'UTC'
+          ELSE CAST(__ingested_at AS timestamp)
+        END AS _ingested_at,
         CAST(_source_row_id AS text) AS _source_row_id,
         CAST(height AS text) IS NOT NULL AS _height_given,
         CAST(id AS text) IS NOT NULL AS _id_given,
@@ -277,10 +298,10 @@ END AS _ingested_at,
       _ingested_at,
       _source_row_id,
       array_remove(ARRAY[
-  CASE WHEN height IS NULL AND _height_given THEN 'height_coercible' END,
-  CASE WHEN height > 30 THEN 'height_range_max' END,
-  CASE WHEN id IS NULL AND _id_given THEN 'id_coercible' END
-], NULL) AS _quality_flags,
+        CASE WHEN height IS NULL AND _height_given THEN 'height_coercible' END,
+        CASE WHEN height > 30 THEN 'height_range_max' END,
+        CASE WHEN id IS NULL AND _id_given THEN 'id_coercible' END
+      ], NULL) AS _quality_flags,
       _ferry_reject_id
     FROM _mapped
   ) AS replayed

@@ -38,17 +38,15 @@ WITH _fresh AS (
     'trees->tree' AS mapping,
     CAST(1 AS BIGINT) AS mapping_version,
     diverted._quality_flags AS failed_rules,
+    json_object('id', to_json(CAST(diverted.id AS BIGINT))) AS key_values,
     json_object(
-  'id', to_json(CAST(diverted.id AS BIGINT))
-) AS key_values,
-    json_object(
-  '_ingested_at', to_json(CAST(CAST(source._ingested_at AS VARCHAR) AS VARCHAR)),
-  '_load_id', to_json(CAST(CAST(source._load_id AS VARCHAR) AS VARCHAR)),
-  '_source_row_id', to_json(CAST(CAST(source._source_row_id AS VARCHAR) AS VARCHAR)),
-  'height', to_json(CAST(CAST(source.height AS VARCHAR) AS VARCHAR)),
-  'id', to_json(CAST(CAST(source.id AS VARCHAR) AS VARCHAR)),
-  'kind', to_json(CAST(CAST(source.kind AS VARCHAR) AS VARCHAR))
-) AS raw,
+      '_ingested_at', to_json(CAST(CAST(source._ingested_at AS VARCHAR) AS VARCHAR)),
+      '_load_id', to_json(CAST(CAST(source._load_id AS VARCHAR) AS VARCHAR)),
+      '_source_row_id', to_json(CAST(CAST(source._source_row_id AS VARCHAR) AS VARCHAR)),
+      'height', to_json(CAST(CAST(source.height AS VARCHAR) AS VARCHAR)),
+      'id', to_json(CAST(CAST(source.id AS VARCHAR) AS VARCHAR)),
+      'kind', to_json(CAST(CAST(source.kind AS VARCHAR) AS VARCHAR))
+    ) AS raw,
     diverted._load_id,
     diverted._ingested_at,
     diverted._source_row_id,
@@ -72,11 +70,20 @@ WITH _fresh AS (
       ),
       _mapped AS (
         SELECT
-          CASE WHEN regexp_matches(CAST(height AS VARCHAR), '^ *[+-]?(?:[0-9]+[.]?[0-9]*|[.][0-9]+)(?:[eE][+-]?[0-9]{1,3})? *$', 's') THEN TRY_CAST(trim(CAST(height AS VARCHAR)) AS DECIMAL(4,1)) END AS height,
-          CASE WHEN regexp_matches(CAST(id AS VARCHAR), '^ *[+-]?[0-9]+ *$', 's') THEN TRY_CAST(trim(CAST(id AS VARCHAR)) AS BIGINT) END AS id,
+          CASE
+            WHEN regexp_matches(CAST(height AS VARCHAR), '^ *[+-]?(?:[0-9]+[.]?[0-9]*|[.][0-9]+)(?:[eE][+-]?[0-9]{1,3})? *$', 's')
+              THEN TRY_CAST(trim(CAST(height AS VARCHAR)) AS DECIMAL(4,1))
+          END AS height,
+          CASE
+            WHEN regexp_matches(CAST(id AS VARCHAR), '^ *[+-]?[0-9]+ *$', 's')
+              THEN TRY_CAST(trim(CAST(id AS VARCHAR)) AS BIGINT)
+          END AS id,
           CAST(kind AS VARCHAR) AS kind,
           CAST(_load_id AS VARCHAR) AS _load_id,
-          CASE WHEN regexp_matches(__ingested_at, '^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?$', 's') AND __ingested_at NOT LIKE '0000%' THEN (TRY_CAST(replace(upper(regexp_extract_all(__ingested_at, '^.{10}(?:[Tt ][0-9:.]+)?', 0, 's')[1]), 'T', ' ') AS TIMESTAMP) + to_microseconds(CAST(regexp_matches(replace(upper(regexp_extract_all(__ingested_at, '^.{10}(?:[Tt ][0-9:.]+)?', 0, 's')[1]), 'T', ' '), '[.][0-9]{6}[5-9]', 's') AS INTEGER))) - COALESCE(CAST(substr(regexp_extract_all(__ingested_at, ':[0-9.]+([+-].+)', 1, 's')[1], 1, 3) AS INTEGER) * 60 + CAST(rpad(replace(regexp_extract_all(__ingested_at, ':[0-9.]+([+-].+)', 1, 's')[1], ':', ''), 5, '0') AS INTEGER) % 100, 0) * INTERVAL '1' MINUTE END AS _ingested_at,
+          CASE
+            WHEN regexp_matches(__ingested_at, '^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?$', 's') AND __ingested_at NOT LIKE '0000%'
+              THEN (TRY_CAST(replace(upper(regexp_extract_all(__ingested_at, '^.{10}(?:[Tt ][0-9:.]+)?', 0, 's')[1]), 'T', ' ') AS TIMESTAMP) + to_microseconds(CAST(regexp_matches(replace(upper(regexp_extract_all(__ingested_at, '^.{10}(?:[Tt ][0-9:.]+)?', 0, 's')[1]), 'T', ' '), '[.][0-9]{6}[5-9]', 's') AS INTEGER))) - COALESCE(CAST(substr(regexp_extract_all(__ingested_at, ':[0-9.]+([+-].+)', 1, 's')[1], 1, 3) AS INTEGER) * 60 + CAST(rpad(replace(regexp_extract_all(__ingested_at, ':[0-9.]+([+-].+)', 1, 's')[1], ':', ''), 5, '0') AS INTEGER) % 100, 0) * INTERVAL '1' MINUTE
+          END AS _ingested_at,
           CAST(_source_row_id AS VARCHAR) AS _source_row_id,
           CAST(height AS VARCHAR) IS NOT NULL AS _height_given,
           CAST(id AS VARCHAR) IS NOT NULL AS _id_given
@@ -90,10 +97,10 @@ WITH _fresh AS (
         _ingested_at,
         _source_row_id,
         CAST(list_filter([
-  CASE WHEN height IS NULL AND _height_given THEN 'height_coercible' END,
-  CASE WHEN height > 30 THEN 'height_range_max' END,
-  CASE WHEN id IS NULL AND _id_given THEN 'id_coercible' END
-], lambda _name: _name IS NOT NULL) AS VARCHAR[]) AS _quality_flags
+          CASE WHEN height IS NULL AND _height_given THEN 'height_coercible' END,
+          CASE WHEN height > 30 THEN 'height_range_max' END,
+          CASE WHEN id IS NULL AND _id_given THEN 'id_coercible' END
+        ], lambda _name: _name IS NOT NULL) AS VARCHAR[]) AS _quality_flags
       FROM _mapped
     ) AS evaluated
     WHERE list_has_any(_quality_flags, ['height_coercible', 'height_range_max', 'id_coercible'])
@@ -123,8 +130,8 @@ UNION ALL SELECT
   _stored.mapping,
   _stored.mapping_version,
   CAST(list_filter([
-  CASE WHEN NOT _closed.is_mended THEN '(superseded)' END
-], lambda _name: _name IS NOT NULL) AS VARCHAR[]) || _stored.failed_rules AS failed_rules,
+    CASE WHEN NOT _closed.is_mended THEN '(superseded)' END
+  ], lambda _name: _name IS NOT NULL) AS VARCHAR[]) || _stored.failed_rules AS failed_rules,
   _stored.key_values,
   _stored.raw,
   _stored._load_id,
@@ -152,11 +159,20 @@ LEFT JOIN (
     ),
     _mapped AS (
       SELECT
-        CASE WHEN regexp_matches(CAST(height AS VARCHAR), '^ *[+-]?(?:[0-9]+[.]?[0-9]*|[.][0-9]+)(?:[eE][+-]?[0-9]{1,3})? *$', 's') THEN TRY_CAST(trim(CAST(height AS VARCHAR)) AS DECIMAL(4,1)) END AS height,
-        CASE WHEN regexp_matches(CAST(id AS VARCHAR), '^ *[+-]?[0-9]+ *$', 's') THEN TRY_CAST(trim(CAST(id AS VARCHAR)) AS BIGINT) END AS id,
+        CASE
+          WHEN regexp_matches(CAST(height AS VARCHAR), '^ *[+-]?(?:[0-9]+[.]?[0-9]*|[.][0-9]+)(?:[eE][+-]?[0-9]{1,3})? *$', 's')
+            THEN TRY_CAST(trim(CAST(height AS VARCHAR)) AS DECIMAL(4,1))
+        END AS height,
+        CASE
+          WHEN regexp_matches(CAST(id AS VARCHAR), '^ *[+-]?[0-9]+ *$', 's')
+            THEN TRY_CAST(trim(CAST(id AS VARCHAR)) AS BIGINT)
+        END AS id,
         CAST(kind AS VARCHAR) AS kind,
         CAST(_load_id AS VARCHAR) AS _load_id,
-        CASE WHEN regexp_matches(__ingested_at, '^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?$', 's') AND __ingested_at NOT LIKE '0000%' THEN (TRY_CAST(replace(upper(regexp_extract_all(__ingested_at, '^.{10}(?:[Tt ][0-9:.]+)?', 0, 's')[1]), 'T', ' ') AS TIMESTAMP) + to_microseconds(CAST(regexp_matches(replace(upper(regexp_extract_all(__ingested_at, '^.{10}(?:[Tt ][0-9:.]+)?', 0, 's')[1]), 'T', ' '), '[.][0-9]{6}[5-9]', 's') AS INTEGER))) - COALESCE(CAST(substr(regexp_extract_all(__ingested_at, ':[0-9.]+([+-].+)', 1, 's')[1], 1, 3) AS INTEGER) * 60 + CAST(rpad(replace(regexp_extract_all(__ingested_at, ':[0-9.]+([+-].+)', 1, 's')[1], ':', ''), 5, '0') AS INTEGER) % 100, 0) * INTERVAL '1' MINUTE END AS _ingested_at,
+        CASE
+          WHEN regexp_matches(__ingested_at, '^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?$', 's') AND __ingested_at NOT LIKE '0000%'
+            THEN (TRY_CAST(replace(upper(regexp_extract_all(__ingested_at, '^.{10}(?:[Tt ][0-9:.]+)?', 0, 's')[1]), 'T', ' ') AS TIMESTAMP) + to_microseconds(CAST(regexp_matches(replace(upper(regexp_extract_all(__ingested_at, '^.{10}(?:[Tt ][0-9:.]+)?', 0, 's')[1]), 'T', ' '), '[.][0-9]{6}[5-9]', 's') AS INTEGER))) - COALESCE(CAST(substr(regexp_extract_all(__ingested_at, ':[0-9.]+([+-].+)', 1, 's')[1], 1, 3) AS INTEGER) * 60 + CAST(rpad(replace(regexp_extract_all(__ingested_at, ':[0-9.]+([+-].+)', 1, 's')[1], ':', ''), 5, '0') AS INTEGER) % 100, 0) * INTERVAL '1' MINUTE
+        END AS _ingested_at,
         CAST(_source_row_id AS VARCHAR) AS _source_row_id,
         CAST(height AS VARCHAR) IS NOT NULL AS _height_given,
         CAST(id AS VARCHAR) IS NOT NULL AS _id_given
@@ -170,14 +186,12 @@ LEFT JOIN (
       _ingested_at,
       _source_row_id,
       CAST(list_filter([
-  CASE WHEN height IS NULL AND _height_given THEN 'height_coercible' END,
-  CASE WHEN height > 30 THEN 'height_range_max' END,
-  CASE WHEN id IS NULL AND _id_given THEN 'id_coercible' END
-], lambda _name: _name IS NOT NULL) AS VARCHAR[]) AS _quality_flags
+        CASE WHEN height IS NULL AND _height_given THEN 'height_coercible' END,
+        CASE WHEN height > 30 THEN 'height_range_max' END,
+        CASE WHEN id IS NULL AND _id_given THEN 'id_coercible' END
+      ], lambda _name: _name IS NOT NULL) AS VARCHAR[]) AS _quality_flags
     FROM _mapped
-  ) AS kept ON reject.key_values = json_object(
-  'id', to_json(CAST(kept.id AS BIGINT))
-)
+  ) AS kept ON reject.key_values = json_object('id', to_json(CAST(kept.id AS BIGINT)))
   WHERE reject.resolved_at IS NULL
     AND NOT (list_has_any(reject.failed_rules, ['(superseded)']))
     AND NOT (list_has_any(kept._quality_flags, ['height_coercible', 'height_range_max', 'id_coercible']))

@@ -7,9 +7,9 @@ MODEL (
   grain (id),
   columns (
     id BIGINT,
-    left_value DECIMAL(38,12),
+    left_value DECIMAL(38,20),
     right_value DECIMAL(4,1),
-    difference DECIMAL(38,12),
+    difference DECIMAL(38,20),
     within_tolerance BOOLEAN
   ),
   audits (
@@ -20,7 +20,56 @@ MODEL (
 WITH _left AS (
   SELECT
     id,
-    CAST(list_transform([struct_pack(a := sum(kg), b := NULLIF(count(kg), 0))], lambda _pair: CAST(_pair.a / _pair.b AS DECIMAL(38,0)) + CAST((_pair.a - CAST(_pair.a / _pair.b AS DECIMAL(38,0)) * _pair.b) / _pair.b AS DECIMAL(38,12)))[1] AS DECIMAL(38,12)) AS left_value
+    CAST(list_transform(
+      [struct_pack(a := sum(kg), b := NULLIF(count(kg), 0))],
+      lambda _given: list_transform(
+        [struct_pack(
+          a := IF(
+            upper(CAST(_given.a AS VARCHAR)) LIKE '%E%',
+            rtrim(CAST(CAST(CAST(_given.a AS VARCHAR) AS DECIMAL(38,20)) AS VARCHAR), '0'),
+            IF(
+              length(split_part(CAST(_given.a AS VARCHAR) || '.', '.', 2)) IN (12, 20),
+              rtrim(CAST(_given.a AS VARCHAR), '0'),
+              CAST(_given.a AS VARCHAR)
+            )
+          ) || '.',
+          b := IF(
+            upper(CAST(_given.b AS VARCHAR)) LIKE '%E%',
+            rtrim(CAST(CAST(CAST(_given.b AS VARCHAR) AS DECIMAL(38,20)) AS VARCHAR), '0'),
+            IF(
+              length(split_part(CAST(_given.b AS VARCHAR) || '.', '.', 2)) IN (12, 20),
+              rtrim(CAST(_given.b AS VARCHAR), '0'),
+              CAST(_given.b AS VARCHAR)
+            )
+          ) || '.'
+        )],
+        lambda _digits: list_transform(
+          [struct_pack(
+            a := regexp_replace(lpad(replace(split_part(_digits.a, '.', 1), '-', ''), 40, '0') || rpad(split_part(_digits.a, '.', 2), 40, '0'), '^(0000)+', ''),
+            b := regexp_replace(lpad(replace(split_part(_digits.b, '.', 1), '-', ''), 40, '0') || rpad(split_part(_digits.b, '.', 2), 40, '0'), '^(0000)+', ''),
+            scale := greatest(length(split_part(_digits.a, '.', 2)), length(split_part(_digits.b, '.', 2)))
+          )],
+          lambda _groups: list_transform(
+            [struct_pack(
+              a := CAST(split_part(_digits.a, '.', 1) || rpad(split_part(_digits.a, '.', 2), CAST(_groups.scale + 1 AS INTEGER), '0') AS HUGEINT),
+              b := CAST(split_part(_digits.b, '.', 1) || rpad(split_part(_digits.b, '.', 2), CAST(_groups.scale + 1 AS INTEGER), '0') AS HUGEINT),
+              places := CAST(least(
+                greatest(
+                  IF(substr(_groups.a, 1, 4) <= substr(_groups.b, 1, 4), 20, 16) - length(_groups.a) + length(_groups.b),
+                  _groups.scale
+                ),
+                20
+              ) AS INTEGER)
+            )],
+            lambda _whole: CAST(round(CAST(list_reduce(
+              list_transform(range(_whole.places + 1 + 1), lambda _turn: [(_whole.a // _whole.b), _whole.a % _whole.b]),
+              lambda _pair, _next: [_pair[1] * 10 + (_pair[2] * 10 // _whole.b), _pair[2] * 10 % _whole.b]
+            )[1] AS DECIMAL(38,0)) * 0.1) AS DECIMAL(38,0))
+              * CAST('1e-' || CAST(_whole.places AS VARCHAR) AS DECIMAL(21,20))
+          )[1]
+        )[1]
+      )[1]
+    )[1] AS DECIMAL(38,20)) AS left_value
   FROM silver.pick
   GROUP BY id
 ),
@@ -30,8 +79,8 @@ SELECT
   _keys.id,
   left_value,
   right_value,
-  CAST(abs(CAST(left_value AS DECIMAL(38,12)) - right_value) AS DECIMAL(38,12)) AS difference,
-  COALESCE(abs(CAST(left_value AS DECIMAL(38,12)) - right_value) <= 1, false) AS within_tolerance
+  CAST(abs(CAST(left_value AS DECIMAL(38,20)) - right_value) AS DECIMAL(38,20)) AS difference,
+  COALESCE(abs(CAST(left_value AS DECIMAL(38,20)) - right_value) <= 1, false) AS within_tolerance
 FROM _keys
 LEFT JOIN _left ON _left.id IS NOT DISTINCT FROM _keys.id
 LEFT JOIN _right ON _right.id IS NOT DISTINCT FROM _keys.id

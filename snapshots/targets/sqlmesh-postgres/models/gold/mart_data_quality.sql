@@ -27,7 +27,8 @@ MODEL (
 WITH _tree_counts AS (
   SELECT
     COALESCE(sum(tally), 0) AS evaluated,
-    COALESCE(sum(tally) FILTER (WHERE ARRAY['height_coercible', 'height_range_max', 'id_coercible'] && names), 0) AS quarantined,
+    COALESCE(sum(tally) FILTER (WHERE ARRAY['height_coercible', 'height_range_max',
+      'id_coercible'] && names), 0) AS quarantined,
     COALESCE(sum(tally) FILTER (WHERE ARRAY['height_coercible'] && names), 0) AS _height_coercible,
     COALESCE(sum(tally) FILTER (WHERE ARRAY['height_range_max'] && names), 0) AS _height_range_max,
     COALESCE(sum(tally) FILTER (WHERE ARRAY['id_coercible'] && names), 0) AS _id_coercible,
@@ -43,22 +44,28 @@ WITH _tree_counts AS (
       _mapped AS (
         SELECT
           CASE
-  WHEN octet_length(CAST(height AS text)) <= 3 AND CAST(height AS text) ~ '^-?[0-9]+[.]?[0-9]*$' THEN CAST(CAST(height AS text) AS numeric(4,1))
-  WHEN CAST(height AS text) !~ '^ *[+-]?(?:[0-9]+[.]?[0-9]*|[.][0-9]+)(?:[eE][+-]?[0-9]{1,3})? *$' OR octet_length(CAST(height AS text)) > 1000 THEN NULL
-  WHEN abs(CAST(CAST(height AS text) AS numeric)) < 999.95 THEN CAST(CAST(height AS text) AS numeric(4,1))
-END AS height,
+            WHEN octet_length(CAST(height AS text)) <= 3 AND CAST(height AS text) ~ '^-?[0-9]+[.]?[0-9]*$'
+              THEN CAST(CAST(height AS text) AS numeric(4,1))
+            WHEN CAST(height AS text) !~ '^ *[+-]?(?:[0-9]+[.]?[0-9]*|[.][0-9]+)(?:[eE][+-]?[0-9]{1,3})? *$' OR octet_length(CAST(height AS text)) > 1000
+              THEN NULL
+            WHEN abs(CAST(CAST(height AS text) AS numeric)) < 999.95 THEN CAST(CAST(height AS text) AS numeric(4,1))
+          END AS height,
           CASE
-  WHEN CAST(id AS text) !~ '^ *[+-]?[0-9]+ *$' OR octet_length(CAST(id AS text)) > 1000 THEN NULL
-  WHEN octet_length(CAST(id AS text)) < 19 OR round(CAST(CAST(id AS text) AS numeric)) BETWEEN -9223372036854775808 AND 9223372036854775807 THEN CAST(CAST(id AS text) AS bigint)
-END AS id,
+            WHEN CAST(id AS text) !~ '^ *[+-]?[0-9]+ *$' OR octet_length(CAST(id AS text)) > 1000 THEN NULL
+            WHEN octet_length(CAST(id AS text)) < 19 OR round(CAST(CAST(id AS text) AS numeric)) BETWEEN -9223372036854775808 AND 9223372036854775807
+              THEN CAST(CAST(id AS text) AS bigint)
+          END AS id,
           CAST(kind AS text) AS kind,
           CAST(_load_id AS text) AS _load_id,
           CASE
-  WHEN __ingested_at !~ '^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?$' OR __ingested_at LIKE '0000%' THEN NULL
-  WHEN CAST(substr(__ingested_at, 9, 2) AS integer) > 28 AND NOT CAST(substr(__ingested_at, 9, 2) AS integer) = extract(day FROM CAST(left(__ingested_at, 8) || '01' AS date) + CAST(substr(__ingested_at, 9, 2) AS integer) - 1) THEN NULL
-  WHEN __ingested_at ~ ':.*[+-]' THEN CAST(__ingested_at AS timestamptz) AT TIME ZONE 'UTC'
-  ELSE CAST(__ingested_at AS timestamp)
-END AS _ingested_at,
+            WHEN __ingested_at !~ '^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?$'
+              OR __ingested_at LIKE '0000%'
+              THEN NULL
+            WHEN CAST(substr(__ingested_at, 9, 2) AS integer) > 28 AND NOT CAST(substr(__ingested_at, 9, 2) AS integer) = extract(day FROM CAST(left(__ingested_at, 8) || '01' AS date) + CAST(substr(__ingested_at, 9, 2) AS integer) - 1)
+              THEN NULL
+            WHEN __ingested_at ~ ':.*[+-]' THEN CAST(__ingested_at AS timestamptz) AT TIME ZONE 'UTC'
+            ELSE CAST(__ingested_at AS timestamp)
+          END AS _ingested_at,
           CAST(_source_row_id AS text) AS _source_row_id,
           CAST(height AS text) IS NOT NULL AS _height_given,
           CAST(id AS text) IS NOT NULL AS _id_given
@@ -73,10 +80,10 @@ END AS _ingested_at,
         _ingested_at,
         _source_row_id,
         array_remove(ARRAY[
-  CASE WHEN height IS NULL AND _height_given THEN 'height_coercible' END,
-  CASE WHEN height > 30 THEN 'height_range_max' END,
-  CASE WHEN id IS NULL AND _id_given THEN 'id_coercible' END
-], NULL) AS _quality_flags
+          CASE WHEN height IS NULL AND _height_given THEN 'height_coercible' END,
+          CASE WHEN height > 30 THEN 'height_range_max' END,
+          CASE WHEN id IS NULL AND _id_given THEN 'id_coercible' END
+        ], NULL) AS _quality_flags
       FROM _mapped
     ) AS evaluated
     GROUP BY _quality_flags
@@ -85,7 +92,8 @@ END AS _ingested_at,
 _pick_counts AS (
   SELECT
     COALESCE(sum(tally), 0) AS evaluated,
-    COALESCE(sum(tally) FILTER (WHERE ARRAY['at_coercible', 'id_coercible', 'kg_coercible', 'kg_range_max', 'price_coercible', 'tags_coercible', 'tree_coercible'] && names), 0) AS quarantined,
+    COALESCE(sum(tally) FILTER (WHERE ARRAY['at_coercible', 'id_coercible', 'kg_coercible', 'kg_range_max',
+      'price_coercible', 'tags_coercible', 'tree_coercible'] && names), 0) AS quarantined,
     COALESCE(sum(tally) FILTER (WHERE ARRAY['at_coercible'] && names), 0) AS _at_coercible,
     COALESCE(sum(tally) FILTER (WHERE ARRAY['id_coercible'] && names), 0) AS _id_coercible,
     COALESCE(sum(tally) FILTER (WHERE ARRAY['kg_coercible'] && names), 0) AS _kg_coercible,
@@ -119,11 +127,14 @@ _pick_counts AS (
           *,
           (_crate_json #>> '{kg}') AS _kg,
           (CASE
-  WHEN _at !~ '^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?$' OR _at LIKE '0000%' THEN NULL
-  WHEN CAST(substr(_at, 9, 2) AS integer) > 28 AND NOT CAST(substr(_at, 9, 2) AS integer) = extract(day FROM CAST(left(_at, 8) || '01' AS date) + CAST(substr(_at, 9, 2) AS integer) - 1) THEN NULL
-  WHEN _at ~ ':.*[+-]' THEN CAST(_at AS timestamptz) AT TIME ZONE 'UTC'
-  ELSE CAST(_at AS timestamp)
-END) AS _at_2
+            WHEN _at !~ '^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?$'
+              OR _at LIKE '0000%'
+              THEN NULL
+            WHEN CAST(substr(_at, 9, 2) AS integer) > 28 AND NOT CAST(substr(_at, 9, 2) AS integer) = extract(day FROM CAST(left(_at, 8) || '01' AS date) + CAST(substr(_at, 9, 2) AS integer) - 1)
+              THEN NULL
+            WHEN _at ~ ':.*[+-]' THEN CAST(_at AS timestamptz) AT TIME ZONE 'UTC'
+            ELSE CAST(_at AS timestamp)
+          END) AS _at_2
         FROM _picks_1
         OFFSET '0'
       ),
@@ -131,17 +142,30 @@ END) AS _at_2
         SELECT
           *,
           CASE
-  WHEN octet_length(CAST(price AS text)) <= 6 AND CAST(price AS text) ~ '^-?[0-9]+[.]?[0-9]*$' THEN CAST(CAST(price AS text) AS numeric(8,2))
-  WHEN CAST(price AS text) !~ '^ *[+-]?(?:[0-9]+[.]?[0-9]*|[.][0-9]+)(?:[eE][+-]?[0-9]{1,3})? *$' OR octet_length(CAST(price AS text)) > 1000 THEN NULL
-  WHEN abs(CAST(CAST(price AS text) AS numeric)) < 999999.995 THEN CAST(CAST(price AS text) AS numeric(8,2))
-END AS _price_for_convert
+            WHEN octet_length(CAST(price AS text)) <= 6 AND CAST(price AS text) ~ '^-?[0-9]+[.]?[0-9]*$'
+              THEN CAST(CAST(price AS text) AS numeric(8,2))
+            WHEN CAST(price AS text) !~ '^ *[+-]?(?:[0-9]+[.]?[0-9]*|[.][0-9]+)(?:[eE][+-]?[0-9]{1,3})? *$' OR octet_length(CAST(price AS text)) > 1000
+              THEN NULL
+            WHEN abs(CAST(CAST(price AS text) AS numeric)) < 999999.995 THEN CAST(CAST(price AS text) AS numeric(8,2))
+          END AS _price_for_convert
         FROM _picks_2
         OFFSET '0'
       ),
       _picks_4 AS (
         SELECT
           *,
-          (_price_for_convert * (SELECT CASE WHEN count(*) > 1 THEN CAST('ferryc: pick.price: two rates to EUR are in force at once, for ' || max(CAST(rates."from" AS text)) || ' from ' || CAST(max(rates.since) AS text) AS numeric) ELSE CAST(max(rates.rate) AS numeric) END FROM silver.rates AS rates WHERE rates."from" = 'NOK' AND rates."to" = 'EUR' AND rates.since <= _at_2 AND (_at_2 < rates.until OR rates.until IS NULL))) AS _price_for_convert_2
+          (_price_for_convert * (
+            SELECT CASE
+              WHEN count(*) > 1
+                THEN CAST('ferryc: pick.price: two rates to EUR are in force at once, for ' || max(CAST(rates."from" AS text)) || ' from ' || CAST(max(rates.since) AS text) AS numeric)
+              ELSE CAST(max(rates.rate) AS numeric)
+            END
+            FROM silver.rates AS rates
+            WHERE rates."from" = 'NOK'
+              AND rates."to" = 'EUR'
+              AND rates.since <= _at_2
+              AND (_at_2 < rates.until OR rates.until IS NULL)
+          )) AS _price_for_convert_2
         FROM _picks_3
         OFFSET '0'
       ),
@@ -149,32 +173,43 @@ END AS _price_for_convert
         SELECT
           (CAST(id AS text) || ('{' || '{ 7 * 7 }} {' || '% raw %} {' || ('# it''s "a" \n @start_ds #}' || chr(10) || '{') || '{' || '{ é: {')) AS "Note {{x}}",
           CASE
-  WHEN _at !~ '^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?$' OR _at LIKE '0000%' THEN NULL
-  WHEN CAST(substr(_at, 9, 2) AS integer) > 28 AND NOT CAST(substr(_at, 9, 2) AS integer) = extract(day FROM CAST(left(_at, 8) || '01' AS date) + CAST(substr(_at, 9, 2) AS integer) - 1) THEN NULL
-  WHEN _at ~ ':.*[+-]' THEN CAST(_at AS timestamptz) AT TIME ZONE 'UTC'
-  ELSE CAST(_at AS timestamp)
-END AS at,
+            WHEN _at !~ '^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?$'
+              OR _at LIKE '0000%'
+              THEN NULL
+            WHEN CAST(substr(_at, 9, 2) AS integer) > 28 AND NOT CAST(substr(_at, 9, 2) AS integer) = extract(day FROM CAST(left(_at, 8) || '01' AS date) + CAST(substr(_at, 9, 2) AS integer) - 1)
+              THEN NULL
+            WHEN _at ~ ':.*[+-]' THEN CAST(_at AS timestamptz) AT TIME ZONE 'UTC'
+            ELSE CAST(_at AS timestamp)
+          END AS at,
           CASE
-  WHEN CAST(id AS text) !~ '^ *[+-]?[0-9]+ *$' OR octet_length(CAST(id AS text)) > 1000 THEN NULL
-  WHEN octet_length(CAST(id AS text)) < 19 OR round(CAST(CAST(id AS text) AS numeric)) BETWEEN -9223372036854775808 AND 9223372036854775807 THEN CAST(CAST(id AS text) AS bigint)
-END AS id,
+            WHEN CAST(id AS text) !~ '^ *[+-]?[0-9]+ *$' OR octet_length(CAST(id AS text)) > 1000 THEN NULL
+            WHEN octet_length(CAST(id AS text)) < 19 OR round(CAST(CAST(id AS text) AS numeric)) BETWEEN -9223372036854775808 AND 9223372036854775807
+              THEN CAST(CAST(id AS text) AS bigint)
+          END AS id,
           CASE
-  WHEN _kg !~ '^ *[+-]?[0-9]+ *$' OR octet_length(_kg) > 1000 THEN NULL
-  WHEN octet_length(_kg) < 19 OR round(CAST(_kg AS numeric)) BETWEEN -9223372036854775808 AND 9223372036854775807 THEN CAST(_kg AS bigint)
-END AS kg,
-          CASE WHEN abs(CAST(_price_for_convert_2 AS numeric)) < 999999.995 THEN CAST(_price_for_convert_2 AS numeric(8,2)) END AS price,
+            WHEN _kg !~ '^ *[+-]?[0-9]+ *$' OR octet_length(_kg) > 1000 THEN NULL
+            WHEN octet_length(_kg) < 19 OR round(CAST(_kg AS numeric)) BETWEEN -9223372036854775808 AND 9223372036854775807
+              THEN CAST(_kg AS bigint)
+          END AS kg,
+          CASE
+            WHEN abs(CAST(_price_for_convert_2 AS numeric)) < 999999.995 THEN CAST(_price_for_convert_2 AS numeric(8,2))
+          END AS price,
           NULLIF(_crate_json #> '{tags}', 'null') AS tags,
           CASE
-  WHEN CAST(tree AS text) !~ '^ *[+-]?[0-9]+ *$' OR octet_length(CAST(tree AS text)) > 1000 THEN NULL
-  WHEN octet_length(CAST(tree AS text)) < 19 OR round(CAST(CAST(tree AS text) AS numeric)) BETWEEN -9223372036854775808 AND 9223372036854775807 THEN CAST(CAST(tree AS text) AS bigint)
-END AS tree,
+            WHEN CAST(tree AS text) !~ '^ *[+-]?[0-9]+ *$' OR octet_length(CAST(tree AS text)) > 1000 THEN NULL
+            WHEN octet_length(CAST(tree AS text)) < 19 OR round(CAST(CAST(tree AS text) AS numeric)) BETWEEN -9223372036854775808 AND 9223372036854775807
+              THEN CAST(CAST(tree AS text) AS bigint)
+          END AS tree,
           CAST(_load_id AS text) AS _load_id,
           CASE
-  WHEN __ingested_at !~ '^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?$' OR __ingested_at LIKE '0000%' THEN NULL
-  WHEN CAST(substr(__ingested_at, 9, 2) AS integer) > 28 AND NOT CAST(substr(__ingested_at, 9, 2) AS integer) = extract(day FROM CAST(left(__ingested_at, 8) || '01' AS date) + CAST(substr(__ingested_at, 9, 2) AS integer) - 1) THEN NULL
-  WHEN __ingested_at ~ ':.*[+-]' THEN CAST(__ingested_at AS timestamptz) AT TIME ZONE 'UTC'
-  ELSE CAST(__ingested_at AS timestamp)
-END AS _ingested_at,
+            WHEN __ingested_at !~ '^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?$'
+              OR __ingested_at LIKE '0000%'
+              THEN NULL
+            WHEN CAST(substr(__ingested_at, 9, 2) AS integer) > 28 AND NOT CAST(substr(__ingested_at, 9, 2) AS integer) = extract(day FROM CAST(left(__ingested_at, 8) || '01' AS date) + CAST(substr(__ingested_at, 9, 2) AS integer) - 1)
+              THEN NULL
+            WHEN __ingested_at ~ ':.*[+-]' THEN CAST(__ingested_at AS timestamptz) AT TIME ZONE 'UTC'
+            ELSE CAST(__ingested_at AS timestamp)
+          END AS _ingested_at,
           CAST(_source_row_id AS text) AS _source_row_id,
           CAST(picked AS text) IS NOT NULL AS _at_given,
           CAST(id AS text) IS NOT NULL AS _id_given,
@@ -206,15 +241,15 @@ END AS _ingested_at,
         _ingested_at,
         _source_row_id,
         array_remove(ARRAY[
-  CASE WHEN at IS NULL AND _at_given THEN 'at_coercible' END,
-  CASE WHEN id IS NULL AND _id_given THEN 'id_coercible' END,
-  CASE WHEN kg IS NULL AND _kg_given THEN 'kg_coercible' END,
-  CASE WHEN kg > 100 THEN 'kg_range_max' END,
-  CASE WHEN tree IS NOT NULL AND NOT (_picked_from_referential_1 IS NOT NULL) THEN 'picked_from_referential' END,
-  CASE WHEN price IS NULL AND _price_given THEN 'price_coercible' END,
-  CASE WHEN tags IS NULL AND _tags_given THEN 'tags_coercible' END,
-  CASE WHEN tree IS NULL AND _tree_given THEN 'tree_coercible' END
-], NULL) AS _quality_flags
+          CASE WHEN at IS NULL AND _at_given THEN 'at_coercible' END,
+          CASE WHEN id IS NULL AND _id_given THEN 'id_coercible' END,
+          CASE WHEN kg IS NULL AND _kg_given THEN 'kg_coercible' END,
+          CASE WHEN kg > 100 THEN 'kg_range_max' END,
+          CASE WHEN tree IS NOT NULL AND NOT (_picked_from_referential_1 IS NOT NULL) THEN 'picked_from_referential' END,
+          CASE WHEN price IS NULL AND _price_given THEN 'price_coercible' END,
+          CASE WHEN tags IS NULL AND _tags_given THEN 'tags_coercible' END,
+          CASE WHEN tree IS NULL AND _tree_given THEN 'tree_coercible' END
+        ], NULL) AS _quality_flags
       FROM _deduped
       LEFT JOIN (SELECT DISTINCT id AS _picked_from_referential_1 FROM silver.tree) AS picked_from_referential
         ON _picked_from_referential_1 = tree
@@ -307,11 +342,14 @@ FROM (
                 *,
                 (_crate_json #>> '{kg}') AS _kg,
                 (CASE
-  WHEN _at !~ '^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?$' OR _at LIKE '0000%' THEN NULL
-  WHEN CAST(substr(_at, 9, 2) AS integer) > 28 AND NOT CAST(substr(_at, 9, 2) AS integer) = extract(day FROM CAST(left(_at, 8) || '01' AS date) + CAST(substr(_at, 9, 2) AS integer) - 1) THEN NULL
-  WHEN _at ~ ':.*[+-]' THEN CAST(_at AS timestamptz) AT TIME ZONE 'UTC'
-  ELSE CAST(_at AS timestamp)
-END) AS _at_2
+                  WHEN _at !~ '^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?$'
+                    OR _at LIKE '0000%'
+                    THEN NULL
+                  WHEN CAST(substr(_at, 9, 2) AS integer) > 28 AND NOT CAST(substr(_at, 9, 2) AS integer) = extract(day FROM CAST(left(_at, 8) || '01' AS date) + CAST(substr(_at, 9, 2) AS integer) - 1)
+                    THEN NULL
+                  WHEN _at ~ ':.*[+-]' THEN CAST(_at AS timestamptz) AT TIME ZONE 'UTC'
+                  ELSE CAST(_at AS timestamp)
+                END) AS _at_2
               FROM _picks_1
               OFFSET '0'
             ),
@@ -319,17 +357,30 @@ END) AS _at_2
               SELECT
                 *,
                 CASE
-  WHEN octet_length(CAST(price AS text)) <= 6 AND CAST(price AS text) ~ '^-?[0-9]+[.]?[0-9]*$' THEN CAST(CAST(price AS text) AS numeric(8,2))
-  WHEN CAST(price AS text) !~ '^ *[+-]?(?:[0-9]+[.]?[0-9]*|[.][0-9]+)(?:[eE][+-]?[0-9]{1,3})? *$' OR octet_length(CAST(price AS text)) > 1000 THEN NULL
-  WHEN abs(CAST(CAST(price AS text) AS numeric)) < 999999.995 THEN CAST(CAST(price AS text) AS numeric(8,2))
-END AS _price_for_convert
+                  WHEN octet_length(CAST(price AS text)) <= 6 AND CAST(price AS text) ~ '^-?[0-9]+[.]?[0-9]*$'
+                    THEN CAST(CAST(price AS text) AS numeric(8,2))
+                  WHEN CAST(price AS text) !~ '^ *[+-]?(?:[0-9]+[.]?[0-9]*|[.][0-9]+)(?:[eE][+-]?[0-9]{1,3})? *$' OR octet_length(CAST(price AS text)) > 1000
+                    THEN NULL
+                  WHEN abs(CAST(CAST(price AS text) AS numeric)) < 999999.995 THEN CAST(CAST(price AS text) AS numeric(8,2))
+                END AS _price_for_convert
               FROM _picks_2
               OFFSET '0'
             ),
             _picks_4 AS (
               SELECT
                 *,
-                (_price_for_convert * (SELECT CASE WHEN count(*) > 1 THEN CAST('ferryc: pick.price: two rates to EUR are in force at once, for ' || max(CAST(rates."from" AS text)) || ' from ' || CAST(max(rates.since) AS text) AS numeric) ELSE CAST(max(rates.rate) AS numeric) END FROM silver.rates AS rates WHERE rates."from" = 'NOK' AND rates."to" = 'EUR' AND rates.since <= _at_2 AND (_at_2 < rates.until OR rates.until IS NULL))) AS _price_for_convert_2
+                (_price_for_convert * (
+                  SELECT CASE
+                    WHEN count(*) > 1
+                      THEN CAST('ferryc: pick.price: two rates to EUR are in force at once, for ' || max(CAST(rates."from" AS text)) || ' from ' || CAST(max(rates.since) AS text) AS numeric)
+                    ELSE CAST(max(rates.rate) AS numeric)
+                  END
+                  FROM silver.rates AS rates
+                  WHERE rates."from" = 'NOK'
+                    AND rates."to" = 'EUR'
+                    AND rates.since <= _at_2
+                    AND (_at_2 < rates.until OR rates.until IS NULL)
+                )) AS _price_for_convert_2
               FROM _picks_3
               OFFSET '0'
             ),
@@ -337,32 +388,44 @@ END AS _price_for_convert
               SELECT
                 (CAST(id AS text) || ('{' || '{ 7 * 7 }} {' || '% raw %} {' || ('# it''s "a" \n @start_ds #}' || chr(10) || '{') || '{' || '{ é: {')) AS "Note {{x}}",
                 CASE
-  WHEN _at !~ '^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?$' OR _at LIKE '0000%' THEN NULL
-  WHEN CAST(substr(_at, 9, 2) AS integer) > 28 AND NOT CAST(substr(_at, 9, 2) AS integer) = extract(day FROM CAST(left(_at, 8) || '01' AS date) + CAST(substr(_at, 9, 2) AS integer) - 1) THEN NULL
-  WHEN _at ~ ':.*[+-]' THEN CAST(_at AS timestamptz) AT TIME ZONE 'UTC'
-  ELSE CAST(_at AS timestamp)
-END AS at,
+                  WHEN _at !~ '^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?$'
+                    OR _at LIKE '0000%'
+                    THEN NULL
+                  WHEN CAST(substr(_at, 9, 2) AS integer) > 28 AND NOT CAST(substr(_at, 9, 2) AS integer) = extract(day FROM CAST(left(_at, 8) || '01' AS date) + CAST(substr(_at, 9, 2) AS integer) - 1)
+                    THEN NULL
+                  WHEN _at ~ ':.*[+-]' THEN CAST(_at AS timestamptz) AT TIME ZONE 'UTC'
+                  ELSE CAST(_at AS timestamp)
+                END AS at,
                 CASE
-  WHEN CAST(id AS text) !~ '^ *[+-]?[0-9]+ *$' OR octet_length(CAST(id AS text)) > 1000 THEN NULL
-  WHEN octet_length(CAST(id AS text)) < 19 OR round(CAST(CAST(id AS text) AS numeric)) BETWEEN -9223372036854775808 AND 9223372036854775807 THEN CAST(CAST(id AS text) AS bigint)
-END AS id,
+                  WHEN CAST(id AS text) !~ '^ *[+-]?[0-9]+ *$' OR octet_length(CAST(id AS text)) > 1000 THEN NULL
+                  WHEN octet_length(CAST(id AS text)) < 19 OR round(CAST(CAST(id AS text) AS numeric)) BETWEEN -9223372036854775808 AND 9223372036854775807
+                    THEN CAST(CAST(id AS text) AS bigint)
+                END AS id,
                 CASE
-  WHEN _kg !~ '^ *[+-]?[0-9]+ *$' OR octet_length(_kg) > 1000 THEN NULL
-  WHEN octet_length(_kg) < 19 OR round(CAST(_kg AS numeric)) BETWEEN -9223372036854775808 AND 9223372036854775807 THEN CAST(_kg AS bigint)
-END AS kg,
-                CASE WHEN abs(CAST(_price_for_convert_2 AS numeric)) < 999999.995 THEN CAST(_price_for_convert_2 AS numeric(8,2)) END AS price,
+                  WHEN _kg !~ '^ *[+-]?[0-9]+ *$' OR octet_length(_kg) > 1000 THEN NULL
+                  WHEN octet_length(_kg) < 19 OR round(CAST(_kg AS numeric)) BETWEEN -9223372036854775808 AND 9223372036854775807
+                    THEN CAST(_kg AS bigint)
+                END AS kg,
+                CASE
+                  WHEN abs(CAST(_price_for_convert_2 AS numeric)) < 999999.995
+                    THEN CAST(_price_for_convert_2 AS numeric(8,2))
+                END AS price,
                 NULLIF(_crate_json #> '{tags}', 'null') AS tags,
                 CASE
-  WHEN CAST(tree AS text) !~ '^ *[+-]?[0-9]+ *$' OR octet_length(CAST(tree AS text)) > 1000 THEN NULL
-  WHEN octet_length(CAST(tree AS text)) < 19 OR round(CAST(CAST(tree AS text) AS numeric)) BETWEEN -9223372036854775808 AND 9223372036854775807 THEN CAST(CAST(tree AS text) AS bigint)
-END AS tree,
+                  WHEN CAST(tree AS text) !~ '^ *[+-]?[0-9]+ *$' OR octet_length(CAST(tree AS text)) > 1000 THEN NULL
+                  WHEN octet_length(CAST(tree AS text)) < 19 OR round(CAST(CAST(tree AS text) AS numeric)) BETWEEN -9223372036854775808 AND 9223372036854775807
+                    THEN CAST(CAST(tree AS text) AS bigint)
+                END AS tree,
                 CAST(_load_id AS text) AS _load_id,
                 CASE
-  WHEN __ingested_at !~ '^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?$' OR __ingested_at LIKE '0000%' THEN NULL
-  WHEN CAST(substr(__ingested_at, 9, 2) AS integer) > 28 AND NOT CAST(substr(__ingested_at, 9, 2) AS integer) = extract(day FROM CAST(left(__ingested_at, 8) || '01' AS date) + CAST(substr(__ingested_at, 9, 2) AS integer) - 1) THEN NULL
-  WHEN __ingested_at ~ ':.*[+-]' THEN CAST(__ingested_at AS timestamptz) AT TIME ZONE 'UTC'
-  ELSE CAST(__ingested_at AS timestamp)
-END AS _ingested_at,
+                  WHEN __ingested_at !~ '^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?$'
+                    OR __ingested_at LIKE '0000%'
+                    THEN NULL
+                  WHEN CAST(substr(__ingested_at, 9, 2) AS integer) > 28 AND NOT CAST(substr(__ingested_at, 9, 2) AS integer) = extract(day FROM CAST(left(__ingested_at, 8) || '01' AS date) + CAST(substr(__ingested_at, 9, 2) AS integer) - 1)
+                    THEN NULL
+                  WHEN __ingested_at ~ ':.*[+-]' THEN CAST(__ingested_at AS timestamptz) AT TIME ZONE 'UTC'
+                  ELSE CAST(__ingested_at AS timestamp)
+                END AS _ingested_at,
                 CAST(_source_row_id AS text) AS _source_row_id,
                 CAST(picked AS text) IS NOT NULL AS _at_given,
                 CAST(id AS text) IS NOT NULL AS _id_given,
@@ -394,15 +457,17 @@ END AS _ingested_at,
               _ingested_at,
               _source_row_id,
               array_remove(ARRAY[
-  CASE WHEN at IS NULL AND _at_given THEN 'at_coercible' END,
-  CASE WHEN id IS NULL AND _id_given THEN 'id_coercible' END,
-  CASE WHEN kg IS NULL AND _kg_given THEN 'kg_coercible' END,
-  CASE WHEN kg > 100 THEN 'kg_range_max' END,
-  CASE WHEN tree IS NOT NULL AND NOT (_picked_from_referential_1 IS NOT NULL) THEN 'picked_from_referential' END,
-  CASE WHEN price IS NULL AND _price_given THEN 'price_coercible' END,
-  CASE WHEN tags IS NULL AND _tags_given THEN 'tags_coercible' END,
-  CASE WHEN tree IS NULL AND _tree_given THEN 'tree_coercible' END
-], NULL) AS _quality_flags
+                CASE WHEN at IS NULL AND _at_given THEN 'at_coercible' END,
+                CASE WHEN id IS NULL AND _id_given THEN 'id_coercible' END,
+                CASE WHEN kg IS NULL AND _kg_given THEN 'kg_coercible' END,
+                CASE WHEN kg > 100 THEN 'kg_range_max' END,
+                CASE
+                  WHEN tree IS NOT NULL AND NOT (_picked_from_referential_1 IS NOT NULL) THEN 'picked_from_referential'
+                END,
+                CASE WHEN price IS NULL AND _price_given THEN 'price_coercible' END,
+                CASE WHEN tags IS NULL AND _tags_given THEN 'tags_coercible' END,
+                CASE WHEN tree IS NULL AND _tree_given THEN 'tree_coercible' END
+              ], NULL) AS _quality_flags
             FROM _deduped
             LEFT JOIN (SELECT DISTINCT id AS _picked_from_referential_1 FROM silver.tree) AS picked_from_referential
               ON _picked_from_referential_1 = tree

@@ -64,11 +64,14 @@ MODEL (
               *,
               (_crate_json #>> '{kg}') AS _kg,
               (CASE
-  WHEN _at !~ '^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?$' OR _at LIKE '0000%' THEN NULL
-  WHEN CAST(substr(_at, 9, 2) AS integer) > 28 AND NOT CAST(substr(_at, 9, 2) AS integer) = extract(day FROM CAST(left(_at, 8) || '01' AS date) + CAST(substr(_at, 9, 2) AS integer) - 1) THEN NULL
-  WHEN _at ~ ':.*[+-]' THEN CAST(_at AS timestamptz) AT TIME ZONE 'UTC'
-  ELSE CAST(_at AS timestamp)
-END) AS _at_2
+                WHEN _at !~ '^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?$'
+                  OR _at LIKE '0000%'
+                  THEN NULL
+                WHEN CAST(substr(_at, 9, 2) AS integer) > 28 AND NOT CAST(substr(_at, 9, 2) AS integer) = extract(day FROM CAST(left(_at, 8) || '01' AS date) + CAST(substr(_at, 9, 2) AS integer) - 1)
+                  THEN NULL
+                WHEN _at ~ ':.*[+-]' THEN CAST(_at AS timestamptz) AT TIME ZONE 'UTC'
+                ELSE CAST(_at AS timestamp)
+              END) AS _at_2
             FROM _picks_1
             OFFSET '0'
           ),
@@ -76,17 +79,30 @@ END) AS _at_2
             SELECT
               *,
               CASE
-  WHEN octet_length(CAST(price AS text)) <= 6 AND CAST(price AS text) ~ '^-?[0-9]+[.]?[0-9]*$' THEN CAST(CAST(price AS text) AS numeric(8,2))
-  WHEN CAST(price AS text) !~ '^ *[+-]?(?:[0-9]+[.]?[0-9]*|[.][0-9]+)(?:[eE][+-]?[0-9]{1,3})? *$' OR octet_length(CAST(price AS text)) > 1000 THEN NULL
-  WHEN abs(CAST(CAST(price AS text) AS numeric)) < 999999.995 THEN CAST(CAST(price AS text) AS numeric(8,2))
-END AS _price_for_convert
+                WHEN octet_length(CAST(price AS text)) <= 6 AND CAST(price AS text) ~ '^-?[0-9]+[.]?[0-9]*$'
+                  THEN CAST(CAST(price AS text) AS numeric(8,2))
+                WHEN CAST(price AS text) !~ '^ *[+-]?(?:[0-9]+[.]?[0-9]*|[.][0-9]+)(?:[eE][+-]?[0-9]{1,3})? *$' OR octet_length(CAST(price AS text)) > 1000
+                  THEN NULL
+                WHEN abs(CAST(CAST(price AS text) AS numeric)) < 999999.995 THEN CAST(CAST(price AS text) AS numeric(8,2))
+              END AS _price_for_convert
             FROM _picks_2
             OFFSET '0'
           ),
           _picks_4 AS (
             SELECT
               *,
-              (_price_for_convert * (SELECT CASE WHEN count(*) > 1 THEN CAST('ferryc: pick.price: two rates to EUR are in force at once, for ' || max(CAST(rates."from" AS text)) || ' from ' || CAST(max(rates.since) AS text) AS numeric) ELSE CAST(max(rates.rate) AS numeric) END FROM silver.rates AS rates WHERE rates."from" = 'NOK' AND rates."to" = 'EUR' AND rates.since <= _at_2 AND (_at_2 < rates.until OR rates.until IS NULL))) AS _price_for_convert_2
+              (_price_for_convert * (
+                SELECT CASE
+                  WHEN count(*) > 1
+                    THEN CAST('ferryc: pick.price: two rates to EUR are in force at once, for ' || max(CAST(rates."from" AS text)) || ' from ' || CAST(max(rates.since) AS text) AS numeric)
+                  ELSE CAST(max(rates.rate) AS numeric)
+                END
+                FROM silver.rates AS rates
+                WHERE rates."from" = 'NOK'
+                  AND rates."to" = 'EUR'
+                  AND rates.since <= _at_2
+                  AND (_at_2 < rates.until OR rates.until IS NULL)
+              )) AS _price_for_convert_2
             FROM _picks_3
             OFFSET '0'
           ),
@@ -94,32 +110,43 @@ END AS _price_for_convert
             SELECT
               (CAST(id AS text) || ('{' || '{ 7 * 7 }} {' || '% raw %} {' || ('# it''s "a" \n @start_ds #}' || chr(10) || '{') || '{' || '{ é: {')) AS "Note {{x}}",
               CASE
-  WHEN _at !~ '^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?$' OR _at LIKE '0000%' THEN NULL
-  WHEN CAST(substr(_at, 9, 2) AS integer) > 28 AND NOT CAST(substr(_at, 9, 2) AS integer) = extract(day FROM CAST(left(_at, 8) || '01' AS date) + CAST(substr(_at, 9, 2) AS integer) - 1) THEN NULL
-  WHEN _at ~ ':.*[+-]' THEN CAST(_at AS timestamptz) AT TIME ZONE 'UTC'
-  ELSE CAST(_at AS timestamp)
-END AS at,
+                WHEN _at !~ '^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?$'
+                  OR _at LIKE '0000%'
+                  THEN NULL
+                WHEN CAST(substr(_at, 9, 2) AS integer) > 28 AND NOT CAST(substr(_at, 9, 2) AS integer) = extract(day FROM CAST(left(_at, 8) || '01' AS date) + CAST(substr(_at, 9, 2) AS integer) - 1)
+                  THEN NULL
+                WHEN _at ~ ':.*[+-]' THEN CAST(_at AS timestamptz) AT TIME ZONE 'UTC'
+                ELSE CAST(_at AS timestamp)
+              END AS at,
               CASE
-  WHEN CAST(id AS text) !~ '^ *[+-]?[0-9]+ *$' OR octet_length(CAST(id AS text)) > 1000 THEN NULL
-  WHEN octet_length(CAST(id AS text)) < 19 OR round(CAST(CAST(id AS text) AS numeric)) BETWEEN -9223372036854775808 AND 9223372036854775807 THEN CAST(CAST(id AS text) AS bigint)
-END AS id,
+                WHEN CAST(id AS text) !~ '^ *[+-]?[0-9]+ *$' OR octet_length(CAST(id AS text)) > 1000 THEN NULL
+                WHEN octet_length(CAST(id AS text)) < 19 OR round(CAST(CAST(id AS text) AS numeric)) BETWEEN -9223372036854775808 AND 9223372036854775807
+                  THEN CAST(CAST(id AS text) AS bigint)
+              END AS id,
               CASE
-  WHEN _kg !~ '^ *[+-]?[0-9]+ *$' OR octet_length(_kg) > 1000 THEN NULL
-  WHEN octet_length(_kg) < 19 OR round(CAST(_kg AS numeric)) BETWEEN -9223372036854775808 AND 9223372036854775807 THEN CAST(_kg AS bigint)
-END AS kg,
-              CASE WHEN abs(CAST(_price_for_convert_2 AS numeric)) < 999999.995 THEN CAST(_price_for_convert_2 AS numeric(8,2)) END AS price,
+                WHEN _kg !~ '^ *[+-]?[0-9]+ *$' OR octet_length(_kg) > 1000 THEN NULL
+                WHEN octet_length(_kg) < 19 OR round(CAST(_kg AS numeric)) BETWEEN -9223372036854775808 AND 9223372036854775807
+                  THEN CAST(_kg AS bigint)
+              END AS kg,
+              CASE
+                WHEN abs(CAST(_price_for_convert_2 AS numeric)) < 999999.995 THEN CAST(_price_for_convert_2 AS numeric(8,2))
+              END AS price,
               NULLIF(_crate_json #> '{tags}', 'null') AS tags,
               CASE
-  WHEN CAST(tree AS text) !~ '^ *[+-]?[0-9]+ *$' OR octet_length(CAST(tree AS text)) > 1000 THEN NULL
-  WHEN octet_length(CAST(tree AS text)) < 19 OR round(CAST(CAST(tree AS text) AS numeric)) BETWEEN -9223372036854775808 AND 9223372036854775807 THEN CAST(CAST(tree AS text) AS bigint)
-END AS tree,
+                WHEN CAST(tree AS text) !~ '^ *[+-]?[0-9]+ *$' OR octet_length(CAST(tree AS text)) > 1000 THEN NULL
+                WHEN octet_length(CAST(tree AS text)) < 19 OR round(CAST(CAST(tree AS text) AS numeric)) BETWEEN -9223372036854775808 AND 9223372036854775807
+                  THEN CAST(CAST(tree AS text) AS bigint)
+              END AS tree,
               CAST(_load_id AS text) AS _load_id,
               CASE
-  WHEN __ingested_at !~ '^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?$' OR __ingested_at LIKE '0000%' THEN NULL
-  WHEN CAST(substr(__ingested_at, 9, 2) AS integer) > 28 AND NOT CAST(substr(__ingested_at, 9, 2) AS integer) = extract(day FROM CAST(left(__ingested_at, 8) || '01' AS date) + CAST(substr(__ingested_at, 9, 2) AS integer) - 1) THEN NULL
-  WHEN __ingested_at ~ ':.*[+-]' THEN CAST(__ingested_at AS timestamptz) AT TIME ZONE 'UTC'
-  ELSE CAST(__ingested_at AS timestamp)
-END AS _ingested_at,
+                WHEN __ingested_at !~ '^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?$'
+                  OR __ingested_at LIKE '0000%'
+                  THEN NULL
+                WHEN CAST(substr(__ingested_at, 9, 2) AS integer) > 28 AND NOT CAST(substr(__ingested_at, 9, 2) AS integer) = extract(day FROM CAST(left(__ingested_at, 8) || '01' AS date) + CAST(substr(__ingested_at, 9, 2) AS integer) - 1)
+                  THEN NULL
+                WHEN __ingested_at ~ ':.*[+-]' THEN CAST(__ingested_at AS timestamptz) AT TIME ZONE 'UTC'
+                ELSE CAST(__ingested_at AS timestamp)
+              END AS _ingested_at,
               CAST(_source_row_id AS text) AS _source_row_id,
               CAST(picked AS text) IS NOT NULL AS _at_given,
               CAST(id AS text) IS NOT NULL AS _id_given,
@@ -151,20 +178,23 @@ END AS _ingested_at,
             _ingested_at,
             _source_row_id,
             array_remove(ARRAY[
-  CASE WHEN at IS NULL AND _at_given THEN 'at_coercible' END,
-  CASE WHEN id IS NULL AND _id_given THEN 'id_coercible' END,
-  CASE WHEN kg IS NULL AND _kg_given THEN 'kg_coercible' END,
-  CASE WHEN kg > 100 THEN 'kg_range_max' END,
-  CASE WHEN tree IS NOT NULL AND NOT (_picked_from_referential_1 IS NOT NULL) THEN 'picked_from_referential' END,
-  CASE WHEN price IS NULL AND _price_given THEN 'price_coercible' END,
-  CASE WHEN tags IS NULL AND _tags_given THEN 'tags_coercible' END,
-  CASE WHEN tree IS NULL AND _tree_given THEN 'tree_coercible' END
-], NULL) AS _quality_flags
+              CASE WHEN at IS NULL AND _at_given THEN 'at_coercible' END,
+              CASE WHEN id IS NULL AND _id_given THEN 'id_coercible' END,
+              CASE WHEN kg IS NULL AND _kg_given THEN 'kg_coercible' END,
+              CASE WHEN kg > 100 THEN 'kg_range_max' END,
+              CASE
+                WHEN tree IS NOT NULL AND NOT (_picked_from_referential_1 IS NOT NULL) THEN 'picked_from_referential'
+              END,
+              CASE WHEN price IS NULL AND _price_given THEN 'price_coercible' END,
+              CASE WHEN tags IS NULL AND _tags_given THEN 'tags_coercible' END,
+              CASE WHEN tree IS NULL AND _tree_given THEN 'tree_coercible' END
+            ], NULL) AS _quality_flags
           FROM _deduped
           LEFT JOIN (SELECT DISTINCT id AS _picked_from_referential_1 FROM silver.tree) AS picked_from_referential
             ON _picked_from_referential_1 = tree
         ) AS evaluated
-        WHERE ARRAY['at_coercible', 'id_coercible', 'kg_coercible', 'kg_range_max', 'price_coercible', 'tags_coercible', 'tree_coercible'] && _quality_flags
+        WHERE ARRAY['at_coercible', 'id_coercible', 'kg_coercible', 'kg_range_max', 'price_coercible', 'tags_coercible',
+          'tree_coercible'] && _quality_flags
       ) AS diverted ON ARRAY[diverted.id] = ARRAY[stored.id]
       WHERE NOT (ARRAY['id_coercible'] && diverted._quality_flags)
         AND NOT CASE
@@ -207,11 +237,14 @@ END AS _ingested_at,
                 *,
                 (_crate_json #>> '{kg}') AS _kg,
                 (CASE
-  WHEN _at !~ '^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?$' OR _at LIKE '0000%' THEN NULL
-  WHEN CAST(substr(_at, 9, 2) AS integer) > 28 AND NOT CAST(substr(_at, 9, 2) AS integer) = extract(day FROM CAST(left(_at, 8) || '01' AS date) + CAST(substr(_at, 9, 2) AS integer) - 1) THEN NULL
-  WHEN _at ~ ':.*[+-]' THEN CAST(_at AS timestamptz) AT TIME ZONE 'UTC'
-  ELSE CAST(_at AS timestamp)
-END) AS _at_2
+                  WHEN _at !~ '^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?$'
+                    OR _at LIKE '0000%'
+                    THEN NULL
+                  WHEN CAST(substr(_at, 9, 2) AS integer) > 28 AND NOT CAST(substr(_at, 9, 2) AS integer) = extract(day FROM CAST(left(_at, 8) || '01' AS date) + CAST(substr(_at, 9, 2) AS integer) - 1)
+                    THEN NULL
+                  WHEN _at ~ ':.*[+-]' THEN CAST(_at AS timestamptz) AT TIME ZONE 'UTC'
+                  ELSE CAST(_at AS timestamp)
+                END) AS _at_2
               FROM _picks_1
               OFFSET '0'
             ),
@@ -219,17 +252,30 @@ END) AS _at_2
               SELECT
                 *,
                 CASE
-  WHEN octet_length(CAST(price AS text)) <= 6 AND CAST(price AS text) ~ '^-?[0-9]+[.]?[0-9]*$' THEN CAST(CAST(price AS text) AS numeric(8,2))
-  WHEN CAST(price AS text) !~ '^ *[+-]?(?:[0-9]+[.]?[0-9]*|[.][0-9]+)(?:[eE][+-]?[0-9]{1,3})? *$' OR octet_length(CAST(price AS text)) > 1000 THEN NULL
-  WHEN abs(CAST(CAST(price AS text) AS numeric)) < 999999.995 THEN CAST(CAST(price AS text) AS numeric(8,2))
-END AS _price_for_convert
+                  WHEN octet_length(CAST(price AS text)) <= 6 AND CAST(price AS text) ~ '^-?[0-9]+[.]?[0-9]*$'
+                    THEN CAST(CAST(price AS text) AS numeric(8,2))
+                  WHEN CAST(price AS text) !~ '^ *[+-]?(?:[0-9]+[.]?[0-9]*|[.][0-9]+)(?:[eE][+-]?[0-9]{1,3})? *$' OR octet_length(CAST(price AS text)) > 1000
+                    THEN NULL
+                  WHEN abs(CAST(CAST(price AS text) AS numeric)) < 999999.995 THEN CAST(CAST(price AS text) AS numeric(8,2))
+                END AS _price_for_convert
               FROM _picks_2
               OFFSET '0'
             ),
             _picks_4 AS (
               SELECT
                 *,
-                (_price_for_convert * (SELECT CASE WHEN count(*) > 1 THEN CAST('ferryc: pick.price: two rates to EUR are in force at once, for ' || max(CAST(rates."from" AS text)) || ' from ' || CAST(max(rates.since) AS text) AS numeric) ELSE CAST(max(rates.rate) AS numeric) END FROM silver.rates AS rates WHERE rates."from" = 'NOK' AND rates."to" = 'EUR' AND rates.since <= _at_2 AND (_at_2 < rates.until OR rates.until IS NULL))) AS _price_for_convert_2
+                (_price_for_convert * (
+                  SELECT CASE
+                    WHEN count(*) > 1
+                      THEN CAST('ferryc: pick.price: two rates to EUR are in force at once, for ' || max(CAST(rates."from" AS text)) || ' from ' || CAST(max(rates.since) AS text) AS numeric)
+                    ELSE CAST(max(rates.rate) AS numeric)
+                  END
+                  FROM silver.rates AS rates
+                  WHERE rates."from" = 'NOK'
+                    AND rates."to" = 'EUR'
+                    AND rates.since <= _at_2
+                    AND (_at_2 < rates.until OR rates.until IS NULL)
+                )) AS _price_for_convert_2
               FROM _picks_3
               OFFSET '0'
             ),
@@ -237,32 +283,44 @@ END AS _price_for_convert
               SELECT
                 (CAST(id AS text) || ('{' || '{ 7 * 7 }} {' || '% raw %} {' || ('# it''s "a" \n @start_ds #}' || chr(10) || '{') || '{' || '{ é: {')) AS "Note {{x}}",
                 CASE
-  WHEN _at !~ '^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?$' OR _at LIKE '0000%' THEN NULL
-  WHEN CAST(substr(_at, 9, 2) AS integer) > 28 AND NOT CAST(substr(_at, 9, 2) AS integer) = extract(day FROM CAST(left(_at, 8) || '01' AS date) + CAST(substr(_at, 9, 2) AS integer) - 1) THEN NULL
-  WHEN _at ~ ':.*[+-]' THEN CAST(_at AS timestamptz) AT TIME ZONE 'UTC'
-  ELSE CAST(_at AS timestamp)
-END AS at,
+                  WHEN _at !~ '^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?$'
+                    OR _at LIKE '0000%'
+                    THEN NULL
+                  WHEN CAST(substr(_at, 9, 2) AS integer) > 28 AND NOT CAST(substr(_at, 9, 2) AS integer) = extract(day FROM CAST(left(_at, 8) || '01' AS date) + CAST(substr(_at, 9, 2) AS integer) - 1)
+                    THEN NULL
+                  WHEN _at ~ ':.*[+-]' THEN CAST(_at AS timestamptz) AT TIME ZONE 'UTC'
+                  ELSE CAST(_at AS timestamp)
+                END AS at,
                 CASE
-  WHEN CAST(id AS text) !~ '^ *[+-]?[0-9]+ *$' OR octet_length(CAST(id AS text)) > 1000 THEN NULL
-  WHEN octet_length(CAST(id AS text)) < 19 OR round(CAST(CAST(id AS text) AS numeric)) BETWEEN -9223372036854775808 AND 9223372036854775807 THEN CAST(CAST(id AS text) AS bigint)
-END AS id,
+                  WHEN CAST(id AS text) !~ '^ *[+-]?[0-9]+ *$' OR octet_length(CAST(id AS text)) > 1000 THEN NULL
+                  WHEN octet_length(CAST(id AS text)) < 19 OR round(CAST(CAST(id AS text) AS numeric)) BETWEEN -9223372036854775808 AND 9223372036854775807
+                    THEN CAST(CAST(id AS text) AS bigint)
+                END AS id,
                 CASE
-  WHEN _kg !~ '^ *[+-]?[0-9]+ *$' OR octet_length(_kg) > 1000 THEN NULL
-  WHEN octet_length(_kg) < 19 OR round(CAST(_kg AS numeric)) BETWEEN -9223372036854775808 AND 9223372036854775807 THEN CAST(_kg AS bigint)
-END AS kg,
-                CASE WHEN abs(CAST(_price_for_convert_2 AS numeric)) < 999999.995 THEN CAST(_price_for_convert_2 AS numeric(8,2)) END AS price,
+                  WHEN _kg !~ '^ *[+-]?[0-9]+ *$' OR octet_length(_kg) > 1000 THEN NULL
+                  WHEN octet_length(_kg) < 19 OR round(CAST(_kg AS numeric)) BETWEEN -9223372036854775808 AND 9223372036854775807
+                    THEN CAST(_kg AS bigint)
+                END AS kg,
+                CASE
+                  WHEN abs(CAST(_price_for_convert_2 AS numeric)) < 999999.995
+                    THEN CAST(_price_for_convert_2 AS numeric(8,2))
+                END AS price,
                 NULLIF(_crate_json #> '{tags}', 'null') AS tags,
                 CASE
-  WHEN CAST(tree AS text) !~ '^ *[+-]?[0-9]+ *$' OR octet_length(CAST(tree AS text)) > 1000 THEN NULL
-  WHEN octet_length(CAST(tree AS text)) < 19 OR round(CAST(CAST(tree AS text) AS numeric)) BETWEEN -9223372036854775808 AND 9223372036854775807 THEN CAST(CAST(tree AS text) AS bigint)
-END AS tree,
+                  WHEN CAST(tree AS text) !~ '^ *[+-]?[0-9]+ *$' OR octet_length(CAST(tree AS text)) > 1000 THEN NULL
+                  WHEN octet_length(CAST(tree AS text)) < 19 OR round(CAST(CAST(tree AS text) AS numeric)) BETWEEN -9223372036854775808 AND 9223372036854775807
+                    THEN CAST(CAST(tree AS text) AS bigint)
+                END AS tree,
                 CAST(_load_id AS text) AS _load_id,
                 CASE
-  WHEN __ingested_at !~ '^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?$' OR __ingested_at LIKE '0000%' THEN NULL
-  WHEN CAST(substr(__ingested_at, 9, 2) AS integer) > 28 AND NOT CAST(substr(__ingested_at, 9, 2) AS integer) = extract(day FROM CAST(left(__ingested_at, 8) || '01' AS date) + CAST(substr(__ingested_at, 9, 2) AS integer) - 1) THEN NULL
-  WHEN __ingested_at ~ ':.*[+-]' THEN CAST(__ingested_at AS timestamptz) AT TIME ZONE 'UTC'
-  ELSE CAST(__ingested_at AS timestamp)
-END AS _ingested_at,
+                  WHEN __ingested_at !~ '^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?$'
+                    OR __ingested_at LIKE '0000%'
+                    THEN NULL
+                  WHEN CAST(substr(__ingested_at, 9, 2) AS integer) > 28 AND NOT CAST(substr(__ingested_at, 9, 2) AS integer) = extract(day FROM CAST(left(__ingested_at, 8) || '01' AS date) + CAST(substr(__ingested_at, 9, 2) AS integer) - 1)
+                    THEN NULL
+                  WHEN __ingested_at ~ ':.*[+-]' THEN CAST(__ingested_at AS timestamptz) AT TIME ZONE 'UTC'
+                  ELSE CAST(__ingested_at AS timestamp)
+                END AS _ingested_at,
                 CAST(_source_row_id AS text) AS _source_row_id,
                 CAST(picked AS text) IS NOT NULL AS _at_given,
                 CAST(id AS text) IS NOT NULL AS _id_given,
@@ -294,20 +352,23 @@ END AS _ingested_at,
               _ingested_at,
               _source_row_id,
               array_remove(ARRAY[
-  CASE WHEN at IS NULL AND _at_given THEN 'at_coercible' END,
-  CASE WHEN id IS NULL AND _id_given THEN 'id_coercible' END,
-  CASE WHEN kg IS NULL AND _kg_given THEN 'kg_coercible' END,
-  CASE WHEN kg > 100 THEN 'kg_range_max' END,
-  CASE WHEN tree IS NOT NULL AND NOT (_picked_from_referential_1 IS NOT NULL) THEN 'picked_from_referential' END,
-  CASE WHEN price IS NULL AND _price_given THEN 'price_coercible' END,
-  CASE WHEN tags IS NULL AND _tags_given THEN 'tags_coercible' END,
-  CASE WHEN tree IS NULL AND _tree_given THEN 'tree_coercible' END
-], NULL) AS _quality_flags
+                CASE WHEN at IS NULL AND _at_given THEN 'at_coercible' END,
+                CASE WHEN id IS NULL AND _id_given THEN 'id_coercible' END,
+                CASE WHEN kg IS NULL AND _kg_given THEN 'kg_coercible' END,
+                CASE WHEN kg > 100 THEN 'kg_range_max' END,
+                CASE
+                  WHEN tree IS NOT NULL AND NOT (_picked_from_referential_1 IS NOT NULL) THEN 'picked_from_referential'
+                END,
+                CASE WHEN price IS NULL AND _price_given THEN 'price_coercible' END,
+                CASE WHEN tags IS NULL AND _tags_given THEN 'tags_coercible' END,
+                CASE WHEN tree IS NULL AND _tree_given THEN 'tree_coercible' END
+              ], NULL) AS _quality_flags
             FROM _deduped
             LEFT JOIN (SELECT DISTINCT id AS _picked_from_referential_1 FROM silver.tree) AS picked_from_referential
               ON _picked_from_referential_1 = tree
           ) AS evaluated
-          WHERE ARRAY['at_coercible', 'id_coercible', 'kg_coercible', 'kg_range_max', 'price_coercible', 'tags_coercible', 'tree_coercible'] && _quality_flags
+          WHERE ARRAY['at_coercible', 'id_coercible', 'kg_coercible', 'kg_range_max', 'price_coercible', 'tags_coercible',
+            'tree_coercible'] && _quality_flags
         ) AS diverted ON ARRAY[diverted.id] = ARRAY[earlier.id]
         WHERE NOT (ARRAY['id_coercible'] && diverted._quality_flags)
           AND NOT CASE
@@ -348,11 +409,14 @@ END AS _ingested_at,
                 *,
                 (_crate_json #>> '{kg}') AS _kg,
                 (CASE
-  WHEN _at !~ '^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?$' OR _at LIKE '0000%' THEN NULL
-  WHEN CAST(substr(_at, 9, 2) AS integer) > 28 AND NOT CAST(substr(_at, 9, 2) AS integer) = extract(day FROM CAST(left(_at, 8) || '01' AS date) + CAST(substr(_at, 9, 2) AS integer) - 1) THEN NULL
-  WHEN _at ~ ':.*[+-]' THEN CAST(_at AS timestamptz) AT TIME ZONE 'UTC'
-  ELSE CAST(_at AS timestamp)
-END) AS _at_2
+                  WHEN _at !~ '^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?$'
+                    OR _at LIKE '0000%'
+                    THEN NULL
+                  WHEN CAST(substr(_at, 9, 2) AS integer) > 28 AND NOT CAST(substr(_at, 9, 2) AS integer) = extract(day FROM CAST(left(_at, 8) || '01' AS date) + CAST(substr(_at, 9, 2) AS integer) - 1)
+                    THEN NULL
+                  WHEN _at ~ ':.*[+-]' THEN CAST(_at AS timestamptz) AT TIME ZONE 'UTC'
+                  ELSE CAST(_at AS timestamp)
+                END) AS _at_2
               FROM _picks_1
               OFFSET '0'
             ),
@@ -360,17 +424,30 @@ END) AS _at_2
               SELECT
                 *,
                 CASE
-  WHEN octet_length(CAST(price AS text)) <= 6 AND CAST(price AS text) ~ '^-?[0-9]+[.]?[0-9]*$' THEN CAST(CAST(price AS text) AS numeric(8,2))
-  WHEN CAST(price AS text) !~ '^ *[+-]?(?:[0-9]+[.]?[0-9]*|[.][0-9]+)(?:[eE][+-]?[0-9]{1,3})? *$' OR octet_length(CAST(price AS text)) > 1000 THEN NULL
-  WHEN abs(CAST(CAST(price AS text) AS numeric)) < 999999.995 THEN CAST(CAST(price AS text) AS numeric(8,2))
-END AS _price_for_convert
+                  WHEN octet_length(CAST(price AS text)) <= 6 AND CAST(price AS text) ~ '^-?[0-9]+[.]?[0-9]*$'
+                    THEN CAST(CAST(price AS text) AS numeric(8,2))
+                  WHEN CAST(price AS text) !~ '^ *[+-]?(?:[0-9]+[.]?[0-9]*|[.][0-9]+)(?:[eE][+-]?[0-9]{1,3})? *$' OR octet_length(CAST(price AS text)) > 1000
+                    THEN NULL
+                  WHEN abs(CAST(CAST(price AS text) AS numeric)) < 999999.995 THEN CAST(CAST(price AS text) AS numeric(8,2))
+                END AS _price_for_convert
               FROM _picks_2
               OFFSET '0'
             ),
             _picks_4 AS (
               SELECT
                 *,
-                (_price_for_convert * (SELECT CASE WHEN count(*) > 1 THEN CAST('ferryc: pick.price: two rates to EUR are in force at once, for ' || max(CAST(rates."from" AS text)) || ' from ' || CAST(max(rates.since) AS text) AS numeric) ELSE CAST(max(rates.rate) AS numeric) END FROM silver.rates AS rates WHERE rates."from" = 'NOK' AND rates."to" = 'EUR' AND rates.since <= _at_2 AND (_at_2 < rates.until OR rates.until IS NULL))) AS _price_for_convert_2
+                (_price_for_convert * (
+                  SELECT CASE
+                    WHEN count(*) > 1
+                      THEN CAST('ferryc: pick.price: two rates to EUR are in force at once, for ' || max(CAST(rates."from" AS text)) || ' from ' || CAST(max(rates.since) AS text) AS numeric)
+                    ELSE CAST(max(rates.rate) AS numeric)
+                  END
+                  FROM silver.rates AS rates
+                  WHERE rates."from" = 'NOK'
+                    AND rates."to" = 'EUR'
+                    AND rates.since <= _at_2
+                    AND (_at_2 < rates.until OR rates.until IS NULL)
+                )) AS _price_for_convert_2
               FROM _picks_3
               OFFSET '0'
             ),
@@ -378,32 +455,44 @@ END AS _price_for_convert
               SELECT
                 (CAST(id AS text) || ('{' || '{ 7 * 7 }} {' || '% raw %} {' || ('# it''s "a" \n @start_ds #}' || chr(10) || '{') || '{' || '{ é: {')) AS "Note {{x}}",
                 CASE
-  WHEN _at !~ '^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?$' OR _at LIKE '0000%' THEN NULL
-  WHEN CAST(substr(_at, 9, 2) AS integer) > 28 AND NOT CAST(substr(_at, 9, 2) AS integer) = extract(day FROM CAST(left(_at, 8) || '01' AS date) + CAST(substr(_at, 9, 2) AS integer) - 1) THEN NULL
-  WHEN _at ~ ':.*[+-]' THEN CAST(_at AS timestamptz) AT TIME ZONE 'UTC'
-  ELSE CAST(_at AS timestamp)
-END AS at,
+                  WHEN _at !~ '^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?$'
+                    OR _at LIKE '0000%'
+                    THEN NULL
+                  WHEN CAST(substr(_at, 9, 2) AS integer) > 28 AND NOT CAST(substr(_at, 9, 2) AS integer) = extract(day FROM CAST(left(_at, 8) || '01' AS date) + CAST(substr(_at, 9, 2) AS integer) - 1)
+                    THEN NULL
+                  WHEN _at ~ ':.*[+-]' THEN CAST(_at AS timestamptz) AT TIME ZONE 'UTC'
+                  ELSE CAST(_at AS timestamp)
+                END AS at,
                 CASE
-  WHEN CAST(id AS text) !~ '^ *[+-]?[0-9]+ *$' OR octet_length(CAST(id AS text)) > 1000 THEN NULL
-  WHEN octet_length(CAST(id AS text)) < 19 OR round(CAST(CAST(id AS text) AS numeric)) BETWEEN -9223372036854775808 AND 9223372036854775807 THEN CAST(CAST(id AS text) AS bigint)
-END AS id,
+                  WHEN CAST(id AS text) !~ '^ *[+-]?[0-9]+ *$' OR octet_length(CAST(id AS text)) > 1000 THEN NULL
+                  WHEN octet_length(CAST(id AS text)) < 19 OR round(CAST(CAST(id AS text) AS numeric)) BETWEEN -9223372036854775808 AND 9223372036854775807
+                    THEN CAST(CAST(id AS text) AS bigint)
+                END AS id,
                 CASE
-  WHEN _kg !~ '^ *[+-]?[0-9]+ *$' OR octet_length(_kg) > 1000 THEN NULL
-  WHEN octet_length(_kg) < 19 OR round(CAST(_kg AS numeric)) BETWEEN -9223372036854775808 AND 9223372036854775807 THEN CAST(_kg AS bigint)
-END AS kg,
-                CASE WHEN abs(CAST(_price_for_convert_2 AS numeric)) < 999999.995 THEN CAST(_price_for_convert_2 AS numeric(8,2)) END AS price,
+                  WHEN _kg !~ '^ *[+-]?[0-9]+ *$' OR octet_length(_kg) > 1000 THEN NULL
+                  WHEN octet_length(_kg) < 19 OR round(CAST(_kg AS numeric)) BETWEEN -9223372036854775808 AND 9223372036854775807
+                    THEN CAST(_kg AS bigint)
+                END AS kg,
+                CASE
+                  WHEN abs(CAST(_price_for_convert_2 AS numeric)) < 999999.995
+                    THEN CAST(_price_for_convert_2 AS numeric(8,2))
+                END AS price,
                 NULLIF(_crate_json #> '{tags}', 'null') AS tags,
                 CASE
-  WHEN CAST(tree AS text) !~ '^ *[+-]?[0-9]+ *$' OR octet_length(CAST(tree AS text)) > 1000 THEN NULL
-  WHEN octet_length(CAST(tree AS text)) < 19 OR round(CAST(CAST(tree AS text) AS numeric)) BETWEEN -9223372036854775808 AND 9223372036854775807 THEN CAST(CAST(tree AS text) AS bigint)
-END AS tree,
+                  WHEN CAST(tree AS text) !~ '^ *[+-]?[0-9]+ *$' OR octet_length(CAST(tree AS text)) > 1000 THEN NULL
+                  WHEN octet_length(CAST(tree AS text)) < 19 OR round(CAST(CAST(tree AS text) AS numeric)) BETWEEN -9223372036854775808 AND 9223372036854775807
+                    THEN CAST(CAST(tree AS text) AS bigint)
+                END AS tree,
                 CAST(_load_id AS text) AS _load_id,
                 CASE
-  WHEN __ingested_at !~ '^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?$' OR __ingested_at LIKE '0000%' THEN NULL
-  WHEN CAST(substr(__ingested_at, 9, 2) AS integer) > 28 AND NOT CAST(substr(__ingested_at, 9, 2) AS integer) = extract(day FROM CAST(left(__ingested_at, 8) || '01' AS date) + CAST(substr(__ingested_at, 9, 2) AS integer) - 1) THEN NULL
-  WHEN __ingested_at ~ ':.*[+-]' THEN CAST(__ingested_at AS timestamptz) AT TIME ZONE 'UTC'
-  ELSE CAST(__ingested_at AS timestamp)
-END AS _ingested_at,
+                  WHEN __ingested_at !~ '^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?$'
+                    OR __ingested_at LIKE '0000%'
+                    THEN NULL
+                  WHEN CAST(substr(__ingested_at, 9, 2) AS integer) > 28 AND NOT CAST(substr(__ingested_at, 9, 2) AS integer) = extract(day FROM CAST(left(__ingested_at, 8) || '01' AS date) + CAST(substr(__ingested_at, 9, 2) AS integer) - 1)
+                    THEN NULL
+                  WHEN __ingested_at ~ ':.*[+-]' THEN CAST(__ingested_at AS timestamptz) AT TIME ZONE 'UTC'
+                  ELSE CAST(__ingested_at AS timestamp)
+                END AS _ingested_at,
                 CAST(_source_row_id AS text) AS _source_row_id,
                 CAST(picked AS text) IS NOT NULL AS _at_given,
                 CAST(id AS text) IS NOT NULL AS _id_given,
@@ -435,15 +524,17 @@ END AS _ingested_at,
               _ingested_at,
               _source_row_id,
               array_remove(ARRAY[
-  CASE WHEN at IS NULL AND _at_given THEN 'at_coercible' END,
-  CASE WHEN id IS NULL AND _id_given THEN 'id_coercible' END,
-  CASE WHEN kg IS NULL AND _kg_given THEN 'kg_coercible' END,
-  CASE WHEN kg > 100 THEN 'kg_range_max' END,
-  CASE WHEN tree IS NOT NULL AND NOT (_picked_from_referential_1 IS NOT NULL) THEN 'picked_from_referential' END,
-  CASE WHEN price IS NULL AND _price_given THEN 'price_coercible' END,
-  CASE WHEN tags IS NULL AND _tags_given THEN 'tags_coercible' END,
-  CASE WHEN tree IS NULL AND _tree_given THEN 'tree_coercible' END
-], NULL) AS _quality_flags
+                CASE WHEN at IS NULL AND _at_given THEN 'at_coercible' END,
+                CASE WHEN id IS NULL AND _id_given THEN 'id_coercible' END,
+                CASE WHEN kg IS NULL AND _kg_given THEN 'kg_coercible' END,
+                CASE WHEN kg > 100 THEN 'kg_range_max' END,
+                CASE
+                  WHEN tree IS NOT NULL AND NOT (_picked_from_referential_1 IS NOT NULL) THEN 'picked_from_referential'
+                END,
+                CASE WHEN price IS NULL AND _price_given THEN 'price_coercible' END,
+                CASE WHEN tags IS NULL AND _tags_given THEN 'tags_coercible' END,
+                CASE WHEN tree IS NULL AND _tree_given THEN 'tree_coercible' END
+              ], NULL) AS _quality_flags
             FROM _deduped
             LEFT JOIN (SELECT DISTINCT id AS _picked_from_referential_1 FROM silver.tree) AS picked_from_referential
               ON _picked_from_referential_1 = tree
@@ -511,11 +602,14 @@ END AS _ingested_at,
                   *,
                   (_crate_json #>> '{kg}') AS _kg,
                   (CASE
-  WHEN _at !~ '^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?$' OR _at LIKE '0000%' THEN NULL
-  WHEN CAST(substr(_at, 9, 2) AS integer) > 28 AND NOT CAST(substr(_at, 9, 2) AS integer) = extract(day FROM CAST(left(_at, 8) || '01' AS date) + CAST(substr(_at, 9, 2) AS integer) - 1) THEN NULL
-  WHEN _at ~ ':.*[+-]' THEN CAST(_at AS timestamptz) AT TIME ZONE 'UTC'
-  ELSE CAST(_at AS timestamp)
-END) AS _at_2
+                    WHEN _at !~ '^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?$'
+                      OR _at LIKE '0000%'
+                      THEN NULL
+                    WHEN CAST(substr(_at, 9, 2) AS integer) > 28 AND NOT CAST(substr(_at, 9, 2) AS integer) = extract(day FROM CAST(left(_at, 8) || '01' AS date) + CAST(substr(_at, 9, 2) AS integer) - 1)
+                      THEN NULL
+                    WHEN _at ~ ':.*[+-]' THEN CAST(_at AS timestamptz) AT TIME ZONE 'UTC'
+                    ELSE CAST(_at AS timestamp)
+                  END) AS _at_2
                 FROM _picks_1
                 OFFSET '0'
               ),
@@ -523,17 +617,31 @@ END) AS _at_2
                 SELECT
                   *,
                   CASE
-  WHEN octet_length(CAST(price AS text)) <= 6 AND CAST(price AS text) ~ '^-?[0-9]+[.]?[0-9]*$' THEN CAST(CAST(price AS text) AS numeric(8,2))
-  WHEN CAST(price AS text) !~ '^ *[+-]?(?:[0-9]+[.]?[0-9]*|[.][0-9]+)(?:[eE][+-]?[0-9]{1,3})? *$' OR octet_length(CAST(price AS text)) > 1000 THEN NULL
-  WHEN abs(CAST(CAST(price AS text) AS numeric)) < 999999.995 THEN CAST(CAST(price AS text) AS numeric(8,2))
-END AS _price_for_convert
+                    WHEN octet_length(CAST(price AS text)) <= 6 AND CAST(price AS text) ~ '^-?[0-9]+[.]?[0-9]*$'
+                      THEN CAST(CAST(price AS text) AS numeric(8,2))
+                    WHEN CAST(price AS text) !~ '^ *[+-]?(?:[0-9]+[.]?[0-9]*|[.][0-9]+)(?:[eE][+-]?[0-9]{1,3})? *$' OR octet_length(CAST(price AS text)) > 1000
+                      THEN NULL
+                    WHEN abs(CAST(CAST(price AS text) AS numeric)) < 999999.995
+                      THEN CAST(CAST(price AS text) AS numeric(8,2))
+                  END AS _price_for_convert
                 FROM _picks_2
                 OFFSET '0'
               ),
               _picks_4 AS (
                 SELECT
                   *,
-                  (_price_for_convert * (SELECT CASE WHEN count(*) > 1 THEN CAST('ferryc: pick.price: two rates to EUR are in force at once, for ' || max(CAST(rates."from" AS text)) || ' from ' || CAST(max(rates.since) AS text) AS numeric) ELSE CAST(max(rates.rate) AS numeric) END FROM silver.rates AS rates WHERE rates."from" = 'NOK' AND rates."to" = 'EUR' AND rates.since <= _at_2 AND (_at_2 < rates.until OR rates.until IS NULL))) AS _price_for_convert_2
+                  (_price_for_convert * (
+                    SELECT CASE
+                      WHEN count(*) > 1
+                        THEN CAST('ferryc: pick.price: two rates to EUR are in force at once, for ' || max(CAST(rates."from" AS text)) || ' from ' || CAST(max(rates.since) AS text) AS numeric)
+                      ELSE CAST(max(rates.rate) AS numeric)
+                    END
+                    FROM silver.rates AS rates
+                    WHERE rates."from" = 'NOK'
+                      AND rates."to" = 'EUR'
+                      AND rates.since <= _at_2
+                      AND (_at_2 < rates.until OR rates.until IS NULL)
+                  )) AS _price_for_convert_2
                 FROM _picks_3
                 OFFSET '0'
               ),
@@ -541,32 +649,44 @@ END AS _price_for_convert
                 SELECT
                   (CAST(id AS text) || ('{' || '{ 7 * 7 }} {' || '% raw %} {' || ('# it''s "a" \n @start_ds #}' || chr(10) || '{') || '{' || '{ é: {')) AS "Note {{x}}",
                   CASE
-  WHEN _at !~ '^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?$' OR _at LIKE '0000%' THEN NULL
-  WHEN CAST(substr(_at, 9, 2) AS integer) > 28 AND NOT CAST(substr(_at, 9, 2) AS integer) = extract(day FROM CAST(left(_at, 8) || '01' AS date) + CAST(substr(_at, 9, 2) AS integer) - 1) THEN NULL
-  WHEN _at ~ ':.*[+-]' THEN CAST(_at AS timestamptz) AT TIME ZONE 'UTC'
-  ELSE CAST(_at AS timestamp)
-END AS at,
+                    WHEN _at !~ '^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?$'
+                      OR _at LIKE '0000%'
+                      THEN NULL
+                    WHEN CAST(substr(_at, 9, 2) AS integer) > 28 AND NOT CAST(substr(_at, 9, 2) AS integer) = extract(day FROM CAST(left(_at, 8) || '01' AS date) + CAST(substr(_at, 9, 2) AS integer) - 1)
+                      THEN NULL
+                    WHEN _at ~ ':.*[+-]' THEN CAST(_at AS timestamptz) AT TIME ZONE 'UTC'
+                    ELSE CAST(_at AS timestamp)
+                  END AS at,
                   CASE
-  WHEN CAST(id AS text) !~ '^ *[+-]?[0-9]+ *$' OR octet_length(CAST(id AS text)) > 1000 THEN NULL
-  WHEN octet_length(CAST(id AS text)) < 19 OR round(CAST(CAST(id AS text) AS numeric)) BETWEEN -9223372036854775808 AND 9223372036854775807 THEN CAST(CAST(id AS text) AS bigint)
-END AS id,
+                    WHEN CAST(id AS text) !~ '^ *[+-]?[0-9]+ *$' OR octet_length(CAST(id AS text)) > 1000 THEN NULL
+                    WHEN octet_length(CAST(id AS text)) < 19 OR round(CAST(CAST(id AS text) AS numeric)) BETWEEN -9223372036854775808 AND 9223372036854775807
+                      THEN CAST(CAST(id AS text) AS bigint)
+                  END AS id,
                   CASE
-  WHEN _kg !~ '^ *[+-]?[0-9]+ *$' OR octet_length(_kg) > 1000 THEN NULL
-  WHEN octet_length(_kg) < 19 OR round(CAST(_kg AS numeric)) BETWEEN -9223372036854775808 AND 9223372036854775807 THEN CAST(_kg AS bigint)
-END AS kg,
-                  CASE WHEN abs(CAST(_price_for_convert_2 AS numeric)) < 999999.995 THEN CAST(_price_for_convert_2 AS numeric(8,2)) END AS price,
+                    WHEN _kg !~ '^ *[+-]?[0-9]+ *$' OR octet_length(_kg) > 1000 THEN NULL
+                    WHEN octet_length(_kg) < 19 OR round(CAST(_kg AS numeric)) BETWEEN -9223372036854775808 AND 9223372036854775807
+                      THEN CAST(_kg AS bigint)
+                  END AS kg,
+                  CASE
+                    WHEN abs(CAST(_price_for_convert_2 AS numeric)) < 999999.995
+                      THEN CAST(_price_for_convert_2 AS numeric(8,2))
+                  END AS price,
                   NULLIF(_crate_json #> '{tags}', 'null') AS tags,
                   CASE
-  WHEN CAST(tree AS text) !~ '^ *[+-]?[0-9]+ *$' OR octet_length(CAST(tree AS text)) > 1000 THEN NULL
-  WHEN octet_length(CAST(tree AS text)) < 19 OR round(CAST(CAST(tree AS text) AS numeric)) BETWEEN -9223372036854775808 AND 9223372036854775807 THEN CAST(CAST(tree AS text) AS bigint)
-END AS tree,
+                    WHEN CAST(tree AS text) !~ '^ *[+-]?[0-9]+ *$' OR octet_length(CAST(tree AS text)) > 1000 THEN NULL
+                    WHEN octet_length(CAST(tree AS text)) < 19 OR round(CAST(CAST(tree AS text) AS numeric)) BETWEEN -9223372036854775808 AND 9223372036854775807
+                      THEN CAST(CAST(tree AS text) AS bigint)
+                  END AS tree,
                   CAST(_load_id AS text) AS _load_id,
                   CASE
-  WHEN __ingested_at !~ '^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?$' OR __ingested_at LIKE '0000%' THEN NULL
-  WHEN CAST(substr(__ingested_at, 9, 2) AS integer) > 28 AND NOT CAST(substr(__ingested_at, 9, 2) AS integer) = extract(day FROM CAST(left(__ingested_at, 8) || '01' AS date) + CAST(substr(__ingested_at, 9, 2) AS integer) - 1) THEN NULL
-  WHEN __ingested_at ~ ':.*[+-]' THEN CAST(__ingested_at AS timestamptz) AT TIME ZONE 'UTC'
-  ELSE CAST(__ingested_at AS timestamp)
-END AS _ingested_at,
+                    WHEN __ingested_at !~ '^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?$'
+                      OR __ingested_at LIKE '0000%'
+                      THEN NULL
+                    WHEN CAST(substr(__ingested_at, 9, 2) AS integer) > 28 AND NOT CAST(substr(__ingested_at, 9, 2) AS integer) = extract(day FROM CAST(left(__ingested_at, 8) || '01' AS date) + CAST(substr(__ingested_at, 9, 2) AS integer) - 1)
+                      THEN NULL
+                    WHEN __ingested_at ~ ':.*[+-]' THEN CAST(__ingested_at AS timestamptz) AT TIME ZONE 'UTC'
+                    ELSE CAST(__ingested_at AS timestamp)
+                  END AS _ingested_at,
                   CAST(_source_row_id AS text) AS _source_row_id,
                   CAST(picked AS text) IS NOT NULL AS _at_given,
                   CAST(id AS text) IS NOT NULL AS _id_given,
@@ -598,20 +718,23 @@ END AS _ingested_at,
                 _ingested_at,
                 _source_row_id,
                 array_remove(ARRAY[
-  CASE WHEN at IS NULL AND _at_given THEN 'at_coercible' END,
-  CASE WHEN id IS NULL AND _id_given THEN 'id_coercible' END,
-  CASE WHEN kg IS NULL AND _kg_given THEN 'kg_coercible' END,
-  CASE WHEN kg > 100 THEN 'kg_range_max' END,
-  CASE WHEN tree IS NOT NULL AND NOT (_picked_from_referential_1 IS NOT NULL) THEN 'picked_from_referential' END,
-  CASE WHEN price IS NULL AND _price_given THEN 'price_coercible' END,
-  CASE WHEN tags IS NULL AND _tags_given THEN 'tags_coercible' END,
-  CASE WHEN tree IS NULL AND _tree_given THEN 'tree_coercible' END
-], NULL) AS _quality_flags
+                  CASE WHEN at IS NULL AND _at_given THEN 'at_coercible' END,
+                  CASE WHEN id IS NULL AND _id_given THEN 'id_coercible' END,
+                  CASE WHEN kg IS NULL AND _kg_given THEN 'kg_coercible' END,
+                  CASE WHEN kg > 100 THEN 'kg_range_max' END,
+                  CASE
+                    WHEN tree IS NOT NULL AND NOT (_picked_from_referential_1 IS NOT NULL) THEN 'picked_from_referential'
+                  END,
+                  CASE WHEN price IS NULL AND _price_given THEN 'price_coercible' END,
+                  CASE WHEN tags IS NULL AND _tags_given THEN 'tags_coercible' END,
+                  CASE WHEN tree IS NULL AND _tree_given THEN 'tree_coercible' END
+                ], NULL) AS _quality_flags
               FROM _deduped
               LEFT JOIN (SELECT DISTINCT id AS _picked_from_referential_1 FROM silver.tree) AS picked_from_referential
                 ON _picked_from_referential_1 = tree
             ) AS evaluated
-            WHERE NOT (ARRAY['at_coercible', 'id_coercible', 'kg_coercible', 'kg_range_max', 'price_coercible', 'tags_coercible', 'tree_coercible'] && _quality_flags)
+            WHERE NOT (ARRAY['at_coercible', 'id_coercible', 'kg_coercible', 'kg_range_max', 'price_coercible',
+              'tags_coercible', 'tree_coercible'] && _quality_flags)
           ) AS delivered
           WHERE NOT EXISTS (
             SELECT 1
@@ -669,11 +792,14 @@ END AS _ingested_at,
                 *,
                 (_crate_json #>> '{kg}') AS _kg,
                 (CASE
-  WHEN _at !~ '^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?$' OR _at LIKE '0000%' THEN NULL
-  WHEN CAST(substr(_at, 9, 2) AS integer) > 28 AND NOT CAST(substr(_at, 9, 2) AS integer) = extract(day FROM CAST(left(_at, 8) || '01' AS date) + CAST(substr(_at, 9, 2) AS integer) - 1) THEN NULL
-  WHEN _at ~ ':.*[+-]' THEN CAST(_at AS timestamptz) AT TIME ZONE 'UTC'
-  ELSE CAST(_at AS timestamp)
-END) AS _at_2
+                  WHEN _at !~ '^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?$'
+                    OR _at LIKE '0000%'
+                    THEN NULL
+                  WHEN CAST(substr(_at, 9, 2) AS integer) > 28 AND NOT CAST(substr(_at, 9, 2) AS integer) = extract(day FROM CAST(left(_at, 8) || '01' AS date) + CAST(substr(_at, 9, 2) AS integer) - 1)
+                    THEN NULL
+                  WHEN _at ~ ':.*[+-]' THEN CAST(_at AS timestamptz) AT TIME ZONE 'UTC'
+                  ELSE CAST(_at AS timestamp)
+                END) AS _at_2
               FROM _picks_1
               OFFSET '0'
             ),
@@ -681,17 +807,30 @@ END) AS _at_2
               SELECT
                 *,
                 CASE
-  WHEN octet_length(CAST(price AS text)) <= 6 AND CAST(price AS text) ~ '^-?[0-9]+[.]?[0-9]*$' THEN CAST(CAST(price AS text) AS numeric(8,2))
-  WHEN CAST(price AS text) !~ '^ *[+-]?(?:[0-9]+[.]?[0-9]*|[.][0-9]+)(?:[eE][+-]?[0-9]{1,3})? *$' OR octet_length(CAST(price AS text)) > 1000 THEN NULL
-  WHEN abs(CAST(CAST(price AS text) AS numeric)) < 999999.995 THEN CAST(CAST(price AS text) AS numeric(8,2))
-END AS _price_for_convert
+                  WHEN octet_length(CAST(price AS text)) <= 6 AND CAST(price AS text) ~ '^-?[0-9]+[.]?[0-9]*$'
+                    THEN CAST(CAST(price AS text) AS numeric(8,2))
+                  WHEN CAST(price AS text) !~ '^ *[+-]?(?:[0-9]+[.]?[0-9]*|[.][0-9]+)(?:[eE][+-]?[0-9]{1,3})? *$' OR octet_length(CAST(price AS text)) > 1000
+                    THEN NULL
+                  WHEN abs(CAST(CAST(price AS text) AS numeric)) < 999999.995 THEN CAST(CAST(price AS text) AS numeric(8,2))
+                END AS _price_for_convert
               FROM _picks_2
               OFFSET '0'
             ),
             _picks_4 AS (
               SELECT
                 *,
-                (_price_for_convert * (SELECT CASE WHEN count(*) > 1 THEN CAST('ferryc: pick.price: two rates to EUR are in force at once, for ' || max(CAST(rates."from" AS text)) || ' from ' || CAST(max(rates.since) AS text) AS numeric) ELSE CAST(max(rates.rate) AS numeric) END FROM silver.rates AS rates WHERE rates."from" = 'NOK' AND rates."to" = 'EUR' AND rates.since <= _at_2 AND (_at_2 < rates.until OR rates.until IS NULL))) AS _price_for_convert_2
+                (_price_for_convert * (
+                  SELECT CASE
+                    WHEN count(*) > 1
+                      THEN CAST('ferryc: pick.price: two rates to EUR are in force at once, for ' || max(CAST(rates."from" AS text)) || ' from ' || CAST(max(rates.since) AS text) AS numeric)
+                    ELSE CAST(max(rates.rate) AS numeric)
+                  END
+                  FROM silver.rates AS rates
+                  WHERE rates."from" = 'NOK'
+                    AND rates."to" = 'EUR'
+                    AND rates.since <= _at_2
+                    AND (_at_2 < rates.until OR rates.until IS NULL)
+                )) AS _price_for_convert_2
               FROM _picks_3
               OFFSET '0'
             ),
@@ -699,32 +838,44 @@ END AS _price_for_convert
               SELECT
                 (CAST(id AS text) || ('{' || '{ 7 * 7 }} {' || '% raw %} {' || ('# it''s "a" \n @start_ds #}' || chr(10) || '{') || '{' || '{ é: {')) AS "Note {{x}}",
                 CASE
-  WHEN _at !~ '^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?$' OR _at LIKE '0000%' THEN NULL
-  WHEN CAST(substr(_at, 9, 2) AS integer) > 28 AND NOT CAST(substr(_at, 9, 2) AS integer) = extract(day FROM CAST(left(_at, 8) || '01' AS date) + CAST(substr(_at, 9, 2) AS integer) - 1) THEN NULL
-  WHEN _at ~ ':.*[+-]' THEN CAST(_at AS timestamptz) AT TIME ZONE 'UTC'
-  ELSE CAST(_at AS timestamp)
-END AS at,
+                  WHEN _at !~ '^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?$'
+                    OR _at LIKE '0000%'
+                    THEN NULL
+                  WHEN CAST(substr(_at, 9, 2) AS integer) > 28 AND NOT CAST(substr(_at, 9, 2) AS integer) = extract(day FROM CAST(left(_at, 8) || '01' AS date) + CAST(substr(_at, 9, 2) AS integer) - 1)
+                    THEN NULL
+                  WHEN _at ~ ':.*[+-]' THEN CAST(_at AS timestamptz) AT TIME ZONE 'UTC'
+                  ELSE CAST(_at AS timestamp)
+                END AS at,
                 CASE
-  WHEN CAST(id AS text) !~ '^ *[+-]?[0-9]+ *$' OR octet_length(CAST(id AS text)) > 1000 THEN NULL
-  WHEN octet_length(CAST(id AS text)) < 19 OR round(CAST(CAST(id AS text) AS numeric)) BETWEEN -9223372036854775808 AND 9223372036854775807 THEN CAST(CAST(id AS text) AS bigint)
-END AS id,
+                  WHEN CAST(id AS text) !~ '^ *[+-]?[0-9]+ *$' OR octet_length(CAST(id AS text)) > 1000 THEN NULL
+                  WHEN octet_length(CAST(id AS text)) < 19 OR round(CAST(CAST(id AS text) AS numeric)) BETWEEN -9223372036854775808 AND 9223372036854775807
+                    THEN CAST(CAST(id AS text) AS bigint)
+                END AS id,
                 CASE
-  WHEN _kg !~ '^ *[+-]?[0-9]+ *$' OR octet_length(_kg) > 1000 THEN NULL
-  WHEN octet_length(_kg) < 19 OR round(CAST(_kg AS numeric)) BETWEEN -9223372036854775808 AND 9223372036854775807 THEN CAST(_kg AS bigint)
-END AS kg,
-                CASE WHEN abs(CAST(_price_for_convert_2 AS numeric)) < 999999.995 THEN CAST(_price_for_convert_2 AS numeric(8,2)) END AS price,
+                  WHEN _kg !~ '^ *[+-]?[0-9]+ *$' OR octet_length(_kg) > 1000 THEN NULL
+                  WHEN octet_length(_kg) < 19 OR round(CAST(_kg AS numeric)) BETWEEN -9223372036854775808 AND 9223372036854775807
+                    THEN CAST(_kg AS bigint)
+                END AS kg,
+                CASE
+                  WHEN abs(CAST(_price_for_convert_2 AS numeric)) < 999999.995
+                    THEN CAST(_price_for_convert_2 AS numeric(8,2))
+                END AS price,
                 NULLIF(_crate_json #> '{tags}', 'null') AS tags,
                 CASE
-  WHEN CAST(tree AS text) !~ '^ *[+-]?[0-9]+ *$' OR octet_length(CAST(tree AS text)) > 1000 THEN NULL
-  WHEN octet_length(CAST(tree AS text)) < 19 OR round(CAST(CAST(tree AS text) AS numeric)) BETWEEN -9223372036854775808 AND 9223372036854775807 THEN CAST(CAST(tree AS text) AS bigint)
-END AS tree,
+                  WHEN CAST(tree AS text) !~ '^ *[+-]?[0-9]+ *$' OR octet_length(CAST(tree AS text)) > 1000 THEN NULL
+                  WHEN octet_length(CAST(tree AS text)) < 19 OR round(CAST(CAST(tree AS text) AS numeric)) BETWEEN -9223372036854775808 AND 9223372036854775807
+                    THEN CAST(CAST(tree AS text) AS bigint)
+                END AS tree,
                 CAST(_load_id AS text) AS _load_id,
                 CASE
-  WHEN __ingested_at !~ '^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?$' OR __ingested_at LIKE '0000%' THEN NULL
-  WHEN CAST(substr(__ingested_at, 9, 2) AS integer) > 28 AND NOT CAST(substr(__ingested_at, 9, 2) AS integer) = extract(day FROM CAST(left(__ingested_at, 8) || '01' AS date) + CAST(substr(__ingested_at, 9, 2) AS integer) - 1) THEN NULL
-  WHEN __ingested_at ~ ':.*[+-]' THEN CAST(__ingested_at AS timestamptz) AT TIME ZONE 'UTC'
-  ELSE CAST(__ingested_at AS timestamp)
-END AS _ingested_at,
+                  WHEN __ingested_at !~ '^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?$'
+                    OR __ingested_at LIKE '0000%'
+                    THEN NULL
+                  WHEN CAST(substr(__ingested_at, 9, 2) AS integer) > 28 AND NOT CAST(substr(__ingested_at, 9, 2) AS integer) = extract(day FROM CAST(left(__ingested_at, 8) || '01' AS date) + CAST(substr(__ingested_at, 9, 2) AS integer) - 1)
+                    THEN NULL
+                  WHEN __ingested_at ~ ':.*[+-]' THEN CAST(__ingested_at AS timestamptz) AT TIME ZONE 'UTC'
+                  ELSE CAST(__ingested_at AS timestamp)
+                END AS _ingested_at,
                 CAST(_source_row_id AS text) AS _source_row_id,
                 CAST(picked AS text) IS NOT NULL AS _at_given,
                 CAST(id AS text) IS NOT NULL AS _id_given,
@@ -756,15 +907,17 @@ END AS _ingested_at,
               _ingested_at,
               _source_row_id,
               array_remove(ARRAY[
-  CASE WHEN at IS NULL AND _at_given THEN 'at_coercible' END,
-  CASE WHEN id IS NULL AND _id_given THEN 'id_coercible' END,
-  CASE WHEN kg IS NULL AND _kg_given THEN 'kg_coercible' END,
-  CASE WHEN kg > 100 THEN 'kg_range_max' END,
-  CASE WHEN tree IS NOT NULL AND NOT (_picked_from_referential_1 IS NOT NULL) THEN 'picked_from_referential' END,
-  CASE WHEN price IS NULL AND _price_given THEN 'price_coercible' END,
-  CASE WHEN tags IS NULL AND _tags_given THEN 'tags_coercible' END,
-  CASE WHEN tree IS NULL AND _tree_given THEN 'tree_coercible' END
-], NULL) AS _quality_flags
+                CASE WHEN at IS NULL AND _at_given THEN 'at_coercible' END,
+                CASE WHEN id IS NULL AND _id_given THEN 'id_coercible' END,
+                CASE WHEN kg IS NULL AND _kg_given THEN 'kg_coercible' END,
+                CASE WHEN kg > 100 THEN 'kg_range_max' END,
+                CASE
+                  WHEN tree IS NOT NULL AND NOT (_picked_from_referential_1 IS NOT NULL) THEN 'picked_from_referential'
+                END,
+                CASE WHEN price IS NULL AND _price_given THEN 'price_coercible' END,
+                CASE WHEN tags IS NULL AND _tags_given THEN 'tags_coercible' END,
+                CASE WHEN tree IS NULL AND _tree_given THEN 'tree_coercible' END
+              ], NULL) AS _quality_flags
             FROM _deduped
             LEFT JOIN (SELECT DISTINCT id AS _picked_from_referential_1 FROM silver.tree) AS picked_from_referential
               ON _picked_from_referential_1 = tree
@@ -821,11 +974,14 @@ END AS _ingested_at,
                 *,
                 (_crate_json #>> '{kg}') AS _kg,
                 (CASE
-  WHEN _at !~ '^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?$' OR _at LIKE '0000%' THEN NULL
-  WHEN CAST(substr(_at, 9, 2) AS integer) > 28 AND NOT CAST(substr(_at, 9, 2) AS integer) = extract(day FROM CAST(left(_at, 8) || '01' AS date) + CAST(substr(_at, 9, 2) AS integer) - 1) THEN NULL
-  WHEN _at ~ ':.*[+-]' THEN CAST(_at AS timestamptz) AT TIME ZONE 'UTC'
-  ELSE CAST(_at AS timestamp)
-END) AS _at_2
+                  WHEN _at !~ '^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?$'
+                    OR _at LIKE '0000%'
+                    THEN NULL
+                  WHEN CAST(substr(_at, 9, 2) AS integer) > 28 AND NOT CAST(substr(_at, 9, 2) AS integer) = extract(day FROM CAST(left(_at, 8) || '01' AS date) + CAST(substr(_at, 9, 2) AS integer) - 1)
+                    THEN NULL
+                  WHEN _at ~ ':.*[+-]' THEN CAST(_at AS timestamptz) AT TIME ZONE 'UTC'
+                  ELSE CAST(_at AS timestamp)
+                END) AS _at_2
               FROM _picks_1
               OFFSET '0'
             ),
@@ -833,17 +989,30 @@ END) AS _at_2
               SELECT
                 *,
                 CASE
-  WHEN octet_length(CAST(price AS text)) <= 6 AND CAST(price AS text) ~ '^-?[0-9]+[.]?[0-9]*$' THEN CAST(CAST(price AS text) AS numeric(8,2))
-  WHEN CAST(price AS text) !~ '^ *[+-]?(?:[0-9]+[.]?[0-9]*|[.][0-9]+)(?:[eE][+-]?[0-9]{1,3})? *$' OR octet_length(CAST(price AS text)) > 1000 THEN NULL
-  WHEN abs(CAST(CAST(price AS text) AS numeric)) < 999999.995 THEN CAST(CAST(price AS text) AS numeric(8,2))
-END AS _price_for_convert
+                  WHEN octet_length(CAST(price AS text)) <= 6 AND CAST(price AS text) ~ '^-?[0-9]+[.]?[0-9]*$'
+                    THEN CAST(CAST(price AS text) AS numeric(8,2))
+                  WHEN CAST(price AS text) !~ '^ *[+-]?(?:[0-9]+[.]?[0-9]*|[.][0-9]+)(?:[eE][+-]?[0-9]{1,3})? *$' OR octet_length(CAST(price AS text)) > 1000
+                    THEN NULL
+                  WHEN abs(CAST(CAST(price AS text) AS numeric)) < 999999.995 THEN CAST(CAST(price AS text) AS numeric(8,2))
+                END AS _price_for_convert
               FROM _picks_2
               OFFSET '0'
             ),
             _picks_4 AS (
               SELECT
                 *,
-                (_price_for_convert * (SELECT CASE WHEN count(*) > 1 THEN CAST('ferryc: pick.price: two rates to EUR are in force at once, for ' || max(CAST(rates."from" AS text)) || ' from ' || CAST(max(rates.since) AS text) AS numeric) ELSE CAST(max(rates.rate) AS numeric) END FROM silver.rates AS rates WHERE rates."from" = 'NOK' AND rates."to" = 'EUR' AND rates.since <= _at_2 AND (_at_2 < rates.until OR rates.until IS NULL))) AS _price_for_convert_2
+                (_price_for_convert * (
+                  SELECT CASE
+                    WHEN count(*) > 1
+                      THEN CAST('ferryc: pick.price: two rates to EUR are in force at once, for ' || max(CAST(rates."from" AS text)) || ' from ' || CAST(max(rates.since) AS text) AS numeric)
+                    ELSE CAST(max(rates.rate) AS numeric)
+                  END
+                  FROM silver.rates AS rates
+                  WHERE rates."from" = 'NOK'
+                    AND rates."to" = 'EUR'
+                    AND rates.since <= _at_2
+                    AND (_at_2 < rates.until OR rates.until IS NULL)
+                )) AS _price_for_convert_2
               FROM _picks_3
               OFFSET '0'
             ),
@@ -851,32 +1020,44 @@ END AS _price_for_convert
               SELECT
                 (CAST(id AS text) || ('{' || '{ 7 * 7 }} {' || '% raw %} {' || ('# it''s "a" \n @start_ds #}' || chr(10) || '{') || '{' || '{ é: {')) AS "Note {{x}}",
                 CASE
-  WHEN _at !~ '^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?$' OR _at LIKE '0000%' THEN NULL
-  WHEN CAST(substr(_at, 9, 2) AS integer) > 28 AND NOT CAST(substr(_at, 9, 2) AS integer) = extract(day FROM CAST(left(_at, 8) || '01' AS date) + CAST(substr(_at, 9, 2) AS integer) - 1) THEN NULL
-  WHEN _at ~ ':.*[+-]' THEN CAST(_at AS timestamptz) AT TIME ZONE 'UTC'
-  ELSE CAST(_at AS timestamp)
-END AS at,
+                  WHEN _at !~ '^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?$'
+                    OR _at LIKE '0000%'
+                    THEN NULL
+                  WHEN CAST(substr(_at, 9, 2) AS integer) > 28 AND NOT CAST(substr(_at, 9, 2) AS integer) = extract(day FROM CAST(left(_at, 8) || '01' AS date) + CAST(substr(_at, 9, 2) AS integer) - 1)
+                    THEN NULL
+                  WHEN _at ~ ':.*[+-]' THEN CAST(_at AS timestamptz) AT TIME ZONE 'UTC'
+                  ELSE CAST(_at AS timestamp)
+                END AS at,
                 CASE
-  WHEN CAST(id AS text) !~ '^ *[+-]?[0-9]+ *$' OR octet_length(CAST(id AS text)) > 1000 THEN NULL
-  WHEN octet_length(CAST(id AS text)) < 19 OR round(CAST(CAST(id AS text) AS numeric)) BETWEEN -9223372036854775808 AND 9223372036854775807 THEN CAST(CAST(id AS text) AS bigint)
-END AS id,
+                  WHEN CAST(id AS text) !~ '^ *[+-]?[0-9]+ *$' OR octet_length(CAST(id AS text)) > 1000 THEN NULL
+                  WHEN octet_length(CAST(id AS text)) < 19 OR round(CAST(CAST(id AS text) AS numeric)) BETWEEN -9223372036854775808 AND 9223372036854775807
+                    THEN CAST(CAST(id AS text) AS bigint)
+                END AS id,
                 CASE
-  WHEN _kg !~ '^ *[+-]?[0-9]+ *$' OR octet_length(_kg) > 1000 THEN NULL
-  WHEN octet_length(_kg) < 19 OR round(CAST(_kg AS numeric)) BETWEEN -9223372036854775808 AND 9223372036854775807 THEN CAST(_kg AS bigint)
-END AS kg,
-                CASE WHEN abs(CAST(_price_for_convert_2 AS numeric)) < 999999.995 THEN CAST(_price_for_convert_2 AS numeric(8,2)) END AS price,
+                  WHEN _kg !~ '^ *[+-]?[0-9]+ *$' OR octet_length(_kg) > 1000 THEN NULL
+                  WHEN octet_length(_kg) < 19 OR round(CAST(_kg AS numeric)) BETWEEN -9223372036854775808 AND 9223372036854775807
+                    THEN CAST(_kg AS bigint)
+                END AS kg,
+                CASE
+                  WHEN abs(CAST(_price_for_convert_2 AS numeric)) < 999999.995
+                    THEN CAST(_price_for_convert_2 AS numeric(8,2))
+                END AS price,
                 NULLIF(_crate_json #> '{tags}', 'null') AS tags,
                 CASE
-  WHEN CAST(tree AS text) !~ '^ *[+-]?[0-9]+ *$' OR octet_length(CAST(tree AS text)) > 1000 THEN NULL
-  WHEN octet_length(CAST(tree AS text)) < 19 OR round(CAST(CAST(tree AS text) AS numeric)) BETWEEN -9223372036854775808 AND 9223372036854775807 THEN CAST(CAST(tree AS text) AS bigint)
-END AS tree,
+                  WHEN CAST(tree AS text) !~ '^ *[+-]?[0-9]+ *$' OR octet_length(CAST(tree AS text)) > 1000 THEN NULL
+                  WHEN octet_length(CAST(tree AS text)) < 19 OR round(CAST(CAST(tree AS text) AS numeric)) BETWEEN -9223372036854775808 AND 9223372036854775807
+                    THEN CAST(CAST(tree AS text) AS bigint)
+                END AS tree,
                 CAST(_load_id AS text) AS _load_id,
                 CASE
-  WHEN __ingested_at !~ '^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?$' OR __ingested_at LIKE '0000%' THEN NULL
-  WHEN CAST(substr(__ingested_at, 9, 2) AS integer) > 28 AND NOT CAST(substr(__ingested_at, 9, 2) AS integer) = extract(day FROM CAST(left(__ingested_at, 8) || '01' AS date) + CAST(substr(__ingested_at, 9, 2) AS integer) - 1) THEN NULL
-  WHEN __ingested_at ~ ':.*[+-]' THEN CAST(__ingested_at AS timestamptz) AT TIME ZONE 'UTC'
-  ELSE CAST(__ingested_at AS timestamp)
-END AS _ingested_at,
+                  WHEN __ingested_at !~ '^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?$'
+                    OR __ingested_at LIKE '0000%'
+                    THEN NULL
+                  WHEN CAST(substr(__ingested_at, 9, 2) AS integer) > 28 AND NOT CAST(substr(__ingested_at, 9, 2) AS integer) = extract(day FROM CAST(left(__ingested_at, 8) || '01' AS date) + CAST(substr(__ingested_at, 9, 2) AS integer) - 1)
+                    THEN NULL
+                  WHEN __ingested_at ~ ':.*[+-]' THEN CAST(__ingested_at AS timestamptz) AT TIME ZONE 'UTC'
+                  ELSE CAST(__ingested_at AS timestamp)
+                END AS _ingested_at,
                 CAST(_source_row_id AS text) AS _source_row_id,
                 CAST(picked AS text) IS NOT NULL AS _at_given,
                 CAST(id AS text) IS NOT NULL AS _id_given,
@@ -908,15 +1089,17 @@ END AS _ingested_at,
               _ingested_at,
               _source_row_id,
               array_remove(ARRAY[
-  CASE WHEN at IS NULL AND _at_given THEN 'at_coercible' END,
-  CASE WHEN id IS NULL AND _id_given THEN 'id_coercible' END,
-  CASE WHEN kg IS NULL AND _kg_given THEN 'kg_coercible' END,
-  CASE WHEN kg > 100 THEN 'kg_range_max' END,
-  CASE WHEN tree IS NOT NULL AND NOT (_picked_from_referential_1 IS NOT NULL) THEN 'picked_from_referential' END,
-  CASE WHEN price IS NULL AND _price_given THEN 'price_coercible' END,
-  CASE WHEN tags IS NULL AND _tags_given THEN 'tags_coercible' END,
-  CASE WHEN tree IS NULL AND _tree_given THEN 'tree_coercible' END
-], NULL) AS _quality_flags
+                CASE WHEN at IS NULL AND _at_given THEN 'at_coercible' END,
+                CASE WHEN id IS NULL AND _id_given THEN 'id_coercible' END,
+                CASE WHEN kg IS NULL AND _kg_given THEN 'kg_coercible' END,
+                CASE WHEN kg > 100 THEN 'kg_range_max' END,
+                CASE
+                  WHEN tree IS NOT NULL AND NOT (_picked_from_referential_1 IS NOT NULL) THEN 'picked_from_referential'
+                END,
+                CASE WHEN price IS NULL AND _price_given THEN 'price_coercible' END,
+                CASE WHEN tags IS NULL AND _tags_given THEN 'tags_coercible' END,
+                CASE WHEN tree IS NULL AND _tree_given THEN 'tree_coercible' END
+              ], NULL) AS _quality_flags
             FROM _deduped
             LEFT JOIN (SELECT DISTINCT id AS _picked_from_referential_1 FROM silver.tree) AS picked_from_referential
               ON _picked_from_referential_1 = tree
@@ -977,11 +1160,14 @@ WITH _newest AS (
           *,
           (_crate_json #>> '{kg}') AS _kg,
           (CASE
-  WHEN _at !~ '^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?$' OR _at LIKE '0000%' THEN NULL
-  WHEN CAST(substr(_at, 9, 2) AS integer) > 28 AND NOT CAST(substr(_at, 9, 2) AS integer) = extract(day FROM CAST(left(_at, 8) || '01' AS date) + CAST(substr(_at, 9, 2) AS integer) - 1) THEN NULL
-  WHEN _at ~ ':.*[+-]' THEN CAST(_at AS timestamptz) AT TIME ZONE 'UTC'
-  ELSE CAST(_at AS timestamp)
-END) AS _at_2
+            WHEN _at !~ '^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?$'
+              OR _at LIKE '0000%'
+              THEN NULL
+            WHEN CAST(substr(_at, 9, 2) AS integer) > 28 AND NOT CAST(substr(_at, 9, 2) AS integer) = extract(day FROM CAST(left(_at, 8) || '01' AS date) + CAST(substr(_at, 9, 2) AS integer) - 1)
+              THEN NULL
+            WHEN _at ~ ':.*[+-]' THEN CAST(_at AS timestamptz) AT TIME ZONE 'UTC'
+            ELSE CAST(_at AS timestamp)
+          END) AS _at_2
         FROM _picks_1
         OFFSET '0'
       ),
@@ -989,17 +1175,30 @@ END) AS _at_2
         SELECT
           *,
           CASE
-  WHEN octet_length(CAST(price AS text)) <= 6 AND CAST(price AS text) ~ '^-?[0-9]+[.]?[0-9]*$' THEN CAST(CAST(price AS text) AS numeric(8,2))
-  WHEN CAST(price AS text) !~ '^ *[+-]?(?:[0-9]+[.]?[0-9]*|[.][0-9]+)(?:[eE][+-]?[0-9]{1,3})? *$' OR octet_length(CAST(price AS text)) > 1000 THEN NULL
-  WHEN abs(CAST(CAST(price AS text) AS numeric)) < 999999.995 THEN CAST(CAST(price AS text) AS numeric(8,2))
-END AS _price_for_convert
+            WHEN octet_length(CAST(price AS text)) <= 6 AND CAST(price AS text) ~ '^-?[0-9]+[.]?[0-9]*$'
+              THEN CAST(CAST(price AS text) AS numeric(8,2))
+            WHEN CAST(price AS text) !~ '^ *[+-]?(?:[0-9]+[.]?[0-9]*|[.][0-9]+)(?:[eE][+-]?[0-9]{1,3})? *$' OR octet_length(CAST(price AS text)) > 1000
+              THEN NULL
+            WHEN abs(CAST(CAST(price AS text) AS numeric)) < 999999.995 THEN CAST(CAST(price AS text) AS numeric(8,2))
+          END AS _price_for_convert
         FROM _picks_2
         OFFSET '0'
       ),
       _picks_4 AS (
         SELECT
           *,
-          (_price_for_convert * (SELECT CASE WHEN count(*) > 1 THEN CAST('ferryc: pick.price: two rates to EUR are in force at once, for ' || max(CAST(rates."from" AS text)) || ' from ' || CAST(max(rates.since) AS text) AS numeric) ELSE CAST(max(rates.rate) AS numeric) END FROM silver.rates AS rates WHERE rates."from" = 'NOK' AND rates."to" = 'EUR' AND rates.since <= _at_2 AND (_at_2 < rates.until OR rates.until IS NULL))) AS _price_for_convert_2
+          (_price_for_convert * (
+            SELECT CASE
+              WHEN count(*) > 1
+                THEN CAST('ferryc: pick.price: two rates to EUR are in force at once, for ' || max(CAST(rates."from" AS text)) || ' from ' || CAST(max(rates.since) AS text) AS numeric)
+              ELSE CAST(max(rates.rate) AS numeric)
+            END
+            FROM silver.rates AS rates
+            WHERE rates."from" = 'NOK'
+              AND rates."to" = 'EUR'
+              AND rates.since <= _at_2
+              AND (_at_2 < rates.until OR rates.until IS NULL)
+          )) AS _price_for_convert_2
         FROM _picks_3
         OFFSET '0'
       ),
@@ -1007,32 +1206,43 @@ END AS _price_for_convert
         SELECT
           (CAST(id AS text) || ('{' || '{ 7 * 7 }} {' || '% raw %} {' || ('# it''s "a" \n @start_ds #}' || chr(10) || '{') || '{' || '{ é: {')) AS "Note {{x}}",
           CASE
-  WHEN _at !~ '^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?$' OR _at LIKE '0000%' THEN NULL
-  WHEN CAST(substr(_at, 9, 2) AS integer) > 28 AND NOT CAST(substr(_at, 9, 2) AS integer) = extract(day FROM CAST(left(_at, 8) || '01' AS date) + CAST(substr(_at, 9, 2) AS integer) - 1) THEN NULL
-  WHEN _at ~ ':.*[+-]' THEN CAST(_at AS timestamptz) AT TIME ZONE 'UTC'
-  ELSE CAST(_at AS timestamp)
-END AS at,
+            WHEN _at !~ '^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?$'
+              OR _at LIKE '0000%'
+              THEN NULL
+            WHEN CAST(substr(_at, 9, 2) AS integer) > 28 AND NOT CAST(substr(_at, 9, 2) AS integer) = extract(day FROM CAST(left(_at, 8) || '01' AS date) + CAST(substr(_at, 9, 2) AS integer) - 1)
+              THEN NULL
+            WHEN _at ~ ':.*[+-]' THEN CAST(_at AS timestamptz) AT TIME ZONE 'UTC'
+            ELSE CAST(_at AS timestamp)
+          END AS at,
           CASE
-  WHEN CAST(id AS text) !~ '^ *[+-]?[0-9]+ *$' OR octet_length(CAST(id AS text)) > 1000 THEN NULL
-  WHEN octet_length(CAST(id AS text)) < 19 OR round(CAST(CAST(id AS text) AS numeric)) BETWEEN -9223372036854775808 AND 9223372036854775807 THEN CAST(CAST(id AS text) AS bigint)
-END AS id,
+            WHEN CAST(id AS text) !~ '^ *[+-]?[0-9]+ *$' OR octet_length(CAST(id AS text)) > 1000 THEN NULL
+            WHEN octet_length(CAST(id AS text)) < 19 OR round(CAST(CAST(id AS text) AS numeric)) BETWEEN -9223372036854775808 AND 9223372036854775807
+              THEN CAST(CAST(id AS text) AS bigint)
+          END AS id,
           CASE
-  WHEN _kg !~ '^ *[+-]?[0-9]+ *$' OR octet_length(_kg) > 1000 THEN NULL
-  WHEN octet_length(_kg) < 19 OR round(CAST(_kg AS numeric)) BETWEEN -9223372036854775808 AND 9223372036854775807 THEN CAST(_kg AS bigint)
-END AS kg,
-          CASE WHEN abs(CAST(_price_for_convert_2 AS numeric)) < 999999.995 THEN CAST(_price_for_convert_2 AS numeric(8,2)) END AS price,
+            WHEN _kg !~ '^ *[+-]?[0-9]+ *$' OR octet_length(_kg) > 1000 THEN NULL
+            WHEN octet_length(_kg) < 19 OR round(CAST(_kg AS numeric)) BETWEEN -9223372036854775808 AND 9223372036854775807
+              THEN CAST(_kg AS bigint)
+          END AS kg,
+          CASE
+            WHEN abs(CAST(_price_for_convert_2 AS numeric)) < 999999.995 THEN CAST(_price_for_convert_2 AS numeric(8,2))
+          END AS price,
           NULLIF(_crate_json #> '{tags}', 'null') AS tags,
           CASE
-  WHEN CAST(tree AS text) !~ '^ *[+-]?[0-9]+ *$' OR octet_length(CAST(tree AS text)) > 1000 THEN NULL
-  WHEN octet_length(CAST(tree AS text)) < 19 OR round(CAST(CAST(tree AS text) AS numeric)) BETWEEN -9223372036854775808 AND 9223372036854775807 THEN CAST(CAST(tree AS text) AS bigint)
-END AS tree,
+            WHEN CAST(tree AS text) !~ '^ *[+-]?[0-9]+ *$' OR octet_length(CAST(tree AS text)) > 1000 THEN NULL
+            WHEN octet_length(CAST(tree AS text)) < 19 OR round(CAST(CAST(tree AS text) AS numeric)) BETWEEN -9223372036854775808 AND 9223372036854775807
+              THEN CAST(CAST(tree AS text) AS bigint)
+          END AS tree,
           CAST(_load_id AS text) AS _load_id,
           CASE
-  WHEN __ingested_at !~ '^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?$' OR __ingested_at LIKE '0000%' THEN NULL
-  WHEN CAST(substr(__ingested_at, 9, 2) AS integer) > 28 AND NOT CAST(substr(__ingested_at, 9, 2) AS integer) = extract(day FROM CAST(left(__ingested_at, 8) || '01' AS date) + CAST(substr(__ingested_at, 9, 2) AS integer) - 1) THEN NULL
-  WHEN __ingested_at ~ ':.*[+-]' THEN CAST(__ingested_at AS timestamptz) AT TIME ZONE 'UTC'
-  ELSE CAST(__ingested_at AS timestamp)
-END AS _ingested_at,
+            WHEN __ingested_at !~ '^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?$'
+              OR __ingested_at LIKE '0000%'
+              THEN NULL
+            WHEN CAST(substr(__ingested_at, 9, 2) AS integer) > 28 AND NOT CAST(substr(__ingested_at, 9, 2) AS integer) = extract(day FROM CAST(left(__ingested_at, 8) || '01' AS date) + CAST(substr(__ingested_at, 9, 2) AS integer) - 1)
+              THEN NULL
+            WHEN __ingested_at ~ ':.*[+-]' THEN CAST(__ingested_at AS timestamptz) AT TIME ZONE 'UTC'
+            ELSE CAST(__ingested_at AS timestamp)
+          END AS _ingested_at,
           CAST(_source_row_id AS text) AS _source_row_id,
           CAST(picked AS text) IS NOT NULL AS _at_given,
           CAST(id AS text) IS NOT NULL AS _id_given,
@@ -1064,20 +1274,21 @@ END AS _ingested_at,
         _ingested_at,
         _source_row_id,
         array_remove(ARRAY[
-  CASE WHEN at IS NULL AND _at_given THEN 'at_coercible' END,
-  CASE WHEN id IS NULL AND _id_given THEN 'id_coercible' END,
-  CASE WHEN kg IS NULL AND _kg_given THEN 'kg_coercible' END,
-  CASE WHEN kg > 100 THEN 'kg_range_max' END,
-  CASE WHEN tree IS NOT NULL AND NOT (_picked_from_referential_1 IS NOT NULL) THEN 'picked_from_referential' END,
-  CASE WHEN price IS NULL AND _price_given THEN 'price_coercible' END,
-  CASE WHEN tags IS NULL AND _tags_given THEN 'tags_coercible' END,
-  CASE WHEN tree IS NULL AND _tree_given THEN 'tree_coercible' END
-], NULL) AS _quality_flags
+          CASE WHEN at IS NULL AND _at_given THEN 'at_coercible' END,
+          CASE WHEN id IS NULL AND _id_given THEN 'id_coercible' END,
+          CASE WHEN kg IS NULL AND _kg_given THEN 'kg_coercible' END,
+          CASE WHEN kg > 100 THEN 'kg_range_max' END,
+          CASE WHEN tree IS NOT NULL AND NOT (_picked_from_referential_1 IS NOT NULL) THEN 'picked_from_referential' END,
+          CASE WHEN price IS NULL AND _price_given THEN 'price_coercible' END,
+          CASE WHEN tags IS NULL AND _tags_given THEN 'tags_coercible' END,
+          CASE WHEN tree IS NULL AND _tree_given THEN 'tree_coercible' END
+        ], NULL) AS _quality_flags
       FROM _deduped
       LEFT JOIN (SELECT DISTINCT id AS _picked_from_referential_1 FROM silver.tree) AS picked_from_referential
         ON _picked_from_referential_1 = tree
     ) AS evaluated
-    WHERE NOT (ARRAY['at_coercible', 'id_coercible', 'kg_coercible', 'kg_range_max', 'price_coercible', 'tags_coercible', 'tree_coercible'] && _quality_flags)
+    WHERE NOT (ARRAY['at_coercible', 'id_coercible', 'kg_coercible', 'kg_range_max', 'price_coercible', 'tags_coercible',
+      'tree_coercible'] && _quality_flags)
   ) AS delivered
   WHERE NOT EXISTS (
     SELECT 1
@@ -1135,11 +1346,14 @@ WHERE EXISTS (
         *,
         (_crate_json #>> '{kg}') AS _kg,
         (CASE
-  WHEN _at !~ '^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?$' OR _at LIKE '0000%' THEN NULL
-  WHEN CAST(substr(_at, 9, 2) AS integer) > 28 AND NOT CAST(substr(_at, 9, 2) AS integer) = extract(day FROM CAST(left(_at, 8) || '01' AS date) + CAST(substr(_at, 9, 2) AS integer) - 1) THEN NULL
-  WHEN _at ~ ':.*[+-]' THEN CAST(_at AS timestamptz) AT TIME ZONE 'UTC'
-  ELSE CAST(_at AS timestamp)
-END) AS _at_2
+          WHEN _at !~ '^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?$'
+            OR _at LIKE '0000%'
+            THEN NULL
+          WHEN CAST(substr(_at, 9, 2) AS integer) > 28 AND NOT CAST(substr(_at, 9, 2) AS integer) = extract(day FROM CAST(left(_at, 8) || '01' AS date) + CAST(substr(_at, 9, 2) AS integer) - 1)
+            THEN NULL
+          WHEN _at ~ ':.*[+-]' THEN CAST(_at AS timestamptz) AT TIME ZONE 'UTC'
+          ELSE CAST(_at AS timestamp)
+        END) AS _at_2
       FROM _picks_1
       OFFSET '0'
     ),
@@ -1147,17 +1361,30 @@ END) AS _at_2
       SELECT
         *,
         CASE
-  WHEN octet_length(CAST(price AS text)) <= 6 AND CAST(price AS text) ~ '^-?[0-9]+[.]?[0-9]*$' THEN CAST(CAST(price AS text) AS numeric(8,2))
-  WHEN CAST(price AS text) !~ '^ *[+-]?(?:[0-9]+[.]?[0-9]*|[.][0-9]+)(?:[eE][+-]?[0-9]{1,3})? *$' OR octet_length(CAST(price AS text)) > 1000 THEN NULL
-  WHEN abs(CAST(CAST(price AS text) AS numeric)) < 999999.995 THEN CAST(CAST(price AS text) AS numeric(8,2))
-END AS _price_for_convert
+          WHEN octet_length(CAST(price AS text)) <= 6 AND CAST(price AS text) ~ '^-?[0-9]+[.]?[0-9]*$'
+            THEN CAST(CAST(price AS text) AS numeric(8,2))
+          WHEN CAST(price AS text) !~ '^ *[+-]?(?:[0-9]+[.]?[0-9]*|[.][0-9]+)(?:[eE][+-]?[0-9]{1,3})? *$' OR octet_length(CAST(price AS text)) > 1000
+            THEN NULL
+          WHEN abs(CAST(CAST(price AS text) AS numeric)) < 999999.995 THEN CAST(CAST(price AS text) AS numeric(8,2))
+        END AS _price_for_convert
       FROM _picks_2
       OFFSET '0'
     ),
     _picks_4 AS (
       SELECT
         *,
-        (_price_for_convert * (SELECT CASE WHEN count(*) > 1 THEN CAST('ferryc: pick.price: two rates to EUR are in force at once, for ' || max(CAST(rates."from" AS text)) || ' from ' || CAST(max(rates.since) AS text) AS numeric) ELSE CAST(max(rates.rate) AS numeric) END FROM silver.rates AS rates WHERE rates."from" = 'NOK' AND rates."to" = 'EUR' AND rates.since <= _at_2 AND (_at_2 < rates.until OR rates.until IS NULL))) AS _price_for_convert_2
+        (_price_for_convert * (
+          SELECT CASE
+            WHEN count(*) > 1
+              THEN CAST('ferryc: pick.price: two rates to EUR are in force at once, for ' || max(CAST(rates."from" AS text)) || ' from ' || CAST(max(rates.since) AS text) AS numeric)
+            ELSE CAST(max(rates.rate) AS numeric)
+          END
+          FROM silver.rates AS rates
+          WHERE rates."from" = 'NOK'
+            AND rates."to" = 'EUR'
+            AND rates.since <= _at_2
+            AND (_at_2 < rates.until OR rates.until IS NULL)
+        )) AS _price_for_convert_2
       FROM _picks_3
       OFFSET '0'
     ),
@@ -1165,32 +1392,43 @@ END AS _price_for_convert
       SELECT
         (CAST(id AS text) || ('{' || '{ 7 * 7 }} {' || '% raw %} {' || ('# it''s "a" \n @start_ds #}' || chr(10) || '{') || '{' || '{ é: {')) AS "Note {{x}}",
         CASE
-  WHEN _at !~ '^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?$' OR _at LIKE '0000%' THEN NULL
-  WHEN CAST(substr(_at, 9, 2) AS integer) > 28 AND NOT CAST(substr(_at, 9, 2) AS integer) = extract(day FROM CAST(left(_at, 8) || '01' AS date) + CAST(substr(_at, 9, 2) AS integer) - 1) THEN NULL
-  WHEN _at ~ ':.*[+-]' THEN CAST(_at AS timestamptz) AT TIME ZONE 'UTC'
-  ELSE CAST(_at AS timestamp)
-END AS at,
+          WHEN _at !~ '^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?$'
+            OR _at LIKE '0000%'
+            THEN NULL
+          WHEN CAST(substr(_at, 9, 2) AS integer) > 28 AND NOT CAST(substr(_at, 9, 2) AS integer) = extract(day FROM CAST(left(_at, 8) || '01' AS date) + CAST(substr(_at, 9, 2) AS integer) - 1)
+            THEN NULL
+          WHEN _at ~ ':.*[+-]' THEN CAST(_at AS timestamptz) AT TIME ZONE 'UTC'
+          ELSE CAST(_at AS timestamp)
+        END AS at,
         CASE
-  WHEN CAST(id AS text) !~ '^ *[+-]?[0-9]+ *$' OR octet_length(CAST(id AS text)) > 1000 THEN NULL
-  WHEN octet_length(CAST(id AS text)) < 19 OR round(CAST(CAST(id AS text) AS numeric)) BETWEEN -9223372036854775808 AND 9223372036854775807 THEN CAST(CAST(id AS text) AS bigint)
-END AS id,
+          WHEN CAST(id AS text) !~ '^ *[+-]?[0-9]+ *$' OR octet_length(CAST(id AS text)) > 1000 THEN NULL
+          WHEN octet_length(CAST(id AS text)) < 19 OR round(CAST(CAST(id AS text) AS numeric)) BETWEEN -9223372036854775808 AND 9223372036854775807
+            THEN CAST(CAST(id AS text) AS bigint)
+        END AS id,
         CASE
-  WHEN _kg !~ '^ *[+-]?[0-9]+ *$' OR octet_length(_kg) > 1000 THEN NULL
-  WHEN octet_length(_kg) < 19 OR round(CAST(_kg AS numeric)) BETWEEN -9223372036854775808 AND 9223372036854775807 THEN CAST(_kg AS bigint)
-END AS kg,
-        CASE WHEN abs(CAST(_price_for_convert_2 AS numeric)) < 999999.995 THEN CAST(_price_for_convert_2 AS numeric(8,2)) END AS price,
+          WHEN _kg !~ '^ *[+-]?[0-9]+ *$' OR octet_length(_kg) > 1000 THEN NULL
+          WHEN octet_length(_kg) < 19 OR round(CAST(_kg AS numeric)) BETWEEN -9223372036854775808 AND 9223372036854775807
+            THEN CAST(_kg AS bigint)
+        END AS kg,
+        CASE
+          WHEN abs(CAST(_price_for_convert_2 AS numeric)) < 999999.995 THEN CAST(_price_for_convert_2 AS numeric(8,2))
+        END AS price,
         NULLIF(_crate_json #> '{tags}', 'null') AS tags,
         CASE
-  WHEN CAST(tree AS text) !~ '^ *[+-]?[0-9]+ *$' OR octet_length(CAST(tree AS text)) > 1000 THEN NULL
-  WHEN octet_length(CAST(tree AS text)) < 19 OR round(CAST(CAST(tree AS text) AS numeric)) BETWEEN -9223372036854775808 AND 9223372036854775807 THEN CAST(CAST(tree AS text) AS bigint)
-END AS tree,
+          WHEN CAST(tree AS text) !~ '^ *[+-]?[0-9]+ *$' OR octet_length(CAST(tree AS text)) > 1000 THEN NULL
+          WHEN octet_length(CAST(tree AS text)) < 19 OR round(CAST(CAST(tree AS text) AS numeric)) BETWEEN -9223372036854775808 AND 9223372036854775807
+            THEN CAST(CAST(tree AS text) AS bigint)
+        END AS tree,
         CAST(_load_id AS text) AS _load_id,
         CASE
-  WHEN __ingested_at !~ '^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?$' OR __ingested_at LIKE '0000%' THEN NULL
-  WHEN CAST(substr(__ingested_at, 9, 2) AS integer) > 28 AND NOT CAST(substr(__ingested_at, 9, 2) AS integer) = extract(day FROM CAST(left(__ingested_at, 8) || '01' AS date) + CAST(substr(__ingested_at, 9, 2) AS integer) - 1) THEN NULL
-  WHEN __ingested_at ~ ':.*[+-]' THEN CAST(__ingested_at AS timestamptz) AT TIME ZONE 'UTC'
-  ELSE CAST(__ingested_at AS timestamp)
-END AS _ingested_at,
+          WHEN __ingested_at !~ '^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?$'
+            OR __ingested_at LIKE '0000%'
+            THEN NULL
+          WHEN CAST(substr(__ingested_at, 9, 2) AS integer) > 28 AND NOT CAST(substr(__ingested_at, 9, 2) AS integer) = extract(day FROM CAST(left(__ingested_at, 8) || '01' AS date) + CAST(substr(__ingested_at, 9, 2) AS integer) - 1)
+            THEN NULL
+          WHEN __ingested_at ~ ':.*[+-]' THEN CAST(__ingested_at AS timestamptz) AT TIME ZONE 'UTC'
+          ELSE CAST(__ingested_at AS timestamp)
+        END AS _ingested_at,
         CAST(_source_row_id AS text) AS _source_row_id,
         CAST(picked AS text) IS NOT NULL AS _at_given,
         CAST(id AS text) IS NOT NULL AS _id_given,
@@ -1222,15 +1460,15 @@ END AS _ingested_at,
       _ingested_at,
       _source_row_id,
       array_remove(ARRAY[
-  CASE WHEN at IS NULL AND _at_given THEN 'at_coercible' END,
-  CASE WHEN id IS NULL AND _id_given THEN 'id_coercible' END,
-  CASE WHEN kg IS NULL AND _kg_given THEN 'kg_coercible' END,
-  CASE WHEN kg > 100 THEN 'kg_range_max' END,
-  CASE WHEN tree IS NOT NULL AND NOT (_picked_from_referential_1 IS NOT NULL) THEN 'picked_from_referential' END,
-  CASE WHEN price IS NULL AND _price_given THEN 'price_coercible' END,
-  CASE WHEN tags IS NULL AND _tags_given THEN 'tags_coercible' END,
-  CASE WHEN tree IS NULL AND _tree_given THEN 'tree_coercible' END
-], NULL) AS _quality_flags
+        CASE WHEN at IS NULL AND _at_given THEN 'at_coercible' END,
+        CASE WHEN id IS NULL AND _id_given THEN 'id_coercible' END,
+        CASE WHEN kg IS NULL AND _kg_given THEN 'kg_coercible' END,
+        CASE WHEN kg > 100 THEN 'kg_range_max' END,
+        CASE WHEN tree IS NOT NULL AND NOT (_picked_from_referential_1 IS NOT NULL) THEN 'picked_from_referential' END,
+        CASE WHEN price IS NULL AND _price_given THEN 'price_coercible' END,
+        CASE WHEN tags IS NULL AND _tags_given THEN 'tags_coercible' END,
+        CASE WHEN tree IS NULL AND _tree_given THEN 'tree_coercible' END
+      ], NULL) AS _quality_flags
     FROM _deduped
     LEFT JOIN (SELECT DISTINCT id AS _picked_from_referential_1 FROM silver.tree) AS picked_from_referential
       ON _picked_from_referential_1 = tree

@@ -62,32 +62,64 @@ MODEL (
             SELECT
               *,
               COALESCE(json_extract_scalar(_crate_json, '$.kg'), json_format(NULLIF(json_extract(_crate_json, '$.kg'), json_parse('null')))) AS _kg,
-              (CASE WHEN regexp_like(_at, '(?s)^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?\z') AND _at NOT LIKE '0000%' THEN TRY_CAST(replace(upper(regexp_extract(_at, '(?s)^.{10}(?:[Tt ][0-9:.]+)?', 0)), 'T', ' ') AS TIMESTAMP(6)) - COALESCE(CAST(substr(regexp_extract(_at, '(?s):[0-9.]+([+-].+)', 1), 1, 3) AS INTEGER) * 60 + CAST(rpad(replace(regexp_extract(_at, '(?s):[0-9.]+([+-].+)', 1), ':', ''), 5, '0') AS INTEGER) % 100, 0) * INTERVAL '1' MINUTE END) AS _at_2
+              (CASE
+                WHEN regexp_like(_at, '(?s)^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?\z') AND _at NOT LIKE '0000%'
+                  THEN TRY_CAST(replace(upper(regexp_extract(_at, '(?s)^.{10}(?:[Tt ][0-9:.]+)?', 0)), 'T', ' ') AS TIMESTAMP(6)) - COALESCE(CAST(substr(regexp_extract(_at, '(?s):[0-9.]+([+-].+)', 1), 1, 3) AS INTEGER) * 60 + CAST(rpad(replace(regexp_extract(_at, '(?s):[0-9.]+([+-].+)', 1), ':', ''), 5, '0') AS INTEGER) % 100, 0) * INTERVAL '1' MINUTE
+              END) AS _at_2
             FROM _picks_1
           ),
           _picks_3 AS (
             SELECT
               *,
-              CASE WHEN regexp_like(CAST(price AS VARCHAR), '(?s)^ *[+-]?(?:[0-9]+[.]?[0-9]*|[.][0-9]+)(?:[eE][+-]?[0-9]{1,3})? *\z') THEN TRY_CAST(trim(CAST(price AS VARCHAR)) AS DECIMAL(8,2)) END AS _price_for_convert
+              CASE
+                WHEN regexp_like(CAST(price AS VARCHAR), '(?s)^ *[+-]?(?:[0-9]+[.]?[0-9]*|[.][0-9]+)(?:[eE][+-]?[0-9]{1,3})? *\z')
+                  THEN TRY_CAST(trim(CAST(price AS VARCHAR)) AS DECIMAL(8,2))
+              END AS _price_for_convert
             FROM _picks_2
           ),
           _picks_4 AS (
             SELECT
               *,
-              (_price_for_convert * (SELECT CASE WHEN count(*) > 1 THEN CASE WHEN max(CAST(rates."from" AS VARCHAR)) || ' from ' || CAST(max(rates.since) AS VARCHAR) IS NOT NULL THEN CAST(fail('ferryc: pick.price: two rates to EUR are in force at once, for ' || max(CAST(rates."from" AS VARCHAR)) || ' from ' || CAST(max(rates.since) AS VARCHAR)) AS DECIMAL(38,12)) END ELSE CAST(max(rates.rate) AS DECIMAL(38,12)) END FROM silver.rates AS rates WHERE rates."from" = 'NOK' AND rates."to" = 'EUR' AND rates.since <= _at_2 AND (_at_2 < rates.until OR rates.until IS NULL))) AS _price_for_convert_2
+              (_price_for_convert * (
+                SELECT CASE
+                  WHEN count(*) > 1
+                    THEN CASE
+                      WHEN max(CAST(rates."from" AS VARCHAR)) || ' from ' || CAST(max(rates.since) AS VARCHAR) IS NOT NULL
+                        THEN CAST(fail('ferryc: pick.price: two rates to EUR are in force at once, for ' || max(CAST(rates."from" AS VARCHAR)) || ' from ' || CAST(max(rates.since) AS VARCHAR)) AS DECIMAL(38,12))
+                    END
+                  ELSE CAST(max(rates.rate) AS DECIMAL(38,12))
+                END
+                FROM silver.rates AS rates
+                WHERE rates."from" = 'NOK'
+                  AND rates."to" = 'EUR'
+                  AND rates.since <= _at_2
+                  AND (_at_2 < rates.until OR rates.until IS NULL)
+              )) AS _price_for_convert_2
             FROM _picks_3
           ),
           _mapped AS (
             SELECT
               (CAST(id AS VARCHAR) || (('{' || '{ 7 * 7 }} {' || '% raw %} {' || '# it''s "a" \n @start_ds #}') || chr(10) || ('{' || '{' || '{ é: {'))) AS "Note {{x}}",
-              CASE WHEN regexp_like(_at, '(?s)^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?\z') AND _at NOT LIKE '0000%' THEN TRY_CAST(replace(upper(regexp_extract(_at, '(?s)^.{10}(?:[Tt ][0-9:.]+)?', 0)), 'T', ' ') AS TIMESTAMP(6)) - COALESCE(CAST(substr(regexp_extract(_at, '(?s):[0-9.]+([+-].+)', 1), 1, 3) AS INTEGER) * 60 + CAST(rpad(replace(regexp_extract(_at, '(?s):[0-9.]+([+-].+)', 1), ':', ''), 5, '0') AS INTEGER) % 100, 0) * INTERVAL '1' MINUTE END AS at,
-              CASE WHEN regexp_like(CAST(id AS VARCHAR), '(?s)^ *[+-]?[0-9]+ *\z') THEN TRY_CAST(trim(CAST(id AS VARCHAR)) AS BIGINT) END AS id,
+              CASE
+                WHEN regexp_like(_at, '(?s)^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?\z') AND _at NOT LIKE '0000%'
+                  THEN TRY_CAST(replace(upper(regexp_extract(_at, '(?s)^.{10}(?:[Tt ][0-9:.]+)?', 0)), 'T', ' ') AS TIMESTAMP(6)) - COALESCE(CAST(substr(regexp_extract(_at, '(?s):[0-9.]+([+-].+)', 1), 1, 3) AS INTEGER) * 60 + CAST(rpad(replace(regexp_extract(_at, '(?s):[0-9.]+([+-].+)', 1), ':', ''), 5, '0') AS INTEGER) % 100, 0) * INTERVAL '1' MINUTE
+              END AS at,
+              CASE
+                WHEN regexp_like(CAST(id AS VARCHAR), '(?s)^ *[+-]?[0-9]+ *\z')
+                  THEN TRY_CAST(trim(CAST(id AS VARCHAR)) AS BIGINT)
+              END AS id,
               CASE WHEN regexp_like(_kg, '(?s)^ *[+-]?[0-9]+ *\z') THEN TRY_CAST(trim(_kg) AS BIGINT) END AS kg,
               TRY_CAST(_price_for_convert_2 AS DECIMAL(8,2)) AS price,
               NULLIF(json_extract(_crate_json, '$.tags'), json_parse('null')) AS tags,
-              CASE WHEN regexp_like(CAST(tree AS VARCHAR), '(?s)^ *[+-]?[0-9]+ *\z') THEN TRY_CAST(trim(CAST(tree AS VARCHAR)) AS BIGINT) END AS tree,
+              CASE
+                WHEN regexp_like(CAST(tree AS VARCHAR), '(?s)^ *[+-]?[0-9]+ *\z')
+                  THEN TRY_CAST(trim(CAST(tree AS VARCHAR)) AS BIGINT)
+              END AS tree,
               CAST(_load_id AS VARCHAR) AS _load_id,
-              CASE WHEN regexp_like(__ingested_at, '(?s)^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?\z') AND __ingested_at NOT LIKE '0000%' THEN TRY_CAST(replace(upper(regexp_extract(__ingested_at, '(?s)^.{10}(?:[Tt ][0-9:.]+)?', 0)), 'T', ' ') AS TIMESTAMP(6)) - COALESCE(CAST(substr(regexp_extract(__ingested_at, '(?s):[0-9.]+([+-].+)', 1), 1, 3) AS INTEGER) * 60 + CAST(rpad(replace(regexp_extract(__ingested_at, '(?s):[0-9.]+([+-].+)', 1), ':', ''), 5, '0') AS INTEGER) % 100, 0) * INTERVAL '1' MINUTE END AS _ingested_at,
+              CASE
+                WHEN regexp_like(__ingested_at, '(?s)^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?\z') AND __ingested_at NOT LIKE '0000%'
+                  THEN TRY_CAST(replace(upper(regexp_extract(__ingested_at, '(?s)^.{10}(?:[Tt ][0-9:.]+)?', 0)), 'T', ' ') AS TIMESTAMP(6)) - COALESCE(CAST(substr(regexp_extract(__ingested_at, '(?s):[0-9.]+([+-].+)', 1), 1, 3) AS INTEGER) * 60 + CAST(rpad(replace(regexp_extract(__ingested_at, '(?s):[0-9.]+([+-].+)', 1), ':', ''), 5, '0') AS INTEGER) % 100, 0) * INTERVAL '1' MINUTE
+              END AS _ingested_at,
               CAST(_source_row_id AS VARCHAR) AS _source_row_id,
               CAST(picked AS VARCHAR) IS NOT NULL AS _at_given,
               CAST(id AS VARCHAR) IS NOT NULL AS _id_given,
@@ -122,20 +154,23 @@ MODEL (
             _ingested_at,
             _source_row_id,
             CAST(filter(ARRAY[
-  CASE WHEN at IS NULL AND _at_given THEN 'at_coercible' END,
-  CASE WHEN id IS NULL AND _id_given THEN 'id_coercible' END,
-  CASE WHEN kg IS NULL AND _kg_given THEN 'kg_coercible' END,
-  CASE WHEN kg > 100 THEN 'kg_range_max' END,
-  CASE WHEN tree IS NOT NULL AND NOT (_picked_from_referential_1 IS NOT NULL) THEN 'picked_from_referential' END,
-  CASE WHEN price IS NULL AND _price_given THEN 'price_coercible' END,
-  CASE WHEN tags IS NULL AND _tags_given THEN 'tags_coercible' END,
-  CASE WHEN tree IS NULL AND _tree_given THEN 'tree_coercible' END
-], _name -> _name IS NOT NULL) AS ARRAY(VARCHAR)) AS _quality_flags
+              CASE WHEN at IS NULL AND _at_given THEN 'at_coercible' END,
+              CASE WHEN id IS NULL AND _id_given THEN 'id_coercible' END,
+              CASE WHEN kg IS NULL AND _kg_given THEN 'kg_coercible' END,
+              CASE WHEN kg > 100 THEN 'kg_range_max' END,
+              CASE
+                WHEN tree IS NOT NULL AND NOT (_picked_from_referential_1 IS NOT NULL) THEN 'picked_from_referential'
+              END,
+              CASE WHEN price IS NULL AND _price_given THEN 'price_coercible' END,
+              CASE WHEN tags IS NULL AND _tags_given THEN 'tags_coercible' END,
+              CASE WHEN tree IS NULL AND _tree_given THEN 'tree_coercible' END
+            ], _name -> _name IS NOT NULL) AS ARRAY(VARCHAR)) AS _quality_flags
           FROM _deduped
           LEFT JOIN (SELECT DISTINCT id AS _picked_from_referential_1 FROM silver.tree) AS picked_from_referential
             ON _picked_from_referential_1 = tree
         ) AS evaluated
-        WHERE arrays_overlap(_quality_flags, ARRAY['at_coercible', 'id_coercible', 'kg_coercible', 'kg_range_max', 'price_coercible', 'tags_coercible', 'tree_coercible'])
+        WHERE arrays_overlap(_quality_flags, ARRAY['at_coercible', 'id_coercible', 'kg_coercible', 'kg_range_max',
+          'price_coercible', 'tags_coercible', 'tree_coercible'])
       ) AS diverted ON diverted.id IS NOT DISTINCT FROM stored.id
       WHERE NOT (arrays_overlap(diverted._quality_flags, ARRAY['id_coercible']))
         AND NOT CASE
@@ -176,32 +211,64 @@ MODEL (
               SELECT
                 *,
                 COALESCE(json_extract_scalar(_crate_json, '$.kg'), json_format(NULLIF(json_extract(_crate_json, '$.kg'), json_parse('null')))) AS _kg,
-                (CASE WHEN regexp_like(_at, '(?s)^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?\z') AND _at NOT LIKE '0000%' THEN TRY_CAST(replace(upper(regexp_extract(_at, '(?s)^.{10}(?:[Tt ][0-9:.]+)?', 0)), 'T', ' ') AS TIMESTAMP(6)) - COALESCE(CAST(substr(regexp_extract(_at, '(?s):[0-9.]+([+-].+)', 1), 1, 3) AS INTEGER) * 60 + CAST(rpad(replace(regexp_extract(_at, '(?s):[0-9.]+([+-].+)', 1), ':', ''), 5, '0') AS INTEGER) % 100, 0) * INTERVAL '1' MINUTE END) AS _at_2
+                (CASE
+                  WHEN regexp_like(_at, '(?s)^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?\z') AND _at NOT LIKE '0000%'
+                    THEN TRY_CAST(replace(upper(regexp_extract(_at, '(?s)^.{10}(?:[Tt ][0-9:.]+)?', 0)), 'T', ' ') AS TIMESTAMP(6)) - COALESCE(CAST(substr(regexp_extract(_at, '(?s):[0-9.]+([+-].+)', 1), 1, 3) AS INTEGER) * 60 + CAST(rpad(replace(regexp_extract(_at, '(?s):[0-9.]+([+-].+)', 1), ':', ''), 5, '0') AS INTEGER) % 100, 0) * INTERVAL '1' MINUTE
+                END) AS _at_2
               FROM _picks_1
             ),
             _picks_3 AS (
               SELECT
                 *,
-                CASE WHEN regexp_like(CAST(price AS VARCHAR), '(?s)^ *[+-]?(?:[0-9]+[.]?[0-9]*|[.][0-9]+)(?:[eE][+-]?[0-9]{1,3})? *\z') THEN TRY_CAST(trim(CAST(price AS VARCHAR)) AS DECIMAL(8,2)) END AS _price_for_convert
+                CASE
+                  WHEN regexp_like(CAST(price AS VARCHAR), '(?s)^ *[+-]?(?:[0-9]+[.]?[0-9]*|[.][0-9]+)(?:[eE][+-]?[0-9]{1,3})? *\z')
+                    THEN TRY_CAST(trim(CAST(price AS VARCHAR)) AS DECIMAL(8,2))
+                END AS _price_for_convert
               FROM _picks_2
             ),
             _picks_4 AS (
               SELECT
                 *,
-                (_price_for_convert * (SELECT CASE WHEN count(*) > 1 THEN CASE WHEN max(CAST(rates."from" AS VARCHAR)) || ' from ' || CAST(max(rates.since) AS VARCHAR) IS NOT NULL THEN CAST(fail('ferryc: pick.price: two rates to EUR are in force at once, for ' || max(CAST(rates."from" AS VARCHAR)) || ' from ' || CAST(max(rates.since) AS VARCHAR)) AS DECIMAL(38,12)) END ELSE CAST(max(rates.rate) AS DECIMAL(38,12)) END FROM silver.rates AS rates WHERE rates."from" = 'NOK' AND rates."to" = 'EUR' AND rates.since <= _at_2 AND (_at_2 < rates.until OR rates.until IS NULL))) AS _price_for_convert_2
+                (_price_for_convert * (
+                  SELECT CASE
+                    WHEN count(*) > 1
+                      THEN CASE
+                        WHEN max(CAST(rates."from" AS VARCHAR)) || ' from ' || CAST(max(rates.since) AS VARCHAR) IS NOT NULL
+                          THEN CAST(fail('ferryc: pick.price: two rates to EUR are in force at once, for ' || max(CAST(rates."from" AS VARCHAR)) || ' from ' || CAST(max(rates.since) AS VARCHAR)) AS DECIMAL(38,12))
+                      END
+                    ELSE CAST(max(rates.rate) AS DECIMAL(38,12))
+                  END
+                  FROM silver.rates AS rates
+                  WHERE rates."from" = 'NOK'
+                    AND rates."to" = 'EUR'
+                    AND rates.since <= _at_2
+                    AND (_at_2 < rates.until OR rates.until IS NULL)
+                )) AS _price_for_convert_2
               FROM _picks_3
             ),
             _mapped AS (
               SELECT
                 (CAST(id AS VARCHAR) || (('{' || '{ 7 * 7 }} {' || '% raw %} {' || '# it''s "a" \n @start_ds #}') || chr(10) || ('{' || '{' || '{ é: {'))) AS "Note {{x}}",
-                CASE WHEN regexp_like(_at, '(?s)^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?\z') AND _at NOT LIKE '0000%' THEN TRY_CAST(replace(upper(regexp_extract(_at, '(?s)^.{10}(?:[Tt ][0-9:.]+)?', 0)), 'T', ' ') AS TIMESTAMP(6)) - COALESCE(CAST(substr(regexp_extract(_at, '(?s):[0-9.]+([+-].+)', 1), 1, 3) AS INTEGER) * 60 + CAST(rpad(replace(regexp_extract(_at, '(?s):[0-9.]+([+-].+)', 1), ':', ''), 5, '0') AS INTEGER) % 100, 0) * INTERVAL '1' MINUTE END AS at,
-                CASE WHEN regexp_like(CAST(id AS VARCHAR), '(?s)^ *[+-]?[0-9]+ *\z') THEN TRY_CAST(trim(CAST(id AS VARCHAR)) AS BIGINT) END AS id,
+                CASE
+                  WHEN regexp_like(_at, '(?s)^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?\z') AND _at NOT LIKE '0000%'
+                    THEN TRY_CAST(replace(upper(regexp_extract(_at, '(?s)^.{10}(?:[Tt ][0-9:.]+)?', 0)), 'T', ' ') AS TIMESTAMP(6)) - COALESCE(CAST(substr(regexp_extract(_at, '(?s):[0-9.]+([+-].+)', 1), 1, 3) AS INTEGER) * 60 + CAST(rpad(replace(regexp_extract(_at, '(?s):[0-9.]+([+-].+)', 1), ':', ''), 5, '0') AS INTEGER) % 100, 0) * INTERVAL '1' MINUTE
+                END AS at,
+                CASE
+                  WHEN regexp_like(CAST(id AS VARCHAR), '(?s)^ *[+-]?[0-9]+ *\z')
+                    THEN TRY_CAST(trim(CAST(id AS VARCHAR)) AS BIGINT)
+                END AS id,
                 CASE WHEN regexp_like(_kg, '(?s)^ *[+-]?[0-9]+ *\z') THEN TRY_CAST(trim(_kg) AS BIGINT) END AS kg,
                 TRY_CAST(_price_for_convert_2 AS DECIMAL(8,2)) AS price,
                 NULLIF(json_extract(_crate_json, '$.tags'), json_parse('null')) AS tags,
-                CASE WHEN regexp_like(CAST(tree AS VARCHAR), '(?s)^ *[+-]?[0-9]+ *\z') THEN TRY_CAST(trim(CAST(tree AS VARCHAR)) AS BIGINT) END AS tree,
+                CASE
+                  WHEN regexp_like(CAST(tree AS VARCHAR), '(?s)^ *[+-]?[0-9]+ *\z')
+                    THEN TRY_CAST(trim(CAST(tree AS VARCHAR)) AS BIGINT)
+                END AS tree,
                 CAST(_load_id AS VARCHAR) AS _load_id,
-                CASE WHEN regexp_like(__ingested_at, '(?s)^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?\z') AND __ingested_at NOT LIKE '0000%' THEN TRY_CAST(replace(upper(regexp_extract(__ingested_at, '(?s)^.{10}(?:[Tt ][0-9:.]+)?', 0)), 'T', ' ') AS TIMESTAMP(6)) - COALESCE(CAST(substr(regexp_extract(__ingested_at, '(?s):[0-9.]+([+-].+)', 1), 1, 3) AS INTEGER) * 60 + CAST(rpad(replace(regexp_extract(__ingested_at, '(?s):[0-9.]+([+-].+)', 1), ':', ''), 5, '0') AS INTEGER) % 100, 0) * INTERVAL '1' MINUTE END AS _ingested_at,
+                CASE
+                  WHEN regexp_like(__ingested_at, '(?s)^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?\z') AND __ingested_at NOT LIKE '0000%'
+                    THEN TRY_CAST(replace(upper(regexp_extract(__ingested_at, '(?s)^.{10}(?:[Tt ][0-9:.]+)?', 0)), 'T', ' ') AS TIMESTAMP(6)) - COALESCE(CAST(substr(regexp_extract(__ingested_at, '(?s):[0-9.]+([+-].+)', 1), 1, 3) AS INTEGER) * 60 + CAST(rpad(replace(regexp_extract(__ingested_at, '(?s):[0-9.]+([+-].+)', 1), ':', ''), 5, '0') AS INTEGER) % 100, 0) * INTERVAL '1' MINUTE
+                END AS _ingested_at,
                 CAST(_source_row_id AS VARCHAR) AS _source_row_id,
                 CAST(picked AS VARCHAR) IS NOT NULL AS _at_given,
                 CAST(id AS VARCHAR) IS NOT NULL AS _id_given,
@@ -236,20 +303,23 @@ MODEL (
               _ingested_at,
               _source_row_id,
               CAST(filter(ARRAY[
-  CASE WHEN at IS NULL AND _at_given THEN 'at_coercible' END,
-  CASE WHEN id IS NULL AND _id_given THEN 'id_coercible' END,
-  CASE WHEN kg IS NULL AND _kg_given THEN 'kg_coercible' END,
-  CASE WHEN kg > 100 THEN 'kg_range_max' END,
-  CASE WHEN tree IS NOT NULL AND NOT (_picked_from_referential_1 IS NOT NULL) THEN 'picked_from_referential' END,
-  CASE WHEN price IS NULL AND _price_given THEN 'price_coercible' END,
-  CASE WHEN tags IS NULL AND _tags_given THEN 'tags_coercible' END,
-  CASE WHEN tree IS NULL AND _tree_given THEN 'tree_coercible' END
-], _name -> _name IS NOT NULL) AS ARRAY(VARCHAR)) AS _quality_flags
+                CASE WHEN at IS NULL AND _at_given THEN 'at_coercible' END,
+                CASE WHEN id IS NULL AND _id_given THEN 'id_coercible' END,
+                CASE WHEN kg IS NULL AND _kg_given THEN 'kg_coercible' END,
+                CASE WHEN kg > 100 THEN 'kg_range_max' END,
+                CASE
+                  WHEN tree IS NOT NULL AND NOT (_picked_from_referential_1 IS NOT NULL) THEN 'picked_from_referential'
+                END,
+                CASE WHEN price IS NULL AND _price_given THEN 'price_coercible' END,
+                CASE WHEN tags IS NULL AND _tags_given THEN 'tags_coercible' END,
+                CASE WHEN tree IS NULL AND _tree_given THEN 'tree_coercible' END
+              ], _name -> _name IS NOT NULL) AS ARRAY(VARCHAR)) AS _quality_flags
             FROM _deduped
             LEFT JOIN (SELECT DISTINCT id AS _picked_from_referential_1 FROM silver.tree) AS picked_from_referential
               ON _picked_from_referential_1 = tree
           ) AS evaluated
-          WHERE arrays_overlap(_quality_flags, ARRAY['at_coercible', 'id_coercible', 'kg_coercible', 'kg_range_max', 'price_coercible', 'tags_coercible', 'tree_coercible'])
+          WHERE arrays_overlap(_quality_flags, ARRAY['at_coercible', 'id_coercible', 'kg_coercible', 'kg_range_max',
+            'price_coercible', 'tags_coercible', 'tree_coercible'])
         ) AS diverted ON diverted.id IS NOT DISTINCT FROM earlier.id
         WHERE NOT (arrays_overlap(diverted._quality_flags, ARRAY['id_coercible']))
           AND NOT CASE
@@ -288,32 +358,64 @@ MODEL (
               SELECT
                 *,
                 COALESCE(json_extract_scalar(_crate_json, '$.kg'), json_format(NULLIF(json_extract(_crate_json, '$.kg'), json_parse('null')))) AS _kg,
-                (CASE WHEN regexp_like(_at, '(?s)^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?\z') AND _at NOT LIKE '0000%' THEN TRY_CAST(replace(upper(regexp_extract(_at, '(?s)^.{10}(?:[Tt ][0-9:.]+)?', 0)), 'T', ' ') AS TIMESTAMP(6)) - COALESCE(CAST(substr(regexp_extract(_at, '(?s):[0-9.]+([+-].+)', 1), 1, 3) AS INTEGER) * 60 + CAST(rpad(replace(regexp_extract(_at, '(?s):[0-9.]+([+-].+)', 1), ':', ''), 5, '0') AS INTEGER) % 100, 0) * INTERVAL '1' MINUTE END) AS _at_2
+                (CASE
+                  WHEN regexp_like(_at, '(?s)^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?\z') AND _at NOT LIKE '0000%'
+                    THEN TRY_CAST(replace(upper(regexp_extract(_at, '(?s)^.{10}(?:[Tt ][0-9:.]+)?', 0)), 'T', ' ') AS TIMESTAMP(6)) - COALESCE(CAST(substr(regexp_extract(_at, '(?s):[0-9.]+([+-].+)', 1), 1, 3) AS INTEGER) * 60 + CAST(rpad(replace(regexp_extract(_at, '(?s):[0-9.]+([+-].+)', 1), ':', ''), 5, '0') AS INTEGER) % 100, 0) * INTERVAL '1' MINUTE
+                END) AS _at_2
               FROM _picks_1
             ),
             _picks_3 AS (
               SELECT
                 *,
-                CASE WHEN regexp_like(CAST(price AS VARCHAR), '(?s)^ *[+-]?(?:[0-9]+[.]?[0-9]*|[.][0-9]+)(?:[eE][+-]?[0-9]{1,3})? *\z') THEN TRY_CAST(trim(CAST(price AS VARCHAR)) AS DECIMAL(8,2)) END AS _price_for_convert
+                CASE
+                  WHEN regexp_like(CAST(price AS VARCHAR), '(?s)^ *[+-]?(?:[0-9]+[.]?[0-9]*|[.][0-9]+)(?:[eE][+-]?[0-9]{1,3})? *\z')
+                    THEN TRY_CAST(trim(CAST(price AS VARCHAR)) AS DECIMAL(8,2))
+                END AS _price_for_convert
               FROM _picks_2
             ),
             _picks_4 AS (
               SELECT
                 *,
-                (_price_for_convert * (SELECT CASE WHEN count(*) > 1 THEN CASE WHEN max(CAST(rates."from" AS VARCHAR)) || ' from ' || CAST(max(rates.since) AS VARCHAR) IS NOT NULL THEN CAST(fail('ferryc: pick.price: two rates to EUR are in force at once, for ' || max(CAST(rates."from" AS VARCHAR)) || ' from ' || CAST(max(rates.since) AS VARCHAR)) AS DECIMAL(38,12)) END ELSE CAST(max(rates.rate) AS DECIMAL(38,12)) END FROM silver.rates AS rates WHERE rates."from" = 'NOK' AND rates."to" = 'EUR' AND rates.since <= _at_2 AND (_at_2 < rates.until OR rates.until IS NULL))) AS _price_for_convert_2
+                (_price_for_convert * (
+                  SELECT CASE
+                    WHEN count(*) > 1
+                      THEN CASE
+                        WHEN max(CAST(rates."from" AS VARCHAR)) || ' from ' || CAST(max(rates.since) AS VARCHAR) IS NOT NULL
+                          THEN CAST(fail('ferryc: pick.price: two rates to EUR are in force at once, for ' || max(CAST(rates."from" AS VARCHAR)) || ' from ' || CAST(max(rates.since) AS VARCHAR)) AS DECIMAL(38,12))
+                      END
+                    ELSE CAST(max(rates.rate) AS DECIMAL(38,12))
+                  END
+                  FROM silver.rates AS rates
+                  WHERE rates."from" = 'NOK'
+                    AND rates."to" = 'EUR'
+                    AND rates.since <= _at_2
+                    AND (_at_2 < rates.until OR rates.until IS NULL)
+                )) AS _price_for_convert_2
               FROM _picks_3
             ),
             _mapped AS (
               SELECT
                 (CAST(id AS VARCHAR) || (('{' || '{ 7 * 7 }} {' || '% raw %} {' || '# it''s "a" \n @start_ds #}') || chr(10) || ('{' || '{' || '{ é: {'))) AS "Note {{x}}",
-                CASE WHEN regexp_like(_at, '(?s)^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?\z') AND _at NOT LIKE '0000%' THEN TRY_CAST(replace(upper(regexp_extract(_at, '(?s)^.{10}(?:[Tt ][0-9:.]+)?', 0)), 'T', ' ') AS TIMESTAMP(6)) - COALESCE(CAST(substr(regexp_extract(_at, '(?s):[0-9.]+([+-].+)', 1), 1, 3) AS INTEGER) * 60 + CAST(rpad(replace(regexp_extract(_at, '(?s):[0-9.]+([+-].+)', 1), ':', ''), 5, '0') AS INTEGER) % 100, 0) * INTERVAL '1' MINUTE END AS at,
-                CASE WHEN regexp_like(CAST(id AS VARCHAR), '(?s)^ *[+-]?[0-9]+ *\z') THEN TRY_CAST(trim(CAST(id AS VARCHAR)) AS BIGINT) END AS id,
+                CASE
+                  WHEN regexp_like(_at, '(?s)^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?\z') AND _at NOT LIKE '0000%'
+                    THEN TRY_CAST(replace(upper(regexp_extract(_at, '(?s)^.{10}(?:[Tt ][0-9:.]+)?', 0)), 'T', ' ') AS TIMESTAMP(6)) - COALESCE(CAST(substr(regexp_extract(_at, '(?s):[0-9.]+([+-].+)', 1), 1, 3) AS INTEGER) * 60 + CAST(rpad(replace(regexp_extract(_at, '(?s):[0-9.]+([+-].+)', 1), ':', ''), 5, '0') AS INTEGER) % 100, 0) * INTERVAL '1' MINUTE
+                END AS at,
+                CASE
+                  WHEN regexp_like(CAST(id AS VARCHAR), '(?s)^ *[+-]?[0-9]+ *\z')
+                    THEN TRY_CAST(trim(CAST(id AS VARCHAR)) AS BIGINT)
+                END AS id,
                 CASE WHEN regexp_like(_kg, '(?s)^ *[+-]?[0-9]+ *\z') THEN TRY_CAST(trim(_kg) AS BIGINT) END AS kg,
                 TRY_CAST(_price_for_convert_2 AS DECIMAL(8,2)) AS price,
                 NULLIF(json_extract(_crate_json, '$.tags'), json_parse('null')) AS tags,
-                CASE WHEN regexp_like(CAST(tree AS VARCHAR), '(?s)^ *[+-]?[0-9]+ *\z') THEN TRY_CAST(trim(CAST(tree AS VARCHAR)) AS BIGINT) END AS tree,
+                CASE
+                  WHEN regexp_like(CAST(tree AS VARCHAR), '(?s)^ *[+-]?[0-9]+ *\z')
+                    THEN TRY_CAST(trim(CAST(tree AS VARCHAR)) AS BIGINT)
+                END AS tree,
                 CAST(_load_id AS VARCHAR) AS _load_id,
-                CASE WHEN regexp_like(__ingested_at, '(?s)^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?\z') AND __ingested_at NOT LIKE '0000%' THEN TRY_CAST(replace(upper(regexp_extract(__ingested_at, '(?s)^.{10}(?:[Tt ][0-9:.]+)?', 0)), 'T', ' ') AS TIMESTAMP(6)) - COALESCE(CAST(substr(regexp_extract(__ingested_at, '(?s):[0-9.]+([+-].+)', 1), 1, 3) AS INTEGER) * 60 + CAST(rpad(replace(regexp_extract(__ingested_at, '(?s):[0-9.]+([+-].+)', 1), ':', ''), 5, '0') AS INTEGER) % 100, 0) * INTERVAL '1' MINUTE END AS _ingested_at,
+                CASE
+                  WHEN regexp_like(__ingested_at, '(?s)^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?\z') AND __ingested_at NOT LIKE '0000%'
+                    THEN TRY_CAST(replace(upper(regexp_extract(__ingested_at, '(?s)^.{10}(?:[Tt ][0-9:.]+)?', 0)), 'T', ' ') AS TIMESTAMP(6)) - COALESCE(CAST(substr(regexp_extract(__ingested_at, '(?s):[0-9.]+([+-].+)', 1), 1, 3) AS INTEGER) * 60 + CAST(rpad(replace(regexp_extract(__ingested_at, '(?s):[0-9.]+([+-].+)', 1), ':', ''), 5, '0') AS INTEGER) % 100, 0) * INTERVAL '1' MINUTE
+                END AS _ingested_at,
                 CAST(_source_row_id AS VARCHAR) AS _source_row_id,
                 CAST(picked AS VARCHAR) IS NOT NULL AS _at_given,
                 CAST(id AS VARCHAR) IS NOT NULL AS _id_given,
@@ -348,15 +450,17 @@ MODEL (
               _ingested_at,
               _source_row_id,
               CAST(filter(ARRAY[
-  CASE WHEN at IS NULL AND _at_given THEN 'at_coercible' END,
-  CASE WHEN id IS NULL AND _id_given THEN 'id_coercible' END,
-  CASE WHEN kg IS NULL AND _kg_given THEN 'kg_coercible' END,
-  CASE WHEN kg > 100 THEN 'kg_range_max' END,
-  CASE WHEN tree IS NOT NULL AND NOT (_picked_from_referential_1 IS NOT NULL) THEN 'picked_from_referential' END,
-  CASE WHEN price IS NULL AND _price_given THEN 'price_coercible' END,
-  CASE WHEN tags IS NULL AND _tags_given THEN 'tags_coercible' END,
-  CASE WHEN tree IS NULL AND _tree_given THEN 'tree_coercible' END
-], _name -> _name IS NOT NULL) AS ARRAY(VARCHAR)) AS _quality_flags
+                CASE WHEN at IS NULL AND _at_given THEN 'at_coercible' END,
+                CASE WHEN id IS NULL AND _id_given THEN 'id_coercible' END,
+                CASE WHEN kg IS NULL AND _kg_given THEN 'kg_coercible' END,
+                CASE WHEN kg > 100 THEN 'kg_range_max' END,
+                CASE
+                  WHEN tree IS NOT NULL AND NOT (_picked_from_referential_1 IS NOT NULL) THEN 'picked_from_referential'
+                END,
+                CASE WHEN price IS NULL AND _price_given THEN 'price_coercible' END,
+                CASE WHEN tags IS NULL AND _tags_given THEN 'tags_coercible' END,
+                CASE WHEN tree IS NULL AND _tree_given THEN 'tree_coercible' END
+              ], _name -> _name IS NOT NULL) AS ARRAY(VARCHAR)) AS _quality_flags
             FROM _deduped
             LEFT JOIN (SELECT DISTINCT id AS _picked_from_referential_1 FROM silver.tree) AS picked_from_referential
               ON _picked_from_referential_1 = tree
@@ -422,32 +526,64 @@ MODEL (
                 SELECT
                   *,
                   COALESCE(json_extract_scalar(_crate_json, '$.kg'), json_format(NULLIF(json_extract(_crate_json, '$.kg'), json_parse('null')))) AS _kg,
-                  (CASE WHEN regexp_like(_at, '(?s)^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?\z') AND _at NOT LIKE '0000%' THEN TRY_CAST(replace(upper(regexp_extract(_at, '(?s)^.{10}(?:[Tt ][0-9:.]+)?', 0)), 'T', ' ') AS TIMESTAMP(6)) - COALESCE(CAST(substr(regexp_extract(_at, '(?s):[0-9.]+([+-].+)', 1), 1, 3) AS INTEGER) * 60 + CAST(rpad(replace(regexp_extract(_at, '(?s):[0-9.]+([+-].+)', 1), ':', ''), 5, '0') AS INTEGER) % 100, 0) * INTERVAL '1' MINUTE END) AS _at_2
+                  (CASE
+                    WHEN regexp_like(_at, '(?s)^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?\z') AND _at NOT LIKE '0000%'
+                      THEN TRY_CAST(replace(upper(regexp_extract(_at, '(?s)^.{10}(?:[Tt ][0-9:.]+)?', 0)), 'T', ' ') AS TIMESTAMP(6)) - COALESCE(CAST(substr(regexp_extract(_at, '(?s):[0-9.]+([+-].+)', 1), 1, 3) AS INTEGER) * 60 + CAST(rpad(replace(regexp_extract(_at, '(?s):[0-9.]+([+-].+)', 1), ':', ''), 5, '0') AS INTEGER) % 100, 0) * INTERVAL '1' MINUTE
+                  END) AS _at_2
                 FROM _picks_1
               ),
               _picks_3 AS (
                 SELECT
                   *,
-                  CASE WHEN regexp_like(CAST(price AS VARCHAR), '(?s)^ *[+-]?(?:[0-9]+[.]?[0-9]*|[.][0-9]+)(?:[eE][+-]?[0-9]{1,3})? *\z') THEN TRY_CAST(trim(CAST(price AS VARCHAR)) AS DECIMAL(8,2)) END AS _price_for_convert
+                  CASE
+                    WHEN regexp_like(CAST(price AS VARCHAR), '(?s)^ *[+-]?(?:[0-9]+[.]?[0-9]*|[.][0-9]+)(?:[eE][+-]?[0-9]{1,3})? *\z')
+                      THEN TRY_CAST(trim(CAST(price AS VARCHAR)) AS DECIMAL(8,2))
+                  END AS _price_for_convert
                 FROM _picks_2
               ),
               _picks_4 AS (
                 SELECT
                   *,
-                  (_price_for_convert * (SELECT CASE WHEN count(*) > 1 THEN CASE WHEN max(CAST(rates."from" AS VARCHAR)) || ' from ' || CAST(max(rates.since) AS VARCHAR) IS NOT NULL THEN CAST(fail('ferryc: pick.price: two rates to EUR are in force at once, for ' || max(CAST(rates."from" AS VARCHAR)) || ' from ' || CAST(max(rates.since) AS VARCHAR)) AS DECIMAL(38,12)) END ELSE CAST(max(rates.rate) AS DECIMAL(38,12)) END FROM silver.rates AS rates WHERE rates."from" = 'NOK' AND rates."to" = 'EUR' AND rates.since <= _at_2 AND (_at_2 < rates.until OR rates.until IS NULL))) AS _price_for_convert_2
+                  (_price_for_convert * (
+                    SELECT CASE
+                      WHEN count(*) > 1
+                        THEN CASE
+                          WHEN max(CAST(rates."from" AS VARCHAR)) || ' from ' || CAST(max(rates.since) AS VARCHAR) IS NOT NULL
+                            THEN CAST(fail('ferryc: pick.price: two rates to EUR are in force at once, for ' || max(CAST(rates."from" AS VARCHAR)) || ' from ' || CAST(max(rates.since) AS VARCHAR)) AS DECIMAL(38,12))
+                        END
+                      ELSE CAST(max(rates.rate) AS DECIMAL(38,12))
+                    END
+                    FROM silver.rates AS rates
+                    WHERE rates."from" = 'NOK'
+                      AND rates."to" = 'EUR'
+                      AND rates.since <= _at_2
+                      AND (_at_2 < rates.until OR rates.until IS NULL)
+                  )) AS _price_for_convert_2
                 FROM _picks_3
               ),
               _mapped AS (
                 SELECT
                   (CAST(id AS VARCHAR) || (('{' || '{ 7 * 7 }} {' || '% raw %} {' || '# it''s "a" \n @start_ds #}') || chr(10) || ('{' || '{' || '{ é: {'))) AS "Note {{x}}",
-                  CASE WHEN regexp_like(_at, '(?s)^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?\z') AND _at NOT LIKE '0000%' THEN TRY_CAST(replace(upper(regexp_extract(_at, '(?s)^.{10}(?:[Tt ][0-9:.]+)?', 0)), 'T', ' ') AS TIMESTAMP(6)) - COALESCE(CAST(substr(regexp_extract(_at, '(?s):[0-9.]+([+-].+)', 1), 1, 3) AS INTEGER) * 60 + CAST(rpad(replace(regexp_extract(_at, '(?s):[0-9.]+([+-].+)', 1), ':', ''), 5, '0') AS INTEGER) % 100, 0) * INTERVAL '1' MINUTE END AS at,
-                  CASE WHEN regexp_like(CAST(id AS VARCHAR), '(?s)^ *[+-]?[0-9]+ *\z') THEN TRY_CAST(trim(CAST(id AS VARCHAR)) AS BIGINT) END AS id,
+                  CASE
+                    WHEN regexp_like(_at, '(?s)^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?\z') AND _at NOT LIKE '0000%'
+                      THEN TRY_CAST(replace(upper(regexp_extract(_at, '(?s)^.{10}(?:[Tt ][0-9:.]+)?', 0)), 'T', ' ') AS TIMESTAMP(6)) - COALESCE(CAST(substr(regexp_extract(_at, '(?s):[0-9.]+([+-].+)', 1), 1, 3) AS INTEGER) * 60 + CAST(rpad(replace(regexp_extract(_at, '(?s):[0-9.]+([+-].+)', 1), ':', ''), 5, '0') AS INTEGER) % 100, 0) * INTERVAL '1' MINUTE
+                  END AS at,
+                  CASE
+                    WHEN regexp_like(CAST(id AS VARCHAR), '(?s)^ *[+-]?[0-9]+ *\z')
+                      THEN TRY_CAST(trim(CAST(id AS VARCHAR)) AS BIGINT)
+                  END AS id,
                   CASE WHEN regexp_like(_kg, '(?s)^ *[+-]?[0-9]+ *\z') THEN TRY_CAST(trim(_kg) AS BIGINT) END AS kg,
                   TRY_CAST(_price_for_convert_2 AS DECIMAL(8,2)) AS price,
                   NULLIF(json_extract(_crate_json, '$.tags'), json_parse('null')) AS tags,
-                  CASE WHEN regexp_like(CAST(tree AS VARCHAR), '(?s)^ *[+-]?[0-9]+ *\z') THEN TRY_CAST(trim(CAST(tree AS VARCHAR)) AS BIGINT) END AS tree,
+                  CASE
+                    WHEN regexp_like(CAST(tree AS VARCHAR), '(?s)^ *[+-]?[0-9]+ *\z')
+                      THEN TRY_CAST(trim(CAST(tree AS VARCHAR)) AS BIGINT)
+                  END AS tree,
                   CAST(_load_id AS VARCHAR) AS _load_id,
-                  CASE WHEN regexp_like(__ingested_at, '(?s)^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?\z') AND __ingested_at NOT LIKE '0000%' THEN TRY_CAST(replace(upper(regexp_extract(__ingested_at, '(?s)^.{10}(?:[Tt ][0-9:.]+)?', 0)), 'T', ' ') AS TIMESTAMP(6)) - COALESCE(CAST(substr(regexp_extract(__ingested_at, '(?s):[0-9.]+([+-].+)', 1), 1, 3) AS INTEGER) * 60 + CAST(rpad(replace(regexp_extract(__ingested_at, '(?s):[0-9.]+([+-].+)', 1), ':', ''), 5, '0') AS INTEGER) % 100, 0) * INTERVAL '1' MINUTE END AS _ingested_at,
+                  CASE
+                    WHEN regexp_like(__ingested_at, '(?s)^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?\z') AND __ingested_at NOT LIKE '0000%'
+                      THEN TRY_CAST(replace(upper(regexp_extract(__ingested_at, '(?s)^.{10}(?:[Tt ][0-9:.]+)?', 0)), 'T', ' ') AS TIMESTAMP(6)) - COALESCE(CAST(substr(regexp_extract(__ingested_at, '(?s):[0-9.]+([+-].+)', 1), 1, 3) AS INTEGER) * 60 + CAST(rpad(replace(regexp_extract(__ingested_at, '(?s):[0-9.]+([+-].+)', 1), ':', ''), 5, '0') AS INTEGER) % 100, 0) * INTERVAL '1' MINUTE
+                  END AS _ingested_at,
                   CAST(_source_row_id AS VARCHAR) AS _source_row_id,
                   CAST(picked AS VARCHAR) IS NOT NULL AS _at_given,
                   CAST(id AS VARCHAR) IS NOT NULL AS _id_given,
@@ -482,20 +618,23 @@ MODEL (
                 _ingested_at,
                 _source_row_id,
                 CAST(filter(ARRAY[
-  CASE WHEN at IS NULL AND _at_given THEN 'at_coercible' END,
-  CASE WHEN id IS NULL AND _id_given THEN 'id_coercible' END,
-  CASE WHEN kg IS NULL AND _kg_given THEN 'kg_coercible' END,
-  CASE WHEN kg > 100 THEN 'kg_range_max' END,
-  CASE WHEN tree IS NOT NULL AND NOT (_picked_from_referential_1 IS NOT NULL) THEN 'picked_from_referential' END,
-  CASE WHEN price IS NULL AND _price_given THEN 'price_coercible' END,
-  CASE WHEN tags IS NULL AND _tags_given THEN 'tags_coercible' END,
-  CASE WHEN tree IS NULL AND _tree_given THEN 'tree_coercible' END
-], _name -> _name IS NOT NULL) AS ARRAY(VARCHAR)) AS _quality_flags
+                  CASE WHEN at IS NULL AND _at_given THEN 'at_coercible' END,
+                  CASE WHEN id IS NULL AND _id_given THEN 'id_coercible' END,
+                  CASE WHEN kg IS NULL AND _kg_given THEN 'kg_coercible' END,
+                  CASE WHEN kg > 100 THEN 'kg_range_max' END,
+                  CASE
+                    WHEN tree IS NOT NULL AND NOT (_picked_from_referential_1 IS NOT NULL) THEN 'picked_from_referential'
+                  END,
+                  CASE WHEN price IS NULL AND _price_given THEN 'price_coercible' END,
+                  CASE WHEN tags IS NULL AND _tags_given THEN 'tags_coercible' END,
+                  CASE WHEN tree IS NULL AND _tree_given THEN 'tree_coercible' END
+                ], _name -> _name IS NOT NULL) AS ARRAY(VARCHAR)) AS _quality_flags
               FROM _deduped
               LEFT JOIN (SELECT DISTINCT id AS _picked_from_referential_1 FROM silver.tree) AS picked_from_referential
                 ON _picked_from_referential_1 = tree
             ) AS evaluated
-            WHERE NOT (arrays_overlap(_quality_flags, ARRAY['at_coercible', 'id_coercible', 'kg_coercible', 'kg_range_max', 'price_coercible', 'tags_coercible', 'tree_coercible']))
+            WHERE NOT (arrays_overlap(_quality_flags, ARRAY['at_coercible', 'id_coercible', 'kg_coercible', 'kg_range_max',
+              'price_coercible', 'tags_coercible', 'tree_coercible']))
           ) AS delivered
           WHERE NOT EXISTS (
             SELECT 1
@@ -551,32 +690,64 @@ MODEL (
               SELECT
                 *,
                 COALESCE(json_extract_scalar(_crate_json, '$.kg'), json_format(NULLIF(json_extract(_crate_json, '$.kg'), json_parse('null')))) AS _kg,
-                (CASE WHEN regexp_like(_at, '(?s)^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?\z') AND _at NOT LIKE '0000%' THEN TRY_CAST(replace(upper(regexp_extract(_at, '(?s)^.{10}(?:[Tt ][0-9:.]+)?', 0)), 'T', ' ') AS TIMESTAMP(6)) - COALESCE(CAST(substr(regexp_extract(_at, '(?s):[0-9.]+([+-].+)', 1), 1, 3) AS INTEGER) * 60 + CAST(rpad(replace(regexp_extract(_at, '(?s):[0-9.]+([+-].+)', 1), ':', ''), 5, '0') AS INTEGER) % 100, 0) * INTERVAL '1' MINUTE END) AS _at_2
+                (CASE
+                  WHEN regexp_like(_at, '(?s)^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?\z') AND _at NOT LIKE '0000%'
+                    THEN TRY_CAST(replace(upper(regexp_extract(_at, '(?s)^.{10}(?:[Tt ][0-9:.]+)?', 0)), 'T', ' ') AS TIMESTAMP(6)) - COALESCE(CAST(substr(regexp_extract(_at, '(?s):[0-9.]+([+-].+)', 1), 1, 3) AS INTEGER) * 60 + CAST(rpad(replace(regexp_extract(_at, '(?s):[0-9.]+([+-].+)', 1), ':', ''), 5, '0') AS INTEGER) % 100, 0) * INTERVAL '1' MINUTE
+                END) AS _at_2
               FROM _picks_1
             ),
             _picks_3 AS (
               SELECT
                 *,
-                CASE WHEN regexp_like(CAST(price AS VARCHAR), '(?s)^ *[+-]?(?:[0-9]+[.]?[0-9]*|[.][0-9]+)(?:[eE][+-]?[0-9]{1,3})? *\z') THEN TRY_CAST(trim(CAST(price AS VARCHAR)) AS DECIMAL(8,2)) END AS _price_for_convert
+                CASE
+                  WHEN regexp_like(CAST(price AS VARCHAR), '(?s)^ *[+-]?(?:[0-9]+[.]?[0-9]*|[.][0-9]+)(?:[eE][+-]?[0-9]{1,3})? *\z')
+                    THEN TRY_CAST(trim(CAST(price AS VARCHAR)) AS DECIMAL(8,2))
+                END AS _price_for_convert
               FROM _picks_2
             ),
             _picks_4 AS (
               SELECT
                 *,
-                (_price_for_convert * (SELECT CASE WHEN count(*) > 1 THEN CASE WHEN max(CAST(rates."from" AS VARCHAR)) || ' from ' || CAST(max(rates.since) AS VARCHAR) IS NOT NULL THEN CAST(fail('ferryc: pick.price: two rates to EUR are in force at once, for ' || max(CAST(rates."from" AS VARCHAR)) || ' from ' || CAST(max(rates.since) AS VARCHAR)) AS DECIMAL(38,12)) END ELSE CAST(max(rates.rate) AS DECIMAL(38,12)) END FROM silver.rates AS rates WHERE rates."from" = 'NOK' AND rates."to" = 'EUR' AND rates.since <= _at_2 AND (_at_2 < rates.until OR rates.until IS NULL))) AS _price_for_convert_2
+                (_price_for_convert * (
+                  SELECT CASE
+                    WHEN count(*) > 1
+                      THEN CASE
+                        WHEN max(CAST(rates."from" AS VARCHAR)) || ' from ' || CAST(max(rates.since) AS VARCHAR) IS NOT NULL
+                          THEN CAST(fail('ferryc: pick.price: two rates to EUR are in force at once, for ' || max(CAST(rates."from" AS VARCHAR)) || ' from ' || CAST(max(rates.since) AS VARCHAR)) AS DECIMAL(38,12))
+                      END
+                    ELSE CAST(max(rates.rate) AS DECIMAL(38,12))
+                  END
+                  FROM silver.rates AS rates
+                  WHERE rates."from" = 'NOK'
+                    AND rates."to" = 'EUR'
+                    AND rates.since <= _at_2
+                    AND (_at_2 < rates.until OR rates.until IS NULL)
+                )) AS _price_for_convert_2
               FROM _picks_3
             ),
             _mapped AS (
               SELECT
                 (CAST(id AS VARCHAR) || (('{' || '{ 7 * 7 }} {' || '% raw %} {' || '# it''s "a" \n @start_ds #}') || chr(10) || ('{' || '{' || '{ é: {'))) AS "Note {{x}}",
-                CASE WHEN regexp_like(_at, '(?s)^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?\z') AND _at NOT LIKE '0000%' THEN TRY_CAST(replace(upper(regexp_extract(_at, '(?s)^.{10}(?:[Tt ][0-9:.]+)?', 0)), 'T', ' ') AS TIMESTAMP(6)) - COALESCE(CAST(substr(regexp_extract(_at, '(?s):[0-9.]+([+-].+)', 1), 1, 3) AS INTEGER) * 60 + CAST(rpad(replace(regexp_extract(_at, '(?s):[0-9.]+([+-].+)', 1), ':', ''), 5, '0') AS INTEGER) % 100, 0) * INTERVAL '1' MINUTE END AS at,
-                CASE WHEN regexp_like(CAST(id AS VARCHAR), '(?s)^ *[+-]?[0-9]+ *\z') THEN TRY_CAST(trim(CAST(id AS VARCHAR)) AS BIGINT) END AS id,
+                CASE
+                  WHEN regexp_like(_at, '(?s)^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?\z') AND _at NOT LIKE '0000%'
+                    THEN TRY_CAST(replace(upper(regexp_extract(_at, '(?s)^.{10}(?:[Tt ][0-9:.]+)?', 0)), 'T', ' ') AS TIMESTAMP(6)) - COALESCE(CAST(substr(regexp_extract(_at, '(?s):[0-9.]+([+-].+)', 1), 1, 3) AS INTEGER) * 60 + CAST(rpad(replace(regexp_extract(_at, '(?s):[0-9.]+([+-].+)', 1), ':', ''), 5, '0') AS INTEGER) % 100, 0) * INTERVAL '1' MINUTE
+                END AS at,
+                CASE
+                  WHEN regexp_like(CAST(id AS VARCHAR), '(?s)^ *[+-]?[0-9]+ *\z')
+                    THEN TRY_CAST(trim(CAST(id AS VARCHAR)) AS BIGINT)
+                END AS id,
                 CASE WHEN regexp_like(_kg, '(?s)^ *[+-]?[0-9]+ *\z') THEN TRY_CAST(trim(_kg) AS BIGINT) END AS kg,
                 TRY_CAST(_price_for_convert_2 AS DECIMAL(8,2)) AS price,
                 NULLIF(json_extract(_crate_json, '$.tags'), json_parse('null')) AS tags,
-                CASE WHEN regexp_like(CAST(tree AS VARCHAR), '(?s)^ *[+-]?[0-9]+ *\z') THEN TRY_CAST(trim(CAST(tree AS VARCHAR)) AS BIGINT) END AS tree,
+                CASE
+                  WHEN regexp_like(CAST(tree AS VARCHAR), '(?s)^ *[+-]?[0-9]+ *\z')
+                    THEN TRY_CAST(trim(CAST(tree AS VARCHAR)) AS BIGINT)
+                END AS tree,
                 CAST(_load_id AS VARCHAR) AS _load_id,
-                CASE WHEN regexp_like(__ingested_at, '(?s)^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?\z') AND __ingested_at NOT LIKE '0000%' THEN TRY_CAST(replace(upper(regexp_extract(__ingested_at, '(?s)^.{10}(?:[Tt ][0-9:.]+)?', 0)), 'T', ' ') AS TIMESTAMP(6)) - COALESCE(CAST(substr(regexp_extract(__ingested_at, '(?s):[0-9.]+([+-].+)', 1), 1, 3) AS INTEGER) * 60 + CAST(rpad(replace(regexp_extract(__ingested_at, '(?s):[0-9.]+([+-].+)', 1), ':', ''), 5, '0') AS INTEGER) % 100, 0) * INTERVAL '1' MINUTE END AS _ingested_at,
+                CASE
+                  WHEN regexp_like(__ingested_at, '(?s)^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?\z') AND __ingested_at NOT LIKE '0000%'
+                    THEN TRY_CAST(replace(upper(regexp_extract(__ingested_at, '(?s)^.{10}(?:[Tt ][0-9:.]+)?', 0)), 'T', ' ') AS TIMESTAMP(6)) - COALESCE(CAST(substr(regexp_extract(__ingested_at, '(?s):[0-9.]+([+-].+)', 1), 1, 3) AS INTEGER) * 60 + CAST(rpad(replace(regexp_extract(__ingested_at, '(?s):[0-9.]+([+-].+)', 1), ':', ''), 5, '0') AS INTEGER) % 100, 0) * INTERVAL '1' MINUTE
+                END AS _ingested_at,
                 CAST(_source_row_id AS VARCHAR) AS _source_row_id,
                 CAST(picked AS VARCHAR) IS NOT NULL AS _at_given,
                 CAST(id AS VARCHAR) IS NOT NULL AS _id_given,
@@ -611,15 +782,17 @@ MODEL (
               _ingested_at,
               _source_row_id,
               CAST(filter(ARRAY[
-  CASE WHEN at IS NULL AND _at_given THEN 'at_coercible' END,
-  CASE WHEN id IS NULL AND _id_given THEN 'id_coercible' END,
-  CASE WHEN kg IS NULL AND _kg_given THEN 'kg_coercible' END,
-  CASE WHEN kg > 100 THEN 'kg_range_max' END,
-  CASE WHEN tree IS NOT NULL AND NOT (_picked_from_referential_1 IS NOT NULL) THEN 'picked_from_referential' END,
-  CASE WHEN price IS NULL AND _price_given THEN 'price_coercible' END,
-  CASE WHEN tags IS NULL AND _tags_given THEN 'tags_coercible' END,
-  CASE WHEN tree IS NULL AND _tree_given THEN 'tree_coercible' END
-], _name -> _name IS NOT NULL) AS ARRAY(VARCHAR)) AS _quality_flags
+                CASE WHEN at IS NULL AND _at_given THEN 'at_coercible' END,
+                CASE WHEN id IS NULL AND _id_given THEN 'id_coercible' END,
+                CASE WHEN kg IS NULL AND _kg_given THEN 'kg_coercible' END,
+                CASE WHEN kg > 100 THEN 'kg_range_max' END,
+                CASE
+                  WHEN tree IS NOT NULL AND NOT (_picked_from_referential_1 IS NOT NULL) THEN 'picked_from_referential'
+                END,
+                CASE WHEN price IS NULL AND _price_given THEN 'price_coercible' END,
+                CASE WHEN tags IS NULL AND _tags_given THEN 'tags_coercible' END,
+                CASE WHEN tree IS NULL AND _tree_given THEN 'tree_coercible' END
+              ], _name -> _name IS NOT NULL) AS ARRAY(VARCHAR)) AS _quality_flags
             FROM _deduped
             LEFT JOIN (SELECT DISTINCT id AS _picked_from_referential_1 FROM silver.tree) AS picked_from_referential
               ON _picked_from_referential_1 = tree
@@ -674,32 +847,64 @@ MODEL (
               SELECT
                 *,
                 COALESCE(json_extract_scalar(_crate_json, '$.kg'), json_format(NULLIF(json_extract(_crate_json, '$.kg'), json_parse('null')))) AS _kg,
-                (CASE WHEN regexp_like(_at, '(?s)^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?\z') AND _at NOT LIKE '0000%' THEN TRY_CAST(replace(upper(regexp_extract(_at, '(?s)^.{10}(?:[Tt ][0-9:.]+)?', 0)), 'T', ' ') AS TIMESTAMP(6)) - COALESCE(CAST(substr(regexp_extract(_at, '(?s):[0-9.]+([+-].+)', 1), 1, 3) AS INTEGER) * 60 + CAST(rpad(replace(regexp_extract(_at, '(?s):[0-9.]+([+-].+)', 1), ':', ''), 5, '0') AS INTEGER) % 100, 0) * INTERVAL '1' MINUTE END) AS _at_2
+                (CASE
+                  WHEN regexp_like(_at, '(?s)^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?\z') AND _at NOT LIKE '0000%'
+                    THEN TRY_CAST(replace(upper(regexp_extract(_at, '(?s)^.{10}(?:[Tt ][0-9:.]+)?', 0)), 'T', ' ') AS TIMESTAMP(6)) - COALESCE(CAST(substr(regexp_extract(_at, '(?s):[0-9.]+([+-].+)', 1), 1, 3) AS INTEGER) * 60 + CAST(rpad(replace(regexp_extract(_at, '(?s):[0-9.]+([+-].+)', 1), ':', ''), 5, '0') AS INTEGER) % 100, 0) * INTERVAL '1' MINUTE
+                END) AS _at_2
               FROM _picks_1
             ),
             _picks_3 AS (
               SELECT
                 *,
-                CASE WHEN regexp_like(CAST(price AS VARCHAR), '(?s)^ *[+-]?(?:[0-9]+[.]?[0-9]*|[.][0-9]+)(?:[eE][+-]?[0-9]{1,3})? *\z') THEN TRY_CAST(trim(CAST(price AS VARCHAR)) AS DECIMAL(8,2)) END AS _price_for_convert
+                CASE
+                  WHEN regexp_like(CAST(price AS VARCHAR), '(?s)^ *[+-]?(?:[0-9]+[.]?[0-9]*|[.][0-9]+)(?:[eE][+-]?[0-9]{1,3})? *\z')
+                    THEN TRY_CAST(trim(CAST(price AS VARCHAR)) AS DECIMAL(8,2))
+                END AS _price_for_convert
               FROM _picks_2
             ),
             _picks_4 AS (
               SELECT
                 *,
-                (_price_for_convert * (SELECT CASE WHEN count(*) > 1 THEN CASE WHEN max(CAST(rates."from" AS VARCHAR)) || ' from ' || CAST(max(rates.since) AS VARCHAR) IS NOT NULL THEN CAST(fail('ferryc: pick.price: two rates to EUR are in force at once, for ' || max(CAST(rates."from" AS VARCHAR)) || ' from ' || CAST(max(rates.since) AS VARCHAR)) AS DECIMAL(38,12)) END ELSE CAST(max(rates.rate) AS DECIMAL(38,12)) END FROM silver.rates AS rates WHERE rates."from" = 'NOK' AND rates."to" = 'EUR' AND rates.since <= _at_2 AND (_at_2 < rates.until OR rates.until IS NULL))) AS _price_for_convert_2
+                (_price_for_convert * (
+                  SELECT CASE
+                    WHEN count(*) > 1
+                      THEN CASE
+                        WHEN max(CAST(rates."from" AS VARCHAR)) || ' from ' || CAST(max(rates.since) AS VARCHAR) IS NOT NULL
+                          THEN CAST(fail('ferryc: pick.price: two rates to EUR are in force at once, for ' || max(CAST(rates."from" AS VARCHAR)) || ' from ' || CAST(max(rates.since) AS VARCHAR)) AS DECIMAL(38,12))
+                      END
+                    ELSE CAST(max(rates.rate) AS DECIMAL(38,12))
+                  END
+                  FROM silver.rates AS rates
+                  WHERE rates."from" = 'NOK'
+                    AND rates."to" = 'EUR'
+                    AND rates.since <= _at_2
+                    AND (_at_2 < rates.until OR rates.until IS NULL)
+                )) AS _price_for_convert_2
               FROM _picks_3
             ),
             _mapped AS (
               SELECT
                 (CAST(id AS VARCHAR) || (('{' || '{ 7 * 7 }} {' || '% raw %} {' || '# it''s "a" \n @start_ds #}') || chr(10) || ('{' || '{' || '{ é: {'))) AS "Note {{x}}",
-                CASE WHEN regexp_like(_at, '(?s)^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?\z') AND _at NOT LIKE '0000%' THEN TRY_CAST(replace(upper(regexp_extract(_at, '(?s)^.{10}(?:[Tt ][0-9:.]+)?', 0)), 'T', ' ') AS TIMESTAMP(6)) - COALESCE(CAST(substr(regexp_extract(_at, '(?s):[0-9.]+([+-].+)', 1), 1, 3) AS INTEGER) * 60 + CAST(rpad(replace(regexp_extract(_at, '(?s):[0-9.]+([+-].+)', 1), ':', ''), 5, '0') AS INTEGER) % 100, 0) * INTERVAL '1' MINUTE END AS at,
-                CASE WHEN regexp_like(CAST(id AS VARCHAR), '(?s)^ *[+-]?[0-9]+ *\z') THEN TRY_CAST(trim(CAST(id AS VARCHAR)) AS BIGINT) END AS id,
+                CASE
+                  WHEN regexp_like(_at, '(?s)^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?\z') AND _at NOT LIKE '0000%'
+                    THEN TRY_CAST(replace(upper(regexp_extract(_at, '(?s)^.{10}(?:[Tt ][0-9:.]+)?', 0)), 'T', ' ') AS TIMESTAMP(6)) - COALESCE(CAST(substr(regexp_extract(_at, '(?s):[0-9.]+([+-].+)', 1), 1, 3) AS INTEGER) * 60 + CAST(rpad(replace(regexp_extract(_at, '(?s):[0-9.]+([+-].+)', 1), ':', ''), 5, '0') AS INTEGER) % 100, 0) * INTERVAL '1' MINUTE
+                END AS at,
+                CASE
+                  WHEN regexp_like(CAST(id AS VARCHAR), '(?s)^ *[+-]?[0-9]+ *\z')
+                    THEN TRY_CAST(trim(CAST(id AS VARCHAR)) AS BIGINT)
+                END AS id,
                 CASE WHEN regexp_like(_kg, '(?s)^ *[+-]?[0-9]+ *\z') THEN TRY_CAST(trim(_kg) AS BIGINT) END AS kg,
                 TRY_CAST(_price_for_convert_2 AS DECIMAL(8,2)) AS price,
                 NULLIF(json_extract(_crate_json, '$.tags'), json_parse('null')) AS tags,
-                CASE WHEN regexp_like(CAST(tree AS VARCHAR), '(?s)^ *[+-]?[0-9]+ *\z') THEN TRY_CAST(trim(CAST(tree AS VARCHAR)) AS BIGINT) END AS tree,
+                CASE
+                  WHEN regexp_like(CAST(tree AS VARCHAR), '(?s)^ *[+-]?[0-9]+ *\z')
+                    THEN TRY_CAST(trim(CAST(tree AS VARCHAR)) AS BIGINT)
+                END AS tree,
                 CAST(_load_id AS VARCHAR) AS _load_id,
-                CASE WHEN regexp_like(__ingested_at, '(?s)^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?\z') AND __ingested_at NOT LIKE '0000%' THEN TRY_CAST(replace(upper(regexp_extract(__ingested_at, '(?s)^.{10}(?:[Tt ][0-9:.]+)?', 0)), 'T', ' ') AS TIMESTAMP(6)) - COALESCE(CAST(substr(regexp_extract(__ingested_at, '(?s):[0-9.]+([+-].+)', 1), 1, 3) AS INTEGER) * 60 + CAST(rpad(replace(regexp_extract(__ingested_at, '(?s):[0-9.]+([+-].+)', 1), ':', ''), 5, '0') AS INTEGER) % 100, 0) * INTERVAL '1' MINUTE END AS _ingested_at,
+                CASE
+                  WHEN regexp_like(__ingested_at, '(?s)^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?\z') AND __ingested_at NOT LIKE '0000%'
+                    THEN TRY_CAST(replace(upper(regexp_extract(__ingested_at, '(?s)^.{10}(?:[Tt ][0-9:.]+)?', 0)), 'T', ' ') AS TIMESTAMP(6)) - COALESCE(CAST(substr(regexp_extract(__ingested_at, '(?s):[0-9.]+([+-].+)', 1), 1, 3) AS INTEGER) * 60 + CAST(rpad(replace(regexp_extract(__ingested_at, '(?s):[0-9.]+([+-].+)', 1), ':', ''), 5, '0') AS INTEGER) % 100, 0) * INTERVAL '1' MINUTE
+                END AS _ingested_at,
                 CAST(_source_row_id AS VARCHAR) AS _source_row_id,
                 CAST(picked AS VARCHAR) IS NOT NULL AS _at_given,
                 CAST(id AS VARCHAR) IS NOT NULL AS _id_given,
@@ -734,15 +939,17 @@ MODEL (
               _ingested_at,
               _source_row_id,
               CAST(filter(ARRAY[
-  CASE WHEN at IS NULL AND _at_given THEN 'at_coercible' END,
-  CASE WHEN id IS NULL AND _id_given THEN 'id_coercible' END,
-  CASE WHEN kg IS NULL AND _kg_given THEN 'kg_coercible' END,
-  CASE WHEN kg > 100 THEN 'kg_range_max' END,
-  CASE WHEN tree IS NOT NULL AND NOT (_picked_from_referential_1 IS NOT NULL) THEN 'picked_from_referential' END,
-  CASE WHEN price IS NULL AND _price_given THEN 'price_coercible' END,
-  CASE WHEN tags IS NULL AND _tags_given THEN 'tags_coercible' END,
-  CASE WHEN tree IS NULL AND _tree_given THEN 'tree_coercible' END
-], _name -> _name IS NOT NULL) AS ARRAY(VARCHAR)) AS _quality_flags
+                CASE WHEN at IS NULL AND _at_given THEN 'at_coercible' END,
+                CASE WHEN id IS NULL AND _id_given THEN 'id_coercible' END,
+                CASE WHEN kg IS NULL AND _kg_given THEN 'kg_coercible' END,
+                CASE WHEN kg > 100 THEN 'kg_range_max' END,
+                CASE
+                  WHEN tree IS NOT NULL AND NOT (_picked_from_referential_1 IS NOT NULL) THEN 'picked_from_referential'
+                END,
+                CASE WHEN price IS NULL AND _price_given THEN 'price_coercible' END,
+                CASE WHEN tags IS NULL AND _tags_given THEN 'tags_coercible' END,
+                CASE WHEN tree IS NULL AND _tree_given THEN 'tree_coercible' END
+              ], _name -> _name IS NOT NULL) AS ARRAY(VARCHAR)) AS _quality_flags
             FROM _deduped
             LEFT JOIN (SELECT DISTINCT id AS _picked_from_referential_1 FROM silver.tree) AS picked_from_referential
               ON _picked_from_referential_1 = tree
@@ -801,32 +1008,64 @@ WITH _newest AS (
         SELECT
           *,
           COALESCE(json_extract_scalar(_crate_json, '$.kg'), json_format(NULLIF(json_extract(_crate_json, '$.kg'), json_parse('null')))) AS _kg,
-          (CASE WHEN regexp_like(_at, '(?s)^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?\z') AND _at NOT LIKE '0000%' THEN TRY_CAST(replace(upper(regexp_extract(_at, '(?s)^.{10}(?:[Tt ][0-9:.]+)?', 0)), 'T', ' ') AS TIMESTAMP(6)) - COALESCE(CAST(substr(regexp_extract(_at, '(?s):[0-9.]+([+-].+)', 1), 1, 3) AS INTEGER) * 60 + CAST(rpad(replace(regexp_extract(_at, '(?s):[0-9.]+([+-].+)', 1), ':', ''), 5, '0') AS INTEGER) % 100, 0) * INTERVAL '1' MINUTE END) AS _at_2
+          (CASE
+            WHEN regexp_like(_at, '(?s)^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?\z') AND _at NOT LIKE '0000%'
+              THEN TRY_CAST(replace(upper(regexp_extract(_at, '(?s)^.{10}(?:[Tt ][0-9:.]+)?', 0)), 'T', ' ') AS TIMESTAMP(6)) - COALESCE(CAST(substr(regexp_extract(_at, '(?s):[0-9.]+([+-].+)', 1), 1, 3) AS INTEGER) * 60 + CAST(rpad(replace(regexp_extract(_at, '(?s):[0-9.]+([+-].+)', 1), ':', ''), 5, '0') AS INTEGER) % 100, 0) * INTERVAL '1' MINUTE
+          END) AS _at_2
         FROM _picks_1
       ),
       _picks_3 AS (
         SELECT
           *,
-          CASE WHEN regexp_like(CAST(price AS VARCHAR), '(?s)^ *[+-]?(?:[0-9]+[.]?[0-9]*|[.][0-9]+)(?:[eE][+-]?[0-9]{1,3})? *\z') THEN TRY_CAST(trim(CAST(price AS VARCHAR)) AS DECIMAL(8,2)) END AS _price_for_convert
+          CASE
+            WHEN regexp_like(CAST(price AS VARCHAR), '(?s)^ *[+-]?(?:[0-9]+[.]?[0-9]*|[.][0-9]+)(?:[eE][+-]?[0-9]{1,3})? *\z')
+              THEN TRY_CAST(trim(CAST(price AS VARCHAR)) AS DECIMAL(8,2))
+          END AS _price_for_convert
         FROM _picks_2
       ),
       _picks_4 AS (
         SELECT
           *,
-          (_price_for_convert * (SELECT CASE WHEN count(*) > 1 THEN CASE WHEN max(CAST(rates."from" AS VARCHAR)) || ' from ' || CAST(max(rates.since) AS VARCHAR) IS NOT NULL THEN CAST(fail('ferryc: pick.price: two rates to EUR are in force at once, for ' || max(CAST(rates."from" AS VARCHAR)) || ' from ' || CAST(max(rates.since) AS VARCHAR)) AS DECIMAL(38,12)) END ELSE CAST(max(rates.rate) AS DECIMAL(38,12)) END FROM silver.rates AS rates WHERE rates."from" = 'NOK' AND rates."to" = 'EUR' AND rates.since <= _at_2 AND (_at_2 < rates.until OR rates.until IS NULL))) AS _price_for_convert_2
+          (_price_for_convert * (
+            SELECT CASE
+              WHEN count(*) > 1
+                THEN CASE
+                  WHEN max(CAST(rates."from" AS VARCHAR)) || ' from ' || CAST(max(rates.since) AS VARCHAR) IS NOT NULL
+                    THEN CAST(fail('ferryc: pick.price: two rates to EUR are in force at once, for ' || max(CAST(rates."from" AS VARCHAR)) || ' from ' || CAST(max(rates.since) AS VARCHAR)) AS DECIMAL(38,12))
+                END
+              ELSE CAST(max(rates.rate) AS DECIMAL(38,12))
+            END
+            FROM silver.rates AS rates
+            WHERE rates."from" = 'NOK'
+              AND rates."to" = 'EUR'
+              AND rates.since <= _at_2
+              AND (_at_2 < rates.until OR rates.until IS NULL)
+          )) AS _price_for_convert_2
         FROM _picks_3
       ),
       _mapped AS (
         SELECT
           (CAST(id AS VARCHAR) || (('{' || '{ 7 * 7 }} {' || '% raw %} {' || '# it''s "a" \n @start_ds #}') || chr(10) || ('{' || '{' || '{ é: {'))) AS "Note {{x}}",
-          CASE WHEN regexp_like(_at, '(?s)^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?\z') AND _at NOT LIKE '0000%' THEN TRY_CAST(replace(upper(regexp_extract(_at, '(?s)^.{10}(?:[Tt ][0-9:.]+)?', 0)), 'T', ' ') AS TIMESTAMP(6)) - COALESCE(CAST(substr(regexp_extract(_at, '(?s):[0-9.]+([+-].+)', 1), 1, 3) AS INTEGER) * 60 + CAST(rpad(replace(regexp_extract(_at, '(?s):[0-9.]+([+-].+)', 1), ':', ''), 5, '0') AS INTEGER) % 100, 0) * INTERVAL '1' MINUTE END AS at,
-          CASE WHEN regexp_like(CAST(id AS VARCHAR), '(?s)^ *[+-]?[0-9]+ *\z') THEN TRY_CAST(trim(CAST(id AS VARCHAR)) AS BIGINT) END AS id,
+          CASE
+            WHEN regexp_like(_at, '(?s)^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?\z') AND _at NOT LIKE '0000%'
+              THEN TRY_CAST(replace(upper(regexp_extract(_at, '(?s)^.{10}(?:[Tt ][0-9:.]+)?', 0)), 'T', ' ') AS TIMESTAMP(6)) - COALESCE(CAST(substr(regexp_extract(_at, '(?s):[0-9.]+([+-].+)', 1), 1, 3) AS INTEGER) * 60 + CAST(rpad(replace(regexp_extract(_at, '(?s):[0-9.]+([+-].+)', 1), ':', ''), 5, '0') AS INTEGER) % 100, 0) * INTERVAL '1' MINUTE
+          END AS at,
+          CASE
+            WHEN regexp_like(CAST(id AS VARCHAR), '(?s)^ *[+-]?[0-9]+ *\z')
+              THEN TRY_CAST(trim(CAST(id AS VARCHAR)) AS BIGINT)
+          END AS id,
           CASE WHEN regexp_like(_kg, '(?s)^ *[+-]?[0-9]+ *\z') THEN TRY_CAST(trim(_kg) AS BIGINT) END AS kg,
           TRY_CAST(_price_for_convert_2 AS DECIMAL(8,2)) AS price,
           NULLIF(json_extract(_crate_json, '$.tags'), json_parse('null')) AS tags,
-          CASE WHEN regexp_like(CAST(tree AS VARCHAR), '(?s)^ *[+-]?[0-9]+ *\z') THEN TRY_CAST(trim(CAST(tree AS VARCHAR)) AS BIGINT) END AS tree,
+          CASE
+            WHEN regexp_like(CAST(tree AS VARCHAR), '(?s)^ *[+-]?[0-9]+ *\z')
+              THEN TRY_CAST(trim(CAST(tree AS VARCHAR)) AS BIGINT)
+          END AS tree,
           CAST(_load_id AS VARCHAR) AS _load_id,
-          CASE WHEN regexp_like(__ingested_at, '(?s)^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?\z') AND __ingested_at NOT LIKE '0000%' THEN TRY_CAST(replace(upper(regexp_extract(__ingested_at, '(?s)^.{10}(?:[Tt ][0-9:.]+)?', 0)), 'T', ' ') AS TIMESTAMP(6)) - COALESCE(CAST(substr(regexp_extract(__ingested_at, '(?s):[0-9.]+([+-].+)', 1), 1, 3) AS INTEGER) * 60 + CAST(rpad(replace(regexp_extract(__ingested_at, '(?s):[0-9.]+([+-].+)', 1), ':', ''), 5, '0') AS INTEGER) % 100, 0) * INTERVAL '1' MINUTE END AS _ingested_at,
+          CASE
+            WHEN regexp_like(__ingested_at, '(?s)^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?\z') AND __ingested_at NOT LIKE '0000%'
+              THEN TRY_CAST(replace(upper(regexp_extract(__ingested_at, '(?s)^.{10}(?:[Tt ][0-9:.]+)?', 0)), 'T', ' ') AS TIMESTAMP(6)) - COALESCE(CAST(substr(regexp_extract(__ingested_at, '(?s):[0-9.]+([+-].+)', 1), 1, 3) AS INTEGER) * 60 + CAST(rpad(replace(regexp_extract(__ingested_at, '(?s):[0-9.]+([+-].+)', 1), ':', ''), 5, '0') AS INTEGER) % 100, 0) * INTERVAL '1' MINUTE
+          END AS _ingested_at,
           CAST(_source_row_id AS VARCHAR) AS _source_row_id,
           CAST(picked AS VARCHAR) IS NOT NULL AS _at_given,
           CAST(id AS VARCHAR) IS NOT NULL AS _id_given,
@@ -861,20 +1100,21 @@ WITH _newest AS (
         _ingested_at,
         _source_row_id,
         CAST(filter(ARRAY[
-  CASE WHEN at IS NULL AND _at_given THEN 'at_coercible' END,
-  CASE WHEN id IS NULL AND _id_given THEN 'id_coercible' END,
-  CASE WHEN kg IS NULL AND _kg_given THEN 'kg_coercible' END,
-  CASE WHEN kg > 100 THEN 'kg_range_max' END,
-  CASE WHEN tree IS NOT NULL AND NOT (_picked_from_referential_1 IS NOT NULL) THEN 'picked_from_referential' END,
-  CASE WHEN price IS NULL AND _price_given THEN 'price_coercible' END,
-  CASE WHEN tags IS NULL AND _tags_given THEN 'tags_coercible' END,
-  CASE WHEN tree IS NULL AND _tree_given THEN 'tree_coercible' END
-], _name -> _name IS NOT NULL) AS ARRAY(VARCHAR)) AS _quality_flags
+          CASE WHEN at IS NULL AND _at_given THEN 'at_coercible' END,
+          CASE WHEN id IS NULL AND _id_given THEN 'id_coercible' END,
+          CASE WHEN kg IS NULL AND _kg_given THEN 'kg_coercible' END,
+          CASE WHEN kg > 100 THEN 'kg_range_max' END,
+          CASE WHEN tree IS NOT NULL AND NOT (_picked_from_referential_1 IS NOT NULL) THEN 'picked_from_referential' END,
+          CASE WHEN price IS NULL AND _price_given THEN 'price_coercible' END,
+          CASE WHEN tags IS NULL AND _tags_given THEN 'tags_coercible' END,
+          CASE WHEN tree IS NULL AND _tree_given THEN 'tree_coercible' END
+        ], _name -> _name IS NOT NULL) AS ARRAY(VARCHAR)) AS _quality_flags
       FROM _deduped
       LEFT JOIN (SELECT DISTINCT id AS _picked_from_referential_1 FROM silver.tree) AS picked_from_referential
         ON _picked_from_referential_1 = tree
     ) AS evaluated
-    WHERE NOT (arrays_overlap(_quality_flags, ARRAY['at_coercible', 'id_coercible', 'kg_coercible', 'kg_range_max', 'price_coercible', 'tags_coercible', 'tree_coercible']))
+    WHERE NOT (arrays_overlap(_quality_flags, ARRAY['at_coercible', 'id_coercible', 'kg_coercible', 'kg_range_max',
+      'price_coercible', 'tags_coercible', 'tree_coercible']))
   ) AS delivered
   WHERE NOT EXISTS (
     SELECT 1
@@ -930,32 +1170,63 @@ WHERE EXISTS (
       SELECT
         *,
         COALESCE(json_extract_scalar(_crate_json, '$.kg'), json_format(NULLIF(json_extract(_crate_json, '$.kg'), json_parse('null')))) AS _kg,
-        (CASE WHEN regexp_like(_at, '(?s)^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?\z') AND _at NOT LIKE '0000%' THEN TRY_CAST(replace(upper(regexp_extract(_at, '(?s)^.{10}(?:[Tt ][0-9:.]+)?', 0)), 'T', ' ') AS TIMESTAMP(6)) - COALESCE(CAST(substr(regexp_extract(_at, '(?s):[0-9.]+([+-].+)', 1), 1, 3) AS INTEGER) * 60 + CAST(rpad(replace(regexp_extract(_at, '(?s):[0-9.]+([+-].+)', 1), ':', ''), 5, '0') AS INTEGER) % 100, 0) * INTERVAL '1' MINUTE END) AS _at_2
+        (CASE
+          WHEN regexp_like(_at, '(?s)^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?\z') AND _at NOT LIKE '0000%'
+            THEN TRY_CAST(replace(upper(regexp_extract(_at, '(?s)^.{10}(?:[Tt ][0-9:.]+)?', 0)), 'T', ' ') AS TIMESTAMP(6)) - COALESCE(CAST(substr(regexp_extract(_at, '(?s):[0-9.]+([+-].+)', 1), 1, 3) AS INTEGER) * 60 + CAST(rpad(replace(regexp_extract(_at, '(?s):[0-9.]+([+-].+)', 1), ':', ''), 5, '0') AS INTEGER) % 100, 0) * INTERVAL '1' MINUTE
+        END) AS _at_2
       FROM _picks_1
     ),
     _picks_3 AS (
       SELECT
         *,
-        CASE WHEN regexp_like(CAST(price AS VARCHAR), '(?s)^ *[+-]?(?:[0-9]+[.]?[0-9]*|[.][0-9]+)(?:[eE][+-]?[0-9]{1,3})? *\z') THEN TRY_CAST(trim(CAST(price AS VARCHAR)) AS DECIMAL(8,2)) END AS _price_for_convert
+        CASE
+          WHEN regexp_like(CAST(price AS VARCHAR), '(?s)^ *[+-]?(?:[0-9]+[.]?[0-9]*|[.][0-9]+)(?:[eE][+-]?[0-9]{1,3})? *\z')
+            THEN TRY_CAST(trim(CAST(price AS VARCHAR)) AS DECIMAL(8,2))
+        END AS _price_for_convert
       FROM _picks_2
     ),
     _picks_4 AS (
       SELECT
         *,
-        (_price_for_convert * (SELECT CASE WHEN count(*) > 1 THEN CASE WHEN max(CAST(rates."from" AS VARCHAR)) || ' from ' || CAST(max(rates.since) AS VARCHAR) IS NOT NULL THEN CAST(fail('ferryc: pick.price: two rates to EUR are in force at once, for ' || max(CAST(rates."from" AS VARCHAR)) || ' from ' || CAST(max(rates.since) AS VARCHAR)) AS DECIMAL(38,12)) END ELSE CAST(max(rates.rate) AS DECIMAL(38,12)) END FROM silver.rates AS rates WHERE rates."from" = 'NOK' AND rates."to" = 'EUR' AND rates.since <= _at_2 AND (_at_2 < rates.until OR rates.until IS NULL))) AS _price_for_convert_2
+        (_price_for_convert * (
+          SELECT CASE
+            WHEN count(*) > 1
+              THEN CASE
+                WHEN max(CAST(rates."from" AS VARCHAR)) || ' from ' || CAST(max(rates.since) AS VARCHAR) IS NOT NULL
+                  THEN CAST(fail('ferryc: pick.price: two rates to EUR are in force at once, for ' || max(CAST(rates."from" AS VARCHAR)) || ' from ' || CAST(max(rates.since) AS VARCHAR)) AS DECIMAL(38,12))
+              END
+            ELSE CAST(max(rates.rate) AS DECIMAL(38,12))
+          END
+          FROM silver.rates AS rates
+          WHERE rates."from" = 'NOK'
+            AND rates."to" = 'EUR'
+            AND rates.since <= _at_2
+            AND (_at_2 < rates.until OR rates.until IS NULL)
+        )) AS _price_for_convert_2
       FROM _picks_3
     ),
     _mapped AS (
       SELECT
         (CAST(id AS VARCHAR) || (('{' || '{ 7 * 7 }} {' || '% raw %} {' || '# it''s "a" \n @start_ds #}') || chr(10) || ('{' || '{' || '{ é: {'))) AS "Note {{x}}",
-        CASE WHEN regexp_like(_at, '(?s)^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?\z') AND _at NOT LIKE '0000%' THEN TRY_CAST(replace(upper(regexp_extract(_at, '(?s)^.{10}(?:[Tt ][0-9:.]+)?', 0)), 'T', ' ') AS TIMESTAMP(6)) - COALESCE(CAST(substr(regexp_extract(_at, '(?s):[0-9.]+([+-].+)', 1), 1, 3) AS INTEGER) * 60 + CAST(rpad(replace(regexp_extract(_at, '(?s):[0-9.]+([+-].+)', 1), ':', ''), 5, '0') AS INTEGER) % 100, 0) * INTERVAL '1' MINUTE END AS at,
-        CASE WHEN regexp_like(CAST(id AS VARCHAR), '(?s)^ *[+-]?[0-9]+ *\z') THEN TRY_CAST(trim(CAST(id AS VARCHAR)) AS BIGINT) END AS id,
+        CASE
+          WHEN regexp_like(_at, '(?s)^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?\z') AND _at NOT LIKE '0000%'
+            THEN TRY_CAST(replace(upper(regexp_extract(_at, '(?s)^.{10}(?:[Tt ][0-9:.]+)?', 0)), 'T', ' ') AS TIMESTAMP(6)) - COALESCE(CAST(substr(regexp_extract(_at, '(?s):[0-9.]+([+-].+)', 1), 1, 3) AS INTEGER) * 60 + CAST(rpad(replace(regexp_extract(_at, '(?s):[0-9.]+([+-].+)', 1), ':', ''), 5, '0') AS INTEGER) % 100, 0) * INTERVAL '1' MINUTE
+        END AS at,
+        CASE
+          WHEN regexp_like(CAST(id AS VARCHAR), '(?s)^ *[+-]?[0-9]+ *\z') THEN TRY_CAST(trim(CAST(id AS VARCHAR)) AS BIGINT)
+        END AS id,
         CASE WHEN regexp_like(_kg, '(?s)^ *[+-]?[0-9]+ *\z') THEN TRY_CAST(trim(_kg) AS BIGINT) END AS kg,
         TRY_CAST(_price_for_convert_2 AS DECIMAL(8,2)) AS price,
         NULLIF(json_extract(_crate_json, '$.tags'), json_parse('null')) AS tags,
-        CASE WHEN regexp_like(CAST(tree AS VARCHAR), '(?s)^ *[+-]?[0-9]+ *\z') THEN TRY_CAST(trim(CAST(tree AS VARCHAR)) AS BIGINT) END AS tree,
+        CASE
+          WHEN regexp_like(CAST(tree AS VARCHAR), '(?s)^ *[+-]?[0-9]+ *\z')
+            THEN TRY_CAST(trim(CAST(tree AS VARCHAR)) AS BIGINT)
+        END AS tree,
         CAST(_load_id AS VARCHAR) AS _load_id,
-        CASE WHEN regexp_like(__ingested_at, '(?s)^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?\z') AND __ingested_at NOT LIKE '0000%' THEN TRY_CAST(replace(upper(regexp_extract(__ingested_at, '(?s)^.{10}(?:[Tt ][0-9:.]+)?', 0)), 'T', ' ') AS TIMESTAMP(6)) - COALESCE(CAST(substr(regexp_extract(__ingested_at, '(?s):[0-9.]+([+-].+)', 1), 1, 3) AS INTEGER) * 60 + CAST(rpad(replace(regexp_extract(__ingested_at, '(?s):[0-9.]+([+-].+)', 1), ':', ''), 5, '0') AS INTEGER) % 100, 0) * INTERVAL '1' MINUTE END AS _ingested_at,
+        CASE
+          WHEN regexp_like(__ingested_at, '(?s)^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?\z') AND __ingested_at NOT LIKE '0000%'
+            THEN TRY_CAST(replace(upper(regexp_extract(__ingested_at, '(?s)^.{10}(?:[Tt ][0-9:.]+)?', 0)), 'T', ' ') AS TIMESTAMP(6)) - COALESCE(CAST(substr(regexp_extract(__ingested_at, '(?s):[0-9.]+([+-].+)', 1), 1, 3) AS INTEGER) * 60 + CAST(rpad(replace(regexp_extract(__ingested_at, '(?s):[0-9.]+([+-].+)', 1), ':', ''), 5, '0') AS INTEGER) % 100, 0) * INTERVAL '1' MINUTE
+        END AS _ingested_at,
         CAST(_source_row_id AS VARCHAR) AS _source_row_id,
         CAST(picked AS VARCHAR) IS NOT NULL AS _at_given,
         CAST(id AS VARCHAR) IS NOT NULL AS _id_given,
@@ -989,15 +1260,15 @@ WHERE EXISTS (
       _ingested_at,
       _source_row_id,
       CAST(filter(ARRAY[
-  CASE WHEN at IS NULL AND _at_given THEN 'at_coercible' END,
-  CASE WHEN id IS NULL AND _id_given THEN 'id_coercible' END,
-  CASE WHEN kg IS NULL AND _kg_given THEN 'kg_coercible' END,
-  CASE WHEN kg > 100 THEN 'kg_range_max' END,
-  CASE WHEN tree IS NOT NULL AND NOT (_picked_from_referential_1 IS NOT NULL) THEN 'picked_from_referential' END,
-  CASE WHEN price IS NULL AND _price_given THEN 'price_coercible' END,
-  CASE WHEN tags IS NULL AND _tags_given THEN 'tags_coercible' END,
-  CASE WHEN tree IS NULL AND _tree_given THEN 'tree_coercible' END
-], _name -> _name IS NOT NULL) AS ARRAY(VARCHAR)) AS _quality_flags
+        CASE WHEN at IS NULL AND _at_given THEN 'at_coercible' END,
+        CASE WHEN id IS NULL AND _id_given THEN 'id_coercible' END,
+        CASE WHEN kg IS NULL AND _kg_given THEN 'kg_coercible' END,
+        CASE WHEN kg > 100 THEN 'kg_range_max' END,
+        CASE WHEN tree IS NOT NULL AND NOT (_picked_from_referential_1 IS NOT NULL) THEN 'picked_from_referential' END,
+        CASE WHEN price IS NULL AND _price_given THEN 'price_coercible' END,
+        CASE WHEN tags IS NULL AND _tags_given THEN 'tags_coercible' END,
+        CASE WHEN tree IS NULL AND _tree_given THEN 'tree_coercible' END
+      ], _name -> _name IS NOT NULL) AS ARRAY(VARCHAR)) AS _quality_flags
     FROM _deduped
     LEFT JOIN (SELECT DISTINCT id AS _picked_from_referential_1 FROM silver.tree) AS picked_from_referential
       ON _picked_from_referential_1 = tree

@@ -7,9 +7,9 @@ MODEL (
   grain (id),
   columns (
     id BIGINT,
-    left_value DECIMAL(38,12),
+    left_value DECIMAL(38,20),
     right_value DECIMAL(4,1),
-    difference DECIMAL(38,12),
+    difference DECIMAL(38,20),
     within_tolerance BOOLEAN
   ),
   audits (
@@ -18,7 +18,63 @@ MODEL (
 );
 
 WITH _left AS (
-  SELECT id, CAST((CAST(sum(kg) AS DECIMAL(38,12)) / NULLIF(count(kg), 0)) AS DECIMAL(38,12)) AS left_value
+  SELECT
+    id,
+    CAST(transform(
+      ARRAY[ROW(sum(kg), NULLIF(count(kg), 0))],
+      _given -> transform(
+        ARRAY[ROW(
+          IF(
+            upper(CAST(_given[1] AS VARCHAR)) LIKE '%E%',
+            rtrim(CAST(CAST(CAST(_given[1] AS VARCHAR) AS DECIMAL(38,20)) AS VARCHAR), '0'),
+            IF(
+              length(split_part(CAST(_given[1] AS VARCHAR) || '.', '.', 2)) IN (12, 20),
+              rtrim(CAST(_given[1] AS VARCHAR), '0'),
+              CAST(_given[1] AS VARCHAR)
+            )
+          ) || '.',
+          IF(
+            upper(CAST(_given[2] AS VARCHAR)) LIKE '%E%',
+            rtrim(CAST(CAST(CAST(_given[2] AS VARCHAR) AS DECIMAL(38,20)) AS VARCHAR), '0'),
+            IF(
+              length(split_part(CAST(_given[2] AS VARCHAR) || '.', '.', 2)) IN (12, 20),
+              rtrim(CAST(_given[2] AS VARCHAR), '0'),
+              CAST(_given[2] AS VARCHAR)
+            )
+          ) || '.'
+        )],
+        _digits -> transform(
+          ARRAY[ROW(
+            regexp_replace(lpad(replace(split_part(_digits[1], '.', 1), '-', ''), 40, '0') || rpad(split_part(_digits[1], '.', 2), 40, '0'), '^(0000)+', ''),
+            regexp_replace(lpad(replace(split_part(_digits[2], '.', 1), '-', ''), 40, '0') || rpad(split_part(_digits[2], '.', 2), 40, '0'), '^(0000)+', ''),
+            greatest(length(split_part(_digits[1], '.', 2)), length(split_part(_digits[2], '.', 2)))
+          )],
+          _groups -> transform(
+            ARRAY[ROW(
+              CAST(split_part(_digits[1], '.', 1) || rpad(split_part(_digits[1], '.', 2), CAST(_groups[3] + 1 AS INTEGER), '0') AS DECIMAL(38,0)),
+              CAST(split_part(_digits[2], '.', 1) || rpad(split_part(_digits[2], '.', 2), CAST(_groups[3] + 1 AS INTEGER), '0') AS DECIMAL(38,0)),
+              CAST(least(
+                greatest(
+                  IF(substr(_groups[1], 1, 4) <= substr(_groups[2], 1, 4), 20, 16) - length(_groups[1]) + length(_groups[2]),
+                  _groups[3]
+                ),
+                20
+              ) AS INTEGER)
+            )],
+            _whole -> CAST(round(CAST(reduce(
+              sequence(1, _whole[3] + 1),
+              ARRAY[((_whole[1] - _whole[1] % _whole[2]) / _whole[2]), _whole[1] % _whole[2]],
+              (_pair, _turn) -> ARRAY[
+                _pair[1] * 10 + ((_pair[2] * 10 - _pair[2] * 10 % _whole[2]) / _whole[2]),
+                _pair[2] * 10 % _whole[2]
+              ],
+              _pair -> _pair[1]
+            ) AS DECIMAL(38,0)) * 0.1) AS DECIMAL(38,0))
+              * CAST('1e-' || CAST(_whole[3] AS VARCHAR) AS DECIMAL(21,20))
+          )[1]
+        )[1]
+      )[1]
+    )[1] AS DECIMAL(38,20)) AS left_value
   FROM silver.pick
   GROUP BY id
 ),
@@ -28,8 +84,8 @@ SELECT
   _keys.id,
   left_value,
   right_value,
-  CAST(abs(CAST(left_value AS DECIMAL(38,12)) - right_value) AS DECIMAL(38,12)) AS difference,
-  COALESCE(abs(CAST(left_value AS DECIMAL(38,12)) - right_value) <= 1, false) AS within_tolerance
+  CAST(abs(CAST(left_value AS DECIMAL(38,20)) - right_value) AS DECIMAL(38,20)) AS difference,
+  COALESCE(abs(CAST(left_value AS DECIMAL(38,20)) - right_value) <= 1, false) AS within_tolerance
 FROM _keys
 LEFT JOIN _left ON _left.id IS NOT DISTINCT FROM _keys.id
 LEFT JOIN _right ON _right.id IS NOT DISTINCT FROM _keys.id
