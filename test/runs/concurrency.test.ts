@@ -9,7 +9,7 @@ describe.skipIf(!postgresUrl)("partitions side by side", () => {
     const migration = await createMigration({
       source: numbersTable("numbers", 60_000, 25_000),
       flows: [numbersFlow("numbers"), copy],
-      runtime: { workers: 2, partition_rows: 25_000 },
+      runtime: { workers: 3, partition_rows: 20_000 },
     });
     expect(await migration.ferryc("run")).toMatchObject({ exit: 0 });
     const all = (60_000 * 60_001) / 2;

@@ -16,6 +16,8 @@ import type { WorkerPool } from "./worker-pool.js";
 
 // Starting threads costs about as much as loading this many records.
 const RECORDS_WORTH_THREADS = 50_000;
+// Postgres's rows are only cut into chunks, which takes a fifth of the time that the sink spends on them.
+const LANES_OF_RAW_ROWS = 2;
 
 export interface LaneOptions {
   readonly capacity: Capacity;
@@ -31,7 +33,7 @@ export class Lanes {
   readonly #env: Environment | undefined;
   readonly #rate: SharedRate | undefined;
   #pool: Promise<WorkerPool> | undefined;
-  #decodingHere = false;
+  #decodingHere = 0;
 
   constructor(context: RunContext, { capacity, rowsPerSecond, env }: LaneOptions) {
     this.capacity = capacity;
@@ -50,13 +52,16 @@ export class Lanes {
     // A plain copy only passes bytes on, which one thread does for many lanes.
     const decodes = !flow.directCopy && task.kind === "partition" && records >= RECORDS_WORTH_THREADS;
     if (!this.#env || !portable || !decodes) return here();
-    if (this.#decodingHere) {
+    const isRaw = inputsOf(flow).every(
+      ({ connection }) => context.connections.connector(connection).type === "postgres",
+    );
+    if (this.#decodingHere >= (isRaw ? LANES_OF_RAW_ROWS : 1)) {
       this.#pool ??= this.#startPool(this.#env);
       return (await this.#pool).perform(task, context, onProgress);
     }
-    // This thread takes one lane: it has its drivers loaded, so the sink has work while the others start.
-    this.#decodingHere = true;
-    return here().finally(() => (this.#decodingHere = false));
+    // This thread takes the first lanes: it has its drivers loaded, so the sink has work while the others start.
+    this.#decodingHere += 1;
+    return here().finally(() => (this.#decodingHere -= 1));
   }
 
   /** Ends the threads. Any later work starts them again. */
