@@ -8,7 +8,7 @@ import type { Target, TargetFiles } from "./core/index.js";
 import { emitDbt } from "./dbt/index.js";
 import { emitRetrieval, RETRIEVAL_FILE } from "./retrieval-manifest.js";
 import { emitCube, emitMetricFlow } from "./semantic/index.js";
-import { withAsciiClasses } from "./sql/index.js";
+import { movingRows, withAsciiClasses } from "./sql/index.js";
 import { emitSqlMesh } from "./sqlmesh/index.js";
 
 /** What `--target` takes. */
@@ -46,6 +46,7 @@ export function compileTarget(
   };
   const { files, diagnostics: ofTarget } = target.emit({
     ...project,
+    relations: project.relations.map(movingRows),
     dialect: { ...withAsciiClasses(dialect), lacks },
     withoutMetrics,
     fingerprint: fingerprintOf(project),

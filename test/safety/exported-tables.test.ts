@@ -75,6 +75,41 @@ describe.skipIf(skipsWithout(postgresUrl))("the tables of an export", () => {
     expect(await database.rows("SELECT min(date_day), count(*) FROM gold.dim_date")).toEqual(["2019-06-01|366"]);
   });
 
+  test.each([
+    ["dbt", buildAsDbt],
+    ["sqlmesh", buildAsSqlMesh],
+  ])("under %s move a kept line when its order gets another date", async (target, build) => {
+    const database = await createDatabase();
+    onTestFinished(() => database.drop());
+    await database.rows(`CREATE SCHEMA silver; CREATE SCHEMA gold; CREATE TABLE orders (id, day) AS VALUES (1, date '2025-01-05');
+      CREATE TABLE lines (id, head) AS VALUES (1, 1), (2, 1)`);
+    const mapping = (source, entity, field) =>
+      `{mapping_version: 1, source: ${source}, target: ${entity}, key: {id: {from: $.id}}, fields: {${field}: {from: $.${field}}}}`;
+    const files = {
+      "ferry/ferry.yaml": SHOP["ferry/ferry.yaml"],
+      "ferry/connections.yaml": SHOP["ferry/connections.yaml"],
+      "ferry/models/entities.yaml": `{spec_version: 1, entities: {
+        purchase: {grain: an order, key: [id], fields: {id: {type: int}, day: {type: date}}},
+        item: {grain: a line, key: [id], fields: {id: {type: int}, head: {type: int}}}},
+        relationships: [{name: part_of, from: item, to: purchase, via: {head: id}, cardinality: many_to_one}]}`,
+      "ferry/models/orders.yaml": mapping("orders", "purchase", "day"),
+      "ferry/models/lines.yaml": mapping("lines", "item", "head"),
+      "ferry/models/marts.yaml": `{marts_version: 1, marts: {items: {grain: item, base: item, materialization: incremental_by_key,
+        flatten: [{via: part_of, prefix: bought_}, {date: bought_day, role: placed}]}}}`,
+    };
+    const project = createProject(files, { SINK_URL: database.url });
+    expect(await project.ferryc(`compile --target ${target} --out out`)).toMatchObject({ exit: 0 });
+    for (const night of ["SELECT", "UPDATE orders SET day = '2025-03-09'; DELETE FROM lines WHERE id = 2"]) {
+      await database.rows(night);
+      for (const table of ["silver.purchase", "silver.item", "gold.mart_items"])
+        await build(database, project, table, "2025-04-01");
+    }
+    expect(await database.rows("SELECT id, placed_month FROM gold.mart_items ORDER BY 1")).toEqual([
+      "1|2025-03-01",
+      "2|2025-03-01",
+    ]);
+  });
+
   test("under dbt keep another project's counts, lose those of a rule that is gone, and version a key of two columns", async () => {
     const shop = await openShop();
     const { database, project } = shop;
