@@ -57,5 +57,9 @@ describe.skipIf(!logicalPostgresUrl)("with a source that can be followed", () =>
     expect(refused).toContain("no follower is running");
     expect(refused).toContain("it would lose 1 row of earlier runs");
     expect(await ids("silver.archived")).toEqual(["1", "2", "3"]);
+
+    await warehouse.rows("TRUNCATE silver.archived");
+    await ferryc("cutover");
+    expect(await ids("silver.archived")).toEqual(["2", "3", "4"]);
   });
 });

@@ -12,7 +12,7 @@ import {
   type SourcePath,
 } from "../read/index.js";
 import type { BoundBody } from "../read/steps/index.js";
-import type { Entity, Feed, Field, FieldValue, Rule } from "../resolve/silver/index.js";
+import { holdsAllRows, type Entity, type Feed, type Field, type FieldValue, type Rule } from "../resolve/silver/index.js";
 import { showStep } from "./outline-step.js";
 import type { EntityOutline, FieldOutline, MappingOutline, RuleOutline } from "./outline.js";
 
@@ -78,7 +78,8 @@ function showAssert({ min, max, notNull, enum: values, regex }: AssertClause): s
   );
 }
 
-function outlineMapping({ mapping, values }: Feed, entity: Entity, catalog: Catalog | undefined): MappingOutline {
+function outlineMapping(feed: Feed, entity: Entity, catalog: Catalog | undefined): MappingOutline {
+  const { mapping, values } = feed;
   const { freshness } = mapping;
   return {
     name: mapping.source.value,
@@ -88,6 +89,7 @@ function outlineMapping({ mapping, values }: Feed, entity: Entity, catalog: Cata
       columns: [...new Set(pathsOf(field).map(({ column }) => column))].sort(),
     })),
     unmapped: sortedPaths(mapping.unmapped),
+    source_holds: holdsAllRows(feed) ? "all_rows" : undefined,
     freshness:
       freshness && `warn after ${showDuration(freshness.warnAfter)}, error after ${showDuration(freshness.errorAfter)}`,
   };

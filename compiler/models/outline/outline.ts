@@ -64,6 +64,8 @@ export interface MappingOutline extends Named {
   /** `columns` are those of the source that the field is made from. */
   readonly fields: readonly (Definition & { readonly columns: readonly string[] })[];
   readonly unmapped: readonly string[];
+  /** Absent for `latest_rows`. */
+  readonly source_holds?: string;
   readonly freshness?: string;
 }
 

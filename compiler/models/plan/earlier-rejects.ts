@@ -1,32 +1,14 @@
-import {
-  allOf,
-  anyOf,
-  bracketed,
-  caseOf,
-  code,
-  exists,
-  ident,
-  join,
-  joinOn,
-  literal,
-  select,
-  type Sql,
-  sql,
-  type Statement,
-  subquery,
-  table,
-} from "../../sql/index.js";
+import { allOf, anyOf, bracketed, caseOf, code, exists, ident, join, joinOn, literal, select, type Sql, sql, type Statement, subquery, table } from "../../sql/index.js";
 import {
   divertedRows,
   evaluatedRows,
-  holdsAllRows,
   keyValues,
   type MappedEntity,
   rejectsName,
   SUPERSEDED,
   violatesAny,
 } from "../lower/silver/index.js";
-import { isMerged } from "../resolve/silver/index.js";
+import { holdsAllRows, isMerged } from "../resolve/silver/index.js";
 import type { ModelStep, PlanContext } from "./plan-context.js";
 
 /** The step that takes redacted columns out of the rejects that were stored before they were redacted. */

@@ -1,23 +1,7 @@
-import {
-  type Code,
-  code,
-  deleteFrom,
-  exists,
-  generatedName,
-  ident,
-  insert,
-  joinOn,
-  literal,
-  select,
-  type Sql,
-  sql,
-  type Statement,
-  table,
-  type TableName,
-} from "../../sql/index.js";
+import { type Code, code, deleteFrom, exists, generatedName, ident, insert, joinOn, literal, select, type Sql, sql, type Statement, table, type TableName } from "../../sql/index.js";
 import { type RelationName } from "../core/index.js";
-import { evaluatedRows, type MappedEntity, mirrorsSources, sameKey } from "../lower/silver/index.js";
-import { isMerged, tableColumns } from "../resolve/silver/index.js";
+import { evaluatedRows, type MappedEntity, sameKey } from "../lower/silver/index.js";
+import { holdsAllRows, isMerged, tableColumns } from "../resolve/silver/index.js";
 import type { ModelStep, PlanContext } from "./plan-context.js";
 
 // A replay may write a row that bronze no longer has, which a build that replaces rows would lose. So a table beside
@@ -26,7 +10,7 @@ import type { ModelStep, PlanContext } from "./plan-context.js";
 /** The list of an entity's replayed rows. None where a build leaves alone the keys that bronze lacks, or must drop them. */
 export function replayedList(entity: MappedEntity): RelationName | undefined {
   if (!entity.quarantine || entity.scd === "type2" || entity.materialization === "incremental_by_key") return undefined;
-  if (mirrorsSources(entity)) return undefined;
+  if (entity.feeds.every(holdsAllRows)) return undefined;
   return { layer: "silver", name: generatedName(`_ferry_replayed_${entity.name}`) };
 }
 

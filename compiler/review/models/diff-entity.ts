@@ -96,7 +96,7 @@ function diffMappings(before: EntityOutline, after: EntityOutline): readonly Fin
   const [[gone, ...moreGone], [come, ...moreCome]] = [only(before, after), only(after, before)];
   const swapped = gone && come && moreGone.length + moreCome.length === 0;
   const kept = (old: MappingOutline, now: MappingOutline): Finding[] => [
-    ...compareFacts(about(now), old, now, { unmapped: "ADDITIVE", freshness: "ADDITIVE" }),
+    ...compareFacts(about(now), old, now, { unmapped: "ADDITIVE", source_holds: "BREAKING", freshness: "ADDITIVE" }),
     ...diffValues(old, now, before, after),
   ];
   return compareNamed(before.mappings, after.mappings, {

@@ -3,14 +3,12 @@
 import { bracketed, code, exists, type Select, select, type Sql, sql, tableAt, union } from "../../../sql/index.js";
 import type { RelationName } from "../../core/index.js";
 import { type Gold, martTable } from "../../resolve/gold/index.js";
-import type { BronzeTable, Silver } from "../../resolve/silver/index.js";
+import { type BronzeTable, holdsAllRows, type Silver } from "../../resolve/silver/index.js";
 import type { QueryContext, Relation } from "../index.js";
 import {
   evaluatedRows,
-  holdsAllRows,
   type MappedEntity,
   mappedEntities,
-  mirrorsSources,
   sameKey,
 } from "../silver/index.js";
 
@@ -34,7 +32,7 @@ export function mirrorSources(relations: readonly Relation[], { bronze, silver, 
       return base !== undefined && isWhole({ layer: "silver", name: base.name });
     }
     const entity = mapped.get(name);
-    if (entity) return mirrorsSources(entity);
+    if (entity) return entity.feeds.every(holdsAllRows);
     const step = silver.steps.find(({ outputs }) => outputs.some((output) => output.entity === name));
     return step !== undefined && step.inputs.length > 0 && step.inputs.every(({ relation }) => isWhole(relation));
   }

@@ -2,7 +2,7 @@
 
 export { entityRelation } from "./entity-relation.js";
 export { evaluatedRows, FLAGS, violatesAny } from "./evaluated-rows.js";
-export { columnsRead, holdsAllRows, type MappedEntity, mirrorsSources } from "./mapped-rows.js";
+export { columnsRead, type MappedEntity } from "./mapped-rows.js";
 export { sameKey } from "./newer-rows.js";
 export { canQuarantine, hasKeyAmong, outdatedMartRows, removeOutdated } from "./outdated-rows.js";
 export { reconcileName } from "./reconcile-relation.js";

@@ -1,18 +1,5 @@
 import { sameType } from "../../../core/types/index.js";
-import {
-  aliased,
-  anyOf,
-  type Code,
-  code,
-  type CommonTable,
-  generatedName,
-  type Relation as Source,
-  select,
-  type Sql,
-  sql,
-  tableAt,
-  unionAll,
-} from "../../../sql/index.js";
+import { aliased, anyOf, type Code, code, type CommonTable, generatedName, type Relation as Source, select, type Sql, sql, tableAt, unionAll } from "../../../sql/index.js";
 import { type Column, UniqueNames } from "../../core/index.js";
 import { type FieldMapping, type FxRates, pathsOf } from "../../read/index.js";
 import {
@@ -59,16 +46,6 @@ export function columnsRead(entity: Entity, feed: Feed): string[] {
   return [
     ...new Set([...pathsRead(feed.mapping).map(({ column }) => column), ...entity.ingestion.map(({ name }) => name)]),
   ].sort();
-}
-
-/** Whether a row that leaves this source has been deleted, and has not merely aged out. */
-export function holdsAllRows({ mapping, table: source }: Feed): boolean {
-  return mapping.holdsAllRows ?? source?.isFollowed === true;
-}
-
-/** Whether an entity has no use for a row that has left bronze. */
-export function mirrorsSources({ feeds }: Entity): boolean {
-  return feeds.every(holdsAllRows);
 }
 
 /** A name for a working column, which is none of the entity's. */

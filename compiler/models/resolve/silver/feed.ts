@@ -60,3 +60,8 @@ export interface ComputedValue {
 export function pathType(table: BronzeTable | undefined, path: SourcePath): DataType {
   return path.inside.length > 0 ? UTF8 : bronzeType(table?.columns.get(path.column));
 }
+
+/** Whether a row that leaves this source has been deleted, and has not merely aged out. */
+export function holdsAllRows({ mapping, table }: Feed): boolean {
+  return mapping.holdsAllRows ?? table?.isFollowed === true;
+}

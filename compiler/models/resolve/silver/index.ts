@@ -17,7 +17,7 @@ export {
   type ChainValue,
   type ComputedValue,
   type Feed,
-  type FieldValue,
+  type FieldValue, holdsAllRows,
   pathType,
 } from "./feed.js";
 export { admittedValues, boundType, hasCast, mayGiveNull, sortsOn } from "./field-rules.js";
