@@ -2,8 +2,9 @@ import { templates } from "#generated/templates-targets.js";
 import type { Dialect } from "../../core/dialects/index.js";
 import { schemaOf } from "../../models/core/index.js";
 import type { QueryContext, Relation } from "../../models/lower/index.js";
-import { code, layOut, parenthesized, printQuery, type Query, type Sql, sql } from "../../sql/index.js";
-import { FRESH, keepingStored, keyParts, sameAsFresh, versionedColumns, wholeKey } from "../sql/index.js";
+import { keyParts, sameParts } from "../../models/lower/silver/index.js";
+import { allOf, code, layOut, oneLine, parenthesized, printQuery, type Query, type Sql, sql } from "../../sql/index.js";
+import { FRESH, keepingStored, versionedColumns, wholeKey } from "../sql/index.js";
 import type { DbtNodes } from "./dbt-nodes.js";
 import { configBlock, jinjaCall, type JinjaData, jinjaText, jinjaValue } from "./jinja.js";
 
@@ -85,7 +86,9 @@ function incrementalSettings(
     incremental_strategy: "ferryc_replace",
     unique_key: relation.key.map((name) => dialect.ident(name)),
     incremental_predicates: [
-      ...[...partitions, keyParts(relation)].map((parts) => sameAsFresh(own, parts, relation, dialect)),
+      ...[...partitions, keyParts(relation)].map((parts) =>
+        oneLine(allOf(sameParts(relation.columns, parts, own, FRESH, dialect))),
+      ),
       ...(signature ? [sql`starts_with(${own}.run_id, ${signature})`] : []),
     ],
     on_schema_change: "fail",

@@ -1,21 +1,11 @@
 import type { Dialect } from "../../core/dialects/index.js";
 import type { QueryContext, Relation } from "../../models/lower/index.js";
+import { closingRows, isRowOfReject, type MappedEntity, SUPERSEDED } from "../../models/lower/silver/index.js";
 import {
-  evaluatedRows,
-  FLAGS,
-  keyValues,
-  type MappedEntity,
-  SUPERSEDED,
-  violatesAny,
-} from "../../models/lower/silver/index.js";
-import { isMerged } from "../../models/resolve/silver/index.js";
-import {
-  allOf,
   anyOf,
   code,
   exists,
   join,
-  joinOn,
   leftJoinOn,
   type Select,
   select,
@@ -62,26 +52,15 @@ export function earlierRejects(entity: MappedEntity, { columns }: Relation, self
 /** The open rejects whose keys this run stores: from their own source row, which mends them, or from a later one. */
 function closedRejects(entity: MappedEntity, self: Sql, context: QueryContext): Select {
   const { dialect } = context;
-  const sameSource = isMerged(entity) ? [sql`kept._source = reject.source_relation`] : [];
-  const isSameRow = join([...sameSource, sql`kept._source_row_id = reject._source_row_id`], " AND ");
-  const laterWins = !entity.dedupe || entity.dedupe.field.value === "_ingested_at";
-  const isLater = [
-    sql`kept._ingested_at > reject._ingested_at`,
-    ...entity.key.map((name) => sql`kept.${dialect.ident(name)} IS NOT NULL`),
-  ];
+  const { joins, where } = closingRows(entity, context);
   return select({
-    columns: [sql`reject.reject_id`, sql`bool_or(${isSameRow}) AS is_mended`],
+    columns: [sql`reject.reject_id`, code`bool_or(${isRowOfReject(entity, sql`kept`)}) AS is_mended`],
     from: tableAt(self, "reject"),
-    joins: [
-      joinOn(context.shared(evaluatedRows(entity), "kept"), [
-        code`reject.key_values = ${keyValues(entity, sql`kept`, dialect)}`,
-      ]),
-    ],
+    joins,
     where: [
       sql`reject.resolved_at IS NULL`,
       code`NOT (${dialect.hasAnyName(sql`reject.failed_rules`, [SUPERSEDED])})`,
-      code`NOT (${violatesAny(entity, ["quarantine"], dialect, sql`kept.${FLAGS}`)})`,
-      laterWins ? anyOf([isSameRow, allOf(isLater)]) : isSameRow,
+      ...where,
     ],
     groupBy: [sql`reject.reject_id`],
   });

@@ -5,6 +5,6 @@ export { exportContext, qualified, relationId, tablePlace } from "./export-conte
 export { keepingStored } from "./keeping-stored.js";
 export { movingRows } from "./moving-rows.js";
 export { pruneStatement, replayStatements } from "./replay-statements.js";
-export { comparableKey, FRESH, keyParts, sameAsFresh, versionedColumns, wholeKey } from "./stored-rows.js";
+export { comparableKey, FRESH, versionedColumns, wholeKey } from "./stored-rows.js";
 export { unsupportedNames } from "./unsupported-names.js";
 export { unsupportedRollups } from "./unsupported-rollups.js";

@@ -1,8 +1,7 @@
 import type { Dialect } from "../../core/dialects/index.js";
 import { UTF8 } from "../../core/types/index.js";
-import { type Column, type Partition, RESERVED_MEMBERS } from "../../models/core/index.js";
+import { type Column, RESERVED_MEMBERS } from "../../models/core/index.js";
 import type { Relation } from "../../models/lower/index.js";
-import { partitionValue } from "../../models/lower/silver/index.js";
 import { join, oneLine, type Sql, sql } from "../../sql/index.js";
 
 /** The name under which a statement reads the rows to write. */
@@ -11,19 +10,6 @@ export const FRESH: Sql = sql`_fresh`;
 /** The columns whose change opens a new version of a type 2 row. A new `_load_id` is no change. */
 export function versionedColumns({ columns }: Relation): Column[] {
   return columns.filter(({ name }) => !RESERVED_MEMBERS.includes(name));
-}
-
-export function keyParts({ key }: Relation): Partition[] {
-  return key.map((column) => ({ column }));
-}
-
-/** Whether a row of `other` has the same key or partition as one of `FRESH`. Null matches null. */
-export function sameAsFresh(other: Sql, parts: readonly Partition[], { columns }: Relation, dialect: Dialect): Sql {
-  const equalities = parts.map((part) => {
-    const valueIn = (table: Sql) => partitionValue(dialect, part, columns, sql`${table}.`);
-    return oneLine(dialect.sameKey(valueIn(other).sql, valueIn(FRESH).sql, valueIn(other).type));
-  });
-  return join(equalities, " AND ");
 }
 
 /** A key as one text that is never null. Each part of several has its length before it, so that no two keys give one text. */

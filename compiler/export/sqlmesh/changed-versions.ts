@@ -1,7 +1,9 @@
 import { WALL_CLOCK } from "../../core/types/index.js";
 import type { QueryContext, Relation } from "../../models/lower/index.js";
+import { sameKey } from "../../models/lower/silver/index.js";
 import {
   anyOf,
+  type Code,
   code,
   exists,
   joinOn,
@@ -16,7 +18,7 @@ import {
   tableAt,
   unionAll,
 } from "../../sql/index.js";
-import { FRESH, keyParts, sameAsFresh, versionedColumns } from "../sql/index.js";
+import { FRESH, versionedColumns } from "../sql/index.js";
 
 /**
  * The versions of a type 2 entity that `FRESH` closes, and those that it opens. SQLMesh's own kind for this starts a
@@ -26,12 +28,12 @@ export function changedVersions(relation: Relation, context: QueryContext): Quer
   const { dialect, runTime } = context;
   const self = context.ref(relation.name);
   const columnsOf = (alias: Sql): Sql[] => relation.columns.map(({ name }) => sql`${alias}.${dialect.ident(name)}`);
-  const sameKey = (alias: Sql): Sql => sameAsFresh(alias, keyParts(relation), relation, dialect);
+  const hasFreshKey = (alias: Sql): Code[] => sameKey(relation, alias, FRESH, dialect);
   const differences = versionedColumns(relation).map(
     ({ name }) => sql`_stored.${dialect.ident(name)} IS DISTINCT FROM ${FRESH}.${dialect.ident(name)}`,
   );
   const stored = tableAt(self, "_stored");
-  const isOpenVersion = [sameKey(sql`_stored`), sql`_stored.valid_to IS NULL`];
+  const isOpenVersion = [...hasFreshKey(sql`_stored`), sql`_stored.valid_to IS NULL`];
   const key = relation.key.map((name) => dialect.ident(name));
   const known = select({ columns: [...key, sql`count(*) AS _versions`], from: tableAt(self), groupBy: key });
   const epoch = dialect.literal("1970-01-01 00:00:00", WALL_CLOCK);
@@ -49,13 +51,13 @@ export function changedVersions(relation: Relation, context: QueryContext): Quer
       sql`${oneLine(dialect.cast(sql`NULL`, WALL_CLOCK))} AS valid_to`,
     ],
     from: table(FRESH),
-    joins: [leftJoinOn(stored, isOpenVersion), leftJoinOn(subquery(known, "_known"), [sameKey(sql`_known`)])],
+    joins: [leftJoinOn(stored, isOpenVersion), leftJoinOn(subquery(known, "_known"), hasFreshKey(sql`_known`))],
     where: [anyOf([sql`_stored.valid_from IS NULL`, ...differences])],
   });
   const deleted = select({
     columns: closed.columns,
     from: stored,
-    where: [sql`_stored.valid_to IS NULL`, code`NOT ${exists(table(FRESH), [sameKey(sql`_stored`)])}`],
+    where: [sql`_stored.valid_to IS NULL`, code`NOT ${exists(table(FRESH), hasFreshKey(sql`_stored`))}`],
   });
   return unionAll([closed, opened, ...(relation.mirrors ? [deleted] : [])]);
 }

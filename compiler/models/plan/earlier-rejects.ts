@@ -1,14 +1,26 @@
-import { allOf, anyOf, bracketed, caseOf, code, exists, ident, join, joinOn, literal, select, type Sql, sql, type Statement, subquery, table } from "../../sql/index.js";
 import {
+  bracketed,
+  caseOf,
+  code,
+  exists,
+  ident,
+  join,
+  literal,
+  select,
+  sql,
+  type Statement,
+  subquery,
+  table,
+} from "../../sql/index.js";
+import {
+  closingRows,
   divertedRows,
-  evaluatedRows,
-  keyValues,
+  isRowOfReject,
   type MappedEntity,
   rejectsName,
   SUPERSEDED,
-  violatesAny,
 } from "../lower/silver/index.js";
-import { holdsAllRows, isMerged } from "../resolve/silver/index.js";
+import { holdsAllRows } from "../resolve/silver/index.js";
 import type { ModelStep, PlanContext } from "./plan-context.js";
 
 /** The step that takes redacted columns out of the rejects that were stored before they were redacted. */
@@ -32,13 +44,7 @@ export function redactRejects(entity: MappedEntity, context: PlanContext): Model
 export function closeRejects(entity: MappedEntity, context: PlanContext): ModelStep {
   const { dialect } = context;
   const rejects = context.placeOf(rejectsName(entity));
-  const isRowOf = (alias: Sql): Sql => {
-    const sameSource = isMerged(entity) ? [sql`${alias}._source = reject.source_relation`] : [];
-    return join([...sameSource, sql`${alias}._source_row_id = reject._source_row_id`], " AND ");
-  };
-  const isSameRow = isRowOf(sql`kept`);
-  const evaluated = context.shared(evaluatedRows(entity), "kept");
-  const isKept = code`NOT (${violatesAny(entity, ["quarantine"], dialect)})`;
+  const { joins, where } = closingRows(entity, context);
   const isOpen = [sql`resolved_at IS NULL`, code`NOT (${dialect.hasAnyName(sql`failed_rules`, [SUPERSEDED])})`];
   const earlier = context.temporary(
     `${entity.name}_earlier_rejects`,
@@ -48,21 +54,15 @@ export function closeRejects(entity: MappedEntity, context: PlanContext): ModelS
       from: table(rejects, "reject"),
       where: [
         ...isOpen,
-        code`NOT ${exists(context.shared(divertedRows(entity), "diverted"), [isRowOf(sql`diverted`)])}`,
+        code`NOT ${exists(context.shared(divertedRows(entity), "diverted"), [isRowOfReject(entity, sql`diverted`)])}`,
       ],
     }),
   );
-  // Under any other `dedupe` a later delivery may lose, which the stored row's own fields tell a replay.
-  const laterWins = !entity.dedupe || entity.dedupe.field.value === "_ingested_at";
-  const isLater = [
-    sql`kept._ingested_at > reject._ingested_at`,
-    ...entity.key.map((name) => sql`kept.${ident(name)} IS NOT NULL`),
-  ];
   const closed = select({
-    columns: [sql`reject.reject_id`, sql`${isSameRow} AS is_mended`],
+    columns: [sql`reject.reject_id`, { name: "is_mended", value: isRowOfReject(entity, sql`kept`) }],
     from: table(earlier, "reject"),
-    joins: [joinOn(evaluated, [code`reject.key_values = ${keyValues(entity, sql`kept`, dialect)}`])],
-    where: [exists(table(earlier)), isKept, laterWins ? anyOf([isSameRow, allOf(isLater)]) : isSameRow],
+    joins,
+    where: [exists(table(earlier)), ...where],
   });
   const whole = entity.feeds.filter(holdsAllRows).map(({ source }) => literal(source));
   const supersedeDeleted: Statement = {

@@ -21,7 +21,7 @@ import {
 } from "../../sql/index.js";
 import { RESERVED_MEMBERS } from "../core/index.js";
 import type { Relation } from "../lower/index.js";
-import { partitionValue } from "../lower/silver/index.js";
+import { keyParts, sameKey, sameParts } from "../lower/silver/index.js";
 import type { ModelStep, PlanContext } from "./plan-context.js";
 
 type Table = Pick<
@@ -61,7 +61,7 @@ export function moveStep(relation: Table, rows: Query, context: PlanContext): Mo
     alias: "stored",
     set: changing.map(({ name }) => ({ name, value: sql`fresh.${ident(name)}` })),
     from: table(moved, "fresh"),
-    where: sameAsFresh(sql`stored`, keyParts(relation), relation, context),
+    where: sameKey(relation, sql`stored`, sql`fresh`, context.dialect),
   };
   return { name: "move rows", statements: [update] };
 }
@@ -72,7 +72,11 @@ export function mergeStep(relation: Table, fresh: string, context: PlanContext):
   const place = context.placeOf(relation.name);
   const byPartition = relation.materialization === "incremental_by_partition";
   const deletes = [...(byPartition ? [relation.partitionBy] : []), keyParts(relation)].map((parts) =>
-    deleteFrom(place, [exists(table(fresh, "fresh"), sameAsFresh(sql`stored`, parts, relation, context))], "stored"),
+    deleteFrom(
+      place,
+      [exists(table(fresh, "fresh"), sameParts(relation.columns, parts, sql`stored`, sql`fresh`, context.dialect))],
+      "stored",
+    ),
   );
   const columns = relation.columns.map(({ name }) => name);
   return {
@@ -90,7 +94,7 @@ function versionsStep(relation: Table, fresh: string, context: PlanContext): Mod
   const columns = relation.columns.map(({ name }) => name);
   const fields = columns.filter((name) => !RESERVED_MEMBERS.includes(name));
   const rowOf = (alias: Sql): Code => call(sql`ROW`, ...fields.map((field) => sql`${alias}.${ident(field)}`));
-  const sameKey = (other: Sql): Code[] => sameAsFresh(other, keyParts(relation), relation, context);
+  const hasFreshKey = (other: Sql): Code[] => sameKey(relation, other, sql`fresh`, context.dialect);
   const close: Statement = {
     kind: "update",
     table: place,
@@ -99,7 +103,7 @@ function versionsStep(relation: Table, fresh: string, context: PlanContext): Mod
     from: table(fresh, "fresh"),
     where: [
       sql`stored.valid_to IS NULL`,
-      ...sameKey(sql`stored`),
+      ...hasFreshKey(sql`stored`),
       chain([rowOf(sql`stored`), rowOf(sql`fresh`)], sql`IS DISTINCT FROM`),
     ],
   };
@@ -108,7 +112,7 @@ function versionsStep(relation: Table, fresh: string, context: PlanContext): Mod
     table: place,
     alias: "stored",
     set: [{ name: "valid_to", value: context.runTime }],
-    where: [sql`stored.valid_to IS NULL`, code`NOT ${exists(table(fresh, "fresh"), sameKey(sql`stored`))}`],
+    where: [sql`stored.valid_to IS NULL`, code`NOT ${exists(table(fresh, "fresh"), hasFreshKey(sql`stored`))}`],
   };
   const key = relation.key.map(ident);
   const known = select({
@@ -120,7 +124,7 @@ function versionsStep(relation: Table, fresh: string, context: PlanContext): Mod
   const opened = select({
     columns: [sql`fresh.*`, caseOf([isFirst], { otherwise: context.runTime })],
     from: table(fresh, "fresh"),
-    joins: [leftJoinOn(subquery(known, "known"), sameKey(sql`known`))],
+    joins: [leftJoinOn(subquery(known, "known"), hasFreshKey(sql`known`))],
     where: [sql`known._is_open IS NOT TRUE`],
   });
   return {
@@ -132,16 +136,4 @@ function versionsStep(relation: Table, fresh: string, context: PlanContext): Mod
       insert({ table: place, columns: [...columns, "valid_from"], rows: opened }),
     ],
   };
-}
-
-function keyParts({ key }: Table): Table["partitionBy"] {
-  return key.map((column) => ({ column }));
-}
-
-/** Whether the row `other` has the same key or partition as the row `fresh`. */
-function sameAsFresh(other: Sql, parts: Table["partitionBy"], { columns }: Table, { dialect }: PlanContext): Code[] {
-  return parts.map((part) => {
-    const valueIn = (alias: Sql) => partitionValue(dialect, part, columns, sql`${alias}.`);
-    return dialect.sameKey(valueIn(other).sql, valueIn(sql`fresh`).sql, valueIn(other).type);
-  });
 }

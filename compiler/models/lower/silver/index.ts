@@ -3,10 +3,10 @@
 export { entityRelation } from "./entity-relation.js";
 export { evaluatedRows, FLAGS, violatesAny } from "./evaluated-rows.js";
 export { columnsRead, type MappedEntity } from "./mapped-rows.js";
-export { sameKey } from "./newer-rows.js";
+export { keyParts, sameKey, sameParts } from "./newer-rows.js";
 export { canQuarantine, hasKeyAmong, outdatedMartRows, removeOutdated } from "./outdated-rows.js";
 export { reconcileName } from "./reconcile-relation.js";
-export { divertedRows, keyValues, mappingLabel, rejectsName } from "./reject-relation.js";
+export { closingRows, divertedRows, isRowOfReject, mappingLabel, rejectsName } from "./reject-relation.js";
 export { replayQueries, SUPERSEDED } from "./replay-queries.js";
 export { partitionValue } from "./rule-violation.js";
 export { mappedEntities, silverRelations } from "./silver-relations.js";

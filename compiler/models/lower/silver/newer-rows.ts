@@ -20,24 +20,33 @@ import {
 } from "../../../sql/index.js";
 import { type Column, type Partition } from "../../core/index.js";
 import { type Entity, isMerged, rowColumns, tableColumns } from "../../resolve/silver/index.js";
-import type { QueryContext } from "../index.js";
+import type { QueryContext, Relation } from "../index.js";
 import { evaluatedRows } from "./evaluated-rows.js";
 import type { MappedEntity } from "./mapped-rows.js";
 import { partitionValue } from "./rule-violation.js";
 
 // `dedupe` chooses among the rows in bronze. Where an entity keeps rows that have left bronze, they take part too.
 
-/** Whether two of an entity's rows agree in each of these columns or partitions. Null matches null. */
-export function sameParts(entity: Entity, parts: readonly Partition[], one: Sql, other: Sql, dialect: Dialect): Code[] {
+/** Whether two rows with these columns agree in each of these columns or partitions. Null matches null. */
+export function sameParts(
+  columns: readonly Column[],
+  parts: readonly Partition[],
+  one: Sql,
+  other: Sql,
+  dialect: Dialect,
+): Code[] {
   return parts.map((part) => {
-    const valueIn = (alias: Sql) => partitionValue(dialect, part, rowColumns(entity), sql`${alias}.`);
+    const valueIn = (alias: Sql) => partitionValue(dialect, part, columns, sql`${alias}.`);
     return dialect.sameKey(valueIn(one).sql, valueIn(other).sql, valueIn(one).type);
   });
 }
 
-export function sameKey(entity: Entity, one: Sql, other: Sql, dialect: Dialect): Code[] {
-  const parts = entity.key.map((column) => ({ column }));
-  return sameParts(entity, parts, one, other, dialect);
+export function keyParts({ key }: Pick<Relation, "key">): Partition[] {
+  return key.map((column) => ({ column }));
+}
+
+export function sameKey(rows: Pick<Relation, "columns" | "key">, one: Sql, other: Sql, dialect: Dialect): Code[] {
+  return sameParts(rows.columns, keyParts(rows), one, other, dialect);
 }
 
 /**
@@ -100,7 +109,7 @@ export function newestRows(entity: MappedEntity, rows: Query, context: QueryCont
     from: tableAt(self, "stored"),
     where: [
       isNewerThanBronze(entity, context),
-      exists(table("_newest"), sameParts(entity, partition, sql`_newest`, sql`stored`, dialect)),
+      exists(table("_newest"), sameParts(rowColumns(entity), partition, sql`_newest`, sql`stored`, dialect)),
     ],
   });
   const both = unionAll([select({ columns: [sql`*`], from: table("_newest") }), kept]);

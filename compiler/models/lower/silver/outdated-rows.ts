@@ -45,7 +45,7 @@ export function outdatedRows(entity: MappedEntity, context: QueryContext, self: 
   const partition = entity.partitionBy.map(({ value }) => value);
   const { from, joins, where } = quarantined(sql`earlier`);
   const inPartition = [sql`diverted`, sql`stored`].flatMap((alias) =>
-    sameParts(entity, partition, sql`earlier`, alias, dialect),
+    sameParts(rowColumns(entity), partition, sql`earlier`, alias, dialect),
   );
   const ofPartitions = select({
     columns: key,

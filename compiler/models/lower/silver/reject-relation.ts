@@ -3,6 +3,8 @@ import { convert } from "../../../core/standalone/index.js";
 import { bronzeType, INT64, JSON_TYPE, NAMES, UTF8, WALL_CLOCK } from "../../../core/types/index.js";
 import {
   aliased,
+  allOf,
+  anyOf,
   type Code,
   code,
   exists,
@@ -25,6 +27,7 @@ import type { Audit, QueryContext, Relation, SharedRows } from "../index.js";
 import { evaluatedRows, FLAGS, violatesAny } from "./evaluated-rows.js";
 import { fenceOf } from "./layers.js";
 import { columnsRead, type MappedEntity } from "./mapped-rows.js";
+import { sameKey } from "./newer-rows.js";
 
 export function rejectsName(entity: Entity): RelationName {
   return { layer: "silver", name: `${entity.name}__reject` };
@@ -65,10 +68,36 @@ function rejectId(dialect: Dialect, source: string, rowId: Code): Code {
 }
 
 /** What a reject holds in `key_values`, for a row of the entity under this alias. */
-export function keyValues(entity: Entity, alias: Sql, dialect: Dialect): Code {
+function keyValues(entity: Entity, alias: Sql, dialect: Dialect): Code {
   return dialect.jsonObject(
     keyColumns(entity).map(({ name, type }) => [name, sql`${alias}.${dialect.ident(name)}`, type]),
   );
+}
+
+/** Whether the row under this alias is the source row of `reject`. */
+export function isRowOfReject(entity: Entity, alias: Sql): Code {
+  const sameSource = isMerged(entity) ? [sql`${alias}._source = reject.source_relation`] : [];
+  return allOf([...sameSource, sql`${alias}._source_row_id = reject._source_row_id`]);
+}
+
+/** Joins `reject` to the rows, `kept`, that this run stores and that close it: its own source row, or a later one of its key. */
+export function closingRows(entity: MappedEntity, context: QueryContext): Required<Pick<Select, "joins" | "where">> {
+  const { dialect } = context;
+  const isSameRow = isRowOfReject(entity, sql`kept`);
+  // Under any other `dedupe` a later delivery may lose, which the stored row's own fields tell a replay.
+  const laterWins = !entity.dedupe || entity.dedupe.field.value === "_ingested_at";
+  const isLater = [
+    sql`kept._ingested_at > reject._ingested_at`,
+    ...entity.key.map((name) => sql`kept.${dialect.ident(name)} IS NOT NULL`),
+  ];
+  const hasKey = code`reject.key_values = ${keyValues(entity, sql`kept`, dialect)}`;
+  return {
+    joins: [joinOn(context.shared(evaluatedRows(entity), "kept"), [hasKey])],
+    where: [
+      code`NOT (${violatesAny(entity, ["quarantine"], dialect, sql`kept.${FLAGS}`)})`,
+      laterWins ? anyOf([isSameRow, allOf(isLater)]) : isSameRow,
+    ],
+  };
 }
 
 export function divertedRows(entity: MappedEntity): SharedRows {
@@ -139,9 +168,7 @@ function conservationAudit(entity: MappedEntity): Audit {
       const count = (from: Source, ...where: Code[]): Code =>
         parenthesized(select({ columns: [sql`count(*)`], from, where }));
       const isDiverted = violatesAny(entity, ["quarantine"], dialect, sql`evaluated.${FLAGS}`);
-      const sameKey = keyColumns(entity).map(({ name, type }) =>
-        dialect.sameKey(sql`kept.${dialect.ident(name)}`, sql`evaluated.${dialect.ident(name)}`, type),
-      );
+      const hasKey = sameKey(entity, sql`kept`, sql`evaluated`, dialect);
       const source = isMerged(entity) ? sql`diverted._source` : dialect.string(entity.feeds[0]?.source ?? "");
       const sameRow = [sql`reject._source_row_id = diverted._source_row_id`, sql`reject.source_relation = ${source}`];
       const holdsOnlyThisRun = entity.scd === "type1" && entity.materialization === "full";
@@ -151,7 +178,7 @@ function conservationAudit(entity: MappedEntity): Audit {
         { name: "survivors", value: count(evaluated) },
         {
           name: "kept",
-          value: holdsOnlyThisRun ? written : count(evaluated, code`NOT (${isDiverted})`, exists(stored, sameKey)),
+          value: holdsOnlyThisRun ? written : count(evaluated, code`NOT (${isDiverted})`, exists(stored, hasKey)),
         },
         { name: "diverted", value: count(diverted, exists(tableAt(self, "reject"), sameRow)) },
       ];

@@ -18,11 +18,12 @@ import {
   tableAt,
   unionAll,
 } from "../../../sql/index.js";
-import { type Feed, isMerged, keyColumns, rowColumns } from "../../resolve/silver/index.js";
+import { type Feed, isMerged, rowColumns } from "../../resolve/silver/index.js";
 import type { QueryContext, Rows, SharedRows } from "../index.js";
 import { storedColumns } from "./entity-relation.js";
 import { dedupedRows, FLAGS, orderedKey, violatesAny, withFlags } from "./evaluated-rows.js";
 import { columnsRead, MAPPED, type MappedEntity, mappedRows, workingName } from "./mapped-rows.js";
+import { sameKey } from "./newer-rows.js";
 import { rejectsName } from "./reject-relation.js";
 
 /** The queries of a replay. The first's rows are written by key, or as new versions; the second is read after that. */
@@ -122,9 +123,6 @@ function winners(entity: MappedEntity, replayed: SharedRows, context: QueryConte
   const { dialect } = context;
   const id = dialect.ident(REJECT_ID);
   const rows = context.shared(replayed, "replayed");
-  const sameKey = keyColumns(entity).map(({ name, type }) =>
-    dialect.sameKey(sql`replayed.${dialect.ident(name)}`, sql`stored.${dialect.ident(name)}`, type),
-  );
   const rejects = tableAt(context.ref(rejectsName(entity)), "reject");
   const isSuperseded = exists(rejects, [sql`reject.reject_id = replayed.${id}`, wasSuperseded(context)]);
   const contenders = unionAll([
@@ -133,7 +131,7 @@ function winners(entity: MappedEntity, replayed: SharedRows, context: QueryConte
       from: rows,
       where: [passes(entity, context), code`NOT ${isSuperseded}`],
     }),
-    storedRows(entity, context, [FLAGS], [exists(rows, sameKey)]),
+    storedRows(entity, context, [FLAGS], [exists(rows, sameKey(entity, sql`replayed`, sql`stored`, dialect))]),
   ]);
   return select({
     with: [
