@@ -32,7 +32,7 @@ const ORDER = [
   ),
   ...within("compiler", "config/schemas config lock scripts schema-data"),
   ...within("compiler/flows", "ir resolve analyse lower push finish follow ."),
-  ...within("compiler/models", "core read read/steps values expressions"),
+  ...within("compiler/models", "core read read/steps resolve/transforms resolve/expressions"),
   ...within("compiler/models", "resolve/silver resolve/gold resolve/imports check"),
   ...within("compiler/models", "lower lower/silver lower/gold outline plan query ."),
   ...within("compiler/export", "core sql dbt sqlmesh semantic ."),

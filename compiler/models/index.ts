@@ -5,5 +5,5 @@
 // `compileModels` runs every stage up to lower/, and gives a `ModelProject`. plan/ writes that as steps for ferryc's
 // executor, query/ answers questions about its metrics, and compiler/export/ writes it for other tools.
 
-export { bronzeTables, modelSourcesToLock } from "./bronze-tables.js";
+export { bronzeTables, modelSourcesToLock } from "./resolve/silver/index.js";
 export { compileModels, type ModelInputs } from "./compile-models.js";

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { TRANSFORMS } from "../../compiler/models/values/transforms.js";
+import { TRANSFORMS } from "../../compiler/models/resolve/transforms/transforms.js";
 import { quoteText } from "../../runtime/postgres/quote.js";
 import { postgresUrl } from "../support/postgres.js";
 import { FAILS, TRANSFORM_CASES } from "./transform-cases.js";

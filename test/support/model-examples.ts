@@ -1,7 +1,7 @@
 import { REJECTED } from "../../compiler/core/functions/function-spec.js";
 import { FUNCTION_GROUPS, worksOn } from "../../compiler/core/functions/function-table.js";
 import { UTF8 } from "../../compiler/core/types/index.js";
-import { checkExpression, lowerExpression } from "../../compiler/models/expressions/index.js";
+import { checkExpression, lowerExpression } from "../../compiler/models/resolve/expressions/index.js";
 import { oneLine } from "../../compiler/sql/code.js";
 import { parse } from "./expressions.js";
 

@@ -1,7 +1,7 @@
 import type { DataType } from "../../../runtime/plan/index.js";
 import { isNumber, isTime, UTF8 } from "../../core/types/index.js";
 import { refuse, schemaOf } from "../../models/core/index.js";
-import { lowerExpression, type TypedExpression } from "../../models/expressions/index.js";
+import { lowerExpression, type TypedExpression } from "../../models/resolve/expressions/index.js";
 import { columnsOf, filterSql, measureSql, rowValueSql } from "../../models/lower/gold/index.js";
 import { derivationOf, isMeasure, type Metric, metricsRequired, type Ratio } from "../../models/read/index.js";
 import {

@@ -1,5 +1,5 @@
 import { DATE, UTF8 } from "../../core/types/index.js";
-import { lowerExpression } from "../../models/expressions/index.js";
+import { lowerExpression } from "../../models/resolve/expressions/index.js";
 import { type ColumnSql, filteredValueSql, filterSql, rowValueSql } from "../../models/lower/gold/index.js";
 import type { Reading, Term } from "../../models/query/index.js";
 import { derivationOf, type LookBack, type Metric } from "../../models/read/index.js";

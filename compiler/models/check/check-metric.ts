@@ -1,6 +1,6 @@
 import type { Diagnostic } from "../../syntax/diagnostics/index.js";
 import { refuse } from "../core/index.js";
-import { checkMeanings, namesIn } from "../expressions/index.js";
+import { checkMeanings, namesIn } from "../resolve/expressions/index.js";
 import { isMeasure, type Metric } from "../read/index.js";
 import { QUALITY_METRIC_NAMES } from "../resolve/gold/index.js";
 import type { Silver } from "../resolve/silver/index.js";

@@ -1,6 +1,6 @@
 import type { Diagnostic } from "../../syntax/diagnostics/index.js";
 import { refuse } from "../core/index.js";
-import { namesIn } from "../expressions/index.js";
+import { namesIn } from "../resolve/expressions/index.js";
 import { type Condition, isMeasure, type Metric, showCondition, wantsNull } from "../read/index.js";
 import type { Entity, Field } from "../resolve/silver/index.js";
 

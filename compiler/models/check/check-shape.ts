@@ -1,6 +1,6 @@
 import { type Diagnostic, type Place, suggest } from "../../syntax/diagnostics/index.js";
 import { refuse } from "../core/index.js";
-import { namesIn } from "../expressions/index.js";
+import { namesIn } from "../resolve/expressions/index.js";
 import { ADDITIVE_AGGREGATES, type Aggregate, derivationOf, isMeasure, type Metric } from "../read/index.js";
 
 const INSTEAD_OF_ADDITIVE: Partial<Record<Aggregate, string>> = {

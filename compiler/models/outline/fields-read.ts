@@ -1,4 +1,4 @@
-import { namesIn } from "../expressions/index.js";
+import { namesIn } from "../resolve/expressions/index.js";
 import { isMeasure, type Metric } from "../read/index.js";
 import { fieldColumn, type Gold } from "../resolve/gold/index.js";
 import type { Entity, Field, Silver } from "../resolve/silver/index.js";

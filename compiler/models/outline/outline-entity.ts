@@ -1,7 +1,7 @@
 import { modelTypeName } from "../../core/types/index.js";
 import type { Located } from "../../syntax/diagnostics/index.js";
 import type { Duration, Partition } from "../core/index.js";
-import { printExpression } from "../expressions/index.js";
+import { printExpression } from "../resolve/expressions/index.js";
 import {
   type AssertClause,
   type Catalog,
@@ -12,7 +12,14 @@ import {
   type SourcePath,
 } from "../read/index.js";
 import type { BoundBody } from "../read/steps/index.js";
-import { holdsAllRows, type Entity, type Feed, type Field, type FieldValue, type Rule } from "../resolve/silver/index.js";
+import {
+  holdsAllRows,
+  type Entity,
+  type Feed,
+  type Field,
+  type FieldValue,
+  type Rule,
+} from "../resolve/silver/index.js";
 import { showStep } from "./outline-step.js";
 import type { EntityOutline, FieldOutline, MappingOutline, RuleOutline } from "./outline.js";
 

@@ -14,7 +14,7 @@ import {
   tableAt,
   unionAll,
 } from "../../sql/index.js";
-import { lowerExpression } from "../expressions/index.js";
+import { lowerExpression } from "../resolve/expressions/index.js";
 import { aggregateSql, clauseSql, type ColumnSql } from "../lower/gold/index.js";
 import { cumulativePart } from "./cumulative-part.js";
 import { type Reading, readingsOf, type Term } from "./expand-metric.js";

@@ -1,7 +1,7 @@
 import type { DataType } from "../../../runtime/plan/index.js";
 import { DECIMAL } from "../../core/types/index.js";
 import { suggest } from "../../syntax/diagnostics/index.js";
-import type { TypedExpression } from "../expressions/index.js";
+import type { TypedExpression } from "../resolve/expressions/index.js";
 import { derivationOf, type LookBack, type Metric } from "../read/index.js";
 import { type Gold, type Mart, type Measure, measureType } from "../resolve/gold/index.js";
 import type { Refuse } from "./refusal.js";

@@ -2,7 +2,7 @@ import type { DataType } from "../../../../runtime/plan/index.js";
 import { type Dialect, whenThen } from "../../../core/dialects/index.js";
 import { DECIMAL } from "../../../core/types/index.js";
 import { chain, type Code, code, type Sql, sql, trusted } from "../../../sql/index.js";
-import { lowerExpression } from "../../expressions/index.js";
+import { lowerExpression } from "../../resolve/expressions/index.js";
 import type { Aggregate } from "../../read/index.js";
 import type { Mart, Measure } from "../../resolve/gold/index.js";
 import { type ColumnSql, conditionSql } from "./condition-sql.js";

@@ -2,7 +2,7 @@ import type { Value } from "../../../core/standalone/index.js";
 import { DECIMAL, UTF8 } from "../../../core/types/index.js";
 import { caseOf, type Code, code, parenthesized, select, type Sql, sql, tableAt } from "../../../sql/index.js";
 import type { FxRates } from "../../read/index.js";
-import type { ExchangeRate } from "../../values/index.js";
+import type { ExchangeRate } from "../../resolve/transforms/index.js";
 import type { QueryContext } from "../index.js";
 
 export interface Exchange {

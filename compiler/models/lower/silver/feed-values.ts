@@ -4,7 +4,7 @@ import { assign, convert, convertImplicitly, type Evaluation, type Value } from 
 import { bronzeType, isNumber, JSON_TYPE, UTF8 } from "../../../core/types/index.js";
 import { chain, type Code, code, oneLine, type Sql, sql } from "../../../sql/index.js";
 import type { Column } from "../../core/index.js";
-import { lowerExpression } from "../../expressions/index.js";
+import { lowerExpression } from "../../resolve/expressions/index.js";
 import type { FxRates, SourcePath } from "../../read/index.js";
 import { lowerBody } from "../../read/steps/index.js";
 import {
@@ -16,7 +16,7 @@ import {
   type FieldValue,
   zoneOf,
 } from "../../resolve/silver/index.js";
-import { type ExchangeRate, TRANSFORMS } from "../../values/index.js";
+import { type ExchangeRate, TRANSFORMS } from "../../resolve/transforms/index.js";
 import type { QueryContext } from "../index.js";
 import { exchangeRate } from "./exchange-rate.js";
 import type { Depth, Layers } from "./layers.js";

@@ -3,7 +3,7 @@ import { type Dialect, commaList } from "../../../core/dialects/index.js";
 import { INT64, literalText, UTF8, WALL_CLOCK } from "../../../core/types/index.js";
 import { caseOf, chain, type Code, code, type Sql, sql } from "../../../sql/index.js";
 import type { Column, Partition } from "../../core/index.js";
-import { lowerExpression } from "../../expressions/index.js";
+import { lowerExpression } from "../../resolve/expressions/index.js";
 import type { Scalar } from "../../read/index.js";
 import { admittedValues, boundType, type Entity, type Rule, tableColumns } from "../../resolve/silver/index.js";
 

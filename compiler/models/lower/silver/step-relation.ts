@@ -14,7 +14,7 @@ import {
   tableAt,
   verbatim,
 } from "../../../sql/index.js";
-import { lowerExpression } from "../../expressions/index.js";
+import { lowerExpression } from "../../resolve/expressions/index.js";
 import { placeOf } from "../../read/index.js";
 import { lowerBody, stepName } from "../../read/steps/index.js";
 import { type Entity, tableColumns, type WiredOutput, type WiredStep } from "../../resolve/silver/index.js";

@@ -11,7 +11,7 @@ import {
 import { type Diagnostic, type Located, type Place, suggest } from "../../../syntax/diagnostics/index.js";
 import { childrenOf, type Expr } from "../../../syntax/grammar/index.js";
 import { refuse } from "../../core/index.js";
-import { checkExpression, checkMeanings, namesIn } from "../../expressions/index.js";
+import { checkExpression, checkMeanings, namesIn } from "../expressions/index.js";
 import type { Aggregate, Metric } from "../../read/index.js";
 import type { Entity } from "../silver/index.js";
 import { checkMetricFilter } from "./check-metric-filter.js";

@@ -1,4 +1,4 @@
-import { printExpression } from "../../expressions/index.js";
+import { printExpression } from "../expressions/index.js";
 import { derivationOf, type LookBack, type Metric, showCondition, showWindow } from "../../read/index.js";
 
 export function showOffset(offset: LookBack): string {

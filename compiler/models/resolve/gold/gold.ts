@@ -1,4 +1,4 @@
-import type { TypedExpression } from "../../expressions/index.js";
+import type { TypedExpression } from "../expressions/index.js";
 import type { DateDimension, Exposure, Metric } from "../../read/index.js";
 import type { Mart, Rollup } from "./mart.js";
 

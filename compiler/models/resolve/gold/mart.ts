@@ -1,6 +1,6 @@
 import type { DataType } from "../../../../runtime/plan/index.js";
 import type { Column, Period, RelationName } from "../../core/index.js";
-import type { TypedExpression } from "../../expressions/index.js";
+import type { TypedExpression } from "../expressions/index.js";
 import type { Aggregate, GoldTable, Metric, Relationship, ViaStep } from "../../read/index.js";
 import type { Entity, Field } from "../silver/index.js";
 

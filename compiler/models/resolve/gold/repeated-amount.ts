@@ -1,6 +1,6 @@
 import { isTime } from "../../../core/types/index.js";
 import { childrenOf, type Expr } from "../../../syntax/grammar/index.js";
-import { nameOf } from "../../expressions/index.js";
+import { nameOf } from "../expressions/index.js";
 import type { FieldColumn, MartColumn } from "./mart.js";
 
 /** One of the terms that a value adds up: it varies by row, is a constant, or is an amount that rows share. */

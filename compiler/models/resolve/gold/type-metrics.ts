@@ -2,7 +2,7 @@ import type { DataType } from "../../../../runtime/plan/index.js";
 import { DECIMAL, isNumber, modelTypeName } from "../../../core/types/index.js";
 import type { Diagnostic } from "../../../syntax/diagnostics/index.js";
 import { refuse } from "../../core/index.js";
-import { checkExpression, namesIn, type TypedExpression } from "../../expressions/index.js";
+import { checkExpression, namesIn, type TypedExpression } from "../expressions/index.js";
 import { derivationOf, type Metric } from "../../read/index.js";
 import type { Measure } from "./mart.js";
 

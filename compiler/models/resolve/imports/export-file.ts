@@ -1,7 +1,7 @@
 import { type DataType, sha256 } from "../../../../runtime/plan/index.js";
 import { modelTypeName, NAMES, parseModelType, vector } from "../../../core/types/index.js";
 import type { Place } from "../../../syntax/diagnostics/index.js";
-import { checkExpression, type TypedExpression } from "../../expressions/index.js";
+import { checkExpression, type TypedExpression } from "../expressions/index.js";
 import type { MartDeclaration, Metric, Relationship } from "../../read/index.js";
 import type { Entity } from "../silver/index.js";
 

@@ -1,6 +1,6 @@
 import type { Place } from "../../../syntax/diagnostics/index.js";
 import type { Column, Disposition } from "../../core/index.js";
-import type { TypedExpression } from "../../expressions/index.js";
+import type { TypedExpression } from "../expressions/index.js";
 import type {
   Catalog,
   EntityDeclaration,

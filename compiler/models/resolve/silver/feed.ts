@@ -1,7 +1,7 @@
 import type { DataType } from "../../../../runtime/plan/index.js";
 import { bronzeType, UTF8 } from "../../../core/types/index.js";
 import type { Column } from "../../core/index.js";
-import type { TypedExpression } from "../../expressions/index.js";
+import type { TypedExpression } from "../expressions/index.js";
 import type { MappingDocument, SourcePath } from "../../read/index.js";
 import type { BoundBody } from "../../read/steps/index.js";
 

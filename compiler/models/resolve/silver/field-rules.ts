@@ -11,7 +11,7 @@ import {
 } from "../../../core/types/index.js";
 import { ruleName, type UniqueNames } from "../../core/index.js";
 import { type Dedupe, type FieldMapping, type FieldRuleDeclaration, placeOf, type Scalar } from "../../read/index.js";
-import { enumTargets, TRANSFORMS } from "../../values/index.js";
+import { enumTargets, TRANSFORMS } from "../transforms/index.js";
 import type { Field, Rule } from "./entity.js";
 import type { Resolver } from "./resolver.js";
 

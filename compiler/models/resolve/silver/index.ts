@@ -1,6 +1,7 @@
 // Resolves entities: joins each to its mappings, steps and rules, and types every field. It refuses what cannot be
 // resolved.
 
+export { bronzeTables, modelSourcesToLock } from "./bronze-tables.js";
 export { zoneOf } from "./check-zones.js";
 export {
   type Entity,
@@ -17,7 +18,8 @@ export {
   type ChainValue,
   type ComputedValue,
   type Feed,
-  type FieldValue, holdsAllRows,
+  type FieldValue,
+  holdsAllRows,
   pathType,
 } from "./feed.js";
 export { admittedValues, boundType, hasCast, mayGiveNull, sortsOn } from "./field-rules.js";

@@ -2,7 +2,7 @@ import type { DataType } from "../../../../runtime/plan/index.js";
 import { canConvert, isAssignable, modelKindName, modelTypeName, UTF8 } from "../../../core/types/index.js";
 import { nearest } from "../../../syntax/diagnostics/index.js";
 import { type ChainMapping, located, type Scalar, type TransformStep } from "../../read/index.js";
-import { type ArgumentKind, type Transform, TRANSFORMS } from "../../values/index.js";
+import { type ArgumentKind, type Transform, TRANSFORMS } from "../transforms/index.js";
 import { bindStep } from "./bind-step.js";
 import type { Field } from "./entity.js";
 import { type BronzeTable, type ChainStep, type ChainValue, pathType } from "./feed.js";

@@ -1,7 +1,7 @@
 import { canConvert, DECIMAL, isAssignable, isNumber, modelTypeName } from "../../../core/types/index.js";
 import { suggest } from "../../../syntax/diagnostics/index.js";
 import { childrenOf, type Expr } from "../../../syntax/grammar/index.js";
-import { checkExpression, checkMeanings, nameOf, namesIn } from "../../expressions/index.js";
+import { checkExpression, checkMeanings, nameOf, namesIn } from "../expressions/index.js";
 import { type CanonicalField, type MacroMapping, placeOf, type Recipe, type RecipeMapping } from "../../read/index.js";
 import { bindStep } from "./bind-step.js";
 import type { Field } from "./entity.js";

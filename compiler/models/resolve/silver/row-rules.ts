@@ -1,7 +1,7 @@
 import { isNumber, modelTypeName } from "../../../core/types/index.js";
 import { suggest } from "../../../syntax/diagnostics/index.js";
 import { type Column, ruleName, type UniqueNames } from "../../core/index.js";
-import { checkExpression, namesIn } from "../../expressions/index.js";
+import { checkExpression, namesIn } from "../expressions/index.js";
 import {
   type EntityDeclaration,
   type ExpressionRuleDeclaration,

@@ -1,9 +1,10 @@
-import type { DataType, Field, PlanFlow } from "../../runtime/plan/index.js";
-import type { Config, EntityConfig, SourceLock } from "../config/index.js";
-import { writtenTables } from "../flows/index.js";
-import { type Diagnostic, error, type Located } from "../syntax/diagnostics/index.js";
-import { type ConfigWithModels, located } from "./read/index.js";
-import { boundRelation, type BronzeTable } from "./resolve/silver/index.js";
+import type { DataType, Field, PlanFlow } from "../../../../runtime/plan/index.js";
+import type { Config, EntityConfig, SourceLock } from "../../../config/index.js";
+import { writtenTables } from "../../../flows/index.js";
+import { type Diagnostic, error, type Located } from "../../../syntax/diagnostics/index.js";
+import { type ConfigWithModels, located } from "../../read/index.js";
+import type { BronzeTable } from "./feed.js";
+import { boundRelation } from "./wire-step.js";
 
 /** The tables that mappings and steps read, once each. None without a connection. */
 function sourcesOf({ models: { connection, documents } }: ConfigWithModels): EntityConfig[] {

@@ -1,6 +1,6 @@
-import type { DataType } from "../../../runtime/plan/index.js";
-import { FALSE_WORDS, scanRegex, TRUE_WORDS, whenThen } from "../../core/dialects/index.js";
-import { attempt, call, convert, type Evaluation, parseIsoText, type Value } from "../../core/standalone/index.js";
+import type { DataType } from "../../../../runtime/plan/index.js";
+import { FALSE_WORDS, scanRegex, TRUE_WORDS, whenThen } from "../../../core/dialects/index.js";
+import { attempt, call, convert, type Evaluation, parseIsoText, type Value } from "../../../core/standalone/index.js";
 import {
   BOOL,
   DATE,
@@ -15,8 +15,8 @@ import {
   UTF8,
   WALL_CLOCK,
   zoneProblem,
-} from "../../core/types/index.js";
-import { caseOf, type Code, code, integer, sql } from "../../sql/index.js";
+} from "../../../core/types/index.js";
+import { caseOf, type Code, code, integer, sql } from "../../../sql/index.js";
 import { formatProblem, formattedAsIso } from "./time-format.js";
 
 /** `num` is an int or a quoted decimal; `lit` is a string or an int, read as the running type. */

@@ -1,7 +1,7 @@
-import type { Diagnostic } from "../../syntax/diagnostics/index.js";
-import { childrenOf, type Expr } from "../../syntax/grammar/index.js";
-import { refuse } from "../core/index.js";
-import type { Meaning } from "../read/index.js";
+import type { Diagnostic } from "../../../syntax/diagnostics/index.js";
+import { childrenOf, type Expr } from "../../../syntax/grammar/index.js";
+import { refuse } from "../../core/index.js";
+import type { Meaning } from "../../read/index.js";
 import { nameOf } from "./names-in.js";
 
 /** A literal takes on the meaning of whatever it meets. */

@@ -1,4 +1,4 @@
-import type { Expr } from "../../syntax/grammar/index.js";
+import type { Expr } from "../../../syntax/grammar/index.js";
 import { nameOf } from "./names-in.js";
 
 const WHOLE = ["path", "call", "null", "bool", "number", "string", "case", "cast"];

@@ -1,5 +1,5 @@
-import type { Located } from "../../syntax/diagnostics/index.js";
-import { childrenOf, type Expr, type PathExpr } from "../../syntax/grammar/index.js";
+import type { Located } from "../../../syntax/diagnostics/index.js";
+import { childrenOf, type Expr, type PathExpr } from "../../../syntax/grammar/index.js";
 
 /** The name that a path is. A dotted path or a sigil is kept as written, and so names nothing. */
 export function nameOf(path: PathExpr): string {

@@ -1,13 +1,13 @@
-import type { DataType } from "../../../runtime/plan/index.js";
-import { checkExpression as check, MODEL_SEMANTICS, type Scope } from "../../core/check/index.js";
-import type { Dialect } from "../../core/dialects/index.js";
-import { type Evaluation, lowerStandalone } from "../../core/standalone/index.js";
-import { fieldRead, type Typed } from "../../core/typed/index.js";
-import { UTF8 } from "../../core/types/index.js";
-import type { Code } from "../../sql/index.js";
-import type { Diagnostic } from "../../syntax/diagnostics/index.js";
-import type { Expr } from "../../syntax/grammar/index.js";
-import { refuse } from "../core/index.js";
+import type { DataType } from "../../../../runtime/plan/index.js";
+import { checkExpression as check, MODEL_SEMANTICS, type Scope } from "../../../core/check/index.js";
+import type { Dialect } from "../../../core/dialects/index.js";
+import { type Evaluation, lowerStandalone } from "../../../core/standalone/index.js";
+import { fieldRead, type Typed } from "../../../core/typed/index.js";
+import { UTF8 } from "../../../core/types/index.js";
+import type { Code } from "../../../sql/index.js";
+import type { Diagnostic } from "../../../syntax/diagnostics/index.js";
+import type { Expr } from "../../../syntax/grammar/index.js";
+import { refuse } from "../../core/index.js";
 import { nameOf } from "./names-in.js";
 
 /** A model's `expr` that has passed `checkExpression`. */
