@@ -110,7 +110,7 @@ FROM (
   FROM _ferry_booking_earlier_rejects AS reject
   JOIN _ferry_booking AS kept ON reject.key_values = jsonb_build_object('ref', kept.ref)
   WHERE EXISTS (SELECT 1 FROM _ferry_booking_earlier_rejects)
-    AND NOT (ARRAY['adults_coercible', 'fare_coercible', 'fare_range_min', 'sails_at_coercible'] && _quality_flags)
+    AND NOT (ARRAY['adults_coercible', 'fare_coercible', 'fare_range_min', 'sails_at_coercible'] && kept._quality_flags)
     AND kept._source_row_id = reject._source_row_id
 ) AS closed
 WHERE closed.reject_id = stored.reject_id;
