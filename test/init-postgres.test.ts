@@ -156,7 +156,9 @@ describe.skipIf(!postgresUrl)("init from Postgres", () => {
     await source.client.query("DELETE FROM farm.trees");
     const { exit, checks } = await runPlan(loaded, { kind: "run", existingRows: "fresh" }, options);
     expect([exit, await sink.rows("SELECT count(*) FROM farm.crates")]).toEqual([7, ["2"]]);
-    expect(checks.find(({ status }) => status === "failed").message).toContain("grown");
+    expect(checks.filter(({ status }) => status === "failed")).toContainEqual(
+      expect.objectContaining({ message: expect.stringContaining("grown") }),
+    );
   });
 
   test("with some schemas, brings the extensions that they need, lists the rest, and writes no password", async () => {
