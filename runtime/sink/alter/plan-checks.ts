@@ -25,7 +25,7 @@ const CHECKS = `
     CASE contypid WHEN 0 THEN conrelid::regclass::text ELSE contypid::regtype::text END AS holder
   FROM pg_constraint LEFT JOIN pg_class ON pg_class.oid = conrelid LEFT JOIN pg_type ON pg_type.oid = contypid
   WHERE contype IN ('c', 'n') AND coninhcount = 0
-    AND (conrelid IN (TABLE above) OR contypid IN (TABLE types))
+    AND (conrelid IN (TABLE above) OR (contypid <> 0 AND contypid IN (TABLE types)))
     AND (NOT convalidated OR ${LOOKS_BEYOND_ROW} AND (contypid = 0 OR NOT (${IS_NESTED_DOMAIN})))
     AND pg_has_role(coalesce(relowner, typowner), 'USAGE')
   ORDER BY pg_constraint.oid`;
