@@ -1,6 +1,7 @@
 import type { Relation } from "../../models/lower/index.js";
 import { code, exists, select, sql, subquery, table, unionAll } from "../../sql/index.js";
-import { FRESH, keyParts, sameAsFresh } from "./stored-rows.js";
+import { sameKey } from "../../models/lower/silver/index.js";
+import { FRESH } from "./stored-rows.js";
 
 /**
  * A mart that is merged by key, and also writes again each kept row whose joined date has changed. One that replaces
@@ -14,7 +15,7 @@ export function movingRows(relation: Relation): Relation {
     selectOver(context, self) {
       const { dialect } = context;
       const columns = relation.columns.map(({ name }) => dialect.ident(name));
-      const isFresh = exists(table(FRESH), [sameAsFresh(sql`_moved`, keyParts(relation), relation, dialect)]);
+      const isFresh = exists(table(FRESH), sameKey(relation, sql`_moved`, FRESH, dialect));
       const kept = select({ columns, from: subquery(moved(context, self), "_moved"), where: [code`NOT ${isFresh}`] });
       const rows = unionAll([select({ columns, from: table(FRESH) }), kept]);
       return { ...rows, with: [{ name: FRESH, statement: relation.select(context) }] };
