@@ -57,6 +57,7 @@ describe.skipIf(!postgresUrl)("the quality system", () => {
     expect(await project.rows(STORED)).toEqual(["1|3|{}"]);
     await project.ferryc("compile");
     const [compute] = /^CREATE TEMP[^;]*/m.exec(project.read("compiled/models/silver/thing.sql"));
+    await project.rows(project.read("compiled/models/functions.sql"));
     const free = ["min_parallel_table_scan_size", "parallel_setup_cost", "parallel_tuple_cost"];
     const plan = await project.rows(`${free.map((name) => `SET LOCAL ${name} = 0;`).join("")} EXPLAIN ${compute}`);
     expect(plan.join(" ")).toMatch(/Gather Merge.*Sort.*Parallel Seq Scan/);

@@ -121,7 +121,7 @@ export function evaluatedRows(entity: MappedEntity): SharedRows {
     description: `Every row${entity.dedupe ? " that survives dedupe" : ""}, with the rules that it violates.`,
     select(context) {
       const mapped = mappedRows(entity, context);
-      const isShared = (window: Sql): Sql => sql`count(*) OVER ${window} > 1`;
+      const isShared = (window: Code): Code => code`count(*) OVER ${window} > 1`;
       if (!entity.dedupe) return withFlags(entity, { ...mapped, isShared }, context);
       const queries = [
         ...mapped.queries,

@@ -86,7 +86,7 @@ function replayedRows(entity: MappedEntity, context: QueryContext): Select {
   const mapped = mappedRows(entity, context, { from, carried: [REJECT_ID] });
   const key = dialect.ident(workingName(entity, "_key"));
   // Several rejects may be versions of one row, so only another key's value is a clash.
-  const isShared = (window: Sql): Sql => sql`min(${key}) OVER ${window} <> max(${key}) OVER ${window}`;
+  const isShared = (window: Code): Code => code`min(${key}) OVER ${window} <> max(${key}) OVER ${window}`;
   if (!entity.rules.some(({ kind }) => kind === "unique"))
     return withFlags(entity, { ...mapped, isShared, carried: [id] }, context);
 

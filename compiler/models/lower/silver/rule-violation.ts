@@ -11,7 +11,7 @@ export interface RuleScope {
   readonly dialect: Dialect;
   readonly given: ReadonlyMap<string, Code>;
   /** Whether another row of the window has a key of its own. */
-  isShared(window: Code): Code;
+  readonly isShared: (window: Code) => Code;
   /** Whether the row has its parent. */
   hasParent(rule: Extract<Rule, { kind: "referential" }>): Code;
 }
