@@ -67,7 +67,7 @@ export async function loadChunk(staging: Staging, chunk: Chunk, options: ChunkOp
     // Outside the savepoint, Postgres empties the tables in place.
     await staging.sendAhead([...clear, SAVEPOINT]);
     try {
-      await staging.copy(encoded);
+      await (single ? staging.copy(encoded) : staging.copyAhead(encoded));
       // One at a time, to learn which target refuses the record.
       if (single) for (step of program.filter(({ gives }) => !gives)) await staging.send([step]);
       const loading = staging.run(single ? program.filter(({ gives }) => gives) : program, [RELEASE]);

@@ -1,7 +1,7 @@
 import { buffer } from "node:stream/consumers";
 import type { Client, QueryResult } from "pg";
 import { type Answer, applies, type Condition, type PlanFlow, type Step } from "../plan/index.js";
-import { copyIn, quoteName, sendAhead } from "../postgres/index.js";
+import { copyAhead, copyIn, quoteName, sendAhead } from "../postgres/index.js";
 import { type Chunk, splitCopy } from "../records/index.js";
 import { addCounts, type Counts, NO_COUNTS, type Tally } from "../results/index.js";
 import { type IdKeeper, listNumbered } from "../store/index.js";
@@ -79,10 +79,19 @@ export class Staging {
 
   /** `firstRecord` is how many records the tables hold already. */
   async copy(encoded: Encoded, firstRecord: number = 0): Promise<void> {
+    await this.#copy(encoded, firstRecord, copyIn);
+  }
+
+  /** The same without waiting for the server. If it refuses the records, the next statement throws its error. */
+  async copyAhead(encoded: Encoded): Promise<void> {
+    await this.#copy(encoded, 0, copyAhead);
+  }
+
+  async #copy(encoded: Encoded, firstRecord: number, copy: typeof copyIn | typeof copyAhead): Promise<void> {
     for (const whole of encoded) {
       const split = this.flow.splitTables?.find(({ parts }) => parts[0]?.table === whole.table);
       for (const { table, data } of split ? splitCopy(await bytesOf(whole.data), split, firstRecord) : [whole]) {
-        await copyIn(this.client, `COPY ${quoteName(table)} FROM STDIN (FORMAT binary)`, data);
+        await copy(this.client, `COPY ${quoteName(table)} FROM STDIN (FORMAT binary)`, data);
       }
     }
   }

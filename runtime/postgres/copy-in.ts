@@ -1,5 +1,6 @@
 import { pipeline } from "node:stream/promises";
 import type { Client } from "pg";
+import { pipelines } from "./pipelining.js";
 
 const awaitingData = new WeakSet<Client>();
 
@@ -23,6 +24,19 @@ export async function copyIn(
   copy.on("error", () => {});
   await pipeline(data instanceof Uint8Array ? [data] : awaited(client, data), copy);
   return copy.rowCount;
+}
+
+/**
+ * The same inside a transaction, but it waits only until the bytes have left. If the copy fails, the next statement
+ * throws its error, unless that rolls back to a savepoint.
+ */
+export async function copyAhead(
+  client: Client,
+  statement: string,
+  data: Uint8Array | AsyncIterable<Uint8Array>,
+): Promise<void> {
+  const mayGoAhead = pipelines(client) && data instanceof Uint8Array && client.getTransactionStatus() === "T";
+  await (mayGoAhead ? client.copyAhead(statement, data) : copyIn(client, statement, data));
 }
 
 async function* awaited(

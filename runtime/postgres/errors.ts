@@ -32,6 +32,11 @@ export function classifyError(error: unknown): ErrorClass {
   return LOST_CONNECTION.test(error.message) || classifyError(error.cause) === "transient" ? "transient" : "other";
 }
 
+/** Whether the server refused a statement only because an earlier one of its transaction had failed. */
+export function followsFailure(error: unknown): boolean {
+  return sqlState(error) === "25P02";
+}
+
 /** Whether an error is transient for another reason than a clash with another transaction. */
 export function isLostConnection(error: unknown): boolean {
   return classifyError(error) === "transient" && !/^(40...|55P03)$/.test(sqlState(error) ?? "");

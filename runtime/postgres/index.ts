@@ -1,11 +1,11 @@
 // Talking to Postgres, whatever its role: transactions with pinned settings, quoting, `COPY`, and what its errors mean.
 export { advisoryKey } from "./advisory-key.js";
 export { closeToOthers } from "./close-to-others.js";
-export { awaitsData, copyIn } from "./copy-in.js";
+export { awaitsData, copyAhead, copyIn } from "./copy-in.js";
 export { copyOut } from "./copy-out.js";
 export { createSchema } from "./create-schema.js";
 export { databaseIdentity } from "./database-identity.js";
-export { classifyError, errorMessage, isLostConnection, sqlState } from "./errors.js";
+export { classifyError, errorMessage, followsFailure, isLostConnection, sqlState } from "./errors.js";
 export { hasTable } from "./has-table.js";
 export { holdSequences, type ListedSequence, listSequences } from "./hold-sequences.js";
 export { NeedsStaging } from "./needs-staging.js";

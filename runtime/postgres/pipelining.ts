@@ -1,15 +1,14 @@
 // A server may be tens of milliseconds away, so what takes the time is the number of answers that are waited for in turn.
 
 import type { Client } from "pg";
-import { sqlState } from "./errors.js";
-
-const IN_FAILED_TRANSACTION = "25P02";
+import { followsFailure } from "./errors.js";
 
 /** A client that can have several statements of a transaction on their way. Those of PGlite and of a dry run cannot. */
 export interface Pipelining {
   sendAhead(statement: string, values?: unknown[]): Promise<void>;
   /** Sends a `BEGIN` in the same way. Until it has been answered, only statements that read go after it. */
   beginAhead(statement: string): void;
+  copyAhead(statement: string, data: Uint8Array): Promise<void>;
 }
 
 export function pipelines(client: Client): client is Client & Pipelining {
@@ -43,7 +42,7 @@ export async function together<Item, Result>(
     if (outcome.status === "fulfilled") results.push(outcome.value);
     else failures.push(outcome.reason);
   }
-  if (failures.length > 0) throw failures.find((error) => sqlState(error) !== IN_FAILED_TRANSACTION) ?? failures[0];
+  if (failures.length > 0) throw failures.find((error) => !followsFailure(error)) ?? failures[0];
   return results;
 }
 

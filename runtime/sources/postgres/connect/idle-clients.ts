@@ -12,9 +12,6 @@ const WHILE_FOLLOWING = { most: 4, lingerMs: 10_000 };
 /** Clients between two uses. A new session costs the server about as much as loading 10,000 rows. */
 export class IdleClients {
   readonly #timers = new Map<Client, NodeJS.Timeout>();
-  /** One that has served only once is unlikely to be asked for again. */
-  readonly #reused = new WeakSet<Client>();
-  #keepsMany = false;
   #limits: { readonly most: number; readonly lingerMs: number };
 
   constructor(most: number) {
@@ -26,7 +23,6 @@ export class IdleClients {
   }
 
   keepMany(): void {
-    this.#keepsMany = true;
     this.#limits = { ...this.#limits, most: Math.max(this.#limits.most, MOST_DISTANT_LANES) };
   }
 
@@ -37,8 +33,7 @@ export class IdleClients {
       this.forget(client);
       void client.end();
     };
-    const roundTripMs =
-      client instanceof PipelinedClient && (this.#keepsMany || this.#reused.has(client)) ? client.roundTripMs : 0;
+    const roundTripMs = client instanceof PipelinedClient && client.hasHadTransaction ? client.roundTripMs : 0;
     const forDistance = Math.min(LINGER.roundTrips * roundTripMs, LINGER.mostMs);
     this.#timers.set(client, setTimeout(end, Math.max(this.#limits.lingerMs, forDistance)));
   }
@@ -46,9 +41,7 @@ export class IdleClients {
   /** The one kept last, so that those which are not needed run out. */
   take(): Client | undefined {
     const client = [...this.#timers.keys()].at(-1);
-    if (!client) return undefined;
-    this.forget(client);
-    this.#reused.add(client);
+    if (client) this.forget(client);
     return client;
   }
 

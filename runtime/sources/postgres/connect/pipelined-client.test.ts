@@ -1,6 +1,6 @@
 import { expect, onTestFinished, test } from "vitest";
 import { createDatabase, postgresUrl } from "../../../../test/support/postgres.js";
-import { copyIn, sendAhead, transaction } from "../../../postgres/index.js";
+import { copyAhead, copyIn, sendAhead, transaction } from "../../../postgres/index.js";
 import { PipelinedClient } from "./pipelined-client.js";
 
 test.skipIf(!postgresUrl)("nothing commits after a statement that failed unseen, whose error is thrown", async () => {
@@ -30,5 +30,17 @@ test.skipIf(!postgresUrl)("nothing commits after a statement that failed unseen,
     await client.query("ROLLBACK");
   }
   expect(await database.rows("SELECT count(*) FROM notes")).toEqual(["0"]);
-  expect(await transaction(client, "public", copy)).toBe(1);
+
+  // A savepoint does undo a copy that failed unseen.
+  await transaction(client, "public", async () => {
+    await client.query("SAVEPOINT earlier");
+    for (const table of ["notes", "absent"]) {
+      await copyAhead(client, `COPY ${table} FROM STDIN`, Buffer.from("three\n"));
+      await copyAhead(client, "COPY notes FROM STDIN", Buffer.from("4\n"));
+      await expect(write()).rejects.toThrow(table === "notes" ? '"three"' : '"absent"');
+      await undo();
+    }
+    await copyAhead(client, "COPY notes FROM STDIN", Buffer.from("5\n"));
+  });
+  expect(await database.rows("TABLE notes")).toEqual(["5"]);
 });

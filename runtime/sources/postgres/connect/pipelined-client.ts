@@ -1,7 +1,8 @@
 import pg from "pg";
-import { ENDS_TRANSACTION, type Pipelining } from "../../../postgres/index.js";
+import { ENDS_TRANSACTION, followsFailure, type Pipelining } from "../../../postgres/index.js";
 
 const GOODBYE_MS = 2000;
+const COPY_DONE = Buffer.from("c\0\0\0\x04");
 const ROLLBACK = /^ROLLBACK;?$/i;
 
 /** Were a `BEGIN` to fail, these would leave no trace. It errs on the safe side, as for a table named `update`. */
@@ -46,6 +47,10 @@ export class PipelinedClient extends PlainClient implements Pipelining {
   #mayFollow: Followers = "any";
   /** The failure of a statement that nobody waited for. Every statement fails with it, until a `ROLLBACK`. */
   #failedAhead: unknown;
+  /** The same of a copy, which a savepoint may undo. Statements fail with it for as long as the server refuses them. */
+  #failedCopy: unknown;
+  /** Whether it has been used for more than a question or two. */
+  hasHadTransaction: boolean = false;
 
   constructor(config: pg.ClientConfig) {
     super({ ...config, pipeline: true });
@@ -78,6 +83,30 @@ export class PipelinedClient extends PlainClient implements Pipelining {
     this.#send(statement, undefined, begun, "reads");
   }
 
+  copyAhead(statement: string, data: Uint8Array): Promise<void> {
+    return new Promise((sent) =>
+      this.#inTurn(false, undefined, (answered) => {
+        if (this.#failedAhead) return queueMicrotask(() => answered(sent));
+        const query = new pg.Query({ text: statement }, (error) =>
+          answered(() => {
+            this.#failedCopy ??= error;
+            sent();
+          }),
+        );
+        // The server ignores the data of a copy that it has refused.
+        const submit = (connection: pg.Connection & { query(text: string): void }): void => {
+          const header = Buffer.from("d....");
+          header.writeUInt32BE(4 + data.length, 1);
+          connection.query(statement);
+          connection.stream.write(header);
+          connection.stream.write(data);
+          connection.stream.write(COPY_DONE, () => sent());
+        };
+        super.query(Object.assign(query, { submit, handleCopyInResponse() {} }));
+      }),
+    );
+  }
+
   /** The driver would wait for every answer, where a stop must not wait for a long statement. */
   override end(): Promise<void> {
     const ending = super.end();
@@ -96,7 +125,9 @@ export class PipelinedClient extends PlainClient implements Pipelining {
       const query = new pg.Query({ ...config, values: values ?? config.values }, (error, result) => {
         if (!error) this.roundTripMs = Math.min(this.roundTripMs, performance.now() - sentAt);
         if (rollsBack) this.#failedAhead = undefined;
-        answered(() => callback(this.#failedAhead ?? error ?? undefined, result));
+        if (!error) this.#failedCopy = undefined;
+        this.hasHadTransaction ||= this.getTransactionStatus() === "T";
+        answered(() => callback(this.#causeOf(error), result));
       });
       super.query(query);
     });
@@ -111,11 +142,15 @@ export class PipelinedClient extends PlainClient implements Pipelining {
         handleCopyInResponse: (connection) => copy.handleCopyInResponse(connection),
         handleCommandComplete: (message) => copy.handleCommandComplete(message),
         handleReadyForQuery: () => answered(() => copy.handleReadyForQuery()),
-        handleError: (error) => answered(() => copy.handleError(this.#failedAhead ?? error)),
+        handleError: (error) => answered(() => copy.handleError(this.#causeOf(error))),
       };
       super.query(Object.assign(new pg.Query(""), standIn));
     });
     return copy;
+  }
+
+  #causeOf(error: unknown): unknown {
+    return this.#failedAhead ?? (followsFailure(error) ? this.#failedCopy : undefined) ?? error ?? undefined;
   }
 
   /** Calls `send` once a statement may go out. It passes what tells its caller of the answer to `answered`. */
