@@ -8,7 +8,7 @@ import { assertOnTargets, verificationCheck } from "../run/phases/index.js";
 import { findConflicts } from "../sink/index.js";
 import type { FollowedFlow, StoredPosition } from "../store/index.js";
 import { type FlowVerification, type RowDifference, type TableVerification, verifyFlow } from "../verify/index.js";
-import { capacityOf, sinkOf, withRetries } from "../work/index.js";
+import { capacityOf, findSmallFlows, sinkOf, withRetries } from "../work/index.js";
 import type { Session } from "./session.js";
 
 const EXAMPLES = 3;
@@ -32,13 +32,20 @@ export async function proveFlows(
   const snapshots = Math.ceil((tuning.sourceMaxConnections ?? 0) / 2);
   const lanes = Math.min(capacityOf(tuning, { embedded: false, snapshots }).lanes, Math.max(flows.length, 1));
   const failures: unknown[] = [];
-  const proofs = await pLimit(lanes).map(flows, async ({ flow, followed }) => {
+  const found = await findSmallFlows(
+    session,
+    flows.map(({ flow }) => flow),
+  );
+  const [inLane, inSmallLane] = [pLimit(lanes), pLimit(found.lanes)];
+  const limitOf = (flow: PlanFlow) => (found.lanes > lanes && found.small.includes(flow) ? inSmallLane : inLane);
+  const prove = async ({ flow, followed }: (typeof flows)[number]): Promise<FlowChecks | undefined> => {
     if (failures.length > 0) return undefined;
     // Those that are under way end before a failure is passed on, so that none outlasts the connections.
     return withRetries(session, () => proveFlow(session, flow, followed, positions, lanes)).catch(
       (error: unknown) => void failures.push(error),
     );
-  });
+  };
+  const proofs = await Promise.all(flows.map((each) => limitOf(each.flow)(prove, each)));
   if (failures.length > 0) throw failures[0];
   const tallies = proofs.flatMap((proof) => proof?.tallies ?? []);
   return {

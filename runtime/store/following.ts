@@ -7,7 +7,7 @@
 import type { Client } from "pg";
 import type { Problem } from "../common/index.js";
 import type { Condition } from "../plan/index.js";
-import { advisoryKey, closeToOthers, hasTable } from "../postgres/index.js";
+import { advisoryKey, closeToOthers, hasTable, sendAhead } from "../postgres/index.js";
 import type { CutoverReport } from "../results/index.js";
 import { unknownFormat } from "./state-store.js";
 
@@ -161,7 +161,8 @@ export async function recordResync(
   migration: string,
   { name, fingerprints }: Pick<FollowedFlow, "name" | "fingerprints">,
 ): Promise<void> {
-  await client.query(
+  await sendAhead(
+    client,
     "UPDATE _ferry_followed SET (fingerprints, pause, verified_at) = ($3, NULL, NULL) WHERE (migration, flow) = ($1, $2)",
     [migration, name, JSON.stringify(fingerprints)],
   );

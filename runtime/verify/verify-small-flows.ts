@@ -1,7 +1,7 @@
 import pLimit from "p-limit";
 import type { PlanFlow } from "../plan/index.js";
 import type { Snapshot } from "../records/index.js";
-import { askSource, isSmall, mayBeSmall, type RunContext, smallFlowLanes } from "../work/index.js";
+import { askSource, findSmallFlows, type RunContext } from "../work/index.js";
 import { type FlowVerification, verifyFlow, type VerifyFlowOptions } from "./compare/index.js";
 
 /**
@@ -13,15 +13,7 @@ export async function verifySmallFlows(
   flows: readonly PlanFlow[],
   options: VerifyFlowOptions,
 ): Promise<FlowVerification[]> {
-  const candidates = flows.filter((flow) => mayBeSmall(flow) && standsAlone(flow));
-  const lanes = await smallFlowLanes(context, candidates).catch(() => 1);
-  if (lanes === 1) return [];
-  const sizes = await Promise.allSettled(
-    candidates.map(({ driver }) =>
-      askSource(context, driver.connection, (source) => source.partition(driver, Number.MAX_SAFE_INTEGER, {})),
-    ),
-  );
-  const small = candidates.filter((_, place) => sizes[place]?.status === "fulfilled" && isSmall(sizes[place].value));
+  const { small, lanes } = await findSmallFlows(context, flows.filter(standsAlone));
   const held = new Map<string, Snapshot>();
   try {
     for (const name of new Set(small.map(({ driver }) => driver.connection))) {

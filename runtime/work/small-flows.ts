@@ -38,3 +38,22 @@ export async function smallFlowLanes(context: RunContext, flows: readonly PlanFl
   if (!reaches.every((reach): reach is Reach => reach !== undefined)) return 1;
   return Math.min(distantLanes(reaches, workers), Math.max(1, Math.floor(memoryBudgetBytes / 2 / LANE_BYTES)));
 }
+
+/** For reading flows whole: those that are small, and how many of them to read at once. None, unless that is several. */
+export async function findSmallFlows(
+  context: RunContext,
+  flows: readonly PlanFlow[],
+): Promise<{ readonly small: readonly PlanFlow[]; readonly lanes: number }> {
+  const candidates = flows.filter(mayBeSmall);
+  const lanes = await smallFlowLanes(context, candidates).catch(() => 1);
+  if (lanes === 1) return { small: [], lanes };
+  // A source that fails here fails again when it is read, which is where that is told.
+  const sizes = await Promise.all(
+    candidates.map(({ driver }) =>
+      askSource(context, driver.connection, (source) => source.partition(driver, Number.MAX_SAFE_INTEGER, {})).catch(
+        () => ({}),
+      ),
+    ),
+  );
+  return { small: candidates.filter((_, place) => isSmall(sizes[place] ?? {})), lanes };
+}

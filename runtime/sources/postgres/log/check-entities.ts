@@ -1,7 +1,7 @@
 import type { Client } from "pg";
 import { EXIT, FerryError } from "../../../common/index.js";
 import { type Field, innermost } from "../../../plan/index.js";
-import { serverVersion } from "../../../postgres/index.js";
+import { serverVersion, together } from "../../../postgres/index.js";
 import { printsBySetting, readRelation, unknownEntity } from "../catalog/index.js";
 import type { Followed } from "./followed.js";
 import type { Entity, Table } from "./tables.js";
@@ -11,15 +11,15 @@ const KINDS = { v: "a view", m: "a materialized view", f: "a foreign table" } as
 /** Refuses, all at once, the entities whose keys the log would not give, or whose writes a publication would break. */
 export async function checkEntities(client: Client, { server }: Followed, entities: readonly Entity[]): Promise<void> {
   const version = await serverVersion(client);
-  const refused = new Map<string, string>();
-  for (const entity of entities) {
+  const faults = await together(client, entities, async (entity) => {
     const { input, tables } = entity;
     if (tables.length === 0) throw await unknownEntity(client, server.name, input.entity);
     const fault =
       tables.map((table) => tableFault(table, input.key, version)).find(Boolean) ??
       (await keyFault(client, server.schema, entity));
-    if (fault) refused.set(`${server.name}.${input.entity}`, fault);
-  }
+    return fault ? [[`${server.name}.${input.entity}`, fault] as const] : [];
+  });
+  const refused = new Map(faults.flat());
   if (refused.size === 0) return;
   const them = refused.size === 1 ? "it" : "them";
   const names = [...refused.keys()].map((name) => (/^[\w.]+$/.test(name) ? name : JSON.stringify(name)));
