@@ -37,7 +37,9 @@ export async function performAll(initial: Progress, performer: Performer): Promi
       performer.isPausing() || inHand >= mostInHand
         ? []
         : nextWork(progress).filter((each) => heavyInHand + weightOf(each) <= performer.lanes);
-    const work = next.find((each) => gate?.isOpen(each) ?? true);
+    const open = (each: Work): boolean => gate?.isOpen(each) ?? true;
+    // A source cuts all the flows that ask at once in the round trips of one, so those begin together.
+    const work = next.find((each) => each.kind === "start" && weightOf(each) === 0 && open(each)) ?? next.find(open);
     if (work) {
       progress = afterBeginning(progress, work);
       const weight = weightOf(work);
