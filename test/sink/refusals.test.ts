@@ -125,7 +125,11 @@ test.skipIf(!postgresUrl)(
       },
     });
     const { warehouse } = migration;
+    const rejectedBy = ({ flows }) => Object.fromEntries(flows.map(({ name, counts }) => [name, counts.rejected]));
+    const tried = await migration.json("run --append --dry-run --flow children --flow upserts");
     const run = await migration.json("run --append");
+    expect(rejectedBy(run)).toMatchObject(rejectedBy(tried));
+    expect(tried.flows).toHaveLength(2);
     expect(run.exit, run.stderr).toBe(0);
 
     for (const [name, one] of Object.entries(CASES)) {

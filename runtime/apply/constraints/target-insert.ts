@@ -19,5 +19,6 @@ export interface TargetInsert {
 /** Takes a step apart if it is a target's `INSERT … SELECT`, so that its rows can be looked at before they are written. */
 export function targetInsert(sql: string): TargetInsert | undefined {
   const [, table, columns, rows, onConflict = ""] = INSERT.exec(sql) ?? [];
-  return table && columns && rows ? { table, columns, rows, onConflict } : undefined;
+  const isOneStatement = !/;\n\s*\S/.test(sql);
+  return isOneStatement && table && columns && rows ? { table, columns, rows, onConflict } : undefined;
 }
