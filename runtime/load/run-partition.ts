@@ -123,8 +123,8 @@ async function load(
     await loadRecords({ kind: "range", range: task.range });
   } else {
     const atSource = await filterAtSource(context, task, flow, task.range);
-    counts = atSource.counts;
     await loadRecords(atSource.selection);
+    counts = addCounts(counts, atSource.countLeft(counts.read));
   }
   if (latest) await budget.reserve(client, counts.rejected, latest);
   return { counts, rejections };

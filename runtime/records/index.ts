@@ -33,6 +33,7 @@ export type { RowWriter } from "./row-writer.js";
 export type {
   Batch,
   Definition,
+  FilteredCounts,
   Inspection,
   KeyMatch,
   ListedEntity,

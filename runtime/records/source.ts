@@ -44,7 +44,7 @@ export interface Source {
     range: Range,
     filters: readonly PushedFilter[],
     options: ReadOptions,
-  ): Promise<readonly number[] | undefined>;
+  ): Promise<FilteredCounts | undefined>;
   /** Whether an index begins with this field, so that a `joined` selection on it needs no scan. */
   isIndexed?(input: PlanInput, field: string): Promise<boolean>;
   /** The sequence behind a column, if it has one. */
@@ -110,6 +110,13 @@ export interface Snapshot {
   /** False once its connection is lost, after which no new reader can join it. */
   alive(): boolean;
   release(): Promise<void>;
+}
+
+export interface FilteredCounts {
+  /** For each filter in turn. With `total`, the last is left out: it drops whatever else is not read. */
+  readonly dropped: readonly number[];
+  /** All the records of the range. */
+  readonly total?: number;
 }
 
 export interface Partitioning {

@@ -1,14 +1,14 @@
 import { BSON, type Document } from "mongodb";
 import type { PushedFilter } from "../../plan/index.js";
+import type { FilteredCounts } from "../../records/index.js";
 import { unlessRefused } from "./errors.js";
 import { type Query, rawBatches } from "./raw-batches.js";
 import type { Server } from "./server.js";
 
 const SAMPLED = 200;
-/** The server tests each document twice, to count and to read, which pays only if most of them then stay there. */
+/** Testing and counting documents on the server pays only if most of them then stay there. */
 const LEAST_SHARE_DROPPED = 0.75;
 const COUNTED_AT_A_TIME = 100_000;
-const NO_FIELDS = { _id: 0, _ferry_none: 1 };
 
 function queryOf({ query = {} }: PushedFilter): Document {
   return BSON.EJSON.deserialize(query, { relaxed: false }) as Document;
@@ -36,19 +36,33 @@ export async function isWorthPushing({ db }: Server, name: string, filters: read
   return (sample?.dropped ?? 0) >= size * LEAST_SHARE_DROPPED;
 }
 
-/** How many of the documents that the queries find the filter drops. */
-export async function countDropped(
+/** Counts what the queries find. Testing a document is dear, so the last filter is left to the read. */
+export async function countRange(
   server: Server,
   name: string,
   queries: readonly Query[],
-  filter: PushedFilter,
+  filters: readonly PushedFilter[],
+  signal: AbortSignal,
+): Promise<FilteredCounts> {
+  const dropped: number[] = [];
+  for (const filter of filters.slice(0, -1)) {
+    const dropping = queries.map((query) => narrowed(query, queryOf(filter)));
+    dropped.push(await countFound(server, name, dropping, signal));
+  }
+  return { dropped, total: await countFound(server, name, queries, signal) };
+}
+
+async function countFound(
+  server: Server,
+  name: string,
+  queries: readonly Query[],
   signal: AbortSignal,
 ): Promise<number> {
   let count = 0;
-  for (const query of queries.map((whole) => narrowed(whole, queryOf(filter)))) {
+  for (const query of queries) {
     if (query.min || query.max) {
-      // Only `find` takes bounds on an index, so each comes as an empty document.
-      for await (const batch of rawBatches(server, name, { ...query, projection: NO_FIELDS }, COUNTED_AT_A_TIME)) {
+      // Only `find` takes bounds on an index, so each document comes as its key.
+      for await (const batch of rawBatches(server, name, { ...query, projection: { _id: 1 } }, COUNTED_AT_A_TIME)) {
         signal.throwIfAborted();
         count += batch.length;
       }

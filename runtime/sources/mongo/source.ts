@@ -17,6 +17,7 @@ import type {
   ChangeKey,
   ChangeLog,
   Definition,
+  FilteredCounts,
   Inspection,
   ListedEntity,
   LogScope,
@@ -37,7 +38,7 @@ import { ELEMENT_OVERHEAD, MAX_LIST_BYTES, joinFilter } from "./join-filter.js";
 import { isCollectionUnchanged, markCollection } from "./marks.js";
 import { readingAfter } from "./position.js";
 import { fieldsRead, projectionFor } from "./projection.js";
-import { countDropped, isWorthPushing, withoutFiltered } from "./pushed-filters.js";
+import { countRange, isWorthPushing, withoutFiltered } from "./pushed-filters.js";
 import { type Query, firstDocuments, rawBatches } from "./raw-batches.js";
 import { type Server, connect } from "./server.js";
 import { closePromptly } from "./silence.js";
@@ -182,16 +183,12 @@ class MongoSource implements Source {
     range: Range,
     filters: readonly PushedFilter[],
     options: ReadOptions,
-  ): Promise<readonly number[] | undefined> {
+  ): Promise<FilteredCounts | undefined> {
     const server = this.#serverFor(options);
     return this.#reading(entity, async () => {
       const isWorthIt = this.#worthPushing.get(filters) ?? (await isWorthPushing(server, entity, filters));
       this.#worthPushing.set(filters, isWorthIt);
-      if (!isWorthIt) return undefined;
-      const counts: number[] = [];
-      for (const filter of filters)
-        counts.push(await countDropped(server, entity, rangeQueries(range), filter, options.signal));
-      return counts;
+      return isWorthIt ? countRange(server, entity, rangeQueries(range), filters, options.signal) : undefined;
     });
   }
 

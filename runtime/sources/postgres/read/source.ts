@@ -15,6 +15,7 @@ import type {
   Batch,
   ChangeKey,
   ChangeLog,
+  FilteredCounts,
   Inspection,
   KeyMatch,
   LogScope,
@@ -180,16 +181,17 @@ export class PostgresSource implements Source {
     range: Range,
     filters: readonly PushedFilter[],
     options: ReadOptions,
-  ): Promise<readonly number[] | undefined> {
+  ): Promise<FilteredCounts | undefined> {
     // In another encoding than UTF8, or with such intervals, any value may make a row unreadable, and such a row is rejected before it is filtered.
     if (await this.#screensIntervals(rowInput(input), options.sink)) return undefined;
     const { rows } = await this.#relation(input);
     const counts = filters.map((filter) => `count(*) FILTER (WHERE ${droppedBy(filter, options.sqlOf)})`);
     const text = `SELECT ${counts.join(", ")} FROM ${rows} AS source${rangeFilter(range, keyColumns(input))}`;
-    const count = async (client: Client) =>
-      this.#session.encoding === "UTF8"
-        ? (await client.query<string[]>({ text, rowMode: "array" })).rows[0]?.map(Number)
-        : undefined;
+    const count = async (client: Client): Promise<FilteredCounts | undefined> => {
+      if (this.#session.encoding !== "UTF8") return undefined;
+      const [dropped] = (await client.query<string[]>({ text, rowMode: "array" })).rows;
+      return dropped && { dropped: dropped.map(Number) };
+    };
     return this.#lookUp(input.entity, "rows", count, options.snapshot);
   }
 
