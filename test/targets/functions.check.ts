@@ -33,10 +33,13 @@ const QUOTIENTS = [
   "(a * 100000000 + 1) / 3",
 ];
 
-function operands(engine, unbounded) {
+async function createOperands(engine, unbounded) {
   const types = ["bigint", "bigint", "numeric(18,4)", unbounded];
   const rows = ROWS.map((row, nth) => `(${nth}, ${row.map((text, at) => engine.value(text, types[at])).join(", ")})`);
-  return `(VALUES ${rows.join(", ")}) AS given (nth, a, b, p, u) ORDER BY nth`;
+  await engine.query("CREATE SCHEMA IF NOT EXISTS public");
+  await engine.query(
+    `CREATE TABLE public.operands AS SELECT * FROM (VALUES ${rows.join(", ")}) AS given (nth, a, b, p, u)`,
+  );
 }
 
 const ENGINES = [
@@ -50,6 +53,7 @@ describe.skipIf(!postgresUrl).each(ENGINES)("a model's expressions on %s", (name
   beforeAll(async () => {
     server = await start();
     [engine, reference] = await Promise.all([server.open(), openPostgres()]);
+    await Promise.all([createOperands(engine, "numeric(38,12)"), createOperands(reference, "numeric")]);
   });
   afterAll(async () => {
     await Promise.all([engine?.close(), reference?.close()]);
@@ -63,10 +67,10 @@ describe.skipIf(!postgresUrl).each(ENGINES)("a model's expressions on %s", (name
   });
 
   test.each(QUOTIENTS)("give %s the digits that Postgres gives it", async (text) => {
-    const on = async (own, ownDialect, unbounded) => {
-      const rows = await own.query(`SELECT ${modelSql(text, ownDialect, COLUMNS)} FROM ${operands(own, unbounded)}`);
+    const on = async (own, ownDialect) => {
+      const rows = await own.query(`SELECT ${modelSql(text, ownDialect, COLUMNS)} FROM public.operands ORDER BY nth`);
       return rows.map(([value], nth) => `${ROWS[nth].join(" ")}: ${plainResult(value)}`);
     };
-    expect(await on(engine, dialect, "numeric(38,12)")).toEqual(await on(reference, postgres, "numeric"));
+    expect(await on(engine, dialect)).toEqual(await on(reference, postgres));
   });
 });

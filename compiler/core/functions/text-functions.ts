@@ -1,11 +1,11 @@
 import type { HelperName } from "#generated/expression-helpers.js";
 import type { DataType } from "../../../runtime/plan/index.js";
-import { code, sql } from "../../sql/index.js";
+import { code, oneLine, sql } from "../../sql/index.js";
 import { commaList } from "../dialects/index.js";
 import { call, cast, constant, helper, infix, PRECEDENCE } from "../fragments/index.js";
 import { allOf, isProblem, operation, type Typed } from "../typed/index.js";
 import { BOOL, INT32, INT64, UTF8 } from "../types/index.js";
-import { type Behaviour, type FunctionGroup, type FunctionSpec, REJECTED } from "./function-spec.js";
+import { type Behaviour, type FunctionGroup, type FunctionSpec, REJECTED, type Standalone } from "./function-spec.js";
 import { named, spelled } from "./standalone-forms.js";
 import { WITHOUT_NUL } from "./without-nul.js";
 
@@ -56,6 +56,14 @@ function joining(isNullable: (first: Typed) => boolean): FunctionSpec["returns"]
     return isProblem(args) ? args : { type: UTF8, args, nullable: isNullable(given[0]) };
   };
 }
+
+// A start below 1 is before the text, where DuckDB and Trino would count from its end.
+const substring: Standalone = (args, dialect, typed) => {
+  const isInside = dialect.name === "postgres" || /^[1-9]\d*$/.test(oneLine(args[1] ?? sql``));
+  if (isInside) return named("substr")(args, dialect, typed);
+  const count = args.length > 2 ? ", IF($2 < 1, IF($2 + $3 < 1, 0, $2 + $3 - 1), $3)" : "";
+  return spelled(`substr($1, IF($2 < 1, 1, $2)${count})`)(args, dialect, typed);
+};
 
 // DuckDB and Trino map one letter to one, so they stop at a text in which Postgres would do otherwise.
 const UPPER_DIFFERS = String.raw`'[\x{149}\x{1F0}\x{390}\x{3B0}\x{587}\x{1E96}-\x{1E9A}\x{1F50}-\x{1FFC}\x{FB00}-\x{FB17}]'`;
@@ -197,9 +205,14 @@ export const TEXT_FUNCTIONS: FunctionGroup = {
       rejects: !count || Number(count.literal) >= 0 ? undefined : `${text}: a negative count`,
     }),
     lower: (args, { rejects }) => (rejects === undefined ? call("substr", ...args) : helper("substr", ...args)),
-    standalone: named("substr"),
+    standalone: substring,
     doc: "Characters from `start`, which counts from 1. Also written `substring(s from start for count)`.",
-    examples: { "substr('ferry', 2, 3)": "err", "substring('ferry' from 4)": "ry", "substr('ferry', 1, -1)": REJECTED },
+    examples: {
+      "substr('ferry', 2, 3)": "err",
+      "substring('ferry' from 4)": "ry",
+      "substr('ferry', -1, 4)": "fe",
+      "substr('ferry', 1, -1)": REJECTED,
+    },
   },
   left: {
     parameters: { s: "text", n: "count" },
