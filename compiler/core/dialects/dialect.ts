@@ -35,8 +35,8 @@ export interface Dialect extends ValueDialect {
   ordered(value: Code, type: DataType): Code;
   /** `type` is the product's. */
   multiply(left: Value, right: Value, type: DataType): Code;
-  /** Decimal division, of ints too. Null on a zero divisor. */
-  divide(dividend: Code, divisor: Code): Code;
+  /** Decimal division, of ints too. Null on a zero divisor. If only so many `places` are wanted, it may round to them. */
+  divide(dividend: Code, divisor: Code, places?: number): Code;
   /** Equal, or both null, in a form that the engine can join on without comparing every pair of rows. */
   sameKey(left: Code, right: Code, type: DataType): Code;
   /** Whether the text has a match of a pattern in the portable subset. */

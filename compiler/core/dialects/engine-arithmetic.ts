@@ -40,8 +40,8 @@ function groupsOf(digits: Code): Code {
 export function engineArithmetic(engine: Engine, cast: Dialect["cast"]): Pick<Dialect, "multiply" | "divide"> {
   const { bind, hugeInt, trunc } = engine;
 
-  /** Both as whole numbers in the same proportion, and the places that Postgres gives their quotient: 16 digits or more. */
-  function prepared(a: Code, b: Code, body: (a: Code, b: Code, places: Code) => Code): Code {
+  /** Divides both as whole numbers, to the places that Postgres would give (16 digits or more), but to `most` at most. */
+  function quotient(a: Code, b: Code, most: number): Code {
     const scale = code`greatest(length(${fractionOf(a)}), length(${fractionOf(b)}))`;
     return bind("_groups", { a: groupsOf(a), b: groupsOf(b), scale }, (groups) => {
       const scaled = (digits: Code): Code =>
@@ -51,13 +51,15 @@ export function engineArithmetic(engine: Engine, cast: Dialect["cast"]): Pick<Di
         );
       const carry = code`IF(substr(${groups.a}, 1, 4) <= substr(${groups.b}, 1, 4), 20, 16)`;
       const wanted = call(sql`greatest`, code`${carry} - length(${groups.a}) + length(${groups.b})`, groups.scale);
-      const places = castTo(call(sql`least`, wanted, PLACES), sql`INTEGER`);
-      return bind("_whole", { a: scaled(a), b: scaled(b), places }, (whole) => body(whole.a, whole.b, whole.places));
+      const places = castTo(call(sql`least`, wanted, integer(most)), sql`INTEGER`);
+      return bind("_whole", { a: scaled(a), b: scaled(b), places }, (whole) =>
+        longDivision(whole.a, whole.b, whole.places, most),
+      );
     });
   }
 
   /** Long division, to one digit more than is kept. Its state is the quotient so far and the remainder. */
-  function longDivision(a: Code, b: Code, places: Code): Code {
+  function longDivision(a: Code, b: Code, places: Code, most: number): Code {
     const digits = engine.repeated(
       code`${places} + 1`,
       [engine.wholeQuotient(a, b), code`${a} % ${b}`],
@@ -66,8 +68,9 @@ export function engineArithmetic(engine: Engine, cast: Dialect["cast"]): Pick<Di
         code`${rest} * 10 % ${b}`,
       ],
     );
+    const unit = sql`DECIMAL(${integer(most + 1)},${integer(most)})`;
     const rounded = castTo(code`round(${castTo(digits, WHOLE)} * 0.1)`, WHOLE);
-    return chain([rounded, code`CAST('1e-' || CAST(${places} AS VARCHAR) AS ${FRACTION})`], sql`*`);
+    return chain([rounded, code`CAST('1e-' || CAST(${places} AS VARCHAR) AS ${unit})`], sql`*`);
   }
 
   /** Whole parts and fractions are multiplied apart. What lies past the 20th place is cut, so that a later rounding is right. */
@@ -92,9 +95,11 @@ export function engineArithmetic(engine: Engine, cast: Dialect["cast"]): Pick<Di
       if (placesOf(left.type) + placesOf(right.type) <= COMPUTED_PLACES) return code`(${product})`;
       return bind("_given", { a: left.sql, b: right.sql }, ({ a, b }) => longProduct(a, b));
     },
-    divide: (dividend, divisor) =>
+    divide: (dividend, divisor, places = COMPUTED_PLACES) =>
       bind("_given", { a: dividend, b: code`NULLIF(${divisor}, 0)` }, (given) =>
-        bind("_digits", { a: digitsOf(given.a), b: digitsOf(given.b) }, ({ a, b }) => prepared(a, b, longDivision)),
+        bind("_digits", { a: digitsOf(given.a), b: digitsOf(given.b) }, ({ a, b }) =>
+          quotient(a, b, Math.min(places, COMPUTED_PLACES)),
+        ),
       ),
   };
 }

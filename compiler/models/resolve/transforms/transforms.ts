@@ -264,6 +264,7 @@ export const TRANSFORMS: ReadonlyMap<string, Transform> = new Map(
         const quotient = evaluation.dialect.divide(
           evaluation.dialect.cast(input.sql, result),
           number(divisor, evaluation),
+          digits(result).scale,
         );
         return convert(evaluation, { sql: quotient, type: DECIMAL }, result);
       },
