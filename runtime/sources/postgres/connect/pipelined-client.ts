@@ -13,8 +13,10 @@ type Followers = "any" | "reads" | "none";
 type Statement = string | pg.QueryConfig;
 type Callback = (error: unknown, result?: pg.QueryResult) => void;
 
-/** What the driver tells a `COPY … FROM STDIN` of pg-copy-streams. */
-interface Copy extends pg.Submittable {
+/** What the driver tells a `COPY … FROM STDIN` of pg-copy-streams, or a query that gives its rows one by one. */
+interface Streamed extends pg.Submittable {
+  handleRowDescription(message: unknown): void;
+  handleDataRow(message: unknown): void;
   handleCopyInResponse(connection: pg.Connection): void;
   handleCommandComplete(message: unknown): void;
   handleReadyForQuery(): void;
@@ -58,7 +60,7 @@ export class PipelinedClient extends PlainClient implements Pipelining {
 
   // oxlint-disable-next-line typescript/no-explicit-any -- It stands for all of the driver's overloads.
   override query(statement: any, values?: any): any {
-    if (typeof statement === "object" && "submit" in statement) return this.#copyIn(statement as Copy);
+    if (typeof statement === "object" && "submit" in statement) return this.#stream(statement as Streamed);
     if (typeof values === "function") return this.#send(statement as Statement, undefined, values as Callback);
     return new Promise((resolve, reject) =>
       this.#send(statement as Statement, values as unknown[], (error, result) =>
@@ -133,20 +135,22 @@ export class PipelinedClient extends PlainClient implements Pipelining {
     });
   }
 
-  /** The driver pipelines only its own kind of query, so one of those stands in for the copy. */
-  #copyIn(copy: Copy): Copy {
+  /** The driver pipelines only its own kind of query, so one of those stands in for the stream. */
+  #stream(stream: Streamed): Streamed {
     this.#inTurn(false, "none", (answered) => {
-      if (this.#failedAhead) return queueMicrotask(() => answered(() => copy.handleError(this.#failedAhead)));
-      const standIn: Copy = {
-        submit: (connection) => copy.submit(connection),
-        handleCopyInResponse: (connection) => copy.handleCopyInResponse(connection),
-        handleCommandComplete: (message) => copy.handleCommandComplete(message),
-        handleReadyForQuery: () => answered(() => copy.handleReadyForQuery()),
-        handleError: (error) => answered(() => copy.handleError(this.#causeOf(error))),
+      if (this.#failedAhead) return queueMicrotask(() => answered(() => stream.handleError(this.#failedAhead)));
+      const standIn: Streamed = {
+        submit: (connection) => stream.submit(connection),
+        handleRowDescription: (message) => stream.handleRowDescription(message),
+        handleDataRow: (message) => stream.handleDataRow(message),
+        handleCopyInResponse: (connection) => stream.handleCopyInResponse(connection),
+        handleCommandComplete: (message) => stream.handleCommandComplete(message),
+        handleReadyForQuery: () => answered(() => stream.handleReadyForQuery()),
+        handleError: (error) => answered(() => stream.handleError(this.#causeOf(error))),
       };
       super.query(Object.assign(new pg.Query(""), standIn));
     });
-    return copy;
+    return stream;
   }
 
   #causeOf(error: unknown): unknown {
