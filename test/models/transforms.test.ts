@@ -148,6 +148,9 @@ describe.skipIf(!postgresUrl)("values", () => {
     ["interval '2 days' + d + interval '1' year - INTERVAL 1 Quarter", "date", "2025-12-01"],
     ["cast(d + interval '1 month' + interval '-90 minutes' as string)", "string", "2025-03-26 22:30:00"],
     ["d >= '2025-02-27'", "bool", "t"],
+    ["'B' between 'A' and 'a' and upper(s) not between lower('A') and greatest('b', 'z')", "bool", "t"],
+    ["upper(s) || least(s, 'z') || regexp_replace(s, 'x', lower('Y'))", "string", "É-Xzé-y"],
+    ["concat_ws(b, a between 8 and null, '5%' like '5x%' escape right(s, 1))", "string", "false2true"],
   ])("the recipe %s", async (expr, type, result) => {
     const recipe = `{id: r, requires: [a, b, s, d, x, y], types: {a: int, b: int, d: date}, expr: "${expr}"}`;
     const project = await start(

@@ -169,7 +169,10 @@ function cast(operand: Operand, typeName: string): Typed | Problem {
   }
   if (operand.type.kind === "null") return nullOf(type);
   // Postgres works out a constant's error branch even if it is not taken, so `date '2026-03-01'` is read here.
-  const time = isTime(type) && operand.expr.kind === "string" ? isoDateTime(operand.expr.value.trim()) : undefined;
+  const time =
+    isTime(type) && operand.expr.kind === "string"
+      ? isoDateTime(operand.expr.value.replace(/^ +| +$/g, ""))
+      : undefined;
   if (time) return literalOf(type.kind === "date" ? time.slice(0, 10) : time, type);
   return canConvert(operand.type, type)
     ? { kind: "convert", value: operand, ...computedFrom(type, [operand]) }

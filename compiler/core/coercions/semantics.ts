@@ -19,8 +19,8 @@ export interface Semantics {
   count(operand: Operand, user: string): Operand | Problem;
   /** What `concat` makes of an operand. */
   asText(operand: Operand): Typed | Problem;
-  /** What `||` makes of one. */
-  joinable(operand: Operand): Typed | Problem;
+  /** What `||` makes of one, and `concat_ws` of its separator. */
+  joinable(operand: Operand, user: string): Typed | Problem;
   /** The value as `is null` and `coalesce` see it. */
   nullable(value: Typed): Typed;
   /** The operands in one type, as the branches of `case` must be. */

@@ -74,11 +74,14 @@ function extreme(name: "greatest" | "least"): Behaviour {
     givesAnArgument: true,
     returns: (args, written) => oneOf(written.semantics.orderable(args, `\`${name}\``), written),
     lower: ([first, ...rest], { type }) => call(name, isText(type) ? byCodePoint(first) : first, ...rest),
-    // Trino's gives null if any argument is.
-    standalone: (args, dialect, { type }) =>
-      dialect.name === "trino"
-        ? code`${name === "least" ? sql`array_min` : sql`array_max`}(filter(ARRAY[${commaList(args)}], v -> v IS NOT NULL))`
-        : code`${trusted(name)}(${commaList(args.map((arg) => dialect.ordered(arg, type)))})`,
+    standalone(args, dialect, { type }) {
+      // Trino's gives null if any argument is.
+      if (dialect.name === "trino")
+        return code`${name === "least" ? sql`array_min` : sql`array_max`}(filter(ARRAY[${commaList(args)}], v -> v IS NOT NULL))`;
+      const value = code`${trusted(name)}(${commaList(args.map((arg) => dialect.ordered(arg, type)))})`;
+      // Postgres refuses two named collations side by side, so a function that names one ends in the default.
+      return dialect.name === "postgres" && isText(type) ? code`(${value} COLLATE "default")` : value;
+    },
   };
 }
 

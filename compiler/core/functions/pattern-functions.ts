@@ -36,7 +36,7 @@ export const PATTERN_FUNCTIONS: FunctionGroup = {
   regexp_replace: {
     parameters: { s: "text", pattern: "literal", replacement: "text" },
     ...matching("regexp_replace", { type: UTF8 }),
-    standalone: spelled(`(regexp_replace($1 COLLATE "und-x-icu", $2, $3, 'g') COLLATE "default")`),
+    standalone: spelled(`(regexp_replace($1 COLLATE "und-x-icu", $2, $3 COLLATE "und-x-icu", 'g') COLLATE "default")`),
     postgresOnly: "no form",
     doc: "Replaces every match. In the replacement, `\\1` is the first group and `\\&` the match.",
     examples: { "regexp_replace('a1b22', '(\\d+)', '<\\1>')": "a<1>b<22>" },

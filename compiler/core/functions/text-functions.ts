@@ -3,7 +3,7 @@ import type { DataType } from "../../../runtime/plan/index.js";
 import { code, oneLine, sql } from "../../sql/index.js";
 import { commaList } from "../dialects/index.js";
 import { call, cast, constant, helper, infix, PRECEDENCE } from "../fragments/index.js";
-import { allOf, isProblem, operation, type Typed } from "../typed/index.js";
+import { allOf, isProblem, operation } from "../typed/index.js";
 import { BOOL, INT32, INT64, UTF8 } from "../types/index.js";
 import { type Behaviour, type FunctionGroup, type FunctionSpec, REJECTED, type Standalone } from "./function-spec.js";
 import { named, spelled } from "./standalone-forms.js";
@@ -50,10 +50,15 @@ function padding(name: "lpad" | "rpad"): Behaviour {
   };
 }
 
-function joining(isNullable: (first: Typed) => boolean): FunctionSpec["returns"] {
-  return (given, { semantics }) => {
-    const args = allOf(given.map((arg) => semantics.asText(arg)));
-    return isProblem(args) ? args : { type: UTF8, args, nullable: isNullable(given[0]) };
+/** Only a separator that is null makes the result null. */
+function joining({ hasSeparator }: { hasSeparator: boolean }): FunctionSpec["returns"] {
+  return (given, { name, semantics }) => {
+    const args = allOf(
+      given.map((arg, at) =>
+        hasSeparator && at === 0 ? semantics.joinable(arg, `\`${name}\``) : semantics.asText(arg),
+      ),
+    );
+    return isProblem(args) ? args : { type: UTF8, args, nullable: hasSeparator && args[0]?.nullable === true };
   };
 }
 
@@ -108,7 +113,7 @@ export const TEXT_FUNCTIONS: FunctionGroup = {
   rtrim: { ...trimming("rtrim", "rtrim"), doc: "Likewise, from the end.", examples: { "rtrim('a//', '/')": "a" } },
   concat: {
     parameters: { a: "any", "b…": "any" },
-    returns: joining(() => false),
+    returns: joining({ hasSeparator: false }),
     lower: (args) => call("concat", ...args),
     standalone: (args, dialect) =>
       dialect.name === "trino"
@@ -118,8 +123,8 @@ export const TEXT_FUNCTIONS: FunctionGroup = {
     examples: { "concat('a', null, 1)": "a1" },
   },
   concat_ws: {
-    parameters: { separator: "text", a: "any", "b…": "any" },
-    returns: joining((separator) => separator.nullable),
+    parameters: { separator: "any", a: "any", "b…": "any" },
+    returns: joining({ hasSeparator: true }),
     lower: (args) => call("concat_ws", ...args),
     standalone: (args, dialect) =>
       code`concat_ws(${commaList(dialect.name === "trino" ? args.map((arg) => code`CAST(${arg} AS varchar)`) : args)})`,

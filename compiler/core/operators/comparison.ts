@@ -60,7 +60,8 @@ function neverTrue(user: string, nothing: Operand, { language }: Semantics): Pro
 
 function ordered(given: readonly Operand[], user: string, semantics: Semantics): readonly Typed[] | Problem {
   const nothing = given.find((operand) => operand.expr.kind === "null");
-  if (nothing) return neverTrue(user, nothing, semantics);
+  // A model's rule fails only on false, so there `between` with one null bound still tests the other.
+  if (nothing && !(semantics.language === "models" && given.length > 2)) return neverTrue(user, nothing, semantics);
   const operands = semantics.orderable(given, user);
   const values = isProblem(operands) ? operands : semantics.equatable(operands);
   if (isProblem(values)) return values;

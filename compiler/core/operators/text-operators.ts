@@ -3,15 +3,15 @@ import { allOf, article, isProblem, type Operand, operation, type Problem, quote
 import { BOOL, isScalar, UTF8 } from "../types/index.js";
 
 /** What a flow's `||` makes of an operand: any scalar as `string()` writes it. `json` must hold text. */
-export function joinable(operand: Operand): Typed | Problem {
+export function joinable(operand: Operand, user: string): Typed | Problem {
   const { type, expr } = operand;
-  if (type.kind === "json" || type.kind === "null") return unwrap(operand, "text", "`||`");
+  if (type.kind === "json" || type.kind === "null") return unwrap(operand, "text", user);
   if (isScalar(type) && type.kind !== "binary") return toText(operand);
-  return { problem: `\`||\` joins text, but \`${quote(expr.text)}\` is ${article(type)}`, at: expr };
+  return { problem: `${user} joins text, but \`${quote(expr.text)}\` is ${article(type)}`, at: expr };
 }
 
 export function concatenate(left: Operand, right: Operand, semantics: Semantics): Typed | Problem {
-  const [a, b] = [semantics.joinable(left), semantics.joinable(right)];
+  const [a, b] = [semantics.joinable(left, "`||`"), semantics.joinable(right, "`||`")];
   if (isProblem(a)) return a;
   return isProblem(b) ? b : operation("||", UTF8, [a, b]);
 }
@@ -29,6 +29,7 @@ export function like(
   const [text, given, escape] = texts;
   if (!text || !given) throw new Error("like takes two operands");
   const mark = escape ? escape.literal : "\\";
+  if (mark === undefined && semantics.language === "models") return operation(operator, BOOL, texts, { negated });
   if (mark === undefined || Array.from(mark).length > 1) {
     return { problem: "`escape` takes one character in quotes", at: escape?.expr };
   }

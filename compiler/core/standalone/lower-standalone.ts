@@ -73,9 +73,9 @@ function truthTest(truth: Code): Lowering {
   return ([x], _, { negated }) => code`(${x.sql} IS ${negated ? sql`` : sql`NOT `}DISTINCT FROM ${truth})`;
 }
 
-const like: Lowering = ([text, pattern = text], dialect, operation) => {
+const like: Lowering = ([text, pattern = text, computed], dialect, operation) => {
   const side = (value: Value): Code => (operation.operator === "ilike" ? call(dialect, "lower", value.sql) : value.sql);
-  const escape = dialect.string(operation.options?.[0] ?? "\\");
+  const escape = computed?.sql ?? dialect.string(operation.options?.[0] ?? "\\");
   return code`(${side(text)} ${not(operation)}LIKE ${side(pattern)} ESCAPE ${escape})`;
 };
 
@@ -103,8 +103,11 @@ const OPERATORS: Partial<Record<Operator, Lowering>> = {
   ">=": ordering(sql`>=`),
   distinct: ([a, b = a], _, operation) => code`(${a.sql} IS ${not(operation)}DISTINCT FROM ${b.sql})`,
   in: ([x, ...list], _, operation) => code`(${x.sql} ${not(operation)}IN (${commaList(list.map((item) => item.sql))}))`,
-  between: ([x, low = x, high = x], dialect, operation) =>
-    code`(${ordered(x, dialect)} ${not(operation)}BETWEEN ${ordered(low, dialect)} AND ${ordered(high, dialect)})`,
+  between([x, low = x, high = x], dialect, operation) {
+    // Postgres takes COLLATE on the lower bound only inside parentheses.
+    const from = low.type.kind === "utf8" ? code`(${ordered(low, dialect)})` : low.sql;
+    return code`(${ordered(x, dialect)} ${not(operation)}BETWEEN ${from} AND ${ordered(high, dialect)})`;
+  },
   like,
   ilike: like,
 
