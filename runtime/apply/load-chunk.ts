@@ -32,7 +32,7 @@ export interface LoadedChunk {
 
 /**
  * Stages a chunk and runs the flow's `load` program. If a constraint refuses a row, it tests all the rows against the
- * constraints. For any other data error, it halves the chunk until the record is found.
+ * constraints. For any other data error, it halves the chunk until the record is found, or until it is quicker to try every row.
  */
 export async function loadChunk(staging: Staging, chunk: Chunk, options: ChunkOptions = {}): Promise<LoadedChunk> {
   const { flow } = staging;
@@ -48,9 +48,9 @@ export async function loadChunk(staging: Staging, chunk: Chunk, options: ChunkOp
     for (const row of reported.rejected) if (!rejected.has(row._record)) rejected.set(row._record, row);
   }
 
-  /** Whether the records could be loaded without those that constraints refuse. */
-  async function sift(encoded: Encoded): Promise<boolean> {
-    const loaded = await finder.load(encoded, Math.max(0, mostRejections - rejected.size), options.whileLoading);
+  /** Whether the records could be loaded without those that Postgres refuses. */
+  async function sift(encoded: Encoded, size: number): Promise<boolean> {
+    const loaded = await finder.load(encoded, size, Math.max(0, mostRejections - rejected.size), options.whileLoading);
     if (!loaded) return false;
     add(loaded);
     for (const { record, refusal, step } of loaded.refused)
@@ -61,7 +61,7 @@ export async function loadChunk(staging: Staging, chunk: Chunk, options: ChunkOp
   async function load(from: number, to: number, encoded = chunk.encode(from, to)): Promise<void> {
     const single = to - from === 1;
     const siftsFirst = !single && to - from === chunk.size && finder.expectsMore;
-    if (siftsFirst && (await sift(encoded))) return;
+    if (siftsFirst && (await sift(encoded, to - from))) return;
     let step: Step | undefined;
     let reported: Reported;
     // Outside the savepoint, Postgres empties the tables in place.
@@ -78,12 +78,13 @@ export async function loadChunk(staging: Staging, chunk: Chunk, options: ChunkOp
       await staging.send([ROLL_BACK, RELEASE]);
       // What fails without any record, as a statement's trigger may, is no record's fault.
       if (to - from === chunk.size) await staging.send([SAVEPOINT, ...program, ROLL_BACK, RELEASE]);
+      finder.note(error, single);
       if (single) {
         const cause = await otherCause(staging, error as DatabaseError);
         if (cause) throw notTheRecord(cause, error as DatabaseError, (await chunk.sourceIds())[from]);
         return void rejected.set(from, refusedRow(staging, from, error as DatabaseError, step));
       }
-      if (!siftsFirst && finder.foresees(error) && (await sift(encoded))) return;
+      if (!siftsFirst && finder.foresees(error) && (await sift(encoded, to - from))) return;
       const middle = (from + to) >>> 1;
       await load(from, middle);
       if (rejected.size <= mostRejections) await load(middle, to);

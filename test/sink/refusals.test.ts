@@ -55,6 +55,14 @@ const CASES = {
     mode: "upsert",
     hasShots: true,
   },
+  // Rows that are too big, and values that raise an error, among those that a constraint refuses.
+  misfits: {
+    ddl: `CREATE TABLE $ (id int PRIMARY KEY, tag text UNIQUE, pen int CHECK (100 / (pen % 8) > 0), weight int, breed int,
+        fodder text GENERATED ALWAYS AS (repeat('x', weight * 100)) STORED);
+      ALTER TABLE $ ALTER fodder SET STORAGE PLAIN;
+      CREATE TABLE $_shots (id int REFERENCES $, nth int, dose int CHECK (dose * 2500000 >= 0), PRIMARY KEY (id, nth))`,
+    hasShots: true,
+  },
   // A refused record leaves its key to the next that has it.
   rivals: {
     ddl: "CREATE TABLE $ (id int UNIQUE, tag text UNIQUE, pen int PRIMARY KEY, weight int CHECK (weight >= 0), breed int)",

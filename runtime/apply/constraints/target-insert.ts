@@ -22,3 +22,8 @@ export function targetInsert(sql: string): TargetInsert | undefined {
   const isOneStatement = !/;\n\s*\S/.test(sql);
   return isOneStatement && table && columns && rows ? { table, columns, rows, onConflict } : undefined;
 }
+
+/** Its columns one by one, each in quotes. */
+export function quotedColumns({ columns }: TargetInsert): string[] {
+  return (columns.match(new RegExp(NAME, "g")) ?? []).map((name) => (name.startsWith('"') ? name : `"${name}"`));
+}

@@ -73,7 +73,9 @@ function standInOf(value: RowValue | undefined): unknown {
 
 /** A row's values, and then its stand-ins. The driver sends a buffer in binary, the form that the values came in. */
 function parametersOf({ columns }: StagedEntity, row: readonly RowValue[]): (Buffer | string | null)[] {
-  const standIns = columns.map(({ field, position }) => [field.name, standInOf(row[position])]);
+  const standIns = columns
+    .filter(({ position }) => standInOf(row[position]) !== undefined)
+    .map(({ field, position }) => [field.name, standInOf(row[position])]);
   return [...row.map((value) => (Buffer.isBuffer(value) ? value : null)), JSON.stringify(Object.fromEntries(standIns))];
 }
 
