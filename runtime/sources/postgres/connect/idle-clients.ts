@@ -11,11 +11,25 @@ const WHILE_FOLLOWING = { most: 4, lingerMs: 10_000 };
 
 /** Clients between two uses. A new session costs the server about as much as loading 10,000 rows. */
 export class IdleClients {
+  /** Every idle client of this thread, with its keeper. */
+  static readonly #all = new Map<Client, IdleClients>();
+
+  /** Ends them all, since several connections may name one server, and share its limits. Tells whether there were any. */
+  static async makeRoom(): Promise<boolean> {
+    const all = [...this.#all];
+    await Promise.all(all.map(([client, keeper]) => keeper.#end(client)));
+    return all.length > 0;
+  }
+
   readonly #timers = new Map<Client, NodeJS.Timeout>();
   #limits: { readonly most: number; readonly lingerMs: number };
 
   constructor(most: number) {
     this.#limits = { most, lingerMs: LINGER_MS };
+  }
+
+  get count(): number {
+    return this.#timers.size;
   }
 
   keepLonger(): void {
@@ -29,13 +43,11 @@ export class IdleClients {
   /** Keeps the client for a moment, or ends it if enough are waiting. */
   async keep(client: Client): Promise<void> {
     if (this.#timers.size >= this.#limits.most) return client.end();
-    const end = (): void => {
-      this.forget(client);
-      void client.end();
-    };
+    const end = (): void => void this.#end(client);
     const roundTripMs = client instanceof PipelinedClient && client.hasHadTransaction ? client.roundTripMs : 0;
     const forDistance = Math.min(LINGER.roundTrips * roundTripMs, LINGER.mostMs);
     this.#timers.set(client, setTimeout(end, Math.max(this.#limits.lingerMs, forDistance)));
+    IdleClients.#all.set(client, this);
   }
 
   /** The one kept last, so that those which are not needed run out. */
@@ -48,5 +60,11 @@ export class IdleClients {
   forget(client: Client): void {
     clearTimeout(this.#timers.get(client));
     this.#timers.delete(client);
+    IdleClients.#all.delete(client);
+  }
+
+  #end(client: Client): Promise<void> {
+    this.forget(client);
+    return client.end();
   }
 }

@@ -121,6 +121,24 @@ describe.skipIf(skipsWithout(postgresFolder(), findFolder(["openssl"])))(
       expect(given).not.toMatch(/p@s|p%40s|grace/);
     });
 
+    test("idle clients make room under a connection limit, and the room is counted anew each time", async () => {
+      const admin = openServer("admin", { url: server.url });
+      await withClient(admin, (client) => client.query("ALTER USER plain CONNECTION LIMIT 3"));
+      const url = `postgres://plain@127.0.0.1:${server.port}/postgres?sslmode=disable`;
+      const [app, warehouse] = [openServer("app", { url }), openServer("warehouse", { url })];
+      for (const each of [admin, app, warehouse]) onTestFinished(each.close);
+      const spare = async () => (await app.reach()).spareConnections;
+      app.keepClients();
+      expect(await spare()).toBe(2);
+      for (const client of [await app.connect(), await app.connect()]) await app.release(client);
+      expect(await spare()).toBe(2);
+      await warehouse.connect();
+      expect(await spare()).toBe(1);
+      await warehouse.connect();
+      await warehouse.connect();
+      expect(await warehouse.connect().catch(classifyError)).toBe("transient");
+    });
+
     test("a crash is a passing fault, for an idle client and for a new one", async () => {
       const app = openServer("app", { url: server.url });
       const client = await app.connect();

@@ -11,6 +11,8 @@ import { serverKindCheck } from "./server-kind.js";
 import { SILENCE_MS, SilenceWatch } from "./silence-watch.js";
 import { schemaOf, urlParameters } from "./url-parameters.js";
 
+const TOO_MANY_CONNECTIONS = "53300";
+
 /** A Postgres server as a connection names it. */
 export interface Server {
   readonly name: string;
@@ -69,7 +71,10 @@ export function openServer(
   const silence = new SilenceWatch(name, () => connect(PlainClient, briefly), notify);
 
   async function connectForWork(): Promise<pg.Client> {
-    const client = await connect(PipelinedClient);
+    const client = await connect(PipelinedClient).catch(async (error: FerryError) => {
+      if (sqlState(error.cause) !== TOO_MANY_CONNECTIONS || !(await IdleClients.makeRoom())) throw error;
+      return connect(PipelinedClient);
+    });
     silence.watch(client);
     await checkKind(client).catch(async (error: unknown) => {
       await client.end();
@@ -78,7 +83,6 @@ export function openServer(
     return client;
   }
 
-  let reach: Reach | undefined;
   const server: Server = {
     name,
     schema: schemaOf(name, url, options.schema),
@@ -88,7 +92,12 @@ export function openServer(
     keepClients: () => idle.keepLonger(),
     async reach(client) {
       idle.keepMany();
-      return (reach ??= await (client ? readReach(client) : withClient(server, readReach)));
+      // It is asked each time, since a follower's cutover may come weeks after its start.
+      const ask = async (asking: pg.Client): Promise<Reach> => {
+        const { roundTripMs, spareConnections } = await readReach(asking);
+        return { roundTripMs, spareConnections: spareConnections + idle.count };
+      };
+      return client ? ask(client) : withClient(server, ask);
     },
     async close() {
       await Promise.all([...clients].map((client) => client.end()));
