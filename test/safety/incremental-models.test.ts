@@ -66,6 +66,13 @@ describe.skipIf(!postgresUrl)("incremental tables", () => {
     const project = await crates(INCREMENTAL[1], INCREMENTAL[0]);
     project.edit("raw", "source: raw,", "source: raw, source_holds: all_rows,");
     await project.deliver("(1, 1, 1), (2, 2, 2), (3, 3, 64)");
+    // An export's next build supersedes the reject too.
+    await project.rows("DELETE FROM raw WHERE id = '3'");
+    expect(await project.ferryc("compile --target sqlmesh --out mesh")).toMatchObject({ exit: 0 });
+    const [, rewritten] = project.read("mesh/models/silver/crate__reject.sql").split(/^\);$/m);
+    expect(await project.rows(`SELECT failed_rules FROM (${rewritten}) AS rejects`)).toEqual([
+      "{(superseded),kg_range_max}",
+    ]);
     await project.deliver("(2, 2, 2)");
     project.edit("raw", "max: 50", "max: 90");
     expect(await project.replay()).toMatchObject({ exit: 0 });

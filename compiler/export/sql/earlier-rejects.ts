@@ -1,8 +1,17 @@
 import type { Dialect } from "../../core/dialects/index.js";
 import type { QueryContext, Relation } from "../../models/lower/index.js";
-import { closingRows, isRowOfReject, type MappedEntity, SUPERSEDED } from "../../models/lower/silver/index.js";
 import {
+  closingRows,
+  isOpenReject,
+  isRowOfReject,
+  type MappedEntity,
+  SUPERSEDED,
+} from "../../models/lower/silver/index.js";
+import { holdsAllRows } from "../../models/resolve/silver/index.js";
+import {
+  allOf,
   anyOf,
+  bracketed,
   code,
   exists,
   join,
@@ -24,7 +33,15 @@ import { FRESH } from "./stored-rows.js";
 export function earlierRejects(entity: MappedEntity, { columns }: Relation, self: Sql, context: QueryContext): Select {
   const { dialect } = context;
   const redacted = [...new Set(entity.quarantine?.redact.map(({ column }) => column))];
-  const mark = dialect.namesWhere([[SUPERSEDED, sql`NOT _closed.is_mended`]]);
+  const whole = entity.feeds.filter(holdsAllRows).map(({ source }) => dialect.string(source));
+  // This run neither diverted nor stored it, so a source that holds every row has lost it.
+  const isDeleted = allOf([
+    sql`_closed.reject_id IS NULL`,
+    code`_stored.source_relation IN ${bracketed(whole)}`,
+    ...isOpenReject(sql`_stored`, dialect),
+  ]);
+  const deletions = whole.length > 0 ? [isDeleted] : [];
+  const mark = dialect.namesWhere([[SUPERSEDED, anyOf([sql`NOT _closed.is_mended`, ...deletions])]]);
   const changed = new Map([
     ["failed_rules", code`${mark} || _stored.failed_rules AS failed_rules`],
     [
@@ -44,7 +61,7 @@ export function earlierRejects(entity: MappedEntity, { columns }: Relation, self
     ],
     where: [
       code`NOT ${exists(table(FRESH), [sql`${FRESH}.reject_id = _stored.reject_id`])}`,
-      anyOf(reasons.map((reason) => code`${reason} IS NOT NULL`)),
+      anyOf([...reasons.map((reason) => code`${reason} IS NOT NULL`), ...deletions]),
     ],
   });
 }
@@ -57,11 +74,7 @@ function closedRejects(entity: MappedEntity, self: Sql, context: QueryContext): 
     columns: [sql`reject.reject_id`, code`bool_or(${isRowOfReject(entity, sql`kept`)}) AS is_mended`],
     from: tableAt(self, "reject"),
     joins,
-    where: [
-      sql`reject.resolved_at IS NULL`,
-      code`NOT (${dialect.hasAnyName(sql`reject.failed_rules`, [SUPERSEDED])})`,
-      ...where,
-    ],
+    where: [...isOpenReject(sql`reject`, dialect), ...where],
     groupBy: [sql`reject.reject_id`],
   });
 }

@@ -15,6 +15,7 @@ import {
 import {
   closingRows,
   divertedRows,
+  isOpenReject,
   isRowOfReject,
   type MappedEntity,
   rejectsName,
@@ -45,7 +46,7 @@ export function closeRejects(entity: MappedEntity, context: PlanContext): ModelS
   const { dialect } = context;
   const rejects = context.placeOf(rejectsName(entity));
   const { joins, where } = closingRows(entity, context);
-  const isOpen = [sql`resolved_at IS NULL`, code`NOT (${dialect.hasAnyName(sql`failed_rules`, [SUPERSEDED])})`];
+  const isOpen = isOpenReject(sql`reject`, dialect);
   const earlier = context.temporary(
     `${entity.name}_earlier_rejects`,
     "The open rejects that this run did not divert again.",
@@ -68,6 +69,7 @@ export function closeRejects(entity: MappedEntity, context: PlanContext): ModelS
   const supersedeDeleted: Statement = {
     kind: "update",
     table: rejects,
+    alias: "reject",
     set: [{ name: "failed_rules", value: sql`ARRAY[${literal(SUPERSEDED)}] || failed_rules` }],
     where: [
       sql`reject_id IN (SELECT reject_id FROM ${ident(earlier)})`,

@@ -7,7 +7,7 @@ export { keyParts, sameKey, sameParts } from "./newer-rows.js";
 export { canQuarantine, hasKeyAmong, outdatedMartRows, removeOutdated } from "./outdated-rows.js";
 export { reconcileName } from "./reconcile-relation.js";
 export { closingRows, divertedRows, isRowOfReject, mappingLabel, rejectsName } from "./reject-relation.js";
-export { replayQueries, SUPERSEDED } from "./replay-queries.js";
+export { isOpenReject, replayQueries, SUPERSEDED } from "./replay-queries.js";
 export { partitionValue } from "./rule-violation.js";
 export { mappedEntities, silverRelations } from "./silver-relations.js";
 export { stepAudits } from "./step-relation.js";

@@ -1,3 +1,4 @@
+import type { Dialect } from "../../../core/dialects/index.js";
 import { UTF8 } from "../../../core/types/index.js";
 import {
   anyOf,
@@ -173,4 +174,12 @@ function outcomes(entity: MappedEntity, replayed: SharedRows, context: QueryCont
       ),
     ],
   });
+}
+
+/** The conditions under which a replay could still write the reject that a query calls `alias`. */
+export function isOpenReject(alias: Sql, dialect: Dialect): Code[] {
+  return [
+    sql`${alias}.resolved_at IS NULL`,
+    code`NOT (${dialect.hasAnyName(sql`${alias}.failed_rules`, [SUPERSEDED])})`,
+  ];
 }
