@@ -47,7 +47,7 @@ const NOTHING = sql``;
 const NO_HELPERS: readonly HelperName[] = [];
 
 export const SPACE_OR_BREAK: Code = { kind: "break", text: sql` `, length: 1 };
-export const MAY_BREAK: Code = { kind: "break", text: NOTHING, length: 0 };
+const MAY_BREAK: Code = { kind: "break", text: NOTHING, length: 0 };
 export const NEW_LINE: Code = { kind: "break", text: sql` `, length: Infinity };
 /** Ends the line only if not even the start of what follows would fit. */
 export const FILL: Code = group(SPACE_OR_BREAK);

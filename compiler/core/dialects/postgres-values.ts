@@ -2,14 +2,17 @@ import type { DataType } from "../../../runtime/plan/index.js";
 import { bracketed, call, chain, type Code, code, integer, literal, sql, trusted } from "../../sql/index.js";
 import { DATE, DECIMAL, INT64, isNumber, JSON_TYPE, postgresType, UTF8, WALL_CLOCK } from "../types/index.js";
 import { DECIMAL_TEXT, FALSE_WORDS, INT_TEXT, ISO_TEXT, overflowsAt, TRUE_WORDS } from "./accepted-text.js";
-import { cast } from "./postgres-types.js";
 import type { OffsetRule, ValueDialect } from "./value-dialect.js";
-import { commaList, whenThen } from "./value-layout.js";
+import { castTo, commaList, whenThen } from "./value-layout.js";
 
 // jsonb_build_object takes at most 100 arguments.
 const MAX_PAIRS = 50;
 const MAX_NUMBER_BYTES = 1000;
 const NULL = sql`NULL`;
+
+export function cast(value: Code, type: DataType): Code {
+  return castTo(value, postgresType(type));
+}
 
 function readBronze(column: Code, type: DataType | undefined): Code {
   switch (type?.kind) {

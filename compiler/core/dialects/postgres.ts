@@ -1,8 +1,7 @@
 import { type Code, code, ident, literal, sql, trusted } from "../../sql/index.js";
 import { DATE, isNumber, postgresType, WALL_CLOCK } from "../types/index.js";
 import type { Dialect } from "./dialect.js";
-import { cast } from "./postgres-types.js";
-import { POSTGRES_VALUES } from "./postgres-values.js";
+import { cast, POSTGRES_VALUES } from "./postgres-values.js";
 
 export const postgres: Dialect = {
   ...POSTGRES_VALUES,

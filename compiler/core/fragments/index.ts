@@ -9,7 +9,7 @@ export {
   fragment,
   joined,
 } from "./fragment.js";
-export { type HelperFunction, helperFunctions } from "./helper-functions.js";
+export { helperFunctions } from "./helper-functions.js";
 export {
   and,
   arrayOf,

@@ -7,7 +7,6 @@ export {
   forgetLowered,
   isTooLarge,
   lower,
-  type Lowered,
   lowerChecks,
   lowerFailure,
   valuesLetGo,

@@ -4,5 +4,5 @@
 export { arithmetic, asFloat, negate, signChange } from "./arithmetic.js";
 export { between, compare, distinct, equatable, isIn, nullTest, withJsonUnwrapped } from "./comparison.js";
 export { caseOf, connective, not, truthTest } from "./logic.js";
-export { type Shift, shifted, shiftIn } from "./interval.js";
+export { shifted, shiftIn } from "./interval.js";
 export { concatenate, joinable, like } from "./text-operators.js";

@@ -69,7 +69,6 @@ export {
   type LookBack,
   type Metric,
   type MetricDeclaration,
-  type MetricInput,
   metricsRequired,
   type Ratio,
   type SemiAdditivePolicy,

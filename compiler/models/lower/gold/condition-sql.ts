@@ -1,6 +1,6 @@
 import type { DataType } from "../../../../runtime/plan/index.js";
 import { type Dialect, commaList } from "../../../core/dialects/index.js";
-import { chain, type Code, code, type Sql, sql } from "../../../sql/index.js";
+import { anyOf, type Code, code, type Sql, sql } from "../../../sql/index.js";
 import { type Clause, type Condition, showValue, wantsNull } from "../../read/index.js";
 import { fitValue } from "../../resolve/gold/index.js";
 
@@ -40,8 +40,4 @@ export function conditionSql(condition: Condition, columnSql: ColumnSql, dialect
 
 export function clauseSql(clause: Clause, columnSql: ColumnSql, dialect: Dialect): Code {
   return anyOf(clause.map((condition) => conditionSql(condition, columnSql, dialect)));
-}
-
-function anyOf(conditions: readonly Code[]): Code {
-  return conditions.length === 1 ? commaList(conditions) : code`(${chain(conditions, sql`OR`)})`;
 }

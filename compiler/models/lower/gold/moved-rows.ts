@@ -1,4 +1,15 @@
-import { aliased, caseOf, chain, type Code, code, type Select, select, type Sql, sql } from "../../../sql/index.js";
+import {
+  aliased,
+  allOf,
+  anyOf,
+  caseOf,
+  type Code,
+  code,
+  type Select,
+  select,
+  type Sql,
+  sql,
+} from "../../../sql/index.js";
 import {
   type EntityMart,
   type FieldColumn,
@@ -66,22 +77,15 @@ function joinedDates({ columns, joins }: EntityMart): readonly FieldColumn[] {
 function hasMoved(mart: EntityMart, rows: MartRows): Code {
   const changes = joinedDates(mart).map((date) => {
     const differs = code`${rows.value(date)} IS DISTINCT FROM ${rows.column(date.name)}`;
-    return date.join ? chain([isKnown(date.join, mart, rows), differs], sql`AND`) : differs;
+    return date.join ? allOf([isKnown(date.join, mart, rows), differs]) : differs;
   });
-  return code`(${chain(changes, sql`OR`)})`;
+  return anyOf(changes);
 }
 
 /** Whether a join's row is still there. History is kept whole, so a join as of a joined date needs only that date's row. */
 function isKnown(join: Join, mart: EntityMart, rows: MartRows): Code {
   const anchor = join.step.asOf && fieldColumn(join.step.asOf.value, mart.columns)?.join;
-  if (!anchor)
-    return chain(
-      join.relationship.via.map(({ to }) => sql`${rows.column(to.value, join)} IS NOT NULL`),
-      sql`AND`,
-    );
+  if (!anchor) return allOf(join.relationship.via.map(({ to }) => sql`${rows.column(to.value, join)} IS NOT NULL`));
   const needed = new Set([anchor, join.from ?? anchor]);
-  return chain(
-    [...needed].map((earlier) => isKnown(earlier, mart, rows)),
-    sql`AND`,
-  );
+  return allOf([...needed].map((earlier) => isKnown(earlier, mart, rows)));
 }

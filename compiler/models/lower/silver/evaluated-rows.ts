@@ -82,7 +82,7 @@ export function withFlags(entity: Entity, input: RuleInput, context: QueryContex
   const parents = entity.rules.filter((rule) => rule.kind === "referential");
   const parentKey = (rule: Referential, at: number): Sql =>
     dialect.ident(workingName(entity, `_${rule.name}_${at + 1}`));
-  const scope: RuleScope = { dialect, ...input, hasParent: (rule) => sql`(${parentKey(rule, 0)} IS NOT NULL)` };
+  const scope: RuleScope = { dialect, ...input, lacksParent: (rule) => sql`${parentKey(rule, 0)} IS NULL` };
   const joins = parents.map((rule) => {
     const { to, via } = rule.relationship;
     const keys = via.map((pair, at) => sql`${dialect.ident(pair.to.value)} AS ${parentKey(rule, at)}`);

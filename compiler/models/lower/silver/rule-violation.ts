@@ -12,12 +12,12 @@ export interface RuleScope {
   readonly given: ReadonlyMap<string, Code>;
   /** Whether another row of the window has a key of its own. */
   readonly isShared: (window: Code) => Code;
-  /** Whether the row has its parent. */
-  hasParent(rule: Extract<Rule, { kind: "referential" }>): Code;
+  /** Whether no parent was found for the row. */
+  lacksParent(rule: Extract<Rule, { kind: "referential" }>): Code;
 }
 
 /** A literal from a document, which a guardrail has found to be of the type. */
-export function typedLiteral(dialect: Dialect, text: string, type: DataType): Sql {
+function typedLiteral(dialect: Dialect, text: string, type: DataType): Sql {
   return dialect.literal(literalText(text, type) ?? text, type);
 }
 
@@ -57,7 +57,7 @@ export function ruleViolation(rule: Rule, entity: Entity, scope: RuleScope): Cod
   }
   if (rule.kind === "referential") {
     const keys = rule.relationship.via.map(({ from }) => code`${dialect.ident(from.value)} IS NOT NULL`);
-    return chain([...keys, code`NOT ${scope.hasParent(rule)}`], sql`AND`);
+    return chain([...keys, scope.lacksParent(rule)], sql`AND`);
   }
   const value = dialect.ident(rule.field);
   const type = entity.columns.find(({ name }) => name === rule.field)?.type ?? UTF8;

@@ -34,5 +34,4 @@ export {
   rowIdType,
   tableColumns,
 } from "./table-columns.js";
-export { boundRelation } from "./wire-step.js";
 export type { WiredOutput, WiredStep } from "./wired-step.js";

@@ -88,9 +88,10 @@ function parseTime(type: DataType, isoNames: readonly string[]): Transform {
       if (isoNames.includes(format)) {
         return parseIsoText(evaluation, input.sql, format === "ISO8601" ? "refused" : "required", type);
       }
-      return attempt(evaluation, { sql: call(dialect, "trim", input.sql), type: UTF8 }, type, (text) =>
-        dialect.cast(dialect.parseIso(evaluation.once(formattedAsIso(dialect, text, format)), "refused"), type),
-      );
+      return attempt(evaluation, { sql: call(dialect, "trim", input.sql), type: UTF8 }, type, (text) => {
+        const timestamp = dialect.parseIso(evaluation.once(formattedAsIso(dialect, text, format)), "refused");
+        return convert(evaluation, { sql: timestamp, type: WALL_CLOCK }, type);
+      });
     },
   };
 }

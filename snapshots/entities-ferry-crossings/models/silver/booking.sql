@@ -77,9 +77,7 @@ _mapped AS (
     (upper(btrim(ref) COLLATE "und-x-icu") COLLATE "default") AS ref,
     CAST(rev AS bigint) AS revision,
     route,
-    (CAST(pg_temp.read_wall_clock(
-      _sails_at_for_parse_ts_2
-    ) AS timestamp) AT TIME ZONE 'Europe/Helsinki' AT TIME ZONE 'UTC') AS sails_at,
+    (pg_temp.read_wall_clock(_sails_at_for_parse_ts_2) AT TIME ZONE 'Europe/Helsinki' AT TIME ZONE 'UTC') AS sails_at,
     _load_id,
     (_ingested_at AT TIME ZONE 'UTC') AS _ingested_at,
     _source_row_id,
@@ -103,14 +101,14 @@ SELECT
   fare,
   ref,
   revision,
-  CASE WHEN route IS NOT NULL AND NOT (_booked_on_referential_1 IS NOT NULL) THEN '__unknown__' ELSE route END AS route,
+  CASE WHEN route IS NOT NULL AND _booked_on_referential_1 IS NULL THEN '__unknown__' ELSE route END AS route,
   sails_at,
   _load_id,
   _ingested_at,
   _source_row_id,
   array_remove(ARRAY[
     CASE WHEN adults IS NULL AND _adults_given THEN 'adults_coercible' END,
-    CASE WHEN route IS NOT NULL AND NOT (_booked_on_referential_1 IS NOT NULL) THEN 'booked_on_referential' END,
+    CASE WHEN route IS NOT NULL AND _booked_on_referential_1 IS NULL THEN 'booked_on_referential' END,
     CASE WHEN fare IS NULL AND _fare_given THEN 'fare_coercible' END,
     CASE WHEN fare < 0 THEN 'fare_range_min' END,
     CASE WHEN sails_at IS NULL AND _sails_at_given THEN 'sails_at_coercible' END

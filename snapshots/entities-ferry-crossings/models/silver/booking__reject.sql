@@ -92,8 +92,8 @@ ON CONFLICT (reject_id) DO UPDATE SET
 CREATE TEMP TABLE _ferry_booking_earlier_rejects ON COMMIT DROP AS
 SELECT reject_id, source_relation, key_values, _source_row_id, _ingested_at
 FROM silver.booking__reject AS reject
-WHERE resolved_at IS NULL
-  AND NOT (ARRAY['(superseded)'] && failed_rules)
+WHERE reject.resolved_at IS NULL
+  AND NOT (ARRAY['(superseded)'] && reject.failed_rules)
   AND NOT EXISTS (SELECT 1 FROM _ferry_booking__reject AS diverted WHERE diverted._source_row_id = reject._source_row_id);
 ANALYZE _ferry_booking_earlier_rejects;
 
