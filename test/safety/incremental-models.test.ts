@@ -70,7 +70,8 @@ describe.skipIf(!postgresUrl)("incremental tables", () => {
     await project.rows("DELETE FROM raw WHERE id = '3'");
     expect(await project.ferryc("compile --target sqlmesh --out mesh")).toMatchObject({ exit: 0 });
     const [, rewritten] = project.read("mesh/models/silver/crate__reject.sql").split(/^\);$/m);
-    expect(await project.rows(`SELECT failed_rules FROM (${rewritten}) AS rejects`)).toEqual([
+    const rejects = rewritten.replaceAll("@execution_ts", "'2024-01-02'");
+    expect(await project.rows(`SELECT failed_rules FROM (${rejects}) AS rejects`)).toEqual([
       "{(superseded),kg_range_max}",
     ]);
     await project.deliver("(2, 2, 2)");
