@@ -38,12 +38,15 @@ export function recordFrom(format: Unreadable["format"], original: Buffer, place
   } catch (error) {
     if (!(error instanceof DocumentError)) throw error;
     const hasFields = format === "json" ? isJson(original) : error instanceof LimitError;
+    let { message } = error;
     if (format === "json" && !hasFields && !(error instanceof LimitError)) {
       const respelled = fromShellSyntax(original);
       if (isJson(respelled)) return recordFrom(format, respelled, place);
+      // The shell's syntax is no fault, and the first reading stopped at it.
+      message = faultIn(respelled, message);
     }
     return {
-      reason: `${place()}: ${hasFields ? withoutQuote(error.message) : error.message}`,
+      reason: `${place()}: ${hasFields ? withoutQuote(message) : message}`,
       format,
       original,
       hasFields,
@@ -54,6 +57,18 @@ export function recordFrom(format: Unreadable["format"], original: Buffer, place
 /** A reason without the text that the parser met, which may run into fields that are not to be shown. */
 export function withoutQuote(reason: string): string {
   return reason.replace(/, but found ".*/s, "");
+}
+
+/** Why respelled text is no document. `first` is what the original gave, which stands if it is the same fault. */
+function faultIn(respelled: Buffer, first: string): string {
+  try {
+    parseExtendedJson(respelled);
+    return first;
+  } catch (error) {
+    if (!(error instanceof DocumentError)) throw error;
+    const isSame = error.message.replaceAll(" ", "").startsWith(first.replaceAll(" ", "").slice(0, -1));
+    return isSame ? first : error.message;
+  }
 }
 
 function isJson(text: Buffer): boolean {

@@ -4,6 +4,8 @@ const TOKEN = new RegExp(
   [
     /"[^"\\\n]*(?:\\.[^"\\\n]*)*"/,
     /'[^'\\\n]*(?:\\.[^'\\\n]*)*'/,
+    // mongosh quotes so a text that holds both other quotes.
+    /`[^`\\\n]*(?:\\.[^`\\\n]*)*`/,
     /\/\*.*?\*\/|\/\/.*/,
     /\/(?:\[(?:\\.|[^\]\\\n])*\]|\\.|[^/[\\\n])+\/[a-z]*/,
     /[-+]?[\w$.\x80-\xff]+(?:(?<=\d\.?[eE])[-+]\d+)?/,
@@ -84,7 +86,7 @@ export function fromShellSyntax(text: Buffer): Buffer {
     if (tokens[at] === "new" && tokens[at + 2] === "(") at += 1;
     const token = tokens[at++]!;
     if (tokens[at] === "(" && depth < DEEPEST_CALL) return call(token, depth + 1);
-    if (token.length > 1 && /^["']/.test(token)) return jsonString(token);
+    if (isQuoted(token)) return joinedString(token);
     if (tokens[at] === ":" && /^[\w$\x80-\xff]+$/.test(token)) return `"${token}"`;
     if (token.length > 1 && token.startsWith("/")) {
       const end = token.lastIndexOf("/");
@@ -92,6 +94,13 @@ export function fromShellSyntax(text: Buffer): Buffer {
     }
     // The space keeps two words from running into one.
     return WORDS.get(token) ?? jsonNumber(token) + (/\w$/.test(token) && /^[\w.]/.test(tokens[at] ?? "") ? " " : "");
+  }
+
+  /** mongosh prints a long text of several lines as `'one\n' + 'two'`. */
+  function joinedString(first: string): string {
+    let inside = jsonCharacters(first);
+    for (; tokens[at] === "+" && isQuoted(tokens[at + 1] ?? ""); at += 2) inside += jsonCharacters(tokens[at + 1]!);
+    return `"${inside}"`;
   }
 
   function call(name: string, depth: number): string {
@@ -132,12 +141,15 @@ function regex(pattern: string, options: string): string {
   return `{"$regularExpression":{"pattern":${pattern},"options":"${sorted}"}}`;
 }
 
-function jsonString(token: string): string {
-  const inside = token.slice(1, -1).replace(/\\x[\da-f]{2}|\\.|"/gi, (part) => {
+function isQuoted(token: string): boolean {
+  return token.length > 1 && /^["'`]/.test(token);
+}
+
+function jsonCharacters(token: string): string {
+  return token.slice(1, -1).replace(/\\x[\da-f]{2}|\\.|"/gi, (part) => {
     if (part === '"') return '\\"';
     return part === "\\'" ? "'" : part.length === 4 ? `\\u00${part.slice(2)}` : part;
   });
-  return `"${inside}"`;
 }
 
 function jsonNumber(token: string): string {

@@ -16,7 +16,7 @@ const BEFORE_A_VALUE = Buffer.from(":[,");
 const INSIDE_A_DOCUMENT = Buffer.from('"}],');
 const NEEDS_MORE = -1;
 /** In the shell's syntax these begin a string, and a regular expression or a comment. */
-const [APOSTROPHE, SLASH] = Buffer.from("'/");
+const [APOSTROPHE, BACKTICK, SLASH] = Buffer.from("'`/");
 /** Robo 3T and Studio 3T write such lines between documents. */
 const COMMENT_LINE = /^(?:\/\/.*|\/\*(?:(?!\*\/).)*\*\/)$/;
 
@@ -118,7 +118,8 @@ function lastLineEnd({ bytes, last }: Block, start: number): number {
     if (bytes[next] === OPEN_BRACE && !BEFORE_A_VALUE.includes(bytes[trimmedEnd(bytes, end) - 1]!)) return end;
     for (; at < end; at += 1) {
       if (bytes[at] === QUOTE) at = stringEnd(bytes, at);
-      else if (bytes[at] === APOSTROPHE || bytes[at] === SLASH) at = shellStringEnd(bytes, at);
+      else if (bytes[at] === APOSTROPHE || bytes[at] === BACKTICK || bytes[at] === SLASH)
+        at = shellStringEnd(bytes, at);
       else depth += depthChange(bytes[at]);
     }
     if (depth <= 0) return end;
@@ -164,7 +165,7 @@ function elementEnd(bytes: Buffer, start: number, unclosedString: (at: number) =
     if (byte === QUOTE) {
       at = stringEnd(bytes, at);
       if (bytes[at] === NEWLINE) throw unclosedString(at);
-    } else if (byte === APOSTROPHE || byte === SLASH) {
+    } else if (byte === APOSTROPHE || byte === BACKTICK || byte === SLASH) {
       at = shellStringEnd(bytes, at);
     } else if (depth <= 0 && (byte === COMMA || byte === CLOSE_BRACKET)) {
       return at;

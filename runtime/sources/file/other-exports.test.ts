@@ -42,6 +42,7 @@ test.each([
   ["Timestamp({ t: 1, i: 2 })", '{"$timestamp":{"t":1,"i":2}}'],
   [String.raw`/[}/]\d"/mi`, String.raw`{"$regularExpression":{"pattern":"[}/]\\d\"","options":"im"}}`],
   [String.raw`'} "é" \x41 \' NaN ObjectId(1)'`, String.raw`"} \"é\" A ' NaN ObjectId(1)"`],
+  ["'one\\n' +\n `} it's \"two\"`", String.raw`"one\n} it's \"two\""`],
   ["[1e-7, -.5, NaN] // so", '[1e-7, -0.5, {"$numberDouble":"NaN"}]'],
 ])("the shell's %s is %s, on a line, pretty-printed and in an array", async (shell, json) => {
   const [expected] = await readAs(`{"v":${json}}`);
@@ -65,6 +66,10 @@ test.each([
 ])("%s rejects its record alone", async (value) => {
   const [bad, good] = await readAs(`{"v": ${value}}\n{}\n`);
   expect([bad, good]).toEqual([expect.stringMatching(/^t\.json line 1: /), "0500000000"]);
+});
+
+test("a fault in the shell's syntax is named where it is", async () => {
+  expect(await readAs("{_id: Long(1), v: now}\n")).toEqual(['t.json line 1: expected a value, but found "now}"']);
 });
 
 test("one file is a source by itself, whatever stands beside it", async () => {
