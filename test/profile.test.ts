@@ -250,6 +250,16 @@ test.skipIf(!postgresUrl)("Postgres is profiled in every schema, and a project i
   ]);
 });
 
+test.skipIf(!postgresUrl)("a role with no connection left is told of its limit", async () => {
+  const database = await createDatabase();
+  const url = Object.assign(new URL(database.url), { username: `${database.name}_full` });
+  await database.rows(`CREATE ROLE ${url.username} LOGIN PASSWORD '${url.password}' CONNECTION LIMIT 0`);
+  onTestFinished(() => database.rows(`DROP ROLE ${url.username}`).then(() => database.drop()));
+  await expect(profile({ from: url.href })).rejects.toMatchObject({
+    help: expect.stringContaining("CONNECTION LIMIT"),
+  });
+});
+
 test("keys that are data do not fill a profile, nor crowd out a field that comes late", async () => {
   const days = times(10_500, (nth) => ({ _id: nth, [nth]: 1, ...(nth > 10_400 && { late: true }) }));
   const found = await profile({ from: folder({ "days.json": days.map((day) => JSON.stringify(day)).join("\n") }) });

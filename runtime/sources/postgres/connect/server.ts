@@ -123,7 +123,10 @@ function cannotConnect(name: string, failures: readonly unknown[]): FerryError {
       code: "F0501",
       exit: EXIT.cannotConnect,
       message: `cannot connect to \`${name}\`: ${reason}`,
-      help: "check that the server is running, and the connection's `url` and `password`",
+      help:
+        sqlState(cause) === TOO_MANY_CONNECTIONS
+          ? "close other sessions, or raise `max_connections` or the `CONNECTION LIMIT`, which a source and a sink with one role share; or lower `workers`"
+          : "check that the server is running, and the connection's `url` and `password`",
     },
     { cause },
   );
