@@ -17,6 +17,9 @@ import { shownPath } from "../cli.js";
 import { type Command, positiveInteger } from "../command.js";
 import type { Paint } from "../paint.js";
 
+const PRIVATE_KEYS_HELP =
+  "`new_fields: reject` rejects their documents: take it out of the flow, and keep such keys in a column `other_fields: $record`";
+
 export const command: Command<{ readonly sample?: number; readonly check?: boolean }> = {
   options: [
     new Option("--sample <n>", "read only this many documents of each entity").argParser(positiveInteger),
@@ -29,7 +32,11 @@ export const command: Command<{ readonly sample?: number; readonly check?: boole
   async run(cli, { sample, check }) {
     const project = openProject(cli.configDir, { ignoreLock: !check });
     const onEntity = (name: string): void => cli.note(`discovering ${name}`);
-    const found = await discoverEntities(project, entitiesToLock(project.config), { sample, onEntity });
+    const withPrivateKeys: string[] = [];
+    const onPrivateKeys = (name: string, keys: number): void => {
+      withPrivateKeys.push(`${name} has ${count(keys, "key")} like an address or a token, which the lock leaves out`);
+    };
+    const found = await discoverEntities(project, entitiesToLock(project.config), { sample, onEntity, onPrivateKeys });
     const listings = await listSources(project);
     cli.report(project.warnings, project.sources);
 
@@ -58,6 +65,7 @@ export const command: Command<{ readonly sample?: number; readonly check?: boole
     if (isWritten && changes.some(({ gained }) => gained.length > 0)) {
       cli.note('a field that the lock has gained is copied only by `columns: "*"`, or once a column reads it');
     }
+    if (withPrivateKeys.length > 0) cli.note([...withPrivateKeys.map(escapeControls), PRIVATE_KEYS_HELP].join("\n"));
     if (!check || drifted.length === 0) return EXIT.done;
     throw new FerryError({
       code: "F0404",

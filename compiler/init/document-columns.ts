@@ -1,4 +1,4 @@
-import type { DataType, Field, FieldProfile, MapKeys } from "../../runtime/plan/index.js";
+import { type DataType, type Field, type FieldProfile, innermost, type MapKeys } from "../../runtime/plan/index.js";
 import { UTF8 } from "../core/types/index.js";
 import { writePath } from "../syntax/grammar/index.js";
 import { countOf, isAlwaysSet } from "./document-facts.js";
@@ -51,11 +51,15 @@ const MOST_KEYS_LEFT_OUT = 99;
 /** All of a record but the `named` fields, for one whose other keys are data. If those are many, it keeps them too. */
 export function otherFieldsColumn(named: readonly Field[], names: Names): DocumentColumn {
   const { name, notes } = names.take("other_fields");
-  const keys = named.map((field) => `'${field.name.replaceAll("'", "''")}'`);
+  // An object's columns are of today's fields, so one that it gains would otherwise be lost.
+  const whole = named.filter(({ name, type }) => name === "_id" || innermost(type).kind !== "struct");
+  const keys = whole.map((field) => `'${field.name.replaceAll("'", "''")}'`);
+  const aboutObjects =
+    whole.length < named.length ? ["It has the embedded objects too, for the fields they may gain."] : [];
   return {
     name,
     expr: keys.length > 0 && keys.length <= MOST_KEYS_LEFT_OUT ? `without($record, ${keys.join(", ")})` : "$record",
-    notes: ["Kept as JSON: the documents' other keys are data, such as ids or dates.", ...notes],
+    notes: ["Kept as JSON: the documents' other keys are data, such as ids or dates.", ...aboutObjects, ...notes],
   };
 }
 

@@ -9,8 +9,11 @@ export function addReferences(
   places: ReadonlyMap<string, Place>,
   tableOf: (entity: string) => DocumentTable | undefined,
 ): LeftBehind[] {
+  const dataKeys = new Set<unknown>(entity.dataKeys);
   return entity.fields.flatMap((field) => {
-    const { reference, name } = field;
+    const { reference, name, path } = field;
+    // The list is committed, and such a name may be private.
+    if (dataKeys.has(path[0])) return [];
     const reason = reference && addReference(field, reference, places.get(name), tableOf(reference.entity));
     return reason ? { kind: "reference", name: `${entity.name}.${name} to ${reference.entity}`, reason } : [];
   });

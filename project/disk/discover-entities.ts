@@ -1,4 +1,4 @@
-import { type EntityConfig, LOCK_FILE, type SourceLock } from "../../compiler/config/index.js";
+import { type EntityConfig, type FlowConfig, LOCK_FILE, type SourceLock } from "../../compiler/config/index.js";
 import { entitiesOf } from "../../compiler/flows/index.js";
 import { fitLock, markNewFields, readLock, schemaAsLocked } from "../../compiler/lock/index.js";
 import { type Diagnostic, error, suggest } from "../../compiler/syntax/diagnostics/index.js";
@@ -8,23 +8,29 @@ import type { Source } from "../../runtime/records/index.js";
 import { Connections } from "../../runtime/sources/index.js";
 import { ConfigError } from "./config-error.js";
 import type { Project } from "./open-project.js";
+import { withoutPrivateKeys } from "./private-keys.js";
 
 export interface DiscoverOptions {
   /** Reads only about this many documents of each entity. */
   readonly sample?: number;
   readonly onEntity?: (name: string) => void;
+  /** Is told of an entity with private keys that the lock will lack, and for which `new_fields` rejects documents. */
+  readonly onPrivateKeys?: (name: string, count: number) => void;
 }
 
 /** Asks the sources what these entities hold. It throws a `ConfigError` that names every one that cannot be read. */
 export async function discoverEntities(
   project: Project,
   entities: ReadonlyMap<string, EntityConfig>,
-  { sample, onEntity }: DiscoverOptions = {},
+  { sample, onEntity, onPrivateKeys }: DiscoverOptions = {},
 ): Promise<SourceLock> {
   const connections = new Connections(project.config.connections, { directory: project.dir, env: project.env });
   const { lock } = readLock(project.sources.get(LOCK_FILE));
-  const strict = project.config.flows.filter(({ newFields }) => newFields === "reject");
-  const watched = new Set(strict.flatMap(entitiesOf).map(({ connection, entity }) => `${connection}.${entity}`));
+  const readers = new Map<string, FlowConfig[]>();
+  for (const flow of project.config.flows) {
+    for (const name of entitiesOf(flow).map(({ connection, entity }) => `${connection}.${entity}`))
+      readers.set(name, [...(readers.get(name) ?? []), flow]);
+  }
   const found = new Map<string, EntitySchema>();
   const failures: { readonly diagnostic: Diagnostic; readonly exit: ExitCode }[] = [];
   const unreachable = new Set<string>();
@@ -52,8 +58,11 @@ export async function discoverEntities(
         onEntity?.(name);
         const locked = lock.get(name);
         if (source.query && !asked.has(name)) askAboutTables(source, entity.connection);
-        const schema = schemaAsLocked(await (asked.get(name) ?? source.discover(entity.entity, { sample })), locked);
-        found.set(name, locked && watched.has(name) ? markNewFields(schema, locked) : schema);
+        const seen = schemaAsLocked(await (asked.get(name) ?? source.discover(entity.entity, { sample })), locked);
+        const { schema, leftOut } = withoutPrivateKeys(seen, readers.get(name), locked);
+        const isWatched = readers.get(name)?.some(({ newFields }) => newFields === "reject");
+        if (isWatched && leftOut > 0) onPrivateKeys?.(name, leftOut);
+        found.set(name, locked && isWatched ? markNewFields(schema, locked) : schema);
       } catch (cause) {
         if (!(cause instanceof FerryError)) throw cause;
         const { code, exit, message, unknown } = cause;

@@ -5,6 +5,7 @@ import { fitLock, plainSchema } from "../../compiler/lock/index.js";
 import { EXIT, FerryError } from "../../runtime/common/index.js";
 import { Connections } from "../../runtime/sources/index.js";
 import { listEntities } from "./list-sources.js";
+import { withoutPrivateKeys } from "./private-keys.js";
 import { draftPostgres, type PostgresChoices } from "./survey-postgres.js";
 
 export const SOURCE_VARIABLE = "FERRY_SOURCE_URL";
@@ -66,7 +67,9 @@ export async function surveySource(
 async function surveyDocuments(connections: Connections, onEntity: (name: string) => void): Promise<Draft> {
   const { profileSources } = await import("../../runtime/profile/index.js");
   const profile = await profileSources(connections, [{ connection: "source" }], { onEntity });
-  const schemas = fitLock(new Map(profile.entities.map(({ name, schema }) => [name, plainSchema(schema)])));
+  const schemas = fitLock(
+    new Map(profile.entities.map(({ name, schema }) => [name, withoutPrivateKeys(plainSchema(schema)).schema])),
+  );
   const draft = draftDocuments(schemas, profile);
   return { ...draft, profile, leftBehind: [...profile.skipped, ...draft.leftBehind] };
 }

@@ -2,7 +2,7 @@ import { BSON } from "bson";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { entitiesToLock } from "../../compiler/index.js";
 import { leftBehindLine } from "../../compiler/init/index.js";
-import { compareLocks, readLock } from "../../compiler/lock/index.js";
+import { compareLocks, readLock, writeLock } from "../../compiler/lock/index.js";
 import { discoverEntities, openProject } from "../../project/disk/index.js";
 import { createMongoDatabase, mongoUrl } from "../support/mongo.js";
 import { postgresUrl } from "../support/postgres.js";
@@ -135,7 +135,7 @@ describe.skipIf(!postgresUrl)("init from documents", () => {
     // A lock that `init` did not write keeps its own reading.
     project.write({
       "ferry/sources.lock.yaml":
-        "lock_version: 1\nentities: {source.notes: {key: [_id], fields: {by: json, size: json}}}",
+        "lock_version: 1\nentities: {source.notes: {key: [_id], fields: {by: json, size: json, seen: struct}}}",
     });
     const { fields } = (await discover()).get("source.notes");
     expect(fields.map(({ name, type }) => `${name} ${type.kind}`)).toEqual(
@@ -143,6 +143,47 @@ describe.skipIf(!postgresUrl)("init from documents", () => {
     );
   });
 });
+
+test.skipIf(!postgresUrl)(
+  "keys that are addresses or tokens are loaded, and reach no file that is committed",
+  async () => {
+    const keys = [
+      "ada@example.org",
+      "bo@example,org",
+      `${"c".repeat(70)}@example.org`,
+      "eyJhbGciOiJub25lIn0.e30.",
+      "k3j9x0q7m2w8z5v1b6n4p",
+      "+4791234567",
+      "10.1.2.3",
+      `session:${"9f".repeat(16)}`,
+    ];
+    const grants = (key) => ({ [key]: { $oid: hex(1) } });
+    const documents = {
+      doors: keys.map((key, _id) => ({ _id, lock: { make: "a" }, ...grants(key) })),
+      bare: keys.map(grants),
+      people: [{ _id: { $oid: hex(1) }, home: { city: "Bergen" } }],
+    };
+    const project = await initProject(documents);
+    const add = (name, document) =>
+      project.write({
+        [`exports/${name}.json`]: `${project.read(`exports/${name}.json`)}\n${JSON.stringify(document)}`,
+      });
+    add("doors", { _id: 99, lock: { pins: 5 } });
+    const { rows } = await project.load();
+    const loaded = await rows("SELECT other_fields::text FROM doors UNION ALL SELECT other_fields::text FROM bare");
+    expect(keys.map((key) => loaded.filter((row) => row.includes(key)).length)).toEqual(keys.map(() => 2));
+    expect(loaded).toContain('{"lock": {"pins": 5}}');
+
+    add("people", { _id: { $oid: hex(2) }, ...grants(keys[0]), home: grants(keys[1]), seen: grants(keys[3]) });
+    const [opened, told] = [openProject(project.path("ferry")), []];
+    const onPrivateKeys = (...args) => told.push(args);
+    const lock = writeLock(await discoverEntities(opened, entitiesToLock(opened.config), { onPrivateKeys }));
+    expect(lock).toContain("seen: {type: json, new: true}");
+    expect(told).toEqual([["source.people", 2]]);
+    const committed = [...project.files.values(), project.read("compiled/plan.json"), lock].join();
+    expect(keys.filter((key) => committed.includes(key))).toEqual([]);
+  },
+);
 
 test("init shows an example of each kind in a mix, unless it could be a secret", async () => {
   const mixed = (...values) => values.map((value, _id) => ({ _id, ...value }));

@@ -23,11 +23,14 @@ export interface Mapping {
   readonly toCheck: readonly Remark[];
 }
 
+const PRIVATE_KEYS = "the keys that are like addresses or tokens, and any field that appears later";
+
 /** Gives the entities of `flows` new targets, among the tables that a sink has. */
 export function draftInto(flows: readonly FlowDraft[], tables: readonly ExistingTable[], profile?: Profile): Mapping {
   const records = flows.map((flow) => {
     const found = profile?.entities.find(({ name }) => name === flow.entity);
-    return { flow, source: recordOf(flow, found) };
+    const locked = new Set(flow.schema.fields.map(({ name }) => name));
+    return { flow, source: recordOf(flow, found), hasPrivateKeys: found?.dataKeys?.some((key) => !locked.has(key)) };
   });
   const matches = matchTables(records, tables);
   // With no column to write, a table has only its name in common with the source.
@@ -41,12 +44,19 @@ export function draftInto(flows: readonly FlowDraft[], tables: readonly Existing
       })),
     );
   return {
-    flows: flows.flatMap((flow) => {
+    flows: records.flatMap(({ flow, hasPrivateKeys }) => {
       const targets = [...outcomes].filter(([each]) => each.flow === flow).map((each) => targetOf(...each));
       const { entity, schema } = flow;
-      return targets.length > 0 ? { entity, schema, rejectsNewFields: !schema.relation, targets } : [];
+      return targets.length > 0
+        ? { entity, schema, rejectsNewFields: !schema.relation && !hasPrivateKeys, targets }
+        : [];
     }),
-    leftBehind: records.flatMap(({ source }) => unmatched(source, matches, outcomes)),
+    leftBehind: records.flatMap(({ flow, source, hasPrivateKeys }) => [
+      ...unmatched(source, matches, outcomes),
+      ...(hasPrivateKeys && placements.some((each) => each.flow === flow)
+        ? [{ kind: "field", name: `${source.label}.*`, reason: PRIVATE_KEYS }]
+        : []),
+    ]),
     unusedTables: tables
       .filter((table) => !placements.some((placement) => placement.table === table))
       .map((table) => ({ name: tableLabel(table), reason: whyUnused(table, matches) })),

@@ -1,7 +1,7 @@
 // All that sources of documents share. They hand over raw BSON or JSON, and get discovery, batches, reading by key and
 // the copies that dead letters keep.
 
-export { dataKeyKind } from "./data-keys.js";
+export { dataKeyKind, isPrivateKey } from "./data-keys.js";
 export { documentBatches, documentFormat, documentInput } from "./document-batches.js";
 export { type DocumentProvider, documentSource, type SourceDocument } from "./document-source.js";
 export { inferSchema } from "./infer-schema.js";
