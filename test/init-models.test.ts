@@ -1,9 +1,9 @@
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
 import { withModelsConnection } from "../compiler/init/models/index.js";
 import { initModels } from "../project/init-models.js";
 import { compileDirectory, run } from "../project/library.js";
 import { initProject } from "./documents/init-project.js";
-import { postgresUrl } from "./support/postgres.js";
+import { createDatabase, postgresUrl } from "./support/postgres.js";
 
 const lamp = (_id, more) => ({ _id, größe: 2, lit: { $date: "2031-01-02T03:04:05.678Z" }, ...more });
 
@@ -27,6 +27,7 @@ test.skipIf(!postgresUrl)(
     expect(relationships.map(({ name }) => name)).toEqual(["lamps_source_entity", "lamps_bulbs_lamps"]);
     expect(leftBehind).toEqual([{ kind: "table", name: "log", reason: expect.stringContaining("needs a key") }]);
     expect(project.read("ferry/ferry.yaml")).toBe(`${manifest}\nmodels: {connection: warehouse}\n`);
+    expect(project.read("ferry/models/mappings/lamps.yaml")).not.toContain("source_holds");
     await expect(initModels(dir, env)).rejects.toMatchObject({ code: "F0402" });
 
     const plan = await compileDirectory(dir, { env, write: true });
@@ -47,6 +48,24 @@ test.skipIf(!postgresUrl)(
     expect(await build()).toMatchObject({ exit: 7 });
   },
 );
+
+test.skipIf(!postgresUrl)("a drafted entity that is made incremental loses what a database has deleted", async () => {
+  const source = await createDatabase();
+  onTestFinished(() => source.drop());
+  await source.rows("CREATE TABLE lamps (id int PRIMARY KEY); INSERT INTO lamps VALUES (1), (2)");
+  const project = await initProject(source.url);
+  const { url, rows } = await project.load();
+  const [dir, env] = [project.path("ferry"), { FERRY_SOURCE_URL: source.url, FERRY_SINK_URL: url }];
+  await initModels(dir, env);
+  const drafted = project.read("ferry/models/entities.yaml");
+  project.write({ "ferry/models/entities.yaml": drafted.replace("key:", "materialization: incremental_by_key\n    key:") });
+  const plan = await compileDirectory(dir, { env, write: true });
+  const build = () => run(plan, { kind: "run", modelsOnly: true }, { env, workDir: project.path(".ferry") });
+  await build();
+  await rows("DELETE FROM lamps WHERE id = 1");
+  expect(await build()).toMatchObject({ exit: 0 });
+  expect(await rows("SELECT id FROM silver.lamps")).toEqual(["2"]);
+});
 
 test("the models' connection is added to a manifest only as a line of its own", () => {
   expect(withModelsConnection("name: a # b\r\nversion: 1", "null")).toBe(

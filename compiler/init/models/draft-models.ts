@@ -16,6 +16,7 @@ export interface EntityDraft {
   readonly name: string;
   /** The target that it is built from. */
   readonly source: string;
+  readonly holdsAllRows: boolean;
   /** In the key's order. */
   readonly key: readonly FieldDraft[];
   /** With the key's. */
@@ -97,7 +98,7 @@ function leftOf(bronze: Bronze): LeftBehind[] {
     }));
 }
 
-function entityOf(name: string, { target, landed, key }: Bronze): EntityDraft {
+function entityOf(name: string, { target, landed, key, isWhole }: Bronze): EntityDraft {
   const hasMetadata = INGESTION_COLUMNS.every((own) => target.columns.some((column) => column.name === own));
   const isMetadata = (column: string): boolean =>
     hasMetadata && INGESTION_COLUMNS.includes(column) && !key.includes(column);
@@ -108,6 +109,7 @@ function entityOf(name: string, { target, landed, key }: Bronze): EntityDraft {
   return {
     name,
     source: target.table,
+    holdsAllRows: isWhole,
     key: key.flatMap((column) => fields.filter((field) => field.column === column)),
     fields,
     unmapped: target.columns.map((column) => column.name).filter(isMetadata),

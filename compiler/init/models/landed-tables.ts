@@ -15,6 +15,8 @@ export interface Bronze {
   /** Empty if nothing tells its rows apart. */
   readonly key: readonly string[];
   readonly links: readonly TableLink[];
+  /** Whether it is loaded from a database with no filter, so that a row leaves it only by being deleted there. */
+  readonly isWhole: boolean;
 }
 
 /** It is unique in a table with `ingestion_metadata`. */
@@ -24,6 +26,19 @@ const ROW_ID = "_source_row_id";
 export function targetsOn({ flows }: Plan, connection: string): PlanTarget[] {
   const targets = flows.filter(({ sink }) => sink === connection).flatMap((flow) => flow.targets);
   return [...new Map(targets.map((target) => [target.table, target])).values()];
+}
+
+/** A file may be one delivery of many, and a filter may keep a window. */
+function isWhole(table: string, connection: string, { flows, connections }: Plan): boolean {
+  const servers = connections.filter(({ options }) => "url" in options).map(({ name }) => name);
+  return flows
+    .filter(({ sink, targets }) => sink === connection && targets.some((target) => target.table === table))
+    .every(
+      (flow) =>
+        servers.includes(flow.driver.connection) &&
+        flow.after.every(({ reason }) => reason !== "reads") &&
+        [flow, ...flow.targets].every(({ where }) => where.length === 0),
+    );
 }
 
 export function bronzeOf(
@@ -54,6 +69,7 @@ export function bronzeOf(
       landed,
       key: keys.find((key) => key.length > 0 && key.every((name) => columns.has(name))) ?? [],
       links,
+      isWhole: isWhole(target.table, connection, plan),
     };
   });
 }

@@ -5,6 +5,7 @@ import { entry, inline, mapOf, yamlText } from "../write-yaml.js";
 import type { EntityDraft, FieldDraft, ModelsDraft } from "./draft-models.js";
 
 const HEADING = "# `ferryc init --models` drafted this from the flows' targets, and it is yours to edit.\n";
+const ALL_ROWS_NOTE = "A row that leaves it leaves the models too. With `latest_rows`, an incremental table keeps it.";
 
 /** The files under `ferry/`, by path. */
 export function writeModels({ entities, relationships, leftBehind }: ModelsDraft): Map<string, string> {
@@ -37,7 +38,7 @@ function entityNode({ source, key, fields }: EntityDraft): object {
   };
 }
 
-function mappingNode({ name, source, key, fields, unmapped }: EntityDraft): object {
+function mappingNode({ name, source, holdsAllRows, key, fields, unmapped }: EntityDraft): object {
   const chains = (some: readonly FieldDraft[]): object =>
     mapOf(
       some.map((field) =>
@@ -48,14 +49,15 @@ function mappingNode({ name, source, key, fields, unmapped }: EntityDraft): obje
       ),
     );
   const others = fields.filter((field) => !key.includes(field));
-  return {
-    mapping_version: 1,
-    source,
-    target: name,
-    key: chains(key),
-    fields: others.length > 0 ? chains(others) : undefined,
-    unmapped: unmapped.length > 0 ? inline(unmapped.map(pathTo)) : undefined,
-  };
+  return mapOf([
+    entry("mapping_version", 1),
+    entry("source", source),
+    ...(holdsAllRows ? [entry("source_holds", "all_rows", [ALL_ROWS_NOTE])] : []),
+    entry("target", name),
+    entry("key", chains(key)),
+    ...(others.length > 0 ? [entry("fields", chains(others))] : []),
+    ...(unmapped.length > 0 ? [entry("unmapped", inline(unmapped.map(pathTo)))] : []),
+  ]);
 }
 
 function pathTo(column: string): string {
