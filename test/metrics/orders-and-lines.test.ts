@@ -105,7 +105,7 @@ function shop(edit: (models) => unknown = () => {}) {
   const rollups = {
     monthly: { of: "line", keep: ["bought_month"], measures: ["paid_sum"], materialization: "incremental_by_key" },
   };
-  edit({ entities, mappings, metrics, marts, rollups });
+  edit({ entities, mappings, relationships, metrics, marts, rollups });
   const documents = {
     ...mappings,
     catalog: { catalog_version: 1, vertical: "shops", date_dimension: { start_year: 2024, end_year: 2024 } },
@@ -128,6 +128,17 @@ const withTowns = compileShop(({ entities, mappings, metrics, marts }) => {
   metrics.towns = { grain: "town", additivity: "additive", agg: "count" };
   marts.town = { grain: "town", base: "town", flatten: [{ date: "founded", role: "founded" }], measures: ["towns"] };
   marts.line.flatten.push({ via: "sale_sent_to", prefix: "delivery_" });
+});
+
+test("a joined key may have the name of the column that it is joined by, and of no other", () => {
+  const joinedBy = (column) =>
+    compileShop(({ entities, mappings, relationships }) => {
+      entities.line.fields.sale_id = { type: "int" };
+      mappings.line.fields.sale_id = { from: "$.sale" };
+      relationships[0].via = { [column]: "id" };
+    });
+  expect(joinedBy("sale_id").diagnostics).toEqual([]);
+  expect(joinedBy("sale").diagnostics).toMatchObject([{ message: expect.stringContaining("a column `sale_id`") }]);
 });
 
 test.each([

@@ -5,7 +5,7 @@ import { type Diagnostic, type Located, type Place, suggest } from "../../../syn
 import { PERIODS, refuse, RESERVED_MEMBERS } from "../../core/index.js";
 import type { MartDeclaration } from "../../read/index.js";
 import type { Entity, Silver } from "../silver/index.js";
-import { type Join, type MartColumn, type RoleColumn, roleColumnName } from "./mart.js";
+import { type FieldColumn, type Join, type MartColumn, type RoleColumn, roleColumnName } from "./mart.js";
 import { resolveJoin } from "./resolve-join.js";
 import { undeclaredZone } from "./undeclared-zone.js";
 
@@ -45,7 +45,8 @@ export function flatten(mart: MartDeclaration, base: Entity, silver: Silver): Fl
     whole &&= join !== undefined;
     if (!join) continue;
     joins.push(join);
-    add(fieldColumns(join.entity, join), step, "choose another `prefix`");
+    const added = fieldColumns(join.entity, join).filter((column) => !repeatsForeignKey(column, join, columns));
+    add(added, step, "choose another `prefix`");
   }
   if (base.rules.length > 0)
     columns.set(QUALITY_FLAG_COLUMN, { kind: "generated", name: QUALITY_FLAG_COLUMN, type: BOOL });
@@ -63,7 +64,7 @@ export function roleColumns(role: string, source: string): readonly RoleColumn[]
   }));
 }
 
-function fieldColumns(entity: Entity, join?: Join): readonly MartColumn[] {
+function fieldColumns(entity: Entity, join?: Join): readonly FieldColumn[] {
   const prefix = join?.step.prefix ?? "";
   return entity.columns.map((field) => ({
     kind: "field",
@@ -73,6 +74,17 @@ function fieldColumns(entity: Entity, join?: Join): readonly MartColumn[] {
     field,
     join,
   }));
+}
+
+/** Under the prefix `order_`, an order's `id` has the name of the `order_id` that it is joined by, which stands for it. */
+function repeatsForeignKey(
+  { name, field }: FieldColumn,
+  join: Join,
+  columns: ReadonlyMap<string, MartColumn>,
+): boolean {
+  const taken = columns.get(name);
+  if (taken?.kind !== "field" || taken.join !== join.from) return false;
+  return join.relationship.via.some(({ from, to }) => from.value === taken.field.name && to.value === field.name);
 }
 
 function namingProblem(name: string, columns: ReadonlyMap<string, MartColumn>): string | undefined {
