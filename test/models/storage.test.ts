@@ -20,12 +20,12 @@ describe.skipIf(!postgresUrl)("stored tables", () => {
   }
 
   test.each([
-    ["materialization: full", ["3|2025-01-20|30.0", "6|∅|60.0", "∅|2025-04-01|50.0"]],
+    ["materialization: full", ["1|2025-01-01|1.0", "3|2025-01-20|30.0", "6|∅|60.0", "∅|2025-04-01|50.0"]],
     [
       "materialization: incremental_by_key",
       ["1|2025-01-01|1.0", "2|2025-01-02|2.0", "3|2025-01-20|30.0", "4|∅|4.0", "6|∅|60.0", "∅|2025-04-01|50.0"],
     ],
-    ['partition_by: ["months(day)"]', ["3|2025-01-20|30.0", "6|∅|60.0", "∅|2025-04-01|50.0"]],
+    ['partition_by: ["months(day)"]', ["1|2025-01-01|1.0", "3|2025-01-20|30.0", "6|∅|60.0", "∅|2025-04-01|50.0"]],
     [
       "partition_by: [day]",
       ["1|2025-01-01|1.0", "2|2025-01-02|2.0", "3|2025-01-20|30.0", "6|∅|60.0", "∅|2025-04-01|50.0"],
@@ -33,7 +33,7 @@ describe.skipIf(!postgresUrl)("stored tables", () => {
   ])("%s, null keys and partitions included", async (options, rows) => {
     const project = await built(options);
     await project.rows(
-      "DELETE FROM raw; INSERT INTO raw VALUES (3, '2025-01-20', 30), (6, NULL, 60), (NULL, '2025-04-01', 50)",
+      "DELETE FROM raw; INSERT INTO raw VALUES (1, '2025-01-01', 1), (3, '2025-01-20', 30), (6, NULL, 60), (NULL, '2025-04-01', 50)",
     );
     expect(faults(await project.run())).toEqual([]);
     expect(await project.rows(STORED)).toEqual(rows);

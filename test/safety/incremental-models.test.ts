@@ -62,6 +62,47 @@ describe.skipIf(!postgresUrl)("incremental tables", () => {
     expect(await daily()).toEqual(["2|1", "3|4", "5|64", "7|2", "8|32", "9|0"]);
   });
 
+  test.each([
+    ["crate", INCREMENTAL[1], "materialization: full", "materialization: full"],
+    ["mart_crates", "materialization: full", INCREMENTAL[1], "materialization: full"],
+    ["mart_daily", "materialization: full", "materialization: full", INCREMENTAL[0]],
+  ])("a row that moves into a kept partition of %s does not replace it", async (table, entity, mart, rollup) => {
+    const project = await crates(entity, mart, rollup);
+    const daily = () => project.rows("SELECT day, weight FROM gold.mart_daily ORDER BY 1");
+    await project.deliver("(1, 1, 1), (2, 1, 2), (3, 2, 4), (4, 2, 8)");
+    await project.rows("DELETE FROM raw WHERE day = 1; UPDATE raw SET day = 1 WHERE id = '3'");
+    expect(await project.ferryc("run")).toMatchObject({
+      exit: 7,
+      output: expect.stringMatching(`${table}_strays: 1 violation.*\\s+id = 3`),
+    });
+    expect(await daily()).toEqual(["1|3", "2|12"]);
+    await project.deliver("(1, 1, 1), (3, 1, 4), (4, 2, 8)");
+    expect(await daily()).toEqual(["1|5", "2|8"]);
+  });
+
+  test.each([
+    [INCREMENTAL[1], "materialization: full"],
+    ["materialization: full", INCREMENTAL[0]],
+    ["materialization: full", INCREMENTAL[1]],
+  ])("a late replay adds to the history of a mart with %s and a rollup with %s", async (mart, rollup) => {
+    const project = await crates("materialization: full", mart, rollup);
+    const daily = () => project.rows("SELECT day, weight FROM gold.mart_daily ORDER BY 1");
+    await project.deliver("(1, 1, 1), (2, 1, 64)");
+    await project.deliver("(3, 2, 2)");
+    project.edit("raw", "max: 50", "max: 90");
+    expect(await project.ferryc("replay")).toMatchObject({ exit: 0 });
+    expect(await daily()).toEqual(["1|65", "2|2"]);
+    await project.deliver("(4, 3, 4)");
+    expect(await daily()).toEqual(["1|65", "2|2", "3|4"]);
+  });
+
+  test("a mart and its rollup lose the rows that a partition of their entity has lost", async () => {
+    const project = await crates(INCREMENTAL[1], INCREMENTAL[0]);
+    await project.deliver("(1, 1, 1), (2, 2, 2), (3, 2, 4)");
+    await project.deliver("(2, 2, 2)");
+    expect(await project.rows("SELECT day, weight FROM gold.mart_daily ORDER BY 1")).toEqual(["1|1", "2|2"]);
+  });
+
   test("a source that holds every row takes its deleted rows, and their rejects, with it", async () => {
     const project = await crates(INCREMENTAL[1], INCREMENTAL[0]);
     project.edit("raw", "source: raw,", "source: raw, source_holds: all_rows,");

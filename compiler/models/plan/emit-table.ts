@@ -59,9 +59,9 @@ export function emitTable(
   };
   for (const audit of relation.audits) if (audit.beforeBuild) addAudit(audit);
   rememberRows(relation, context);
-  const aged = correctGroups(relation, context);
-  const rows = relation.selectOver?.(context, self) ?? relation.select(context);
-  const write = writeStep(relation, rows, `${name}_fresh`, context);
+  const aged = correctGroups(relation, context, addAudit);
+  const rows = aged?.groups ?? relation.selectOver?.(context, self) ?? relation.select(context);
+  const { guard, ...write } = writeStep(relation, rows, context);
   const list = quarantining && relation.role === "entity" ? replayedList(quarantining) : undefined;
   const putBack = quarantining && list && carryReplayedRows(quarantining, list, context);
   const removal = !relation.rollsUp && removeOutdated(relation, self, context);
@@ -69,6 +69,7 @@ export function emitTable(
     const note = "The stored rows that bronze now has in quarantine, or that a source which holds every row has lost.";
     context.prepare({ name: "remove outdated rows", note, statements: [removal] }, { onlyInRun: true });
   }
+  if (guard) addAudit(guard);
   actions.push({ kind: "write", step: context.print(write) });
   if (putBack) context.prepare(putBack);
   if (relation.moved) context.prepare(moveStep(relation, relation.moved(context, self), context));

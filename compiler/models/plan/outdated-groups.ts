@@ -2,20 +2,26 @@ import {
   type Code,
   code,
   deleteFrom,
+  exists,
   generatedName,
   ident,
   insert,
+  type Query,
+  type Relation as Source,
   type Select,
   select,
   sql,
+  subquery,
   table,
   type TableName,
   tableName,
   union,
+  unionAll,
 } from "../../sql/index.js";
-import type { QueryContext, Relation } from "../lower/index.js";
-import { hasKeyAmong } from "../lower/silver/index.js";
+import type { Audit, QueryContext, Relation } from "../lower/index.js";
+import { hasKeyAmong, keyParts, sameParts } from "../lower/silver/index.js";
 import type { PlanContext } from "./plan-context.js";
+import { deliveredRows, type Replacement, strayAudit } from "./stray-rows.js";
 
 // An incremental rollup's write leaves alone a group that its mart has no rows for. That group may be history, or its
 // rows may have moved to another. The mart's rows from before its build tell which. Where the mart forgets rows, a table
@@ -38,10 +44,16 @@ export function rememberRows(mart: Relation, context: PlanContext): void {
 /** The table beside a rollup, of the rows that it counts and its mart no longer has. */
 export interface AgedRows extends Pick<Relation, "columns"> {
   readonly name: string;
+  /** What to write in place of the rollup's own rows, where some groups must count aged rows too. */
+  readonly groups?: Query;
 }
 
 /** Adds the steps that take out of a rollup's stored groups the rows which have moved, or have been removed. */
-export function correctGroups(rollup: Relation, context: PlanContext): AgedRows | undefined {
+export function correctGroups(
+  rollup: Relation,
+  context: PlanContext,
+  addAudit: (audit: Audit) => void,
+): AgedRows | undefined {
   const { rollsUp } = rollup;
   const previous = rollsUp && context.previousRows.get(rollsUp.name.name);
   if (!previous) return undefined;
@@ -82,6 +94,20 @@ export function correctGroups(rollup: Relation, context: PlanContext): AgedRows 
     ];
     context.prepare({ name: "leave out quarantined rows", note, statements }, { onlyInRun: true });
   }
+  const parts = rollup.materialization === "incremental_by_partition" ? rollup.partitionBy : keyParts(rollup);
+  const counted = (from: Source, ...where: Code[]): Select =>
+    select({ columns: rollsUp.columns.map(ident), from, where });
+  const isDelivered = deliveredRows(mart, context);
+  const replacement: Replacement = {
+    shape: mart,
+    parts,
+    before: (alias) => subquery(unionAll([counted(table(rows), isInMart), counted(table(aged))]), alias),
+    after: (alias) => table(current, alias),
+    isDelivered,
+  };
+  addAudit(strayAudit(rollup, replacement, context));
+  const isBesideMart = (conditions: readonly Code[] = []): Code =>
+    exists(table(current, "fresh"), [...sameParts(mart.columns, parts, sql`aged`, sql`fresh`, dialect), ...conditions]);
   const overRemaining: QueryContext = {
     dialect,
     runId: context.runId,
@@ -95,7 +121,7 @@ export function correctGroups(rollup: Relation, context: PlanContext): AgedRows 
     note: "Each outdated group is left with its aged rows, unless the mart has rows for it, which will replace them.",
     statements: [
       deleteFrom(aged, [isInMart]),
-      deleteFrom(aged, [hasGroupIn(current)]),
+      deleteFrom(aged, [isBesideMart(isDelivered?.(sql`fresh`))], "aged"),
       deleteFrom(self, [hasGroupIn(outdated)]),
       insert({
         with: [{ name: "_remaining", statement: remaining }],
@@ -105,5 +131,11 @@ export function correctGroups(rollup: Relation, context: PlanContext): AgedRows 
       }),
     ],
   });
-  return { name: aged.name, columns: mart.columns.filter((column) => rollsUp.columns.includes(column.name)) };
+  // The aged rows that are still beside rows of the mart are beside replayed ones, which add to them.
+  const both = unionAll([counted(table(current)), counted(table(aged, "aged"), isBesideMart())]);
+  return {
+    name: aged.name,
+    columns: mart.columns.filter((column) => rollsUp.columns.includes(column.name)),
+    groups: isDelivered && { ...rollup.select(overRemaining), with: [{ name: "_remaining", statement: both }] },
+  };
 }

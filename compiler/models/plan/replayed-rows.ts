@@ -1,4 +1,21 @@
-import { type Code, code, deleteFrom, exists, generatedName, ident, insert, joinOn, literal, select, type Sql, sql, type Statement, table, type TableName } from "../../sql/index.js";
+import {
+  bracketed,
+  type Code,
+  code,
+  deleteFrom,
+  exists,
+  generatedName,
+  ident,
+  insert,
+  joinOn,
+  literal,
+  select,
+  type Sql,
+  sql,
+  type Statement,
+  table,
+  type TableName,
+} from "../../sql/index.js";
 import { type RelationName } from "../core/index.js";
 import { evaluatedRows, type MappedEntity, sameKey } from "../lower/silver/index.js";
 import { holdsAllRows, isMerged, tableColumns } from "../resolve/silver/index.js";
@@ -18,6 +35,17 @@ export function replayedList(entity: MappedEntity): RelationName | undefined {
 function idOf(entity: MappedEntity, alias: Sql): Sql[] {
   const source = isMerged(entity) ? sql`${alias}._source` : literal(entity.feeds[0]?.source ?? "");
   return [source, sql`CAST(${alias}._source_row_id AS text)`, sql`${alias}._ingested_at`];
+}
+
+/** Whether the entity's row with the key of the row `alias` is one that a replay wrote. */
+export function isReplayed(entity: MappedEntity, list: RelationName, alias: Sql, context: PlanContext): Code {
+  const id = bracketed(idOf(entity, sql`replayed`));
+  const isListed = [code`(listed.source_relation, listed.source_row_id, listed.ingested_at) = ${id}`];
+  return exists(
+    table(context.placeOf({ layer: "silver", name: entity.name }), "replayed"),
+    sameKey(entity, sql`replayed`, alias, context.dialect),
+    [joinOn(table(context.placeOf(list), "listed"), isListed)],
+  );
 }
 
 /** Adds the rows of a work table to the list. */

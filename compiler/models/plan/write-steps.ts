@@ -20,17 +20,22 @@ import {
   tableName,
 } from "../../sql/index.js";
 import { RESERVED_MEMBERS } from "../core/index.js";
-import type { Relation } from "../lower/index.js";
+import type { Audit, Relation } from "../lower/index.js";
 import { keyParts, sameKey, sameParts } from "../lower/silver/index.js";
 import type { ModelStep, PlanContext } from "./plan-context.js";
+import { type Delivered, deliveredRows, type Replacement, strayAudit } from "./stray-rows.js";
 
 type Table = Pick<
   Relation,
   "name" | "columns" | "key" | "materialization" | "partitionBy" | "keepStored" | "sharing" | "mirrors"
 >;
 
-/** The step that brings a table up to date with `rows`, as its materialization says. `label` names a work table. */
-export function writeStep(relation: Table, rows: Query, label: string, context: PlanContext): ModelStep {
+/** The step that brings a table up to date with `rows`, as its materialization says, and the audit to pass before it. */
+export function writeStep(
+  relation: Relation,
+  rows: Query,
+  context: PlanContext,
+): ModelStep & { readonly guard?: Audit } {
   const { materialization, key, keepStored, sharing } = relation;
   const place = context.placeOf(relation.name);
   const columns = relation.columns.map(({ name }) => name);
@@ -42,7 +47,21 @@ export function writeStep(relation: Table, rows: Query, label: string, context: 
   }
   if (materialization === "full")
     return { name: "replace", statements: [command(sql`TRUNCATE ${tableName(place)}`), write] };
-  if (!keepStored) return mergeStep(relation, context.temporary(label, "The rows to write.", rows), context);
+  if (!keepStored) {
+    const fresh = context.temporary(`${relation.name.name}_fresh`, "The rows to write.", rows);
+    // A rollup's rows are groups, which never move.
+    if (materialization !== "incremental_by_partition" || relation.role === "rollup")
+      return mergeStep(relation, fresh, context);
+    const isDelivered = deliveredRows(relation, context);
+    const replacement: Replacement = {
+      shape: relation,
+      parts: relation.partitionBy,
+      before: (alias) => table(place, alias),
+      after: (alias) => table(fresh, alias),
+      isDelivered,
+    };
+    return { ...mergeStep(relation, fresh, context, isDelivered), guard: strayAudit(relation, replacement, context) };
+  }
   const update = columns.filter((name) => ![...key, ...keepStored].includes(name));
   return {
     name: "upsert",
@@ -67,17 +86,18 @@ export function moveStep(relation: Table, rows: Query, context: PlanContext): Mo
 }
 
 /** The step that writes the work table `fresh` into a table that keeps its other rows. */
-export function mergeStep(relation: Table, fresh: string, context: PlanContext): ModelStep {
+export function mergeStep(relation: Table, fresh: string, context: PlanContext, isDelivered?: Delivered): ModelStep {
   if (relation.materialization === "history") return versionsStep(relation, fresh, context);
   const place = context.placeOf(relation.name);
   const byPartition = relation.materialization === "incremental_by_partition";
-  const deletes = [...(byPartition ? [relation.partitionBy] : []), keyParts(relation)].map((parts) =>
-    deleteFrom(
-      place,
-      [exists(table(fresh, "fresh"), sameParts(relation.columns, parts, sql`stored`, sql`fresh`, context.dialect))],
-      "stored",
-    ),
-  );
+  const deleteSame = (parts: Relation["partitionBy"], conditions: readonly Code[] = []): Statement => {
+    const isSame = sameParts(relation.columns, parts, sql`stored`, sql`fresh`, context.dialect);
+    return deleteFrom(place, [exists(table(fresh, "fresh"), [...isSame, ...conditions])], "stored");
+  };
+  const deletes = [
+    ...(byPartition ? [deleteSame(relation.partitionBy, isDelivered?.(sql`fresh`))] : []),
+    deleteSame(keyParts(relation)),
+  ];
   const columns = relation.columns.map(({ name }) => name);
   return {
     name: byPartition ? "replace partitions" : "replace keys",

@@ -3,7 +3,7 @@
 export { entityRelation } from "./entity-relation.js";
 export { evaluatedRows, FLAGS, violatesAny } from "./evaluated-rows.js";
 export { columnsRead, type MappedEntity } from "./mapped-rows.js";
-export { keyParts, sameKey, sameParts } from "./newer-rows.js";
+export { keyParts, replacesPartitions, sameKey, sameParts } from "./newer-rows.js";
 export { canQuarantine, hasKeyAmong, outdatedMartRows, removeOutdated } from "./outdated-rows.js";
 export { reconcileName } from "./reconcile-relation.js";
 export { closingRows, divertedRows, isRowOfReject, mappingLabel, rejectsName } from "./reject-relation.js";

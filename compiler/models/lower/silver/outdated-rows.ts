@@ -59,7 +59,7 @@ export function outdatedRows(entity: MappedEntity, context: QueryContext, self: 
 }
 
 /** The keys of an incremental mart's stored rows that its base has in quarantine, and has no row for. */
-export function outdatedMartRows(base: MappedEntity, context: QueryContext, self: Sql): Query {
+export function outdatedMartRows(base: MappedEntity, context: QueryContext, self: Sql): Select {
   const { dialect } = context;
   const { where, ...joined } = quarantinedKeys(base, { self, alias: sql`stored`, columns: base.columns }, context);
   const kept = tableAt(context.ref({ layer: "silver", name: base.name }), "kept");
