@@ -1,10 +1,13 @@
-import { type PlanRuntime, sha256 } from "../../runtime/plan/index.js";
-import { formatType } from "../core/types/index.js";
+import { isDeepStrictEqual } from "node:util";
+import { type DataType, type PlanRuntime, sha256 } from "../../runtime/plan/index.js";
+import { formatType, modelTypeName, parseModelType } from "../core/types/index.js";
 import type { Located } from "../syntax/diagnostics/index.js";
 import type { Config } from "./config.js";
 import type { ColumnConfig, EntityConfig, FlowConfig, NamedExpression, TargetConfig } from "./flow-config.js";
 import { meaningOf } from "./meaning.js";
 import { sortedBy } from "./sorted-by.js";
+
+const TYPES_NAMED_BY_KIND = ["string", "int", "timestamp", "variant"].map(parseModelType);
 
 /**
  * The hash of what a config means: no layout, no tuning and no secret. Unfinished runs are pinned to it, so the form
@@ -20,7 +23,11 @@ export function hashConfig(
     runtime: { state: runtime.state, on_error: runtime.onError, max_errors: runtime.maxErrors, follow },
     flows: flows.map((flow) => flowMeaning(flow, runtime)),
     schema_data: schemaData,
-    models: { connection: models.connection?.value, prefix: models.prefix, documents: meaningOf(modelDocuments) },
+    models: {
+      connection: models.connection?.value,
+      prefix: models.prefix,
+      documents: withTypesNamed(meaningOf(modelDocuments)),
+    },
   };
   return sha256(JSON.stringify(meaning, (_, value: unknown) => withSortedKeys(value)));
 }
@@ -30,6 +37,16 @@ export function withSortedKeys(value: unknown): unknown {
   if (typeof value !== "object" || value === null || Array.isArray(value)) return value;
   const present = Object.entries(value).filter(([, member]) => member !== undefined);
   return Object.fromEntries(sortedBy(present, ([key]) => key));
+}
+
+/** The models' types enter the hash by what documents call them, and not as the compiler holds them. */
+function withTypesNamed(value: unknown): unknown {
+  if (typeof value !== "object" || value === null) return value;
+  if (Array.isArray(value)) return value.map(withTypesNamed);
+  const type = value as DataType;
+  if (type.kind === "list" && type.vector) return { kind: "vector", ...type.vector };
+  if (TYPES_NAMED_BY_KIND.some((named) => isDeepStrictEqual(named, type))) return { kind: modelTypeName(type) };
+  return Object.fromEntries(Object.entries(value).map(([key, member]) => [key, withTypesNamed(member)]));
 }
 
 function flowMeaning(flow: FlowConfig, runtime: PlanRuntime): object {

@@ -153,7 +153,7 @@ WHERE EXISTS (
             CASE WHEN id IS NULL AND _id_given THEN 'id_coercible' END,
             CASE WHEN kg IS NULL AND _kg_given THEN 'kg_coercible' END,
             CASE WHEN kg > 100 THEN 'kg_range_max' END,
-            CASE WHEN tree IS NOT NULL AND NOT (_picked_from_referential_1 IS NOT NULL) THEN 'picked_from_referential' END,
+            CASE WHEN tree IS NOT NULL AND _picked_from_referential_1 IS NULL THEN 'picked_from_referential' END,
             CASE WHEN price IS NULL AND _price_given THEN 'price_coercible' END,
             CASE WHEN tags IS NULL AND _tags_given THEN 'tags_coercible' END,
             CASE WHEN tree IS NULL AND _tree_given THEN 'tree_coercible' END
@@ -168,6 +168,14 @@ WHERE EXISTS (
     ) AS diverted ON ARRAY[diverted.id] = ARRAY[stored.id]
     WHERE NOT (ARRAY['id_coercible'] && diverted._quality_flags)
       AND NOT EXISTS (SELECT 1 FROM {{ ref('pick') }} AS kept WHERE ARRAY[kept.id] = ARRAY[stored.id])
+    UNION SELECT stored.id
+    FROM {{ this }} AS stored
+    WHERE NOT EXISTS (SELECT 1 FROM {{ ref('pick') }} AS kept WHERE ARRAY[kept.id] = ARRAY[stored.id])
+      AND EXISTS (
+        SELECT 1
+        FROM {{ ref('pick') }} AS kept
+        WHERE ARRAY[date_trunc('day', CAST(kept.at AS timestamp))] = ARRAY[date_trunc('day', CAST(stored.at AS timestamp))]
+      )
   ) AS _keys (_key_1)
   WHERE ARRAY[_keys._key_1] = ARRAY[id]
 )

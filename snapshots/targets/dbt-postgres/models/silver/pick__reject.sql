@@ -178,7 +178,7 @@ WITH _fresh AS (
           CASE WHEN id IS NULL AND _id_given THEN 'id_coercible' END,
           CASE WHEN kg IS NULL AND _kg_given THEN 'kg_coercible' END,
           CASE WHEN kg > 100 THEN 'kg_range_max' END,
-          CASE WHEN tree IS NOT NULL AND NOT (_picked_from_referential_1 IS NOT NULL) THEN 'picked_from_referential' END,
+          CASE WHEN tree IS NOT NULL AND _picked_from_referential_1 IS NULL THEN 'picked_from_referential' END,
           CASE WHEN price IS NULL AND _price_given THEN 'price_coercible' END,
           CASE WHEN tags IS NULL AND _tags_given THEN 'tags_coercible' END,
           CASE WHEN tree IS NULL AND _tree_given THEN 'tree_coercible' END
@@ -372,7 +372,7 @@ LEFT JOIN (
         CASE WHEN id IS NULL AND _id_given THEN 'id_coercible' END,
         CASE WHEN kg IS NULL AND _kg_given THEN 'kg_coercible' END,
         CASE WHEN kg > 100 THEN 'kg_range_max' END,
-        CASE WHEN tree IS NOT NULL AND NOT (_picked_from_referential_1 IS NOT NULL) THEN 'picked_from_referential' END,
+        CASE WHEN tree IS NOT NULL AND _picked_from_referential_1 IS NULL THEN 'picked_from_referential' END,
         CASE WHEN price IS NULL AND _price_given THEN 'price_coercible' END,
         CASE WHEN tags IS NULL AND _tags_given THEN 'tags_coercible' END,
         CASE WHEN tree IS NULL AND _tree_given THEN 'tree_coercible' END

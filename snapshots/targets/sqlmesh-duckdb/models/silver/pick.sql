@@ -160,9 +160,7 @@ MODEL (
               CASE WHEN id IS NULL AND _id_given THEN 'id_coercible' END,
               CASE WHEN kg IS NULL AND _kg_given THEN 'kg_coercible' END,
               CASE WHEN kg > 100 THEN 'kg_range_max' END,
-              CASE
-                WHEN tree IS NOT NULL AND NOT (_picked_from_referential_1 IS NOT NULL) THEN 'picked_from_referential'
-              END,
+              CASE WHEN tree IS NOT NULL AND _picked_from_referential_1 IS NULL THEN 'picked_from_referential' END,
               CASE WHEN price IS NULL AND _price_given THEN 'price_coercible' END,
               CASE WHEN tags IS NULL AND _tags_given THEN 'tags_coercible' END,
               CASE WHEN tree IS NULL AND _tree_given THEN 'tree_coercible' END
@@ -311,9 +309,7 @@ MODEL (
                 CASE WHEN id IS NULL AND _id_given THEN 'id_coercible' END,
                 CASE WHEN kg IS NULL AND _kg_given THEN 'kg_coercible' END,
                 CASE WHEN kg > 100 THEN 'kg_range_max' END,
-                CASE
-                  WHEN tree IS NOT NULL AND NOT (_picked_from_referential_1 IS NOT NULL) THEN 'picked_from_referential'
-                END,
+                CASE WHEN tree IS NOT NULL AND _picked_from_referential_1 IS NULL THEN 'picked_from_referential' END,
                 CASE WHEN price IS NULL AND _price_given THEN 'price_coercible' END,
                 CASE WHEN tags IS NULL AND _tags_given THEN 'tags_coercible' END,
                 CASE WHEN tree IS NULL AND _tree_given THEN 'tree_coercible' END
@@ -460,9 +456,7 @@ MODEL (
                 CASE WHEN id IS NULL AND _id_given THEN 'id_coercible' END,
                 CASE WHEN kg IS NULL AND _kg_given THEN 'kg_coercible' END,
                 CASE WHEN kg > 100 THEN 'kg_range_max' END,
-                CASE
-                  WHEN tree IS NOT NULL AND NOT (_picked_from_referential_1 IS NOT NULL) THEN 'picked_from_referential'
-                END,
+                CASE WHEN tree IS NOT NULL AND _picked_from_referential_1 IS NULL THEN 'picked_from_referential' END,
                 CASE WHEN price IS NULL AND _price_given THEN 'price_coercible' END,
                 CASE WHEN tags IS NULL AND _tags_given THEN 'tags_coercible' END,
                 CASE WHEN tree IS NULL AND _tree_given THEN 'tree_coercible' END
@@ -630,9 +624,7 @@ MODEL (
                   CASE WHEN id IS NULL AND _id_given THEN 'id_coercible' END,
                   CASE WHEN kg IS NULL AND _kg_given THEN 'kg_coercible' END,
                   CASE WHEN kg > 100 THEN 'kg_range_max' END,
-                  CASE
-                    WHEN tree IS NOT NULL AND NOT (_picked_from_referential_1 IS NOT NULL) THEN 'picked_from_referential'
-                  END,
+                  CASE WHEN tree IS NOT NULL AND _picked_from_referential_1 IS NULL THEN 'picked_from_referential' END,
                   CASE WHEN price IS NULL AND _price_given THEN 'price_coercible' END,
                   CASE WHEN tags IS NULL AND _tags_given THEN 'tags_coercible' END,
                   CASE WHEN tree IS NULL AND _tree_given THEN 'tree_coercible' END
@@ -796,9 +788,7 @@ MODEL (
                 CASE WHEN id IS NULL AND _id_given THEN 'id_coercible' END,
                 CASE WHEN kg IS NULL AND _kg_given THEN 'kg_coercible' END,
                 CASE WHEN kg > 100 THEN 'kg_range_max' END,
-                CASE
-                  WHEN tree IS NOT NULL AND NOT (_picked_from_referential_1 IS NOT NULL) THEN 'picked_from_referential'
-                END,
+                CASE WHEN tree IS NOT NULL AND _picked_from_referential_1 IS NULL THEN 'picked_from_referential' END,
                 CASE WHEN price IS NULL AND _price_given THEN 'price_coercible' END,
                 CASE WHEN tags IS NULL AND _tags_given THEN 'tags_coercible' END,
                 CASE WHEN tree IS NULL AND _tree_given THEN 'tree_coercible' END
@@ -955,9 +945,7 @@ MODEL (
                 CASE WHEN id IS NULL AND _id_given THEN 'id_coercible' END,
                 CASE WHEN kg IS NULL AND _kg_given THEN 'kg_coercible' END,
                 CASE WHEN kg > 100 THEN 'kg_range_max' END,
-                CASE
-                  WHEN tree IS NOT NULL AND NOT (_picked_from_referential_1 IS NOT NULL) THEN 'picked_from_referential'
-                END,
+                CASE WHEN tree IS NOT NULL AND _picked_from_referential_1 IS NULL THEN 'picked_from_referential' END,
                 CASE WHEN price IS NULL AND _price_given THEN 'price_coercible' END,
                 CASE WHEN tags IS NULL AND _tags_given THEN 'tags_coercible' END,
                 CASE WHEN tree IS NULL AND _tree_given THEN 'tree_coercible' END
@@ -1118,7 +1106,7 @@ WITH _newest AS (
           CASE WHEN id IS NULL AND _id_given THEN 'id_coercible' END,
           CASE WHEN kg IS NULL AND _kg_given THEN 'kg_coercible' END,
           CASE WHEN kg > 100 THEN 'kg_range_max' END,
-          CASE WHEN tree IS NOT NULL AND NOT (_picked_from_referential_1 IS NOT NULL) THEN 'picked_from_referential' END,
+          CASE WHEN tree IS NOT NULL AND _picked_from_referential_1 IS NULL THEN 'picked_from_referential' END,
           CASE WHEN price IS NULL AND _price_given THEN 'price_coercible' END,
           CASE WHEN tags IS NULL AND _tags_given THEN 'tags_coercible' END,
           CASE WHEN tree IS NULL AND _tree_given THEN 'tree_coercible' END
@@ -1281,7 +1269,7 @@ WHERE EXISTS (
         CASE WHEN id IS NULL AND _id_given THEN 'id_coercible' END,
         CASE WHEN kg IS NULL AND _kg_given THEN 'kg_coercible' END,
         CASE WHEN kg > 100 THEN 'kg_range_max' END,
-        CASE WHEN tree IS NOT NULL AND NOT (_picked_from_referential_1 IS NOT NULL) THEN 'picked_from_referential' END,
+        CASE WHEN tree IS NOT NULL AND _picked_from_referential_1 IS NULL THEN 'picked_from_referential' END,
         CASE WHEN price IS NULL AND _price_given THEN 'price_coercible' END,
         CASE WHEN tags IS NULL AND _tags_given THEN 'tags_coercible' END,
         CASE WHEN tree IS NULL AND _tree_given THEN 'tree_coercible' END

@@ -182,9 +182,7 @@ MODEL (
               CASE WHEN id IS NULL AND _id_given THEN 'id_coercible' END,
               CASE WHEN kg IS NULL AND _kg_given THEN 'kg_coercible' END,
               CASE WHEN kg > 100 THEN 'kg_range_max' END,
-              CASE
-                WHEN tree IS NOT NULL AND NOT (_picked_from_referential_1 IS NOT NULL) THEN 'picked_from_referential'
-              END,
+              CASE WHEN tree IS NOT NULL AND _picked_from_referential_1 IS NULL THEN 'picked_from_referential' END,
               CASE WHEN price IS NULL AND _price_given THEN 'price_coercible' END,
               CASE WHEN tags IS NULL AND _tags_given THEN 'tags_coercible' END,
               CASE WHEN tree IS NULL AND _tree_given THEN 'tree_coercible' END
@@ -356,9 +354,7 @@ MODEL (
                 CASE WHEN id IS NULL AND _id_given THEN 'id_coercible' END,
                 CASE WHEN kg IS NULL AND _kg_given THEN 'kg_coercible' END,
                 CASE WHEN kg > 100 THEN 'kg_range_max' END,
-                CASE
-                  WHEN tree IS NOT NULL AND NOT (_picked_from_referential_1 IS NOT NULL) THEN 'picked_from_referential'
-                END,
+                CASE WHEN tree IS NOT NULL AND _picked_from_referential_1 IS NULL THEN 'picked_from_referential' END,
                 CASE WHEN price IS NULL AND _price_given THEN 'price_coercible' END,
                 CASE WHEN tags IS NULL AND _tags_given THEN 'tags_coercible' END,
                 CASE WHEN tree IS NULL AND _tree_given THEN 'tree_coercible' END
@@ -528,9 +524,7 @@ MODEL (
                 CASE WHEN id IS NULL AND _id_given THEN 'id_coercible' END,
                 CASE WHEN kg IS NULL AND _kg_given THEN 'kg_coercible' END,
                 CASE WHEN kg > 100 THEN 'kg_range_max' END,
-                CASE
-                  WHEN tree IS NOT NULL AND NOT (_picked_from_referential_1 IS NOT NULL) THEN 'picked_from_referential'
-                END,
+                CASE WHEN tree IS NOT NULL AND _picked_from_referential_1 IS NULL THEN 'picked_from_referential' END,
                 CASE WHEN price IS NULL AND _price_given THEN 'price_coercible' END,
                 CASE WHEN tags IS NULL AND _tags_given THEN 'tags_coercible' END,
                 CASE WHEN tree IS NULL AND _tree_given THEN 'tree_coercible' END
@@ -722,9 +716,7 @@ MODEL (
                   CASE WHEN id IS NULL AND _id_given THEN 'id_coercible' END,
                   CASE WHEN kg IS NULL AND _kg_given THEN 'kg_coercible' END,
                   CASE WHEN kg > 100 THEN 'kg_range_max' END,
-                  CASE
-                    WHEN tree IS NOT NULL AND NOT (_picked_from_referential_1 IS NOT NULL) THEN 'picked_from_referential'
-                  END,
+                  CASE WHEN tree IS NOT NULL AND _picked_from_referential_1 IS NULL THEN 'picked_from_referential' END,
                   CASE WHEN price IS NULL AND _price_given THEN 'price_coercible' END,
                   CASE WHEN tags IS NULL AND _tags_given THEN 'tags_coercible' END,
                   CASE WHEN tree IS NULL AND _tree_given THEN 'tree_coercible' END
@@ -911,9 +903,7 @@ MODEL (
                 CASE WHEN id IS NULL AND _id_given THEN 'id_coercible' END,
                 CASE WHEN kg IS NULL AND _kg_given THEN 'kg_coercible' END,
                 CASE WHEN kg > 100 THEN 'kg_range_max' END,
-                CASE
-                  WHEN tree IS NOT NULL AND NOT (_picked_from_referential_1 IS NOT NULL) THEN 'picked_from_referential'
-                END,
+                CASE WHEN tree IS NOT NULL AND _picked_from_referential_1 IS NULL THEN 'picked_from_referential' END,
                 CASE WHEN price IS NULL AND _price_given THEN 'price_coercible' END,
                 CASE WHEN tags IS NULL AND _tags_given THEN 'tags_coercible' END,
                 CASE WHEN tree IS NULL AND _tree_given THEN 'tree_coercible' END
@@ -1093,9 +1083,7 @@ MODEL (
                 CASE WHEN id IS NULL AND _id_given THEN 'id_coercible' END,
                 CASE WHEN kg IS NULL AND _kg_given THEN 'kg_coercible' END,
                 CASE WHEN kg > 100 THEN 'kg_range_max' END,
-                CASE
-                  WHEN tree IS NOT NULL AND NOT (_picked_from_referential_1 IS NOT NULL) THEN 'picked_from_referential'
-                END,
+                CASE WHEN tree IS NOT NULL AND _picked_from_referential_1 IS NULL THEN 'picked_from_referential' END,
                 CASE WHEN price IS NULL AND _price_given THEN 'price_coercible' END,
                 CASE WHEN tags IS NULL AND _tags_given THEN 'tags_coercible' END,
                 CASE WHEN tree IS NULL AND _tree_given THEN 'tree_coercible' END
@@ -1278,7 +1266,7 @@ WITH _newest AS (
           CASE WHEN id IS NULL AND _id_given THEN 'id_coercible' END,
           CASE WHEN kg IS NULL AND _kg_given THEN 'kg_coercible' END,
           CASE WHEN kg > 100 THEN 'kg_range_max' END,
-          CASE WHEN tree IS NOT NULL AND NOT (_picked_from_referential_1 IS NOT NULL) THEN 'picked_from_referential' END,
+          CASE WHEN tree IS NOT NULL AND _picked_from_referential_1 IS NULL THEN 'picked_from_referential' END,
           CASE WHEN price IS NULL AND _price_given THEN 'price_coercible' END,
           CASE WHEN tags IS NULL AND _tags_given THEN 'tags_coercible' END,
           CASE WHEN tree IS NULL AND _tree_given THEN 'tree_coercible' END
@@ -1464,7 +1452,7 @@ WHERE EXISTS (
         CASE WHEN id IS NULL AND _id_given THEN 'id_coercible' END,
         CASE WHEN kg IS NULL AND _kg_given THEN 'kg_coercible' END,
         CASE WHEN kg > 100 THEN 'kg_range_max' END,
-        CASE WHEN tree IS NOT NULL AND NOT (_picked_from_referential_1 IS NOT NULL) THEN 'picked_from_referential' END,
+        CASE WHEN tree IS NOT NULL AND _picked_from_referential_1 IS NULL THEN 'picked_from_referential' END,
         CASE WHEN price IS NULL AND _price_given THEN 'price_coercible' END,
         CASE WHEN tags IS NULL AND _tags_given THEN 'tags_coercible' END,
         CASE WHEN tree IS NULL AND _tree_given THEN 'tree_coercible' END
