@@ -11,10 +11,10 @@ const within = (parent, names) => names.split(" ").map((name) => posix.join(pare
  */
 const ORDER = [
   ...within("runtime", "common plan postgres results report pages"),
-  ...within("runtime/records", ". bson json documents"),
+  ...within("runtime/records", ". bson json documents rows"),
   ...within(
     "runtime/sources",
-    "connector postgres/connect postgres/catalog postgres/log postgres/read postgres/dump postgres * .",
+    "connector postgres/connect postgres/catalog postgres/log postgres/read postgres/dump postgres mysql/connect mysql/catalog mysql/log mysql/read * .",
   ),
   ...within("runtime", "profile letters store"),
   ...within("runtime/sink", "session inspect alter preflight phases follow ."),

@@ -1,5 +1,6 @@
 import type { EntitySchema, Profile } from "../../runtime/plan/index.js";
-import { addIndexes, type Remainder } from "./document-indexes.js";
+import { afterScript } from "./after-script.js";
+import { addIndexes } from "./document-indexes.js";
 import { addReferences } from "./document-references.js";
 import { addRules } from "./document-rules.js";
 import { placesIn, tablesOf } from "./document-tables.js";
@@ -38,15 +39,15 @@ export function draftDocuments(schemas: ReadonlyMap<string, EntitySchema>, profi
   return {
     flows,
     scripts: new Map([
-      ...script(
+      ...afterScript(
         "01-indexes",
         "The source's indexes that a flow cannot describe.",
-        added.map(({ indexes }) => indexes),
+        added.flatMap(({ indexes }) => indexes.statements),
       ),
-      ...script(
+      ...afterScript(
         "02-checks",
         "The values that the source's validators allow.",
-        added.map(({ rules }) => rules),
+        added.flatMap(({ rules }) => rules.statements),
       ),
     ]),
     leftBehind: [
@@ -54,10 +55,4 @@ export function draftDocuments(schemas: ReadonlyMap<string, EntitySchema>, profi
       ...added.flatMap(({ indexes, rules, references }) => [...indexes.leftBehind, ...rules.leftBehind, ...references]),
     ],
   };
-}
-
-function script(name: string, about: string, remainders: readonly Remainder[]): [string, string][] {
-  const statements = remainders.flatMap((each) => each.statements);
-  const heading = `-- ${about} It runs once the checks have passed.\n-- \`ferryc init\` wrote it. If you rename a table or a column in a flow, do so here too.`;
-  return statements.length > 0 ? [[`sql/after/${name}.sql`, `${[heading, ...statements].join("\n\n")}\n`]] : [];
 }

@@ -1,6 +1,10 @@
 import type { ColumnDefault, LeftBehind, Survey, SurveyedTable } from "../../runtime/plan/index.js";
+import { formatType } from "../core/types/index.js";
+import type { Sql } from "../sql/index.js";
 import { writePath } from "../syntax/grammar/index.js";
+import { afterScript } from "./after-script.js";
 import { type ColumnDraft, type Draft, SINK_SCHEMA, type TargetDraft, UNWRITABLE, isWritable } from "./draft.js";
+import { type PlacedKeys, placeForeignKeys } from "./foreign-keys.js";
 import { type Named, Names } from "./names.js";
 
 /** A flow for each table, which copies it as it is: into `schema` if one is given, and else into the sink's. */
@@ -15,12 +19,20 @@ export function draftTables(survey: Survey, schema: string = SINK_SCHEMA): Draft
     copied.map((table) => ({ table, spelled: table.name, wanted: table.name.replaceAll(".", "_") })),
   );
   const targetNames = new Map(named.map(({ table, name }) => [table.name, name]));
+  const byName = new Map(named.map((each) => [each.table.name, each]));
+  const statements: Sql[] = [];
   const flows = named.map(({ table, ...target }) => {
-    const columns = columnsOf(table, targetNames, leftBehind);
+    const keys = placeForeignKeys({ table, name: target.name }, byName);
+    statements.push(...keys.statements);
+    leftBehind.push(...keys.leftBehind);
+    const columns = columnsOf(table, targetNames, keys, leftBehind);
     const placed = { ...targetOf(table, target, columns), schema: schema === SINK_SCHEMA ? undefined : schema };
     return { entity: table.entity, schema: table.schema, targets: [placed] };
   });
-  return { flows, leftBehind };
+  const scripts = new Map(
+    afterScript("01-foreign-keys", "The source's foreign keys that a flow cannot describe.", statements),
+  );
+  return { flows, leftBehind, scripts };
 }
 
 function targetOf(
@@ -41,10 +53,16 @@ function targetOf(
 function columnsOf(
   table: SurveyedTable,
   targetNames: ReadonlyMap<string, string>,
+  keys: PlacedKeys,
   leftBehind: LeftBehind[],
 ): ColumnDraft[] {
-  return table.schema.fields.flatMap(({ name }) => {
-    const more: Record<string, string | boolean> = {};
+  return table.schema.fields.flatMap(({ name }): ColumnDraft[] => {
+    const conversion = table.conversions?.find(({ column }) => column === name);
+    const more: Record<string, string | boolean> = {
+      ...(conversion?.exact && { type: formatType(conversion.gives), exact: true }),
+      ...(conversion?.nullable === false && { nullable: false }),
+      ...keys.columns.get(name),
+    };
     const leave = (kind: string, reason: string): unknown =>
       leftBehind.push({ kind, name: `${table.name}.${name}`, reason });
     if (table.identities.includes(name)) more.identity = true;
@@ -57,7 +75,11 @@ function columnsOf(
     const initial = table.defaults.find(({ column }) => column === name)?.value;
     if (initial && isWritable(defaultText(initial))) more.default = defaultText(initial);
     else if (initial) leave("default", UNWRITABLE);
-    return Object.keys(more).length > 0 ? [{ name, expr: writePath([name]), more }] : [];
+    const [path, hasMore] = [writePath([name]), Object.keys(more).length > 0];
+    if (!conversion) return hasMore ? [{ name, expr: path, more }] : [];
+    return [
+      { name, expr: conversion.expr?.(path) ?? path, more: hasMore ? more : undefined, notes: [conversion.note] },
+    ];
   });
 }
 

@@ -7,7 +7,7 @@ export interface Draft {
   readonly profile?: Profile;
   readonly flows: readonly FlowDraft[];
   readonly leftBehind: readonly LeftBehind[];
-  /** What flows from documents cannot say, by path. */
+  /** What flows cannot say, by path. */
   readonly scripts?: ReadonlyMap<string, string>;
   readonly whole?: WholeSchema;
 }

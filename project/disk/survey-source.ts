@@ -1,9 +1,9 @@
 import { existsSync } from "node:fs";
 import { basename, relative, resolve, sep } from "node:path";
-import { type Draft, draftDocuments } from "../../compiler/init/index.js";
+import { type Draft, draftDocuments, draftTables } from "../../compiler/init/index.js";
 import { fitLock, plainSchema } from "../../compiler/lock/index.js";
 import { EXIT, FerryError } from "../../runtime/common/index.js";
-import { Connections } from "../../runtime/sources/index.js";
+import { Connections, connectors } from "../../runtime/sources/index.js";
 import { listEntities } from "./list-sources.js";
 import { withoutPrivateKeys } from "./private-keys.js";
 import { draftPostgres, type PostgresChoices } from "./survey-postgres.js";
@@ -29,11 +29,14 @@ export function sourceConnection(
   }
   if (schemas || rowsOnly)
     throw usage(`\`${schemas ? "--schema" : "--rows-only"}\` is for a Postgres source`, "leave it out");
-  if (/^mongodb(\+srv)?:\/\//.test(from)) return { type: "mongo", url };
-  if (existsSync(from)) return { type: "file", path: relative(configDir, resolve(from)).replaceAll(sep, "/") || "." };
+  const connector = connectors().find((each) => each.recognises?.(from));
+  if (connector && "url" in connector.options.properties) return { type: connector.type, url };
+  if (existsSync(from)) {
+    return { type: connector?.type ?? "file", path: relative(configDir, resolve(from)).replaceAll(sep, "/") || "." };
+  }
   throw usage(
     "the source is no file or directory, and is no URL that ferryc reads",
-    `set ${SOURCE_VARIABLE} to postgres://… or mongodb://…/database, or give \`--from\` an export or a directory of them`,
+    `set ${SOURCE_VARIABLE} to postgres://…, mysql://…/database or mongodb://…/database, or give \`--from\` an export or a directory of them`,
   );
 }
 
@@ -48,16 +51,18 @@ export async function surveySource(
   const context = { directory: configDir, env: { [SOURCE_VARIABLE]: from } };
   const connections = new Connections([{ name: "source", type, options }], context);
   const name =
-    type === "file"
-      ? basename(resolve(from)).replace(/(?<=.)(\.(\w*json\w?|bson|archive))?(\.gz)?$/i, "")
+    options.path !== undefined
+      ? basename(resolve(from)).replace(/(?<=.)(\.(\w*json\w?|bson|archive|db\d?|sqlite\d?))?(\.gz)?$/i, "")
       : (/\/\/[^/]*\/([^/?@]*)(?:\?|$)/.exec(from)?.[1] ?? "");
   try {
     // First, so that what appears during the survey is never listed without having been looked at.
     const listed = (await listEntities(connections, "source")) ?? [];
     if (type === "postgres")
       return { name, listed, draft: await draftPostgres(connections.options("source"), choices) };
+    const source = await connections.source("source");
+    if (source.survey) return { name, listed, draft: draftTables(await source.survey({ onEntity })) };
     const draft = await surveyDocuments(connections, onEntity);
-    const others = (await (await connections.source("source")).leftBehind?.()) ?? [];
+    const others = (await source.leftBehind?.()) ?? [];
     return { name, listed, draft: { ...draft, leftBehind: [...draft.leftBehind, ...others] } };
   } finally {
     await connections.close();

@@ -1,6 +1,6 @@
 import type { Client } from "pg";
 import type { LoadedPlan, PlanInput, RowInput, Step } from "../../runtime/plan/index.js";
-import { copyOut } from "../../runtime/postgres/index.js";
+import { copyOut, quoteName } from "../../runtime/postgres/index.js";
 import { documentSource } from "../../runtime/records/documents/index.js";
 import { type Chunk, chunkMaker, type Source } from "../../runtime/records/index.js";
 import { readRelation } from "../../runtime/sources/postgres/catalog/index.js";
@@ -28,7 +28,11 @@ export async function rowChunk(
 ): Promise<Chunk | undefined> {
   const relation = await readRelation(client, [tableOf(plan, input.connection, input.relation)]);
   if (!relation) return undefined;
-  const extract = queryIn(schemaOf(plan, input.connection), input, sqlOf(input.extract));
+  // The fixtures of a source of plain rows are in a Postgres table too, whose columns have the staged types.
+  const columns = input.columns.map((name) => `source.${quoteName(name)}`).join(", ");
+  const extract = input.extract
+    ? queryIn(schemaOf(plan, input.connection), input, sqlOf(input.extract))
+    : `SELECT ${columns} FROM ${relation.rows} AS source`;
   const stream = copyOut(client, `COPY (\n${extract}${keyOrder(input)}\n) TO STDOUT (FORMAT binary)`, NEVER);
   for await (const batch of rowBatches(stream, ONE_CHUNK)) {
     const values = Array.from({ length: batch.size }, (_, row) => batch.values(row));

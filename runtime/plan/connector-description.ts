@@ -16,6 +16,8 @@ export interface ConnectorDescription {
   };
   /** Whether its records are BSON documents, or Postgres rows that `extract.sql` selects. Sources only. */
   readonly shape?: "documents" | "rows";
+  /** Its rows are plain values that it selects itself, so there is no `extract.sql`. They may hold what Postgres cannot. */
+  readonly plainRows?: boolean;
   /** Whether it cuts partitions by key, so that a joined entity can be read by the same ranges. */
   readonly cutsByKey?: boolean;
 }

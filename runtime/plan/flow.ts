@@ -60,7 +60,7 @@ export interface PlanFlow {
    * `COPY (extract) TO` may be piped into `into`, a binary `COPY … FROM STDIN`, in place of staging.
    * `extract` takes a range as the driver's does.
    */
-  readonly directCopy?: { readonly extract: Step; readonly into: Step };
+  readonly directCopy?: { readonly extract?: Step; readonly into: Step };
   /** Present under `runtime.follow`. `begin` then also adds the origins, and `end` drops them. */
   readonly follow?: FlowFollow;
   /** After every partition: each gives one row, with `holds` and the texts `left` and `right`. */

@@ -80,10 +80,12 @@ export interface DocumentArray extends DocumentPath {
 export interface RowInput extends InputBase {
   readonly shape: "rows";
   readonly table: string;
-  /** The source columns that `extract` selects, in order. They include the key, or for a keyless entity all. */
+  /** The source columns that are read, in order. They include the key, or for a keyless entity all. */
   readonly columns: readonly string[];
-  /** `SELECT … FROM <relation> AS source`, to which the connector appends a partition's `WHERE` and `ORDER BY`. */
-  readonly extract: Step;
+  /** `SELECT … FROM <relation> AS source`, to which the connector appends a partition's `WHERE` and `ORDER BY`. Plain rows have none. */
+  readonly extract?: Step;
+  /** The columns whose text loses its NULs, since the flow reads them only through `without_nul`. */
+  readonly withoutNul?: readonly string[];
   /** What the flow was compiled against, to find drift. Absent where another flow of this plan writes the table. */
   readonly locked?: EntitySchema;
   readonly relation: NonNullable<EntitySchema["relation"]>;

@@ -1,4 +1,4 @@
-import type { EntitySchema } from "./data-type.js";
+import type { DataType, EntitySchema } from "./data-type.js";
 
 /** A schema, divided into what flows can say and what they cannot. */
 export interface Survey {
@@ -20,6 +20,39 @@ export interface SurveyedTable {
   /** Identity and serial columns. */
   readonly identities: readonly string[];
   readonly defaults: readonly { readonly column: string; readonly value: ColumnDefault }[];
+  /** In place of `references`, from a source that leaves it to `init` which of them a flow can say. */
+  readonly foreignKeys?: readonly SurveyedForeignKey[];
+  readonly conversions?: readonly ProposedConversion[];
+}
+
+/** Without one, a change that would break the key is refused. */
+export type ForeignKeyAction = "cascade" | "set_null" | "set_default" | "restrict";
+
+export interface SurveyedForeignKey {
+  readonly name: string;
+  readonly columns: readonly string[];
+  /** The `name` of the table that it refers to. */
+  readonly table: string;
+  readonly toColumns: readonly string[];
+  readonly onDelete?: ForeignKeyAction;
+  readonly onUpdate?: ForeignKeyAction;
+  readonly isDeferred?: boolean;
+  /** How many rows have no match as Postgres compares values. Absent if they were not counted. */
+  readonly orphans?: number;
+}
+
+/** How a column that cannot be copied as it is should be read. `init` writes it into the flow. */
+export interface ProposedConversion {
+  readonly column: string;
+  /** An expression, given the column's name as a flow writes it. Without it, the column itself. */
+  readonly expr?: (column: string) => string;
+  /** The type of the target's column. With `exact`, the flow converts to it; otherwise the expression has it. */
+  readonly gives: DataType;
+  readonly exact?: boolean;
+  /** `false` keeps a `NOT NULL`, which a column that is not a plain copy would lose. */
+  readonly nullable?: false;
+  /** A sentence that says why, which becomes a comment. */
+  readonly note: string;
 }
 
 export interface LeftBehind {

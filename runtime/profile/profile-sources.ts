@@ -4,6 +4,7 @@ import type { Source } from "../records/index.js";
 import type { Connections } from "../sources/index.js";
 import { conclude } from "./conclude.js";
 import { type ScanOptions, scanDocuments } from "./scan-documents.js";
+import { scanRows } from "./scan-rows.js";
 import type { ScannedEntity } from "./scanned-entity.js";
 import { SpillError } from "./spill-file.js";
 import { ValueLog } from "./value-log.js";
@@ -61,18 +62,28 @@ function byName(a: string, b: string): number {
 
 async function scanEntities({ prefix = "", entities = [] }: ProfiledSource, source: Source, scan: Scan): Promise<void> {
   const listed = (await source.entities?.()) ?? [];
+  const survey = await source.survey?.({ sample: scan.sample });
+  // One more than the sample shows whether any were left.
+  const limit = scan.sample && scan.sample + 1;
   const views = new Set(listed.filter(({ isView }) => isView).map(({ name }) => name));
   for (const ownName of [...new Set([...listed.map(({ name }) => name), ...entities])].sort(byName)) {
     const name = prefix + ownName;
     const isView = views.has(ownName);
     if (isView && !entities.includes(ownName)) scan.skipped.push({ kind: "view", name });
-    else if (!source.documents) scan.skipped.push({ kind: "entity", name, reason: "its connector cannot be profiled" });
+    else if (!source.documents && !source.rows)
+      scan.skipped.push({ kind: "entity", name, reason: "its connector cannot be profiled" });
     else {
       scan.onEntity?.(name);
       try {
+        if (source.rows) {
+          const surveyed = survey?.tables.find(({ entity }) => entity === ownName);
+          const table = surveyed ?? { schema: await source.discover(ownName, { sample: scan.sample }) };
+          const rows = source.rows(ownName, table.schema.fields, { limit });
+          scan.scanned.push({ name, ownName, ...(await scanRows(rows, table, prefix, scan)) });
+          continue;
+        }
         const definition = isView ? undefined : await source.definition?.(ownName);
-        // One more than the sample shows whether any were left.
-        const batches = source.documents(ownName, { limit: scan.sample && scan.sample + 1 });
+        const batches = source.documents!(ownName, { limit });
         scan.scanned.push({ name, ownName, ...(await scanDocuments(batches, definition, scan)) });
         if (definition?.unread)
           scan.skipped.push({ kind: "indexes and validator of", name, reason: definition.unread });

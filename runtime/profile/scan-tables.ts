@@ -3,9 +3,6 @@ import pg from "pg";
 import { EXIT, FerryError } from "../common/index.js";
 import type { DataType, SourceIndex } from "../plan/index.js";
 import { classifyError, errorMessage, sqlState, transaction, withClient } from "../postgres/index.js";
-import { DocumentError, fieldOf } from "../records/bson/index.js";
-import { Decimal } from "../records/index.js";
-import { parseExtendedJson } from "../records/json/index.js";
 import type { ConnectionOptions } from "../sources/index.js";
 import {
   type CatalogRelation,
@@ -15,8 +12,8 @@ import {
   readRelation,
 } from "../sources/postgres/catalog/index.js";
 import { openServer } from "../sources/postgres/connect/index.js";
+import { addPrinted } from "./add-printed.js";
 import type { ProfiledSource, Scan } from "./profile-sources.js";
-import { DOUBLE_DIGITS, FORM, Scalar } from "./scalar.js";
 import type { ScannedEntity } from "./scanned-entity.js";
 import { FOREIGN_KEYS, INDEXES, RELATIONS } from "./table-queries.js";
 import { fieldName, Tally } from "./tally.js";
@@ -103,7 +100,8 @@ async function scanTable(
   const root = new Tally(context);
   const columns = relation.columns.map(({ field, sql }) => ({
     tally: root.addField(field.name),
-    ...readerOf(field.type, sql),
+    sql: printedSql(field.type, sql),
+    add: addPrinted(field.type),
   }));
   const limit = sample === undefined ? "" : ` LIMIT ${sample + 1}`;
   let sampled = false;
@@ -184,78 +182,9 @@ function eachRow(client: pg.Client, text: string, take: (row: readonly (string |
   });
 }
 
-const scalar = new Scalar();
-const decimal = new Decimal();
-
-/** What to select for a column, and how to tally what that prints. */
-function readerOf(
-  type: DataType,
-  sql: string,
-): { readonly sql: string; readonly add: (tally: Tally, text: string) => void } {
-  switch (type.kind) {
-    case "utf8":
-    case "enum":
-      return { sql, add: addText };
-    case "int":
-    case "decimal":
-      return { sql, add: addExactNumber };
-    case "float":
-      return { sql, add: (tally, text) => tally.addNumber(Number(text)) };
-    case "bool":
-      return {
-        sql,
-        add: (tally, text) => void tally.addScalar("bool", set(FORM.bool, Buffer.of(Number(text === "t")))),
-      };
-    case "uuid":
-      return { sql, add: addUuid };
-    case "date":
-    case "timestamp":
-      return { sql: `extract(epoch FROM ${sql})::text || ' ' || ${sql}::text`, add: addDate };
-    case "binary":
-      return { sql: `octet_length(${sql})`, add: (tally, text) => tally.addUncounted("binary").measure(Number(text)) };
-    case "json":
-    case "list":
-    case "struct":
-      return { sql: `to_json(${sql})`, add: addJson };
-    case "native":
-    case "null":
-      return { sql, add: (tally, text) => void tally.addScalar("other", set(FORM.printed, Buffer.from(text))) };
-  }
-}
-
-function set(form: number, bytes: Buffer): Scalar {
-  scalar.setBytes(form, bytes);
-  return scalar;
-}
-
-function addText(tally: Tally, text: string): void {
-  const bytes = Buffer.from(text);
-  tally.addText(bytes, 0, bytes.length);
-}
-
-/** As text, which is how it is found inside an array or JSON. */
-function addUuid(tally: Tally, text: string): void {
-  scalar.setText(Buffer.from(text));
-  tally.addScalar("uuid", scalar);
-}
-
-function addExactNumber(tally: Tally, text: string): void {
-  if (text.length > DOUBLE_DIGITS && decimal.setText(text)) tally.addDecimal(decimal);
-  else tally.addNumber(Number(text));
-}
-
-function addDate(tally: Tally, text: string): void {
-  const printed = text.slice(text.indexOf(" ") + 1);
-  tally.addScalar("date", set(FORM.printed, Buffer.from(printed))).measure(Number.parseFloat(text), printed);
-}
-
-function addJson(tally: Tally, text: string): void {
-  try {
-    const { bytes, type, at } = fieldOf(parseExtendedJson(Buffer.from(`{"value":${text}}`)), 0, "value")!;
-    tally.add(bytes, type, at);
-  } catch (error) {
-    // It is too large or too deep for a document, or misuses a name of Extended JSON.
-    if (!(error instanceof DocumentError)) throw error;
-    tally.addUncounted("other");
-  }
+/** What to select for a column, so that `addPrinted` can tally it. */
+function printedSql({ kind }: DataType, sql: string): string {
+  if (kind === "date" || kind === "timestamp") return `extract(epoch FROM ${sql})::text || ' ' || ${sql}::text`;
+  if (kind === "binary") return `octet_length(${sql})`;
+  return kind === "json" || kind === "list" || kind === "struct" ? `to_json(${sql})` : sql;
 }

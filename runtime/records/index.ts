@@ -1,7 +1,8 @@
 // Records on their way from a source to staging. A `Source` gives them in `Batch`es, and a batch writes typed values to a
 // `RowWriter`, which alone knows how Postgres's binary `COPY` holds them. A `Chunk` is a batch with that writer attached.
 //
-// The folders below are one format of records: `bson/` reads it, `json/` converts it, and `documents/` makes batches of it.
+// The folders below are formats of records. `bson/` reads documents, `json/` converts them, and `documents/` makes batches
+// of them. `rows/` makes batches of the plain values that other databases give.
 
 export {
   BACKSLASH,
@@ -48,6 +49,7 @@ export type {
   Source,
   SourceKey,
   SourceRecord,
+  SurveyOptions,
 } from "./source.js";
 export { splitCopy } from "./split-copy.js";
 export { NUL_IN_NAME, textFault, writeJsonString, writeText } from "./text.js";

@@ -50,9 +50,14 @@ export class RowWriter {
     return new RowWriter(input.shape === "rows" ? input : input.staging, []);
   }
 
-  private constructor(layout: RowInput | DocumentTable, above: readonly RowWriter[]) {
+  /** For rows that go straight into a target, which has no `_record`. */
+  static withoutPositions(input: RowInput): RowWriter {
+    return new RowWriter(input, undefined);
+  }
+
+  private constructor(layout: RowInput | DocumentTable, above: readonly RowWriter[] | undefined) {
     this.#table = layout.table;
-    this.#chain = [...above, this];
+    this.#chain = above ? [...above, this] : [];
     this.#hasUnfitColumn = "arrays" in layout;
     this.#columns = columnsOf(layout);
     this.children = "arrays" in layout ? layout.arrays.map(({ staging }) => new RowWriter(staging, this.#chain)) : [];
@@ -169,6 +174,14 @@ export class RowWriter {
     this.#advance();
   }
 
+  /** For a `native` column: the value in its type's binary form, as Postgres would send it. */
+  native(bytes: Buffer): void {
+    this.#expect("native");
+    this.#out.int32BE(bytes.length);
+    this.#out.copy(bytes);
+    this.#advance();
+  }
+
   /** The 16 bytes from `start`. */
   uuid(bytes: Buffer, start = 0): void {
     this.#expect("uuid");
@@ -244,6 +257,12 @@ export class RowWriter {
     this.#out.view.setInt32(this.#valueAt, this.#out.length - this.#valueAt - 4);
     this.#valueAt = NONE;
     this.#advance();
+  }
+
+  /** In place of `endValue`: takes back the text, and leaves open any list that it is in. */
+  takeBackValue(): void {
+    this.#out.length = this.#valueAt;
+    this.#valueAt = NONE;
   }
 
   /** Takes back the column's value or list, if one is open, so that the column can be written anew. */
@@ -358,14 +377,13 @@ export class RowWriter {
     const isBroken = typeof value === "string" && /\p{Surrogate}/u.test(value);
     const fault = isBroken ? "is not valid Unicode" : writeText(out, bytes, 0, bytes.length);
     if (fault === undefined) return this.endValue();
-    out.length = this.#valueAt;
-    this.#valueAt = NONE;
+    this.takeBackValue();
     this.unfit(`it ${fault}`);
   }
 
   #endUnfitRow(unfit: Record<string, string>): void {
     const out = this.#out;
-    this.#misfits.push({ record: this.#chain[0]!.#position, unfit });
+    this.#misfits.push({ record: (this.#chain[0] ?? this).#position, unfit });
     if (!this.#hasUnfitColumn) return void (out.length = this.#rowAt);
     // `_unfit` comes before the columns, and is seldom set: so it was written as null, and is moved in now.
     const at = this.#columnsAt;

@@ -1,7 +1,8 @@
 import type { Client } from "pg";
-import type { EntitySchema, LeftBehind, PlanInput, PushedFilter, Step } from "../plan/index.js";
+import type { EntitySchema, Field, LeftBehind, PlanInput, PushedFilter, Step, Survey } from "../plan/index.js";
 import type { Reach, ValueForms } from "../postgres/index.js";
 import type { ChangeKey, ChangeLog, LogPosition, LogScope } from "./change-log.js";
+import type { Cell } from "./cell.js";
 import type { RowWriter } from "./row-writer.js";
 
 /** Where a partition begins and ends. Only its connector reads it, and it survives `JSON.stringify` exactly. */
@@ -10,19 +11,27 @@ export type Range = Readonly<Record<string, unknown>>;
 /** An open source connection. Failures that are the user's to mend are thrown as `FerryError`. */
 export interface Source {
   readonly format: RecordFormat;
-  /** What it holds, for `init`. Sources of documents only. */
+  /** What it holds, for `init`. Postgres is asked in another way. */
   entities?(): Promise<readonly ListedEntity[]>;
   /** What it holds besides those, and why that is not read. */
   leftBehind?(): Promise<readonly LeftBehind[]>;
   discover(entity: string, options: { readonly sample?: number }): Promise<EntitySchema>;
   /** Every document of an entity, for a profile. It may stop after `limit`. Sources of documents only. */
   documents?(entity: string, options: { readonly limit?: number }): AsyncIterable<readonly ScannedRecord[]>;
+  /** Its tables with their keys, indexes and defaults, and all else that it holds, for `init` and a profile. Sources of plain rows only. */
+  survey?(options: SurveyOptions): Promise<Survey>;
+  /** These fields of every row of an entity, for a profile. It may stop after `limit`. A source that has `survey` has it. */
+  rows?(
+    entity: string,
+    fields: readonly Field[],
+    options: { readonly limit?: number },
+  ): AsyncIterable<readonly (readonly Cell[])[]>;
   /** What the source itself asks of an entity's documents, if it says. */
   definition?(entity: string): Promise<Definition | undefined>;
   /** Before any write. Refuses an entity that is absent, unreadable or has drifted, or that the sink would misread. */
   inspect(input: PlanInput, options?: Pick<ReadOptions, "sink">): Promise<Inspection>;
-  /** Freezes what readers see until it is released. */
-  snapshot?(): Promise<Snapshot>;
+  /** Freezes what readers see until it is released. No more than `readers`, by default one, read in it at once. */
+  snapshot?(options?: { readonly readers?: number }): Promise<Snapshot>;
   /** For a source without snapshots: where the entity stands now, as text that holds no secret. None if it cannot tell. */
   mark?(input: PlanInput): Promise<string | undefined>;
   /** Whether it is certain that the entity has not been written to since `mark`, which another process may have taken. */
@@ -31,8 +40,8 @@ export interface Source {
   partition(input: PlanInput, rows: number, options: { readonly snapshot?: string }): Promise<Partitioning>;
   /** The selected records, in source order unless they are asked for by key. It throws rather than end early. */
   read(input: PlanInput, selection: Selection, options: ReadOptions): AsyncIterable<Batch>;
-  /** A range of `extract` as one binary `COPY` stream, for a copy that skips staging. */
-  copyOut?(input: PlanInput, extract: Step, range: Range, options: ReadOptions): AsyncIterable<Uint8Array>;
+  /** A range as one binary `COPY` stream, for a copy that skips staging: of `extract`, or without one, of the input's columns. */
+  copyOut?(input: PlanInput, extract: Step | undefined, range: Range, options: ReadOptions): AsyncIterable<Uint8Array>;
   /** How many records the entity has, exactly. A source that `cutsByKey` has it. */
   count?(input: PlanInput, options: ReadOptions): Promise<number>;
   /**
@@ -70,6 +79,13 @@ export interface RecordFormat {
 
 /** A record's key, exactly. For a row it is its `sourceId`; for a document, the BSON of its key fields in base64. */
 export type SourceKey = string;
+
+export interface SurveyOptions {
+  /** Looks at only about so many rows of each table, and counts no orphans. */
+  readonly sample?: number;
+  /** Called before each table's rows are looked at. */
+  readonly onEntity?: (name: string) => void;
+}
 
 export interface ListedEntity {
   readonly name: string;

@@ -1,7 +1,7 @@
 import type { Snapshot } from "../records/index.js";
 import { brokenSnapshot, snapshotName } from "../run/start/index.js";
 import type { RunFlow } from "../store/index.js";
-import { askSource, flowOf, inputsOf, type RunContext } from "../work/index.js";
+import { askSource, capacityOf, flowOf, inputsOf, type RunContext } from "../work/index.js";
 import type { Schedule } from "./schedule.js";
 
 /** A run's snapshots, if its sources have room for them, and the most connections that one source spends on them. */
@@ -75,14 +75,15 @@ export class Snapshots {
     const held = this.#held.get(key);
     if (held?.alive()) return held;
     await held?.release();
-    const { ledger, emit } = this.#schedule;
+    const { ledger, emit, tuning } = this.#schedule;
     const isSecond = held !== undefined || this.#readBefore.has(key);
     if (isSecond) {
       // On record before anything is read in it, so that the run is verified whichever attempt finishes it.
       ledger.add(brokenSnapshot(key));
       await ledger.save();
     }
-    const snapshot = await askSource(this.#context, connection, async (source) => source.snapshot?.());
+    const readers = capacityOf(tuning, { embedded: false, snapshots: 1 }).lanes;
+    const snapshot = await askSource(this.#context, connection, async (source) => source.snapshot?.({ readers }));
     if (!snapshot) return undefined;
     this.#held.set(key, snapshot);
     if (isSecond) {

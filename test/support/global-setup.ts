@@ -1,4 +1,5 @@
 import { startMongo } from "./servers/mongo.js";
+import { startMariadb, startMysql } from "./servers/mysql.js";
 import { startPostgres } from "./servers/postgres.js";
 import { startReplicaSet } from "./servers/replica-set.js";
 
@@ -38,6 +39,8 @@ const SERVERS = [
     variable: "FERRYC_TEST_REPLICA_SET_URL",
     start: () => startReplicaSet({ args: ["--setParameter", "enableTestCommands=1"] }),
   },
+  { name: "MariaDB", key: "mariadbUrl", variable: "FERRYC_TEST_MARIADB_URL", start: () => startMariadb() },
+  { name: "MySQL", key: "mysqlUrl", variable: "FERRYC_TEST_MYSQL_URL", start: () => startMysql() },
 ];
 
 /** Gives the tests a server of each kind: the one that the environment names, or else a throwaway one. */

@@ -6,5 +6,7 @@ declare module "vitest" {
     mongoUrl: string | undefined;
     logicalPostgresUrl: string | undefined;
     replicaSetUrl: string | undefined;
+    mariadbUrl: string | undefined;
+    mysqlUrl: string | undefined;
   }
 }

@@ -43,7 +43,11 @@ export class Layout {
   constructor(flow: Flow, values: readonly Typed[] = expressionsOf(flow).map(({ value }) => value)) {
     this.#flow = flow;
     for (const { column, source } of fieldsRead(values)) {
-      if (source) this.#read.set(source.table, (this.#read.get(source.table) ?? new Map()).set(column, source));
+      if (!source) continue;
+      const columns = this.#read.get(source.table) ?? new Map<string, Source>();
+      // A plain row's column is staged once, and keeps its NULs if any reader would see them.
+      if (!source.withoutNul || !columns.has(column)) columns.set(column, source);
+      this.#read.set(source.table, columns);
     }
   }
 
@@ -78,6 +82,13 @@ export class Layout {
     return fieldsOf(staging.type).filter(
       ({ name }) => key.length === 0 || key.includes(name) || read?.has(stagedName(name)),
     );
+  }
+
+  /** The columns of plain rows that are read only through `without_nul`. A key must stay what the source has. */
+  withoutNul(staging: Staging): readonly string[] {
+    const [read, key] = [this.#read.get(staging), this.#keyOf(staging)];
+    const names = fieldsOf(staging.type).map(({ name }) => name);
+    return names.filter((name) => read?.get(stagedName(name))?.withoutNul && !key?.includes(name));
   }
 
   /** Whether `"*"` or `new_fields: reject` forbids a column of a Postgres relation that the lock lacks. */

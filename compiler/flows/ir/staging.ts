@@ -17,6 +17,8 @@ interface RowStaging extends Table {
   readonly shape: "rows";
   /** Another flow writes the table, so `type` is what that flow would create, and no lock vouches for it. */
   readonly written: boolean;
+  /** They come from another database than Postgres, whose connector selects them itself. */
+  readonly isPlain?: boolean;
 }
 
 /** The elements of a list that SQL takes apart: one column, `_item`, holds each whole. */

@@ -22,18 +22,23 @@ export function emitInput(tables: Tables, input: Input, table: string, files: Fl
       ),
     };
   }
-  const fields = layout.fields(staging);
+  const [fields, withoutNul] = [layout.fields(staging), layout.withoutNul(staging)];
   return {
     shape: "rows",
     ...common,
     table,
     columns: namesOf(fields),
-    extract: files.add(extractStep(`read ${input.alias}`, input, fields)),
+    extract: isPlain(input) ? undefined : files.add(extractStep(`read ${input.alias}`, input, fields)),
+    withoutNul: withoutNul.length > 0 ? withoutNul : undefined,
     locked: input.writtenAs === undefined ? schema : undefined,
     relation: sourceRelation(input),
     only: input.only || undefined,
     everyColumn: layout.everyColumn(staging),
   };
+}
+
+function isPlain({ staging }: Input): boolean {
+  return staging.shape === "rows" && staging.isPlain === true;
 }
 
 function sourceRelation({ schema, entity }: Input): { readonly schema?: string; readonly name: string } {
@@ -56,7 +61,7 @@ function extractStep(name: string, input: Input, fields: readonly Field[]): Flow
   };
 }
 
-/** For a flow that only copies Postgres columns as they are, the two ends of a `COPY` that needs no staging. */
+/** For a flow that only copies a table's columns as they are, the two ends of a `COPY` that needs no staging. */
 export function emitDirectCopy({ flow }: Tables, files: FlowFiles): PlanFlow["directCopy"] {
   const { driver, targets, joins, where, config } = flow;
   const { staging } = driver;
@@ -73,9 +78,13 @@ export function emitDirectCopy({ flow }: Tables, files: FlowFiles): PlanFlow["di
   });
   if (fields.length < target.columns.length) return undefined;
   if (fields.some((field) => staging.shape === "rows" && mayBeWider(staging, field))) return undefined;
+  // A source of plain rows sends the columns that it would stage, so each must go to exactly one of the target's.
+  const sent = isPlain(driver) ? layoutOf(flow).fields(staging) : undefined;
+  const filled = sent?.flatMap(({ name }) => target.columns.find(({ copies }) => copies === name) ?? []);
+  if (sent && (filled?.length !== sent.length || sent.length !== fields.length)) return undefined;
   const { table } = target.config;
   return {
-    extract: files.add(extractStep(`copy ${driver.alias}`, driver, fields)),
+    extract: sent ? undefined : files.add(extractStep(`copy ${driver.alias}`, driver, fields)),
     into: files.add({
       file: "load",
       name: `copy into ${table}`,
@@ -83,7 +92,7 @@ export function emitDirectCopy({ flow }: Tables, files: FlowFiles): PlanFlow["di
       target: table,
       statements: [
         command(
-          code`COPY ${tableName(target.sqlName)} ${nameList(namesOf(target.columns))} FROM STDIN (FORMAT binary)`,
+          code`COPY ${tableName(target.sqlName)} ${nameList(namesOf(filled ?? target.columns))} FROM STDIN (FORMAT binary)`,
         ),
       ],
     }),

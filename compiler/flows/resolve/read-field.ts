@@ -141,7 +141,15 @@ function wholeRow(access: FieldAccess): Typed {
 
 /** A row's column as it was staged, in the type that the source declares. */
 export function stagedColumn(access: FieldAccess, field: LockedField): Typed {
-  return fieldRead(fieldOf(access, stagedName(field.name)), field.type, field.nullable || (access.optional ?? false));
+  const { staging, optional = false } = access;
+  const read = fieldOf(access, stagedName(field.name));
+  // A NUL rejects its row however the column is used, so one staged column does for both ways of reading it.
+  const mayHoldNul = staging.shape === "rows" && staging.isPlain && field.type.kind === "utf8";
+  return fieldRead(
+    mayHoldNul ? { ...read, columnWithoutNul: read.column } : read,
+    field.type,
+    field.nullable || optional,
+  );
 }
 
 function columnValue(access: FieldAccess, field: LockedField): Typed {

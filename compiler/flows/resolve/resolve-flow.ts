@@ -72,7 +72,9 @@ export function resolveFlow(config: FlowConfig, { known, follow, isSettledLate }
 
 function checkOnly({ only }: EntityConfig, { connector }: KnownEntity): readonly Diagnostic[] {
   const message = `only Postgres tables inherit, and this is a \`${connector.type}\` source`;
-  return only && connector.shape !== "rows" ? [error("F0112", only, message, "leave `only` out")] : [];
+  return only && (connector.shape !== "rows" || connector.plainRows)
+    ? [error("F0112", only, message, "leave `only` out")]
+    : [];
 }
 
 function inputOf(
@@ -84,7 +86,7 @@ function inputOf(
   const type: DataType = { kind: "struct", fields: schema.fields };
   const staging: Staging =
     connector.shape === "rows"
-      ? { shape: "rows", label, type, written: writtenAs !== undefined }
+      ? { shape: "rows", label, type, written: writtenAs !== undefined, isPlain: connector.plainRows }
       : { shape: "documents", label, type: schema.empty && schema.fields.length === 0 ? ONLY_NULL : type };
   return { connection, entity, alias, schema, writtenAs, only: only !== undefined, followed, staging };
 }

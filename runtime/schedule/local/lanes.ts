@@ -48,10 +48,13 @@ export class Lanes {
     const flow = flowOf(context, task.flow);
     const used = [flow.sink, ...task.sinks, ...inputsOf(flow).map(({ connection }) => connection)];
     const portable = used.every((name) => isPortable(context.connections.connector(name)));
+    const isTied = Object.keys(task.snapshots).some(
+      (name) => context.connections.connector(name).snapshotsStayInThread,
+    );
     const here = () => performWork({ ...context, throttle: this.#rate && throttleOf(this.#rate), onProgress }, task);
     // A plain copy only passes bytes on, which one thread does for many lanes.
     const decodes = !flow.directCopy && task.kind === "partition" && records >= RECORDS_WORTH_THREADS;
-    if (!this.#env || !portable || !decodes) return here();
+    if (!this.#env || !portable || isTied || !decodes) return here();
     const isRaw = inputsOf(flow).every(
       ({ connection }) => context.connections.connector(connection).type === "postgres",
     );

@@ -13,6 +13,10 @@ export type Notify = (message: string) => void;
 export interface Connector extends ConnectorDescription {
   /** The URL of a module whose default export is this connector, for worker threads. Without it, runs use none. */
   readonly module?: string;
+  /** Whether this is its kind of `--from`: a URL, which becomes its option `url`, or else a file, which becomes its `path`. */
+  recognises?(from: string): boolean;
+  /** Only the thread that took one of its snapshots can read in it. */
+  readonly snapshotsStayInThread?: boolean;
   /** Refuses options that contradict each other. `stated` names those that the user wrote although they are defaults. */
   checkOptions?(name: string, options: ConnectionOptions, stated: readonly string[]): void;
   openSource?(name: string, options: ConnectionOptions, notify?: Notify): Promise<Source>;

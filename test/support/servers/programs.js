@@ -69,3 +69,13 @@ export function mongoFolder() {
 export function temporalFolder() {
   return findFolder(["temporal"]) ?? condaFolder("temporal", ["temporalio-cli"], "temporal");
 }
+
+/** Where MariaDB's `mariadbd` is, if it is installed. */
+export function mariadbFolder() {
+  return findFolder(["mariadbd"], [process.env.FERRYC_TEST_MARIADB_BIN]);
+}
+
+/** Where MySQL's `mysqld` is, if it can be had. One on PATH may be MariaDB's under that name. */
+export function mysqlFolder() {
+  return process.env.FERRYC_TEST_MYSQL_BIN || condaFolder("mysql", ["mysql-server"], "mysqld");
+}

@@ -1,9 +1,9 @@
 import type { Client } from "pg";
 import { EXIT, FerryError } from "../../../common/index.js";
-import type { RowInput } from "../../../plan/index.js";
+import type { Field, RowInput } from "../../../plan/index.js";
 import { classifyError, errorMessage, quoteName } from "../../../postgres/index.js";
+import { driftOf, refuseDrift } from "../../../records/rows/index.js";
 import type { CatalogRelation } from "./catalog.js";
-import { driftOf } from "./drift.js";
 
 /** Refuses a relation that has drifted from the lock, or of which this role cannot read every row. */
 export async function refuseUnfitEntity(client: Client, input: RowInput, relation: CatalogRelation): Promise<void> {
@@ -13,13 +13,13 @@ export async function refuseUnfitEntity(client: Client, input: RowInput, relatio
   if (input.only && relation.isPartitioned) {
     throw refusal(`${entity} is partitioned, so under \`only: true\` it has no rows`, "take out `only:`");
   }
-  const drift = driftOf(input, relation);
-  if (drift.length > 0) {
-    const help =
-      "run `ferryc discover`, mend any flow that reads what is gone, and compile again. An unfinished run keeps the " +
-      "lock that it began with: undo the change to resume it, or else start again with `ferryc run --fresh`";
-    throw refusal(`${entity} has drifted from sources.lock.yaml: ${drift.join("; ")}`, help);
-  }
+  const typeName = (field: Field): string => {
+    const digits = field.type.kind === "decimal" && field.type.digits;
+    const { baseType } = relation.columns.find((column) => column.field === field)!;
+    return field.declared ?? (digits ? `numeric(${digits.precision},${digits.scale})` : baseType);
+  };
+  const now = { fields: relation.columns.map(({ field }) => field), key: relation.key.map(({ field }) => field.name) };
+  refuseDrift(input, driftOf(input, now, { typeName }));
   try {
     // Postgres checks rights and policies even for no rows, and does so through views.
     await client.query(`SELECT ${input.columns.map(quoteName).join(", ")} FROM ${relation.rows} LIMIT 0`);

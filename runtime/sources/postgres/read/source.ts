@@ -155,9 +155,14 @@ export class PostgresSource implements Source {
     }
   }
 
-  async *copyOut(input: PlanInput, extract: Step, range: Range, options: ReadOptions): AsyncGenerator<Uint8Array> {
+  async *copyOut(
+    input: PlanInput,
+    extract: Step | undefined,
+    range: Range,
+    options: ReadOptions,
+  ): AsyncGenerator<Uint8Array> {
     const rows = rowInput(input);
-    if (await this.#screensIntervals(rows, options.sink)) throw new NeedsStaging();
+    if (!extract || (await this.#screensIntervals(rows, options.sink))) throw new NeedsStaging();
     const query = queryIn(this.#server.schema, rows, options.sqlOf(extract)) + rangeFilter(range, keyColumns(input));
     try {
       yield* this.#session.copy(async () => query, options);
@@ -258,6 +263,7 @@ export class PostgresSource implements Source {
   }
 
   #extract(input: RowInput, { sqlOf }: ReadOptions): string {
+    if (!input.extract) throw new Error(`\`${input.entity}\` was not compiled for a Postgres source`);
     return queryIn(this.#server.schema, input, sqlOf(input.extract));
   }
 

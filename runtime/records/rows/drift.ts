@@ -1,46 +1,66 @@
-import { type DataType, type Field, innermost, type RowInput } from "../../../plan/index.js";
-import type { CatalogRelation } from "./catalog.js";
-import type { CatalogColumn } from "./columns.js";
+import { EXIT, FerryError } from "../../common/index.js";
+import { type DataType, type EntitySchema, type Field, innermost, type RowInput } from "../../plan/index.js";
 
-/** The ways in which a relation no longer is what the flow was compiled against, as far as the flow can tell. */
-export function driftOf(input: RowInput, relation: CatalogRelation): readonly string[] {
+/** How a source judges a column's type today. */
+export interface DriftRules {
+  /** What the source calls it. */
+  readonly typeName: (now: Field) => string;
+  /** In place of `convertsSafely`, for a source whose locked types also depend on the values. */
+  readonly isSafe?: (now: Field, locked: Field) => boolean;
+}
+
+/** The ways in which a table no longer is what the flow was compiled against, as far as the flow can tell. */
+export function driftOf(
+  input: RowInput,
+  { fields, key }: Pick<EntitySchema, "fields" | "key">,
+  { typeName, isSafe = convertsSafely }: DriftRules,
+): readonly string[] {
   const { locked } = input;
   if (!locked) return [];
-  const columns = new Map(relation.columns.map((column) => [column.field.name, column]));
+  const columns = new Map(fields.map((field) => [field.name, field]));
   const lockedFields = new Map(locked.fields.map((field) => [field.name, field]));
   const drift: string[] = [];
   for (const name of input.columns) {
-    const [column, field] = [columns.get(name), lockedFields.get(name)];
-    if (!column) drift.push(`column \`${name}\` is gone`);
-    else if (field && !convertsSafely(column.field, field)) drift.push(changedType(column, field));
+    const [now, before] = [columns.get(name), lockedFields.get(name)];
+    if (!now) drift.push(`column \`${name}\` is gone`);
+    else if (before && !isSafe(now, before)) drift.push(changedType(now, before, typeName(now)));
   }
   if (input.everyColumn) {
     const added = [...columns.keys()].filter((name) => !lockedFields.has(name));
     drift.push(...added.map((name) => `column \`${name}\` was added, and the flow would leave it behind`));
   }
-  const key = relation.key.map((column) => column.field.name);
   if (JSON.stringify(key) !== JSON.stringify(locked.key)) {
     drift.push(`its key was [${locked.key.join(", ")}] and is now [${key.join(", ")}]`);
   }
   return drift;
 }
 
-function changedType({ field, baseType }: CatalogColumn, locked: Field): string {
+export function refuseDrift({ connection, entity }: RowInput, drift: readonly string[]): void {
+  if (drift.length === 0) return;
+  throw new FerryError({
+    code: "F0405",
+    exit: EXIT.refused,
+    message: `\`${connection}.${entity}\` has drifted from sources.lock.yaml: ${drift.join("; ")}`,
+    help:
+      "run `ferryc discover`, mend any flow that reads what is gone, and compile again. An unfinished run keeps the " +
+      "lock that it began with: undo the change to resume it, or else start again with `ferryc run --fresh`",
+  });
+}
+
+function changedType(field: Field, locked: Field, typeName: string): string {
   const [now, before] = [innermost(field.type), innermost(locked.type)];
   if (now.kind === "enum" && before.kind === "enum") {
     const added = now.labels.filter((label) => !before.labels.includes(label));
     if (added.length > 0) return `column \`${field.name}\` has new enum labels: ${added.join(", ")}`;
   }
-  const digits = field.type.kind === "decimal" && field.type.digits;
-  const type = field.declared ?? (digits ? `numeric(${digits.precision},${digits.scale})` : baseType);
-  return `column \`${field.name}\` is now ${type}, which does not convert safely to its locked type`;
+  return `column \`${field.name}\` is now ${typeName}, which does not convert safely to its locked type`;
 }
 
 const VERBATIM_JSON = /^json\b/;
 const PADDED = /^character\(/;
 
-/** Whether the cast in `extract`, and then a target column of the locked type, keep every value or else refuse it. */
-function convertsSafely(now: Field, locked: Field): boolean {
+/** Whether a cast to the locked type, and then a target column of it, keep every value or else refuse it. */
+export function convertsSafely(now: Field, locked: Field): boolean {
   const { kind } = innermost(now.type);
   if (kind === "timestamp" && fractionDigits(now) > fractionDigits(locked)) return false;
   // `jsonb` would drop repeated keys, and `character(n)` would pad.

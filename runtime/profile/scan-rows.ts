@@ -1,0 +1,84 @@
+// A source of plain rows gives cells, and each column's type says how to tally them.
+import type { DataType, EntitySchema, SourceIndex, SurveyedTable } from "../plan/index.js";
+import type { Source } from "../records/index.js";
+import { type Cell, cellJson, Misfit } from "../records/rows/index.js";
+import { addDate, addJson, addPrinted, addText, type PrintedTally } from "./add-printed.js";
+import type { ScanOptions } from "./scan-documents.js";
+import type { ScannedEntity } from "./scanned-entity.js";
+import { fieldName, Tally } from "./tally.js";
+
+/** Reads a table once. A view has only its schema. `prefix` comes before the names of the tables that it refers to. */
+export async function scanRows(
+  batches: ReturnType<NonNullable<Source["rows"]>>,
+  { schema, indexes = [], unique = [], foreignKeys = [] }: Partial<SurveyedTable> & { readonly schema: EntitySchema },
+  prefix: string,
+  { log, sample, signal }: ScanOptions,
+): Promise<Omit<ScannedEntity, "name" | "ownName">> {
+  const context = { log, enums: new Map(), fields: 0, hasMoreFields: false };
+  const root = new Tally(context);
+  const columns = schema.fields.map(({ name, type }) => ({ tally: root.addField(name), add: cellTally(type) }));
+  let sampled = false;
+  for await (const rows of batches) {
+    signal?.throwIfAborted();
+    for (const row of rows) {
+      sampled = root.objects === sample;
+      if (sampled) break;
+      root.objects += 1;
+      for (const [at, { tally, add }] of columns.entries()) add(tally, row[at] ?? null);
+    }
+  }
+  return {
+    shape: "rows",
+    schema,
+    records: root.objects,
+    sampled,
+    unreadable: 0,
+    root,
+    hasMoreFields: context.hasMoreFields,
+    indexes: [...unique.map((each) => indexOf(each, true)), ...indexes.map((each) => indexOf(each, false))],
+    foreignKeys: foreignKeys
+      .filter(({ columns }) => columns.length === 1)
+      .map(({ columns: [column = ""], table, toColumns, orphans }) => ({
+        field: root.field(column)!,
+        entity: prefix + table,
+        key: fieldName(toColumns),
+        validated: orphans === 0,
+      })),
+  };
+}
+
+function indexOf(columns: readonly string[], unique: boolean): { readonly index: SourceIndex } {
+  const keys = columns.map((written) => ({ written, field: fieldName([written]), descending: false }));
+  const traits = { kind: "plain", unique, sparse: false, caseBlind: false, ...(unique && { duplicates: 0 }) } as const;
+  return { index: { name: columns.join("_"), keys, ...traits } };
+}
+
+function cellTally(type: DataType): (tally: Tally, cell: Cell) => void {
+  const add = textTally(type);
+  return (tally, cell) => {
+    if (cell === null) tally.addNull();
+    else if (cell instanceof Misfit) tally.addUncounted("other");
+    else if (type.kind === "binary" && Buffer.isBuffer(cell)) tally.addUncounted("binary").measure(cell.length);
+    else add(tally, String(cell));
+  };
+}
+
+/** What does not fit its type counts as text. */
+function textTally(type: DataType): PrintedTally {
+  const add = addPrinted(type);
+  if (type.kind === "bool") {
+    return (tally, text) => (/^[01]$/.test(text) ? add(tally, text === "1" ? "t" : "f") : addText(tally, text));
+  }
+  if (type.kind === "date" || type.kind === "timestamp") {
+    return (tally, text) => {
+      const time = Date.parse(text.length > 10 ? `${text.replace(" ", "T")}Z` : text);
+      const isReal = !Number.isNaN(time) && new Date(time).toISOString().startsWith(text.slice(0, 10));
+      return isReal ? addDate(tally, `${time / 1000} ${text}`) : addText(tally, text);
+    };
+  }
+  if (type.kind === "int" || type.kind === "decimal" || type.kind === "float") {
+    return (tally, text) => (text === "" || Number.isNaN(Number(text)) ? addText(tally, text) : add(tally, text));
+  }
+  if (type.kind === "list") return (tally, text) => addJson(tally, cellJson(text, type));
+  return type.kind === "binary" ? addText : add;
+}
