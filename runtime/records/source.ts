@@ -32,7 +32,7 @@ export interface Source {
   inspect(input: PlanInput, options?: Pick<ReadOptions, "sink">): Promise<Inspection>;
   /** Freezes what readers see until it is released. No more than `readers`, by default one, read in it at once. */
   snapshot?(options?: { readonly readers?: number }): Promise<Snapshot>;
-  /** For a source without snapshots: where the entity stands now, as text that holds no secret. None if it cannot tell. */
+  /** For an entity that no snapshot covers: where it stands now, as text that holds no secret. None if it cannot tell. */
   mark?(input: PlanInput): Promise<string | undefined>;
   /** Whether it is certain that the entity has not been written to since `mark`, which another process may have taken. */
   isUnchanged?(input: PlanInput, mark: string): Promise<boolean>;

@@ -4,8 +4,15 @@ import type { RunFlow } from "../store/index.js";
 import { askSource, capacityOf, flowOf, inputsOf, type RunContext } from "../work/index.js";
 import type { Schedule } from "./schedule.js";
 
-/** A run's snapshots, if its sources have room for them, and the most connections that one source spends on them. */
-export function holdSnapshots(context: RunContext, schedule: Schedule): { snapshots?: Snapshots; count: number } {
+/**
+ * A run's snapshots, if its sources have room for them, and the most connections that one source spends on them.
+ * With `readElsewhere`, a source whose snapshots stay in their thread gets none, so its flows are verified.
+ */
+export function holdSnapshots(
+  context: RunContext,
+  schedule: Schedule,
+  readElsewhere = false,
+): { snapshots?: Snapshots; count: number } {
   const { run, tuning, ledger, emit } = schedule;
   // Whatever changes during the load is applied afterwards, and a snapshot would only keep the source from vacuuming.
   if (run.follows) return { count: 0 };
@@ -17,7 +24,13 @@ export function holdSnapshots(context: RunContext, schedule: Schedule): { snapsh
   const count = Number(names.size > 0) + run.flows.filter((flow) => flow.readsOwnWrites.length > 0).length;
   if (tuning.sourceMaxConnections !== 1) {
     const readBefore = run.flows.filter(({ name }) => ledger.find(name, "start")?.result).flatMap(namesOf);
-    return { snapshots: new Snapshots(context, schedule, new Set(readBefore)), count };
+    const unshared = run.flows.flatMap((flow) =>
+      inputsOf(flowOf(context, flow.name))
+        .filter(({ connection }) => readElsewhere && context.connections.connector(connection).snapshotsStayInThread)
+        .map(({ connection }) => snapshotName(flow, connection)),
+    );
+    for (const name of new Set(unshared)) ledger.add(brokenSnapshot(name));
+    return { snapshots: new Snapshots(context, schedule, new Set(readBefore), new Set(unshared)), count };
   }
   for (const name of names) ledger.add(brokenSnapshot(name));
   if (names.size > 0) emit({ kind: "notice", message: "`source_max_connections: 1` leaves none to hold a snapshot" });
@@ -30,10 +43,13 @@ export class Snapshots {
   readonly #schedule: Schedule;
   /** The snapshots in which earlier attempts have read. */
   readonly #readBefore: ReadonlySet<string>;
+  /** Those that are never taken. */
+  readonly #unshared: ReadonlySet<string>;
   readonly #held = new Map<string, Snapshot>();
   #queue: Promise<unknown> = Promise.resolve();
 
-  constructor(context: RunContext, schedule: Schedule, readBefore: ReadonlySet<string>) {
+  constructor(context: RunContext, schedule: Schedule, readBefore: ReadonlySet<string>, unshared: ReadonlySet<string>) {
+    this.#unshared = unshared;
     this.#context = context;
     this.#schedule = schedule;
     this.#readBefore = readBefore;
@@ -72,6 +88,7 @@ export class Snapshots {
   }
 
   async #take(key: string, connection: string): Promise<Snapshot | undefined> {
+    if (this.#unshared.has(key)) return undefined;
     const held = this.#held.get(key);
     if (held?.alive()) return held;
     await held?.release();

@@ -2,11 +2,12 @@ import type { Role } from "../plan/index.js";
 import type { Connector } from "./connector/index.js";
 import file from "./file/index.js";
 import mongo from "./mongo/index.js";
+import mysql from "./mysql/index.js";
 import pglite from "./pglite/index.js";
 import postgres from "./postgres/index.js";
 
 /** Every thread has these without being told. */
-const BUILT_IN: readonly Connector[] = [file, mongo, pglite, postgres];
+const BUILT_IN: readonly Connector[] = [file, mongo, mysql, pglite, postgres];
 const RESERVED_KEYS = ["name", "type", "description"];
 const OPENERS = {
   source: "openSource",

@@ -88,7 +88,8 @@ function fits(from: DataType, to: DataType): boolean {
     case "utf8":
       return PRINTED_ALIKE.has(from.kind);
     case "int":
-      return from.kind === "int" && to.signed && from.bits <= to.bits;
+      if (from.kind !== "int") return false;
+      return from.signed === to.signed ? from.bits <= to.bits : to.signed && from.bits < to.bits;
     case "float":
       return from.kind === "float" ? from.bits <= to.bits : from.kind === "int" && from.bits < to.bits;
     case "decimal": {

@@ -6,4 +6,13 @@ export { type CellWriter, cellWriter, type TextWriter, textWriter } from "./cell
 export { cellJson } from "./cell-json.js";
 export { copyStream } from "./copy-stream.js";
 export { convertsSafely, driftOf, refuseDrift } from "./drift.js";
-export { cellsOfKey, plainInput, type PlainRows, ROW_FORMAT, rowBatch, rowsOf, stagedFields } from "./row-batch.js";
+export {
+  cellsOfKey,
+  plainInput,
+  type PlainRows,
+  ROW_FORMAT,
+  rowBatch,
+  rowsOf,
+  sourceIdOf,
+  stagedFields,
+} from "./row-batch.js";

@@ -39,11 +39,12 @@ export function rowBatch(input: PlanInput, rows: PlainRows): Batch {
   const { withoutNul = [] } = plainInput(input);
   const writers = fields.map(({ name, type }) => cellWriter(type, withoutNul.includes(name)));
   const key = input.key.map((name) => fields.findIndex((field) => field.name === name));
-  const sourceIdOf = (cells: readonly Cell[]): SourceRecord["sourceId"] => {
-    const parts = key.map((column) => cellJson(cells[column] ?? null, fields[column]!.type));
-    const isKey = parts.length > 0 && !parts.some((part) => part === "null" || isStandIn(part));
-    return isKey ? `[${parts.join(", ")}]` : null;
-  };
+  const keyFields = key.map((column) => fields[column]!);
+  const idOf = (cells: readonly Cell[]) =>
+    keyJson(
+      keyFields,
+      key.map((column) => cells[column] ?? null),
+    );
   return {
     size: rows.size,
     unreadable: [],
@@ -56,7 +57,7 @@ export function rowBatch(input: PlanInput, rows: PlainRows): Batch {
         out.endRow();
       }
     },
-    sourceIds: async () => Array.from({ length: rows.size }, (_, row) => sourceIdOf(rows.cells(row))),
+    sourceIds: async () => Array.from({ length: rows.size }, (_, row) => idOf(rows.cells(row))),
     async describe(records) {
       const others = records.length > 0 ? await rows.otherColumns?.(records) : [];
       return records.map((row, at) => {
@@ -65,10 +66,25 @@ export function rowBatch(input: PlanInput, rows: PlainRows): Batch {
         const members = [...staged, ...(others?.[at] ?? [])].map(
           ([{ name, type }, cell]) => `${JSON.stringify(name)}: ${cellJson(cell, type)}`,
         );
-        return { sourceId: sourceIdOf(cells), record: `{${members.join(", ")}}` };
+        return { sourceId: idOf(cells), record: `{${members.join(", ")}}` };
       });
     },
   };
+}
+
+function keyJson(fields: readonly Field[], cells: readonly Cell[]): SourceRecord["sourceId"] {
+  const parts = fields.map(({ type }, at) => cellJson(cells[at] ?? null, type));
+  const isKey = parts.length > 0 && !parts.some((part) => part === "null" || isStandIn(part));
+  return isKey ? `[${parts.join(", ")}]` : null;
+}
+
+/** The `sourceId` of a row whose key has these cells, as a batch spells it. */
+export function sourceIdOf(input: PlanInput, key: readonly Cell[]): SourceRecord["sourceId"] {
+  const { fields } = plainInput(input).locked;
+  return keyJson(
+    input.key.map((name) => fields.find((field) => field.name === name)!),
+    key,
+  );
 }
 
 /** The cell of each of the key's columns. Nothing if no row can have that key. */

@@ -13,7 +13,7 @@ function limitOf({ loaded }: RunContext): LimitFunction {
   return pLimit(Math.min(MOST_AT_ONCE, loaded.plan.runtime.tuning.sourceMaxConnections ?? MOST_AT_ONCE));
 }
 
-/** Marks the entities of sources that have no snapshots. */
+/** Marks the entities that no snapshot covers. */
 export async function markSources(context: RunContext, flows: readonly PlanFlow[]): Promise<Record<string, string>> {
   const inputs = new Map(flows.flatMap(inputsOf).map((input) => [entityPhrase(input), input]));
   const marks = await limitOf(context).map(inputs, async ([phrase, input]) => {
@@ -44,13 +44,14 @@ export async function unprovedFlows(
   const reasons = await limitOf(context).map(run.flows, async (flow): Promise<[string, string][]> => {
     for (const input of inputsOf(flowOf(context, flow.name))) {
       const phrase = entityPhrase(input);
-      if ((await context.connections.source(input.connection)).snapshot) {
+      const mark = run.marks?.[phrase];
+      // A source that has snapshots marks only what they do not cover.
+      if (mark === undefined && (await context.connections.source(input.connection)).snapshot) {
         const broken = brokenSnapshot(snapshotName(flow, input.connection));
         // A run without marks was begun by a ferryc that recorded no broken snapshot either.
         if (run.marks && !recorded.has(`${broken.flow} ${broken.work}`)) continue;
         return [[flow.name, `${phrase} was not read in one snapshot`]];
       }
-      const mark = run.marks?.[phrase];
       if (mark === undefined) return [[flow.name, `${phrase} cannot say whether it changed during the run`]];
       const ask = (): Promise<boolean> =>
         askSource(context, input.connection, async (source) => (await source.isUnchanged?.(input, mark)) ?? false);

@@ -80,7 +80,7 @@ async function runWorkflow(
   const database = await context.connections.database(cluster.state.name);
   // Activities run only while this is held, so a workflow does not outlive a command that was killed.
   const lock = await withRetries(context, () => lockMigration(database, attemptName(reference), () => {}));
-  const { snapshots, count } = holdSnapshots(context, schedule);
+  const { snapshots, count } = holdSnapshots(context, schedule, true);
   let running: WorkflowHandle | undefined;
   try {
     const watch = new Watch(context, schedule, snapshots);

@@ -1,0 +1,55 @@
+// What a database holds besides its tables.
+import { counted } from "../../../common/index.js";
+import type { LeftBehind } from "../../../plan/index.js";
+import type { Session } from "../connect/index.js";
+import type { Table } from "./tables.js";
+
+const MOST_NAMED = 5;
+
+const QUERIES = [
+  "SELECT 'trigger', CONCAT(event_object_table, '.', trigger_name) FROM information_schema.triggers WHERE trigger_schema = DATABASE()",
+  "SELECT LOWER(routine_type), routine_name FROM information_schema.routines WHERE routine_schema = DATABASE()",
+  "SELECT 'event', event_name FROM information_schema.events WHERE event_schema = DATABASE()",
+];
+
+/** The catalog lists these only for a user who has that privilege. */
+const HIDDEN = { TRIGGER: "triggers", EVENT: "events", EXECUTE: "routines" };
+
+export async function otherObjects(session: Session): Promise<LeftBehind[]> {
+  const objects: LeftBehind[] = [];
+  for (const query of QUERIES) {
+    for (const [kind, name] of await session.query(`${query} ORDER BY 1, 2`))
+      objects.push({ kind: kind!, name: name! });
+  }
+  const privileges = (await session.query("SHOW GRANTS")).map(([grant]) => grant?.split(" ON ")[0]).join();
+  const lacking = Object.entries(HIDDEN).filter(
+    ([name]) => !new RegExp(`\\b(${name}|ALL PRIVILEGES)\\b`).test(privileges),
+  );
+  const reason = `the user lacks ${lacking.map(([name]) => name).join(", ")}, and so cannot see whether there are any`;
+  const unseen = { kind: "any", name: lacking.map(([, kind]) => kind).join(", "), reason };
+  return lacking.length > 0 ? [...objects, unseen] : objects;
+}
+
+/** One entry for each collation under which texts that differ can be equal, naming the unique columns that have it. */
+export function lostCollations(tables: readonly Table[]): LeftBehind[] {
+  const columns = tables.flatMap((table) =>
+    table.columns
+      .filter(({ collation, field }) => field.type.kind === "utf8" && /_(ci|ai_cs)$/.test(collation ?? ""))
+      .map((column) => ({
+        name: `${table.name}.${column.name}`,
+        collation: column.collation!,
+        isUnique: table.indexes.some(({ isUnique, parts }) => isUnique && parts.some((part) => part.column === column)),
+      })),
+  );
+  return [...new Set(columns.map(({ collation }) => collation))].sort().map((name) => {
+    const own = columns.filter(({ collation }) => collation === name);
+    const unique = own.filter(({ isUnique }) => isUnique).map((column) => column.name);
+    const named = unique.length > MOST_NAMED ? [...unique.slice(0, MOST_NAMED), "and more"] : unique;
+    const also = unique.length > 0 ? `, also for the uniqueness of ${named.join(", ")}` : "";
+    return {
+      kind: "collation",
+      name,
+      reason: `case and accents will matter in ${counted(own.length, "column")}${also}`,
+    };
+  });
+}

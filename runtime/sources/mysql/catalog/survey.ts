@@ -1,0 +1,205 @@
+import { counted } from "../../../common/index.js";
+import type { LeftBehind, ProposedConversion, Survey, SurveyedForeignKey, SurveyedTable } from "../../../plan/index.js";
+import type { SurveyOptions } from "../../../records/index.js";
+import type { Session } from "../connect/index.js";
+import { defaultOf } from "./column-default.js";
+import { type Column, sizesOf } from "./columns.js";
+import { countValues, type Questions, schemaOf, TYPE_QUESTIONS, zeroOf } from "./discover.js";
+import { lostCollations, otherObjects } from "./other-objects.js";
+import { whyUnreadable } from "./refuse-unfit-table.js";
+import type { Catalog, Table } from "./tables.js";
+
+/** Postgres refuses an index entry of more than about 2,700 bytes. */
+const LONGEST_INDEXED = 1000;
+
+const QUESTIONS: Questions<"beyondBool" | "zero" | "utf8"> = {
+  ...TYPE_QUESTIONS,
+  // Bytes that are not UTF-8 convert to null or to `?`. Of those that are, a character takes several unless it is ASCII.
+  utf8({ charset, holdsUtf8, sql }) {
+    const text = `CONVERT(CAST(${sql} AS BINARY) USING utf8mb4)`;
+    const isUtf8 = `CHAR_LENGTH(${text}) < LENGTH(${sql}) AND CAST(${text} AS BINARY) = CAST(${sql} AS BINARY)`;
+    return charset === "latin1" && !holdsUtf8 ? isUtf8 : undefined;
+  },
+};
+
+type Leave = (kind: string, part: string | undefined, reason?: string) => void;
+
+/** The database's tables as flows can copy them, and all that those would leave behind. */
+export async function surveyDatabase(
+  session: Session,
+  catalog: Catalog,
+  { sample, onEntity }: SurveyOptions,
+): Promise<Survey> {
+  const leftBehind: LeftBehind[] = [];
+  const tables = new Map<string, Table>();
+  for (const { name, type } of await catalog.list(session)) {
+    if (type === "VIEW" || type === "SEQUENCE") {
+      leftBehind.push({ kind: type.toLowerCase(), name });
+      continue;
+    }
+    const table = await catalog.table(session, name);
+    const reason = await whyUnreadable(session, table, ["*"]);
+    if (reason === undefined) tables.set(name, table);
+    else leftBehind.push({ kind: "table", name, reason });
+  }
+
+  const ids = unsignedIds(tables);
+  const surveyed: SurveyedTable[] = [];
+  for (const table of tables.values()) {
+    const { name } = table;
+    const leave: Leave = (kind, part, reason) =>
+      leftBehind.push({ kind, name: part ? `${name}.${part}` : name, reason });
+    onEntity?.(name);
+    const count = await countValues(session, table, QUESTIONS, sample);
+    const { plainFields, ...schema } = schemaOf(table, count);
+    const conversions = table.columns.flatMap(
+      (column) => conversionOf(column, count("zero", column), ids.has(column)) ?? [],
+    );
+    const defaults = table.columns.flatMap((column, at) => {
+      const value = defaultOf(column, schema.fields[at]!.type, session.isMariadb);
+      if (value === undefined) leave("default", column.name, column.default ?? undefined);
+      return value === undefined || value === "none" ? [] : [{ column: column.name, value }];
+    });
+    const foreignKeys: SurveyedForeignKey[] = [];
+    for (const { database, ...key } of table.foreignKeys) {
+      const parent = tables.get(key.table);
+      if (database !== undefined) leave("foreign key", key.name, `it refers to the database ${database}`);
+      else if (!parent || sample !== undefined) foreignKeys.push(key);
+      else foreignKeys.push({ ...key, orphans: await countOrphans(session, table, key, parent) });
+    }
+    surveyed.push({
+      name,
+      entity: name,
+      schema: { ...schema, fields: plainFields ?? schema.fields },
+      references: [],
+      foreignKeys,
+      ...indexesOf(table, leave),
+      identities: table.columns.filter(isCounted).map((column) => column.name),
+      defaults,
+      conversions,
+    });
+    listProperties(table, (column) => count("utf8", column), leave);
+  }
+  leftBehind.push(...lostCollations([...tables.values()]), ...(await otherObjects(session)));
+  return { schema: "", tables: surveyed, leftBehind };
+}
+
+function isCounted({ extra, field }: Column): boolean {
+  return extra.includes("auto_increment") && field.type.kind === "int";
+}
+
+/** An identity cannot be a `numeric`. So an unsigned `bigint` that counts becomes a signed one, as do all that refer to it. */
+function unsignedIds(tables: ReadonlyMap<string, Table>): ReadonlySet<Column> {
+  const isUnsigned = ({ field: { type } }: Column): boolean => type.kind === "int" && type.bits === 64 && !type.signed;
+  const links = [...tables.values()].flatMap((table) =>
+    table.foreignKeys.flatMap((key) =>
+      key.columns.map(
+        (name, at) => [columnOf(table, name), columnOf(tables.get(key.table), key.toColumns[at])] as const,
+      ),
+    ),
+  );
+  const ids = new Set([...tables.values()].flatMap(({ columns }) => columns.filter(isCounted).filter(isUnsigned)));
+  // A set visits what is added as it goes.
+  for (const id of ids) for (const [own, far] of links) if (own && far === id && isUnsigned(own)) ids.add(own);
+  return ids;
+}
+
+/** A foreign key may spell a column in another case than its table does. */
+function columnOf(table: Table | undefined, name = ""): Column | undefined {
+  return table?.columns.find((column) => column.name.toLowerCase() === name.toLowerCase());
+}
+
+function conversionOf(column: Column, zeros: number, isId: boolean): ProposedConversion | undefined {
+  if (zeros > 0) {
+    return {
+      column: column.name,
+      expr: (name) => `nullif(${name}, '${zeroOf(column)}')`,
+      gives: column.field.type,
+      exact: true,
+      note: `The zero date of ${counted(zeros, "row")} becomes null. Any other date that the calendar lacks rejects its row.`,
+    };
+  }
+  if (!isId) return undefined;
+  return {
+    column: column.name,
+    gives: { kind: "int", bits: 64, signed: true },
+    exact: true,
+    nullable: column.nullable ? undefined : false,
+    note: "An unsigned bigint id becomes a bigint, which an identity can be. A value past 2^63 rejects its row.",
+  };
+}
+
+/** The source matches text by its collation, and may have been written to with its checks switched off. */
+async function countOrphans(
+  session: Session,
+  table: Table,
+  key: SurveyedForeignKey,
+  parent: Table,
+): Promise<number | undefined> {
+  const pairs = key.columns.map((name, at) => [columnOf(table, name), columnOf(parent, key.toColumns[at])] as const);
+  const bytes = (text: string): string => `CAST(CONVERT(${text} USING utf8mb4) AS BINARY)`;
+  const [present, equal]: [string[], string[]] = [[], []];
+  for (const [own, far] of pairs) {
+    if (!own || !far) return undefined;
+    present.push(`child.${own.sql} IS NOT NULL`);
+    equal.push(`child.${own.sql} = parent.${far.sql}`);
+    if (own.charset !== null) equal.push(`${bytes(`child.${own.sql}`)} = ${bytes(`parent.${far.sql}`)}`);
+  }
+  const [[count] = []] = await session.query(`SELECT COUNT(*) FROM ${table.sql} AS child WHERE ${present.join(" AND ")}
+    AND NOT EXISTS (SELECT 1 FROM ${parent.sql} AS parent WHERE ${equal.join(" AND ")})`);
+  return Number(count);
+}
+
+function indexesOf(table: Table, leave: Leave): Pick<SurveyedTable, "indexes" | "unique"> {
+  const [indexes, unique] = [new Map<string, string[]>(), new Map<string, string[]>()];
+  for (const { name, isUnique, method, parts } of table.indexes) {
+    const kind = isUnique ? "unique index" : "index";
+    const columns = parts.flatMap(({ column }) => column ?? []);
+    const long = columns.find(mayBeLong);
+    if (name === "PRIMARY") continue;
+    if (method !== "BTREE" && method !== "HASH")
+      leave(kind, name, `Postgres has no ${method} index of the same meaning`);
+    else if (columns.length < parts.length) leave(kind, name, "it is on an expression");
+    else if (long) leave(kind, name, `a value of ${long.name} may be too long for an index in Postgres`);
+    else {
+      const names = columns.map((column) => column.name);
+      (isUnique ? unique : indexes).set(JSON.stringify(names), names);
+      if (isUnique && parts.some(({ isPrefix }) => isPrefix))
+        leave("prefix of index", name, "whole values must now be unique");
+      if (new Set(parts.map(({ descending }) => descending)).size > 1)
+        leave("order of index", name, "it is copied ascending");
+    }
+  }
+  const key = JSON.stringify(table.key.map(({ name }) => name));
+  for (const columns of [key, ...unique.keys()]) indexes.delete(columns);
+  unique.delete(key);
+  return { indexes: [...indexes.values()], unique: [...unique.values()] };
+}
+
+function mayBeLong(column: Column): boolean {
+  if (/^(var)?(char|binary)$/.test(column.dataType)) return (sizesOf(column)[0] ?? 0) > LONGEST_INDEXED;
+  return /^(medium|long)?(text|blob)$|^json$/.test(column.dataType);
+}
+
+function listProperties(table: Table, inUtf8: (column: Column) => number, leave: Leave): void {
+  for (const column of table.columns) {
+    const { name, extra } = column;
+    if (/(VIRTUAL|STORED) GENERATED/.test(extra))
+      leave("generated column", name, "its values are copied, and its expression is not");
+    if (/on update/i.test(extra)) leave("ON UPDATE of", name, "Postgres needs a trigger for it");
+    if (extra.includes("auto_increment") && !isCounted(column))
+      leave("counter", name, "only an integer can be an identity");
+    if (inUtf8(column) > 0) {
+      const advice = "which will arrive garbled unless you list it under the connection's `holds_utf8`";
+      leave(
+        "encoding of",
+        name,
+        `it is latin1, but seems to hold UTF-8 in ${counted(inUtf8(column), "row")}, ${advice}`,
+      );
+    }
+  }
+  for (const check of table.checks) leave("check", check);
+  if (table.isPartitioned) leave("partitioning of", undefined);
+  if (table.type === "SYSTEM VERSIONED") leave("history of", undefined, "only its current rows are copied");
+  if (table.hasComment || table.columns.some(({ hasComment }) => hasComment)) leave("comments of", undefined);
+}

@@ -1,0 +1,8 @@
+// Connections to a server. The driver logs in, and a `Session` then sends statements and takes their rows as bytes.
+
+export { errorNumber, isTransient, LostConnection, ServerError } from "./errors.js";
+export { quoteBytes, quoteName, quoteText } from "./quote.js";
+export { NULL_FIELD, RawRows } from "./raw-rows.js";
+export { openServer, type Server } from "./server.js";
+export type { Limits, Session, TextRow } from "./session.js";
+export { SharedSnapshot } from "./shared-snapshot.js";

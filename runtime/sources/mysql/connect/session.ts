@@ -1,0 +1,201 @@
+// The driver makes several objects of every row, which would take most of a load's time. So once it has logged in, this
+// takes over its socket. A statement and its answer are the simplest part of the protocol: packets, each with three bytes
+// of length and one of sequence. The answer is a count of columns, their descriptions, an end, the rows and another end.
+import type { Socket } from "node:net";
+import type { ReadOptions } from "../../../records/index.js";
+import { LostConnection, ServerError } from "./errors.js";
+import { RawRows } from "./raw-rows.js";
+
+const HEADER = 4;
+/** A packet of this length is continued by the next. */
+const FULL_PACKET = 0xff_ffff;
+const COMMAND = { quit: 1, query: 3 };
+const MARK = { ok: 0, end: 0xfe, error: 0xff };
+/** A row can begin as an end does, but is then longer. */
+const LONGEST_END = 8;
+/** An error's mark, number and SQL state come before its message. */
+const ERROR_MESSAGE_AT = 9;
+const MOST_WAITING_BYTES = 2 ** 20;
+const SMALLEST_BUFFER = 2 ** 18;
+const WHOLE = { chunkBytes: Number.POSITIVE_INFINITY, chunkRecords: Number.POSITIVE_INFINITY };
+const SKIPPED = { chunkBytes: SMALLEST_BUFFER, chunkRecords: Number.POSITIVE_INFINITY };
+
+export type Limits = Pick<ReadOptions, "chunkBytes" | "chunkRecords">;
+export type TextRow = readonly (string | null)[];
+
+/** A connection, which runs one statement at a time. */
+export class Session {
+  /** The server's number for it. */
+  readonly id: number;
+  readonly isMariadb: boolean;
+  readonly #socket: Socket;
+  #lost: Error | undefined;
+  /** What has arrived and is not yet in `#bytes`, and who waits for more. */
+  #waiting: Buffer[] = [];
+  #waitingBytes = 0;
+  #wake: (() => void) | undefined;
+
+  #expects: "nothing" | "count" | "columns" | "rows" = "nothing";
+  #columns = 0;
+  // The batch being gathered begins at `#first`, and the next packet at `#at`. Earlier bytes belong to batches given out.
+  #bytes: Buffer = Buffer.alloc(0);
+  #first = 0;
+  #at = 0;
+  #filled = 0;
+  #starts: number[] = [];
+
+  constructor(socket: Socket, id: number, isMariadb: boolean) {
+    this.id = id;
+    this.isMariadb = isMariadb;
+    this.#socket = socket;
+    socket.removeAllListeners("data").on("data", (piece: Buffer) => {
+      // Unasked, a server only says why it is hanging up.
+      if (this.#expects === "nothing") return void socket.destroy();
+      this.#waiting.push(piece);
+      this.#waitingBytes += piece.length;
+      if (this.#waitingBytes > MOST_WAITING_BYTES) socket.pause();
+      this.#wake?.();
+    });
+    socket.on("error", (error) => this.#lose(`the connection was lost: ${error.message}`));
+    socket.on("close", () => this.#lose("the server closed the connection"));
+  }
+
+  get isOpen(): boolean {
+    return this.#lost === undefined && !this.#socket.destroyed;
+  }
+
+  /** Whether the answer to its last statement has not all been read. */
+  get isBusy(): boolean {
+    return this.#expects !== "nothing";
+  }
+
+  async query(sql: string): Promise<TextRow[]> {
+    return (await this.cells(sql)).map((row) => row.map((cell) => cell?.toString() ?? null));
+  }
+
+  async cells(sql: string): Promise<(Buffer | null)[][]> {
+    let cells: (Buffer | null)[][] = [];
+    for await (const rows of this.batches(sql, WHOLE)) cells = rows.starts.map((_, row) => rows.cells(row));
+    return cells;
+  }
+
+  /** If these are not read to their end, the session stays busy. */
+  async *batches(sql: string, limits: Limits, signal?: AbortSignal): AsyncGenerator<RawRows> {
+    if (this.#lost) throw this.#lost;
+    if (this.isBusy) throw new Error("a session was given a statement before it had finished another");
+    this.#expects = "count";
+    this.#send(COMMAND.query, sql);
+    yield* this.#answer(limits, signal);
+  }
+
+  /** Reads what is left of an answer, and drops it. */
+  async skipRest(): Promise<void> {
+    for await (const _ of this.#answer(SKIPPED));
+  }
+
+  close(): void {
+    if (this.isOpen && !this.isBusy) {
+      this.#send(COMMAND.quit, "");
+      this.#socket.destroySoon();
+    } else this.#socket.destroy();
+    this.#lose("the connection was closed");
+  }
+
+  #lose(reason: string): void {
+    this.#lost ??= new LostConnection(reason);
+    this.#wake?.();
+  }
+
+  #send(command: number, text: string): void {
+    const payload = Buffer.concat([Buffer.of(command), Buffer.from(text)]);
+    for (let at = 0; at <= payload.length; at += FULL_PACKET) {
+      const part = payload.subarray(at, at + FULL_PACKET);
+      const header = Buffer.alloc(HEADER, at / FULL_PACKET);
+      header.writeUIntLE(part.length, 0, 3);
+      this.#socket.write(Buffer.concat([header, part]));
+    }
+  }
+
+  async *#answer(limits: Limits, signal?: AbortSignal): AsyncGenerator<RawRows> {
+    const wake = (): void => this.#wake?.();
+    signal?.addEventListener("abort", wake);
+    try {
+      while (this.isBusy) {
+        signal?.throwIfAborted();
+        const isFull = this.#scan(limits);
+        if (isFull || (!this.isBusy && this.#starts.length > 0)) yield this.#takeBatch();
+        else if (!this.isBusy) return;
+        else if (this.#waiting.length > 0) this.#takeWaiting();
+        else if (this.#lost) throw this.#lost;
+        else await new Promise<void>((resolve) => (this.#wake = resolve));
+      }
+    } finally {
+      signal?.removeEventListener("abort", wake);
+      if (!this.isBusy)
+        [this.#bytes, this.#first, this.#at, this.#filled, this.#starts] = [Buffer.alloc(0), 0, 0, 0, []];
+    }
+  }
+
+  /** Goes through the packets that have arrived whole, and says whether it stopped at a full batch. */
+  #scan({ chunkBytes, chunkRecords }: Limits): boolean {
+    const bytes = this.#bytes;
+    while (this.#at + HEADER <= this.#filled) {
+      const at = this.#at;
+      const length = bytes[at]! | (bytes[at + 1]! << 8) | (bytes[at + 2]! << 16);
+      const end = length === FULL_PACKET ? this.#joinPackets(at) : at + HEADER + length;
+      if (end > this.#filled) return false;
+      this.#at = end;
+      const mark = bytes[at + HEADER];
+      const isEnd = mark === MARK.end && length <= LONGEST_END;
+      if (this.#expects === "rows" && !isEnd && mark !== MARK.error) {
+        const size = this.#starts.push(at + HEADER - this.#first);
+        if (size >= chunkRecords || end - this.#first >= chunkBytes) return true;
+      } else this.#note(bytes.subarray(at + HEADER, end), isEnd);
+      if (!this.isBusy) return false;
+    }
+    return false;
+  }
+
+  /** Takes in a packet that is no row. */
+  #note(packet: Buffer, isEnd: boolean): void {
+    if (packet[0] === MARK.error) {
+      this.#expects = "nothing";
+      throw new ServerError(packet.readUInt16LE(1), packet.toString("utf8", ERROR_MESSAGE_AT));
+    }
+    if (this.#expects === "count") [this.#expects, this.#columns] = [packet[0] === MARK.ok ? "nothing" : "columns", 0];
+    else if (!isEnd) this.#columns += 1;
+    else this.#expects = this.#expects === "columns" ? "rows" : "nothing";
+  }
+
+  /** Where a row of several packets ends. If all have arrived, it closes the gaps that their headers make. */
+  #joinPackets(start: number): number {
+    const parts: (readonly [number, number])[] = [];
+    for (let [at, length] = [start, FULL_PACKET]; length === FULL_PACKET; at += HEADER + length) {
+      if (at + HEADER > this.#filled) return Number.POSITIVE_INFINITY;
+      length = this.#bytes.readUIntLE(at, 3);
+      parts.push([at + HEADER, at + HEADER + length]);
+    }
+    const end = parts.at(-1)![1];
+    if (end <= this.#filled) parts.forEach(([from, to], nth) => this.#bytes.copyWithin(from - nth * HEADER, from, to));
+    return end;
+  }
+
+  #takeBatch(): RawRows {
+    const rows = new RawRows(this.#bytes.subarray(this.#first, this.#at), this.#starts, this.#columns);
+    [this.#first, this.#starts] = [this.#at, []];
+    return rows;
+  }
+
+  #takeWaiting(): void {
+    if (this.#filled + this.#waitingBytes > this.#bytes.length) {
+      const needed = this.#filled - this.#first + this.#waitingBytes;
+      const isFirst = this.#bytes.length === 0;
+      const larger = Buffer.allocUnsafe(isFirst ? needed : Math.max(SMALLEST_BUFFER, 2 * needed));
+      this.#filled = this.#bytes.copy(larger, 0, this.#first, this.#filled);
+      [this.#bytes, this.#first, this.#at] = [larger, 0, this.#at - this.#first];
+    }
+    for (const piece of this.#waiting) this.#filled += piece.copy(this.#bytes, this.#filled);
+    [this.#waiting, this.#waitingBytes] = [[], 0];
+    this.#socket.resume();
+  }
+}
