@@ -11,6 +11,7 @@ import { distant } from "./workloads/distant.js";
 import { bson, discover, documents, dryRun, json, profile, rejects, upsert, wide } from "./workloads/documents.js";
 import { entity } from "./workloads/entity.js";
 import { catchUp, followDocuments, largeTransaction } from "./workloads/following.js";
+import { mysql } from "./workloads/mysql.js";
 import { ids } from "./workloads/references.js";
 import { refusals } from "./workloads/refusals.js";
 import { merge, tables } from "./workloads/tables.js";
@@ -28,6 +29,7 @@ const WORKLOADS = {
   "dry-run": dryRun,
   tables,
   merge,
+  mysql,
   columns,
   distant,
   refusals,

@@ -57,7 +57,7 @@ test.each([
   ["models on a source", manifest("models: {connection: shop}"), /F0303 models.connection/],
 
   ["a connection's name", connection("name: a.b, type: file, path: x"), /F0105 .*lowercase letters/],
-  ["an unknown type", connection("name: c, type: mysql"), /F0302 .*file, mongo, pglite, postgres/],
+  ["an unknown type", connection("name: c, type: oracle"), /F0302 .*file, mongo, mysql, pglite, postgres/],
   ["a description", connection("name: c, type: file, path: x, description: y"), /F0105 .*unknown key `description`/],
   ["an unknown option", connection("name: c, type: pglite, path: x, shema: y"), /F0301 .*did you mean `schema`/],
   ["a missing option", connection("name: c, type: postgres"), /F0301 connections\[c\]: missing key `url`/],

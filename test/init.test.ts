@@ -126,7 +126,7 @@ test.each([
   ["a config that exists", { "ferry/flows/mine.yaml": "", "out/a.json": "{}" }, "out", 4, "overwrites nothing"],
   ["a directory with no export", { "out/db/a.bson": "" }, "out", 4, "a directory for each database"],
   ["a path that is not there", { "a.json": "{}" }, "b.json", 2, "no file or directory"],
-  ["another kind of URL", {}, "mysql://me:hunter2@db/shop", 2, "no URL that ferryc reads"],
+  ["another kind of URL", {}, "oracle://me:hunter2@db/shop", 2, "no URL that ferryc reads"],
 ])("init refuses %s, and writes nothing", async (_, files, from, exit, message) => {
   const project = createProject(files);
   const result = await project.ferryc(["init", "--from", from]);

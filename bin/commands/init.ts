@@ -32,7 +32,7 @@ export const command: Command<{
   options: [
     new Option(
       "--from <url-or-dir>",
-      "an export or a directory of them, a Postgres URL, or a MongoDB URL with its database",
+      "an export or a directory of them, a Postgres URL, or a MySQL or MongoDB URL with its database",
     ).env(SOURCE_VARIABLE),
     new Option("--schema <name>", "only this schema of a Postgres database; may be repeated").argParser(repeated),
     new Option("--rows-only", "from Postgres, write only flows, which create plain tables; it needs no pg_dump"),
@@ -166,7 +166,7 @@ function refuseToOverwrite(dir: string): void {
 }
 
 function noSource(): FerryError {
-  const help = `export ${SOURCE_VARIABLE} with a Postgres or MongoDB URL, or give \`--from\` a directory of exports`;
+  const help = `export ${SOURCE_VARIABLE} with a Postgres, MySQL or MongoDB URL, or give \`--from\` a directory of exports`;
   return new FerryError({ code: "F0105", exit: EXIT.usage, message: "no source is given", help });
 }
 

@@ -5,7 +5,7 @@ import { writePath } from "../syntax/grammar/index.js";
 import { afterScript } from "./after-script.js";
 import { type ColumnDraft, type Draft, SINK_SCHEMA, type TargetDraft, UNWRITABLE, isWritable } from "./draft.js";
 import { type PlacedKeys, placeForeignKeys } from "./foreign-keys.js";
-import { type Named, Names } from "./names.js";
+import { columnName, type Named, Names } from "./names.js";
 
 /** A flow for each table, which copies it as it is: into `schema` if one is given, and else into the sink's. */
 export function draftTables(survey: Survey, schema: string = SINK_SCHEMA): Draft {
@@ -46,7 +46,17 @@ function targetOf(
   if (heirs.length > 0) {
     notes.push(`It also gets the rows of ${heirs.join(", ")}, which inherit from it and may repeat its key.`);
   }
-  return { table: target.name, notes, key: heirs.length > 0 ? [] : schema.key, indexes, unique, star: true, columns };
+  const renamed = (names: readonly string[]): string[] => names.map(columnName);
+  return {
+    table: target.name,
+    notes,
+    key: heirs.length > 0 ? [] : renamed(schema.key),
+    indexes: indexes.map(renamed),
+    unique: unique.map(renamed),
+    star: true,
+    except: schema.fields.map((field) => field.name).filter((field) => columnName(field) !== field),
+    columns,
+  };
 }
 
 /** The columns that need more said than `"*"` does. */
@@ -76,10 +86,14 @@ function columnsOf(
     if (initial && isWritable(defaultText(initial))) more.default = defaultText(initial);
     else if (initial) leave("default", UNWRITABLE);
     const [path, hasMore] = [writePath([name]), Object.keys(more).length > 0];
-    if (!conversion) return hasMore ? [{ name, expr: path, more }] : [];
-    return [
-      { name, expr: conversion.expr?.(path) ?? path, more: hasMore ? more : undefined, notes: [conversion.note] },
-    ];
+    const notes = [
+      conversion?.note ?? [],
+      columnName(name) === name ? [] : "Postgres does not allow its own name.",
+    ].flat();
+    const expr = conversion?.expr?.(path) ?? path;
+    return hasMore || notes.length > 0
+      ? [{ name: columnName(name), expr, more: hasMore ? more : undefined, notes }]
+      : [];
   });
 }
 

@@ -3,6 +3,7 @@ import type { LeftBehind, SurveyedForeignKey, SurveyedTable } from "../../runtim
 import { comment, ident, join, type Sql, sql } from "../sql/index.js";
 import { count } from "../syntax/diagnostics/index.js";
 import type { ColumnDraft } from "./draft.js";
+import { columnName } from "./names.js";
 
 const ACTIONS = {
   cascade: sql`CASCADE`,
@@ -70,7 +71,7 @@ function suitsFlow(key: SurveyedForeignKey, own: SurveyedTable, parent: Surveyed
 }
 
 function statementOf(key: SurveyedForeignKey, own: CopiedTable, parent: CopiedTable): Sql {
-  const names = (columns: readonly string[]): Sql => join(columns.map((column) => ident(column)));
+  const names = (columns: readonly string[]): Sql => join(columns.map((column) => ident(columnName(column))));
   const clauses = [
     sql`REFERENCES ${ident(parent.name)} (${names(key.toColumns)})`,
     ...(key.onDelete ? [sql`ON DELETE ${ACTIONS[key.onDelete]}`] : []),

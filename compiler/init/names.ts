@@ -1,3 +1,4 @@
+import { SYSTEM_COLUMNS } from "../flows/ir/index.js";
 import { generatedName } from "../sql/index.js";
 
 /** `pageCount`, `Page Count` and `HTTPStatus` become `page_count` and `http_status`. */
@@ -14,6 +15,11 @@ export function snakeCase(name: string): string {
 export function configName(name: string, fallback: string): string {
   const plain = snakeCase(snakeCase(name).normalize("NFKD").replace(/\W/g, ""));
   return /^[a-z]/.test(plain) ? plain : snakeCase(`${fallback}_${plain}`);
+}
+
+/** The name of the column that copies a table's column: its own, if Postgres allows it. */
+export function columnName(name: string): string {
+  return SYSTEM_COLUMNS.has(name) ? `${name}_` : generatedName(name);
 }
 
 export interface Named {

@@ -157,6 +157,19 @@ export class RowWriter {
     this.#advance();
   }
 
+  /**
+   * A decimal as the number before its point, and that of the `scale` digits after it. It writes nothing and gives false
+   * unless the value is short and sure to fit, and `decimal` must then be called.
+   */
+  shortDecimal(negative: boolean, whole: number, fraction: number, scale: number): boolean {
+    const { digits } = this.#expect("decimal");
+    const wholeDigits = digits ? Math.min(8, digits.precision - digits.scale) : 8;
+    if (!(scale <= 4 && whole < copy.POWERS_OF_TEN[wholeDigits]! && scale <= (digits?.scale ?? 4))) return false;
+    copy.writeShortNumericField(this.#out, negative, whole, fraction, scale);
+    this.#advance();
+    return true;
+  }
+
   /** A string, or its bytes in UTF-8. */
   text(value: string | Buffer): void {
     this.#endText(this.beginText(), value);

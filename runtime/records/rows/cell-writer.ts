@@ -1,7 +1,6 @@
 import type { DataType } from "../../plan/index.js";
 import { MINUS, NINE, POINT, ZERO } from "../ascii.js";
 import { type Cell, Misfit } from "../cell.js";
-import { Decimal } from "../decimal.js";
 import type { RowWriter } from "../row-writer.js";
 import { textFault, writeText } from "../text.js";
 import { jsonFault } from "./json-fault.js";
@@ -62,9 +61,10 @@ export function textWriter(type: DataType, withoutNul = false): TextWriter {
 
 /** A double holds every integer of so many digits. */
 const SAFE_DIGITS = 15;
+/** Up to this many bytes, a loop is faster than calls into Node. */
+const SHORT_TEXT = 512;
 export const FLOAT_TEXT = /^-?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$|^-?Infinity$|^NaN$/i;
 const UUID_TEXT = /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/i;
-const decimal = new Decimal();
 const time = new TimeOfDay();
 
 const writeBool: TextWriter = (out, bytes, start, end) => {
@@ -90,30 +90,46 @@ const writeFloat: TextWriter = (out, bytes, start, end) => {
 };
 
 const writeDecimal: TextWriter = (out, bytes, start, end) => {
-  const { digits } = decimal;
   const first = start < end && bytes[start] === MINUS ? start + 1 : start;
-  let point = end;
-  digits.length = 0;
-  for (let at = first; at < end; at += 1) {
-    const byte = bytes[at]!;
-    if (byte === POINT && point === end && at > first) point = at;
-    else if (byte < ZERO || byte > NINE) return out.decimal(bytes.toString("latin1", start, end));
-    else if (byte !== ZERO || digits.length > 0) digits.byte(byte);
-  }
-  if (first === end) return out.unfit("it is not a number");
-  if (digits.length === 0) digits.byte(ZERO);
-  decimal.form = "finite";
-  decimal.negative = first > start;
-  decimal.exponent = point === end ? 0 : point + 1 - end;
-  out.decimal(decimal);
+  let whole = 0;
+  let fraction = 0;
+  let at = first;
+  for (; at < end && bytes[at]! >= ZERO && bytes[at]! <= NINE; at += 1) whole = whole * 10 + bytes[at]! - ZERO;
+  const point = at < end && at > first && bytes[at] === POINT ? (at += 1) : end;
+  for (; at < end && bytes[at]! >= ZERO && bytes[at]! <= NINE; at += 1) fraction = fraction * 10 + bytes[at]! - ZERO;
+  if (at === end && end > first && out.shortDecimal(first > start, whole, fraction, end - point)) return;
+  out.decimal(bytes.toString("latin1", start, end));
 };
 
+/** The buffer that text was last read from, to read it four bytes at a time. */
+let viewed: { readonly bytes: Buffer; readonly view: DataView } | undefined;
+
 const writeUtf8: TextWriter = (out, bytes, start, end) => {
-  const fault = writeText(out.beginText(), bytes, start, end);
+  const text = out.beginText();
+  const length = end - start;
+  if (length >= 4 && length <= SHORT_TEXT && bytes.length > SHORT_TEXT) {
+    if (viewed?.bytes !== bytes) viewed = { bytes, view: new DataView(bytes.buffer, bytes.byteOffset, bytes.length) };
+    const at = text.claim(length);
+    const from = viewed.view;
+    const to = text.view;
+    // Less one, a NUL has the high bit set, as has any byte that is not ASCII. The last word may overlap the one before.
+    let bits = 0;
+    for (let done = 0; done < length; done += 4) {
+      const offset = Math.min(done, length - 4);
+      const word = from.getInt32(start + offset, true);
+      bits |= word | (word - 0x01_01_01_01);
+      to.setInt32(at + offset, word, true);
+    }
+    return endText(out, (bits & 0x80_80_80_80) === 0 ? undefined : textFault(bytes.subarray(start, end)));
+  }
+  endText(out, writeText(text, bytes, start, end));
+};
+
+function endText(out: RowWriter, fault: string | undefined): void {
   if (fault === undefined) return out.endValue();
   out.takeBackValue();
   out.unfit(`it ${fault}`);
-};
+}
 
 const writeWithoutNul: TextWriter = (out, bytes, start, end) => {
   const text = bytes.subarray(start, end);

@@ -100,10 +100,12 @@ function selectedOf(column: ListedColumn, printsExactly: boolean): string {
   // As it is, a FLOAT prints only six digits, and a DOUBLE(10,2) only two decimals.
   if (column.dataType === "float" || column.dataType === "double") return `${sql} * 1e0`;
   if (column.dataType === "bit") return `LPAD(BIN(${sql} + 0), ${sizesOf(column)[0] ?? 1}, '0')`;
-  if (column.holdsUtf8) return `CAST(${sql} AS BINARY)`;
+  // A cast would give null for a value that is longer than `max_allowed_packet`.
+  if (column.holdsUtf8) return `CONVERT(${sql} USING binary)`;
   if (printsExactly) return sql;
   // The server puts `?` for a character that Unicode lacks. Such a value comes as bytes that are not UTF-8, and is rejected.
   const converted = `CONVERT(${sql} USING utf8mb4)`;
   const marks = (text: string): string => `CHAR_LENGTH(${text}) - CHAR_LENGTH(REPLACE(${text}, '?', ''))`;
-  return `IF(${marks(converted)} = ${marks(sql)}, CAST(${converted} AS BINARY), CONCAT(X'FF', CAST(${sql} AS BINARY)))`;
+  const marked = `IFNULL(CONCAT(X'FF', CONVERT(${sql} USING binary)), X'FF')`;
+  return `IF(${sql} IS NULL OR ${marks(converted)} = ${marks(sql)}, CONVERT(${converted} USING binary), ${marked})`;
 }

@@ -15,8 +15,11 @@ export function literalOf({ field: { type }, dataType, holdsUtf8 }: Column, cell
   const bytes = Buffer.isBuffer(cell) ? cell : Buffer.from(String(cell));
   const text = bytes.toString();
   if (dataType === "bit") return /^[01]+$/.test(text) ? String(BigInt(`0b${text}`)) : "NULL";
+  // Without an exponent it would be a decimal, which has too few digits for some.
+  if (type.kind === "float")
+    return NUMBER.test(text) && Number.isFinite(Number(text)) ? Number(text).toExponential() : "NULL";
   // As a string, a large number would be compared as a double.
-  if (type.kind === "int" || type.kind === "decimal" || type.kind === "float") return NUMBER.test(text) ? text : "NULL";
+  if (type.kind === "int" || type.kind === "decimal") return NUMBER.test(text) ? text : "NULL";
   if (type.kind === "binary") return quoteBytes(bytes);
   if (type.kind === "timestamp") return quoteText(text.replace("T", " ").replace(/\+00:00$/, ""));
   return holdsUtf8 ? `_latin1 ${quoteBytes(bytes)}` : quoteText(bytes);

@@ -1,0 +1,64 @@
+import { rmSync } from "node:fs";
+import { join } from "node:path";
+import { expect, inject, onTestFinished, test } from "vitest";
+import { createCertificate } from "../../../../test/support/certificate.js";
+import { startMariadb } from "../../../../test/support/servers/mysql.js";
+import { mariadbFolder, skipsWithout } from "../../../../test/support/servers/programs.js";
+import { serverFolder } from "../../../../test/support/servers/server-process.js";
+import { readUrl } from "./read-url.js";
+import { openServer } from "./server.js";
+
+/** `tls`, `plain`, or why there is no connection. */
+async function outcome(url) {
+  const server = openServer("shop", { url });
+  const asked = server.lookUp((session) => session.query("SHOW STATUS LIKE 'Ssl_cipher'"));
+  return asked
+    .then(([[, cipher]]) => (cipher ? "tls" : "plain"), String)
+    .finally(() => server.close());
+}
+
+test.skipIf(skipsWithout(mariadbFolder(), inject("mysqlUrl")))("TLS is used and checked as `ssl-mode` says", async () => {
+  const folder = serverFolder();
+  onTestFinished(() => rmSync(folder, { recursive: true }));
+  for (const name of ["own", "other"]) createCertificate(folder, name);
+  const [own, other] = [join(folder, "own.crt"), join(folder, "other.crt")];
+  const secure = await startMariadb({ args: [`--ssl-cert=${own}`, `--ssl-key=${join(folder, "own.key")}`, "--net-write-timeout=1"] });
+  onTestFinished(() => secure.stop());
+  const [byAddress, byName] = [`${secure.url}/mysql`, `${secure.url.replace("127.0.0.1", "localhost")}/mysql`];
+  const refused = (reason) => expect.stringMatching(new RegExp(`cannot connect to .shop.: .*${reason}`, "i"));
+  const cases = [
+    [byAddress, "tls"],
+    [`${byAddress}?ssl-mode=DISABLED`, "plain"],
+    [`${byAddress}?sslMode=required`, "tls"],
+    [`${byAddress}?ssl-mode=VERIFY_CA&ssl-ca=${own}`, "tls"],
+    [`${byAddress}?ssl-ca=${other}`, refused("certificate")],
+    [`${byName}?ssl-mode=VERIFY_IDENTITY&ssl-ca=${own}`, "tls"],
+    [`${byName}?ssl-mode=VERIFY_IDENTITY`, refused("certificate")],
+    [`${byAddress}?ssl-mode=VERIFY_IDENTITY&ssl-ca=${own}`, refused("does not match")],
+    [`${inject("mysqlUrl")}/mysql?ssl-mode=REQUIRED`, "tls"],
+  ];
+  for (const [url, expected] of cases) expect(await outcome(url), url).toEqual(expected);
+
+  // The server's own limit would drop a reader that waits for the sink.
+  const server = openServer("shop", { url: byAddress });
+  const [[patience]] = await server.lookUp((session) => session.query("SELECT @@net_write_timeout"));
+  server.close();
+  expect(Number(patience)).toBeGreaterThan(86_400);
+
+  // From version 11.4, MariaDB makes a certificate for itself.
+  const plain = `${inject("mariadbUrl")}/mysql`;
+  const hasTls = (await outcome(plain)) === "tls";
+  expect(await outcome(`${plain}?ssl-mode=REQUIRED`)).toEqual(hasTls ? "tls" : refused("secure connection"));
+});
+
+test.each([
+  ["mysql://app:hunter2@db", /names no database/],
+  ["mysql://app:12#hunter2@db/shop", /is not a MySQL URL/],
+  ["mysql://app:hunter2%@db/shop", /is not a MySQL URL/],
+  ["mysql://app:hunter2@db/shop?useSSL=true", /does not know, `useSSL`/],
+  ["mysql://app:hunter2@db/shop?ssl-mode=always", /unknown `ssl-mode`/],
+  ["mysql://app:hunter2@db/shop?ssl-mode=VERIFY_CA", /names no authority/],
+])("%s is refused without its password", (url, message) => {
+  expect(() => readUrl("shop", url)).toThrow(message);
+  expect(() => readUrl("shop", url)).not.toThrow(/hunter2/);
+});

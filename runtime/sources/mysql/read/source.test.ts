@@ -1,0 +1,147 @@
+import { describe, expect, onTestFinished, test } from "vitest";
+import { createMysqlDatabase, MYSQL_SERVERS } from "../../../../test/support/mysql.js";
+import { skipsWithout } from "../../../../test/support/servers/programs.js";
+import { chunkMaker } from "../../../records/index.js";
+import { openMysqlSource } from "./source.js";
+
+const OPTIONS = { chunkBytes: 2 ** 20, chunkRecords: 1000, signal: new AbortController().signal, sqlOf: () => "" };
+const ALL = { kind: "all" };
+const DIGITS = `(SELECT 0 AS n ${[1, 2, 3, 4, 5, 6, 7, 8, 9].map((n) => `UNION ALL SELECT ${n}`).join(" ")})`;
+/** The numbers below 10^`digits`, as `n`. */
+const numbers = (digits) => {
+  const places = Array.from({ length: digits }, (_, place) => place);
+  return `(SELECT ${places.map((at) => `d${at}.n * ${10 ** at}`).join(" + ")} AS n FROM ${places.map((at) => `${DIGITS} AS d${at}`).join(", ")}) AS numbers`;
+};
+
+async function setUp(server, sql) {
+  const shop = await createMysqlDatabase(server);
+  const source = openMysqlSource("shop", { url: shop.url });
+  onTestFinished(() => source.close().then(() => shop.drop()));
+  await shop.run(sql);
+  async function inputOf(entity) {
+    const locked = await source.discover(entity, {});
+    const [columns, { key, relation }] = [locked.fields.map(({ name }) => name), locked];
+    return { shape: "rows", connection: "shop", entity, table: "staged", columns, key, locked, relation, everyColumn: true };
+  }
+  async function records(input, selection, options = {}) {
+    const found = [];
+    for await (const batch of source.read(input, selection, { ...OPTIONS, ...options })) {
+      found.push(...(await batch.describe(Array.from({ length: batch.size }, (_, row) => row))));
+    }
+    return found;
+  }
+  return { shop, source, inputOf, records };
+}
+
+describe.each(MYSQL_SERVERS)("$kind", ({ url }) => {
+  const withServer = test.skipIf(skipsWithout(url));
+
+  withServer("ranges hold every row once, and each row is found by its key, whatever the key's type", async () => {
+    const keys = {
+      words: ["k VARCHAR(9)", "('a'), ('B'), ('c'), ('Ä1'), ('_'), ('10'), ('9'), ('🚢')", 4],
+      western: ["k VARCHAR(9) CHARSET latin1", "('€'), ('Z'), ('å'), ('b'), ('a''\\\\')", 3],
+      sizes: ["k ENUM('z', 'a', 'm', 'b')", "('z'), ('a'), ('m'), ('b')", 1],
+      huge: ["k BIGINT UNSIGNED", "(1), (18446744073709551613), (18446744073709551614), (18446744073709551615)", 2],
+      bytes: ["k VARBINARY(2)", "(X''), (X'00'), (X'ff'), (X'ff00'), (X'80')", 3],
+      days: ["k DATE", "('0000-00-00'), ('2020-00-00'), ('2020-00-15'), ('2020-01-01'), ('2021-02-30'), ('2021-03-01')", 3],
+      instants: ["k TIMESTAMP(2)", "('2020-01-01 00:00:00.1'), ('2020-01-01 00:00:00.12'), ('2020-01-01 00:00:00.13')", 2],
+      floats: ["k FLOAT", "(1.1), (16777216), (-2.5)", 1],
+      spans: ["k TIME(1)", "('-838:59:59'), ('00:00:00.5'), ('100:00:00')", 1],
+      pairs: ["k INT, e ENUM('z', 'a')", "(1, 'z'), (1, 'a'), (2, 'z'), (2, 'a'), (3, 'a')", 2],
+      twos: ["k INT, e VARCHAR(1)", "(1, 'a'), (1, 'B'), (1, 'c'), (2, 'A'), (2, 'b')", 3],
+    };
+    const tables = Object.entries(keys).map(
+      ([name, [columns, rows]]) =>
+        `CREATE TABLE ${name} (${columns}, PRIMARY KEY (${columns.includes(", e ") ? "k, e" : "k"})); INSERT INTO ${name} VALUES ${rows};`,
+    );
+    const dense = `CREATE TABLE dense (k INT PRIMARY KEY); INSERT INTO dense SELECT n - 5 FROM ${numbers(5)} WHERE n < 24000; ANALYZE TABLE dense`;
+    const { source, inputOf, records } = await setUp(url, tables.join("") + dense);
+    for (const [name, [, rows, parts]] of Object.entries(keys)) {
+      const input = await inputOf(name);
+      const [all, { ranges }] = [await records(input, ALL), await source.partition(input, 2, {})];
+      expect([name, all.length, ranges.length]).toEqual([name, rows.split("), (").length, parts]);
+      const ranged = await Promise.all(ranges.map((range) => records(input, { kind: "range", range })));
+      expect(ranged.flat()).toEqual(all);
+      const asked = all.map(({ sourceId }) => sourceId).toReversed();
+      expect(await records(input, { kind: "keys", keys: asked })).toEqual(all.toReversed());
+    }
+    expect(await records(await inputOf("words"), { kind: "keys", keys: ['["A"]', `["') OR TRUE"]`] })).toEqual([]);
+
+    const input = await inputOf("dense");
+    const sizes = [];
+    for (const range of (await source.partition(input, 10_000, {})).ranges) {
+      for await (const { size } of source.read(input, { kind: "range", range }, { ...OPTIONS, chunkRecords: 1e6 })) sizes.push(size);
+    }
+    expect([sizes.length > 1, sizes.reduce((sum, size) => sum + size)]).toEqual([true, 24_000]);
+  });
+
+  withServer("the readers of a snapshot all see one moment of a table that is being written", async () => {
+    const { shop, source, inputOf, records } = await setUp(url, "CREATE TABLE t (id INT PRIMARY KEY, n INT); INSERT INTO t VALUES (1, 0)");
+    const input = await inputOf("t");
+    const stop = new AbortController();
+    const writing = (async () => {
+      while (!stop.signal.aborted) await shop.run("UPDATE t SET n = n + 1");
+    })();
+    const seen = new Set();
+    for (let round = 0; round < 8; round += 1) {
+      const snapshot = await source.snapshot({ readers: 4 });
+      const reads = await Promise.all(Array.from({ length: 6 }, () => records(input, ALL, { snapshot: snapshot.id })));
+      await snapshot.release();
+      expect(new Set(reads.map(([{ record }]) => record)).size).toBe(1);
+      seen.add(reads[0][0].record);
+    }
+    stop.abort();
+    await writing;
+    expect(seen.size).toBeGreaterThan(1);
+  });
+
+  withServer("a snapshot outlasts a read that is given up, but not a truncation or a lost connection", async () => {
+    const { shop, source, inputOf, records } = await setUp(
+      url,
+      `CREATE TABLE t (id INT PRIMARY KEY); INSERT INTO t SELECT n FROM ${numbers(2)};
+       CREATE VIEW endless AS SELECT a.id, REPEAT('x', 50000) AS filler FROM t AS a, t AS b, t AS c;
+       CREATE TABLE old (id INT) ENGINE MyISAM; CREATE TABLE emptied (id INT); INSERT INTO emptied VALUES (1)`,
+    );
+    const [t, endless, old, emptied] = await Promise.all(["t", "endless", "old", "emptied"].map(inputOf));
+    const snapshot = await source.snapshot();
+    const within = { ...OPTIONS, snapshot: snapshot.id };
+    for await (const _ of source.read(endless, ALL, within)) break;
+    await shop.run("DELETE FROM t WHERE id > 0; TRUNCATE emptied");
+    expect(await source.count(t, within)).toBe(100);
+
+    const truncated = await records(emptied, ALL, within).catch((error) => error);
+    expect([truncated.message, source.isTransient(truncated)]).toEqual([expect.stringContaining("truncated"), false]);
+
+    // MyISAM is in no snapshot, so such a table must show by its mark that it stood still.
+    const mark = await source.mark(old);
+    expect([await source.mark(t), await source.isUnchanged(old, mark)]).toEqual([undefined, true]);
+    await shop.run("INSERT INTO old VALUES (1)");
+    expect(await source.isUnchanged(old, mark)).toBe(false);
+
+    const reading = source.read(endless, ALL, within);
+    await reading.next();
+    const [{ id }] = await shop.run("SELECT id AS id FROM information_schema.processlist WHERE db = DATABASE() AND info LIKE 'SELECT `id`, `filler`%'");
+    await shop.run(`KILL ${id}`);
+    const lost = await (async () => {
+      for await (const _ of reading);
+    })().catch((error) => error);
+    expect(source.isTransient(lost)).toBe(true);
+    await expect.poll(() => snapshot.alive()).toBe(false);
+    expect(await records(t, ALL)).toHaveLength(1);
+  });
+
+  withServer("a row of several packets arrives whole, between its neighbours", async () => {
+    const { source, inputOf } = await setUp(
+      url,
+      `CREATE TABLE t (id INT PRIMARY KEY, a LONGBLOB, b LONGBLOB);
+       CREATE VIEW wide AS SELECT id, IF(id = 2, REPEAT('ab', 4500000), a) AS a, IF(id = 2, REPEAT('cd', 4500000), b) AS b FROM t;
+       INSERT INTO t VALUES (1, 'first', ''), (2, '', ''), (3, '', 'last')`,
+    );
+    const input = await inputOf("wide");
+    const pieces = [];
+    for await (const batch of source.read(input, ALL, OPTIONS)) pieces.push(chunkMaker(input)(batch).encode(0, batch.size)[0].data);
+    const copied = Buffer.concat(pieces);
+    const found = ["first", "ab".repeat(4_500_000), "cd".repeat(4_500_000), "last"].map((text) => copied.includes(text));
+    expect(found).toEqual([true, true, true, true]);
+  });
+});

@@ -1,0 +1,254 @@
+import { describe, expect, onTestFinished, test } from "vitest";
+import { createMysqlDatabase, MYSQL_SERVERS } from "./support/mysql.js";
+import { createDatabase, postgresUrl } from "./support/postgres.js";
+import { createProject } from "./support/project.js";
+import { skipsWithout } from "./support/servers/programs.js";
+
+const CONNECTIONS = `connections:
+  - {name: shop, type: mysql, url: "\${FERRY_SOURCE_URL}"}
+  - {name: warehouse, type: postgres, url: "\${FERRY_SINK_URL}"}\n`;
+const RUNTIME =
+  "runtime: {state: {backend: postgres, connection: warehouse}, on_error: dead_letter, max_errors: 100, partition_rows: 2, dead_letters: record}";
+
+async function setUp(server, sql, flows) {
+  const [shop, warehouse] = [await createMysqlDatabase(server), await createDatabase()];
+  onTestFinished(() => shop.drop().then(() => warehouse.drop()));
+  await shop.run(sql);
+  const files = flows && {
+    "ferry/connections.yaml": CONNECTIONS,
+    "ferry/runtime.yaml": RUNTIME,
+    "ferry/flows/main.yaml": flows,
+  };
+  const project = createProject(files, { FERRY_SOURCE_URL: shop.url, FERRY_SINK_URL: warehouse.url });
+  const succeeds = async (line, env) => {
+    const { exit, output } = await project.ferryc(line, env);
+    expect(exit, `${line}\n${output}`).toBe(0);
+    return output;
+  };
+  const letters = (what = "error") => warehouse.rows(`SELECT source_id, ${what} FROM _ferry_dlq ORDER BY source_id`);
+  return { shop, warehouse, project, succeeds, letters };
+}
+
+describe.each(MYSQL_SERVERS)("$kind", ({ kind, url }) => {
+  const withServers = test.skipIf(skipsWithout(url, postgresUrl));
+
+  withServers("every type arrives exactly, and a value that Postgres lacks rejects only its row", async () => {
+    const { warehouse, project, succeeds, letters } = await setUp(
+      url,
+      `CREATE TABLE numbers (id INT PRIMARY KEY, tiny TINYINT UNSIGNED, padded INT(8) ZEROFILL, big BIGINT, huge BIGINT UNSIGNED,
+         flag TINYINT(1), stars TINYINT(1), one BIT(1), nine BIT(9), single FLOAT, twice DOUBLE, money DECIMAL(65,30), born YEAR);
+       INSERT INTO numbers VALUES
+         (1, 255, 42, -9223372036854775808, 18446744073709551615, 1, 2, 1, b'100000010', 16777216, 0.30000000000000004,
+          '-12345678901234567890123456789012345.000000000000000000000000000001', 2155),
+         (2, 0, 0, 9007199254740993, 0, 0, 0, 0, 0, 1.1, 1e300, 0, 0);
+       CREATE TABLE times (id INT PRIMARY KEY, day DATE NOT NULL, wall DATETIME(6), instant TIMESTAMP(3) NULL, span TIME(6));
+       SET time_zone = '+05:00';
+       INSERT INTO times VALUES (1, '0001-01-01', '9999-12-31 23:59:59.999999', '2026-03-01 10:00:00.25', '-838:59:59'),
+         (2, '0000-00-00', '2024-02-29 00:00:00', '0000-00-00 00:00:00', '100:00:00.000001'),
+         (3, '2020-00-15', NULL, NULL, NULL), (4, '2021-02-30', NULL, NULL, NULL), (5, '0000-01-01', NULL, NULL, NULL),
+         (6, '2020-01-01', '2100-02-29 00:00:00', NULL, NULL);
+       CREATE TABLE texts (id INT PRIMARY KEY, code CHAR(4), body TEXT, west VARCHAR(9) CHARSET latin1, east VARCHAR(9) CHARSET cp1250,
+         size ENUM('s', 'it''s, \\\\ l'), mood ENUM('glad', '🙁'), tags SET('a', 'b c'), raw VARBINARY(4), doc JSON, place POINT);
+       INSERT INTO texts VALUES
+         (1, 'ab', '🚢 ', _latin1 X'8081', 'č?', 'it''s, \\\\ l', '🙁', 'a,b c', X'00ff', '{"n": 9007199254740993}', POINT(1, 2)),
+         (2, '', '', '', '', 's', NULL, '', '', 'null', NULL);
+       INSERT INTO texts (id, body) VALUES (3, 'a\\0b');
+       INSERT INTO texts (id, size) VALUES (4, 'no label');
+       INSERT INTO texts (id, doc) VALUES (5, '["\\\\u0000"]');
+       INSERT INTO texts (id, east) VALUES (6, _cp1250 X'81');
+       CREATE TABLE keyless (note TEXT); INSERT INTO keyless VALUES ('twice'), ('twice')`,
+    );
+    await succeeds("init");
+    expect(project.read("ferry/flows/times.yaml")).toContain("nullif(day, '0000-00-00')");
+    const lock = project.read("ferry/sources.lock.yaml");
+    await succeeds("discover");
+    expect(project.read("ferry/sources.lock.yaml")).toBe(lock);
+    await succeeds("run");
+    await succeeds("verify");
+
+    expect(await warehouse.rows("SELECT * FROM numbers ORDER BY id")).toEqual([
+      "1|255|42|-9223372036854775808|18446744073709551615|t|2|t|100000010|1.6777216e+07|0.30000000000000004|-12345678901234567890123456789012345.000000000000000000000000000001|2155",
+      `2|0|0|9007199254740993|0|f|0|f|000000000|1.1|1e+300|0.${"0".repeat(30)}|0`,
+    ]);
+    expect(await warehouse.rows("SELECT * FROM times ORDER BY id")).toEqual([
+      "1|0001-01-01|9999-12-31 23:59:59.999999|2026-03-01 05:00:00.25+00|-838:59:59",
+      "2|∅|2024-02-29 00:00:00|∅|100:00:00.000001",
+    ]);
+    expect(await warehouse.rows("SELECT * FROM texts ORDER BY id; TABLE keyless")).toEqual([
+      `1|ab|🚢 |€\u0081|č?|it's, \\ l|🙁|{a,"b c"}|\\x00ff|{"n": 9007199254740993}|\\x000000000101000000000000000000f03f0000000000000040`,
+      "2|||||s|∅|{}|\\x|null|∅",
+      "twice",
+      "twice",
+    ]);
+    expect((await letters("flow, error")).sort()).toEqual([
+      expect.stringMatching(/^\[3]\|texts\|.*body.*NUL/),
+      expect.stringMatching(/^\[3]\|times\|.*day/),
+      expect.stringMatching(/^\[4]\|texts\|.*size/),
+      expect.stringMatching(/^\[4]\|times\|.*day/),
+      expect.stringMatching(/^\[5]\|texts\|.*doc.*NUL/),
+      expect.stringMatching(/^\[5]\|times\|.*day/),
+      expect.stringMatching(/^\[6]\|texts\|.*east/),
+      expect.stringMatching(/^\[6]\|times\|.*wall/),
+    ]);
+    const profile = JSON.parse((await project.ferryc("profile --format json")).stdout);
+    expect(profile.entities.map(({ records }) => records)).toEqual([2, 2, 6, 6]);
+  });
+
+  withServers("init carries keys, indexes, defaults and counters for a user who may only select", async () => {
+    const long = "c".repeat(64);
+    const { shop, warehouse, project, succeeds } = await setUp(
+      url,
+      `CREATE TABLE teams (id BIGINT UNSIGNED AUTO_INCREMENT PRIMARY KEY, code VARCHAR(9) NOT NULL UNIQUE,
+         about TEXT, motto VARCHAR(20) CHARSET latin1 DEFAULT 'it''s', open TINYINT(1) DEFAULT 1, fee DECIMAL(4,2) DEFAULT 1.5,
+         level ENUM('a', 'b') DEFAULT 'b', starts TIME DEFAULT '09:00', since DATE DEFAULT '2020-01-02', doubled DECIMAL(6,2) AS (fee * 2),
+         seen TIMESTAMP DEFAULT CURRENT_TIMESTAMP ON UPDATE CURRENT_TIMESTAMP,
+         KEY by_fee (fee, since), KEY by_about (about(10)), FULLTEXT KEY words (about), CONSTRAINT cheap CHECK (fee < 90));
+       CREATE TABLE players (team BIGINT UNSIGNED NOT NULL, shirt INT, code VARCHAR(9), PRIMARY KEY (team, shirt),
+         CONSTRAINT in_team FOREIGN KEY (team) REFERENCES teams (id) ON DELETE CASCADE,
+         CONSTRAINT by_code FOREIGN KEY (code) REFERENCES teams (code));
+       CREATE TABLE \`goal \`\`s\` (team BIGINT UNSIGNED, shirt INT, ${long} INT, xmin INT, KEY (xmin),
+         CONSTRAINT scorer FOREIGN KEY (team, shirt) REFERENCES players (team, shirt) ON DELETE SET NULL ON UPDATE CASCADE);
+       CREATE VIEW open_teams AS SELECT id FROM teams;
+       INSERT INTO teams (id, code, motto) VALUES (1, 'abc', _latin1 X'C3A9'), (499, 'x', _latin1 X'61');
+       SELECT auto_increment FROM information_schema.tables WHERE table_schema = DATABASE();
+       INSERT INTO teams (id, code) VALUES (900, 'gone'); DELETE FROM teams WHERE id = 900;
+       INSERT INTO players VALUES (1, 7, 'ÁBC'); INSERT INTO \`goal \`\`s\` VALUES (1, 7, 3, 4)`,
+    );
+    const [user, password] = [shop.name, "p@ss/w0rd#1"];
+    await shop.run(
+      `CREATE USER ${user}@'127.0.0.1' IDENTIFIED BY '${password}'; GRANT SELECT ON ${shop.name}.* TO ${user}@'127.0.0.1'`,
+    );
+    onTestFinished(() => shop.run(`DROP USER ${user}@'127.0.0.1'`));
+    const as = (secret) => ({ FERRY_SOURCE_URL: shop.url.replace("root", `${user}:${encodeURIComponent(secret)}`) });
+
+    const denied = await project.ferryc("init", as("not-the-password"));
+    expect([denied.exit, denied.output]).toEqual([5, expect.stringContaining("Access denied")]);
+    expect(denied.output).not.toContain("not-the-password");
+
+    const { left_behind: left } = JSON.parse((await project.ferryc("init --format json", as(password))).stdout);
+    expect(left.map(({ kind, name }) => `${kind} ${name.replace(/^utf8mb4.*|^latin1.*/, "…")}`).sort()).toEqual([
+      "ON UPDATE of teams.seen",
+      "any triggers, events, routines",
+      "check teams.cheap",
+      "collation …",
+      "collation …",
+      "encoding of teams.motto",
+      "foreign key players.by_code",
+      "generated column teams.doubled",
+      "index teams.by_about",
+      "index teams.words",
+      "view open_teams",
+    ]);
+    const connections = project.read("ferry/connections.yaml");
+    project.write({
+      "ferry/connections.yaml": connections.replace(/( +)type: mysql\n/, "$&$1holds_utf8: [teams.motto]\n"),
+    });
+    await succeeds("run", as(password));
+
+    expect(
+      await warehouse.rows(`SELECT motto FROM teams WHERE id = 1; TABLE "goal \`s";
+        INSERT INTO teams (code) VALUES ('new') RETURNING id, motto, open, fee, level, starts, since, seen IS NOT NULL;
+        SELECT pg_get_constraintdef(oid) FROM pg_constraint WHERE contype = 'f' AND conrelid::regclass::text !~ '_ferry' ORDER BY 1;
+        SELECT regexp_replace(indexdef, 'INDEX.*btree', '') FROM pg_indexes WHERE tablename = 'teams' ORDER BY 1`),
+    ).toEqual([
+      "é",
+      "1|7|3|4",
+      "901|it's|t|1.50|b|09:00:00|2020-01-02|t",
+      "FOREIGN KEY (team) REFERENCES teams(id) ON DELETE CASCADE",
+      "FOREIGN KEY (team, shirt) REFERENCES players(team, shirt) ON UPDATE CASCADE ON DELETE SET NULL",
+      "CREATE  (fee, since)",
+      "CREATE UNIQUE  (code)",
+      "CREATE UNIQUE  (id)",
+    ]);
+  });
+
+  withServers("flows join, reject, replay and rehearse as they do from Postgres", async () => {
+    const order = "shop_no INT, placed DATETIME(3), note TEXT, size ENUM('s'), due DATE, private TEXT";
+    const { shop, warehouse, project, succeeds, letters } = await setUp(
+      url,
+      `CREATE TABLE orders (${order}, PRIMARY KEY (shop_no, placed));
+       INSERT INTO orders VALUES (1, '2026-03-01 10:00:00.5', 'a\\0b', 'bad', '2026-03-02', 'x'), (1, '2026-03-02', 'c', 's', '2026-02-30', 'y'),
+         (2, '2026-03-01', 'd', 's', '2026-00-01', 'z'), (3, '2026-03-01', 'e', 's', '2026-04-31', NULL), (4, '2026-03-01', 'f', 's', NULL, NULL);
+       CREATE TABLE shops (no INT PRIMARY KEY); INSERT INTO shops VALUES (1), (2), (3), (4), (5)`,
+      `flows:
+        - name: orders
+          from: [{entity: shop.orders, as: o}, {entity: warehouse.towns, as: t, join: {cardinality: one, keys: {shop_no: o.shop_no}}}]
+          sink: warehouse
+          to: {orders: {key: [id], columns: {id: $key, note: without_nul(note), size: "nullif(size, '')", due: due, town: t.name}}}
+        - name: towns
+          from: [{entity: warehouse.towns, as: t}, {entity: shop.shops, as: s, join: {cardinality: one, keys: {no: t.shop_no}}}]
+          sink: warehouse
+          to: {town_keys: {columns: {id: $key, shop: s.no}}}
+        - name: shops
+          from: [{entity: shop.shops, as: s}, {entity: shop.orders, as: o, join: {cardinality: many, keys: {shop_no: s.no}}}]
+          sink: warehouse
+          to: {shops: {key: [no], columns: {no: no, orders: count(o.placed)}}}`,
+    );
+    await warehouse.rows(`CREATE TABLE towns (shop_no int, placed timestamp, name text, PRIMARY KEY (shop_no, placed));
+      INSERT INTO towns VALUES (1, '2026-03-01 10:00:00.5', 'Oslo')`);
+    await succeeds("discover");
+    await succeeds("run --dry-run --sample 2");
+    await succeeds("run");
+    expect(
+      await warehouse.rows(`SELECT note, size, town, shop FROM orders LEFT JOIN town_keys USING (id) ORDER BY note;
+        SELECT string_agg(orders::text, '' ORDER BY no) FROM shops`),
+    ).toEqual(["ab|∅|Oslo|1", "f|s|∅|∅", "21110"]);
+    expect(await letters("record ->> 'due', record ->> 'private'")).toEqual([
+      '[1, "2026-03-02T00:00:00"]|2026-02-30|y',
+      '[2, "2026-03-01T00:00:00"]|2026-00-01|z',
+      '[3, "2026-03-01T00:00:00"]|2026-04-31|∅',
+    ]);
+
+    await shop.run("UPDATE orders SET due = '2026-02-28' WHERE note = 'c'");
+    await succeeds("replay");
+    await succeeds("verify");
+    await warehouse.rows(
+      `UPDATE _ferry_dlq SET record = record || '{"due": "2026-01-01"}' WHERE record ->> 'note' = 'd'`,
+    );
+    await shop.run("DELETE FROM orders WHERE note = 'd'");
+    await succeeds("replay --stored");
+    expect(await warehouse.rows("SELECT note, due FROM orders WHERE note IN ('c', 'd') ORDER BY 1")).toEqual([
+      "c|2026-02-28",
+      "d|2026-01-01",
+    ]);
+    expect(await letters()).toEqual([expect.stringMatching(/^\[3, .*due/)]);
+
+    if (kind === "MariaDB") {
+      project.write({ "ferry/tests/one/shop.shops.json": '{"no": 8}\n' });
+      await succeeds("test --update");
+      expect(project.read("ferry/tests/one/expected/warehouse.shops.json")).toMatch(/"no": ?8/);
+    }
+
+    await shop.run("ALTER TABLE shops MODIFY no BIGINT");
+    const drifted = await project.ferryc("run --fresh --yes");
+    expect([drifted.exit, drifted.output]).toEqual([4, expect.stringContaining("`no` is now bigint")]);
+  });
+});
+
+test.skipIf(skipsWithout(MYSQL_SERVERS[0].url, postgresUrl))(
+  "a run gets over lost connections, and fails its checks if a table outside the snapshot was written",
+  async () => {
+    const flows = ["parts", "old"].map(
+      (name) => `{name: ${name}, from: shop.${name}, sink: warehouse, to: {${name}: {key: [id], columns: "*"}}}`,
+    );
+    const { shop, warehouse, project, succeeds } = await setUp(
+      MYSQL_SERVERS[0].url,
+      `CREATE TABLE parts (id INT PRIMARY KEY) SELECT seq AS id FROM seq_1_to_600;
+       CREATE TABLE old (id INT PRIMARY KEY) ENGINE MyISAM SELECT 1 AS id`,
+      `flows: [${flows[1]}, ${flows[0].replace("sink:", "depends_on: [old], sink:")}]`,
+    );
+    project.write({ "ferry/runtime.yaml": RUNTIME.replace("rows: 2", "rows: 100, source_rows_per_sec: 300") });
+    await succeeds("discover");
+    const running = project.ferryc("run");
+    const loaded = async () => Number(await warehouse.rows("SELECT count(*) FROM parts").catch(() => 0));
+    await expect.poll(loaded, { timeout: 60_000 }).toBeGreaterThan(0);
+    await shop.run("INSERT INTO old VALUES (2)");
+    const others = "SELECT id FROM information_schema.processlist WHERE db = DATABASE() AND id <> CONNECTION_ID()";
+    for (const { id } of await shop.run(others)) await shop.run(`KILL ${id}`).catch(() => {});
+
+    const { exit, output } = await running;
+    expect([exit, await loaded()], output).toEqual([7, 600]);
+    expect(output).toMatch(/verifying `parts`, since .* not read in one snapshot/);
+    expect(output).toMatch(/verifying `old`, since .* may have changed/);
+  },
+);
