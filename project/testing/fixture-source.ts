@@ -3,6 +3,7 @@ import type { LoadedPlan, PlanInput, RowInput, Step } from "../../runtime/plan/i
 import { copyOut, quoteName } from "../../runtime/postgres/index.js";
 import { documentSource } from "../../runtime/records/documents/index.js";
 import { type Chunk, chunkMaker, type Source } from "../../runtime/records/index.js";
+import { ROW_FORMAT } from "../../runtime/records/rows/index.js";
 import { readRelation } from "../../runtime/sources/postgres/catalog/index.js";
 import {
   describeRows,
@@ -37,6 +38,9 @@ export async function rowChunk(
   for await (const batch of rowBatches(stream, ONE_CHUNK)) {
     const values = Array.from({ length: batch.size }, (_, row) => batch.values(row));
     const records = await describeRows(client, await readStagedEntity(client, input, relation, extract), values);
+    // Spelt as a dead letter, a row can be read as the plain values that its own source would give.
+    if (!input.extract)
+      return chunkMaker(input)(await ROW_FORMAT.restore(input, records, { ...ONE_CHUNK, signal: NEVER, sqlOf }));
     return chunkMaker(input)({
       size: batch.size,
       unreadable: [],

@@ -76,7 +76,7 @@ export interface DocumentArray extends DocumentPath {
   readonly staging: DocumentTable;
 }
 
-/** Its staging table's binary `COPY` has `_record integer`, the row's position in its chunk, and then `columns`. */
+/** Its staging table's binary `COPY` has `_record integer`, the row's position in its chunk, perhaps `_unfit`, and then `columns`. */
 export interface RowInput extends InputBase {
   readonly shape: "rows";
   readonly table: string;
@@ -84,6 +84,11 @@ export interface RowInput extends InputBase {
   readonly columns: readonly string[];
   /** `SELECT … FROM <relation> AS source`, to which the connector appends a partition's `WHERE` and `ORDER BY`. Plain rows have none. */
   readonly extract?: Step;
+  /**
+   * Plain rows have `_unfit jsonb`, as documents do, so that a value which does not fit is an error only where an
+   * expression reaches it. Without it, or in the key, such a value makes its row unreadable.
+   */
+  readonly notesUnfit?: boolean;
   /** The columns whose text loses its NULs, since the flow reads them only through `without_nul`. */
   readonly withoutNul?: readonly string[];
   /** What the flow was compiled against, to find drift. Absent where another flow of this plan writes the table. */

@@ -2,7 +2,7 @@ import type { PlanInput } from "../plan/index.js";
 import { type EncodedTable, RowWriter } from "./row-writer.js";
 import type { Batch } from "./source.js";
 
-/** A batch that is ready for staging. Its `unreadable` also has the rows of a table that hold an unfit value. */
+/** A batch that is ready for staging. Its `unreadable` also has the rows of a table that an unfit value keeps out of staging. */
 export interface Chunk extends Batch {
   /** The records from `from` up to `to`, for each staging table. */
   encode(from: number, to: number): readonly EncodedTable[];
@@ -19,7 +19,10 @@ export function chunkMaker(input: PlanInput): (batch: Batch) => Chunk {
       isSpooled: batch.isSpooled,
       get unreadable() {
         if (input.shape === "documents") return batch.unreadable;
-        const unfit = (encodeWhole()[0]?.misfits ?? []).map(({ record, unfit }) => ({
+        const lost = (encodeWhole()[0]?.misfits ?? []).filter(
+          ({ unfit }) => !input.notesUnfit || input.key.some((name) => Object.hasOwn(unfit, name)),
+        );
+        const unfit = lost.map(({ record, unfit }) => ({
           record,
           reason: reasonOf(unfit),
         }));

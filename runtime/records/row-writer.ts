@@ -26,6 +26,8 @@ export class RowWriter {
   readonly #table: string;
   readonly #columns: readonly copy.ColumnForm[];
   readonly #hasUnfitColumn: boolean;
+  /** A table's row is left out if one of these columns does not fit. */
+  readonly #key: readonly string[];
   /** The record's writer, then each on the way down to this one. */
   readonly #chain: readonly RowWriter[];
   readonly #out = new ByteWriter();
@@ -52,13 +54,14 @@ export class RowWriter {
 
   /** For rows that go straight into a target, which has no `_record`. */
   static withoutPositions(input: RowInput): RowWriter {
-    return new RowWriter(input, undefined);
+    return new RowWriter({ ...input, notesUnfit: false }, undefined);
   }
 
   private constructor(layout: RowInput | DocumentTable, above: readonly RowWriter[] | undefined) {
     this.#table = layout.table;
     this.#chain = above ? [...above, this] : [];
-    this.#hasUnfitColumn = "arrays" in layout;
+    this.#hasUnfitColumn = "arrays" in layout || layout.notesUnfit === true;
+    this.#key = "arrays" in layout ? [] : layout.key;
     this.#columns = columnsOf(layout);
     this.children = "arrays" in layout ? layout.arrays.map(({ staging }) => new RowWriter(staging, this.#chain)) : [];
   }
@@ -89,8 +92,8 @@ export class RowWriter {
   }
 
   /**
-   * In place of a value that does not fit its column. In a document's row it is null and the reason goes to `_unfit`,
-   * so that only a flow that uses it rejects the record. A table's row is rejected. A bad element spoils its list.
+   * In place of a value that does not fit its column. Where staging has `_unfit`, it is null and the reason goes there,
+   * so that only a flow that uses it rejects the record. Any other row is rejected. A bad element spoils its list.
    */
   unfit(reason: string): void {
     const column = this.#columns[this.#column];
@@ -397,7 +400,8 @@ export class RowWriter {
   #endUnfitRow(unfit: Record<string, string>): void {
     const out = this.#out;
     this.#misfits.push({ record: (this.#chain[0] ?? this).#position, unfit });
-    if (!this.#hasUnfitColumn) return void (out.length = this.#rowAt);
+    if (!this.#hasUnfitColumn || this.#key.some((name) => Object.hasOwn(unfit, name)))
+      return void (out.length = this.#rowAt);
     // `_unfit` comes before the columns, and is seldom set: so it was written as null, and is moved in now.
     const at = this.#columnsAt;
     const json = Buffer.from(JSON.stringify(unfit));

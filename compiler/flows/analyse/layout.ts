@@ -32,6 +32,8 @@ type Source = NonNullable<Field["source"]>;
 /** An array that the executor takes apart into a table of its own. */
 type StagedArray = Omit<DocumentArray, "staging"> & { readonly staging: Staging };
 
+const UNFIT: StagedColumn = { name: "_unfit", postgresType: postgresType(JSON_TYPE) };
+
 export const layoutOf: (flow: Flow) => Layout = remembered((flow) => new Layout(flow));
 
 /** What each of a flow's staging tables holds: a column for everything that its expressions read. */
@@ -56,7 +58,7 @@ export class Layout {
     switch (staging.shape) {
       case "documents":
         return [
-          { name: "_unfit", postgresType: postgresType(JSON_TYPE) },
+          UNFIT,
           ...this.#documentColumns(staging).map((column) => ({
             name: column.name,
             postgresType: postgresType(column.type),
@@ -64,11 +66,14 @@ export class Layout {
           })),
         ];
       case "rows":
-        return this.fields(staging).map((field) => ({
-          name: stagedName(field.name),
-          postgresType: mayBeWider(staging, field) ? withoutLength(stagedType(field)) : stagedType(field),
-          source: `${staging.label}.${pathText([field.name])}`,
-        }));
+        return [
+          ...(staging.isPlain ? [UNFIT] : []),
+          ...this.fields(staging).map((field) => ({
+            name: stagedName(field.name),
+            postgresType: mayBeWider(staging, field) ? withoutLength(stagedType(field)) : stagedType(field),
+            source: `${staging.label}.${pathText([field.name])}`,
+          })),
+        ];
       case "elements":
         return [{ name: "_item", postgresType: postgresType(isScalar(staging.type) ? staging.type : JSON_TYPE) }];
     }

@@ -29,6 +29,7 @@ export function emitInput(tables: Tables, input: Input, table: string, files: Fl
     table,
     columns: namesOf(fields),
     extract: isPlain(input) ? undefined : files.add(extractStep(`read ${input.alias}`, input, fields)),
+    notesUnfit: isPlain(input) || undefined,
     withoutNul: withoutNul.length > 0 ? withoutNul : undefined,
     locked: input.writtenAs === undefined ? schema : undefined,
     relation: sourceRelation(input),

@@ -53,7 +53,8 @@ export function emitJoin(tables: Tables, join: Join, files: FlowFiles): PlanJoin
 function planKeys({ config, input: { staging } }: Join): PlanJoin["keys"] {
   return config.keys.map(({ path, other }) => {
     const name = pathText(path.value);
-    const staged = staging.shape === "documents" ? columnAt(path.value) : name;
+    const isPlain = staging.shape === "rows" && staging.isPlain;
+    const staged = staging.shape === "documents" ? columnAt(path.value) : isPlain ? String(path.value[0]) : name;
     return {
       column: name,
       equals: other.value,

@@ -133,7 +133,11 @@ function wholeRow(access: FieldAccess): Typed {
   const { staging, alias, optional } = access;
   const fields = fieldsOf(staging.type);
   const members = fields.map((field) => unchecked(columnValue(access, field)));
-  const row = operation("object", staging.type, members, { options: fields.map(({ name }) => name), nullable: false });
+  const object = operation("object", staging.type, members, {
+    options: fields.map(({ name }) => name),
+    nullable: false,
+  });
+  const row = fields.reduce<Typed>((value, field) => unlessUnfit(value, access, field), object);
   if (!optional) return row;
   const matched = test("is_null", fieldRead({ alias, column: "_record" }, INT32, true), true);
   return { kind: "case", arms: [{ when: matched, result: row }], type: staging.type, nullable: true };
@@ -143,7 +147,7 @@ function wholeRow(access: FieldAccess): Typed {
 export function stagedColumn(access: FieldAccess, field: LockedField): Typed {
   const { staging, optional = false } = access;
   const read = fieldOf(access, stagedName(field.name));
-  // A NUL rejects its row however the column is used, so one staged column does for both ways of reading it.
+  // The column is staged once, and loses its NULs only if every reader asks for that.
   const mayHoldNul = staging.shape === "rows" && staging.isPlain && field.type.kind === "utf8";
   return fieldRead(
     mayHoldNul ? { ...read, columnWithoutNul: read.column } : read,
@@ -154,10 +158,17 @@ export function stagedColumn(access: FieldAccess, field: LockedField): Typed {
 
 function columnValue(access: FieldAccess, field: LockedField): Typed {
   const column = stagedColumn(access, field);
-  const value = inExpressionType(column, field);
+  const value = unlessUnfit(inExpressionType(column, field), access, field);
   if (!mayBeWider(access.staging, field)) return value;
   const reason = `${pathText([field.name])}: does not fit ${field.declared}, as the flow that writes it declares it`;
   return alsoFailing(value, { kind: "too_wide", of: column, declared: stagedType(field), reason });
+}
+
+/** A plain row's value that does not fit is staged as null, so whatever uses it must reject the record. */
+function unlessUnfit(value: Typed, { staging, alias }: FieldAccess, { name, type }: LockedField): Typed {
+  if (staging.shape !== "rows" || !staging.isPlain) return value;
+  const reason = `${pathText([name])}: does not fit ${formatType(type)}`;
+  return alsoFailing(value, { kind: "unfit", alias, column: name, reason });
 }
 
 function inExpressionType(column: Typed, { declared, type }: LockedField): Typed {

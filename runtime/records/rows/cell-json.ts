@@ -95,6 +95,9 @@ export function cellOfJson(json: string, type: DataType): Cell {
     const isPlain = !elements.some((element) => element.includes(","));
     return isPlain ? elements.join(",") : new Misfit("an element holds a comma", json);
   }
+  // Postgres prints a `real` with only the digits that tell it from other reals.
+  const real = type.kind === "float" && type.bits === 32 ? Math.fround(Number(json)) : 0;
+  if (real !== 0 && Number.isFinite(real)) return real;
   if (!json.startsWith('"')) return json;
   const text = JSON.parse(json) as string;
   if (type.kind !== "binary") return text;
