@@ -90,6 +90,8 @@ describe.each(MYSQL_SERVERS)("$kind", ({ kind, url }) => {
       expect.stringMatching(/^\[6]\|texts\|.*east/),
       expect.stringMatching(/^\[6]\|times\|.*wall/),
     ]);
+    await succeeds("init --into --config into");
+    expect(project.read("into/flows/times.yaml")).toContain("nullif(day, '0000-00-00')");
     const profile = JSON.parse((await project.ferryc("profile --format json")).stdout);
     expect(profile.entities.map(({ records }) => records)).toEqual([2, 2, 6, 6]);
   });

@@ -1,6 +1,7 @@
 import type { ExistingTable, LeftBehind, Profile } from "../../../runtime/plan/index.js";
 import { TO_FILL_IN } from "../../config/index.js";
-import type { FlowDraft, TargetDraft } from "../draft.js";
+import { writePath } from "../../syntax/grammar/index.js";
+import type { ColumnDraft, FlowDraft, TargetDraft } from "../draft.js";
 import { draftColumns, type Outcome } from "./draft-columns.js";
 import { isBookkeeping, matchTables, type TableMatches } from "./match-tables.js";
 import { type Placement, tableLabel } from "./placement.js";
@@ -47,8 +48,12 @@ export function draftInto(flows: readonly FlowDraft[], tables: readonly Existing
     flows: records.flatMap(({ flow, hasPrivateKeys }) => {
       const targets = [...outcomes].filter(([each]) => each.flow === flow).map((each) => targetOf(...each));
       const { entity, schema } = flow;
+      const proposed = targets.map((target) => ({
+        ...target,
+        columns: target.columns.map((each) => asProposed(each, flow)),
+      }));
       return targets.length > 0
-        ? { entity, schema, rejectsNewFields: !schema.relation && !hasPrivateKeys, targets }
+        ? { entity, schema, rejectsNewFields: !schema.relation && !hasPrivateKeys, targets: proposed }
         : [];
     }),
     leftBehind: records.flatMap(({ flow, source, hasPrivateKeys }) => [
@@ -64,6 +69,14 @@ export function draftInto(flows: readonly FlowDraft[], tables: readonly Existing
     toFillIn: remarks(({ draft }) => draft?.expr === TO_FILL_IN),
     toCheck: remarks(({ draft }) => draft?.expr !== TO_FILL_IN && Boolean(draft?.notes?.length)),
   };
+}
+
+/** A table's column that is converted exactly is first read as its survey proposed, as to make a zero date null. */
+function asProposed(column: ColumnDraft, { schema, targets: [own] }: FlowDraft): ColumnDraft {
+  if (!schema.relation || !column.more?.exact) return column;
+  const proposed = own?.columns.find(({ name, more }) => more?.exact && writePath([name]) === column.expr);
+  if (!proposed || proposed.expr === column.expr) return column;
+  return { ...column, expr: proposed.expr, notes: [...(column.notes ?? []), ...(proposed.notes ?? [])] };
 }
 
 function hasFields(placement: Placement, all: readonly Placement[]): boolean {

@@ -99,7 +99,7 @@ describe.each(MYSQL_SERVERS)("$kind", ({ url }) => {
     const { shop, source, inputOf, records } = await setUp(
       url,
       `CREATE TABLE t (id INT PRIMARY KEY); INSERT INTO t SELECT n FROM ${numbers(2)};
-       CREATE VIEW endless AS SELECT a.id, REPEAT('x', 50000) AS filler FROM t AS a, t AS b, t AS c;
+       CREATE VIEW endless AS SELECT a.id, REPEAT('x', 2000) AS filler FROM t AS a, t AS b, t AS c;
        CREATE TABLE old (id INT) ENGINE MyISAM; CREATE TABLE emptied (id INT); INSERT INTO emptied VALUES (1)`,
     );
     const [t, endless, old, emptied] = await Promise.all(["t", "endless", "old", "emptied"].map(inputOf));
