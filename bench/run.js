@@ -7,6 +7,7 @@ import { openStage } from "./stage.js";
 import { cluster } from "./workloads/cluster.js";
 import { columns } from "./workloads/columns.js";
 import { compile } from "./workloads/compile.js";
+import { csv } from "./workloads/csv.js";
 import { distant } from "./workloads/distant.js";
 import { bson, discover, documents, dryRun, json, profile, rejects, upsert, wide } from "./workloads/documents.js";
 import { entity } from "./workloads/entity.js";
@@ -24,6 +25,7 @@ const WORKLOADS = {
   upsert,
   bson,
   json,
+  csv,
   wide,
   ids,
   "dry-run": dryRun,

@@ -28,13 +28,13 @@ export async function profile({ from, dir = "ferry", env, ...options }: ProfileO
     code: "F0403",
     exit: EXIT.refused,
     message: ["the source has nothing that can be profiled", ...skipped].join("\n"),
-    help: "check the URL's database and what its user may read, or name the directory that holds the .json or .bson files",
+    help: "check the URL's database and what its user may read, or name the directory that holds the .json, .bson or .csv files",
   });
 }
 
 async function profileOne(from: string, pass: PassOptions): Promise<Profile> {
   const directory = process.cwd();
-  const { type = "", ...options } = sourceConnection(from, directory);
+  const { type, ...options } = sourceConnection(from, directory);
   const connections = new Connections([{ name: "source", type, options }], {
     directory,
     env: { [SOURCE_VARIABLE]: from },

@@ -37,7 +37,7 @@ describe.skipIf(!postgresUrl)("what init writes runs unedited", () => {
       "out/empty.json": "",
       "out/wide.json": `{"_id":1,"a":${wide(100)},${wide(2000).slice(1)}`,
       "out/notes.json": "not JSON",
-      "out/visits.CSV": "a,b",
+      "out/visits.xlsx": "a,b",
       "out/README.md": "no data",
     });
     await expect(project.read("ferry/flows/field_trips.yaml")).toMatchFileSnapshot("__snapshots__/init-flow.yaml");
@@ -67,7 +67,7 @@ describe.skipIf(!postgresUrl)("what init writes runs unedited", () => {
       `${"[".repeat(191)}1${"]".repeat(191)}`,
     ]);
     expect(printed).toMatch(
-      /Left behind:\n {2}entity notes: .*line 1.*\n {2}file README.md: .*\n {2}file visits.CSV: .*\n\n/,
+      /Left behind:\n {2}entity notes: .*line 1.*\n {2}file README.md: .*\n {2}file visits.xlsx: .*\n\n/,
     );
     expect(project.read(".gitignore")).toBe(".ferry/\n");
     expect(project.exists("ferry/schemas/flows.schema.json")).toBe(true);

@@ -17,18 +17,21 @@ import { isScriptPath, type LeftBehind } from "../../runtime/plan/index.js";
 import { connectors } from "../../runtime/sources/index.js";
 import { type Cli, shownPath } from "../cli.js";
 import { type Command, repeated } from "../command.js";
+import { CSV_FLAGS, type CsvFlags, withCsvFlags } from "../csv-flags.js";
 import { locationFlags } from "../location-flags.js";
 import { mappingJson, mappingSections } from "../mapping-lines.js";
 
 const IGNORED = ".ferry/";
 
-export const command: Command<{
-  readonly from?: string;
-  readonly into?: string | true;
-  readonly schema?: readonly string[];
-  readonly rowsOnly?: boolean;
-  readonly models?: boolean;
-}> = {
+export const command: Command<
+  {
+    readonly from?: string;
+    readonly into?: string | true;
+    readonly schema?: readonly string[];
+    readonly rowsOnly?: boolean;
+    readonly models?: boolean;
+  } & CsvFlags
+> = {
   options: [
     new Option(
       "--from <url-or-dir>",
@@ -36,6 +39,7 @@ export const command: Command<{
     ).env(SOURCE_VARIABLE),
     new Option("--schema <name>", "only this schema of a Postgres database; may be repeated").argParser(repeated),
     new Option("--rows-only", "from Postgres, write only flows, which create plain tables; it needs no pg_dump"),
+    ...CSV_FLAGS,
     new Option("--into [url]", `map onto the tables that this Postgres database has (default: ${SINK_VARIABLE})`),
     new Option("--models", "in a project that has flows, draft entities and mappings from their targets").conflicts([
       "into",
@@ -46,16 +50,16 @@ export const command: Command<{
   examples: {
     "ferryc init": `a flow for each table or collection of the database that ${SOURCE_VARIABLE} names`,
     "ferryc init --schema shop --schema billing": "only these schemas of a Postgres database",
-    "ferryc init --from ./exports": "a flow for each file that mongoexport or mongodump wrote",
+    "ferryc init --from ./exports": "a flow for each CSV file, and each that mongoexport or mongodump wrote",
     "ferryc init --into": `flows into the tables that an ORM has made in the database that ${SINK_VARIABLE} names`,
     "ferryc init --models": "an entity for each target of the project's flows, best once they have run",
   },
-  async run(cli, { from, into, schema, rowsOnly, models }) {
+  async run(cli, { from, into, schema, rowsOnly, models, ...csvFlags }) {
     const { configDir } = cli;
     if (models) return addModels(cli, from);
     if (!from) throw noSource();
     const choices = { schemas: schema && [...new Set(schema)], rowsOnly };
-    const source = sourceConnection(from, configDir, choices);
+    const source = withCsvFlags(sourceConnection(from, configDir, choices), csvFlags);
     refuseToOverwrite(configDir);
     const sinkUrl = into === true ? process.env[SINK_VARIABLE] : into;
     const existing = into === undefined ? undefined : await surveySink(sinkUrl, configDir, choices.schemas ?? []);
@@ -93,7 +97,7 @@ export const command: Command<{
       `ferryc verify${flags}`,
     ];
     const scripts = [...files.keys()].filter(isScriptPath).length;
-    const remarks = plain.whole?.remarks ?? [];
+    const remarks = plain.whole?.remarks ?? plain.remarks ?? [];
     const lines = [
       `wrote ${shownPath(configDir)}: ${count(draft.flows.length, "flow")} into ${count(tables.length, "table")}${scripts > 0 ? `, and ${plain.whole ? "the schema in " : ""}${count(scripts, "script")}` : ""}`,
       ...(files.has(GRANTS_FILE)
@@ -105,7 +109,7 @@ export const command: Command<{
         ? []
         : [`add ${IGNORED} to ${shownPath(gitignore)}`]),
       ...section("Left behind:", draft.leftBehind.map(leftBehindLine)),
-      ...section("Check in the scripts:", remarks.map(leftBehindLine)),
+      ...section(`Check in the ${plain.whole ? "scripts" : "flows"}:`, remarks.map(leftBehindLine)),
       ...(mapping ? mappingSections(mapping).flatMap((each) => section(...each)) : []),
       ...section(`Next, read ${shownPath(join(configDir, "flows"))}, and then:`, next),
     ];
@@ -177,7 +181,7 @@ function nothingToCopy(isDirectory: boolean, leftBehind: readonly LeftBehind[]):
     exit: EXIT.refused,
     message: [message, ...leftBehind.map((left) => `  ${leftBehindLine(left)}`)].join("\n"),
     help: isDirectory
-      ? "name the one that holds .json, .jsonl or .bson files: mongodump writes a directory for each database"
+      ? "name the one that holds .json, .jsonl, .bson or .csv files: mongodump writes a directory for each database"
       : "check the URL's database, what its user may read, and for Postgres `--schema`",
   });
 }

@@ -7,15 +7,15 @@ import { type ColumnDraft, type Draft, SINK_SCHEMA, type TargetDraft, UNWRITABLE
 import { type PlacedKeys, placeForeignKeys } from "./foreign-keys.js";
 import { columnName, type Named, Names } from "./names.js";
 
-/** A flow for each table, which copies it as it is: into `schema` if one is given, and else into the sink's. */
-export function draftTables(survey: Survey, schema: string = SINK_SCHEMA): Draft {
+/** A flow for each table, which copies it as it is: into `schema` if one is given, and else into the sink's. No target gets a name that is `taken`. */
+export function draftTables(survey: Survey, schema: string = SINK_SCHEMA, taken: readonly string[] = []): Draft {
   const leftBehind: LeftBehind[] = [...survey.leftBehind];
   const copied = survey.tables.filter(({ name, schema }) => {
     const writable = [name, ...schema.fields.map((field) => field.name)].every(isWritable);
     if (!writable) leftBehind.push({ kind: "table", name, reason: UNWRITABLE });
     return writable;
   });
-  const named = new Names().takeAll(
+  const named = new Names(taken).takeAll(
     copied.map((table) => ({ table, spelled: table.name, wanted: table.name.replaceAll(".", "_") })),
   );
   const targetNames = new Map(named.map(({ table, name }) => [table.name, name]));
@@ -32,7 +32,7 @@ export function draftTables(survey: Survey, schema: string = SINK_SCHEMA): Draft
   const scripts = new Map(
     afterScript("01-foreign-keys", "The source's foreign keys that a flow cannot describe.", statements),
   );
-  return { flows, leftBehind, scripts };
+  return { flows, leftBehind, scripts, remarks: survey.remarks };
 }
 
 function targetOf(

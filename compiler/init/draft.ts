@@ -7,6 +7,8 @@ export interface Draft {
   readonly profile?: Profile;
   readonly flows: readonly FlowDraft[];
   readonly leftBehind: readonly LeftBehind[];
+  /** What the user should look at in the flows. */
+  readonly remarks?: readonly LeftBehind[];
   /** What flows cannot say, by path. */
   readonly scripts?: ReadonlyMap<string, string>;
   readonly whole?: WholeSchema;

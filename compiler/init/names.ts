@@ -1,15 +1,8 @@
 import { SYSTEM_COLUMNS } from "../flows/ir/index.js";
+import { snakeCase } from "../../runtime/plan/index.js";
 import { generatedName } from "../sql/index.js";
 
-/** `pageCount`, `Page Count` and `HTTPStatus` become `page_count` and `http_status`. */
-export function snakeCase(name: string): string {
-  return name
-    .replace(/(?<=[\p{Ll}\d])(?=\p{Lu})|(?<=\p{Lu})(?=\p{Lu}\p{Ll}{2})/gu, "_")
-    .toLowerCase()
-    .split(/[^\p{L}\p{M}\d]+/u)
-    .filter((word) => word !== "")
-    .join("_");
-}
+export { snakeCase };
 
 /** A name for a flow or a project: lowercase ASCII, from a letter. */
 export function configName(name: string, fallback: string): string {

@@ -15,7 +15,7 @@ export interface ScaffoldOptions {
   /** What the project is named after. */
   readonly name: string;
   /** The `type` and options of the connection `source`. */
-  readonly source: Readonly<Record<string, string>>;
+  readonly source: Readonly<Record<string, string | number | boolean>>;
   /** The names of all that it holds, copied or not. */
   readonly listed: readonly string[];
   readonly connectors: readonly ConnectorDescription[];

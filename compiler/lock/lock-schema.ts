@@ -7,10 +7,22 @@ const FIELD = closed(
   { type: TEXT, nullable: { type: "boolean" }, declared: TEXT, labels: TEXTS, kinds: TEXTS, new: { type: "boolean" } },
   "type",
 );
+const CSV = closed(
+  {
+    separator: TEXT,
+    header_line: { type: "integer", minimum: 0 },
+    padded: { type: "boolean" },
+    headers: { type: "array", items: { anyOf: [TEXT, { type: "boolean" }], title: "a header, or `false`" } },
+  },
+  "separator",
+  "header_line",
+  "headers",
+);
 const ENTITY = closed(
   {
     relation: closed({ schema: TEXT, name: TEXT }, "name"),
     includes: TEXTS,
+    csv: CSV,
     key: TEXTS,
     empty: { type: "boolean" },
     fields: { type: "object", additionalProperties: { anyOf: [TEXT, FIELD], title: "a type, or `{type, ...}`" } },

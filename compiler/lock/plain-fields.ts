@@ -11,6 +11,10 @@ export function schemaAsLocked(
   { plainFields, ...schema }: EntitySchema,
   locked: EntitySchema | undefined,
 ): EntitySchema {
+  // A CSV file declares no key, so the lock's stands.
+  const keepsKey =
+    schema.csv && locked?.csv && locked.key.every((name) => schema.fields.some((field) => field.name === name));
+  if (keepsKey) return { ...schema, key: locked.key };
   return plainFields && locked
     ? { ...schema, fields: chooseFields(schema.fields, plainFields, locked.fields) }
     : schema;

@@ -1,4 +1,4 @@
-import type { DataType, EntitySchema, Field } from "../../runtime/plan/index.js";
+import type { CsvLayout, DataType, EntitySchema, Field } from "../../runtime/plan/index.js";
 import { LOCK_FILE, Problems, type SourceLock } from "../config/index.js";
 import { isNativeName, parseOwnType, type TypeProblem } from "../core/types/index.js";
 import type { Diagnostic } from "../syntax/diagnostics/index.js";
@@ -7,6 +7,7 @@ import {
   checkSchema,
   child,
   entriesOf,
+  itemsOf,
   numberAt,
   readYaml,
   stringAt,
@@ -74,6 +75,20 @@ function readEntity(node: YamlNode, problems: Problems): EntitySchema {
     empty,
     relation: name === undefined ? undefined : { schema, name },
     includes: textsAt(node, "includes"),
+    csv: readCsv(child(node, "csv"), problems),
+  };
+}
+
+function readCsv(node: YamlNode | undefined, problems: Problems): CsvLayout | undefined {
+  const separator = stringAt(node, "separator");
+  if (!separator) return undefined;
+  if (!/^[\t!#-~]$/.test(separator.value))
+    problems.error("F0105", separator, "expected a tab or one ASCII sign", REWRITE);
+  return {
+    separator: separator.value,
+    headerLine: numberAt(node, "header_line") ?? 1,
+    padded: boolAt(node, "padded"),
+    headers: itemsOf(child(node, "headers")).map((header) => (header.kind === "string" ? header.value : null)),
   };
 }
 

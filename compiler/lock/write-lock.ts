@@ -1,4 +1,4 @@
-import { type DataType, type EntitySchema, type Field, innermost } from "../../runtime/plan/index.js";
+import { type CsvLayout, type DataType, type EntitySchema, type Field, innermost } from "../../runtime/plan/index.js";
 import { compareText, LOCK_FILE, sortedBy, type SourceLock } from "../config/index.js";
 import { formatType } from "../core/types/index.js";
 import { child, endsInsideCall, entriesOf, readYaml, withoutBom } from "../syntax/yaml/index.js";
@@ -63,15 +63,25 @@ function startOfComments(text: string, lineStart: number): number {
 
 /** An entity's lines in the lock, without their indentation: first what it is, and then its fields. */
 export function entityLines(schema: EntitySchema): { readonly head: string[]; readonly fields: string[] } {
-  const { key, empty, relation, includes = [] } = schema;
+  const { key, empty, relation, includes = [], csv } = schema;
   const head = [
     relation &&
       `relation: ${mapOf({ schema: relation.schema && scalar(relation.schema), name: scalar(relation.name) })}`,
     includes.length > 0 && `includes: ${listOf(includes)}`,
+    csv && `csv: ${csvMap(csv)}`,
     `key: ${listOf(key)}`,
     empty === true && "empty: true",
   ];
   return { head: head.filter((line) => typeof line === "string"), fields: fieldLines(schema.fields, "") };
+}
+
+function csvMap({ separator, headerLine, padded, headers }: CsvLayout): string {
+  return mapOf({
+    separator: scalar(separator),
+    header_line: String(headerLine),
+    padded: padded ? "true" : undefined,
+    headers: `[${headers.map((header) => (header === null ? "false" : scalar(header))).join(", ")}]`,
+  });
 }
 
 function entityBlock(name: string, schema: EntitySchema): string {

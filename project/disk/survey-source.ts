@@ -10,12 +10,15 @@ import { draftPostgres, type PostgresChoices } from "./survey-postgres.js";
 
 export const SOURCE_VARIABLE = "FERRY_SOURCE_URL";
 
+/** The `type` and options of a connection. */
+export type SourceConnection = { readonly type: string } & Readonly<Record<string, string | number | boolean>>;
+
 /** The connection `source` for what `--from` names. A URL stays out of it, since it may hold a password. */
 export function sourceConnection(
   from: string,
   configDir: string,
   { schemas, rowsOnly }: PostgresChoices = {},
-): Record<string, string> {
+): SourceConnection {
   const schema = schemas?.length === 1 ? schemas[0] : undefined;
   const url = `\${${SOURCE_VARIABLE}}`;
   const usage = (message: string, help: string): FerryError =>
@@ -43,7 +46,7 @@ export function sourceConnection(
 /** Looks at everything in a source, and proposes flows for it. Also gives what to name the project after. */
 export async function surveySource(
   from: string,
-  { type = "", ...options }: Readonly<Record<string, string>>,
+  { type, ...options }: SourceConnection,
   configDir: string,
   onEntity: (name: string) => void,
   choices: PostgresChoices = {},
@@ -52,7 +55,7 @@ export async function surveySource(
   const connections = new Connections([{ name: "source", type, options }], context);
   const name =
     options.path !== undefined
-      ? basename(resolve(from)).replace(/(?<=.)(\.(\w*json\w?|bson|archive|db\d?|sqlite\d?))?(\.gz)?$/i, "")
+      ? basename(resolve(from)).replace(/(?<=.)(\.(\w*json\w?|bson|[ct]sv|archive|db\d?|sqlite\d?))?(\.gz)?$/i, "")
       : (/\/\/[^/]*\/([^/?@]*)(?:\?|$)/.exec(from)?.[1] ?? "");
   try {
     // First, so that what appears during the survey is never listed without having been looked at.
@@ -60,10 +63,14 @@ export async function surveySource(
     if (type === "postgres")
       return { name, listed, draft: await draftPostgres(connections.options("source"), choices) };
     const source = await connections.source("source");
-    if (source.survey) return { name, listed, draft: draftTables(await source.survey({ onEntity })) };
-    const draft = await surveyDocuments(connections, onEntity);
-    const others = (await source.leftBehind?.()) ?? [];
-    return { name, listed, draft: { ...draft, leftBehind: [...draft.leftBehind, ...others] } };
+    const survey = await source.survey?.({ onEntity });
+    if (survey && !source.documents) return { name, listed, draft: draftTables(survey) };
+    const documents = await surveyDocuments(connections, onEntity);
+    const taken = documents.flows.flatMap(({ targets }) => targets.map(({ table }) => table));
+    const tables = survey && draftTables(survey, undefined, taken);
+    const flows = [...documents.flows, ...(tables?.flows ?? [])];
+    const leftBehind = [documents.leftBehind, tables?.leftBehind ?? [], (await source.leftBehind?.()) ?? []].flat();
+    return { name, listed, draft: { ...documents, flows, leftBehind, remarks: tables?.remarks } };
   } finally {
     await connections.close();
   }
@@ -71,7 +78,7 @@ export async function surveySource(
 
 async function surveyDocuments(connections: Connections, onEntity: (name: string) => void): Promise<Draft> {
   const { profileSources } = await import("../../runtime/profile/index.js");
-  const profile = await profileSources(connections, [{ connection: "source" }], { onEntity });
+  const profile = await profileSources(connections, [{ connection: "source", documentsOnly: true }], { onEntity });
   const schemas = fitLock(
     new Map(profile.entities.map(({ name, schema }) => [name, withoutPrivateKeys(plainSchema(schema)).schema])),
   );

@@ -11,6 +11,7 @@ import {
 } from "../records/documents/index.js";
 import type { SourceKey, SourceRecord } from "../records/index.js";
 import { membersOf } from "../records/json/index.js";
+import { UNREADABLE_ROW } from "../records/rows/index.js";
 import { FieldFilter } from "./field-filter.js";
 import { type FieldPath, type KeptFields, keptFields, pathsLacking } from "./kept-fields.js";
 import { trimDocument, trimUnreadable } from "./trim-document.js";
@@ -28,13 +29,13 @@ type Copier = (record: SourceRecord) => StoredCopy;
 export function letterCopier(flow: PlanFlow, content: DeadLetterContent): Copier {
   const kept = keptFields(flow, content);
   const { driver } = flow;
-  if (content === "key" || driver.shape === "rows") return copier(driver, kept);
-  return copier(driver, kept, (document) => unknownFields(driver, document));
+  if (content === "key") return copier(driver, kept);
+  return copier(driver, kept, (document) => (driver.shape === "rows" ? [] : unknownFields(driver, document)));
 }
 
 /**
  * Trims records to these fields. With `causes`, a copy also keeps what rejected its record: the fields that it gives
- * for a document, or all of a line that is not JSON.
+ * for a document, or all of a line that is not JSON or no row.
  */
 export function copier(
   input: PlanInput,
@@ -45,7 +46,12 @@ export function copier(
   return ({ sourceId, record }) => {
     const whole = { sourceId, record, kept: null };
     if (kept === null || filter.keepsAll) return whole;
-    if (input.shape === "rows") return { sourceId, record: trimRow(record, filter), kept };
+    if (input.shape === "rows") {
+      const isUnreadable = causes && input.locked?.csv && columnsOf(record).has(UNREADABLE_ROW);
+      if (!isUnreadable) return { sourceId, record: trimRow(record, filter), kept };
+      const more = [[UNREADABLE_ROW]];
+      return { sourceId, record: trimRow(record, filter.and(more)), kept: { ...kept, new: more } };
+    }
     const document = restoreRecord(record);
     if (!isReadable(document)) {
       if (document.hasFields) return { sourceId, record: storeRecord(trimUnreadable(document, filter)), kept };

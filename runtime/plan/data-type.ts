@@ -55,6 +55,19 @@ export interface EntitySchema {
   readonly relation?: { readonly schema?: string; readonly name: string };
   /** Tables that inherit from it, whose rows are read with its own. */
   readonly includes?: readonly string[];
+  /** For a CSV file. It makes the entity one of plain rows, though its connection also has documents. */
+  readonly csv?: CsvLayout;
+}
+
+/** What discovery worked out about a CSV file, so that a run guesses nothing. */
+export interface CsvLayout {
+  readonly separator: string;
+  /** What is above it is not read. 0 if the file has no header. */
+  readonly headerLine: number;
+  /** Spaces around a field without quotes are no part of it. */
+  readonly padded?: boolean;
+  /** One for each field of a row, which is named after it. Null for one that has neither a header nor any value. */
+  readonly headers: readonly (string | null)[];
 }
 
 /** The type inside any number of lists. */

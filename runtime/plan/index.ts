@@ -2,7 +2,7 @@
 // version.
 export type { Ancestor } from "./ancestor.js";
 export type { ConnectorDescription, Role } from "./connector-description.js";
-export { type DataType, type EntitySchema, type Field, innermost } from "./data-type.js";
+export { type CsvLayout, type DataType, type EntitySchema, type Field, innermost } from "./data-type.js";
 export type { ExistingColumn, ExistingTable } from "./existing-table.js";
 export type {
   DeadLetterContent,
@@ -50,6 +50,7 @@ export { type ProgramName, PROGRAMS } from "./programs.js";
 export type { PlanSchemaData } from "./schema-data.js";
 export * from "./scripts.js";
 export { sha256 } from "./sha256.js";
+export { snakeCase } from "./snake-case.js";
 export { splitStatements, type Statement, type Unreadable } from "./split-statements.js";
 export { stagedPaths } from "./staged-paths.js";
 export { type Answer, applies, type Condition, KEY_IS_TAKEN, type Settling, type Step } from "./step.js";

@@ -6,6 +6,8 @@ export interface Survey {
   /** By name. A partition is not among them, since its rows are read through its parent. */
   readonly tables: readonly SurveyedTable[];
   readonly leftBehind: readonly LeftBehind[];
+  /** What had to be guessed or could not be, for the user to look at. */
+  readonly remarks?: readonly LeftBehind[];
 }
 
 export interface SurveyedTable {

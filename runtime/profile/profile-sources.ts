@@ -25,6 +25,8 @@ export interface ProfiledSource {
   readonly entities?: readonly string[];
   /** For Postgres: lists the tables of every schema, and not only those of the connection's own. */
   readonly everySchema?: boolean;
+  /** Leaves out the tables of a source that has both. */
+  readonly documentsOnly?: boolean;
 }
 
 /** What the scan of a source adds to. */
@@ -60,9 +62,15 @@ function byName(a: string, b: string): number {
   return Number(a > b) - Number(a < b);
 }
 
-async function scanEntities({ prefix = "", entities = [] }: ProfiledSource, source: Source, scan: Scan): Promise<void> {
-  const listed = (await source.entities?.()) ?? [];
-  const survey = await source.survey?.({ sample: scan.sample });
+async function scanEntities(
+  { prefix = "", entities = [], documentsOnly }: ProfiledSource,
+  source: Source,
+  scan: Scan,
+): Promise<void> {
+  const listed = ((await source.entities?.()) ?? []).filter(({ isTable }) => !(documentsOnly && isTable));
+  const tables = new Set(listed.filter(({ isTable }) => isTable).map(({ name }) => name));
+  // Files have no indexes or foreign keys for a survey to add.
+  const survey = source.documents ? undefined : await source.survey?.({ sample: scan.sample });
   // One more than the sample shows whether any were left.
   const limit = scan.sample && scan.sample + 1;
   const views = new Set(listed.filter(({ isView }) => isView).map(({ name }) => name));
@@ -75,7 +83,7 @@ async function scanEntities({ prefix = "", entities = [] }: ProfiledSource, sour
     else {
       scan.onEntity?.(name);
       try {
-        if (source.rows) {
+        if (source.rows && (!source.documents || tables.has(ownName))) {
           const surveyed = survey?.tables.find(({ entity }) => entity === ownName);
           const table = surveyed ?? { schema: await source.discover(ownName, { sample: scan.sample }) };
           const rows = source.rows(ownName, table.schema.fields, { limit });

@@ -17,12 +17,18 @@ export async function scanRows(
   const context = { log, enums: new Map(), fields: 0, hasMoreFields: false };
   const root = new Tally(context);
   const columns = schema.fields.map(({ name, type }) => ({ tally: root.addField(name), add: cellTally(type) }));
-  let sampled = false;
+  let [sampled, unreadable] = [false, 0];
+  let firstUnreadable: string | undefined;
   for await (const rows of batches) {
     signal?.throwIfAborted();
     for (const row of rows) {
-      sampled = root.objects === sample;
+      sampled = root.objects + unreadable === sample;
       if (sampled) break;
+      if (row instanceof Misfit) {
+        unreadable += 1;
+        firstUnreadable ??= row.reason;
+        continue;
+      }
       root.objects += 1;
       for (const [at, { tally, add }] of columns.entries()) add(tally, row[at] ?? null);
     }
@@ -32,7 +38,8 @@ export async function scanRows(
     schema,
     records: root.objects,
     sampled,
-    unreadable: 0,
+    unreadable,
+    firstUnreadable,
     root,
     hasMoreFields: context.hasMoreFields,
     indexes: [...unique.map((each) => indexOf(each, true)), ...indexes.map((each) => indexOf(each, false))],

@@ -2,7 +2,7 @@ import type { Client } from "pg";
 import type { EntitySchema, Field, LeftBehind, PlanInput, PushedFilter, Step, Survey } from "../plan/index.js";
 import type { Reach, ValueForms } from "../postgres/index.js";
 import type { ChangeKey, ChangeLog, LogPosition, LogScope } from "./change-log.js";
-import type { Cell } from "./cell.js";
+import type { Cell, Misfit } from "./cell.js";
 import type { RowWriter } from "./row-writer.js";
 
 /** Where a partition begins and ends. Only its connector reads it, and it survives `JSON.stringify` exactly. */
@@ -20,12 +20,12 @@ export interface Source {
   documents?(entity: string, options: { readonly limit?: number }): AsyncIterable<readonly ScannedRecord[]>;
   /** Its tables with their keys, indexes and defaults, and all else that it holds, for `init` and a profile. Sources of plain rows only. */
   survey?(options: SurveyOptions): Promise<Survey>;
-  /** These fields of every row of an entity, for a profile. It may stop after `limit`. A source that has `survey` has it. */
+  /** These fields of every row of an entity, or why it is unreadable, for a profile. It may stop after `limit`. A source that has `survey` has it. */
   rows?(
     entity: string,
     fields: readonly Field[],
     options: { readonly limit?: number },
-  ): AsyncIterable<readonly (readonly Cell[])[]>;
+  ): AsyncIterable<readonly (readonly Cell[] | Misfit)[]>;
   /** What the source itself asks of an entity's documents, if it says. */
   definition?(entity: string): Promise<Definition | undefined>;
   /** Before any write. Refuses an entity that is absent, unreadable or has drifted, or that the sink would misread. */
@@ -90,6 +90,8 @@ export interface SurveyOptions {
 export interface ListedEntity {
   readonly name: string;
   readonly isView?: boolean;
+  /** In a source that also has documents: it is read by `survey` and `rows`. */
+  readonly isTable?: boolean;
 }
 
 /** Well-formed BSON somewhere in a buffer, or why a record is none. */

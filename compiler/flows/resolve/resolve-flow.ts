@@ -85,8 +85,14 @@ function inputOf(
   const label = `${connection}.${entity}`;
   const type: DataType = { kind: "struct", fields: schema.fields };
   const staging: Staging =
-    connector.shape === "rows"
-      ? { shape: "rows", label, type, written: writtenAs !== undefined, isPlain: connector.plainRows }
+    connector.shape === "rows" || schema.csv
+      ? {
+          shape: "rows",
+          label,
+          type,
+          written: writtenAs !== undefined,
+          isPlain: schema.csv ? true : connector.plainRows,
+        }
       : { shape: "documents", label, type: schema.empty && schema.fields.length === 0 ? ONLY_NULL : type };
   return { connection, entity, alias, schema, writtenAs, only: only !== undefined, followed, staging };
 }

@@ -15,4 +15,5 @@ export {
   rowsOf,
   sourceIdOf,
   stagedFields,
+  UNREADABLE_ROW,
 } from "./row-batch.js";

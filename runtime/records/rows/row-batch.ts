@@ -6,6 +6,9 @@ import type { Batch, RecordFormat, SourceKey, SourceRecord } from "../source.js"
 import { cellJson, cellOfJson, isStandIn } from "./cell-json.js";
 import { cellWriter } from "./cell-writer.js";
 
+/** The member of a dead letter's `record` that holds a line which could not be split into a row's columns. */
+export const UNREADABLE_ROW = "$unreadable";
+
 /** Rows that a source has read, numbered from 0. */
 export interface PlainRows {
   readonly size: number;

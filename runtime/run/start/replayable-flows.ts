@@ -66,7 +66,7 @@ async function flowsForScripts(
 }
 
 /**
- * In another database than the one that was loaded, a record that is absent has not been deleted. Documents are mended
+ * In another database than the one that was loaded, a record that is absent has not been deleted. Documents and CSV are mended
  * by editing their file or importing them again, which changes their identity, so they must also have changed place.
  */
 export function refuseOtherSource(
@@ -79,7 +79,8 @@ export function refuseOtherSource(
     const loaded = lastLoadOf(earlier, name);
     const isOther = differs(loaded?.identities[phrase], now.identities[phrase]);
     const hasMoved = differs(loaded?.places?.[phrase], now.places?.[phrase]);
-    if (!isOther || (driver.shape === "documents" && !hasMoved)) continue;
+    const isMendedInPlace = driver.shape === "documents" || driver.locked?.csv;
+    if (!isOther || (isMendedInPlace && !hasMoved)) continue;
     throw new FerryError({
       code: "F0616",
       exit: EXIT.refused,

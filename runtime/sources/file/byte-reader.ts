@@ -1,23 +1,26 @@
 import { pipeline } from "node:stream";
+import { TextDecoder } from "node:util";
 import { type Gunzip, createGunzip } from "node:zlib";
-import { type ExportFile, accessError, BLOCK_BYTES, damagedFile, storedBlocks } from "./export-file.js";
+import { type ExportFile, accessError, BLOCK_BYTES, damagedFile, refusal, storedBlocks } from "./export-file.js";
 
 const NOTHING = Buffer.alloc(0);
 
-/** A file's uncompressed bytes, read forwards. */
+/** A file's uncompressed bytes, read forwards. Those of a file with an `encoding` are its text in UTF-8. */
 export class ByteReader {
   /** The offset of the next byte that `read` gives. */
   position: number;
   readonly #blocks: AsyncIterator<Buffer>;
   readonly #gunzip: Gunzip | undefined;
+  readonly #decoder: TextDecoder | undefined;
   #held: Buffer = NOTHING;
 
-  /** A plain file opens at `offset`; a gzipped one can only start at its beginning. */
+  /** A plain file opens at `offset`; any other can only start at its beginning. */
   constructor(
     readonly file: ExportFile,
     offset: number,
   ) {
-    this.position = file.gzipped ? 0 : offset;
+    this.#decoder = decoderFor(file);
+    this.position = isPlain(file) ? offset : 0;
     const stored = storedBlocks(file, this.position);
     this.#gunzip = file.gzipped ? createGunzip({ chunkSize: BLOCK_BYTES }) : undefined;
     // An error in either stream surfaces in `read`.
@@ -27,11 +30,25 @@ export class ByteReader {
 
   /** From one byte up to `most`, and none only at the end of the file. */
   async read(most: number): Promise<Buffer> {
-    if (this.#held.length === 0) this.#held = await this.#nextBlock();
+    if (this.#held.length === 0) this.#held = await (this.#decoder ? this.#nextText(this.#decoder) : this.#nextBlock());
     const bytes = this.#held.subarray(0, most);
     this.#held = this.#held.subarray(bytes.length);
     this.position += bytes.length;
     return bytes;
+  }
+
+  async #nextText(decoder: TextDecoder): Promise<Buffer> {
+    for (;;) {
+      const block = await this.#nextBlock();
+      try {
+        // Only with `stream` does Node 20 tell windows-1252 from Latin-1, and so keep `€`.
+        const text = block.length > 0 ? decoder.decode(block, { stream: true }) : decoder.decode();
+        if (text !== "" || block.length === 0) return Buffer.from(text);
+      } catch {
+        const where = block.length > 0 ? "has bytes that are no text" : "is cut short: it ends within a character";
+        throw refusal(`${this.file.name} ${where} in ${decoder.encoding}`, "check the connection's `encoding`");
+      }
+    }
   }
 
   async #nextBlock(): Promise<Buffer> {
@@ -55,7 +72,19 @@ export class ByteReader {
   }
 }
 
-/** Lends readers. That of a gzipped file is kept for a later part, so that the file is not unpacked for each. */
+function isPlain({ gzipped, encoding }: ExportFile): boolean {
+  return !gzipped && encoding === undefined;
+}
+
+function decoderFor({ encoding }: ExportFile): TextDecoder | undefined {
+  try {
+    return encoding === undefined ? undefined : new TextDecoder(encoding, { fatal: true });
+  } catch {
+    throw refusal(`\`encoding: ${encoding}\` is unknown`, "use a name such as windows-1252, utf-16le or shift_jis");
+  }
+}
+
+/** Lends readers. That of a gzipped or decoded file is kept for a later part, so that the file is not unpacked for each. */
 export class ByteReaders {
   readonly #idle = new Map<string, ByteReader>();
 
@@ -71,7 +100,7 @@ export class ByteReaders {
 
   /** `more` is whether a later part of the file may be asked for, and the reader is fit to give it. */
   async giveBack(reader: ByteReader, more: boolean): Promise<void> {
-    if (more && reader.file.gzipped && !this.#idle.has(reader.file.path)) this.#idle.set(reader.file.path, reader);
+    if (more && !isPlain(reader.file) && !this.#idle.has(reader.file.path)) this.#idle.set(reader.file.path, reader);
     else await reader.close();
   }
 

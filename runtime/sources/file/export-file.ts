@@ -8,9 +8,16 @@ export const BLOCK_BYTES = 1024 * 1024;
 /** What a connection's `path` names: a folder, one file, or an archive. */
 export interface Exports {
   /** The entities, and everything else that is there but a dump's metadata. */
-  list(): Promise<{ readonly entities: readonly string[]; readonly leftBehind: readonly LeftBehind[] }>;
-  /** The one file that holds an entity, if there is any. */
+  list(): Promise<{
+    readonly entities: readonly string[];
+    /** Those of the entities that are CSV files. */
+    readonly tables?: readonly string[];
+    readonly leftBehind: readonly LeftBehind[];
+  }>;
+  /** The one file that holds an entity's documents, if there is any. */
   find(entity: string): Promise<ExportFile | undefined>;
+  /** Likewise, the CSV file of that name. */
+  findTable?(entity: string): Promise<ExportFile | undefined>;
   /** The indexes and validator that mongodump wrote for it, if it did. */
   definition(file: ExportFile): Promise<Definition | undefined>;
   close?(): Promise<void>;
@@ -20,8 +27,10 @@ export interface Exports {
 export interface ExportFile {
   readonly path: string;
   readonly name: string;
-  readonly format: "bson" | "json";
+  readonly format: "bson" | "json" | "csv";
   readonly gzipped: boolean;
+  /** Of text that is not UTF-8. It is read as UTF-8, and offsets count those bytes. */
+  readonly encoding?: string;
   readonly size: number;
   /** For a share of an archive: its bytes from an offset on. */
   readonly blocks?: (from: number) => AsyncIterable<Buffer>;
@@ -36,7 +45,7 @@ export function refusal(message: string, help: string): FerryError {
   return new FerryError({ code: "F0405", exit: EXIT.refused, message, help });
 }
 
-function unreadableFile(message: string, help: string, cause?: unknown): FerryError {
+export function unreadableFile(message: string, help: string, cause?: unknown): FerryError {
   return new FerryError({ code: "F0503", exit: EXIT.cannotConnect, message, help }, { cause });
 }
 

@@ -10,6 +10,7 @@ import { type ExportFile, type Exports, accessError, refusal } from "./export-fi
 import { stampOf } from "./stamp.js";
 
 const EXPORT_NAME = /^([^.].*)\.(json|jsonl|ndjson|bson)(\.gz)?$/is;
+const TABLE_NAME = /^([^.].*)\.[ct]sv(\.gz)?$/is;
 const METADATA_SUFFIX = /\.metadata$/i;
 
 /** A file that is named as an export is. */
@@ -38,9 +39,11 @@ export class ExportFolder implements Exports {
     const folder = await Folder.read(this.directory);
     const entities = new Set<string>();
     const leftBehind: LeftBehind[] = [];
+    const tableFiles: string[] = [];
     for (const name of this.only === undefined ? folder.names : [this.only]) {
       const [file, stats] = [named(name), await stat(join(this.directory, name)).catch(() => undefined)];
       if (stats?.isDirectory()) leftBehind.push({ kind: "folder", name, reason: "a source is one folder's own files" });
+      else if (TABLE_NAME.test(name)) tableFiles.push(name);
       else if (!file) leftBehind.push({ kind: "file", name, reason: whyNotRead(name) });
       else {
         const item = await folder.itemOf(file);
@@ -49,7 +52,18 @@ export class ExportFolder implements Exports {
       }
     }
     const isExportedToo = ({ kind, name }: LeftBehind): boolean => !/^(file|folder)$/.test(kind) && entities.has(name);
-    return { entities: [...entities], leftBehind: leftBehind.filter((left) => !isExportedToo(left)) };
+    const tables = new Set<string>();
+    for (const name of tableFiles) {
+      const stem = TABLE_NAME.exec(name)![1]!;
+      if (entities.has(stem))
+        leftBehind.push({ kind: "file", name, reason: `\`${stem}\` is the export of that name: rename this file` });
+      else tables.add(stem);
+    }
+    return {
+      entities: [...entities, ...tables],
+      tables: [...tables],
+      leftBehind: leftBehind.filter((left) => !isExportedToo(left)),
+    };
   }
 
   /** It opens only the files whose names could stand for that entity. */
@@ -59,7 +73,22 @@ export class ExportFolder implements Exports {
     const items = (await Promise.all(candidates.map((file) => folder.itemOf(file)))).flatMap((item) => item ?? []);
     const own = items.flatMap((item) => (item.entity === entity && item.file) || []);
     // A flow may also name a dump's file as it is spelled.
-    const [file, ...others] = own.length > 0 ? own : items.flatMap(({ file }) => (file?.stem === entity ? file : []));
+    return this.#theOne(
+      entity,
+      own.length > 0 ? own : items.flatMap(({ file }) => (file?.stem === entity ? file : [])),
+    );
+  }
+
+  async findTable(entity: string): Promise<ExportFile | undefined> {
+    const names = this.only === undefined ? (await Folder.read(this.directory)).names : [this.only];
+    const files = names.flatMap((name): Named[] => {
+      const [, stem, gzip] = (name.startsWith(entity) && TABLE_NAME.exec(name)) || [];
+      return stem === entity ? [{ name, stem, format: "csv", gzipped: gzip !== undefined }] : [];
+    });
+    return this.#theOne(entity, files);
+  }
+
+  async #theOne(entity: string, [file, ...others]: readonly Named[]): Promise<ExportFile | undefined> {
     if (!file) return undefined;
     if (others.length > 0) {
       const names = [file, ...others].map(({ name }) => name);
@@ -82,7 +111,7 @@ export class ExportFolder implements Exports {
 
 function whyNotRead(name: string): string {
   if (name.startsWith(".")) return "it is hidden";
-  return "only .json, .jsonl, .ndjson and .bson files are read, gzipped or not; a mongodump archive is a source by itself";
+  return "only .json, .jsonl, .ndjson, .bson, .csv and .tsv files are read, gzipped or not; a mongodump archive is a source by itself";
 }
 
 function named(name: string): Named | undefined {

@@ -1,0 +1,112 @@
+import type { ProposedConversion } from "../../plan/index.js";
+import { FORMATS, type ValueFormat } from "./csv-formats.js";
+
+/** What programs write for "no value". */
+const PLACEHOLDER = /^(\\N|N\/?A|#N\/A|null|none|nan|-)$/i;
+/** A format is given up once it has missed so many more values than it has fitted. */
+const PATIENCE = 20;
+
+interface Candidate {
+  readonly format: ValueFormat;
+  hits: number;
+  misses: number;
+  hasWhatItNeeds: boolean;
+  firstMiss?: { readonly line: number; readonly text: string };
+}
+
+/** How `init` reads a column, and whether that is something for the user to look at. */
+export interface Verdict {
+  readonly conversion: Omit<ProposedConversion, "column">;
+  readonly isOpen: boolean;
+}
+
+/** Sees every value of a column, in constant memory, and says which format they share. */
+export class ColumnFormats {
+  #candidates: Candidate[] = FORMATS.map((format) => ({ format, hits: 0, misses: 0, hasWhatItNeeds: !format.needs }));
+  #hasSpaces = false;
+  #hasEmptyText = false;
+
+  add(written: string, line: number): void {
+    if (this.#candidates.length === 0) return;
+    const text = written.startsWith(" ") || written.endsWith(" ") ? written.replace(/^ +|(?<! ) +$/g, "") : written;
+    this.#hasSpaces ||= text !== written;
+    this.#hasEmptyText ||= text === "";
+    if (text === "") return;
+    let isAnyHopeless = false;
+    for (const candidate of this.#candidates) {
+      if (text.length < 200 && candidate.format.fits(text)) {
+        candidate.hits += 1;
+        candidate.hasWhatItNeeds ||= candidate.format.needs!.test(text);
+      } else {
+        candidate.misses += 1;
+        candidate.firstMiss ??= { line, text };
+        isAnyHopeless ||= isHopeless(candidate);
+      }
+    }
+    if (isAnyHopeless) this.#candidates = this.#candidates.filter((candidate) => !isHopeless(candidate));
+  }
+
+  /** Nothing for a column of plain text. */
+  verdict(): Verdict | undefined {
+    const seen = this.#candidates.filter(({ hits, hasWhatItNeeds }) => hits > 0 && hasWhatItNeeds);
+    const [first, ...others] = seen.filter(({ misses }) => misses === 0).map(({ format }) => format);
+    if (first?.read) {
+      const rival = first.sense && others.find(({ read, sense }) => read && sense !== first.sense);
+      if (rival) {
+        const [one, other] = [first, rival].map((format) => `${format.is} (\`${this.#read(format, "…")}\`)`);
+        return staysText(`each value could be ${one} or ${other}`);
+      }
+      const expr = (column: string): string => this.#read(first, column);
+      return { conversion: { expr, gives: first.read.gives, note: `Every value is ${first.is}.` }, isOpen: false };
+    }
+    if (first) return staysText(`every value is ${first.is}`);
+    const [nearest] = seen.filter(({ hits, misses }) => hits >= misses).sort((a, b) => b.hits - a.hits);
+    if (!nearest?.firstMiss) return undefined;
+    const { format, hits, misses, firstMiss } = nearest;
+    const most = `${hits} of its ${hits + misses} values are each ${format.read ? format.is : "like a number or a day"}`;
+    // Any other value may be private, and this goes into a file that is committed.
+    if (!PLACEHOLDER.test(firstMiss.text)) return staysText(`${most}, but not that at line ${firstMiss.line}`);
+    const instead = format.read
+      ? `. If that means null: \`${this.#read(format, `nullif(…, '${firstMiss.text}')`)}\``
+      : "";
+    return staysText(`${most}, but line ${firstMiss.line} has \`${firstMiss.text}\`${instead}`);
+  }
+
+  #read({ read }: ValueFormat, column: string): string {
+    const trimmed = this.#hasSpaces ? `trim(${column})` : column;
+    return read!.expr(this.#hasEmptyText ? `nullif(${trimmed}, '')` : trimmed);
+  }
+}
+
+function isHopeless({ hits, misses }: Candidate): boolean {
+  return misses > hits + PATIENCE;
+}
+
+function staysText(why: string): Verdict {
+  return { conversion: { gives: { kind: "utf8" }, note: `It stays text: ${why}.` }, isOpen: true };
+}
+
+/** Ids that are in no order are remembered, up to so many. */
+const MOST_IDS = 200_000;
+
+/** Tells whether a column can be a key: whether every row has a value in it, and no two the same. */
+export class DistinctIds {
+  #last = Number.NEGATIVE_INFINITY;
+  #ascends = true;
+  #seen: Set<string> | undefined = new Set();
+
+  add(written: string | null): void {
+    const text = written?.trim().toLowerCase() ?? "";
+    const number = /^-?\d{1,15}$/.test(text) ? Number(text) : Number.NaN;
+    this.#ascends &&= number > this.#last;
+    this.#last = number;
+    // Two spellings of a number, a day or a time would be one value in the target.
+    const isPlain = /^(?!-0$)[\w-]{1,64}$/.test(text) && !/^\d+(e[-\d]|-\w+-\d+$)/.test(text.length < 30 ? text : "");
+    if (!isPlain || this.#seen?.has(text) || this.#seen?.size === MOST_IDS) this.#seen = undefined;
+    this.#seen?.add(text);
+  }
+
+  get areDistinct(): boolean {
+    return this.#ascends || this.#seen !== undefined;
+  }
+}

@@ -1,0 +1,159 @@
+import { gzipSync } from "node:zlib";
+import fc from "fast-check";
+import { expect, onTestFinished, test } from "vitest";
+import { createProject } from "../../../test/support/project.js";
+import { splitRows } from "./csv-splitter.js";
+import { FileSource } from "./source.js";
+
+const READ = { chunkBytes: 1 << 20, chunkRecords: 1000, signal: new AbortController().signal };
+
+function open(content, { name = "t.csv", ...options } = {}) {
+  const project = createProject({ [name]: content });
+  const source = new FileSource("files", project.path(name), options);
+  onTestFinished(() => source.close());
+  return { source, replace: (text) => project.write({ [name]: text }) };
+}
+
+async function inputFor(source) {
+  const locked = await source.discover("t", {});
+  const columns = locked.fields.map(({ name }) => name);
+  return { shape: "rows", connection: "files", entity: "t", key: locked.key, columns, locked };
+}
+
+/** Each row as an object, or why it is rejected, from partitions of so many rows. */
+async function rowsOf(content, options = {}, rowsEach = 1) {
+  const { source } = open(content, options);
+  const input = await inputFor(source);
+  await source.inspect(input);
+  const rows = [];
+  for (const range of (await source.partition(input, rowsEach)).ranges) {
+    for await (const batch of source.read(input, { kind: "range", range }, READ)) {
+      const copies = await batch.describe([...Array(batch.size).keys()]);
+      rows.push(...copies.map(({ record }) => JSON.parse(record)).map((row) => row.$unreadable?.reason ?? row));
+    }
+  }
+  return rows;
+}
+
+const CLEAN = 'No,Full Name,Fee\n1,"Ó, ""J""",\n2,€,""\n';
+const ROWS = [
+  { no: "1", full_name: 'Ó, "J"', fee: null },
+  { no: "2", full_name: "€", fee: "" },
+];
+const using = (separator) => CLEAN.replace(/,(?! )/g, separator);
+
+test.each([
+  ["clean", CLEAN],
+  ["a byte order mark and CRLF", `\ufeff${CLEAN.replaceAll("\n", "\r\n")}`],
+  ["CR, and no last line break", CLEAN.trim().replaceAll("\n", "\r")],
+  ["blank rows", `\n${CLEAN.replaceAll("\n", "\n\n,,\n  \n")}`],
+  ["semicolons", using(";")],
+  ["bars", using("|")],
+  ["a sep= line", `sep=:\n${using(":")}`],
+  ["tabs, gzipped", gzipSync(using("\t")), { name: "t.TSV.gz" }],
+  ["titles", `Fees, all of them\nPrinted;2026-01-05;\n\n${using(";")}`],
+  ["a comment", `# a, b, c, d\n${CLEAN}`],
+  ["spaces after separators", using(", ")],
+  ["an empty column at each side", CLEAN.replace(/^.+$/gm, ",$&,")],
+  ["a separator after each row but the header", CLEAN.replace(/^\d.+$/gm, "$&,")],
+  ["a separator after the header alone", CLEAN.replace("\n", ",\n")],
+  ["UTF-16", Buffer.from(`\ufeff${CLEAN}`, "utf16le"), { encoding: "utf-16le" }],
+  ["Windows-1252", Buffer.from(CLEAN.replace("€", "\x80"), "latin1"), { encoding: "windows-1252" }],
+])("a file gives the same rows: %s", async (_, content, options) => {
+  expect(await rowsOf(content, options)).toEqual(ROWS);
+});
+
+test.each([
+  [",Fee,fee,Fee 2,xmin,\n1,2,3,4,5,6\n", ["column_1", "fee", "fee_3", "fee_2", "xmin_", "column_6"]],
+  ["1,a\n2,b\n", ["column_1", "column_2"]],
+  ["no,\n1,a\n2,b\n", ["no", "column_2"]],
+  ["land,2020,2021\nNO,1,2\n", ["land", "2020", "2021"]],
+  ["name;fee, net\na;1,5\nb;2,5\n", ["name", "fee_net"]],
+  ["a,b\n", ["a", "b"]],
+])("%j has the fields %j", async (content, names) => {
+  expect((await inputFor(open(content).source)).columns).toEqual(names);
+});
+
+test("a bad row is rejected with its line, and takes no other with it, however the file is cut", async () => {
+  const lines = ["n,s", '1,"two\nlines"', "2", "3,x,", '4,"stray', '5,5" nail', "n,s", "6,\xe9", '7,"open', "8,z", ""];
+  for (const rowsEach of [1, 2, 100]) {
+    expect(await rowsOf(Buffer.from(lines.join("\n"), "latin1"), {}, rowsEach)).toEqual([
+      { n: "1", s: "two\nlines" },
+      "t.csv line 4 has 1 field where the file has 2",
+      "t.csv line 5 has 3 fields where the file has 2",
+      expect.stringContaining("line 6 has a stray quote"),
+      { n: "5", s: '5" nail' },
+      "t.csv line 8 repeats the header",
+      expect.stringMatching(/line 9 is not UTF-8.*`encoding:`/),
+      "t.csv line 10 opens a quote that is never closed",
+      { n: "8", s: "z" },
+    ]);
+  }
+  expect(await rowsOf('n\ts\n1\t"a" b\n', { quotes: false })).toEqual([{ n: "1", s: '"a" b' }]);
+});
+
+test("rows are the same wherever a block ends", () => {
+  const split = (bytes, line, endsAt) =>
+    splitRows({ bytes, offset: 0, line, endsAt }, { separator: ",", quotes: true });
+  const shown = ({ rows }) => rows.map((row) => [row.bytes.toString("utf8", row.start, row.end), row.line, row.fault]);
+  fc.assert(
+    fc.property(fc.string({ unit: fc.constantFrom("a", ",", '"', '"', " ", "\r", "\n"), maxLength: 30 }), (text) => {
+      const bytes = Buffer.from(text);
+      for (let cut = 0; cut <= bytes.length; cut += 1) {
+        const first = split(bytes.subarray(0, cut), 1);
+        const rest = split(bytes.subarray(first.used), first.line, "file");
+        expect([...shown(first), ...shown(rest)]).toEqual(shown(split(bytes, 1, "file")));
+      }
+    }),
+  );
+});
+
+test.each([
+  ["a,b,c\n1,2,3\n4,5", /cut short: line 3 has 2 fields/],
+  ['a,b\n1,2\n3,"x\ny', /cut short: line 3 opens a quote/],
+  [gzipSync(CLEAN).subarray(0, -9), /damaged at offset/, { name: "t.csv.gz" }],
+  [Buffer.from(`\ufeff${CLEAN}`, "utf16le"), /UTF-16.*`encoding:`/],
+  [Buffer.from("caf\xe9,b\n1,2\n", "latin1"), /line 1 is not UTF-8.*`encoding:`/],
+  [`\ufeff${CLEAN}`, /not in the connection's `encoding`/, { encoding: "windows-1252" }],
+  [CLEAN, /`encoding: ansi` is unknown/, { encoding: "ansi" }],
+  ["PK\x03\x04", /a workbook/],
+  ["", /has no rows/],
+  ["name\nLee, A\nRoy, B\n", /cannot tell which line.*header_line/],
+])("an unreadable file is refused, with the cause: %#", async (content, cause, options) => {
+  const error = await rowsOf(content, options).catch((thrown) => thrown);
+  expect(`${error.message} ${error.help}`).toMatch(cause);
+});
+
+test.each(["b,a\n1,2\n", "a;b\n1;2\n", "Title\na,b\n1,2\n", "a,b,c\n1,2,3\n", ""])(
+  "a run guesses nothing when the file becomes %j",
+  async (text) => {
+    const { source, replace } = open("a,b\n1,2\n");
+    const input = await inputFor(source);
+    replace(text);
+    await expect(source.inspect(input)).rejects.toThrow(/has drifted.*line 1 of t.csv/);
+  },
+);
+
+test.each([
+  [["1,234", "5"], /could be .*1234,5.* or .*1,234\.5/],
+  [["1.234", "5"], /could be/],
+  [["01/02/2024", "3/4/2024"], /could be .*%d\/%m.* or .*%m\/%d/],
+  [["007", "12"], /leading zero/],
+  [["1234567890123456"], /more than 15/],
+  [["31/12/24"], /no century/],
+  [["$5", "$6.50"], /a unit/],
+  [["1", "2", "NA"], /line 4 has `NA`.*int\(nullif\(v, 'NA'\)\)/],
+  [["1", "\\N"], /line 3 has `\\N`/],
+  [[...Array(21_000).fill("12345678901"), "secret"], /21000 of its 21001 .* not that at line 21002\.$/],
+])("what is in doubt stays text, and is named: %#", async (values, note) => {
+  const { tables, remarks } = await open(`k;v\n${values.map((value) => `x;${value}\n`).join("")}`).source.survey({});
+  expect(tables[0].conversions.map(({ expr }) => expr)).toEqual([undefined]);
+  expect(remarks).toEqual([{ kind: "column", name: "t.v", reason: expect.stringMatching(note) }]);
+});
+
+test("a last row of totals is named", async () => {
+  const { remarks } = await open("item,fee\ntea,1\nTotal,1\n").source.survey({});
+  expect(remarks).toEqual([
+    { kind: "file", name: "t.csv", reason: expect.stringContaining("line 3 looks like a total") },
+  ]);
+});

@@ -1,0 +1,146 @@
+// The ways in which a CSV file writes numbers, days and the like, and the expression that reads each.
+import type { DataType } from "../../plan/index.js";
+
+export interface ValueFormat {
+  /** For a note, as in "Every value is …". */
+  readonly is: string;
+  readonly fits: (text: string) => boolean;
+  /** A column has this format only if one of its values also has this. */
+  readonly needs?: RegExp;
+  /** Without it, such a column stays text. */
+  readonly read?: { readonly gives: DataType; readonly expr: (text: string) => string };
+  /** Two formats that differ in this read the same text as different values. */
+  readonly sense?: string;
+}
+
+const DECIMAL: DataType = { kind: "decimal" };
+const WALL_CLOCK: DataType = { kind: "timestamp" };
+const matching = (pattern: RegExp) => (text: string) => pattern.test(text);
+
+/** A spreadsheet keeps 15 digits, so a longer run of them is an id. */
+const WHOLE = String.raw`(?:0|[1-9]\d{0,14})`;
+const SPACES = " \u00a0\u202f";
+
+function decimalFormat(point: "." | ",", groupMarks = ""): ValueFormat {
+  const [mark, fraction] = [`[${groupMarks}]`, String.raw`[${point}]\d+`];
+  const digits = groupMarks
+    ? String.raw`(?:${WHOLE}|[1-9]\d{0,2}(?:${mark}\d{3})+${groupMarks === "," ? String.raw`|[1-9]\d?(?:,\d\d)+,\d{3}` : ""})(?:${fraction})?`
+    : String.raw`${WHOLE}|(?:0|[1-9]\d{0,99})?${fraction}(?:[eE][+-]?\d{1,3})?|\d[eE][+-]\d{1,3}`;
+  const expr = (text: string): string => {
+    const marks = groupMarks.replaceAll("'", "''");
+    if (point === ",") return `decimal(translate(${text}, ',${marks}', '.'))`;
+    return groupMarks ? `decimal(translate(${text}, '${marks}', ''))` : `decimal(${text})`;
+  };
+  return {
+    is: `a number such as 1${groupMarks[0] ?? ""}234${point}5`,
+    fits: matching(new RegExp(`^-?(?:${digits})$`)),
+    // Digits in groups with spaces between may be a telephone's.
+    needs: groupMarks === SPACES ? new RegExp(fraction) : undefined,
+    read: { gives: DECIMAL, expr },
+    sense: point,
+  };
+}
+
+const MONTHS = "january february march april may june july august september october november december".split(" ");
+const PARTS: Readonly<Record<string, string>> = {
+  "%Y": String.raw`(?<year>\d{4})`,
+  "%m": String.raw`(?<month>\d\d?)`,
+  "%d": String.raw`(?<day>\d\d?)`,
+  "%b": `(?<month>${MONTHS.map((month) => month.slice(0, 3)).join("|")})`,
+  "%B": `(?<month>${MONTHS.join("|")})`,
+  "%H": String.raw`(?:[01]?\d|2[0-3])`,
+  "%I": "(?:0?[1-9]|1[0-2])",
+  "%M": String.raw`[0-5]\d`,
+  "%S": String.raw`[0-5]\d`,
+  "%p": "[ap]m",
+  ".": "[.]",
+};
+
+/** Whether the text matches, and the calendar has the day that the pattern's groups give. */
+function onCalendar(pattern: RegExp): ValueFormat["fits"] {
+  return (text) => {
+    const parts = pattern.exec(text)?.groups;
+    if (!parts) return false;
+    const [year, day, named] = [Number(parts.year), Number(parts.day), parts.month!.toLowerCase()];
+    const month = named.length > 2 ? MONTHS.findIndex((name) => name.startsWith(named)) + 1 : Number(named);
+    if (year < 1 || month < 1 || month > 12 || day < 1) return false;
+    // The calendar repeats every 400 years.
+    return day <= 28 || day <= new Date(Date.UTC(2000 + (year % 400), month, 0)).getUTCDate();
+  };
+}
+
+function timeFormats(day: string): ValueFormat[] {
+  return ["", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p"].map((time) => {
+    const format = day + time;
+    return {
+      is: `a ${time ? "time" : "day"} written ${format}`,
+      fits: onCalendar(new RegExp(`^${format.replace(/%.|\./g, (part) => PARTS[part]!)}$`, "i")),
+      read: time
+        ? { gives: WALL_CLOCK, expr: (text) => `parse_timestamp(${text}, '${format}', 'UTC')::timestamp` }
+        : { gives: { kind: "date" }, expr: (text) => `parse_date(${text}, '${format}')` },
+      sense: day.startsWith("%m") ? "month first" : "day first",
+    };
+  });
+}
+
+const ISO_DAY = String.raw`(?<year>\d{4})-(?<month>\d\d)-(?<day>\d\d)`;
+const ISO_TIME = String.raw`[ T](?:[01]\d|2[0-3]):[0-5]\d(?::[0-5]\d(?:\.\d{1,6})?)?`;
+const ISO_ZONE = String.raw`(?:Z|[+-](?:0\d|1[0-4])(?::?[0-5]\d)?)`;
+
+function castFormat(is: string, fits: ValueFormat["fits"], gives: DataType, type: string): ValueFormat {
+  return { is, fits, read: { gives, expr: (text) => `${text}::${type}` }, sense: "day first" };
+}
+
+const AMOUNT = String.raw`[-+−]?\d[\d.,'${SPACES}]*`;
+const UNIT = String.raw`(?:\p{Sc}|%|[A-Z]{3}\b)`;
+
+/** The first that fits every value of a column is taken, unless another that does so has a different `sense`. */
+export const FORMATS: readonly ValueFormat[] = [
+  {
+    is: "a whole number",
+    fits: matching(new RegExp(`^-?${WHOLE}$`)),
+    read: { gives: { kind: "int", bits: 64, signed: true }, expr: (text) => `int(${text})` },
+  },
+  decimalFormat("."),
+  decimalFormat(","),
+  decimalFormat(".", ","),
+  decimalFormat(",", "."),
+  decimalFormat(",", SPACES),
+  decimalFormat(".", SPACES),
+  decimalFormat(".", "'’"),
+  {
+    is: "true or false",
+    fits: matching(/^(true|false)$/i),
+    read: { gives: { kind: "bool" }, expr: (text) => `lower(${text})::bool` },
+  },
+  castFormat("a UUID", matching(/^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/i), { kind: "uuid" }, "uuid"),
+  castFormat("a day", onCalendar(new RegExp(`^${ISO_DAY}$`)), { kind: "date" }, "date"),
+  castFormat("a time with no zone", onCalendar(new RegExp(`^${ISO_DAY}(?:${ISO_TIME})?$`)), WALL_CLOCK, "timestamp"),
+  castFormat(
+    "a time with its offset",
+    onCalendar(new RegExp(`^${ISO_DAY}${ISO_TIME}${ISO_ZONE}$`)),
+    { kind: "timestamp", zone: "UTC" },
+    "timestamptz",
+  ),
+  ...["/", ".", "-"]
+    .flatMap((mark) => ["%d %m %Y", "%m %d %Y", "%Y %m %d"].map((day) => day.replaceAll(" ", mark)))
+    .flatMap(timeFormats),
+  ...["%d %b %Y", "%d %B %Y", "%d-%b-%Y", "%b %d, %Y", "%B %d, %Y"].flatMap(timeFormats),
+  {
+    is: "digits, and some have a leading zero or `+`, or are more than 15, as a code's are",
+    fits: matching(/^[+-]?\d+$/),
+  },
+  {
+    is: "a day, but with no century, in more than one format, or not on the calendar",
+    fits: matching(/^(\d{1,4}[-/.](\d\d?|[a-z]{3})[-/.]\d{2,4}|\d{4}[-/.]\d\d?[-/.]\d)([ T]\d.*)?$/i),
+  },
+  {
+    is: "a number, but with a unit, a sign or brackets, or in more than one format",
+    fits: matching(new RegExp(String.raw`^[-(]?(?:${UNIT}\s?)?${AMOUNT}${UNIT}?[-)]?$`, "u")),
+  },
+];
+
+/** Whether it is more likely a row's value than a column's name. */
+export function looksLikeValue(text: string): boolean {
+  return /\d|^(true|false)$/i.test(text) && FORMATS.some(({ fits }) => fits(text));
+}

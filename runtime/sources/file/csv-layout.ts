@@ -1,0 +1,197 @@
+// Works out a CSV file's separator, header and field names from its first rows. Only discovery does so: a run reads the lock.
+import { isUtf8 } from "node:buffer";
+import { type CsvLayout, snakeCase } from "../../plan/index.js";
+import { looksLikeValue } from "./csv-formats.js";
+import { ENCODING_HELP } from "./csv-scan.js";
+import { type CsvRow, splitRows, trimmedFields } from "./csv-splitter.js";
+import { type ExportFile, refusal } from "./export-file.js";
+
+/** What the connection says of its CSV files. */
+export interface CsvOptions {
+  readonly encoding?: string;
+  readonly separator?: string;
+  readonly headerLine?: number;
+  readonly quotes?: boolean;
+}
+
+/** A file's first text, less any byte order mark. */
+export interface Head {
+  readonly bytes: Buffer;
+  readonly offset: number;
+  readonly isWhole: boolean;
+}
+
+/** Where two fit equally, the earlier is taken: commas are common inside fields, and the others rare. */
+const SEPARATORS = ["\t", ";", ",", "|"];
+const SAMPLE_ROWS = 1000;
+const MOST_TITLE_ROWS = 50;
+const MOST_COLUMNS = 1600;
+const MOST_NAME_BYTES = 57;
+const SYSTEM_COLUMNS = ["tableoid", "xmin", "cmin", "xmax", "cmax", "ctid"];
+const SAY_HEADER_LINE =
+  "give its line, or 0 if there is none, as the connection's `header_line:` or with `ferryc init --header-line`. `separator:` and `--separator` name the separator";
+
+/** The first rows as one separator splits them. */
+interface Reading {
+  readonly separator: string;
+  readonly rows: readonly CsvRow[];
+  /** The commonest number of fields. */
+  readonly width: number;
+  /** How many rows have that many, if it is more than one. */
+  readonly fitting: number;
+}
+
+/** The layout, in which a field without a header is `""`, and the lines above the header that hold something. */
+export function guessLayout(
+  file: ExportFile,
+  head: Head,
+  options: CsvOptions,
+): { readonly layout: CsvLayout; readonly titleLines: readonly number[] } {
+  const declared = /^"?sep=([^\r\n"\x80-\xff])"?[,;\t]*[\r\n]/i.exec(head.bytes.toString("latin1", 0, 2000))?.[1];
+  const given = options.separator ?? declared;
+  const firstLine = options.headerLine || (declared === undefined ? 1 : 2);
+  const readings = (given === undefined ? SEPARATORS : [given])
+    .map((separator) => readWith(head, separator, options.quotes ?? true, firstLine))
+    .sort((a, b) => b.fitting - a.fitting);
+  const usual = given ?? (/\.tsv(\.gz)?$/i.test(file.name) ? "\t" : ",");
+  const best = readings[0]!.fitting > 0 ? readings[0]! : readings.find(({ separator }) => separator === usual)!;
+  if (best.rows.length === 0) {
+    const what = head.isWhole
+      ? `has no row${firstLine > 1 ? ` from line ${firstLine} on` : "s"}`
+      : "has no row that ends in its first MiB";
+    throw refusal(`${file.name} ${what}`, "a CSV file begins with a line that names its columns");
+  }
+  // A few ragged rows must not let a comma that is in every row's text pass for the separator.
+  const close = readings.filter(({ fitting }) => fitting > 0 && fitting >= 0.6 * best.fitting);
+  for (const reading of [best, ...close]) {
+    const at = options.headerLine === undefined ? findHeader(reading) : options.headerLine === 0 ? "none" : 0;
+    if (at === undefined) continue;
+    const layout = layoutOf(file, reading, at);
+    if (options.headerLine && layout.headerLine !== options.headerLine) {
+      throw refusal(`${file.name} has no header at line ${options.headerLine}`, SAY_HEADER_LINE);
+    }
+    // Without a header, a `sep=` line still has to be passed over.
+    const skipped = at === "none" && declared !== undefined;
+    if (skipped) throw refusal(`${file.name} has a \`sep=\` line and no header`, "add a line that names its columns");
+    return { layout, titleLines: at === "none" ? [] : reading.rows.slice(0, at).map(({ line }) => line) };
+  }
+  throw refusal(`cannot tell which line of ${file.name} is its header`, SAY_HEADER_LINE);
+}
+
+function readWith({ bytes, offset, isWhole }: Head, separator: string, quotes: boolean, firstLine: number): Reading {
+  const block = { bytes, offset, line: 1, endsAt: isWhole ? "file" : undefined } as const;
+  const rows = splitRows(block, { separator, quotes })
+    .rows.filter(({ line }) => line >= firstLine)
+    .slice(0, SAMPLE_ROWS);
+  const firstSplit = rows.findIndex(({ width, fault }) => width > 1 && !fault);
+  const counts = new Map<number, number>();
+  for (const { width, fault } of rows.slice(firstSplit < MOST_TITLE_ROWS ? Math.max(firstSplit, 0) : 0)) {
+    if (!fault) counts.set(width, (counts.get(width) ?? 0) + 1);
+  }
+  const [width = 1, count = 0] = [...counts].sort((a, b) => b[1] - a[1] || b[0] - a[0])[0] ?? [];
+  return { separator, rows, width, fitting: width > 1 ? count : Number(firstSplit === 0) };
+}
+
+/** The header's position among the rows. Nothing if it cannot be told. */
+function findHeader({ rows, width }: Reading): number | "none" | undefined {
+  const texts = rows.map(trimmedFields);
+  const filled = texts.map((row) => row.filter(Boolean).length);
+  const fullest = Math.max(...filled.filter((_, at) => rows[at]!.width === width));
+  const isTitle = (at: number): boolean =>
+    texts[at]![0]?.startsWith("#") && rows[at]!.width !== width
+      ? true
+      : filled[at]! < fullest &&
+        (rows[at]!.width < width || filled[at]! <= fullest / 2 || texts[at]!.some(looksLikeValue));
+  const isData = (at: number): boolean => {
+    const values = texts[at]!.filter(looksLikeValue);
+    const isValueBelow = (text: string, column: number): boolean =>
+      text !== "" && !looksLikeValue(text) && holdsValues(texts.slice(at + 1), column);
+    // Years may head columns.
+    return values.some((text) => !/^(19|20)\d\d$/.test(text)) && !texts[at]!.some(isValueBelow) && !headsNumbers(at);
+  };
+  // So may days, above numbers.
+  const headsNumbers = (at: number): boolean =>
+    texts[at]!.some(
+      (text, column) => /^\d+[-/.]\d+[-/.]\d+$/.test(text) && /^-?\d+([.,]\d+)?$/.test(texts[at + 1]?.[column] ?? ""),
+    );
+
+  const at = rows.findIndex((_, each) => !isTitle(each));
+  if (at === 0) return isData(0) ? "none" : 0;
+  const firstFits = rows[0]!.width === width;
+  if (at < 0 || at > MOST_TITLE_ROWS || isData(at)) {
+    // The first row is no title after all, but a header with blanks, or a row with them.
+    if (!firstFits || rows.slice(1, Math.max(at, 1)).some((_, above) => !texts[above + 1]!.some(looksLikeValue))) {
+      return undefined;
+    }
+    return isData(0) ? "none" : 0;
+  }
+  if (firstFits && texts[0]![0] === "" && filled[0] === fullest - 1) return 0;
+  // Where all is text, a short header and a row below it look just like a title and a header.
+  const isSetApart = rows[at]!.line > rows[at - 1]!.lastLine + 1 || texts[at - 1]![0]?.startsWith("#");
+  const headsValues = texts[at]!.some(
+    (text, column) => !looksLikeValue(text) && holdsValues(texts.slice(at + 1), column),
+  );
+  return isSetApart || headsValues || (filled[at - 1] === 1 && fullest > 2) ? at : undefined;
+}
+
+function holdsValues(rows: readonly (readonly string[])[], column: number): boolean {
+  const texts = rows.flatMap((row) => row[column] || []);
+  return texts.filter(looksLikeValue).length > texts.length / 2;
+}
+
+function layoutOf(file: ExportFile, { separator, rows, width }: Reading, at: number | "none"): CsvLayout {
+  const header = at === "none" ? undefined : rows[at]!;
+  if (header && !isUtf8(header.bytes.subarray(header.start, header.end))) {
+    throw refusal(`${file.name} line ${header.line} is not UTF-8`, ENCODING_HELP);
+  }
+  if (header?.fault) throw refusal(`the header of ${file.name}, at line ${header.line}, ${header.fault}`, "mend it");
+  const below = rows.slice(at === "none" ? 0 : at + 1).filter(({ fault }) => !fault);
+  const names = header ? trimmedFields(header) : Array<string>(width).fill("");
+  // Some programs end each row with a separator, but not the header, or the other way round.
+  const [first] = below;
+  const isAlike = first && below.every((row) => row.width === first.width);
+  const spare = isAlike ? (first.width > names.length ? below.map(trimmedFields) : [names]) : [];
+  const shorter = Math.min(names.length, first?.width ?? 0);
+  const endsEmpty = isAlike && below.length > 1 && spare.every((row) => !row.slice(shorter).some(Boolean));
+  const headers = Array.from(
+    { length: endsEmpty ? first.width : names.length },
+    (_, position) => names[position] ?? "",
+  );
+  if (headers.length > MOST_COLUMNS && headers.filter(Boolean).length > MOST_COLUMNS) {
+    throw refusal(
+      `${file.name} has ${headers.length} columns`,
+      `a Postgres table has at most ${MOST_COLUMNS}: split the file`,
+    );
+  }
+  const isPadded = (row: CsvRow): boolean => {
+    const text = row.bytes.toString("latin1", row.start, row.end);
+    return text
+      .split(separator)
+      .slice(1)
+      .every((field) => field === "" || field.startsWith(" "));
+  };
+  const padded = headers.length > 1 && isPadded(header ?? rows[0]!) && names.slice(1).some(Boolean);
+  return { separator, headerLine: header?.line ?? 0, ...(padded && { padded }), headers };
+}
+
+/** The name of each field that is read, with its position in a row. `Zip Code` is `zip_code`. */
+export function fieldPositions({ headers }: CsvLayout): Map<string, number> {
+  const wanted = headers.map((header, position) => {
+    if (header === null) return undefined;
+    const characters = Array.from(snakeCase(header.normalize("NFC")) || `column_${position + 1}`).slice(
+      0,
+      MOST_NAME_BYTES,
+    );
+    while (Buffer.byteLength(characters.join("")) > MOST_NAME_BYTES) characters.pop();
+    const name = characters.join("");
+    return SYSTEM_COLUMNS.includes(name) ? `${name}_` : name;
+  });
+  const [positions, own] = [new Map<string, number>(), new Set(wanted)];
+  for (const [position, first] of wanted.entries()) {
+    if (first === undefined) continue;
+    let name = first;
+    for (let nth = 2; positions.has(name) || (name !== first && own.has(name)); nth += 1) name = `${first}_${nth}`;
+    positions.set(name, position);
+  }
+  return positions;
+}

@@ -1,0 +1,116 @@
+import { isUtf8 } from "node:buffer";
+import type { CsvLayout } from "../../plan/index.js";
+import type { ByteReaders } from "./byte-reader.js";
+import {
+  type CsvBlock,
+  type CsvRow,
+  type Dialect,
+  fieldText,
+  MAX_ROW_BYTES,
+  splitRows,
+  trimmedFields,
+} from "./csv-splitter.js";
+import { type ExportFile, refusal, unreadableFile } from "./export-file.js";
+
+/** Small enough that a block's rows die young. */
+const SCAN_BYTES = 256 * 1024;
+
+export const ENCODING_HELP =
+  "name the file's encoding, such as windows-1252, as the connection's `encoding:` or with `ferryc init --encoding`";
+
+/** The rows that begin from one offset up to another, in the file's text as UTF-8. */
+export type CsvRange = { readonly from: number; readonly to?: number; readonly line: number };
+
+/** The rows of a range, some at a time, judged by their quotes alone. They are the same however the file is cut. */
+export async function* splitFile(
+  readers: ByteReaders,
+  file: ExportFile,
+  dialect: Dialect,
+  { from, to = Number.POSITIVE_INFINITY, line: firstLine }: CsvRange,
+): AsyncGenerator<CsvRow[]> {
+  const reader = await readers.take(file, from);
+  let [rest, line, isDone] = [Buffer.alloc(0), firstLine, false];
+  try {
+    while (!isDone) {
+      const offset = reader.position - rest.length;
+      // A stray quote is known for one only by what follows it, which may be past the range's end.
+      const goal = Math.min(reader.position + Math.max(rest.length, SCAN_BYTES), reader.position < to ? to : Infinity);
+      const parts: Buffer[] = [rest];
+      while (reader.position < goal && (parts.length === 1 || parts.at(-1)!.length > 0)) {
+        parts.push(await reader.read(goal - reader.position));
+      }
+      const endsAt: CsvBlock["endsAt"] = reader.position < goal ? "file" : reader.position === to ? "row" : undefined;
+      const bytes = Buffer.concat(parts);
+      const split = splitRows({ bytes, offset, line, endsAt }, dialect);
+      [rest, line] = [bytes.subarray(split.used), split.line];
+      if (rest.length > MAX_ROW_BYTES + 1) {
+        throw refusal(`${file.name}: the row at line ${line} is past the limit of 16 MiB`, "check that it is CSV");
+      }
+      const isLast = endsAt === "file" || offset + split.used >= to;
+      yield offset + split.used > to ? split.rows.filter(({ start }) => offset + start < to) : split.rows;
+      isDone = isLast;
+    }
+  } finally {
+    await readers.giveBack(reader, isDone && Number.isFinite(to));
+  }
+}
+
+/** The rows below the header. One that does not fit the layout has a `fault`, and a file that is cut short throws. */
+export async function* dataRows(
+  readers: ByteReaders,
+  file: ExportFile,
+  layout: CsvLayout,
+  dialect: Dialect,
+  range: CsvRange,
+): AsyncGenerator<CsvRow[]> {
+  const { headers, headerLine } = layout;
+  const unused = headers.flatMap((header, position) => (header === null ? position : []));
+  const probe = headerLine > 0 && headers.length > 1 ? headers.findLastIndex(Boolean) : -1;
+  const probeBytes = Buffer.from(headers[probe] ?? "");
+
+  function repeatsHeader(row: CsvRow): boolean {
+    const [start, end] = [row.fields[row.first + 3 * probe]!, row.fields[row.first + 3 * probe + 1]!];
+    return end - start === probeBytes.length && row.bytes[start] === probeBytes[0] && isHeader(row, layout);
+  }
+  function faultOf(row: CsvRow, isText: boolean): string | undefined {
+    if (!isText && !isUtf8(row.bytes.subarray(row.start, row.end))) return `is not UTF-8: ${ENCODING_HELP}`;
+    if (row.width !== headers.length) return `has ${fieldCount(row.width)} where the file has ${headers.length}`;
+    for (const position of unused) {
+      if (fieldText(row, position)) return `has a value in field ${position + 1}, which has no header`;
+    }
+    return probe >= 0 && repeatsHeader(row) ? "repeats the header" : undefined;
+  }
+
+  for await (const all of splitFile(readers, file, dialect, range)) {
+    const rows = all[0] && all[0].line <= headerLine ? all.filter(({ line }) => line > headerLine) : all;
+    const last = rows.at(-1);
+    if (!last) continue;
+    const isText = isUtf8(last.bytes.subarray(0, last.end));
+    for (const row of rows) {
+      if (row.fault ? row.isOpenAtEnd : row.width < headers.length && row.end === row.bytes.length) {
+        throw unreadableFile(
+          `${file.name} is cut short: line ${row.line} ${row.fault ?? faultOf(row, true)}, and the file ends within it`,
+          "export or copy the file again. If it is whole, end it with a line break, and that row alone is rejected",
+        );
+      }
+      row.fault ??= faultOf(row, isText);
+    }
+    yield rows;
+  }
+}
+
+/** Empty fields at its end do not count, since a header may lack a separator that ends each row, or have one. */
+export function isHeader(row: CsvRow, { headers }: CsvLayout): boolean {
+  const found = trimmedFields(row);
+  const width = Math.max(found.length, headers.length);
+  return Array.from({ length: width }).every((_, position) => (found[position] ?? "") === (headers[position] ?? ""));
+}
+
+/** Why a row with a `fault` is rejected. */
+export function faultReason({ name }: ExportFile, { line, lastLine, fault }: CsvRow): string {
+  return `${name} line ${line}${lastLine > line ? ` (to ${lastLine})` : ""} ${fault}`;
+}
+
+function fieldCount(count: number): string {
+  return count === 1 ? "1 field" : `${count} fields`;
+}

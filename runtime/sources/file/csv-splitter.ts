@@ -1,0 +1,139 @@
+// Finds the rows of a CSV file and their fields, in its bytes. A parser of the usual kind would not do: a load must tell
+// `""` from an empty field, know each row's offset, and carry on at the next line after a stray quote.
+
+/** The most that one row may take. */
+export const MAX_ROW_BYTES = 16 * 2 ** 20;
+
+const [LF, CR, SPACE, QUOTE] = [0x0a, 0x0d, 0x20, 0x22];
+
+/** How a field is written. An `ESCAPED` one is quoted, and has doubled quotes inside. */
+export const BARE = 0;
+export const QUOTED = 1;
+export const ESCAPED = 2;
+
+export interface Dialect {
+  /** One ASCII character. */
+  readonly separator: string;
+  /** False where a quote is a character like any other. */
+  readonly quotes: boolean;
+  /** Spaces around a field without quotes are no part of it. */
+  readonly padded?: boolean;
+}
+
+export interface CsvRow {
+  readonly bytes: Buffer;
+  /** Of `bytes` in the file. */
+  readonly offset: number;
+  readonly start: number;
+  /** Before its line break. If that is the end of `bytes`, the file ends without one. */
+  readonly end: number;
+  readonly line: number;
+  readonly lastLine: number;
+  /** From `first` on, three numbers for each of its `width` fields: the start, the end, and how it is written. */
+  readonly fields: readonly number[];
+  readonly first: number;
+  readonly width: number;
+  /** Why it cannot be read, as what follows its line's number. */
+  fault: string | undefined;
+  /** A quote of its own is open at the file's last byte, which is no line break. */
+  readonly isOpenAtEnd: boolean;
+}
+
+const OPEN_QUOTE = "opens a quote that is never closed";
+const STRAY_QUOTE =
+  "has a stray quote: a quoted field must end with its quote, and double those inside it. If this file quotes nothing, give the connection `quotes: false`";
+
+/** A stretch of a file that begins where a row does. */
+export interface CsvBlock {
+  readonly bytes: Buffer;
+  readonly offset: number;
+  readonly line: number;
+  /** Whether it ends where the file does, where another row is known to begin, or anywhere. */
+  readonly endsAt: "file" | "row" | undefined;
+}
+
+/** The whole rows of a block that are not blank, and the byte and the line at which the rest begins. */
+export function splitRows(
+  { bytes, offset, line: firstLine, endsAt }: CsvBlock,
+  dialect: Dialect,
+): { readonly rows: CsvRow[]; readonly used: number; readonly line: number } {
+  const [separator, quote, size] = [dialect.separator.charCodeAt(0), dialect.quotes ? QUOTE : -1, bytes.length];
+  const padded = dialect.padded === true;
+  const rows: CsvRow[] = [];
+  const fields: number[] = [];
+  let start = 0;
+  let line = firstLine;
+  rows: while (start < size) {
+    const first = fields.length;
+    let at = start;
+    let lastLine = line;
+    let isBlank = true;
+    let fault: string | undefined;
+    let isOpenAtEnd = false;
+    for (; ; at += 1) {
+      let from = at;
+      while (at < size && bytes[at] === SPACE) at += 1;
+      if (at < size && bytes[at] === quote) {
+        isBlank = false;
+        from = at + 1;
+        let form = QUOTED;
+        let breaks = 0;
+        const limit = Math.min(size, start + MAX_ROW_BYTES);
+        for (at = from; at < limit; at += 1) {
+          const byte = bytes[at];
+          if (byte === QUOTE) {
+            if (bytes[at + 1] !== QUOTE) break;
+            form = ESCAPED;
+            at += 1;
+          } else if (byte === LF || (byte === CR && bytes[at + 1] !== LF)) breaks += 1;
+        }
+        const to = at;
+        for (at += 1; at < size && bytes[at] === SPACE; ) at += 1;
+        if (at >= size && endsAt !== "file" && to < start + MAX_ROW_BYTES) break rows;
+        if (to >= limit) fault = OPEN_QUOTE;
+        else if (at < size && bytes[at] !== separator && bytes[at] !== LF && bytes[at] !== CR) fault = STRAY_QUOTE;
+        if (fault) {
+          isOpenAtEnd = to >= size && size < start + MAX_ROW_BYTES && bytes[size - 1] !== LF && bytes[size - 1] !== CR;
+          // The quote may be the mistake, so the lines after its own are not taken to be inside it.
+          for (at = from; at < size && bytes[at] !== LF && bytes[at] !== CR; ) at += 1;
+          break;
+        }
+        lastLine += breaks;
+        fields.push(from, to, form);
+      } else {
+        const text = at;
+        for (; at < size; at += 1) {
+          const byte = bytes[at];
+          if (byte === separator || byte === LF || byte === CR) break;
+        }
+        if (at > text) isBlank = false;
+        let to = at;
+        if (padded) for (from = text; to > from && bytes[to - 1] === SPACE; ) to -= 1;
+        fields.push(from, to, BARE);
+      }
+      if (at >= size || bytes[at] !== separator) break;
+    }
+    const mayGoOn = at >= size ? endsAt !== "file" : at === size - 1 && bytes[at] === CR && !endsAt;
+    if (mayGoOn) break;
+    const width = (fields.length - first) / 3;
+    if (!isBlank)
+      rows.push({ bytes, offset, start, end: at, line, lastLine, fields, first, width, fault, isOpenAtEnd });
+    start = Math.min(size, at + (bytes[at] === CR && bytes[at + 1] === LF ? 2 : 1));
+    line = lastLine + 1;
+  }
+  return { rows, used: start, line };
+}
+
+/** A field's text. Null if it is empty and has no quotes, or the row has no such field. */
+export function fieldText({ bytes, fields, first, width }: CsvRow, position: number): string | null {
+  if (position >= width) return null;
+  const at = first + 3 * position;
+  if (fields[at] === fields[at + 1] && fields[at + 2] === BARE) return null;
+  const text = bytes.toString("utf8", fields[at], fields[at + 1]);
+  return fields[at + 2] === ESCAPED ? text.replaceAll('""', '"') : text;
+}
+
+/** Each of its fields as a header would be read: without the spaces around it. */
+export function trimmedFields(row: CsvRow): string[] {
+  return Array.from({ length: row.width }, (_, position) => fieldText(row, position)?.trim() ?? "");
+}

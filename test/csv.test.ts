@@ -1,0 +1,124 @@
+import { gzipSync } from "node:zlib";
+import { describe, expect, onTestFinished, test } from "vitest";
+import { createDatabase, postgresUrl } from "./support/postgres.js";
+import { createProject } from "./support/project.js";
+
+async function start(files) {
+  const warehouse = await createDatabase();
+  onTestFinished(() => warehouse.drop());
+  const project = createProject(files, { FERRY_SINK_URL: warehouse.url });
+  async function ferryc(args, exit = 0) {
+    const ended = await project.ferryc(args);
+    expect(ended.exit, ended.output).toBe(exit);
+    return ended.output;
+  }
+  return { warehouse, project, ferryc };
+}
+
+/** A header, two values as a file has them, and the two as they arrive. */
+const COLUMNS = [
+  ["Id", "1", "2", "1", "2"],
+  ["Order", " -7 ", '""', "-7", "∅"],
+  ["End", "1.5e-3", ".5", "0.0015", "0.5"],
+  ["Größe", "1.234,50", "7", "1234.50", "7"],
+  ["2024", "1,234,567", "12,34,567.5", "1234567", "1234567.5"],
+  ["Spaced", "1\u00a0234,5", "1 000", "1234.5", "1000"],
+  ["Swiss", "1'234.5", "", "1234.5", "∅"],
+  ["Paid?", "TRUE", "false", "t", "f"],
+  ["US", "3/31/2026 2:05 PM", "1/2/2026 12:00 AM", "2026-03-31 14:05:00", "2026-01-02 00:00:00"],
+  ["Named", "4 MAY 2026", "29 Feb 2024", "2026-05-04", "2024-02-29"],
+  ["Local", "2026-03-31", "2026-03-31T10:00:00.25", "2026-03-31 00:00:00", "2026-03-31 10:00:00.25"],
+  ["Instant", "2026-03-31T10:00+0200", "2026-03-31 10:00:00Z", "2026-03-31 08:00:00+00", "2026-03-31 10:00:00+00"],
+  ["Either", "01/02/2026", "03/04/2026", "01/02/2026", "03/04/2026"],
+  ['It\'s "odd", a: #b', '"x\n""y"""', '""', 'x\n"y"', ""],
+];
+
+describe.skipIf(!postgresUrl)("CSV files", () => {
+  test("init converts each format in SQL, beside JSON exports", async () => {
+    const lines = [0, 1, 2].map((part) => `;${COLUMNS.map((column) => column[part]).join(";")}\r\n`);
+    const { warehouse, ferryc } = await start({
+      "out/All Kinds.csv": `\ufeffReport\r\n\r\n${lines.join("")}`,
+      "out/words.tsv.gz": gzipSync('word\tsense\na\t""\nb\t\n'),
+      "out/boats.json": '{"_id":1,"tags":["t"]}',
+      "out/boats.csv": "not,read\n",
+      "out/boats_tags.csv": "n\n5\n",
+      "out/cut.csv": "a,b\n1,2\n3",
+    });
+    const printed = await ferryc("init --from out");
+    expect(printed).toMatch(/entity cut: cut.csv is cut short: line 3.*\n {2}file boats.csv: /);
+    expect(printed).toMatch(
+      /Check in the flows:\n.*header is line 3.*\n {2}column all_kinds.either: it stays text.*\n.*one column.*\n\n/,
+    );
+    await ferryc("run");
+    expect(await warehouse.rows("TABLE all_kinds ORDER BY id")).toEqual(
+      [3, 4].map((part) => COLUMNS.map((column) => column[part]).join("|")),
+    );
+    const others = await warehouse.rows("TABLE words ORDER BY 1; TABLE boats; TABLE boats_tags_2");
+    expect(others).toEqual(["a|", "b|∅", "1", "5"]);
+    await ferryc("verify");
+    await ferryc("discover --check");
+  });
+
+  test("bad rows become dead letters, which a mended file or flow replays; joins, profiles and fixtures work", async () => {
+    const sales = (third, fourth) => `Id,Shop,Fee\n1,a,1.50\n2,b,2\n${third}\n${fourth}\n5,a,\n`;
+    const flows = (n) => `flows:
+  - name: sales
+    from: [{entity: files.sales}, {entity: files.shops, join: {cardinality: one, keys: {code: sales.shop}}}]
+    sink: warehouse
+    to: {sales: {key: [id], columns: {id: int(sales.id), shop: shops.name, fee: decimal(sales.fee)}}}
+  - {name: counts, from: files.counts, sink: warehouse, to: {counts: {columns: {n: "${n}", s: s}}}}`;
+    const { warehouse, project, ferryc } = await start({
+      "out/sales.csv": sales("3,a,1,5", "4,b,free"),
+      "out/shops.csv": Buffer.from("code;name\na;Caf\xe9\nb;\x80 shop\n", "latin1"),
+      "out/counts.csv": "n,s\n1,a\nNA,b\n3\n4,d\n",
+      "ferry/connections.yaml": `connections:
+  - {name: files, type: file, path: ../out, encoding: windows-1252}
+  - {name: warehouse, type: postgres, url: "\${FERRY_SINK_URL}"}`,
+      "ferry/runtime.yaml":
+        "runtime: {state: {backend: postgres, connection: warehouse}, on_error: dead_letter, max_errors: 9, partition_rows: 2}",
+      "ferry/flows/all.yaml": flows("int(n)"),
+      "ferry/tests/one/files.counts.json": '{"n": "7", "s": "x"}',
+    });
+    const letters = () => warehouse.rows("SELECT source_id, error FROM _ferry_dlq ORDER BY flow, error");
+    await ferryc("run");
+    expect((await letters()).join("\n")).toMatch(/\["3"\]\|.*sales.csv line 4 has 4 fields where the file has 3/);
+    expect(await letters()).toHaveLength(4);
+    await ferryc("verify");
+    expect(await ferryc("profile")).toContain("counts.csv line 4 has 1 field");
+
+    project.write({
+      "out/sales.csv": sales("3,a,1.5", "4,b,0"),
+      "ferry/flows/all.yaml": flows("int(nullif(n, 'NA'))"),
+    });
+    await ferryc("replay");
+    expect(await letters()).toEqual([expect.stringContaining("counts.csv line 4 has 1 field")]);
+    expect(await warehouse.rows("TABLE sales ORDER BY id; TABLE counts ORDER BY s")).toEqual([
+      "1|Café|1.50",
+      "2|€ shop|2",
+      "3|Café|1.5",
+      "4|€ shop|0",
+      "5|Café|∅",
+      "1|a",
+      "∅|b",
+      "4|d",
+    ]);
+    await ferryc("verify");
+    await ferryc("test --update");
+    expect(JSON.parse(project.read("ferry/tests/one/expected/warehouse.counts.json"))).toEqual({ n: 7, s: "x" });
+  });
+
+  test("a run that stopped resumes in the middle of a gzipped file", async () => {
+    const rows = Array.from({ length: 40 }, (_, n) => `${n},"a\nb"\n`);
+    const { warehouse, project, ferryc } = await start({ "t.csv.gz": gzipSync(`n,s\n${rows.join("")}`) });
+    await ferryc("init --from t.csv.gz --separator , --header-line 1 --encoding utf-8");
+    project.write({
+      "ferry/runtime.yaml":
+        "runtime: {state: {backend: postgres, connection: warehouse}, workers: 1, partition_rows: 10}",
+    });
+    await warehouse.rows("CREATE TABLE t (n bigint CONSTRAINT halt CHECK (n <> 25), s text)");
+    expect((await project.ferryc("run")).output).toContain("halt");
+    expect(await warehouse.rows("SELECT count(*) FROM t; ALTER TABLE t DROP CONSTRAINT halt")).toEqual(["20"]);
+    await ferryc("retry");
+    expect(await warehouse.rows("SELECT count(*), count(DISTINCT n), min(s) FROM t")).toEqual(["40|40|a\nb"]);
+  });
+});
