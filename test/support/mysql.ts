@@ -3,7 +3,7 @@ import { createConnection } from "mysql2/promise";
 import { inject } from "vitest";
 
 /** The test servers, without a database. One that is absent has no `url`, and tests that need it are skipped. */
-export const MYSQL_SERVERS = [
+export const MYSQL_SERVERS: readonly { readonly kind: string; readonly url: string | undefined }[] = [
   { kind: "MariaDB", url: inject("mariadbUrl") },
   { kind: "MySQL", url: inject("mysqlUrl") },
 ];

@@ -1,28 +1,31 @@
 import { rmSync } from "node:fs";
 import { join } from "node:path";
-import { expect, inject, onTestFinished, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
 import { createCertificate } from "../../../../test/support/certificate.js";
+import { MYSQL_SERVERS } from "../../../../test/support/mysql.js";
 import { startMariadb } from "../../../../test/support/servers/mysql.js";
 import { mariadbFolder, skipsWithout } from "../../../../test/support/servers/programs.js";
 import { serverFolder } from "../../../../test/support/servers/server-process.js";
 import { readUrl } from "./read-url.js";
 import { openServer } from "./server.js";
 
+const [mariadb, mysql] = MYSQL_SERVERS;
+
 /** `tls`, `plain`, or why there is no connection. */
 async function outcome(url) {
   const server = openServer("shop", { url });
   const asked = server.lookUp((session) => session.query("SHOW STATUS LIKE 'Ssl_cipher'"));
-  return asked
-    .then(([[, cipher]]) => (cipher ? "tls" : "plain"), String)
-    .finally(() => server.close());
+  return asked.then(([[, cipher]]) => (cipher ? "tls" : "plain"), String).finally(() => server.close());
 }
 
-test.skipIf(skipsWithout(mariadbFolder(), inject("mysqlUrl")))("TLS is used and checked as `ssl-mode` says", async () => {
+test.skipIf(skipsWithout(mariadbFolder(), mysql.url))("TLS is used and checked as `ssl-mode` says", async () => {
   const folder = serverFolder();
   onTestFinished(() => rmSync(folder, { recursive: true }));
   for (const name of ["own", "other"]) createCertificate(folder, name);
   const [own, other] = [join(folder, "own.crt"), join(folder, "other.crt")];
-  const secure = await startMariadb({ args: [`--ssl-cert=${own}`, `--ssl-key=${join(folder, "own.key")}`, "--net-write-timeout=1"] });
+  const secure = await startMariadb({
+    args: [`--ssl-cert=${own}`, `--ssl-key=${join(folder, "own.key")}`, "--net-write-timeout=1"],
+  });
   onTestFinished(() => secure.stop());
   const [byAddress, byName] = [`${secure.url}/mysql`, `${secure.url.replace("127.0.0.1", "localhost")}/mysql`];
   const refused = (reason) => expect.stringMatching(new RegExp(`cannot connect to .shop.: .*${reason}`, "i"));
@@ -35,7 +38,7 @@ test.skipIf(skipsWithout(mariadbFolder(), inject("mysqlUrl")))("TLS is used and 
     [`${byName}?ssl-mode=VERIFY_IDENTITY&ssl-ca=${own}`, "tls"],
     [`${byName}?ssl-mode=VERIFY_IDENTITY`, refused("certificate")],
     [`${byAddress}?ssl-mode=VERIFY_IDENTITY&ssl-ca=${own}`, refused("does not match")],
-    [`${inject("mysqlUrl")}/mysql?ssl-mode=REQUIRED`, "tls"],
+    [`${mysql.url}/mysql?ssl-mode=REQUIRED`, "tls"],
   ];
   for (const [url, expected] of cases) expect(await outcome(url), url).toEqual(expected);
 
@@ -46,7 +49,7 @@ test.skipIf(skipsWithout(mariadbFolder(), inject("mysqlUrl")))("TLS is used and 
   expect(Number(patience)).toBeGreaterThan(86_400);
 
   // From version 11.4, MariaDB makes a certificate for itself.
-  const plain = `${inject("mariadbUrl")}/mysql`;
+  const plain = `${mariadb.url}/mysql`;
   const hasTls = (await outcome(plain)) === "tls";
   expect(await outcome(`${plain}?ssl-mode=REQUIRED`)).toEqual(hasTls ? "tls" : refused("secure connection"));
 });

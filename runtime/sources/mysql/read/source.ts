@@ -108,8 +108,10 @@ class MysqlSource implements Source {
     return this.#withTable(input.entity, "schema", async (session, table) => {
       await this.#catalog.checkOptions(session);
       await refuseUnfitTable(session, plainInput(input), table);
-      // MariaDB has no id that is sure to differ between servers, and the name of its host changes with each container.
-      const [[server] = []] = await session.query(`SELECT ${session.isMariadb ? "@@server_id" : "@@server_uuid"}`);
+      // MariaDB has no id of its own, and most servers leave `server_id` at 1.
+      const [[server] = []] = await session.query(
+        `SELECT ${session.isMariadb ? "CONCAT_WS(':', @@server_id, @@hostname, @@port)" : "@@server_uuid"}`,
+      );
       return {
         identity: `${sha256(`${server}/${this.#server.database}`).slice(-16)}/${table.name}`,
         distinctKeys: table.key.length > 0 && table.key.every(({ printsExactly }) => printsExactly),
