@@ -6,7 +6,7 @@ const COLUMNS = {
   id: ["bigint PRIMARY KEY", "int(id)"],
   customer: ["bigint", "int(customer)"],
   email: ["text", "email"],
-  item: ["text", "item"],
+  product: ["text", "product"],
   zip: ["text", "zip"],
   price: ["numeric", "decimal(price)"],
   paid: ["boolean", "paid::bool"],
@@ -17,8 +17,8 @@ const COLUMNS = {
 function row(nth) {
   const soldAt = new Date(1.7e12 + nth * 61_000).toISOString().slice(0, 19);
   const [zip, note] = [String(nth % 99_991).padStart(5, "0"), nth % 5 ? "" : '"Marked ""fragile"", left at the door"'];
-  const item = `"Lamp, model ${nth % 977}"`;
-  return `${[nth, nth % 50_021, `buyer${nth}@example.com`, item, zip, (nth % 10_007) / 100, nth % 3 > 0, soldAt, note].join()}\n`;
+  const product = `"Lamp, model ${nth % 977}"`;
+  return `${[nth, nth % 50_021, `buyer${nth}@example.com`, product, zip, (nth % 10_007) / 100, nth % 3 > 0, soldAt, note].join()}\n`;
 }
 
 /** A CSV file of nine columns, beside psql's `\copy`, which stops at the first bad value. */

@@ -142,7 +142,7 @@ test.each([
   [["1234567890123456"], /more than 15/],
   [["31/12/24"], /no century/],
   [["$5", "$6.50"], /a unit/],
-  [["1", "2", "NA"], /line 4 has `NA`.*int\(nullif\(v, 'NA'\)\)/],
+  [["1", "2", "NA"], /line 4 has `NA`.*int\(nullif\("v", 'NA'\)\)/],
   [["1", "\\N"], /line 3 has `\\N`/],
   [[...Array(21_000).fill("12345678901"), "secret"], /21000 of its 21001 .* not that at line 21002\.$/],
 ])("what is in doubt stays text, and is named: %#", async (values, note) => {
@@ -151,9 +151,10 @@ test.each([
   expect(remarks).toEqual([{ kind: "column", name: "t.v", reason: expect.stringMatching(note) }]);
 });
 
-test("a last row of totals is named", async () => {
-  const { remarks } = await open("item,fee\ntea,1\nTotal,1\n").source.survey({});
-  expect(remarks).toEqual([
-    { kind: "file", name: "t.csv", reason: expect.stringContaining("line 3 looks like a total") },
+test("a last row of totals is named, and so are days that a spreadsheet left as numbers", async () => {
+  const { remarks } = await open("item,fee,sold on\ntea,1,46112\nTotal,1,46112\n").source.survey({});
+  expect(remarks.map(({ reason }) => reason)).toEqual([
+    expect.stringContaining("line 3 looks like a total"),
+    expect.stringContaining("count of days"),
   ]);
 });

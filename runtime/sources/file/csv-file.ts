@@ -28,6 +28,11 @@ const NOT_CSV: readonly (readonly [RegExp, string, string])[] = [
 
 const TOTAL = /^((grand |sub)?totals?|sum|summe|gesamt|totale|totaal):?$/i;
 
+const NAMES_A_TIME = /(^|_)(date|day|time|datum|at|on)(_|$)/;
+/** From 1927 to 2091. */
+const DAY_NUMBER = /^[1-6]\d{4}([.,]\d+)?$/;
+const fromDayNumber = (days: string): string => `date_add(date '1899-12-30', round(${days} * 86400), 'second')`;
+
 export interface CsvSurvey {
   readonly table: SurveyedTable;
   readonly remarks: readonly LeftBehind[];
@@ -104,8 +109,12 @@ export class CsvFile {
     const conversions = positions.flatMap(([column, position]): ProposedConversion[] => {
       const { conversion, isOpen } = formats[position]?.verdict() ?? {};
       if (!conversion) return [];
-      const note = conversion.note.replaceAll("…", /^[a-z_]\w*$/.test(column) ? column : `"${column}"`);
+      const note = conversion.note.replaceAll("…", `"${column}"`);
       if (isOpen) remarks.push({ kind: "column", name: `${name}.${column}`, reason: note.replace("It", "it") });
+      if (!isOpen && last && NAMES_A_TIME.test(column) && DAY_NUMBER.test(fieldText(last, position) ?? "")) {
+        const reason = `it is loaded as a number, and may be a spreadsheet's count of days. For a time, write \`${fromDayNumber(conversion.expr!(`"${column}"`))}\``;
+        remarks.push({ kind: "column", name: `${name}.${column}`, reason });
+      }
       return [{ ...conversion, column, note }];
     });
     const none = { references: [], indexes: [], unique: [], identities: [], defaults: [] };
