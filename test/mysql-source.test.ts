@@ -118,7 +118,8 @@ describe.each(MYSQL_SERVERS)("$kind", ({ kind, url }) => {
     );
     const [user, password] = [shop.name, "p@ss/w0rd#1"];
     await shop.run(
-      `CREATE USER ${user}@'127.0.0.1' IDENTIFIED BY '${password}'; GRANT SELECT ON ${shop.name}.* TO ${user}@'127.0.0.1'`,
+      `CREATE USER ${user}@'127.0.0.1' IDENTIFIED BY '${password}'; GRANT SELECT ON ${shop.name}.* TO ${user}@'127.0.0.1';
+       GRANT ALL ON ${shop.name}_other.* TO ${user}@'127.0.0.1'; GRANT TRIGGER ON teams TO ${user}@'127.0.0.1'`,
     );
     onTestFinished(() => shop.run(`DROP USER ${user}@'127.0.0.1'`));
     const as = (secret) => ({ FERRY_SOURCE_URL: shop.url.replace("root", `${user}:${encodeURIComponent(secret)}`) });
@@ -162,6 +163,13 @@ describe.each(MYSQL_SERVERS)("$kind", ({ kind, url }) => {
       "CREATE UNIQUE  (code)",
       "CREATE UNIQUE  (id)",
     ]);
+
+    await shop.run(
+      `REVOKE SELECT ON ${shop.name}.* FROM ${user}@'127.0.0.1'; GRANT SELECT (team, shirt, code) ON players TO ${user}@'127.0.0.1'`,
+    );
+    const narrow = await succeeds("init --config narrow", as(password));
+    expect(narrow).toContain("tables that the user cannot see");
+    expect(narrow).toContain("any foreign keys and checks of players");
   });
 
   // What this asks of a server is the same for both kinds, and the source's own tests ask it of both.

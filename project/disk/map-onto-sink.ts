@@ -31,7 +31,16 @@ export async function surveySink(
 
 /** Only data can be left behind, since the sink's tables have their own indexes, checks and triggers. */
 const RULES_OF_DOCUMENTS = ["index", "validator", "rule", "reference"];
-const HOLDS_ROWS = ["table", "foreign table", "view", "materialized view", "schema", "large objects", "encoding of"];
+const HOLDS_ROWS = [
+  "table",
+  "tables",
+  "foreign table",
+  "view",
+  "materialized view",
+  "schema",
+  "large objects",
+  "encoding of",
+];
 
 /** Replaces a draft's targets with tables that exist. Its `leftBehind` includes the draft's. */
 export function mapOntoSink(draft: Draft, tables: readonly ExistingTable[]): Mapping {

@@ -62,6 +62,11 @@ export function describeColumn(table: string, listed: ListedColumn): Column {
   return { ...listed, field, sql: quoteName(name), selected: selectedOf(listed, printsExactly), printsExactly };
 }
 
+/** A `CHAR` is padded with spaces in an index, although its collation may be one that tells `a` from `a `. */
+export function isPaddedInIndexOnly({ dataType, collation }: ListedColumn): boolean {
+  return dataType === "char" && /_(nopad|0900)_/.test(collation ?? "");
+}
+
 /** The numbers in a type such as `decimal(12,2)`. */
 export function sizesOf({ columnType }: ListedColumn): readonly number[] {
   return /^\w+\(([\d,]+)\)/.exec(columnType)?.[1]?.split(",").map(Number) ?? [];

@@ -8,6 +8,8 @@ export interface Constraints {
   readonly checks: readonly string[];
   /** The columns that MariaDB made for the type `json`, whose checks are not among the others. */
   readonly jsonColumns: readonly string[];
+  /** The user may not see the table's definition, so it may have any of these. */
+  readonly areHidden?: boolean;
 }
 
 export const NO_CONSTRAINTS: Constraints = { foreignKeys: [], checks: [], jsonColumns: [] };

@@ -2,6 +2,7 @@
 import { counted } from "../../../common/index.js";
 import type { LeftBehind } from "../../../plan/index.js";
 import type { Session } from "../connect/index.js";
+import { lackedPrivileges } from "./grants.js";
 import type { Table } from "./tables.js";
 
 const MOST_NAMED = 5;
@@ -13,7 +14,7 @@ const QUERIES = [
 ];
 
 /** The catalog lists these only for a user who has that privilege. */
-const HIDDEN = { TRIGGER: "triggers", EVENT: "events", EXECUTE: "routines" };
+const HIDDEN: Readonly<Record<string, string>> = { TRIGGER: "triggers", EVENT: "events", EXECUTE: "routines" };
 
 export async function otherObjects(session: Session): Promise<LeftBehind[]> {
   const objects: LeftBehind[] = [];
@@ -21,12 +22,13 @@ export async function otherObjects(session: Session): Promise<LeftBehind[]> {
     for (const [kind, name] of await session.query(`${query} ORDER BY 1, 2`))
       objects.push({ kind: kind!, name: name! });
   }
-  const privileges = (await session.query("SHOW GRANTS")).map(([grant]) => grant?.split(" ON ")[0]).join();
-  const lacking = Object.entries(HIDDEN).filter(
-    ([name]) => !new RegExp(`\\b(${name}|ALL PRIVILEGES)\\b`).test(privileges),
-  );
-  const reason = `the user lacks ${lacking.map(([name]) => name).join(", ")}, and so cannot see whether there are any`;
-  const unseen = { kind: "any", name: lacking.map(([, kind]) => kind).join(", "), reason };
+  const lacking = await lackedPrivileges(session, Object.keys(HIDDEN));
+  if ((await lackedPrivileges(session, ["SELECT"])).length > 0) {
+    const reason = "it lacks SELECT on the whole database, so there may be some";
+    objects.push({ kind: "tables", name: "that the user cannot see", reason });
+  }
+  const reason = `the user lacks ${lacking.join(", ")} on the whole database, and so cannot see whether there are any`;
+  const unseen = { kind: "any", name: lacking.map((name) => HIDDEN[name]).join(", "), reason };
   return lacking.length > 0 ? [...objects, unseen] : objects;
 }
 

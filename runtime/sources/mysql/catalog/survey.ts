@@ -198,6 +198,12 @@ function listProperties(table: Table, inUtf8: (column: Column) => number, leave:
       );
     }
   }
+  if (table.areHidden)
+    leave(
+      "any foreign keys and checks of",
+      undefined,
+      "the user has SELECT only on its columns, and so cannot see them",
+    );
   for (const check of table.checks) leave("check", check);
   if (table.isPartitioned) leave("partitioning of", undefined);
   if (table.type === "SYSTEM VERSIONED") leave("history of", undefined, "only its current rows are copied");

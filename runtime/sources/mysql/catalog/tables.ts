@@ -160,7 +160,7 @@ async function constraintsOf(session: Session, table: string): Promise<Constrain
     return readConstraints((await session.query(`SHOW CREATE TABLE ${quoteName(table)}`))[0]?.[1] ?? "");
   } catch (error) {
     if (errorNumber(error) === undefined || isTransient(error)) throw error;
-    return NO_CONSTRAINTS;
+    return { ...NO_CONSTRAINTS, areHidden: true };
   }
 }
 

@@ -4,10 +4,10 @@ export const MYSQL_URL = /^(jdbc:)?(mysql2?|mariadb)(\+\w+)?:\/\//;
 
 const SSL_MODES = ["DISABLED", "PREFERRED", "REQUIRED", "VERIFY_CA", "VERIFY_IDENTITY"] as const;
 /** Parameters go by their letters alone, so that `ssl-mode`, `ssl_mode` and `sslMode` are one. */
-const READ = ["sslmode", "sslca", "sslcert", "sslkey", "socket", "user", "password"];
+const READ = ["sslmode", "sslca", "sslcert", "sslkey", "socket", "user", "password", "allowpublickeyretrieval"];
 /** What an application's URL says of pools and of decoding. Any other might ask for a protection that it would not get. */
 const IGNORED =
-  /^(charset|collation|encoding|characterencoding|useunicode|(server)?timezone|parsetime|loc|pool(timeout)?|connectionlimit|(auto)?reconnect|allowpublickeyretrieval|serverversion)$/;
+  /^(charset|collation|encoding|characterencoding|useunicode|(server)?timezone|parsetime|loc|pool(timeout)?|connectionlimit|(auto)?reconnect|serverversion)$/;
 
 export interface Address {
   readonly host: string;
@@ -17,6 +17,8 @@ export interface Address {
   readonly password: string;
   readonly database: string;
   readonly sslMode: (typeof SSL_MODES)[number];
+  /** Without TLS, MySQL takes a password only under its public key, which may then be asked for unchecked. */
+  readonly allowPublicKeyRetrieval: boolean;
   /** Paths of files. */
   readonly ssl: { readonly ca?: string; readonly cert?: string; readonly key?: string };
 }
@@ -74,6 +76,7 @@ export function readUrl(connection: string, text: string): Address {
     password,
     database,
     sslMode,
+    allowPublicKeyRetrieval: given.get("allowpublickeyretrieval")?.toLowerCase() === "true",
     ssl: { ca: given.get("sslca"), cert: given.get("sslcert"), key: given.get("sslkey") },
   };
 }

@@ -2,7 +2,7 @@ import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { createCertificate } from "../../../../test/support/certificate.js";
-import { MYSQL_SERVERS } from "../../../../test/support/mysql.js";
+import { createMysqlDatabase, MYSQL_SERVERS } from "../../../../test/support/mysql.js";
 import { startMariadb } from "../../../../test/support/servers/mysql.js";
 import { mariadbFolder, skipsWithout } from "../../../../test/support/servers/programs.js";
 import { serverFolder } from "../../../../test/support/servers/server-process.js";
@@ -53,6 +53,19 @@ test.skipIf(skipsWithout(mariadbFolder(), mysql.url))("TLS is used and checked a
   const hasTls = (await outcome(plain)) === "tls";
   expect(await outcome(`${plain}?ssl-mode=REQUIRED`)).toEqual(hasTls ? "tls" : refused("secure connection"));
 });
+
+test.skipIf(skipsWithout(mysql.url))(
+  "without TLS, MySQL's public key is asked for only if the URL allows it",
+  async () => {
+    const shop = await createMysqlDatabase(mysql.url);
+    const user = `${shop.name}@'127.0.0.1'`;
+    onTestFinished(() => shop.run(`DROP USER ${user}`).then(() => shop.drop()));
+    await shop.run(`CREATE USER ${user} IDENTIFIED BY 'hunter2'; GRANT SELECT ON ${shop.name}.* TO ${user}`);
+    const url = `${shop.url.replace("root", `${shop.name}:hunter2`)}?ssl-mode=DISABLED`;
+    expect(await outcome(url)).toContain("allowPublicKeyRetrieval");
+    expect(await outcome(`${url}&allowPublicKeyRetrieval=true`)).toBe("plain");
+  },
+);
 
 test.each([
   ["mysql://app:hunter2@db", /names no database/],

@@ -133,11 +133,12 @@ async function logIn(options: DriverOptions): Promise<Session> {
   const connection = createConnection(options);
   const socketOf = (): Socket => (connection as Connection & { stream: Socket }).stream;
   try {
-    const version = await new Promise<string>((resolve, reject) => {
+    const [version = "", server = ""] = await new Promise<string[]>((resolve, reject) => {
       // This stays, since the driver also reports a connection that is lost long after it has handed it over.
       connection.on("error", reject);
-      connection.query({ sql: "SELECT VERSION()", rowsAsArray: true }, (error, rows) =>
-        error ? reject(error) : resolve(String((rows as unknown[][])[0]?.[0])),
+      const sql = "SELECT VERSION(), CONCAT_WS(':', @@server_id, @@hostname, @@port)";
+      connection.query({ sql, rowsAsArray: true }, (error, rows) =>
+        error ? reject(error) : resolve((rows as unknown[][])[0]?.map(String) ?? []),
       );
     });
     const kind = /mariadb/i.test(version) ? "MariaDB" : "MySQL";
@@ -145,7 +146,7 @@ async function logIn(options: DriverOptions): Promise<Session> {
     if (major < oldest[0] || (major === oldest[0] && minor < oldest[1])) {
       throw new Error(`it is ${kind} ${major}.${minor}, and ferryc reads ${oldest.join(".")} or later`);
     }
-    const session = new Session(socketOf(), connection.threadId, kind === "MariaDB");
+    const session = new Session(socketOf(), connection.threadId, kind === "MariaDB", server);
     await session.query(`SET ${[...SETTINGS, ...OWN_SETTINGS[kind]].join(", ")}`);
     await session.query("SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY");
     return session;

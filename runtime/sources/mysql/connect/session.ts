@@ -28,6 +28,8 @@ export class Session {
   /** The server's number for it. */
   readonly id: number;
   readonly isMariadb: boolean;
+  /** Tells apart the servers that one address may lead to, as a load balancer's does. */
+  readonly server: string;
   readonly #socket: Socket;
   #lost: Error | undefined;
   /** What has arrived and is not yet in `#bytes`, and who waits for more. */
@@ -44,7 +46,8 @@ export class Session {
   #filled = 0;
   #starts: number[] = [];
 
-  constructor(socket: Socket, id: number, isMariadb: boolean) {
+  constructor(socket: Socket, id: number, isMariadb: boolean, server: string) {
+    this.server = server;
     this.id = id;
     this.isMariadb = isMariadb;
     this.#socket = socket;

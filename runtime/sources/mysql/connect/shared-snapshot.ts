@@ -30,7 +30,11 @@ export class SharedSnapshot implements Snapshot {
       const wanted = readers > 1 && (await logsEveryCommit(sessions[0]!)) ? Math.min(readers, MOST_SESSIONS) : 1;
       // A server that has no room for more connections is read with those that it has.
       const more = await Promise.allSettled(Array.from({ length: wanted - 1 }, () => server.connect()));
-      sessions.push(...more.flatMap((each) => (each.status === "fulfilled" ? [each.value] : [])));
+      for (const session of more.flatMap((each) => (each.status === "fulfilled" ? [each.value] : []))) {
+        // Another replica may be at another moment.
+        if (session.server === sessions[0]!.server) sessions.push(session);
+        else session.close();
+      }
       for (let attempt = 1; !(await beginTogether(sessions)); attempt += 1) {
         if (attempt === ATTEMPTS) for (const session of sessions.splice(1)) session.close();
       }
@@ -84,7 +88,11 @@ export class SharedSnapshot implements Snapshot {
         (error: unknown) => error instanceof ServerError,
       );
       // This ends the statement and not its transaction. If it cannot be sent, the rest is read after all.
-      const kill = () => this.#server.lookUp((other) => other.query(`KILL QUERY ${session.id}`)).catch(() => {});
+      // On another server, the number would be someone else's.
+      const kill = () =>
+        this.#server
+          .lookUp(async (other) => other.server === session.server && other.query(`KILL QUERY ${session.id}`))
+          .catch(() => {});
       if (!(await Promise.race([skipped, sleep(SKIP_MS, false)])) && session.isOpen) await kill();
       await skipped;
     }

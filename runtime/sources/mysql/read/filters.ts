@@ -1,6 +1,6 @@
 import type { Range } from "../../../records/index.js";
 import type { Cell, Misfit } from "../../../records/rows/index.js";
-import type { Column } from "../catalog/index.js";
+import { type Column, isPaddedInIndexOnly } from "../catalog/index.js";
 import { quoteBytes, quoteText } from "../connect/index.js";
 
 // A range is `{from?, to?}`: keys from `from` up to but not including `to`. Each is a list of the key's first columns, as
@@ -58,6 +58,11 @@ export function joinedFilter(columns: readonly Column[], key: readonly Column[],
     (type.kind === "int" && dataType !== "year") || type.kind === "decimal"
       ? "number"
       : `${dataType.replace(/^var/, "")} ${collation} ${holdsUtf8}`;
-  const isAlike = key.every((part, at) => columns[at] && family(columns[at]) === family(part));
+  const isAlike = key.every(
+    (part, at) =>
+      columns[at] &&
+      family(columns[at]) === family(part) &&
+      isPaddedInIndexOnly(columns[at]) === isPaddedInIndexOnly(part),
+  );
   return isAlike ? rangeFilter(columns, range) : "TRUE";
 }

@@ -1,5 +1,5 @@
 import type { Partitioning } from "../../../records/index.js";
-import type { Column, Table } from "../catalog/index.js";
+import { type Column, isPaddedInIndexOnly, type Table } from "../catalog/index.js";
 import type { Session } from "../connect/index.js";
 import { compared } from "./filters.js";
 
@@ -17,7 +17,7 @@ export async function cutRanges(session: Session, table: Table, rows: number): P
   );
   const isCounted = Number(count) < COUNTED_ROWS;
   const estimatedRecords = isCounted ? Number(count) : Math.max(COUNTED_ROWS, table.rows);
-  const columns = orderedColumns(table);
+  const columns = orderedColumns(table, session.isMariadb);
   // Even an estimate that is far too low is not so low that it matters here.
   if (columns.length === 0 || estimatedRecords <= (isCounted ? rows : rows / 100))
     return { ranges: [{}], estimatedRecords };
@@ -32,10 +32,13 @@ export async function cutRanges(session: Session, table: Table, rows: number): P
   return { ranges, estimatedRecords: even ? estimatedRecords : Math.max(estimatedRecords, bounds.length * rows) };
 }
 
-function orderedColumns({ key, indexes }: Table): readonly Column[] {
+function orderedColumns({ key, indexes }: Table, isMariadb: boolean): readonly Column[] {
   const parts = indexes.find(({ name }) => name === "PRIMARY")?.parts ?? [];
+  // MariaDB would look for a range of these in the wrong part of the index, and miss rows.
+  const isMisplaced = (column: Column): boolean => isMariadb && isPaddedInIndexOnly(column);
   const end = key.findIndex(
-    ({ dataType, printsExactly }, at) => !ORDERED_TYPES.test(dataType) || !printsExactly || parts[at]?.isPrefix,
+    (column, at) =>
+      !ORDERED_TYPES.test(column.dataType) || !column.printsExactly || isMisplaced(column) || parts[at]?.isPrefix,
   );
   return end < 0 ? key : key.slice(0, end);
 }

@@ -1,7 +1,9 @@
+import { connect, createServer } from "node:net";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { createMysqlDatabase, MYSQL_SERVERS } from "../../../../test/support/mysql.js";
 import { skipsWithout } from "../../../../test/support/servers/programs.js";
 import { chunkMaker } from "../../../records/index.js";
+import { openServer } from "../connect/index.js";
 import { openMysqlSource } from "./source.js";
 
 const OPTIONS = { chunkBytes: 2 ** 20, chunkRecords: 1000, signal: new AbortController().signal, sqlOf: () => "" };
@@ -21,7 +23,17 @@ async function setUp(server, sql) {
   async function inputOf(entity) {
     const locked = await source.discover(entity, {});
     const [columns, { key, relation }] = [locked.fields.map(({ name }) => name), locked];
-    return { shape: "rows", connection: "shop", entity, table: "staged", columns, key, locked, relation, everyColumn: true };
+    return {
+      shape: "rows",
+      connection: "shop",
+      entity,
+      table: "staged",
+      columns,
+      key,
+      locked,
+      relation,
+      everyColumn: true,
+    };
   }
   async function records(input, selection, options = {}) {
     const found = [];
@@ -33,18 +45,31 @@ async function setUp(server, sql) {
   return { shop, source, inputOf, records };
 }
 
-describe.each(MYSQL_SERVERS)("$kind", ({ url }) => {
+describe.each(MYSQL_SERVERS)("$kind", ({ kind, url }) => {
   const withServer = test.skipIf(skipsWithout(url));
 
   withServer("ranges hold every row once, and each row is found by its key, whatever the key's type", async () => {
     const keys = {
       words: ["k VARCHAR(9)", "('a'), ('B'), ('c'), ('Ä1'), ('_'), ('10'), ('9'), ('🚢')", 4],
       western: ["k VARCHAR(9) CHARSET latin1", "('€'), ('Z'), ('å'), ('b'), ('a''\\\\')", 3],
+      unpadded: [
+        `k CHAR(5) COLLATE ${kind === "MySQL" ? "utf8mb4_0900_bin" : "utf8mb4_nopad_bin"}`,
+        "(''), ('\\t'), ('a'), ('a\\t'), ('a \\n'), ('a b'), ('b')",
+        kind === "MySQL" ? 4 : 1,
+      ],
       sizes: ["k ENUM('z', 'a', 'm', 'b')", "('z'), ('a'), ('m'), ('b')", 1],
       huge: ["k BIGINT UNSIGNED", "(1), (18446744073709551613), (18446744073709551614), (18446744073709551615)", 2],
       bytes: ["k VARBINARY(2)", "(X''), (X'00'), (X'ff'), (X'ff00'), (X'80')", 3],
-      days: ["k DATE", "('0000-00-00'), ('2020-00-00'), ('2020-00-15'), ('2020-01-01'), ('2021-02-30'), ('2021-03-01')", 3],
-      instants: ["k TIMESTAMP(2)", "('2020-01-01 00:00:00.1'), ('2020-01-01 00:00:00.12'), ('2020-01-01 00:00:00.13')", 2],
+      days: [
+        "k DATE",
+        "('0000-00-00'), ('2020-00-00'), ('2020-00-15'), ('2020-01-01'), ('2021-02-30'), ('2021-03-01')",
+        3,
+      ],
+      instants: [
+        "k TIMESTAMP(2)",
+        "('2020-01-01 00:00:00.1'), ('2020-01-01 00:00:00.12'), ('2020-01-01 00:00:00.13')",
+        2,
+      ],
       floats: ["k FLOAT", "(1.1), (16777216), (-2.5)", 1],
       spans: ["k TIME(1)", "('-838:59:59'), ('00:00:00.5'), ('100:00:00')", 1],
       pairs: ["k INT, e ENUM('z', 'a')", "(1, 'z'), (1, 'a'), (2, 'z'), (2, 'a'), (3, 'a')", 2],
@@ -70,13 +95,17 @@ describe.each(MYSQL_SERVERS)("$kind", ({ url }) => {
     const input = await inputOf("dense");
     const sizes = [];
     for (const range of (await source.partition(input, 10_000, {})).ranges) {
-      for await (const { size } of source.read(input, { kind: "range", range }, { ...OPTIONS, chunkRecords: 1e6 })) sizes.push(size);
+      for await (const { size } of source.read(input, { kind: "range", range }, { ...OPTIONS, chunkRecords: 1e6 }))
+        sizes.push(size);
     }
     expect([sizes.length > 1, sizes.reduce((sum, size) => sum + size)]).toEqual([true, 24_000]);
   });
 
   withServer("the readers of a snapshot all see one moment of a table that is being written", async () => {
-    const { shop, source, inputOf, records } = await setUp(url, "CREATE TABLE t (id INT PRIMARY KEY, n INT); INSERT INTO t VALUES (1, 0)");
+    const { shop, source, inputOf, records } = await setUp(
+      url,
+      "CREATE TABLE t (id INT PRIMARY KEY, n INT); INSERT INTO t VALUES (1, 0)",
+    );
     const input = await inputOf("t");
     const stop = new AbortController();
     const writing = (async () => {
@@ -120,7 +149,9 @@ describe.each(MYSQL_SERVERS)("$kind", ({ url }) => {
 
     const reading = source.read(endless, ALL, within);
     await reading.next();
-    const [{ id }] = await shop.run("SELECT id AS id FROM information_schema.processlist WHERE db = DATABASE() AND info LIKE 'SELECT `id`, `filler`%'");
+    const [{ id }] = await shop.run(
+      "SELECT id AS id FROM information_schema.processlist WHERE db = DATABASE() AND info LIKE 'SELECT `id`, `filler`%'",
+    );
     await shop.run(`KILL ${id}`);
     const lost = await (async () => {
       for await (const _ of reading);
@@ -129,6 +160,48 @@ describe.each(MYSQL_SERVERS)("$kind", ({ url }) => {
     await expect.poll(() => snapshot.alive()).toBe(false);
     expect(await records(t, ALL)).toHaveLength(1);
   });
+
+  withServer("rows that the server must sort may be larger than its buffer, and the snapshot holds", async () => {
+    const { shop, source, inputOf, records } = await setUp(
+      url,
+      `CREATE TABLE t (a INT, b INT, doc JSON, PRIMARY KEY (a, b DESC));
+       INSERT INTO t VALUES (1, 1, JSON_ARRAY(REPEAT('x', 1100000))), (1, 2, '1')`,
+    );
+    const snapshot = await source.snapshot();
+    await shop.run("DELETE FROM t WHERE b = 2");
+    const found = await records(await inputOf("t"), ALL, { snapshot: snapshot.id });
+    expect(found.map(({ sourceId }) => sourceId)).toEqual(["[1, 1]", "[1, 2]"]);
+  });
+
+  withServer.each([
+    ["MyISAM", "DELETE FROM t", "more"],
+    ["InnoDB", "DROP TABLE t", "Lock wait timeout"],
+  ])(
+    "a dead letter does not queue behind a statement that waits for its own read of %s",
+    async (engine, waiting, said) => {
+      const { shop, source, inputOf } = await setUp(
+        url,
+        `CREATE TABLE t (id INT PRIMARY KEY, filler TEXT, more INT) ENGINE ${engine};
+       INSERT INTO t SELECT n, '', 1 FROM ${numbers(1)}`,
+      );
+      const input = { ...(await inputOf("t")), columns: ["id", "filler"] };
+      // This stands for a read whose answer is too long to be sent before its first rows are dealt with.
+      const [reader, watcher] = [openServer("shop", { url: shop.url }), openServer("shop", { url: shop.url })];
+      await (await reader.connect()).query("LOCK TABLES t READ");
+      const reading = source.read(input, ALL, OPTIONS);
+      const { value: batch } = await reading.next();
+      const waits = shop.run(waiting);
+      const state = `SELECT state FROM information_schema.processlist WHERE db = DATABASE() AND info = '${waiting}'`;
+      await expect.poll(async () => String(await watcher.lookUp((session) => session.query(state)))).toMatch(/lock/);
+      const outcome = await batch.describe([0]).then(
+        ([{ record }]) => record,
+        (error) => source.isTransient(error) && error.message,
+      );
+      for (const server of [reader, watcher]) server.close();
+      await Promise.all([waits, reading.return()]);
+      expect(outcome).toContain(said);
+    },
+  );
 
   withServer("a row of several packets arrives whole, between its neighbours", async () => {
     const { source, inputOf } = await setUp(
@@ -139,9 +212,45 @@ describe.each(MYSQL_SERVERS)("$kind", ({ url }) => {
     );
     const input = await inputOf("wide");
     const pieces = [];
-    for await (const batch of source.read(input, ALL, OPTIONS)) pieces.push(chunkMaker(input)(batch).encode(0, batch.size)[0].data);
+    for await (const batch of source.read(input, ALL, OPTIONS))
+      pieces.push(chunkMaker(input)(batch).encode(0, batch.size)[0].data);
     const copied = Buffer.concat(pieces);
-    const found = ["first", "ab".repeat(4_500_000), "cd".repeat(4_500_000), "last"].map((text) => copied.includes(text));
+    const found = ["first", "ab".repeat(4_500_000), "cd".repeat(4_500_000), "last"].map((text) =>
+      copied.includes(text),
+    );
     expect(found).toEqual([true, true, true, true]);
   });
 });
+
+test.skipIf(skipsWithout(...MYSQL_SERVERS.map(({ url }) => url)))(
+  "a snapshot keeps to one of the servers behind an address",
+  async () => {
+    const [mariadb, mysql] = MYSQL_SERVERS.map(({ url }) => new URL(url));
+    const { shop, inputOf, records } = await setUp(
+      MYSQL_SERVERS[1].url,
+      "CREATE TABLE t (id INT); INSERT INTO t VALUES (1)",
+    );
+    const { shop: other } = await setUp(
+      MYSQL_SERVERS[0].url,
+      `CREATE DATABASE ${shop.name}; CREATE TABLE ${shop.name}.t (id INT)`,
+    );
+    onTestFinished(() => other.run(`DROP DATABASE ${shop.name}`));
+    let connections = 0;
+    const balancer = createServer((near) => {
+      const { port, hostname } = (connections += 1) === 1 ? mysql : mariadb;
+      const far = connect(Number(port), hostname);
+      near
+        .on("error", () => far.destroy())
+        .pipe(far.on("error", () => near.destroy()))
+        .pipe(near);
+    });
+    await new Promise((resolve) => balancer.listen(0, "127.0.0.1", resolve));
+    const balanced = openMysqlSource("shop", {
+      url: Object.assign(new URL(shop.url), { host: `127.0.0.1:${balancer.address().port}` }).href,
+    });
+    onTestFinished(() => balanced.close().then(() => void balancer.close()));
+    const [input, { id }] = [await inputOf("t"), await balanced.snapshot({ readers: 3 })];
+    const reads = await Promise.all([1, 2, 3].map(() => records(input, ALL, { snapshot: id })));
+    expect([connections > 2, reads.map(({ length }) => length)]).toEqual([true, [1, 1, 1]]);
+  },
+);

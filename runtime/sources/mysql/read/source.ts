@@ -52,6 +52,9 @@ const KEYS_PER_QUERY = 500;
 /** For rows that are passed on at once. Small batches stay in the processor's cache, and keep the sink at work. */
 const PASSING: Limits = { chunkBytes: 2 ** 17, chunkRecords: 10_000 };
 const TABLE_CHANGED = 1412;
+const OUT_OF_SORT_MEMORY = 1038;
+/** From the default of 256 KB, that many steps reach 1 GB. */
+const MOST_SORT_STEPS = 6;
 /** The mark of what cannot tell whether it has changed. */
 const UNKNOWN = "unknown";
 
@@ -228,7 +231,7 @@ class MysqlSource implements Source {
     for (let from = 0; from < keys.length; from += KEYS_PER_QUERY) {
       const filter = keyFilter(table.key, keys.slice(from, from + KEYS_PER_QUERY));
       const query = `${selectOf(table, [...others, ...table.key])} WHERE ${filter}`;
-      for (const row of await this.#lookUp(table.name, "rows", (session) => session.cells(query))) {
+      for (const row of await this.#lookUp(table.name, "rows", (session) => selectBesideRead(session, query))) {
         found.set(nameOf(row.slice(others.length)), new Map(others.map(({ field }, at) => [field, row[at] ?? null])));
       }
     }
@@ -267,7 +270,7 @@ class MysqlSource implements Source {
           ? this.#server.connect().then((session) => ({ session, giveBack: () => this.#server.release(session) }))
           : SharedSnapshot.find(snapshot).borrow();
       const { session } = await (signal ? untilAborted(loan, signal) : loan);
-      yield* session.batches(query, limits, signal);
+      yield* withRoomToSort(session, query, limits, signal);
     } catch (error) {
       signal?.throwIfAborted();
       throw this.#failure(entity, "rows", error);
@@ -312,6 +315,41 @@ class MysqlSource implements Source {
       : (cause as Error).message;
     const help = hasChanged ? "once it is left alone, start again with `ferryc run --fresh`" : undefined;
     return new FerryError({ ...FAILURES[what], message: `cannot read \`${name}\`: ${reason}`, help }, { cause });
+  }
+}
+
+/** MySQL sorts rows with their JSON and geometry, and fails before it sends any if one is larger than its buffer. */
+async function* withRoomToSort(
+  session: Session,
+  query: string,
+  limits: Limits,
+  signal?: AbortSignal,
+): AsyncGenerator<RawRows> {
+  let hasSent = false;
+  for (let step = 0; ; step += 1) {
+    try {
+      for await (const rows of session.batches(query, limits, signal)) {
+        hasSent = true;
+        yield rows;
+      }
+      return;
+    } catch (error) {
+      if (errorNumber(error) !== OUT_OF_SORT_MEMORY || hasSent || step === MOST_SORT_STEPS) throw error;
+      await session.query("SET sort_buffer_size = @@sort_buffer_size * 4");
+    }
+  }
+}
+
+/**
+ * Selects from a table that another session is in the middle of. Whoever waits to lock the table waits for that read, so
+ * to queue behind them would stop all three for good. This goes before a writer of MyISAM, and soon gives up behind DDL.
+ */
+async function selectBesideRead(session: Session, query: string): ReturnType<Session["cells"]> {
+  await session.query("SET lock_wait_timeout = 1");
+  try {
+    return await session.cells(query.replace("SELECT", "SELECT HIGH_PRIORITY"));
+  } finally {
+    await session.query("SET lock_wait_timeout = DEFAULT");
   }
 }
 
