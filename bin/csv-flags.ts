@@ -9,7 +9,7 @@ export interface CsvFlags {
   readonly quotes?: boolean;
 }
 
-/** What `init` can be told about CSV files. Each becomes an option of the connection. */
+/** What `init` and `profile` can be told about CSV files. Each becomes an option of the connection. */
 export const CSV_FLAGS = [
   new Option("--encoding <name>", "of CSV files that are not UTF-8, such as windows-1252"),
   new Option("--separator <character>", "between the fields of CSV files, or `tab`").argParser((text) => {
@@ -24,16 +24,22 @@ export const CSV_FLAGS = [
   new Option("--no-quotes", "in CSV files, a quote is a character like any other"),
 ];
 
-export function withCsvFlags(
-  source: SourceConnection,
-  { encoding, separator, headerLine, quotes }: CsvFlags,
-): SourceConnection {
-  const options = {
+export function csvOptions({
+  encoding,
+  separator,
+  headerLine,
+  quotes,
+}: CsvFlags): Record<string, string | number | boolean> {
+  return {
     ...(encoding !== undefined && { encoding }),
     ...(separator !== undefined && { separator }),
     ...(headerLine !== undefined && { header_line: headerLine }),
     ...(quotes === false && { quotes }),
   };
+}
+
+export function withCsvFlags(source: SourceConnection, flags: CsvFlags): SourceConnection {
+  const options = csvOptions(flags);
   if (source.type === "file" || Object.keys(options).length === 0) return { ...source, ...options };
   const message = "`--encoding`, `--separator`, `--header-line` and `--no-quotes` are for CSV files";
   throw new FerryError({ code: "F0105", exit: EXIT.usage, message, help: "leave them out" });

@@ -12,14 +12,18 @@ export interface ProfileOptions extends PassOptions {
   /** Without `from`, the config directory whose sources are read: `ferry` by default. */
   readonly dir?: string;
   readonly env?: Environment;
+  /** With `from`, the options of a `file` connection for its CSV files, such as `encoding`. */
+  readonly csv?: Readonly<Record<string, string | number | boolean>>;
 }
 
 /** Says what is in a source, or in the sources of a project. It writes nothing to them. */
-export async function profile({ from, dir = "ferry", env, ...options }: ProfileOptions = {}): Promise<Profile> {
+export async function profile({ from, dir = "ferry", env, csv, ...options }: ProfileOptions = {}): Promise<Profile> {
   if (options.sample !== undefined && !(Number.isSafeInteger(options.sample) && options.sample >= 1)) {
     throw new FerryError({ code: "F0105", exit: EXIT.usage, message: "`sample` must be a whole number of at least 1" });
   }
-  const found = await (from === undefined ? profileProject(resolve(dir), env, options) : profileOne(from, options));
+  const found = await (from === undefined
+    ? profileProject(resolve(dir), env, options)
+    : profileOne(from, csv, options));
   if (found.entities.length > 0) return found;
   const skipped = found.skipped.map(({ kind, name, reason }) =>
     printable(`  ${kind} ${name}${reason ? `: ${reason}` : ""}`),
@@ -32,13 +36,16 @@ export async function profile({ from, dir = "ferry", env, ...options }: ProfileO
   });
 }
 
-async function profileOne(from: string, pass: PassOptions): Promise<Profile> {
+async function profileOne(from: string, csv: ProfileOptions["csv"], pass: PassOptions): Promise<Profile> {
   const directory = process.cwd();
   const { type, ...options } = sourceConnection(from, directory);
-  const connections = new Connections([{ name: "source", type, options }], {
-    directory,
-    env: { [SOURCE_VARIABLE]: from },
-  });
+  const connections = new Connections(
+    [{ name: "source", type, options: type === "file" ? { ...csv, ...options } : options }],
+    {
+      directory,
+      env: { [SOURCE_VARIABLE]: from },
+    },
+  );
   try {
     const found = await profileSources(connections, [{ connection: "source", everySchema: true }], pass);
     const others = (await (await connections.source("source")).leftBehind?.()) ?? [];

@@ -47,7 +47,7 @@ describe.skipIf(!postgresUrl)("CSV files", () => {
     const printed = await ferryc("init --from out");
     expect(printed).toMatch(/entity cut: cut.csv is cut short: line 3.*\n {2}file boats.csv: /);
     expect(printed).toMatch(
-      /Check in the flows:\n.*header is line 3.*\n {2}column all_kinds.either: it stays text.*\n.*one column.*\n\n/,
+      /Check in the flows:\n.*header is line 3.*\n {2}column all_kinds.either: it stays text.*\n.*one column.*\n.*words.tsv.gz: line 1 is taken for its header.*\n\n/,
     );
     await ferryc("run");
     expect(await warehouse.rows("TABLE all_kinds ORDER BY id")).toEqual(
@@ -57,6 +57,46 @@ describe.skipIf(!postgresUrl)("CSV files", () => {
     expect(others).toEqual(["a|", "b|∅", "1", "5"]);
     await ferryc("verify");
     await ferryc("discover --check");
+  });
+
+  test("a later file's columns may move, and a value that is spelled another way is rejected", async () => {
+    const { warehouse, project, ferryc } = await start({
+      "t.csv": "Fee $;Fee €;Zip;Local;Instant\n1,234.5;1.234,5;10115;2026-03-31 10:00;2026-03-31 10:00Z\n",
+    });
+    await ferryc("init --from t.csv");
+    const later = [
+      "7;2,5;1.5;;;",
+      ";12.50;;;;",
+      ";;12,50;;;",
+      ";;;01067;;",
+      ";;;;2026-04-01 10:00+02;",
+      ";;;;;2026-04-01 10:00",
+    ];
+    project.write({ "t.csv": `Fee;Fee €;Fee $;Zip;Local;Instant\n${later.join("\n")}\n` });
+    expect(await ferryc("run", 4)).toContain("has drifted");
+    await ferryc("discover");
+    expect(await ferryc("run")).toContain("1 written, 0 filtered, 5 rejected");
+    expect(await warehouse.rows("SELECT fee, fee_2, fee_3 FROM t")).toEqual(["1.5|2.5|7"]);
+    await ferryc("discover --check");
+  });
+
+  test("init --into keeps ids, reads each format, and leaves two readings to the user", async () => {
+    const sales =
+      "Id;Shop;Fee;Day;Paid;Note;Weight\n9;Ä1;1.250;31.03.2026;TRUE;1,50;1.250\n4;Ä1;2,5;1.4.2026;FALSE;2,0;NA\n";
+    const { warehouse, project, ferryc } = await start({ "sales.csv": Buffer.from(sales, "latin1") });
+    await warehouse.rows(
+      "CREATE TABLE sales (id int PRIMARY KEY, shop text, fee numeric(9,3), day date, paid bool, note text, weight numeric)",
+    );
+    expect(await ferryc("profile --from sales.csv --encoding windows-1252")).toContain("sales: 2 rows");
+    await ferryc("init --from sales.csv --encoding windows-1252 --into");
+    const flow = project.read("ferry/flows/sales.yaml");
+    expect(flow).toMatch(/weight: .*<fill in>/);
+    project.write({ "ferry/flows/sales.yaml": flow.replace(/weight: .*/, "") });
+    await ferryc("run");
+    expect(await warehouse.rows("TABLE sales ORDER BY id")).toEqual([
+      "4|Ä1|2.500|2026-04-01|f|2,0|∅",
+      "9|Ä1|1250.000|2026-03-31|t|1,50|∅",
+    ]);
   });
 
   test("bad rows become dead letters, which a mended file or flow replays; joins, profiles and fixtures work", async () => {

@@ -27,7 +27,7 @@ export function draftTables(survey: Survey, schema: string = SINK_SCHEMA, taken:
     leftBehind.push(...keys.leftBehind);
     const columns = columnsOf(table, targetNames, keys, leftBehind);
     const placed = { ...targetOf(table, target, columns), schema: schema === SINK_SCHEMA ? undefined : schema };
-    return { entity: table.entity, schema: table.schema, targets: [placed] };
+    return { entity: table.entity, schema: table.schema, conversions: table.conversions, targets: [placed] };
   });
   const scripts = new Map(
     afterScript("01-foreign-keys", "The source's foreign keys that a flow cannot describe.", statements),

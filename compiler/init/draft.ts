@@ -1,4 +1,4 @@
-import type { EntitySchema, LeftBehind, Profile } from "../../runtime/plan/index.js";
+import type { EntitySchema, LeftBehind, ProposedConversion, Profile } from "../../runtime/plan/index.js";
 
 // What `init` proposes, before it is YAML. A `note` says what had to be chosen, and becomes a comment.
 
@@ -30,6 +30,8 @@ export interface FlowDraft {
   /** Less the connection's name. */
   readonly entity: string;
   readonly schema: EntitySchema;
+  /** How its survey would read the columns that cannot be copied as they are. */
+  readonly conversions?: readonly ProposedConversion[];
   /** Without the rows of tables that inherit from it. */
   readonly only?: boolean;
   /** Its columns name each field of a document, so a field that appears later would have none. */

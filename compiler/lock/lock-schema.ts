@@ -13,6 +13,7 @@ const CSV = closed(
     header_line: { type: "integer", minimum: 0 },
     padded: { type: "boolean" },
     headers: { type: "array", items: { anyOf: [TEXT, { type: "boolean" }], title: "a header, or `false`" } },
+    names: { type: "array", items: { type: "string" } },
   },
   "separator",
   "header_line",

@@ -1,6 +1,14 @@
 // Some fields of documents can be locked in two ways: see `EntitySchema.plainFields`. `init` takes the plain one, and
 // `discover` stays with the one that a lock has, so that it changes no column's type while the source stands still.
-import { type DataType, type EntitySchema, type Field, innermost } from "../../runtime/plan/index.js";
+import {
+  type CsvLayout,
+  type DataType,
+  type EntitySchema,
+  type Field,
+  fieldPositions,
+  innermost,
+  withNamesKept,
+} from "../../runtime/plan/index.js";
 
 export function plainSchema({ plainFields, ...schema }: EntitySchema): EntitySchema {
   return { ...schema, fields: plainFields ?? schema.fields };
@@ -11,13 +19,18 @@ export function schemaAsLocked(
   { plainFields, ...schema }: EntitySchema,
   locked: EntitySchema | undefined,
 ): EntitySchema {
-  // A CSV file declares no key, so the lock's stands.
-  const keepsKey =
-    schema.csv && locked?.csv && locked.key.every((name) => schema.fields.some((field) => field.name === name));
-  if (keepsKey) return { ...schema, key: locked.key };
+  if (schema.csv && locked?.csv) return csvAsLocked(schema, withNamesKept(schema.csv, locked.csv), locked.key);
   return plainFields && locked
     ? { ...schema, fields: chooseFields(schema.fields, plainFields, locked.fields) }
     : schema;
+}
+
+/** A CSV file declares no key, so the lock's stands. */
+function csvAsLocked(schema: EntitySchema, csv: CsvLayout, lockedKey: readonly string[]): EntitySchema {
+  const names = [...fieldPositions(csv).keys()];
+  const fields = schema.fields.map((field, at) => ({ ...field, name: names[at] ?? field.name }));
+  const foundKey = fields.filter((_, at) => schema.key.includes(schema.fields[at]!.name)).map(({ name }) => name);
+  return { ...schema, csv, fields, key: lockedKey.every((name) => names.includes(name)) ? lockedKey : foundKey };
 }
 
 function chooseFields(found: readonly Field[], plainFields: readonly Field[], lockedFields: readonly Field[]): Field[] {

@@ -89,6 +89,7 @@ function readCsv(node: YamlNode | undefined, problems: Problems): CsvLayout | un
     headerLine: numberAt(node, "header_line") ?? 1,
     padded: boolAt(node, "padded"),
     headers: itemsOf(child(node, "headers")).map((header) => (header.kind === "string" ? header.value : null)),
+    names: node && textsAt(node, "names"),
   };
 }
 

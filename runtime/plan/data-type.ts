@@ -68,6 +68,8 @@ export interface CsvLayout {
   readonly padded?: boolean;
   /** One for each field of a row, which is named after it. Null for one that has neither a header nor any value. */
   readonly headers: readonly (string | null)[];
+  /** Each field's name, by position, where some keep one from an earlier layout that their headers would not give. */
+  readonly names?: readonly string[];
 }
 
 /** The type inside any number of lists. */

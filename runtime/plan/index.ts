@@ -2,6 +2,7 @@
 // version.
 export type { Ancestor } from "./ancestor.js";
 export type { ConnectorDescription, Role } from "./connector-description.js";
+export { fieldPositions, withNamesKept } from "./csv-fields.js";
 export { type CsvLayout, type DataType, type EntitySchema, type Field, innermost } from "./data-type.js";
 export type { ExistingColumn, ExistingTable } from "./existing-table.js";
 export type {

@@ -51,6 +51,8 @@ export interface ProposedConversion {
   /** The type of the target's column. With `exact`, the flow converts to it; otherwise the expression has it. */
   readonly gives: DataType;
   readonly exact?: boolean;
+  /** Its text can be read as two different values, between which only the user can choose. */
+  readonly isAmbiguous?: boolean;
   /** `false` keeps a `NOT NULL`, which a column that is not a plain copy would lose. */
   readonly nullable?: false;
   /** A sentence that says why, which becomes a comment. */

@@ -4,6 +4,7 @@ import { cast, helper } from "../fragments/index.js";
 import { DECIMAL, FLOAT64, INT32, INT64, UTF8 } from "../types/index.js";
 import { type Behaviour, type FunctionGroup, REJECTED } from "./function-spec.js";
 import { withIntegersApart } from "./integers-apart.js";
+import { PARSE_DECIMAL } from "./parse-decimal.js";
 
 const TO_INT: Behaviour = {
   parameters: { x: "any" },
@@ -76,6 +77,7 @@ export const CONVERSION_FUNCTIONS: FunctionGroup = {
     doc: "An exact `decimal` from a number, or from one written as text. A float gives its shortest digits.",
     examples: { "decimal('1.10')": "1.10", "decimal(float('0.1'))": "0.1", "decimal('')": REJECTED },
   },
+  parse_decimal: PARSE_DECIMAL,
   string: {
     parameters: { x: "any" },
     returns: ([x], { text }) => convertValue(x, UTF8, text),

@@ -76,6 +76,28 @@ export const TIME_FUNCTIONS: FunctionGroup = {
       "parse_date('30/02/2026', '%d/%m/%Y')": REJECTED,
     },
   },
+  parse_iso_time: {
+    parameters: { s: "text", form: "literal" },
+    returns([s, given], { text }) {
+      const form = given?.literal;
+      if (form !== "local" && form !== "offset") {
+        return { problem: "unknown form of time", help: "write 'local' or 'offset'", at: given?.expr };
+      }
+      const rejects = `${text}: not an ISO 8601 time ${form === "local" ? "without" : "with"} an offset`;
+      return { type: form === "local" ? WALL_CLOCK : INSTANT, args: [s], options: [form], rejects };
+    },
+    lower: ([s], { options: [form] = [] }) =>
+      form === "local"
+        ? atZone(helper("parse_iso_time", s, atom(sql`false`)), "UTC")
+        : helper("parse_iso_time", s, atom(sql`true`)),
+    doc: "Reads ISO 8601: a wall clock with `'local'`, and an instant with `'offset'`. Unlike a cast, it rejects a time of the other form.",
+    examples: {
+      "parse_iso_time('2026-07-01T12:00', 'local')": "2026-07-01 12:00:00",
+      "parse_iso_time('2026-07-01 12:00+02', 'offset')": "2026-07-01 10:00:00+00",
+      "parse_iso_time('2026-07-01 12:00+02', 'local')": REJECTED,
+      "parse_iso_time('2026-07-01 12:00', 'offset')": REJECTED,
+    },
+  },
   date: {
     parameters: { time: "time", "zone?": "zone" },
     returns: ([time, zone]) => ({ type: DATE, args: [time], options: [zoneOf(zone)] }),

@@ -33,6 +33,10 @@ RETURN CASE WHEN octet_length(t) <= 18 AND t ~ '^[+-]?[0-9]+$' THEN t::bigint EL
 CREATE OR REPLACE FUNCTION pg_temp.text_to_decimal(t text) RETURNS numeric IMMUTABLE
 RETURN CASE WHEN octet_length(t) <= 6300 AND t ~ '^[+-]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][+-]?0*[0-9]{1,4})?$' THEN t::numeric END;
 
+-- A number that matches the pattern, else null. The first of the signs is its point, and the others group its digits.
+CREATE OR REPLACE FUNCTION pg_temp.parse_decimal(t text, pattern text, signs text) RETURNS numeric IMMUTABLE
+RETURN CASE WHEN octet_length(t) <= 6300 AND t ~ pattern THEN translate(t, signs, '.')::numeric END;
+
 -- The number if it is in the range, else null.
 CREATE OR REPLACE FUNCTION pg_temp.in_range(n numeric, low numeric, high numeric) RETURNS numeric IMMUTABLE
 RETURN CASE WHEN n BETWEEN low AND high THEN n END;

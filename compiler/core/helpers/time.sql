@@ -15,6 +15,10 @@ RETURN CASE
   THEN CASE WHEN substr(t, 11) ~ '[Z+-]' THEN t::timestamptz ELSE timezone(zone, t::timestamp) END
 END;
 
+-- A time in ISO 8601, in UTC if it has no offset. Null unless it has one just where `has_offset` says so.
+CREATE OR REPLACE FUNCTION pg_temp.parse_iso_time(t text, has_offset boolean) RETURNS timestamptz STABLE
+RETURN CASE WHEN (substr(t, 11) ~ '[Z+-]') = has_offset THEN pg_temp.text_to_instant(t, 'UTC') END;
+
 -- The instant so many seconds after 1970, to the microsecond; null outside the years that Postgres holds.
 CREATE OR REPLACE FUNCTION pg_temp.from_epoch(seconds numeric) RETURNS timestamptz IMMUTABLE
 RETURN CASE WHEN seconds BETWEEN -210866803200 AND 9224318015999.999999 THEN

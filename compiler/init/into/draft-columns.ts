@@ -1,10 +1,10 @@
-import type { DataType, ExistingColumn } from "../../../runtime/plan/index.js";
+import type { DataType, ExistingColumn, ProposedConversion } from "../../../runtime/plan/index.js";
 import { TO_FILL_IN } from "../../config/index.js";
-import { formatType, INT64, isNumber, isText, UUID } from "../../core/types/index.js";
+import { formatType, INT64, isNumber, isText, isTime, UUID } from "../../core/types/index.js";
 import { count } from "../../syntax/diagnostics/index.js";
 import { writePath } from "../../syntax/grammar/index.js";
 import type { ColumnDraft } from "../draft.js";
-import { convert, type Converted, typeToWrite } from "./convert.js";
+import { convert, type Converted, type Operand, typeToWrite } from "./convert.js";
 import { joinForms, plainName } from "./match-names.js";
 import { type Filling, isSoleKey, type Placement, refersTo, tableLabel } from "./placement.js";
 import { expressionOf, type SourceValue } from "./source-values.js";
@@ -101,9 +101,28 @@ function fromField(own: Key, value: SourceValue, all: readonly Placement[]): Con
     // It needs no conversion, since Postgres refuses a number that a narrower integer cannot hold.
     return { expr: newId.expr, note: isUndeclared ? note : undefined };
   }
-  const converted = convert(newId || { ...value, expr }, own.column);
+  const format = value.csv?.format;
+  if (format?.isAmbiguous && (isNumber(own.column.type) || isTime(own.column.type))) {
+    const type = formatType(own.column.type);
+    return { expr: TO_FILL_IN, type, exact: true, note: format.note.replace("It stays text", "Say how to read it") };
+  }
+  const operand = newId || inFormat({ ...value, expr }, format, own.column);
+  const converted = convert(operand, own.column);
 
-  return converted ?? `${value.label} holds ${heldBy(value)}, which do not convert to ${own.column.declared}`;
+  return (
+    converted ??
+    `${value.label} holds ${heldBy({ ...value, ...operand })}, which do not convert to ${own.column.declared}`
+  );
+}
+
+/** Text as the number or time that it spells, unless the column is for text. */
+function inFormat(text: Operand, format: ProposedConversion | undefined, { type }: ExistingColumn): Operand {
+  if (!format?.expr || !(isNumber(type) || isTime(type) || type.kind === "bool" || type.kind === "uuid")) return text;
+  const expr = format.expr(text.expr);
+  if (!format.exact) return { expr, type: format.gives };
+  return isNumber(type)
+    ? { ...text, expr }
+    : { expr: `cast(${expr} as ${formatType(format.gives)})`, type: format.gives };
 }
 
 const HELD: Partial<Record<DataType["kind"], string>> = { utf8: "strings", list: "arrays", struct: "objects" };
@@ -161,16 +180,19 @@ const WRITTEN_AS: Readonly<Record<string, RegExp>> = {
 
 /** Whether a key's values are of a kind that its column cannot hold. Ids that it can hold are kept. */
 function needsNewIds(
-  { type, profile, inDocument, kinds }: SourceValue,
+  { type: written, profile, inDocument, kinds, csv }: SourceValue,
   column: ExistingColumn,
   isNewKey: boolean,
 ): boolean {
   const pattern = WRITTEN_AS[column.type.kind];
   if (!pattern) return false;
   const fitting = column.type.kind === "int" ? "number" : "uuid";
+  const type = csv?.format?.gives ?? written;
   if (type.kind !== "utf8" && type.kind !== "json") {
     return fitting !== (isNumber(type) ? "number" : type.kind);
   }
+  // Where most values have a format, the others are mistakes.
+  if (csv) return !csv.format || isNewKey;
   // A table's text has not been read. If it is named like the key it should be one, and otherwise it is a code.
   if (!inDocument) return isNewKey;
   if (!profile) return !kinds?.every((kind) => kind === fitting);

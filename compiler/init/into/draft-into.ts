@@ -53,7 +53,7 @@ export function draftInto(flows: readonly FlowDraft[], tables: readonly Existing
         columns: target.columns.map((each) => asProposed(each, flow)),
       }));
       return targets.length > 0
-        ? { entity, schema, rejectsNewFields: !schema.relation && !hasPrivateKeys, targets: proposed }
+        ? { entity, schema, rejectsNewFields: !schema.relation && !schema.csv && !hasPrivateKeys, targets: proposed }
         : [];
     }),
     leftBehind: records.flatMap(({ flow, source, hasPrivateKeys }) => [

@@ -1,4 +1,4 @@
-import type { EntityProfile, Field, FieldPath, FieldProfile } from "../../../runtime/plan/index.js";
+import type { EntityProfile, Field, FieldPath, FieldProfile, ProposedConversion } from "../../../runtime/plan/index.js";
 import { writePath } from "../../syntax/grammar/index.js";
 import { type FlowDraft, isWritable } from "../draft.js";
 
@@ -14,6 +14,8 @@ export interface SourceValue extends Omit<Field, "name"> {
   /** It alone identifies its record or element. */
   readonly isKey: boolean;
   readonly profile?: FieldProfile;
+  /** For a CSV file's field, all of whose values were read: their format, unless they are plain text. */
+  readonly csv?: { readonly format?: ProposedConversion };
   /** An object's fields. */
   readonly fields: readonly SourceValue[];
   /** An array's elements. */
@@ -21,9 +23,9 @@ export interface SourceValue extends Omit<Field, "name"> {
 }
 
 /** A flow's record, with all that is in it. */
-export function recordOf({ entity, schema }: FlowDraft, profile: EntityProfile | undefined): SourceValue {
+export function recordOf({ entity, schema, conversions }: FlowDraft, profile: EntityProfile | undefined): SourceValue {
   const profiles = new Map(profile?.fields.map((field) => [writePath(field.path), field]));
-  const inDocument = schema.relation === undefined;
+  const inDocument = schema.relation === undefined && schema.csv === undefined;
   const build = (field: Omit<Field, "name">, path: readonly string[], whole: FieldPath): SourceValue => {
     const { type } = field;
     const written = writePath(whole);
@@ -36,6 +38,7 @@ export function recordOf({ entity, schema }: FlowDraft, profile: EntityProfile |
       inDocument,
       isKey: path.length === 1 && key.length === 1 && key[0] === path[0],
       profile: profiles.get(written),
+      csv: schema.csv && { format: conversions?.find(({ column }) => column === path[0]) },
       fields: (type.kind === "struct" ? type.fields : []).map(({ name, ...inner }) =>
         build(inner, [...path, name], [...whole, name]),
       ),

@@ -1,5 +1,5 @@
 // Makes batches of a CSV file's rows. Every field is staged as the text that it is, and the flow's SQL converts it.
-import type { CsvLayout, PlanInput } from "../../plan/index.js";
+import { type CsvLayout, fieldPositions, type PlanInput } from "../../plan/index.js";
 import type { Batch, KeyMatch, ReadOptions, RecordFormat, SourceKey } from "../../records/index.js";
 import {
   type Cell,
@@ -12,7 +12,6 @@ import {
   textWriter,
   UNREADABLE_ROW,
 } from "../../records/rows/index.js";
-import { fieldPositions } from "./csv-layout.js";
 import { faultReason } from "./csv-scan.js";
 import { BARE, type CsvRow, ESCAPED, fieldText } from "./csv-splitter.js";
 import type { ExportFile } from "./export-file.js";

@@ -1,8 +1,6 @@
 import type { ProposedConversion } from "../../plan/index.js";
-import { FORMATS, type ValueFormat } from "./csv-formats.js";
+import { FORMATS, PLACEHOLDER, type ValueFormat } from "./csv-formats.js";
 
-/** What programs write for "no value". */
-const PLACEHOLDER = /^(\\N|N\/?A|#N\/A|null|none|nan|-)$/i;
 /** A format is given up once it has missed so many more values than it has fitted. */
 const PATIENCE = 20;
 
@@ -25,13 +23,19 @@ export class ColumnFormats {
   #candidates: Candidate[] = FORMATS.map((format) => ({ format, hits: 0, misses: 0, hasWhatItNeeds: !format.needs }));
   #hasSpaces = false;
   #hasEmptyText = false;
+  /** A value such as `1.234`, which a plain conversion would read as a fraction whatever the others show. */
+  #hasPointOrGroup = false;
+  /** The first null that a database wrote out. */
+  #firstNull: Candidate["firstMiss"];
 
   add(written: string, line: number): void {
+    if (written === "\\N" || written === "NULL") this.#firstNull ??= { line, text: written };
     if (this.#candidates.length === 0) return;
     const text = written.startsWith(" ") || written.endsWith(" ") ? written.replace(/^ +|(?<! ) +$/g, "") : written;
     this.#hasSpaces ||= text !== written;
     this.#hasEmptyText ||= text === "";
     if (text === "") return;
+    this.#hasPointOrGroup ||= text[text.length - 4] === "." && /^-?[1-9]\d{0,2}\.\d{3}$/.test(text);
     let isAnyHopeless = false;
     for (const candidate of this.#candidates) {
       if (text.length < 200 && candidate.format.fits(text)) {
@@ -48,28 +52,46 @@ export class ColumnFormats {
 
   /** Nothing for a column of plain text. */
   verdict(): Verdict | undefined {
+    const verdict = this.#byFormats();
+    if (!verdict?.isOpen || !this.#hasPointOrGroup) return verdict;
+    return { ...verdict, conversion: { ...verdict.conversion, isAmbiguous: true } };
+  }
+
+  #byFormats(): Verdict | undefined {
     const seen = this.#candidates.filter(({ hits, hasWhatItNeeds }) => hits > 0 && hasWhatItNeeds);
     const [first, ...others] = seen.filter(({ misses }) => misses === 0).map(({ format }) => format);
     if (first?.read) {
       const rival = first.sense && others.find(({ read, sense }) => read && sense !== first.sense);
       if (rival) {
-        const [one, other] = [first, rival].map((format) => `${format.is} (\`${this.#read(format, "…")}\`)`);
-        return staysText(`each value could be ${one} or ${other}`);
+        const [one, other] = [first, rival].map((format) => `${format.is} (\`${this.#whole(format, "…")}\`)`);
+        const { conversion } = staysText(`each value could be ${one} or ${other}`);
+        return { conversion: { ...conversion, isAmbiguous: true }, isOpen: true };
       }
       const expr = (column: string): string => this.#read(first, column);
-      return { conversion: { expr, gives: first.read.gives, note: `Every value is ${first.is}.` }, isOpen: false };
+      const { gives, exact } = first.read;
+      return { conversion: { expr, gives, exact, note: `Every value is ${first.is}.` }, isOpen: false };
     }
     if (first) return staysText(`every value is ${first.is}`);
     const [nearest] = seen.filter(({ hits, misses }) => hits >= misses).sort((a, b) => b.hits - a.hits);
-    if (!nearest?.firstMiss) return undefined;
+    if (!nearest?.firstMiss) {
+      const { line, text } = this.#firstNull ?? {};
+      return text === undefined
+        ? undefined
+        : staysText(`line ${line} has \`${text}\`. If that means null: \`nullif(…, '${text}')\``);
+    }
     const { format, hits, misses, firstMiss } = nearest;
     const most = `${hits} of its ${hits + misses} values are each ${format.read ? format.is : "like a number or a day"}`;
     // Any other value may be private, and this goes into a file that is committed.
     if (!PLACEHOLDER.test(firstMiss.text)) return staysText(`${most}, but not that at line ${firstMiss.line}`);
     const instead = format.read
-      ? `. If that means null: \`${this.#read(format, `nullif(…, '${firstMiss.text}')`)}\``
+      ? `. If that means null: \`${this.#whole(format, `nullif(…, '${firstMiss.text}')`)}\``
       : "";
     return staysText(`${most}, but line ${firstMiss.line} has \`${firstMiss.text}\`${instead}`);
+  }
+
+  /** An expression that needs no `type:` beside it. */
+  #whole(format: ValueFormat, column: string): string {
+    return format.read?.exact ? `int(${this.#read(format, column)})` : this.#read(format, column);
   }
 
   #read({ read }: ValueFormat, column: string): string {

@@ -52,6 +52,7 @@ test.each([
   ["a sep= line", `sep=:\n${using(":")}`],
   ["tabs, gzipped", gzipSync(using("\t")), { name: "t.TSV.gz" }],
   ["titles", `Fees, all of them\nPrinted;2026-01-05;\n\n${using(";")}`],
+  ["a preamble that is longer than the table", `Account;7\nFrom;May\nTo;June\nOwner;Li\n\n${using(";")}`],
   ["a comment", `# a, b, c, d\n${CLEAN}`],
   ["spaces after separators", using(", ")],
   ["an empty column at each side", CLEAN.replace(/^.+$/gm, ",$&,")],
@@ -66,6 +67,9 @@ test.each([
 test.each([
   [",Fee,fee,Fee 2,xmin,\n1,2,3,4,5,6\n", ["column_1", "fee", "fee_3", "fee_2", "xmin_", "column_6"]],
   ["1,a\n2,b\n", ["column_1", "column_2"]],
+  ["1,\\N\n2,5\n3,6\n", ["column_1", "column_2"]],
+  ["2001,a\n2002,b\n", ["column_1", "column_2"]],
+  ["li@example.org,a\njo@example.org,b\n", ["column_1", "column_2"]],
   ["no,\n1,a\n2,b\n", ["no", "column_2"]],
   ["land,2020,2021\nNO,1,2\n", ["land", "2020", "2021"]],
   ["name;fee, net\na;1,5\nb;2,5\n", ["name", "fee_net"]],
@@ -143,10 +147,13 @@ test.each([
   [["31/12/24"], /no century/],
   [["$5", "$6.50"], /a unit/],
   [["1", "2", "NA"], /line 4 has `NA`.*int\(nullif\("v", 'NA'\)\)/],
+  [["Li", "NULL"], /line 3 has `NULL`.*nullif\("v", 'NULL'\)/],
   [["1", "\\N"], /line 3 has `\\N`/],
   [[...Array(21_000).fill("12345678901"), "secret"], /21000 of its 21001 .* not that at line 21002\.$/],
 ])("what is in doubt stays text, and is named: %#", async (values, note) => {
-  const { tables, remarks } = await open(`k;v\n${values.map((value) => `x;${value}\n`).join("")}`).source.survey({});
+  const { tables, remarks } = await open(`k;v\n${values.map((value) => `x;${value}\n`).join("")}`, {
+    headerLine: 1,
+  }).source.survey({});
   expect(tables[0].conversions.map(({ expr }) => expr)).toEqual([undefined]);
   expect(remarks).toEqual([{ kind: "column", name: "t.v", reason: expect.stringMatching(note) }]);
 });
@@ -157,4 +164,16 @@ test("a last row of totals is named, and so are days that a spreadsheet left as 
     expect.stringContaining("line 3 looks like a total"),
     expect.stringContaining("count of days"),
   ]);
+});
+
+test.each([
+  ["Oslo,Norway\nRome,Italy\n", "line 1 is taken for its header"],
+  ["A1,5\n2,6\n3,7\n", "line 1 is taken for its header"],
+  ["item,fee\ntea,1\negg,2\n,3\n", "line 4 looks like a total"],
+  ["item,fee\ntea,1\nTotal fees,1\nPrinted today,\n", "line 3 looks like a total"],
+  ["item,fee\n----,---\ntea,1\n", "line 2 only underlines the header"],
+  ['\ufeff"a","b"\nx,1\n\ufeff"a","b"\ny,2\n', "line 3 repeats the header"],
+])("a line that may not be what it is read as is named: %j", async (content, remark) => {
+  const { remarks } = await open(content).source.survey({});
+  expect(remarks.map(({ reason }) => reason)).toContainEqual(expect.stringContaining(remark));
 });

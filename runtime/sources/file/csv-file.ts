@@ -2,6 +2,7 @@ import {
   type CsvLayout,
   type EntitySchema,
   type Field,
+  fieldPositions,
   type LeftBehind,
   type PlanInput,
   type ProposedConversion,
@@ -13,7 +14,7 @@ import { type Cell, Misfit, plainInput, refuseDrift } from "../../records/rows/i
 import { ByteReader, type ByteReaders } from "./byte-reader.js";
 import { csvBatches, csvBatchesByKey } from "./csv-batches.js";
 import { ColumnFormats, DistinctIds } from "./csv-column.js";
-import { type CsvOptions, fieldPositions, guessLayout, type Head } from "./csv-layout.js";
+import { type CsvOptions, guessLayout, type Head } from "./csv-layout.js";
 import { type CsvRange, dataRows, ENCODING_HELP, faultReason, isHeader, splitFile } from "./csv-scan.js";
 import { type CsvRow, type Dialect, fieldText, trimmedFields } from "./csv-splitter.js";
 import { BLOCK_BYTES, type ExportFile, refusal } from "./export-file.js";
@@ -26,7 +27,9 @@ const NOT_CSV: readonly (readonly [RegExp, string, string])[] = [
   [/^(504b0304|d0cf11e0)/, "a workbook or a zip archive, and not CSV", "save the sheet as CSV, or unpack the archive"],
 ];
 
-const TOTAL = /^((grand |sub)?totals?|sum|summe|gesamt|totale|totaal):?$/i;
+const TOTAL = /^((grand |sub)?totals?|sum|summe|gesamt\w*|totale|totaal|(closing|ending) balance)\b/i;
+/** A total may have a few lines of notes below it. */
+const LAST_ROWS = 4;
 
 const NAMES_A_TIME = /(^|_)(date|day|time|datum|at|on)(_|$)/;
 /** From 1927 to 2091. */
@@ -54,13 +57,14 @@ export class CsvFile {
   async survey(entity: string, sample = Number.POSITIVE_INFINITY, withFormats = false): Promise<CsvSurvey> {
     const { name: fileName } = this.#file;
     const head = await this.#head();
-    const { layout: guessed, titleLines } = guessLayout(this.#file, head, this.options);
+    const { layout: guessed, titleLines, isInDoubt } = guessLayout(this.#file, head, this.options);
     const formats = withFormats ? guessed.headers.map(() => new ColumnFormats()) : [];
     const empty = new Set(guessed.headers.flatMap((header, position) => (header === "" ? position : [])));
     const [ids, idAt] = [new DistinctIds(), fieldPositions(guessed).get("id")];
     let [rows, faulty] = [0, 0];
     let firstFault: string | undefined;
-    let last: CsvRow | undefined;
+    const lastRows: CsvRow[] = [];
+    let unlabelled = 0;
     for await (const group of this.#rows(guessed, { from: head.offset, line: 1 })) {
       for (const row of group) {
         rows += 1;
@@ -69,7 +73,8 @@ export class CsvFile {
           firstFault ??= faultReason(this.#file, row);
           continue;
         }
-        last = row;
+        if (lastRows.push(row) > LAST_ROWS) lastRows.shift();
+        if (row.fields[row.first] === row.fields[row.first + 1]) unlabelled += 1;
         if (idAt !== undefined) ids.add(fieldText(row, idAt));
         for (const position of empty) if (fieldText(row, position)) empty.delete(position);
         for (let position = 0; position < formats.length; position += 1) {
@@ -98,11 +103,20 @@ export class CsvFile {
     const remarks: LeftBehind[] = [];
     const remark = (reason: string): unknown => remarks.push({ kind: "file", name: fileName, reason });
     if (titleLines.length > 0) remark(`its header is line ${layout.headerLine}, and what is above that is not read`);
+    if (isInDoubt) {
+      remark(
+        `line ${layout.headerLine} is taken for its header, though it is like the rows below. If it is one of them, give \`--header-line 0\``,
+      );
+    }
     if (layout.headerLine === 0) remark("it is read as having no header. If line 1 is one, give `--header-line 1`");
     if (layout.headers.length === 1) remark("it is read as one column. If it has more, give `--separator`");
-    if (last && TOTAL.test(trimmedFields(last).find(Boolean) ?? "")) {
+    const last = lastRows.at(-1);
+    const total =
+      lastRows.find((row) => TOTAL.test(trimmedFields(row).find(Boolean) ?? "")) ??
+      (last && rows > 2 && unlabelled === 1 && !fieldText(last, 0) ? last : undefined);
+    if (total) {
       remark(
-        `line ${last.line} looks like a total, and is loaded as a row unless you delete it or filter it with \`where:\``,
+        `line ${total.line} looks like a total, and is loaded as a row unless you delete it or filter it with \`where:\``,
       );
     }
     if (firstFault) remark(`${faulty} of its ${rows} rows will be rejected. ${firstFault}`);
@@ -112,7 +126,8 @@ export class CsvFile {
       const note = conversion.note.replaceAll("…", `"${column}"`);
       if (isOpen) remarks.push({ kind: "column", name: `${name}.${column}`, reason: note.replace("It", "it") });
       if (!isOpen && last && NAMES_A_TIME.test(column) && DAY_NUMBER.test(fieldText(last, position) ?? "")) {
-        const reason = `it is loaded as a number, and may be a spreadsheet's count of days. For a time, write \`${fromDayNumber(conversion.expr!(`"${column}"`))}\``;
+        const days = conversion.exact ? `int(${conversion.expr!(`"${column}"`)})` : conversion.expr!(`"${column}"`);
+        const reason = `it is loaded as a number, and may be a spreadsheet's count of days. For a time, write \`${fromDayNumber(days)}\``;
         remarks.push({ kind: "column", name: `${name}.${column}`, reason });
       }
       return [{ ...conversion, column, note }];

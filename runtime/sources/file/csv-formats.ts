@@ -8,7 +8,7 @@ export interface ValueFormat {
   /** A column has this format only if one of its values also has this. */
   readonly needs?: RegExp;
   /** Without it, such a column stays text. */
-  readonly read?: { readonly gives: DataType; readonly expr: (text: string) => string };
+  readonly read?: { readonly gives: DataType; readonly expr: (text: string) => string; readonly exact?: true };
   /** Two formats that differ in this read the same text as different values. */
   readonly sense?: string;
 }
@@ -26,13 +26,11 @@ function decimalFormat(point: "." | ",", groupMarks = ""): ValueFormat {
   const digits = groupMarks
     ? String.raw`(?:${WHOLE}|[1-9]\d{0,2}(?:${mark}\d{3})+${groupMarks === "," ? String.raw`|[1-9]\d?(?:,\d\d)+,\d{3}` : ""})(?:${fraction})?`
     : String.raw`${WHOLE}|(?:0|[1-9]\d{0,99})?${fraction}(?:[eE][+-]?\d{1,3})?|\d[eE][+-]\d{1,3}`;
-  const expr = (text: string): string => {
-    const marks = groupMarks.replaceAll("'", "''");
-    if (point === ",") return `decimal(translate(${text}, ',${marks}', '.'))`;
-    return groupMarks ? `decimal(translate(${text}, '${marks}', ''))` : `decimal(${text})`;
-  };
+  const sample = `1${groupMarks[0] ?? ""}234${point}5`;
+  const expr = (text: string): string =>
+    sample === "1234.5" ? `decimal(${text})` : `parse_decimal(${text}, '${sample.replace("'", "''")}')`;
   return {
-    is: `a number such as 1${groupMarks[0] ?? ""}234${point}5`,
+    is: `a number such as ${sample}`,
     fits: matching(new RegExp(`^-?(?:${digits})$`)),
     // Digits in groups with spaces between may be a telephone's.
     needs: groupMarks === SPACES ? new RegExp(fraction) : undefined,
@@ -84,11 +82,17 @@ function timeFormats(day: string): ValueFormat[] {
 }
 
 const ISO_DAY = String.raw`(?<year>\d{4})-(?<month>\d\d)-(?<day>\d\d)`;
-const ISO_TIME = String.raw`[ T](?:[01]\d|2[0-3]):[0-5]\d(?::[0-5]\d(?:\.\d{1,6})?)?`;
+const ISO_TIME = String.raw`[ T](?:[01]\d|2[0-3]):[0-5]\d(?::[0-5]\d(?:\.\d{1,6}0{0,3})?)?`;
 const ISO_ZONE = String.raw`(?:Z|[+-](?:0\d|1[0-4])(?::?[0-5]\d)?)`;
 
 function castFormat(is: string, fits: ValueFormat["fits"], gives: DataType, type: string): ValueFormat {
   return { is, fits, read: { gives, expr: (text) => `${text}::${type}` }, sense: "day first" };
+}
+
+/** A cast would take both forms, and so shift a time by hours if a later file gains or loses its offsets. */
+function isoFormat(is: string, afterDay: string, gives: DataType, form: "local" | "offset"): ValueFormat {
+  const fits = onCalendar(new RegExp(`^${ISO_DAY}${afterDay}$`));
+  return { is, fits, read: { gives, expr: (text) => `parse_iso_time(${text}, '${form}')` }, sense: "day first" };
 }
 
 const AMOUNT = String.raw`[-+−]?\d[\d.,'${SPACES}]*`;
@@ -99,7 +103,8 @@ export const FORMATS: readonly ValueFormat[] = [
   {
     is: "a whole number",
     fits: matching(new RegExp(`^-?${WHOLE}$`)),
-    read: { gives: { kind: "int", bits: 64, signed: true }, expr: (text) => `int(${text})` },
+    // `int()` would drop the leading zero of a later postcode, which an exact conversion rejects.
+    read: { gives: { kind: "int", bits: 64, signed: true }, expr: (text) => text, exact: true },
   },
   decimalFormat("."),
   decimalFormat(","),
@@ -115,13 +120,8 @@ export const FORMATS: readonly ValueFormat[] = [
   },
   castFormat("a UUID", matching(/^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/i), { kind: "uuid" }, "uuid"),
   castFormat("a day", onCalendar(new RegExp(`^${ISO_DAY}$`)), { kind: "date" }, "date"),
-  castFormat("a time with no zone", onCalendar(new RegExp(`^${ISO_DAY}(?:${ISO_TIME})?$`)), WALL_CLOCK, "timestamp"),
-  castFormat(
-    "a time with its offset",
-    onCalendar(new RegExp(`^${ISO_DAY}${ISO_TIME}${ISO_ZONE}$`)),
-    { kind: "timestamp", zone: "UTC" },
-    "timestamptz",
-  ),
+  isoFormat("a time with no zone", `(?:${ISO_TIME})?`, WALL_CLOCK, "local"),
+  isoFormat("a time with its offset", ISO_TIME + ISO_ZONE, { kind: "timestamp", zone: "UTC" }, "offset"),
   ...["/", ".", "-"]
     .flatMap((mark) => ["%d %m %Y", "%m %d %Y", "%Y %m %d"].map((day) => day.replaceAll(" ", mark)))
     .flatMap(timeFormats),
@@ -140,7 +140,12 @@ export const FORMATS: readonly ValueFormat[] = [
   },
 ];
 
+/** What programs write for "no value". */
+export const PLACEHOLDER = /^(\\N|N\/?A|#N\/A|null|none|nan|-)$/i;
+const ADDRESS = /^([\w.+-]{1,64}@[\w-]+\.[\w.-]+|https?:\/\/\S+)$/;
+
 /** Whether it is more likely a row's value than a column's name. */
 export function looksLikeValue(text: string): boolean {
+  if (ADDRESS.test(text)) return true;
   return /\d|^(true|false)$/i.test(text) && FORMATS.some(({ fits }) => fits(text));
 }

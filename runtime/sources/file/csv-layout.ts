@@ -1,7 +1,7 @@
 // Works out a CSV file's separator, header and field names from its first rows. Only discovery does so: a run reads the lock.
 import { isUtf8 } from "node:buffer";
-import { type CsvLayout, snakeCase } from "../../plan/index.js";
-import { looksLikeValue } from "./csv-formats.js";
+import type { CsvLayout } from "../../plan/index.js";
+import { looksLikeValue, PLACEHOLDER } from "./csv-formats.js";
 import { ENCODING_HELP } from "./csv-scan.js";
 import { type CsvRow, splitRows, trimmedFields } from "./csv-splitter.js";
 import { type ExportFile, refusal } from "./export-file.js";
@@ -23,13 +23,12 @@ export interface Head {
 
 /** Where two fit equally, the earlier is taken: commas are common inside fields, and the others rare. */
 const SEPARATORS = ["\t", ";", ",", "|"];
+const YEAR = /^(19|20)\d\d$/;
 const SAMPLE_ROWS = 1000;
 const MOST_TITLE_ROWS = 50;
 const MOST_COLUMNS = 1600;
-const MOST_NAME_BYTES = 57;
-const SYSTEM_COLUMNS = ["tableoid", "xmin", "cmin", "xmax", "cmax", "ctid"];
 const SAY_HEADER_LINE =
-  "give its line, or 0 if there is none, as the connection's `header_line:` or with `ferryc init --header-line`. `separator:` and `--separator` name the separator";
+  "give its line, or 0 if there is none, as the connection's `header_line:` or with `--header-line`. `separator:` and `--separator` name the separator";
 
 /** The first rows as one separator splits them. */
 interface Reading {
@@ -41,12 +40,15 @@ interface Reading {
   readonly fitting: number;
 }
 
-/** The layout, in which a field without a header is `""`, and the lines above the header that hold something. */
+/**
+ * The layout, in which a field without a header is `""`; the lines above the header that hold something; and whether
+ * the header could be a row of data.
+ */
 export function guessLayout(
   file: ExportFile,
   head: Head,
   options: CsvOptions,
-): { readonly layout: CsvLayout; readonly titleLines: readonly number[] } {
+): { readonly layout: CsvLayout; readonly titleLines: readonly number[]; readonly isInDoubt: boolean } {
   const declared = /^"?sep=([^\r\n"\x80-\xff])"?[,;\t]*[\r\n]/i.exec(head.bytes.toString("latin1", 0, 2000))?.[1];
   const given = options.separator ?? declared;
   const firstLine = options.headerLine || (declared === undefined ? 1 : 2);
@@ -73,7 +75,9 @@ export function guessLayout(
     // Without a header, a `sep=` line still has to be passed over.
     const skipped = at === "none" && declared !== undefined;
     if (skipped) throw refusal(`${file.name} has a \`sep=\` line and no header`, "add a line that names its columns");
-    return { layout, titleLines: at === "none" ? [] : reading.rows.slice(0, at).map(({ line }) => line) };
+    if (at === "none") return { layout, titleLines: [], isInDoubt: false };
+    const isInDoubt = options.headerLine === undefined && mayBeData(reading.rows.slice(at).map(trimmedFields));
+    return { layout, titleLines: reading.rows.slice(0, at).map(({ line }) => line), isInDoubt };
   }
   throw refusal(`cannot tell which line of ${file.name} is its header`, SAY_HEADER_LINE);
 }
@@ -85,11 +89,21 @@ function readWith({ bytes, offset, isWhole }: Head, separator: string, quotes: b
     .slice(0, SAMPLE_ROWS);
   const firstSplit = rows.findIndex(({ width, fault }) => width > 1 && !fault);
   const counts = new Map<number, number>();
-  for (const { width, fault } of rows.slice(firstSplit < MOST_TITLE_ROWS ? Math.max(firstSplit, 0) : 0)) {
+  const from = Math.max(firstSplit < MOST_TITLE_ROWS ? firstSplit : 0, afterPreamble(rows));
+  for (const { width, fault } of rows.slice(from)) {
     if (!fault) counts.set(width, (counts.get(width) ?? 0) + 1);
   }
   const [width = 1, count = 0] = [...counts].sort((a, b) => b[1] - a[1] || b[0] - a[0])[0] ?? [];
   return { separator, rows, width, fitting: width > 1 ? count : Number(firstSplit === 0) };
+}
+
+/** Where a wider table begins below a blank line, or else 0. A short bank statement has fewer rows than its preamble. */
+function afterPreamble(rows: readonly CsvRow[]): number {
+  const width = rows.at(-1)?.width ?? 0;
+  const at = rows.findIndex((row) => row.width >= width);
+  if (at < 1 || at > MOST_TITLE_ROWS || at === rows.length - 1) return 0;
+  const isSetApart = rows[at]!.line > rows[at - 1]!.lastLine + 1;
+  return isSetApart && rows.slice(at).every((row) => row.width === width) ? at : 0;
 }
 
 /** The header's position among the rows. Nothing if it cannot be told. */
@@ -102,13 +116,13 @@ function findHeader({ rows, width }: Reading): number | "none" | undefined {
       ? true
       : filled[at]! < fullest &&
         (rows[at]!.width < width || filled[at]! <= fullest / 2 || texts[at]!.some(looksLikeValue));
-  const isData = (at: number): boolean => {
-    const values = texts[at]!.filter(looksLikeValue);
-    const isValueBelow = (text: string, column: number): boolean =>
-      text !== "" && !looksLikeValue(text) && holdsValues(texts.slice(at + 1), column);
-    // Years may head columns.
-    return values.some((text) => !/^(19|20)\d\d$/.test(text)) && !texts[at]!.some(isValueBelow) && !headsNumbers(at);
-  };
+  // Years may head columns, though not one of years.
+  const isValue = (at: number, column: number): boolean =>
+    looksLikeValue(texts[at]![column]!) &&
+    (!YEAR.test(texts[at]![column]!) ||
+      (at + 1 < texts.length && texts.slice(at + 1).every((row) => YEAR.test(row[column] ?? ""))));
+  const hasValues = (at: number): boolean => texts[at]!.some((_, column) => isValue(at, column)) && !headsNumbers(at);
+  const isData = (at: number): boolean => hasValues(at) && !namesValues(texts[at]!, texts.slice(at + 1));
   // So may days, above numbers.
   const headsNumbers = (at: number): boolean =>
     texts[at]!.some(
@@ -128,10 +142,21 @@ function findHeader({ rows, width }: Reading): number | "none" | undefined {
   if (firstFits && texts[0]![0] === "" && filled[0] === fullest - 1) return 0;
   // Where all is text, a short header and a row below it look just like a title and a header.
   const isSetApart = rows[at]!.line > rows[at - 1]!.lastLine + 1 || texts[at - 1]![0]?.startsWith("#");
-  const headsValues = texts[at]!.some(
-    (text, column) => !looksLikeValue(text) && holdsValues(texts.slice(at + 1), column),
-  );
+  const headsValues = namesValues(texts[at]!, texts.slice(at + 1));
   return isSetApart || headsValues || (filled[at - 1] === 1 && fullest > 2) ? at : undefined;
+}
+
+/** Whether a row has a word above a column of numbers or the like, as only a header does. */
+function namesValues(row: readonly string[], below: readonly (readonly string[])[]): boolean {
+  const isWord = (text: string): boolean => text !== "" && !looksLikeValue(text) && !PLACEHOLDER.test(text);
+  return row.some((text, column) => isWord(text) && holdsValues(below, column));
+}
+
+/** Whether a row that was taken for the header could as well be the first of the data. */
+function mayBeData([header = [], ...below]: readonly (readonly string[])[]): boolean {
+  return (
+    below.length > 0 && (header.some((text) => looksLikeValue(text) && !YEAR.test(text)) || !namesValues(header, below))
+  );
 }
 
 function holdsValues(rows: readonly (readonly string[])[], column: number): boolean {
@@ -172,26 +197,4 @@ function layoutOf(file: ExportFile, { separator, rows, width }: Reading, at: num
   };
   const padded = headers.length > 1 && isPadded(header ?? rows[0]!) && names.slice(1).some(Boolean);
   return { separator, headerLine: header?.line ?? 0, ...(padded && { padded }), headers };
-}
-
-/** The name of each field that is read, with its position in a row. `Zip Code` is `zip_code`. */
-export function fieldPositions({ headers }: CsvLayout): Map<string, number> {
-  const wanted = headers.map((header, position) => {
-    if (header === null) return undefined;
-    const characters = Array.from(snakeCase(header.normalize("NFC")) || `column_${position + 1}`).slice(
-      0,
-      MOST_NAME_BYTES,
-    );
-    while (Buffer.byteLength(characters.join("")) > MOST_NAME_BYTES) characters.pop();
-    const name = characters.join("");
-    return SYSTEM_COLUMNS.includes(name) ? `${name}_` : name;
-  });
-  const [positions, own] = [new Map<string, number>(), new Set(wanted)];
-  for (const [position, first] of wanted.entries()) {
-    if (first === undefined) continue;
-    let name = first;
-    for (let nth = 2; positions.has(name) || (name !== first && own.has(name)); nth += 1) name = `${first}_${nth}`;
-    positions.set(name, position);
-  }
-  return positions;
 }

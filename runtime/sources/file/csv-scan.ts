@@ -16,7 +16,7 @@ import { type ExportFile, refusal, unreadableFile } from "./export-file.js";
 const SCAN_BYTES = 256 * 1024;
 
 export const ENCODING_HELP =
-  "name the file's encoding, such as windows-1252, as the connection's `encoding:` or with `ferryc init --encoding`";
+  "name the file's encoding, such as windows-1252, as the connection's `encoding:` or with `--encoding`";
 
 /** The rows that begin from one offset up to another, in the file's text as UTF-8. */
 export type CsvRange = { readonly from: number; readonly to?: number; readonly line: number };
@@ -78,6 +78,9 @@ export async function* dataRows(
     for (const position of unused) {
       if (fieldText(row, position)) return `has a value in field ${position + 1}, which has no header`;
     }
+    if (row.line === headerLine + 1 && probe >= 0 && trimmedFields(row).every((text) => /^-{2,}$/.test(text))) {
+      return "only underlines the header";
+    }
     return probe >= 0 && repeatsHeader(row) ? "repeats the header" : undefined;
   }
 
@@ -102,6 +105,8 @@ export async function* dataRows(
 /** Empty fields at its end do not count, since a header may lack a separator that ends each row, or have one. */
 export function isHeader(row: CsvRow, { headers }: CsvLayout): boolean {
   const found = trimmedFields(row);
+  // Where files were joined, a byte order mark hides the first field's quote.
+  if (fieldText(row, 0)?.startsWith('\ufeff"')) found[0] = found[0]!.slice(1, -1);
   const width = Math.max(found.length, headers.length);
   return Array.from({ length: width }).every((_, position) => (found[position] ?? "") === (headers[position] ?? ""));
 }
