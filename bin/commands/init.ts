@@ -35,7 +35,7 @@ export const command: Command<
   options: [
     new Option(
       "--from <url-or-dir>",
-      "an export or a directory of them, a Postgres URL, or a MySQL or MongoDB URL with its database",
+      "an export or a directory of them, a SQLite file, a Postgres URL, or a MySQL or MongoDB URL with its database",
     ).env(SOURCE_VARIABLE),
     new Option("--schema <name>", "only this schema of a Postgres database; may be repeated").argParser(repeated),
     new Option("--rows-only", "from Postgres, write only flows, which create plain tables; it needs no pg_dump"),

@@ -39,7 +39,7 @@ export function sourceConnection(
   }
   throw usage(
     "the source is no file or directory, and is no URL that ferryc reads",
-    `set ${SOURCE_VARIABLE} to postgres://…, mysql://…/database or mongodb://…/database, or give \`--from\` an export or a directory of them`,
+    `set ${SOURCE_VARIABLE} to postgres://…, mysql://…/database or mongodb://…/database, or give \`--from\` a SQLite file, an export or a directory of exports`,
   );
 }
 

@@ -108,7 +108,7 @@ export interface Definition {
 export interface Inspection {
   /** Changes when this is not the entity that a run began with: another server, or an edited file. No secret. */
   readonly identity: string;
-  /** Where documents are kept. A replay refuses them if both this and their identity have changed. No secret. */
+  /** Where records that are mended in place are kept. A replay refuses them if both this and their identity have changed. No secret. */
   readonly place?: string;
   /** No two records have keys that are equal once staged. */
   readonly distinctKeys: boolean;

@@ -5,9 +5,10 @@ import mongo from "./mongo/index.js";
 import mysql from "./mysql/index.js";
 import pglite from "./pglite/index.js";
 import postgres from "./postgres/index.js";
+import sqlite from "./sqlite/index.js";
 
 /** Every thread has these without being told. */
-const BUILT_IN: readonly Connector[] = [file, mongo, mysql, pglite, postgres];
+const BUILT_IN: readonly Connector[] = [file, mongo, mysql, pglite, postgres, sqlite];
 const RESERVED_KEYS = ["name", "type", "description"];
 const OPENERS = {
   source: "openSource",

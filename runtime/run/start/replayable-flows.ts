@@ -79,7 +79,7 @@ export function refuseOtherSource(
     const loaded = lastLoadOf(earlier, name);
     const isOther = differs(loaded?.identities[phrase], now.identities[phrase]);
     const hasMoved = differs(loaded?.places?.[phrase], now.places?.[phrase]);
-    const isMendedInPlace = driver.shape === "documents" || driver.locked?.csv;
+    const isMendedInPlace = driver.shape === "documents" || driver.locked?.csv || now.places?.[phrase] !== undefined;
     if (!isOther || (isMendedInPlace && !hasMoved)) continue;
     throw new FerryError({
       code: "F0616",
