@@ -100,7 +100,10 @@ describe.each(MYSQL_SERVERS)("$kind", ({ kind, url }) => {
     const long = "c".repeat(64);
     const { shop, warehouse, project, succeeds } = await setUp(
       url,
-      `CREATE TABLE teams (id BIGINT UNSIGNED AUTO_INCREMENT PRIMARY KEY, code VARCHAR(9) NOT NULL UNIQUE,
+      `SET time_zone = '+05:00';
+       CREATE TABLE leases (starts DATE NOT NULL, ends DATE NOT NULL${kind === "MariaDB" ? ", PERIOD FOR term (starts, ends)" : ""});
+       CREATE TABLE teams (id BIGINT UNSIGNED AUTO_INCREMENT PRIMARY KEY, code VARCHAR(9) NOT NULL UNIQUE,
+         founded TIMESTAMP NOT NULL DEFAULT '2020-01-01 05:00:00', fans FLOAT NOT NULL DEFAULT 1234567,
          about TEXT, motto VARCHAR(20) CHARSET latin1 DEFAULT 'it''s', open TINYINT(1) DEFAULT 1, fee DECIMAL(4,2) DEFAULT 1.5,
          level ENUM('a', 'b') DEFAULT 'b', starts TIME DEFAULT '09:00', since DATE DEFAULT '2020-01-02', doubled DECIMAL(6,2) AS (fee * 2),
          seen TIMESTAMP DEFAULT CURRENT_TIMESTAMP ON UPDATE CURRENT_TIMESTAMP,
@@ -140,6 +143,7 @@ describe.each(MYSQL_SERVERS)("$kind", ({ kind, url }) => {
       "generated column teams.doubled",
       "index teams.by_about",
       "index teams.words",
+      ...(kind === "MariaDB" ? ["period leases.term"] : []),
       "view open_teams",
     ]);
     const connections = project.read("ferry/connections.yaml");
@@ -150,13 +154,13 @@ describe.each(MYSQL_SERVERS)("$kind", ({ kind, url }) => {
 
     expect(
       await warehouse.rows(`SELECT motto FROM teams WHERE id = 1; TABLE "goal \`s";
-        INSERT INTO teams (code) VALUES ('new') RETURNING id, motto, open, fee, level, starts, since, seen IS NOT NULL;
+        INSERT INTO teams (code) VALUES ('new') RETURNING id, motto, open, fee, level, starts, since, seen IS NOT NULL, founded, fans;
         SELECT pg_get_constraintdef(oid) FROM pg_constraint WHERE contype = 'f' AND conrelid::regclass::text !~ '_ferry' ORDER BY 1;
         SELECT regexp_replace(indexdef, 'INDEX.*btree', '') FROM pg_indexes WHERE tablename = 'teams' ORDER BY 1`),
     ).toEqual([
       "é",
       "1|7|3|4",
-      "901|it's|t|1.50|b|09:00:00|2020-01-02|t",
+      "901|it's|t|1.50|b|09:00:00|2020-01-02|t|2020-01-01 00:00:00+00|1.234567e+06",
       "FOREIGN KEY (team) REFERENCES teams(id) ON DELETE CASCADE",
       "FOREIGN KEY (team, shirt) REFERENCES players(team, shirt) ON UPDATE CASCADE ON DELETE SET NULL",
       "CREATE  (fee, since)",

@@ -1,9 +1,24 @@
 import type { ColumnDefault, DataType } from "../../../plan/index.js";
+import type { Session } from "../connect/index.js";
 import { type Column, unquoted } from "./columns.js";
 import { zeroOf } from "./discover.js";
+import type { Table } from "./tables.js";
 
 const NOW = /^\(?(current_timestamp|now)(\(\d?\))?\)?$/i;
 const NUMBER = /^-?\d+(\.\d+)?$/;
+
+/** The catalog rounds a `FLOAT`'s default to six digits, and MySQL's shows a `TIMESTAMP`'s in the zone of whoever declared it. */
+export async function withExactDefault(session: Session, table: Table, column: Column): Promise<Column> {
+  const time = session.isMariadb ? undefined : table.timestampDefaults.get(column.name);
+  if (time !== undefined) return { ...column, default: time };
+  if (column.dataType !== "float" || !NUMBER.test(column.default ?? "") || column.extra.includes("DEFAULT_GENERATED"))
+    return column;
+  // Without a row, the server tells only the default of a column that may be null.
+  const [[exact] = []] = await session.query(
+    `SELECT DEFAULT(own.${column.sql}) * 1e0 FROM (SELECT 1) AS one LEFT JOIN ${table.sql} AS own ON TRUE LIMIT 1`,
+  );
+  return exact && Number(exact) !== Math.fround(Number(column.default)) ? { ...column, default: exact } : column;
+}
 
 /** What a column's default is for a target of this type: `none`, or nothing if a flow cannot state it. */
 export function defaultOf(column: Column, type: DataType, isMariadb: boolean): ColumnDefault | "none" | undefined {

@@ -8,13 +8,25 @@ export interface Constraints {
   readonly checks: readonly string[];
   /** The columns that MariaDB made for the type `json`, whose checks are not among the others. */
   readonly jsonColumns: readonly string[];
+  /** MariaDB's `PERIOD FOR`s, by name. */
+  readonly periods: readonly string[];
+  /** The literal default of each `timestamp` column, in the session's zone. */
+  readonly timestampDefaults: ReadonlyMap<string, string>;
   /** The user may not see the table's definition, so it may have any of these. */
   readonly areHidden?: boolean;
 }
 
-export const NO_CONSTRAINTS: Constraints = { foreignKeys: [], checks: [], jsonColumns: [] };
+export const NO_CONSTRAINTS: Constraints = {
+  foreignKeys: [],
+  checks: [],
+  jsonColumns: [],
+  periods: [],
+  timestampDefaults: new Map(),
+};
 
 const QUOTED = /`((?:[^`]|``)*)`|'(?:[^'\\]|''|\\.)*'/gs;
+const TIME = /^'[\d :.-]+'$/;
+const TIMESTAMP_DEFAULT = /^#(\d+) timestamp\b.* DEFAULT '([^']+)'/;
 const FOREIGN_KEY = /^CONSTRAINT #(\d+) FOREIGN KEY \((.*?)\) REFERENCES (?:#(\d+)\.)?#(\d+) \((.*?)\)/;
 /** RESTRICT and NO ACTION are one thing there, which is what a key does by default. */
 const ACTIONS: Readonly<Record<string, ForeignKeyAction>> = {
@@ -24,10 +36,10 @@ const ACTIONS: Readonly<Record<string, ForeignKeyAction>> = {
 };
 
 export function readConstraints(createTable: string): Constraints {
-  // With each name replaced by its number and each string emptied, nothing that a user wrote can pass for syntax.
+  // With each name replaced by its number and each string but a time emptied, nothing that a user wrote can pass for syntax.
   const names: string[] = [];
-  const bare = createTable.replace(QUOTED, (_, name?: string) =>
-    name === undefined ? "''" : `#${names.push(name.replaceAll("``", "`")) - 1}`,
+  const bare = createTable.replace(QUOTED, (quoted, name?: string) =>
+    name === undefined ? (TIME.test(quoted) ? quoted : "''") : `#${names.push(name.replaceAll("``", "`")) - 1}`,
   );
   const nameOf = (number = ""): string => names[Number(number)] ?? "";
   const namesIn = (text = ""): string[] => [...text.matchAll(/#(\d+)/g)].map(([, number]) => nameOf(number));
@@ -53,5 +65,12 @@ export function readConstraints(createTable: string): Constraints {
     }),
     checks: checked.filter((line) => !isJson(line)).map((line) => namesIn(line)[0]!),
     jsonColumns: checked.filter(isJson).map((line) => namesIn(line)[0]!),
+    periods: lines.filter((line) => line.startsWith("PERIOD FOR #")).map((line) => namesIn(line)[0]!),
+    timestampDefaults: new Map(
+      lines.flatMap((line) => {
+        const [, column, time] = TIMESTAMP_DEFAULT.exec(line) ?? [];
+        return time === undefined ? [] : [[nameOf(column), time] as const];
+      }),
+    ),
   };
 }

@@ -2,7 +2,7 @@ import { counted } from "../../../common/index.js";
 import type { LeftBehind, ProposedConversion, Survey, SurveyedForeignKey, SurveyedTable } from "../../../plan/index.js";
 import type { SurveyOptions } from "../../../records/index.js";
 import type { Session } from "../connect/index.js";
-import { defaultOf } from "./column-default.js";
+import { defaultOf, withExactDefault } from "./column-default.js";
 import { type Column, sizesOf } from "./columns.js";
 import { countValues, type Questions, schemaOf, TYPE_QUESTIONS, zeroOf } from "./discover.js";
 import { lostCollations, otherObjects } from "./other-objects.js";
@@ -55,7 +55,9 @@ export async function surveyDatabase(
     const conversions = table.columns.flatMap(
       (column) => conversionOf(column, count("zero", column), ids.has(column)) ?? [],
     );
-    const defaults = table.columns.flatMap((column, at) => {
+    const exact: Column[] = [];
+    for (const column of table.columns) exact.push(await withExactDefault(session, table, column));
+    const defaults = exact.flatMap((column, at) => {
       const value = defaultOf(column, schema.fields[at]!.type, session.isMariadb);
       if (value === undefined) leave("default", column.name, column.default ?? undefined);
       return value === undefined || value === "none" ? [] : [{ column: column.name, value }];
@@ -205,6 +207,8 @@ function listProperties(table: Table, inUtf8: (column: Column) => number, leave:
       "the user has SELECT only on its columns, and so cannot see them",
     );
   for (const check of table.checks) leave("check", check);
+  for (const period of table.periods)
+    leave("period", period, "its columns are copied, and any rule against overlaps is not");
   if (table.isPartitioned) leave("partitioning of", undefined);
   if (table.type === "SYSTEM VERSIONED") leave("history of", undefined, "only its current rows are copied");
   if (table.hasComment || table.columns.some(({ hasComment }) => hasComment)) leave("comments of", undefined);
