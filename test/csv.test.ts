@@ -82,10 +82,10 @@ describe.skipIf(!postgresUrl)("CSV files", () => {
 
   test("init --into keeps ids, reads each format, and leaves two readings to the user", async () => {
     const sales =
-      "Id;Shop;Fee;Day;Paid;Note;Weight\n9;Ä1;1.250;31.03.2026;TRUE;1,50;1.250\n4;Ä1;2,5;1.4.2026;FALSE;2,0;NA\n";
+      "Id;Shop;Fee;Day;Paid;Note;Weight;Open;Due\n9;Ä1;1.250;31.03.2026;TRUE;1,50;1.250;1;20260401\n4;Ä1;2,5;1.4.2026;FALSE;2,0;NA;0;20260402\n";
     const { warehouse, project, ferryc } = await start({ "sales.csv": Buffer.from(sales, "latin1") });
     await warehouse.rows(
-      "CREATE TABLE sales (id int PRIMARY KEY, shop text, fee numeric(9,3), day date, paid bool, note text, weight numeric)",
+      "CREATE TABLE sales (id int PRIMARY KEY, shop text, fee numeric(9,3), day date, paid bool, note text, weight numeric, open bool, due date)",
     );
     expect(await ferryc("profile --from sales.csv --encoding windows-1252")).toContain("sales: 2 rows");
     await ferryc("init --from sales.csv --encoding windows-1252 --into");
@@ -94,8 +94,8 @@ describe.skipIf(!postgresUrl)("CSV files", () => {
     project.write({ "ferry/flows/sales.yaml": flow.replace(/weight: .*/, "") });
     await ferryc("run");
     expect(await warehouse.rows("TABLE sales ORDER BY id")).toEqual([
-      "4|Ä1|2.500|2026-04-01|f|2,0|∅",
-      "9|Ä1|1250.000|2026-03-31|t|1,50|∅",
+      "4|Ä1|2.500|2026-04-01|f|2,0|∅|f|2026-04-02",
+      "9|Ä1|1250.000|2026-03-31|t|1,50|∅|t|2026-04-01",
     ]);
   });
 

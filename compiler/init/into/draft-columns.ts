@@ -1,10 +1,11 @@
-import type { DataType, ExistingColumn, ProposedConversion } from "../../../runtime/plan/index.js";
+import type { DataType, ExistingColumn } from "../../../runtime/plan/index.js";
 import { TO_FILL_IN } from "../../config/index.js";
 import { formatType, INT64, isNumber, isText, isTime, UUID } from "../../core/types/index.js";
 import { count } from "../../syntax/diagnostics/index.js";
 import { writePath } from "../../syntax/grammar/index.js";
 import type { ColumnDraft } from "../draft.js";
-import { convert, type Converted, type Operand, typeToWrite } from "./convert.js";
+import { convert, type Converted, typeToWrite } from "./convert.js";
+import { inFormat } from "./in-format.js";
 import { joinForms, plainName } from "./match-names.js";
 import { type Filling, isSoleKey, type Placement, refersTo, tableLabel } from "./placement.js";
 import { expressionOf, type SourceValue } from "./source-values.js";
@@ -106,23 +107,13 @@ function fromField(own: Key, value: SourceValue, all: readonly Placement[]): Con
     const type = formatType(own.column.type);
     return { expr: TO_FILL_IN, type, exact: true, note: format.note.replace("It stays text", "Say how to read it") };
   }
-  const operand = newId || inFormat({ ...value, expr }, format, own.column);
+  const operand = newId || (value.csv ? inFormat({ ...value, expr }, format, own.column) : { ...value, expr });
   const converted = convert(operand, own.column);
 
   return (
     converted ??
     `${value.label} holds ${heldBy({ ...value, ...operand })}, which do not convert to ${own.column.declared}`
   );
-}
-
-/** Text as the number or time that it spells, unless the column is for text. */
-function inFormat(text: Operand, format: ProposedConversion | undefined, { type }: ExistingColumn): Operand {
-  if (!format?.expr || !(isNumber(type) || isTime(type) || type.kind === "bool" || type.kind === "uuid")) return text;
-  const expr = format.expr(text.expr);
-  if (!format.exact) return { expr, type: format.gives };
-  return isNumber(type)
-    ? { ...text, expr }
-    : { expr: `cast(${expr} as ${formatType(format.gives)})`, type: format.gives };
 }
 
 const HELD: Partial<Record<DataType["kind"], string>> = { utf8: "strings", list: "arrays", struct: "objects" };
