@@ -239,15 +239,21 @@ test.each(["UTF-8", "UTF-16be"])(
       loose: `(k PRIMARY KEY) WITHOUT ROWID; INSERT INTO loose VALUES ${keys}`,
       caseless: `(k TEXT COLLATE NOCASE, n INT DEFAULT 1, PRIMARY KEY (k DESC, n)) WITHOUT ROWID; INSERT INTO caseless (k) VALUES ${keys}`,
       shadowed: `(k TEXT PRIMARY KEY, rowid); INSERT INTO shadowed (k) VALUES ${keys}`,
+      localized: `(k TEXT PRIMARY KEY COLLATE RTRIM); INSERT INTO localized VALUES ${keys}`,
       bytes:
         "(k BLOB PRIMARY KEY) WITHOUT ROWID; INSERT INTO bytes VALUES (x''), (x'00'), (x'01'), (x'02'), (x'fe'), (x'ff'), ('é')",
       sparse:
         "(k INTEGER PRIMARY KEY); INSERT INTO sparse VALUES (-9223372036854775808), (-1), (0), (1), (2), (3), (9223372036854775807)",
     };
     const created = Object.entries(tables).map(([name, rest]) => `CREATE TABLE ${name} ${rest}`);
-    const { source, inputOf } = openSource(`PRAGMA encoding = '${encoding}'; ${created.join("; ")}`);
+    const { app, source, inputOf } = openSource(`PRAGMA encoding = '${encoding}'; ${created.join("; ")}`);
+    // A collation of Android's, which the driver lacks.
+    app
+      .unsafeMode()
+      .exec("PRAGMA writable_schema = ON; UPDATE sqlite_schema SET sql = replace(sql, 'RTRIM', 'LOCALIZED')");
     for (const name of Object.keys(tables)) {
       const input = await inputOf(name);
+      expect((await source.inspect(input)).distinctKeys, name).toBe(!["loose", "bytes"].includes(name));
       const all = await describeAll(source, input);
       const { ranges } = JSON.parse(JSON.stringify(await source.partition(input, 2, {})));
       const parts = await Promise.all(ranges.map((range) => describeAll(source, input, { kind: "range", range })));

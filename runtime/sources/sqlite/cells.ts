@@ -60,11 +60,3 @@ function fromUtf16(bytes: Buffer, encoding: string): Buffer | Misfit {
   const text = (isWhole && encoding === "UTF-16be" ? Buffer.from(bytes).swap16() : bytes).toString("utf16le");
   return isWhole && !/\p{Surrogate}/u.test(text) ? Buffer.from(text) : new Misfit("it is not valid UTF-16", bytes);
 }
-
-/** The two stored values that a key's cell may stand for: text, and a number or a blob. */
-export function storedForms(cell: NonNullable<Value>): [Value, Value] {
-  const text = cell.toString();
-  if (Buffer.isBuffer(cell)) return [text, cell];
-  const isInteger = /^-?\d{1,19}$/.test(text) && BigInt.asIntN(64, BigInt(text)) === BigInt(text);
-  return [text, isInteger ? BigInt(text) : Number.isNaN(Number(text)) ? null : Number(text)];
-}

@@ -29,6 +29,7 @@ export function defaultOf(written: string | null, type: DataType): ColumnDefault
     const isTime = TIME.test(text) && (type.kind === "timestamp" || text === day) && !day.startsWith("0000");
     return isTime && new Date(day).toJSON()?.startsWith(day) ? { kind: "text", text } : undefined;
   }
+  if (type.kind === "json") return /^(\{\}|\[\])$/.test(text) ? { kind: "text", text } : undefined;
   const isText = type.kind === "utf8" && (quoted !== undefined || /^(0|-?[1-9]\d{0,17})$/.test(text));
   return isText ? { kind: "text", text } : undefined;
 }

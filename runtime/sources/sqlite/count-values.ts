@@ -16,13 +16,16 @@ const isText = (x: string, pattern: string): string => `typeof(${x}) = 'text' AN
 const isOfSize = (x: string, least: string, limit: string): string =>
   `typeof(${x}) IN ('integer', 'real') AND abs(${x} + 0.0) >= ${least} AND abs(${x} + 0.0) < ${limit}`;
 
-/** SQL that is true of a value, and the purpose of the columns that are asked. Without one, all are. */
+/**
+ * SQL that is true of a value, and the purpose of the columns that are asked. Without one, all are. A column is compared
+ * as `x + 0`, since by itself it would need its collation, which only its application may have.
+ */
 const QUESTIONS = {
   integer: { test: (x) => `typeof(${x}) = 'integer'` },
   real: { test: (x) => `typeof(${x}) = 'real'` },
   text: { test: (x) => `typeof(${x}) = 'text'` },
   blob: { test: (x) => `typeof(${x}) = 'blob'` },
-  beyondFloat: { test: (x) => `typeof(${x}) = 'integer' AND CAST(${x} AS REAL) <> ${x} + 0` },
+  beyondFloat: { test: (x) => `typeof(${x}) = 'integer' AND ${x} + 0.0 <> ${x} + 0` },
   bit: { of: "bool", test: (x) => `typeof(${x}) = 'integer' AND ${x} + 0 IN (0, 1)` },
   word: { of: "bool", test: (x) => `typeof(${x}) = 'text' AND lower(${x}) || '' IN (${TRUE_WORDS}, ${FALSE_WORDS})` },
   day: { of: "time", test: (x) => isText(x, DAY) },
@@ -78,7 +81,8 @@ export function countValues(file: DatabaseFile, table: Table, sample?: number): 
       return { at, name, sql: `count(*) FILTER (WHERE ${question.test(column.sql, column)})` };
     }),
   );
-  const rows = sample === undefined ? table.sql : `(SELECT * FROM ${table.sql} LIMIT ${sample})`;
+  const columns = table.columns.map(({ sql }) => `${sql} COLLATE BINARY AS ${sql}`).join(", ");
+  const rows = sample === undefined ? table.sql : `(SELECT ${columns} FROM ${table.sql} LIMIT ${sample})`;
   for (let from = 0; from < asked.length; from += COUNTS_PER_QUERY) {
     const some = asked.slice(from, from + COUNTS_PER_QUERY);
     const [answers = []] = file.all(`SELECT ${some.map(({ sql }) => sql).join(", ")} FROM ${rows}`);

@@ -7,7 +7,7 @@ import type { Table } from "./tables.js";
 
 export function cutRanges(file: DatabaseFile, { sql, order: [first] }: Table, rows: number): Partitioning {
   if (first === undefined) return { ranges: [{}] };
-  const estimatedRecords = Number(file.value(`SELECT count(*) FROM ${sql}`));
+  const estimatedRecords = Number(file.value(`SELECT count(*) FROM ${sql} NOT INDEXED`));
   const step = (filter: string, skipped: number): string =>
     `SELECT ${first} FROM ${sql} ${filter} ORDER BY ${first} LIMIT 1 OFFSET ${skipped}`;
   const bounds: string[] = [];

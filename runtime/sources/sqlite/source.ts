@@ -31,11 +31,12 @@ import {
   sourceIdOf,
   stagedFields,
 } from "../../records/rows/index.js";
-import { cellReader, storedForms } from "./cells.js";
+import { cellReader } from "./cells.js";
 import { schemaOf } from "./column-types.js";
 import { countValues } from "./count-values.js";
 import { DatabaseFile, stampOf } from "./database-file.js";
 import { failure, isLocked, type Sought } from "./errors.js";
+import { keyStatement, storedForms } from "./keys.js";
 import { cutRanges, rangeClauses } from "./ranges.js";
 import { surveyFile } from "./survey.js";
 import { findNamed, lastId, listTables, readTable, type Table } from "./tables.js";
@@ -238,7 +239,7 @@ export class SqliteSource implements Source {
     const find = (file: DatabaseFile): Cell[][][] => {
       const table = this.#table(file, input.entity);
       const { select, cellsOf } = cellReader(table, [...keyFields, ...fields], file.encoding);
-      const statement = file.prepare(`${select} WHERE ${table.key.map(({ sql }) => `${sql} IN (?, ?)`).join(" AND ")}`);
+      const statement = keyStatement(file, table, select);
       return keys.map((key) => {
         const cells = key === null ? undefined : cellsOfKey(input, key);
         if (!cells) return [];
