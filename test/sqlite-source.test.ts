@@ -130,7 +130,7 @@ withPostgres("init carries keys, indexes, defaults and counters, and lists the r
   const { warehouse, project, succeeds } = await setUp(`
     CREATE TABLE Teams (id INTEGER PRIMARY KEY AUTOINCREMENT, code TEXT NOT NULL UNIQUE COLLATE NOCASE, about TEXT,
       motto TEXT DEFAULT 'it''s CHECK (', open BOOLEAN DEFAULT TRUE, fee DECIMAL(4,2) DEFAULT 1.50, token TEXT DEFAULT (hex(randomblob(4))),
-      seen DATETIME DEFAULT CURRENT_TIMESTAMP, doubled REAL AS (fee * 2), CHECK (fee < (90)) /* REFERENCES */);
+      seen DATETIME DEFAULT CURRENT_TIMESTAMP, doubled REAL AS (fee * 2), extra JSON DEFAULT '{}', CHECK (fee < (90)) /* REFERENCES */);
     CREATE INDEX by_fee ON teams (fee, seen); CREATE INDEX by_about ON teams (about);
     CREATE INDEX by_lower ON teams (lower(code)); CREATE UNIQUE INDEX one_open ON teams (open) WHERE open;
     CREATE TABLE players (team INTEGER REFERENCES TEAMS ON DELETE CASCADE, shirt INT, code TEXT REFERENCES teams (CODE),
@@ -166,12 +166,12 @@ withPostgres("init carries keys, indexes, defaults and counters, and lists the r
   );
   await succeeds("run");
   expect(
-    await warehouse.rows(`INSERT INTO "Teams" (code) VALUES ('new') RETURNING id, motto, open, fee, seen IS NOT NULL;
+    await warehouse.rows(`INSERT INTO "Teams" (code) VALUES ('new') RETURNING id, motto, open, fee, seen IS NOT NULL, extra;
       INSERT INTO unused DEFAULT VALUES RETURNING id;
       SELECT pg_get_constraintdef(oid) FROM pg_constraint WHERE contype = 'f' ORDER BY 1;
       SELECT substring(indexdef FROM '\\(.*'), indexdef ~ 'UNIQUE' FROM pg_indexes WHERE tablename = 'Teams' ORDER BY 1`),
   ).toEqual([
-    "901|it's CHECK (|t|1.50|t",
+    "901|it's CHECK (|t|1.50|t|{}",
     "1",
     'FOREIGN KEY (against) REFERENCES "Teams"(id) ON DELETE RESTRICT',
     'FOREIGN KEY (team) REFERENCES "Teams"(id)',
@@ -181,6 +181,16 @@ withPostgres("init carries keys, indexes, defaults and counters, and lists the r
     "(fee, seen)|f",
     "(id)|t",
   ]);
+});
+
+withPostgres("init --into reads times and booleans as they are stored", async () => {
+  const { warehouse, succeeds } = await setUp(`
+    CREATE TABLE posts (id INTEGER PRIMARY KEY, made DATETIME, seen DATETIME, shown BOOLEAN);
+    INSERT INTO posts VALUES (1, 1772359200123, '2026-03-01 10:00:00.000 +02:00', 't')`);
+  await warehouse.rows("CREATE TABLE posts (id int PRIMARY KEY, made timestamp(3), seen timestamptz, shown boolean)");
+  await succeeds("init --into --from app.db");
+  await succeeds("run");
+  expect(await warehouse.rows("TABLE posts")).toEqual(["1|2026-03-01 10:00:00.123|2026-03-01 08:00:00+00|t"]);
 });
 
 withPostgres("a live file is joined, tried, replayed once mended, and refused once it has drifted", async () => {

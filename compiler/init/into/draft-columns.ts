@@ -107,6 +107,12 @@ function fromField(own: Key, value: SourceValue, all: readonly Placement[]): Con
     const type = formatType(own.column.type);
     return { expr: TO_FILL_IN, type, exact: true, note: format.note.replace("It stays text", "Say how to read it") };
   }
+  const { proposed } = value;
+  const isTimeOrBool = isTime(own.column.type) || own.column.type.kind === "bool";
+  if (!newId && isTimeOrBool && proposed?.expr && !proposed.exact) {
+    const read = convert({ expr: proposed.expr(expr), type: proposed.gives }, own.column);
+    if (read) return { ...read, note: [proposed.note, read.note ?? []].flat().join(" ") };
+  }
   const operand = newId || (value.csv ? inFormat({ ...value, expr }, format, own.column) : { ...value, expr });
   const converted = convert(operand, own.column);
 

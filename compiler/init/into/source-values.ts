@@ -16,6 +16,8 @@ export interface SourceValue extends Omit<Field, "name"> {
   readonly profile?: FieldProfile;
   /** For a CSV file's field, all of whose values were read: their format, unless they are plain text. */
   readonly csv?: { readonly format?: ProposedConversion };
+  /** For a table's column: how its survey would convert it. */
+  readonly proposed?: ProposedConversion;
   /** An object's fields. */
   readonly fields: readonly SourceValue[];
   /** An array's elements. */
@@ -39,6 +41,7 @@ export function recordOf({ entity, schema, conversions }: FlowDraft, profile: En
       isKey: path.length === 1 && key.length === 1 && key[0] === path[0],
       profile: profiles.get(written),
       csv: schema.csv && { format: conversions?.find(({ column }) => column === path[0]) },
+      proposed: schema.relation && conversions?.find(({ column }) => column === path[0]),
       fields: (type.kind === "struct" ? type.fields : []).map(({ name, ...inner }) =>
         build(inner, [...path, name], [...whole, name]),
       ),

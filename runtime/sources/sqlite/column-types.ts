@@ -136,7 +136,8 @@ function typeTime(column: Column, counts: Counts): TypedColumn {
     const gives: DataType = isDate ? { kind: "date" } : counts.zoned > 0 ? INSTANT : { kind: "timestamp" };
     const zone = counts.zoned > 0 ? " One without an offset is in UTC, as SQLite takes it." : "";
     const note = `SQLite holds ${isDate ? "dates" : "times"} as text.${zone} Other text rejects its row.`;
-    return { type: TEXT, conversion: { expr: closed, gives, exact: true, note } };
+    const reading = counts.spacedZone > 0 ? { expr: (x: string) => `${closed(x)}::timestamptz` } : { exact: true };
+    return { type: TEXT, conversion: { ...reading, gives, note } };
   }
 
   const [unit, other] = (["seconds", "milliseconds", "julian"] as const).filter((name) => counts[name] > 0);
