@@ -13,7 +13,10 @@ export function emitPublications(
 ): { readonly publications: readonly PlanPublication[]; readonly files: readonly SqlFile[] } {
   const logged = flows
     .flatMap(inputsOf)
-    .filter(({ followed, writtenAs, staging }) => followed && writtenAs === undefined && staging.shape === "rows");
+    .filter(
+      ({ followed, writtenAs, staging }) =>
+        followed && writtenAs === undefined && staging.shape === "rows" && !staging.isPlain,
+    );
   const emitted = [...new Set(logged.map(({ connection }) => connection))].sort().map((connection) => {
     // An entity that any flow reads with the tables that inherit from it is published with them.
     const inputs = logged

@@ -4,6 +4,7 @@
 export { type Cell, Misfit } from "../cell.js";
 export { type CellWriter, cellWriter, type TextWriter, textWriter } from "./cell-writer.js";
 export { cellJson } from "./cell-json.js";
+export { cellsOfChangeKey, changeKeyOf, keyFieldsOf } from "./change-keys.js";
 export { copyStream } from "./copy-stream.js";
 export { convertsSafely, driftOf, refuseDrift } from "./drift.js";
 export {

@@ -1,4 +1,5 @@
-// A MySQL or MariaDB server. `connect/` reaches it, `catalog/` describes its tables, and `read/` reads their rows.
+// A MySQL or MariaDB server. `connect/` reaches it, `catalog/` describes its tables, `read/` reads their rows, and
+// `log/` follows their changes.
 
 import type { Connector } from "../connector/index.js";
 // Not through its folder's entry, which loads the driver.

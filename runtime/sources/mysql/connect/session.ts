@@ -9,7 +9,7 @@ import { RawRows } from "./raw-rows.js";
 const HEADER = 4;
 /** A packet of this length is continued by the next. */
 const FULL_PACKET = 0xff_ffff;
-const COMMAND = { quit: 1, query: 3 };
+const COMMAND = { quit: 1, query: 3, binlog: 18 };
 const MARK = { ok: 0, end: 0xfe, error: 0xff };
 /** A row can begin as an end does, but is then longer. */
 const LONGEST_END = 8;
@@ -19,6 +19,7 @@ const MOST_WAITING_BYTES = 2 ** 20;
 const SMALLEST_BUFFER = 2 ** 18;
 const WHOLE = { chunkBytes: Number.POSITIVE_INFINITY, chunkRecords: Number.POSITIVE_INFINITY };
 const SKIPPED = { chunkBytes: SMALLEST_BUFFER, chunkRecords: Number.POSITIVE_INFINITY };
+const EVENTS = { chunkBytes: MOST_WAITING_BYTES, chunkRecords: Number.POSITIVE_INFINITY };
 
 export type Limits = Pick<ReadOptions, "chunkBytes" | "chunkRecords">;
 export type TextRow = readonly (string | null)[];
@@ -91,6 +92,14 @@ export class Session {
     yield* this.#answer(limits, signal);
   }
 
+  /** Asks for the binlog, which ends the session's other uses. Each row is an event, and is given as soon as it arrives. */
+  async *binlog(request: Buffer, signal: AbortSignal): AsyncGenerator<RawRows> {
+    if (this.#lost) throw this.#lost;
+    this.#expects = "rows";
+    this.#send(COMMAND.binlog, request);
+    yield* this.#answer(EVENTS, signal, true);
+  }
+
   /** Reads what is left of an answer, and drops it. */
   async skipRest(): Promise<void> {
     for await (const _ of this.#answer(SKIPPED));
@@ -109,7 +118,7 @@ export class Session {
     this.#wake?.();
   }
 
-  #send(command: number, text: string): void {
+  #send(command: number, text: string | Buffer): void {
     const payload = Buffer.concat([Buffer.of(command), Buffer.from(text)]);
     for (let at = 0; at <= payload.length; at += FULL_PACKET) {
       const part = payload.subarray(at, at + FULL_PACKET);
@@ -119,14 +128,15 @@ export class Session {
     }
   }
 
-  async *#answer(limits: Limits, signal?: AbortSignal): AsyncGenerator<RawRows> {
+  async *#answer(limits: Limits, signal?: AbortSignal, isEndless = false): AsyncGenerator<RawRows> {
     const wake = (): void => this.#wake?.();
     signal?.addEventListener("abort", wake);
     try {
       while (this.isBusy) {
         signal?.throwIfAborted();
         const isFull = this.#scan(limits);
-        if (isFull || (!this.isBusy && this.#starts.length > 0)) yield this.#takeBatch();
+        const isLast = !this.isBusy || (isEndless && this.#waiting.length === 0);
+        if (isFull || (isLast && this.#starts.length > 0)) yield this.#takeBatch();
         else if (!this.isBusy) return;
         else if (this.#waiting.length > 0) this.#takeWaiting();
         else if (this.#lost) throw this.#lost;

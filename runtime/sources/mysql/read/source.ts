@@ -2,8 +2,11 @@ import { EXIT, FerryError, untilAborted } from "../../../common/index.js";
 import { type EntitySchema, type Field, type PlanInput, sha256, type Survey } from "../../../plan/index.js";
 import {
   type Batch,
+  type ChangeKey,
+  type ChangeLog,
   type Inspection,
   type ListedEntity,
+  type LogScope,
   type Partitioning,
   pickRecords,
   type Range,
@@ -17,8 +20,11 @@ import {
 } from "../../../records/index.js";
 import {
   type Cell,
+  cellsOfChangeKey,
   cellsOfKey,
+  changeKeyOf,
   copyStream,
+  keyFieldsOf,
   plainInput,
   ROW_FORMAT,
   rowBatch,
@@ -39,16 +45,18 @@ import {
   isTransient,
   type Limits,
   openServer,
-  type RawRows,
+  RawRows,
   type Server,
   type Session,
   SharedSnapshot,
 } from "../connect/index.js";
+import { openBinlog } from "../log/index.js";
 import { joinedFilter, type KeyCell, keyFilter, rangeFilter } from "./filters.js";
 import { cutRanges } from "./key-ranges.js";
 import { rawRowWriter } from "./write-rows.js";
 
 const KEYS_PER_QUERY = 500;
+const SINGLE_KEYS_PER_QUERY = 2000;
 /** For rows that are passed on at once. Small batches stay in the processor's cache, and keep the sink at work. */
 const PASSING: Limits = { chunkBytes: 2 ** 17, chunkRecords: 10_000 };
 const TABLE_CHANGED = 1412;
@@ -165,8 +173,22 @@ class MysqlSource implements Source {
       case "keys":
         return yield* this.#readByKey(input, selection.keys, options);
       case "changed":
-        throw new Error("a MySQL source is not followed");
+        return yield* this.#readChanged(input, selection.keys, options);
     }
+  }
+
+  changeLog({ inputs }: LogScope): ChangeLog {
+    return openBinlog({
+      server: this.#server,
+      inputs: [...new Map(inputs.map((input) => [input.entity, input])).values()],
+      tables: (session, asked) => this.#existingTables(session, asked),
+      keys: (input) => this.#everyKey(input, PASSING),
+      failure: (cause) => this.#failure(undefined, "rows", cause),
+    });
+  }
+
+  async *changeKeys(input: PlanInput, { signal }: ReadOptions): AsyncGenerator<ChangeKey[]> {
+    for await (const keys of this.#everyKey(input, { ...PASSING, signal })) yield keys.filter((key) => key !== null);
   }
 
   copyOut(input: PlanInput, _: unknown, range: Range, options: ReadOptions): AsyncIterable<Uint8Array> {
@@ -200,8 +222,13 @@ class MysqlSource implements Source {
     this.#server.close();
   }
 
-  /** The rows that meet a condition, in the order of their key. */
-  async *#batches(input: PlanInput, filter: string, options: ReadOptions): AsyncGenerator<Batch> {
+  /** The rows that meet a condition, in the order of their key. With `only`, those of them that have exactly these keys. */
+  async *#batches(
+    input: PlanInput,
+    filter: string,
+    options: ReadOptions,
+    only?: ReadonlySet<ChangeKey | null>,
+  ): AsyncGenerator<Batch> {
     const table = await this.#table(input.entity);
     const staged = columnsNamed(table, plainInput(input).columns);
     const order = table.key.length > 0 ? ` ORDER BY ${table.key.map(({ sql }) => sql).join(", ")}` : "";
@@ -209,19 +236,68 @@ class MysqlSource implements Source {
       ? []
       : table.columns.filter((each) => each.readable && !staged.includes(each));
     const write = rawRowWriter(input);
-    for await (const rows of this.#stream(
+    const [keyFields, keyAt] = [
+      keyFieldsOf(input),
+      input.key.map((name) => staged.findIndex((column) => column.name === name)),
+    ];
+    const changeKey = (cells: readonly Cell[]) =>
+      changeKeyOf(
+        keyFields,
+        keyAt.map((at) => cells[at] ?? null),
+      );
+    for await (const found of this.#stream(
       input.entity,
       `${selectOf(table, staged)} WHERE ${filter}${order}`,
       options,
     )) {
+      const kept = only && found.starts.filter((_, row) => only.has(changeKey(found.cells(row))));
+      const rows = kept ? new RawRows(found.bytes, kept, found.columns) : found;
+      if (rows.size === 0) continue;
       const keyOf = (row: number) => table.key.map((column) => rows.cells(row)[staged.indexOf(column)]!);
-      yield rowBatch(input, {
+      const batch = rowBatch(input, {
         size: rows.size,
         cells: (row) => rows.cells(row),
         write: (from, to, out) => write(rows, from, to, out),
         otherColumns: async (picked) => (others.length > 0 ? this.#otherColumns(table, others, picked.map(keyOf)) : []),
       });
+      yield { ...batch, changeKeys: async (records) => records.map((row) => changeKey(rows.cells(row))) };
     }
+  }
+
+  /** The log names both spellings of a key that changes its case, so each row is read only for its own. */
+  async *#readChanged(input: PlanInput, keys: readonly ChangeKey[], options: ReadOptions): AsyncGenerator<Batch> {
+    const [table, fields] = [await this.#table(input.entity), keyFieldsOf(input)];
+    const cells = keys.map((key) => cellsOfChangeKey(fields, key));
+    const asked = [...new Map(cells.map((key) => [changeKeyOf(fields, key), key]))].filter(([key]) => key !== null);
+    const step = fields.length === 1 ? SINGLE_KEYS_PER_QUERY : KEYS_PER_QUERY;
+    for (let from = 0; from < asked.length; from += step) {
+      const some = new Map(asked.slice(from, from + step));
+      yield* this.#batches(
+        input,
+        keyFilter(columnsNamed(table, input.key), [...some.values()]),
+        options,
+        new Set(some.keys()),
+      );
+    }
+  }
+
+  async *#everyKey(input: PlanInput, reading: Reading): AsyncGenerator<(ChangeKey | null)[]> {
+    const [table, fields] = [await this.#table(input.entity), keyFieldsOf(input)];
+    for await (const rows of this.#stream(input.entity, selectOf(table, columnsNamed(table, input.key)), reading))
+      yield rows.starts.map((_, row) => changeKeyOf(fields, rows.cells(row)));
+  }
+
+  async #existingTables(session: Session, inputs: readonly PlanInput[]): Promise<Map<string, Table>> {
+    const tables = new Map<string, Table>();
+    for (const entity of new Set(inputs.map((input) => input.entity))) {
+      try {
+        tables.set(entity, await this.#catalog.table(session, entity));
+        this.#tables.set(entity, tables.get(entity)!);
+      } catch (error) {
+        if (!(error instanceof FerryError && error.code === "F0406")) throw error;
+      }
+    }
+    return tables;
   }
 
   /** These columns of the rows that have these keys now. The snapshot's connections may all be in the middle of a read. */

@@ -1,0 +1,88 @@
+import { counted, untilAborted } from "../../../common/index.js";
+import { type PlanInput, sha256 } from "../../../plan/index.js";
+import type { ChangeLog, LogPosition } from "../../../records/index.js";
+import { plainInput } from "../../../records/rows/index.js";
+import { errorNumber, type Session } from "../connect/index.js";
+import { checkFollowable, readSettings, whyNotLogged } from "./checks.js";
+import type { Followed } from "./followed.js";
+import { preparedXids, readablePlace } from "./gate.js";
+import { comparePlaces, endOfLog, type Place, type Position } from "./position.js";
+import { readChanges } from "./read-changes.js";
+import { stampAt } from "./stream.js";
+
+const LOCK_TIMEOUT = 1205;
+
+/** It makes nothing on the server, which keeps its binlog for as long as its settings say. */
+export function openBinlog(followed: Followed): ChangeLog {
+  const { server, failure } = followed;
+  const fail = (error: unknown): never => {
+    throw failure(error);
+  };
+  const start = (signal: AbortSignal): Promise<LogPosition> => {
+    const started = readablePlace(server, signal).then(async (place) =>
+      JSON.stringify({ ...place, stamp: await stampAt(server, place, signal) } satisfies Position),
+    );
+    return untilAborted(started.catch(fail), signal);
+  };
+  return {
+    check: () => checkFollowable(followed).catch(fail),
+    start,
+    extend: start,
+    async *read(from, signal) {
+      try {
+        yield* readChanges(followed, JSON.parse(from) as Position, signal);
+      } catch (error) {
+        signal.throwIfAborted();
+        fail(error);
+      }
+    },
+    barrier: () => server.lookUp(endOfLog).then(({ file, offset }) => JSON.stringify({ file, offset }), fail),
+    hasReached: (position, barrier) => comparePlaces(JSON.parse(position) as Place, JSON.parse(barrier) as Place) >= 0,
+    fingerprints: (inputs) => server.lookUp((session) => fingerprintsOf(followed, session, inputs)).catch(fail),
+    openWriters: () => openWriters(followed).catch(fail),
+    retention: async () => ({}),
+    remove: async () => [],
+  };
+}
+
+/** They change with the type of a column that is read, and once a table can no longer be followed. */
+async function fingerprintsOf(
+  { tables }: Followed,
+  session: Session,
+  inputs: readonly PlanInput[],
+): Promise<(string | undefined)[]> {
+  const [settings, found] = [await readSettings(session), await tables(session, inputs)];
+  return inputs.map((input) => {
+    const table = found.get(input.entity);
+    if (!table) return undefined;
+    const { columns, everyColumn } = plainInput(input);
+    const read = table.columns.filter(({ name }) => everyColumn || columns.includes(name));
+    const types = read.map(({ name, columnType, charset }) => JSON.stringify([name, columnType, charset])).sort();
+    return sha256(JSON.stringify([types, table.key.map(({ name }) => name), whyNotLogged(table, settings)]));
+  });
+}
+
+/** Only a lock shows which tables a transaction has written to. It is given up at once, or after waiting for a second. */
+async function openWriters({ server, inputs, tables }: Followed): Promise<string[]> {
+  const session = await server.connect();
+  try {
+    // In MariaDB, one whose session has ended holds no lock on its tables.
+    const prepared = session.isMariadb ? (await preparedXids(session)).length : 0;
+    if (prepared > 0) return [`\`XA RECOVER\` lists ${counted(prepared, "prepared transaction")}`];
+    await session.query("SET lock_wait_timeout = 1, innodb_lock_wait_timeout = 1");
+    for (const { name, sql } of (await tables(session, inputs)).values()) {
+      try {
+        await session.query(`LOCK TABLES ${sql} READ`);
+        await session.query("UNLOCK TABLES");
+      } catch (error) {
+        if (errorNumber(error) !== LOCK_TIMEOUT) throw error;
+        return [
+          `an open transaction has written to \`${name}\`; \`information_schema.innodb_trx\` lists those that are open`,
+        ];
+      }
+    }
+    return [];
+  } finally {
+    session.close();
+  }
+}
