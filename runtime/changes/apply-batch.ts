@@ -93,7 +93,9 @@ async function applyClaimed(batch: ChangeBatch, queue: ChangeQueue, flow: PlanFl
   queue.ageMs = own?.ageMs ?? queue.ageMs;
   if (own?.whole) {
     await (driver ? batch.queueEveryRecord() : batch.reload());
-    return 0;
+    // Otherwise nothing would be applied for as long as such requests kept coming.
+    if (driver && own.keys.size > 0) await batch.rebuild([...own.keys]);
+    return own.keys.size;
   }
   // Where a joined row has moved from one record to another, the first must let go of it as the second takes it.
   const keys = new Set([...(own?.keys ?? []), ...(await queue.takeFound(flow.name, KEYS_PER_BATCH))]);

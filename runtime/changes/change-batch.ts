@@ -141,7 +141,7 @@ export class ChangeBatch {
     }
   }
 
-  /** Queues every record that the source has, and every one that the sink has rows of. */
+  /** Queues every record that the source has, and every one that the sink has rows of, unless it is queued already. */
   async queueEveryRecord(): Promise<void> {
     const { client, context, flow } = this;
     await client.query("CREATE TEMP TABLE _ferry_source_keys (key text) ON COMMIT DROP");
@@ -161,10 +161,7 @@ export class ChangeBatch {
       await parts.return?.();
     }
     const origins = this.#sql(this.#driver().origins).replace(/;\s*$/, "");
-    await this.queue.addFound(
-      [{ flow: flow.name, input: DRIVER }],
-      `(${origins}\n) UNION TABLE _ferry_source_keys ORDER BY 1`,
-    );
+    await this.queue.addNewlyFound({ flow: flow.name, input: DRIVER }, `(${origins}\n) UNION TABLE _ferry_source_keys`);
   }
 
   /** For a flow whose driver is not followed: replaces its mirrors, rows and dead letters. */

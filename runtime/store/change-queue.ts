@@ -88,7 +88,7 @@ export class ChangeQueue {
       WHERE (migration, flow, input) = (${migration}, ${flow}, ${input}) AND (SELECT count(*) FROM found) > ${KEYS_PER_ROW}`;
     const rows = await this.addFound(
       [own],
-      `WITH found AS MATERIALIZED (\n${withoutSemicolon(query)}\n) TABLE found EXCEPT ${queued}`,
+      `WITH found AS MATERIALIZED (\n${withoutSemicolon(query)}\n) TABLE found EXCEPT ${queued} ORDER BY 1`,
       values,
     );
     for (const row of rows) this.#found.push(row);

@@ -9,7 +9,7 @@ import { createProject } from "../../support/project.js";
 import { skipsWithout } from "../../support/servers/programs.js";
 import { createDice } from "./dice.js";
 
-const FAULTS = process.env.MODE === "chaos" ? 30 : 2;
+const FAULTS = Number(process.env.FERRYC_CHAOS_FAULTS ?? (process.env.MODE === "chaos" ? 30 : 2));
 const SEED = Number(process.env.FERRYC_CHAOS_SEED ?? 1);
 const PATIENCE = { timeout: 90_000, interval: 100 };
 const DEADLOCK = 1213;
@@ -18,7 +18,8 @@ const SOURCE = `
   CREATE TABLE ports (code VARCHAR(9) CHARSET latin1 PRIMARY KEY, name TEXT);
   CREATE TABLE ships (id INT AUTO_INCREMENT PRIMARY KEY, port VARCHAR(9) CHARSET latin1, built DATE);
   CREATE TABLE calls (ship BINARY(2), at TIMESTAMP(3), fee DECIMAL(6,2), crew TEXT, PRIMARY KEY (ship, at, fee));
-  CREATE TABLE trail (id INT PRIMARY KEY)`;
+  CREATE TABLE berths (id INT PRIMARY KEY, ship INT, FOREIGN KEY (ship) REFERENCES ships (id) ON DELETE CASCADE ON UPDATE CASCADE);
+  CREATE TABLE trail (id INT AUTO_INCREMENT PRIMARY KEY)`;
 
 const FLOWS = `flows:
   - {name: ports, from: shop.ports, sink: warehouse, to: {ports: {key: [code], columns: {code: code, name: name}}}}
@@ -29,9 +30,10 @@ const FLOWS = `flows:
     sink: warehouse
     to: {ships: {key: [id], columns: {id: s.id, built: s.built, home: home.name}}}
   - {name: calls, from: shop.calls, sink: warehouse, to: {calls: {columns: {at: at, crew: {expr: crew, type: int32, exact: true}}}}}
+  - {name: berths, from: shop.berths, sink: warehouse, to: {berths: {key: [id], columns: {id: id, ship: ship}}}}
   - {name: trail, from: shop.trail, sink: warehouse, to: {trail: {key: [id], columns: {id: id}}}}
 `;
-const CONTENTS = `${["ports", "ships", "calls", "trail"].map((name) => `SELECT t::text FROM ${name} AS t ORDER BY 1;`).join("")}
+const CONTENTS = `${["ports", "ships", "calls", "berths", "trail"].map((name) => `SELECT t::text FROM ${name} AS t ORDER BY 1;`).join("")}
   SELECT concat_ws(' ', flow, source_id, error, record) FROM _ferry_dlq ORDER BY 1`;
 
 const port = (dice) => dice.pick(["'a'", "'A'", "'ä'", "'€'", "'b c'", "'O''K'"]);
@@ -43,6 +45,7 @@ const ROWS = {
     port: port(dice),
     built: dice.pick(["'1999-01-01'", "'2020-00-15'", "NULL"]),
   }),
+  berths: (dice) => ({ id: dice.roll(30), ship: `(SELECT MIN(id) FROM ships WHERE id >= ${dice.roll(30)})` }),
   calls: (dice) => ({
     ship: `X'0${dice.roll(8)}'`,
     at: `'2020-01-01 00:00:00.${dice.roll(3) - 1}'`,
@@ -65,12 +68,13 @@ describe.each(MYSQL_SERVERS)("$kind under random writes and faults", ({ url }) =
   test(`its cutover equals a fresh run (${FAULTS} faults, seed ${SEED})`, options, async (context) => {
     const dice = createDice(SEED);
     const shop = await createMysqlDatabase(url);
-    context.onTestFinished(shop.drop);
+    context.onTestFinished(() => shop.drop());
     await shop.run([SOURCE, ...Array.from({ length: 40 }, () => randomWrite(dice, 3))].join(";"));
     const [followed, fresh] = [
       await databaseOn(context, logicalPostgresUrl),
       await databaseOn(context, logicalPostgresUrl),
     ];
+    await followed.rows("CREATE TABLE trail (id serial PRIMARY KEY)");
     const project = createProject(
       {
         "ferry/connections.yaml": `connections:
@@ -107,7 +111,15 @@ describe.each(MYSQL_SERVERS)("$kind under random writes and faults", ({ url }) =
       const newest = () =>
         followed.rows("SELECT max(id) FROM trail, _ferry_followed HAVING bool_and(loaded)").catch(() => []);
       const ended = follower.finished.then(({ output }) => output);
-      expect(await Promise.race([ended, expect.poll(newest, PATIENCE).toEqual([String(trail)])])).toBeUndefined();
+      expect(
+        await Promise.race([
+          ended,
+          expect
+            .poll(newest, PATIENCE)
+            .toEqual([String(trail)])
+            .then(() => {}),
+        ]),
+      ).toBeUndefined();
     }
     const faults = [
       async () => {
@@ -120,7 +132,19 @@ describe.each(MYSQL_SERVERS)("$kind under random writes and faults", ({ url }) =
           "SELECT id AS id FROM information_schema.processlist WHERE db = DATABASE() AND command LIKE 'Binlog%'",
         );
         for (const { id } of readers) await shop.run(`KILL ${id}`).catch(() => {});
-        await shop.run(`FLUSH BINARY LOGS; TRUNCATE ${dice.pick(Object.keys(ROWS))}`);
+        await shop.run(`FLUSH BINARY LOGS; TRUNCATE ${dice.pick(["ports", "calls"])}`);
+      },
+      async () => {
+        await shop.run("CREATE TABLE copy LIKE calls; RENAME TABLE calls TO old, copy TO calls; DROP TABLE old");
+        await expect.poll(async () => (await project.ferryc("status")).output, PATIENCE).toContain("--resync");
+        follower.child.kill("SIGKILL");
+        await follower.finished;
+        follower = project.start("follow --resync");
+        await expect.poll(async () => (await project.ferryc("status")).output, PATIENCE).not.toContain("paused");
+      },
+      async () => {
+        const { exit, output } = await project.ferryc("verify");
+        expect(exit, output).toBe(0);
       },
     ];
     await caughtUp();
@@ -130,7 +154,9 @@ describe.each(MYSQL_SERVERS)("$kind under random writes and faults", ({ url }) =
       await caughtUp();
     }
     await stopWriters();
-    await shop.run("REPLACE INTO ships VALUES (1, 'a', '2020-00-15')");
+    await shop.run(
+      "REPLACE INTO ships VALUES (1, 'a', '2020-00-15'); INSERT INTO trail VALUES (900); DELETE FROM trail WHERE id = 900",
+    );
 
     const cutover = await project.ferryc("cutover");
     expect(cutover.exit, cutover.output).toBe(0);
@@ -139,5 +165,6 @@ describe.each(MYSQL_SERVERS)("$kind under random writes and faults", ({ url }) =
     const run = await project.ferryc("run", { WAREHOUSE_URL: fresh.url });
     expect(run.exit, run.output).toBe(0);
     expect(await followed.rows(CONTENTS)).toEqual(await fresh.rows(CONTENTS));
+    expect(await followed.rows("SELECT nextval('trail_id_seq')")).toEqual(["901"]);
   });
 });

@@ -31,7 +31,8 @@ function readerOf(log, from) {
   const parts = log.read(from, stop.signal)[Symbol.asyncIterator]();
   return async () => {
     const [barrier, found] = [await log.barrier(), {}];
-    const note = (entity, ...more) => (found[entity] = [...new Set([...(found[entity] ?? []), ...more])].sort());
+    const note = (entity, ...more) =>
+      (found[entity] = [...new Set<string>([...(found[entity] ?? []), ...more])].sort());
     for (;;) {
       const { keys, emptied, replaced, position } = (await parts.next()).value;
       for (const [entity, changed] of keys) note(entity, ...changed);
@@ -69,14 +70,18 @@ describe.each(MYSQL_SERVERS)("$kind", ({ kind, url }) => {
       ["ENUM('z', 'it''s', 'é')", "'it''s'", "'é'"],
       ["BINARY(4)", "X'0100'", "X''"],
       ["VARBINARY(300)", "X'ff00'", "X''"],
-      ["CHAR(100)", "'🚢 '", "''"],
+      ["CHAR(100)", "'🚢 '", "''", "'a'", "'a\t'"],
       ["VARCHAR(9)", "'a '", `'"\\\\'`],
       ["VARCHAR(9) CHARSET latin1", "'€Ÿå'", "X'81'"],
       ["CHAR(9) CHARSET utf16", "'🚢 '", "'a'"],
       ["CHAR(9) CHARSET utf32", "'🚢 '", "'a'"],
       ["CHAR(9) CHARSET ascii", "'a'", "'b'"],
       ...(kind === "MariaDB"
-        ? [["UUID", "'6ccd780c-baba-1026-9564-5b8c65600000'", "'019b76da-a800-7000-8123-456789abcdef'"]]
+        ? [
+            ["UUID", "'6ccd780c-baba-1026-9564-5b8c65600000'", "'019b76da-a800-7000-8123-456789abcdef'"],
+            ["CHAR(3) COLLATE utf8mb4_nopad_bin", "'a'", "'a\t'", "''", "'a!'"],
+            ["CHAR(3) COLLATE utf8mb4_unicode_nopad_ci", "'a'", "'a\t'", "''", "'a!'"],
+          ]
         : []),
     ];
     const others = "a JSON, b GEOMETRY, c FLOAT, d DOUBLE, e SET('x', 'y'), f MEDIUMBLOB, g TEXT, h INT, i TINYTEXT";
@@ -96,7 +101,7 @@ describe.each(MYSQL_SERVERS)("$kind", ({ kind, url }) => {
       ["1970-01-01 00:00:10+00", "2038-01-19 03:14:07.01+00"],
     ]);
     const read = async (input, asked) => {
-      const given = [];
+      const given: string[] = [];
       for await (const batch of source.read(input, { kind: "changed", keys: asked }, OPTIONS))
         given.push(...(await batch.changeKeys([...Array(batch.size).keys()])));
       return given.sort();
@@ -120,23 +125,31 @@ describe.each(MYSQL_SERVERS)("$kind", ({ kind, url }) => {
     expect(await refusalOf(log)).toMatch(/t8. cannot be followed: a row has a key/);
   });
 
-  withServer("a table whose changes the log may not name is refused", async () => {
+  withServer("a table whose changes the log may not name is refused, and cascades are not missed", async () => {
     const { shop, logOf } = await setUp(
       url,
       `CREATE TABLE parent (id INT PRIMARY KEY); CREATE TABLE keyless (id INT); CREATE VIEW seen AS SELECT * FROM parent;
        CREATE TABLE old (id INT PRIMARY KEY) ENGINE MyISAM; CREATE TABLE floats (id FLOAT PRIMARY KEY);
-       CREATE TABLE child (id INT PRIMARY KEY, FOREIGN KEY (id) REFERENCES parent (id) ON DELETE CASCADE);
-       INSERT INTO parent VALUES (1); INSERT INTO child VALUES (1)`,
+       ALTER TABLE parent ADD note INT; CREATE TABLE leaf (id INT PRIMARY KEY, child INT);
+       CREATE TABLE child (id INT PRIMARY KEY, FOREIGN KEY (id) REFERENCES parent (id) ON DELETE CASCADE ON UPDATE CASCADE);
+       INSERT INTO parent VALUES (1, 0); INSERT INTO child VALUES (1); INSERT INTO leaf VALUES (7, 1)`,
     );
     for (const name of ["keyless", "seen", "old", "floats"])
       expect(await refusalOf(logOf([name]))).toContain(`reload: [shop.${name}]`);
-    const log = logOf(["child"]);
+    const log = logOf(["leaf"]);
     const [native] = await shop.run("SHOW VARIABLES LIKE 'innodb_native_foreign_keys'");
     const changes = readerOf(log, await log.start(OPTIONS.signal));
-    await shop.run("DELETE FROM parent");
-    expect([await refusalOf(log), await changes()]).toEqual(
-      native?.Value === "OFF" ? ["none", { child: ["1"] }] : [expect.stringContaining("ON DELETE"), {}],
-    );
+    const after = (sql) => shop.run(sql).then(changes);
+    const isLogged = native?.Value === "OFF";
+    expect(await after("INSERT INTO parent VALUES (3, 0); DELETE FROM parent WHERE id = 3")).toEqual({});
+    await after("ALTER TABLE leaf ADD FOREIGN KEY (child) REFERENCES child (id) ON DELETE SET NULL ON UPDATE CASCADE");
+    expect(await log.check()).toEqual(isLogged ? [] : [expect.stringContaining("delete from `child` or `parent`")]);
+    expect(await after("UPDATE parent SET note = 1; INSERT INTO parent VALUES (3, 0)")).toEqual({});
+    for (const sql of [
+      "UPDATE parent SET id = 2 WHERE id = 1",
+      isLogged ? "DELETE FROM parent" : "REPLACE INTO parent VALUES (2, 5)",
+    ])
+      expect(await after(sql), sql).toEqual({ leaf: [isLogged ? "7" : "all"] });
   });
 });
 
@@ -230,6 +243,16 @@ test.skipIf(skipsWithout(mariadbFolder())).each(OWN_SERVERS)(
     await shop.run(`PURGE BINARY LOGS TO '${now.file}'`);
     for (const lost of [JSON.parse(first), { ...now, stamp: "another" }, { ...now, offset: now.offset + 1e6 }])
       await expect(readerOf(log, JSON.stringify(lost))()).rejects.toMatchObject({ code: "F0630" });
+
+    // The two images of this row take more than one packet.
+    const large = "INSERT INTO t VALUES (0, 11, REPEAT('x', 9000000)); UPDATE t SET id = 12 WHERE id = 11";
+    await shop.run(`ALTER TABLE t MODIFY note LONGTEXT; ${large}`);
+    await server.restart();
+    expect(await readerOf(log, JSON.stringify(now))()).toEqual({ t: ["11", "12", "all"] });
+    const running = await log.start(OPTIONS.signal);
+    await server.crash();
+    await server.start();
+    expect(await readerOf(log, running)()).toEqual(ALL);
   },
 );
 

@@ -3,6 +3,7 @@ import { type PlanInput, sha256 } from "../../../plan/index.js";
 import type { ChangeLog, LogPosition } from "../../../records/index.js";
 import { plainInput } from "../../../records/rows/index.js";
 import { errorNumber, type Session } from "../connect/index.js";
+import { cascadeFinder } from "./cascades.js";
 import { checkFollowable, readSettings, whyNotLogged } from "./checks.js";
 import type { Followed } from "./followed.js";
 import { preparedXids, readablePlace } from "./gate.js";
@@ -47,18 +48,21 @@ export function openBinlog(followed: Followed): ChangeLog {
 
 /** They change with the type of a column that is read, and once a table can no longer be followed. */
 async function fingerprintsOf(
-  { tables }: Followed,
+  followed: Followed,
   session: Session,
   inputs: readonly PlanInput[],
 ): Promise<(string | undefined)[]> {
-  const [settings, found] = [await readSettings(session), await tables(session, inputs)];
+  const cascadesInto = cascadeFinder(followed, session, await readSettings(session));
+  const found = await followed.tables(session, inputs);
+  const faults = new Map<string, string | undefined>();
+  for (const table of found.values()) faults.set(table.name, whyNotLogged(table, await cascadesInto(table)));
   return inputs.map((input) => {
     const table = found.get(input.entity);
     if (!table) return undefined;
     const { columns, everyColumn } = plainInput(input);
     const read = table.columns.filter(({ name }) => everyColumn || columns.includes(name));
     const types = read.map(({ name, columnType, charset }) => JSON.stringify([name, columnType, charset])).sort();
-    return sha256(JSON.stringify([types, table.key.map(({ name }) => name), whyNotLogged(table, settings)]));
+    return sha256(JSON.stringify([types, table.key.map(({ name }) => name), faults.get(table.name)]));
   });
 }
 

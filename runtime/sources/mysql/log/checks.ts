@@ -3,6 +3,7 @@ import type { PlanInput } from "../../../plan/index.js";
 import { keyFieldsOf } from "../../../records/rows/index.js";
 import type { Table } from "../catalog/index.js";
 import { errorNumber, quoteName, type Server, type Session } from "../connect/index.js";
+import { cascadeFinder, type Cascades } from "./cascades.js";
 import { type Followed, refusal } from "./followed.js";
 import { preparedXids } from "./gate.js";
 import { valueReader } from "./key-values.js";
@@ -60,13 +61,20 @@ export async function checkFollowable(followed: Followed): Promise<string[]> {
   }));
   const end = await server.lookUp(endOfLog);
   await needing(server, "REPLICATION SLAVE ON *.*", () => stampAt(server, end, new AbortController().signal));
+  const warnings: string[] = [];
   for (const input of inputs) {
     const table = tables.get(input.entity);
     // One that is missing has no fingerprint, and must not keep the others from being followed.
-    if (table) await checkTable(followed, input, table, settings);
+    if (!table) continue;
+    const cascades = await server.lookUp((session) => cascadeFinder(followed, session, settings)(table));
+    await checkTable(followed, input, table, cascades);
+    const parents = cascades.causes.flatMap((cause) => (cause.column === undefined ? `\`${cause.table}\`` : []));
+    if (parents.length === 0) continue;
+    warnings.push(
+      `the binlog leaves out cascades, so all of \`${server.name}.${table.name}\` is read again after a delete from ${parents.join(" or ")}; if it is large and those are frequent, list it under \`reload\``,
+    );
   }
   const kept = Number(settings.get("binlog_expire_logs_seconds"));
-  const warnings: string[] = [];
   if (kept > 0 && kept < SHORT_LOG_SECONDS) {
     warnings.push(
       `\`${server.name}\` keeps its binlog for only ${duration(kept)}, so a longer stop needs \`ferryc follow --resync\`; \`binlog_expire_logs_seconds\` keeps more`,
@@ -109,7 +117,7 @@ async function checkTable(
   { server, keys }: Followed,
   input: PlanInput,
   table: Table,
-  settings: Settings,
+  cascades: Cascades,
 ): Promise<void> {
   const name = `${server.name}.${input.entity}`;
   const unfit = (why: string, mend = ""): Error =>
@@ -118,12 +126,13 @@ async function checkTable(
       `\`${name}\` cannot be followed: ${why}`,
       `${mend}have it loaded again at cutover, with \`runtime: {follow: {reload: [${name}]}}\``,
     );
-  const fault = whyNotLogged(table, settings);
+  const fault = whyNotLogged(table, cascades);
   if (fault) throw unfit(fault);
   await needing(server, `SELECT, LOCK TABLES ON ${quoteName(server.database)}.*`, () =>
     server.lookUp(async (session) => {
       // Without the right to this, its foreign keys were not seen.
-      await session.query(`SHOW CREATE TABLE ${table.sql}`);
+      for (const each of new Set([table.name, ...cascades.causes.map((cause) => cause.table)]))
+        await session.query(`SHOW CREATE TABLE ${quoteName(each)}`);
       // This tries the right without taking a lock, since the server looks for the table only afterwards.
       await session.query("LOCK TABLES `_ferry_no_such_table` READ").then(
         () => session.query("UNLOCK TABLES"),
@@ -143,10 +152,7 @@ async function checkTable(
 }
 
 /** Why the binlog cannot be relied on to name each of a table's rows that changes. */
-export function whyNotLogged(
-  { type, engine, key, columns, foreignKeys }: Table,
-  settings: Settings,
-): string | undefined {
+export function whyNotLogged({ type, engine, key, columns }: Table, { unseen }: Cascades): string | undefined {
   if (type !== "BASE TABLE")
     return `it is ${type === "SYSTEM VERSIONED" ? "system-versioned" : `a ${type.toLowerCase()}`}`;
   if (engine !== "InnoDB")
@@ -157,15 +163,7 @@ export function whyNotLogged(
     return `its key \`${inexact.name}\` is ${[inexact.columnType, inexact.charset ?? []].flat().join(" in ")}, which ferryc cannot match exactly`;
   const old = columns.find(({ columnType }) => /\/\* (mariadb-5\.3|5\.5 binary format)/.test(columnType));
   if (old) return `\`${old.name}\` is stored in an old format, until \`ALTER TABLE … FORCE\` rewrites it`;
-  // From version 9.6, MySQL carries out these actions where its log sees them.
-  const acting =
-    settings.get("innodb_native_foreign_keys") === "OFF"
-      ? undefined
-      : foreignKeys.find(({ onDelete, onUpdate }) => onDelete ?? onUpdate);
-  return (
-    acting &&
-    `the binlog leaves out what its foreign key \`${acting.name}\` does ON ${acting.onDelete ? "DELETE" : "UPDATE"}`
-  );
+  return unseen && `the binlog leaves out what cascades into it from \`${unseen}\`, which this connection does not see`;
 }
 
 async function needing<T>({ name }: Server, right: string, work: () => Promise<T>): Promise<T> {

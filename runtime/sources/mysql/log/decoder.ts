@@ -1,10 +1,20 @@
 import type { Field } from "../../../plan/index.js";
 import type { ChangeKey, Changes } from "../../../records/index.js";
 import { changeKeyOf } from "../../../records/rows/index.js";
+import type { Cause } from "./cascades.js";
 import type { Logged } from "./gate.js";
 import type { ValueReader } from "./key-values.js";
 import type { Position } from "./position.js";
-import { Cursor, inflated, readTableMap, type RowsFormat, type TableMap, valuesIn } from "./row-events.js";
+import {
+  Cursor,
+  inflated,
+  type MappedColumn,
+  readTableMap,
+  type RowsFormat,
+  type TableMap,
+  type Value,
+  valuesIn,
+} from "./row-events.js";
 import { effectOf, type TableName } from "./statements.js";
 import { FORMAT_DESCRIPTION, type LogEvent } from "./stream.js";
 
@@ -32,7 +42,7 @@ const ROW_EVENTS = new Map<number, RowsFormat>(
     { first: 166, hasExtraData: false, isCompressed: true },
     { first: 169, hasExtraData: true, isCompressed: true },
   ].flatMap(({ first, ...format }) =>
-    [0, 1, 2].map((nth) => [first + nth, { ...format, isUpdate: nth === 1 }] as const),
+    (["insert", "update", "delete"] as const).map((write, nth) => [first + nth, { ...format, write }] as const),
   ),
 );
 const EVENT_FLAG = { madeUp: 0x20, ignorable: 0x80 };
@@ -47,6 +57,15 @@ export interface LoggedTable {
   readonly fields: readonly Field[];
   /** For each of those. None if the table is gone, or its key has changed. */
   readonly readers?: readonly ValueReader[];
+  readonly causes: readonly Cause[];
+}
+
+/** A table that is followed, or whose writes cascade into some that are, or both. */
+interface Mapped {
+  readonly own?: LoggedTable;
+  readonly reaches: readonly { readonly child: LoggedTable; readonly column?: string }[];
+  /** None if it cannot be read. */
+  readonly map?: TableMap;
 }
 
 export interface Scope {
@@ -78,13 +97,15 @@ class Gathered {
 export class Decoder {
   /** The end of the last whole transaction. */
   position: Position;
-  readonly #scope: Scope;
+  /** A table that matters has been altered, so the scope must be given again before the next event. */
+  isStale = false;
+  #scope: Scope;
   #gathered = new Gathered();
   #logged: Logged | undefined;
   /** A `statement` is a transaction of its own, unless it turns out to be `BEGIN`. */
   #within: "nothing" | "statement" | "transaction" = "nothing";
-  /** The followed tables of this transaction, by their numbers. */
-  readonly #maps = new Map<number, { readonly table: LoggedTable; readonly map?: TableMap }>();
+  /** Those of this transaction, by their numbers. */
+  readonly #maps = new Map<number, Mapped>();
   /** An XA transaction's rows are logged when it is prepared, and count from when it commits. */
   #preparing: { readonly changes: Gathered; id?: string } | undefined;
   readonly #prepared = new Map<string, Gathered>();
@@ -97,6 +118,10 @@ export class Decoder {
     this.#scope = scope;
     this.position = from;
     this.#nextFile = from.file;
+  }
+
+  refresh(scope: Scope): void {
+    [this.#scope, this.isStale] = [scope, false];
   }
 
   get hasChanges(): boolean {
@@ -140,8 +165,7 @@ export class Decoder {
 
   #readContent({ type, body, flags }: LogEvent): void {
     if (type === EVENT.tableMap) this.#readTableMap(new Cursor(body));
-    else if (ROW_EVENTS.has(type) || type === EVENT.partialUpdate)
-      this.#readRows(new Cursor(body), ROW_EVENTS.get(type));
+    else if (ROW_EVENTS.has(type) || type === EVENT.partialUpdate) this.#readRows(body, ROW_EVENTS.get(type));
     else if (type === EVENT.commit) this.#within = "nothing";
     else if (MYSQL_GTIDS.includes(type)) this.#within = "statement";
     else if (type === EVENT.mariadbGtid) {
@@ -165,38 +189,63 @@ export class Decoder {
   #readTableMap(event: Cursor): void {
     const id = event.integer(6);
     event.skip(2);
-    const [table] = this.#tablesNamed({ database: event.name(), table: event.name() });
-    if (!table) return void this.#maps.delete(id);
-    try {
-      this.#maps.set(id, { table, map: readTableMap(event) });
-    } catch (error) {
-      if (!(error instanceof RangeError)) throw error;
-      this.#maps.set(id, { table });
-    }
+    const name = { database: event.name(), table: event.name() };
+    const [[own], reaches] = [this.#tablesNamed(name), this.#reachedFrom(name)];
+    if (own || reaches.length > 0) this.#maps.set(id, { own, reaches, map: ifReadable(() => readTableMap(event)) });
+    else this.#maps.delete(id);
   }
 
-  #readRows(event: Cursor, format: RowsFormat | undefined): void {
-    const { table, map } = this.#maps.get(event.integer(6)) ?? {};
-    if (!table) return;
-    event.skip(2);
-    const { entity, fields, readers } = table;
-    const wanted = fields.map(({ name }) => map?.names.indexOf(name) ?? -1);
+  /** Without a `format`, it is an update that cannot be read. */
+  #readRows(body: Buffer, format: RowsFormat | undefined): void {
+    const { own, reaches = [], map } = this.#maps.get(body.readUIntLE(0, 6)) ?? {};
+    const rowsOf = (wanted: readonly number[]): Value[][][] | undefined =>
+      format && map && !wanted.includes(-1)
+        ? ifReadable(() => [...valuesIn(new Cursor(body.subarray(8)), format, map, wanted)])
+        : undefined;
+    const placeOf = (column: string): number => map?.names.indexOf(column.toLowerCase()) ?? -1;
+
+    if (own) {
+      const wanted = own.fields.map(({ name }) => placeOf(name));
+      const rows = rowsOf(wanted);
+      const isRead =
+        rows &&
+        map &&
+        ifReadable(() =>
+          this.#addKeys(
+            own,
+            rows,
+            wanted.map((at) => map.columns[at]!),
+          ),
+        );
+      if (!isRead) this.#readAgain([own]);
+    }
+    const write = format?.write ?? "update";
+    const mayChange = (column: string): boolean => rowsOf([placeOf(column)])?.some(isChanged) ?? true;
+    for (const { child, column } of reaches)
+      if (column === undefined ? write === "delete" : write === "update" && mayChange(column)) this.#readAgain([child]);
+  }
+
+  /** Says whether it could. */
+  #addKeys(
+    { entity, fields, readers }: LoggedTable,
+    rows: readonly Value[][][],
+    columns: readonly MappedColumn[],
+  ): boolean {
+    if (!readers || (this.#preparing?.changes.keys.get(entity)?.size ?? 0) > MOST_HELD_KEYS) return false;
     const changes = this.#changes();
-    const held = this.#preparing?.changes.keys.get(entity)?.size ?? 0;
-    if (!format || !map || !readers || wanted.includes(-1) || held > MOST_HELD_KEYS) return this.#readAgain([table]);
-    try {
-      for (const values of valuesIn(event, format, map, wanted)) {
+    for (const images of rows) {
+      for (const image of images) {
+        const values = image.map((value, part) => value ?? images[0]![part]);
+        if (!values.every((value) => Buffer.isBuffer(value))) return false;
         const key = changeKeyOf(
           fields,
-          values.map((bytes, part) => readers[part]!(bytes, map.columns[wanted[part]!]!)),
+          values.map((bytes, part) => readers[part]!(bytes, columns[part]!)),
         );
         if (key === null) changes.replaced.set(entity, "was written with a key that Postgres cannot hold");
         else changes.add(entity, key);
       }
-    } catch (error) {
-      if (!(error instanceof RangeError)) throw error;
-      this.#readAgain([table]);
     }
+    return true;
   }
 
   #readQuery(event: Cursor, isCompressed: boolean): void {
@@ -236,6 +285,10 @@ export class Decoder {
     if (effect.kind === "none") return;
     if (effect.kind === "unknown") return this.#readAgain(this.#scope.tables);
     const tables = effect.tables.flatMap((name) => this.#tablesNamed(name));
+    // A parent's foreign keys may have been others for a while.
+    const children = effect.tables.flatMap((name) => this.#reachedFrom(name).map(({ child }) => child));
+    this.#readAgain(children);
+    this.isStale ||= tables.length + children.length > 0;
     if (effect.kind === "rewritten") this.#readAgain(tables);
     else for (const { entity } of tables) this.#changes().replaced.set(entity, effect.how);
     // A statement is in its client's character set, so a name beyond ASCII may be spelt in any way.
@@ -243,11 +296,20 @@ export class Decoder {
       this.#readAgain(this.#scope.tables.filter(({ entity }) => /\P{ASCII}/u.test(this.#scope.database + entity)));
   }
 
-  #tablesNamed({ database, table }: TableName): readonly LoggedTable[] {
+  #tablesNamed(name: TableName): readonly LoggedTable[] {
+    return this.#scope.tables.filter(({ entity }) => this.#names(name, entity));
+  }
+
+  #reachedFrom(name: TableName): Mapped["reaches"] {
+    return this.#scope.tables.flatMap((child) =>
+      child.causes.flatMap(({ table, column }) => (this.#names(name, table) ? { child, column } : [])),
+    );
+  }
+
+  #names({ database, table }: TableName, own: string): boolean {
     const isSame = (a: string, b: string): boolean =>
       a === b || (this.#scope.foldsNames && a.toLowerCase() === b.toLowerCase());
-    if (!isSame(database, this.#scope.database)) return [];
-    return this.#scope.tables.filter(({ entity }) => table === undefined || isSame(entity, table));
+    return isSame(database, this.#scope.database) && (table === undefined || isSame(table, own));
   }
 
   #commit(changes: Gathered): void {
@@ -263,5 +325,21 @@ export class Decoder {
     if (this.#preparing) return this.#preparing.changes;
     this.#logged = { last: this.position, xids: this.#logged?.xids ?? [] };
     return this.#gathered;
+  }
+}
+
+/** Whether an update has, or may have, changed the one column that its images were read for. */
+function isChanged(images: readonly Value[][]): boolean {
+  const [before, after] = images.map(([value]) => value);
+  return after !== undefined && (before && after ? !before.equals(after) : before !== after);
+}
+
+/** Bytes that are not what they were taken for end in a `RangeError`. */
+function ifReadable<T>(read: () => T): T | undefined {
+  try {
+    return read();
+  } catch (error) {
+    if (error instanceof RangeError) return undefined;
+    throw error;
   }
 }

@@ -10,7 +10,10 @@ export interface Followed {
   /** One for each followed table. */
   readonly inputs: readonly PlanInput[];
   /** These tables as the catalog has them now, by name. One that does not exist is left out. */
-  readonly tables: (session: Session, inputs: readonly PlanInput[]) => Promise<ReadonlyMap<string, Table>>;
+  readonly tables: (
+    session: Session,
+    inputs: readonly Pick<PlanInput, "entity">[],
+  ) => Promise<ReadonlyMap<string, Table>>;
   /** The key of every row, with null for one that Postgres cannot hold. */
   readonly keys: (input: PlanInput) => AsyncIterable<readonly (ChangeKey | null)[]>;
   /** Any error as the user is to see it. */

@@ -1,6 +1,7 @@
 import type { Changes } from "../../../records/index.js";
 import { keyFieldsOf } from "../../../records/rows/index.js";
 import type { Session } from "../connect/index.js";
+import { cascadeFinder } from "./cascades.js";
 import { checkServer } from "./checks.js";
 import { Decoder, HEARTBEATS, type LoggedTable, type Scope } from "./decoder.js";
 import { type Followed, lostLog } from "./followed.js";
@@ -33,6 +34,7 @@ export async function* readChanges(followed: Followed, from: Position, signal: A
           );
       }
       decoder.read(event);
+      if (decoder.isStale) decoder.refresh(await server.lookUp((session) => scopeOf(followed, session)));
       writtenAt = Math.max(writtenAt, 1000 * event.seconds);
     }
     const { position } = decoder;
@@ -49,22 +51,27 @@ export async function* readChanges(followed: Followed, from: Position, signal: A
 }
 
 /** Today's catalog serves for older events too, since any `ALTER` in between has its table read again. */
-async function scopeOf({ server, inputs, tables }: Followed, session: Session): Promise<Scope> {
+async function scopeOf(followed: Followed, session: Session): Promise<Scope> {
+  const { server, inputs } = followed;
   const settings = await checkServer(server, session);
-  const found = await tables(session, inputs);
+  const [found, cascadesInto] = [await followed.tables(session, inputs), cascadeFinder(followed, session, settings)];
+  const tables: LoggedTable[] = [];
+  for (const input of inputs) {
+    const table = found.get(input.entity);
+    const readers = input.key.map((name) => {
+      const column = table?.key.find((each) => each.name === name);
+      return column && valueReader(column);
+    });
+    tables.push({
+      entity: input.entity,
+      fields: keyFieldsOf(input),
+      ...(readers.every((each) => each !== undefined) && { readers }),
+      causes: table ? (await cascadesInto(table)).causes : [],
+    });
+  }
   return {
     database: server.database,
-    tables: inputs.map((input): LoggedTable => {
-      const readers = input.key.map((name) => {
-        const column = found.get(input.entity)?.key.find((each) => each.name === name);
-        return column && valueReader(column);
-      });
-      return {
-        entity: input.entity,
-        fields: keyFieldsOf(input),
-        ...(readers.every((each) => each !== undefined) && { readers }),
-      };
-    }),
+    tables,
     foldsNames: settings.get("lower_case_table_names") !== "0",
     isSynced: settings.get("sync_binlog") === "1",
   };

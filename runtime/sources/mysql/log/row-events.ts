@@ -35,7 +35,7 @@ export interface MappedColumn {
 
 export interface TableMap {
   readonly columns: readonly MappedColumn[];
-  /** None unless `binlog_row_metadata` is `FULL`. */
+  /** In lower case. None unless `binlog_row_metadata` is `FULL`. */
   readonly names: readonly string[];
 }
 
@@ -90,7 +90,7 @@ export function readTableMap(event: Cursor): TableMap {
   const names: string[] = [];
   while (event.left > 0) {
     const [kind, field] = [event.integer(1), new Cursor(event.take(event.packed()))];
-    if (kind === COLUMN_NAMES) while (field.left > 0) names.push(field.take(field.packed()).toString());
+    if (kind === COLUMN_NAMES) while (field.left > 0) names.push(field.take(field.packed()).toString().toLowerCase());
   }
   return { columns, names };
 }
@@ -122,40 +122,40 @@ export function decimalBytes(digits: number): number {
 }
 
 export interface RowsFormat {
-  /** Each row comes twice, as it was and as it is. */
-  readonly isUpdate: boolean;
+  readonly write: "insert" | "update" | "delete";
   readonly hasExtraData: boolean;
   readonly isCompressed: boolean;
 }
 
-/** The bytes of the `wanted` columns in each image of a row. It throws if an image lacks one. */
+/** A value's bytes. It is undefined if the image leaves its column out, as a minimal one does with those that were not set. */
+export type Value = Buffer | null | undefined;
+
+/** For each row, the values of the `wanted` columns in each of its images. An updated row has two: as it was, and as it is. */
 export function* valuesIn(
   event: Cursor,
   format: RowsFormat,
   { columns }: TableMap,
   wanted: readonly number[],
-): Generator<Buffer[]> {
+): Generator<Value[][]> {
   if (format.hasExtraData) event.skip(event.integer(2) - 2);
   if (event.packed() !== columns.length) throw new RangeError("a row does not match its table");
-  const images = Array.from({ length: format.isUpdate ? 2 : 1 }, () => {
+  const images = Array.from({ length: format.write === "update" ? 2 : 1 }, () => {
     const present = event.take(Math.ceil(columns.length / 8));
     return columns.flatMap((column, at) => (hasBit(present, at) ? { ...column, part: wanted.indexOf(at) } : []));
   });
   const rows = format.isCompressed ? new Cursor(inflated(event)) : event;
   do {
-    // A minimal image of an updated row has only the columns that were set.
-    const values: (Buffer | undefined)[] = wanted.map(() => undefined);
-    for (const image of images) {
+    yield images.map((image) => {
+      const values: Value[] = wanted.map(() => undefined);
       const nulls = rows.take(Math.ceil(image.length / 8));
       for (const [nth, { bytes, isCounted, part }] of image.entries()) {
-        if (hasBit(nulls, nth)) continue;
-        const length = isCounted ? rows.integer(bytes) : bytes;
+        const isNull = hasBit(nulls, nth);
+        const length = isNull ? 0 : isCounted ? rows.integer(bytes) : bytes;
         if (part < 0) rows.skip(length);
-        else values[part] = rows.take(length);
+        else values[part] = isNull ? null : rows.take(length);
       }
-      if (!values.every((value) => value !== undefined)) throw new RangeError("a row lacks its key");
-      yield [...values];
-    }
+      return values;
+    });
   } while (rows.left > 0);
 }
 

@@ -287,7 +287,7 @@ class MysqlSource implements Source {
       yield rows.starts.map((_, row) => changeKeyOf(fields, rows.cells(row)));
   }
 
-  async #existingTables(session: Session, inputs: readonly PlanInput[]): Promise<Map<string, Table>> {
+  async #existingTables(session: Session, inputs: readonly Pick<PlanInput, "entity">[]): Promise<Map<string, Table>> {
     const tables = new Map<string, Table>();
     for (const entity of new Set(inputs.map((input) => input.entity))) {
       try {
