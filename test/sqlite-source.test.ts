@@ -1,4 +1,4 @@
-import { readFileSync, symlinkSync } from "node:fs";
+import { readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { beforeAll, expect, onTestFinished, test } from "vitest";
 import { loadDriver } from "../runtime/sources/sqlite/driver.js";
 import { SqliteSource } from "../runtime/sources/sqlite/source.js";
@@ -278,6 +278,33 @@ test.each(["UTF-8", "UTF-16be"])(
       ).toEqual(all);
       if (name === "loose") expect(all.map(({ sourceId }) => sourceId)).toContain('["é🚢"]');
     }
+  },
+);
+
+test("a user's table that is named like a full-text index's own is listed, and the index's own are not", async () => {
+  const { source } = openSource(`
+    CREATE TABLE a_content (id INTEGER PRIMARY KEY, c0); CREATE VIRTUAL TABLE a USING fts5(c0, content='a_content');
+    CREATE TABLE b_content (body); CREATE TABLE b_docsize (pages);
+    CREATE VIRTUAL TABLE b USING fts5(body, content='', columnsize=0);
+    CREATE TABLE c_stat (day, hits); CREATE VIRTUAL TABLE c USING fts3(body);
+    CREATE VIRTUAL TABLE d USING fts4(content, title); CREATE VIRTUAL TABLE e USING fts5(content, title);
+    CREATE VIRTUAL TABLE f USING rtree(id, low, high)`);
+  const tables = (await source.entities()).filter(({ isView }) => !isView).map(({ name }) => name);
+  expect(tables).toEqual(["a_content", "b_content", "b_docsize", "c_stat"]);
+});
+
+withPostgres(
+  "a run that stops at a rejected row advises a fresh run, as it cannot go on with a mended file",
+  async () => {
+    const { project, succeeds } = await setUp(
+      "CREATE TABLE t (id INTEGER PRIMARY KEY, n INT); INSERT INTO t VALUES (1, 1), (2, 2), (3, 'x')",
+    );
+    await succeeds("init --from app.db");
+    writeFileSync(
+      project.path("ferry/runtime.yaml"),
+      "runtime: {state: {backend: postgres, connection: warehouse}, on_error: fail}",
+    );
+    expect((await project.ferryc("run")).output).toContain("mend the file and `ferryc run --fresh`");
   },
 );
 

@@ -67,9 +67,8 @@ export class ErrorBudget {
     if (!passed) return;
     const record = `${letter.sourceId === null ? "a record" : `record ${shorten(letter.sourceId)}`} was rejected`;
     const whose = passed.scope === "flow" ? "the flow's own" : "the run's";
-    // A run cannot go on with a file that has been edited.
-    const isFile = this.#context.connections.connector(this.#flow.driver.connection).type === "file";
-    const mend = isFile ? "mend the file and `ferryc run --fresh`" : "mend the source and `ferryc retry`";
+    const { readsFiles } = this.#context.connections.connector(this.#flow.driver.connection);
+    const mend = readsFiles ? "mend the file and `ferryc run --fresh`" : "mend the source and `ferryc retry`";
     const help = (goOn: string): string => `${goOn}; or ${mend}; or change the flow and \`ferryc run --fresh\``;
     const problem =
       passed.setting === "on_error"

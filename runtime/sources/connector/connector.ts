@@ -17,6 +17,8 @@ export interface Connector extends ConnectorDescription {
   recognises?(from: string): boolean;
   /** Only the thread that took one of its snapshots can read in it. */
   readonly snapshotsStayInThread?: boolean;
+  /** It reads files, and a run cannot go on with one that has been edited. */
+  readonly readsFiles?: boolean;
   /** Refuses options that contradict each other. `stated` names those that the user wrote although they are defaults. */
   checkOptions?(name: string, options: ConnectionOptions, stated: readonly string[]): void;
   openSource?(name: string, options: ConnectionOptions, notify?: Notify): Promise<Source>;

@@ -10,6 +10,7 @@ const fileConnector: Connector = {
   roles: ["source"],
   shape: "documents",
   cutsByKey: false,
+  readsFiles: true,
   options: {
     type: "object",
     properties: {

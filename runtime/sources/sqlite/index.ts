@@ -12,6 +12,7 @@ const sqlite: Connector = {
   shape: "rows",
   plainRows: true,
   snapshotsStayInThread: true,
+  readsFiles: true,
   options: {
     type: "object",
     required: ["path"],

@@ -41,12 +41,34 @@ const HIDDEN = 1n;
 export function listTables(file: DatabaseFile): readonly ListedTable[] {
   return file
     .all(`SELECT name, type, wr FROM pragma_table_list
-      WHERE schema = 'main' AND type <> 'shadow' AND name NOT LIKE 'sqlite\\_%' ESCAPE '\\' ORDER BY name`)
-    .map(([name, type, without]) => ({
-      name: String(name),
-      type: String(type),
-      hasRowid: type === "table" && !without,
-    }));
+      WHERE schema = 'main' AND name NOT LIKE 'sqlite\\_%' ESCAPE '\\' ORDER BY name`)
+    .filter(([name, type]) => type !== "shadow" || isOnlyNamedLikeShadow(file, String(name)))
+    .map(([name, listedType, without]) => {
+      const type = listedType === "shadow" ? "table" : String(listedType);
+      return { name: String(name), type, hasRowid: type === "table" && !without };
+    });
+}
+
+/** The columns of the tables that a full-text index makes only under some options, by the end of their names. */
+const OPTIONAL_SHADOWS = new Map([
+  ["content", /^(id(,[cl]\d+)+|docid(,c\d.*)?)$/s],
+  ["docsize", /^(id,sz(,origin)?|docid,size)$/],
+  ["stat", /^id,value$/],
+]);
+
+/** SQLite goes by the name alone, so beside a full-text index `notes` it takes a user's `notes_content` for the index's. */
+function isOnlyNamedLikeShadow(file: DatabaseFile, name: string): boolean {
+  const cut = name.lastIndexOf("_");
+  const [owner, ending] = [name.slice(0, cut), name.slice(cut + 1).toLowerCase()];
+  const ownColumns = OPTIONAL_SHADOWS.get(ending);
+  if (!ownColumns) return false;
+  const createOwner = file.value(
+    "SELECT sql FROM sqlite_schema WHERE type = 'table' AND name = ? COLLATE NOCASE",
+    owner,
+  );
+  const readsAnotherTable = /[(,]\s*content\s*=(?!\s*(''|"")\s*[,)])/i.test(String(createOwner));
+  if (ending === "content" && readsAnotherTable) return true;
+  return !ownColumns.test(file.all("SELECT name FROM pragma_table_xinfo(?) ORDER BY cid", name).join(","));
 }
 
 /** SQLite ignores the case of ASCII letters in a name, and of no others. */
