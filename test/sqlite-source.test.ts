@@ -183,12 +183,13 @@ withPostgres("init carries keys, indexes, defaults and counters, and lists the r
   ]);
 });
 
-withPostgres("init --into reads times and booleans as they are stored", async () => {
+withPostgres("init --into reads times and booleans as they are stored, and lists a virtual table", async () => {
   const { warehouse, succeeds } = await setUp(`
     CREATE TABLE posts (id INTEGER PRIMARY KEY, made DATETIME, seen DATETIME, shown BOOLEAN);
+    CREATE VIRTUAL TABLE notes USING fts5(body);
     INSERT INTO posts VALUES (1, 1772359200123, '2026-03-01 10:00:00.000 +02:00', 't')`);
   await warehouse.rows("CREATE TABLE posts (id int PRIMARY KEY, made timestamp(3), seen timestamptz, shown boolean)");
-  await succeeds("init --into --from app.db");
+  expect(await succeeds("init --into --from app.db")).toContain("virtual table notes");
   await succeeds("run");
   expect(await warehouse.rows("TABLE posts")).toEqual(["1|2026-03-01 10:00:00.123|2026-03-01 08:00:00+00|t"]);
 });

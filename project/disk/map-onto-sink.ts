@@ -33,6 +33,7 @@ export async function surveySink(
 const RULES_OF_DOCUMENTS = ["index", "validator", "rule", "reference"];
 const HOLDS_ROWS = [
   "table",
+  "virtual table",
   "tables",
   "foreign table",
   "view",
