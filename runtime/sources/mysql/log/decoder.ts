@@ -281,7 +281,8 @@ export class Decoder {
   #readStatement(statement: string, database: string): void {
     // MySQL begins a `CREATE TABLE … SELECT` in this way, and its rows follow.
     if (statement.endsWith(" START TRANSACTION") && statement.startsWith("CREATE TABLE")) this.#within = "transaction";
-    const effect = effectOf(statement, database);
+    // A literal of many megabytes is too much for a regular expression.
+    const effect = ifReadable(() => effectOf(statement, database)) ?? { kind: "unknown" };
     if (effect.kind === "none") return;
     if (effect.kind === "unknown") return this.#readAgain(this.#scope.tables);
     const tables = effect.tables.flatMap((name) => this.#tablesNamed(name));

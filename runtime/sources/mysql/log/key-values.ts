@@ -30,7 +30,7 @@ const CHARSETS: Readonly<Record<string, (bytes: Buffer) => Cell>> = {
 export function valueReader(column: Column): ValueReader | undefined {
   const { dataType, columnType, charset, field } = column;
   const [size = 1] = sizesOf(column);
-  if (dataType.endsWith("int")) {
+  if (/^(tiny|small|medium|big)?int$/.test(dataType)) {
     const isUnsigned = columnType.includes("unsigned");
     return (bytes) => (isUnsigned ? littleEndian(bytes) : BigInt.asIntN(8 * bytes.length, littleEndian(bytes)));
   }

@@ -17,7 +17,7 @@ export type Effect =
 const TOKEN =
   /\/\*M?!\d*|\*\/|\/\*.*?\*\/|(?:#|--\s)[^\n]*|(`(?:[^`]|``)*`|"(?:[^"\\]|""|\\.)*"|'(?:[^'\\]|''|\\.)*'|[\w$\u0080-\uffff]+|\S)/gs;
 const CHANGES_NO_ROWS =
-  /^(CREATE|ALTER|DROP|RENAME|GRANT|REVOKE|FLUSH|ANALYZE|OPTIMIZE|SAVEPOINT|RELEASE|ROLLBACK|(UN)?INSTALL|SET (PASSWORD|DEFAULT ROLE))\b/;
+  /^(CREATE|ALTER|DROP|RENAME|GRANT|REVOKE|FLUSH|ANALYZE( LOCAL| NO_WRITE_TO_BINLOG)? TABLES?|OPTIMIZE|SAVEPOINT|RELEASE|ROLLBACK|(UN)?INSTALL|SET (PASSWORD|DEFAULT ROLE))\b/;
 /** Such as the heartbeat of a managed server. */
 const WRITES_OWN_TABLE = /^((INSERT|REPLACE) INTO|DELETE FROM) MYSQL \. /;
 
