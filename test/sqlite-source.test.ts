@@ -189,7 +189,7 @@ withPostgres("init --into reads times and booleans as they are stored, and lists
     CREATE VIRTUAL TABLE notes USING fts5(body);
     INSERT INTO posts VALUES (1, 1772359200123, '2026-03-01 10:00:00.000 +02:00', 't')`);
   await warehouse.rows("CREATE TABLE posts (id int PRIMARY KEY, made timestamp(3), seen timestamptz, shown boolean)");
-  expect(await succeeds("init --into --from app.db")).toContain("virtual table notes");
+  expect(await succeeds("init --into --from app.db")).toMatch(/virtual table notes.*notes_docsize/s);
   await succeeds("run");
   expect(await warehouse.rows("TABLE posts")).toEqual(["1|2026-03-01 10:00:00.123|2026-03-01 08:00:00+00|t"]);
 });

@@ -13,7 +13,7 @@ import { type Counts, countValues } from "./count-values.js";
 import { readClauses, type TableClauses } from "./create-table.js";
 import type { DatabaseFile } from "./database-file.js";
 import { isRefusedStatement } from "./errors.js";
-import { type Column, findNamed, listTables, readTable, type Table } from "./tables.js";
+import { type Column, findNamed, listTables, readTable, shadowsOf, type Table } from "./tables.js";
 
 /** Postgres refuses an index entry of more than about 2,700 bytes. */
 const LONGEST_INDEXED = 2000;
@@ -33,7 +33,8 @@ export function surveyFile(file: DatabaseFile, { sample, onEntity }: SurveyOptio
   for (const listed of listTables(file)) {
     const { name, type } = listed;
     if (type !== "table") {
-      const reason = "its rows are copied only by a flow of your own";
+      const shadows = shadowsOf(file, name).join(", ");
+      const reason = `its rows are copied only by a flow of your own${shadows && `; these tables are taken for its storage, and are not copied: ${shadows}`}`;
       leftBehind.push(type === "view" ? { kind: "view", name } : { kind: "virtual table", name, reason });
       continue;
     }

@@ -49,6 +49,15 @@ export function listTables(file: DatabaseFile): readonly ListedTable[] {
     });
 }
 
+/** The tables that are taken for those in which a virtual table keeps its data. */
+export function shadowsOf(file: DatabaseFile, virtualTable: string): readonly string[] {
+  return file
+    .all("SELECT name FROM pragma_table_list WHERE schema = 'main' AND type = 'shadow' ORDER BY name")
+    .map(([name]) => String(name))
+    .filter((name) => findNamed([{ name: virtualTable }], name.slice(0, name.lastIndexOf("_"))))
+    .filter((name) => !isOnlyNamedLikeShadow(file, name));
+}
+
 /** The columns of the tables that a full-text index makes only under some options, by the end of their names. */
 const OPTIONAL_SHADOWS = new Map([
   ["content", /^(id(,[cl]\d+)+|docid(,c\d.*)?)$/s],
