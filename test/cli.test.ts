@@ -19,7 +19,7 @@ test("every command has help with an example, and wrong usage exits 2", async ()
   const project = createProject();
   const listed = [...(await project.ferryc("--help")).stdout.matchAll(/^ {2}([a-z]+) {2}/gm)].map((match) => match[1]);
   const files = readdirSync(`${repository}/bin/commands`).filter((file) => !file.includes(".test."));
-  expect(listed.toSorted()).toEqual(files.map((file) => file.replace(".ts", "")).sort());
+  expect(listed.map(String).toSorted()).toEqual(files.map((file) => file.replace(".ts", "")).sort());
   for (const name of listed) {
     const command = (await import(`../bin/commands/${name}.ts`)).command;
     expect(Object.keys(command.examples)[0]).toContain(`ferryc ${name}`);

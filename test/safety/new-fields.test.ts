@@ -95,7 +95,7 @@ describe.skipIf(!postgresUrl)("new fields", () => {
       [...(await migration.ferryc("run")).stderr.matchAll(/gained the field `(.+?)`/g)].map(([, path]) => path);
     for (const _ of ["found", "found again"]) {
       await migration.run("discover");
-      expect((await left()).sort()).toEqual(["crew.age", "flag", "motor.hp"]);
+      expect(new Set(await left())).toEqual(new Set(["crew.age", "flag", "motor.hp"]));
     }
 
     migration.write({

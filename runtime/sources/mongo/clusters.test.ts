@@ -63,7 +63,7 @@ describe.skipIf(skipsWithout(mongoFolder()))("the log of changes", () => {
     for (const [n, elect] of elections.entries()) {
       const { faults } = reader;
       await elect();
-      if (n > 0) await expect.poll(() => reader.faults, PATIENTLY).toBeGreaterThan(faults);
+      if (n > 0) await expect.poll(() => reader.failure ?? reader.faults > faults, PATIENTLY).toBe(true);
       await boats.insertOne({ _id: n, n });
       written.push(n);
       await expect.poll(() => reader.failure ?? keysOf(reader.parts), PATIENTLY).toEqual(written.map(keyOf));
