@@ -58,7 +58,9 @@ test.skipIf(!postgresUrl)("a drafted entity that is made incremental loses what 
   const [dir, env] = [project.path("ferry"), { FERRY_SOURCE_URL: source.url, FERRY_SINK_URL: url }];
   await initModels(dir, env);
   const drafted = project.read("ferry/models/entities.yaml");
-  project.write({ "ferry/models/entities.yaml": drafted.replace("key:", "materialization: incremental_by_key\n    key:") });
+  project.write({
+    "ferry/models/entities.yaml": drafted.replace("key:", "materialization: incremental_by_key\n    key:"),
+  });
   const plan = await compileDirectory(dir, { env, write: true });
   const build = () => run(plan, { kind: "run", modelsOnly: true }, { env, workDir: project.path(".ferry") });
   await build();

@@ -11,11 +11,16 @@ const KINDS = [
 /** A table of 1,500 columns beside one of 150, with as many rows. Ten times the columns should take ten times the CPU. */
 export function columns(stage, scaled) {
   const records = scaled(20_000);
-  const fields = (count) => Array.from({ length: count }, (_, nth) => ({ name: `c${nth}`, ...KINDS[nth % KINDS.length] }));
+  const fields = (count) =>
+    Array.from({ length: count }, (_, nth) => ({ name: `c${nth}`, ...KINDS[nth % KINDS.length] }));
   const create = (count) => `
-    CREATE TABLE answers_${count} (id int PRIMARY KEY, ${fields(count).map(({ name, type }) => `${name} ${type}`).join()});
+    CREATE TABLE answers_${count} (id int PRIMARY KEY, ${fields(count)
+      .map(({ name, type }) => `${name} ${type}`)
+      .join()});
     INSERT INTO answers_${count}
-    SELECT n, ${fields(count).map(({ value }) => value).join()} FROM generate_series(1, ${records}) AS n`;
+    SELECT n, ${fields(count)
+      .map(({ value }) => value)
+      .join()} FROM generate_series(1, ${records}) AS n`;
   stage.fillApp([1500, 150].map(create).join(";"));
   const contender = (count) => {
     const mapped = fields(count).map(({ name, expression }) => [name, expression(name)]);

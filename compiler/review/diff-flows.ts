@@ -61,7 +61,9 @@ function typesOfInput(input: PlanInput): readonly TypeRead[] {
 function typesOfTable(node: string, { columns, arrays }: DocumentTable): readonly TypeRead[] {
   const at = (path: Parameters<typeof pathText>[0]): string => (path.length > 0 ? `${node}.${pathText(path)}` : node);
   return [
-    ...columns.filter(({ read, only }) => read === "value" && only !== "integers").map(({ path, type }): TypeRead => [at(path), type]),
+    ...columns
+      .filter(({ read, only }) => read === "value" && only !== "integers")
+      .map(({ path, type }): TypeRead => [at(path), type]),
     ...arrays.flatMap(({ path, staging }) => typesOfTable(`${at(path)}[*]`, staging)),
   ];
 }

@@ -29,7 +29,10 @@ describe.skipIf(!logicalPostgresUrl)("with a source that can be followed", () =>
         "{name: pallets, from: app.pallets, sink: warehouse, to: {pallets: {key: [id], columns: {id: id, bay: bay, kg: kg, came: came}}}}",
       ],
     });
-    project.write({ "ferry/ferry.yaml": "{version: 1, name: example, models: {connection: warehouse}}", ...modelFiles(MODELS) });
+    project.write({
+      "ferry/ferry.yaml": "{version: 1, name: example, models: {connection: warehouse}}",
+      ...modelFiles(MODELS),
+    });
     const bays = () => warehouse.rows("SELECT bay, weight FROM gold.mart_bays ORDER BY 1");
     const ids = (rows) => warehouse.rows(`SELECT id FROM ${rows} ORDER BY 1`);
     const follower = follow();

@@ -9,7 +9,11 @@ export function withIntegersApart(json: Typed, rejects: string): Typed | undefin
   if (json.kind !== "field" || json.unchecked) return undefined;
   const { alias, column, source, columnsOfInt } = json.field;
   if (!source || !columnsOfInt) return undefined;
-  const integers = fieldRead({ alias, column: columnsOfInt.integers, source: { ...source, only: "integers" } }, INT64, true);
+  const integers = fieldRead(
+    { alias, column: columnsOfInt.integers, source: { ...source, only: "integers" } },
+    INT64,
+    true,
+  );
   const others: Typed = {
     ...json,
     field: {

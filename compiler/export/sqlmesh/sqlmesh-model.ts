@@ -4,7 +4,26 @@ import { type Partition, type RelationName } from "../../models/core/index.js";
 import { type Audit, type QueryContext, type Relation, relationsRead } from "../../models/lower/index.js";
 import { hasKeyAmong, partitionValue, removeOutdated } from "../../models/lower/silver/index.js";
 import type { Silver } from "../../models/resolve/silver/index.js";
-import { type Code, code, deleteFrom, exists, join, listed, NEW_LINE, printCode, printQuery, type Query, quoted, select, type Sql, sql, type Statement, statementCode, subquery, trusted } from "../../sql/index.js";
+import {
+  type Code,
+  code,
+  deleteFrom,
+  exists,
+  join,
+  listed,
+  NEW_LINE,
+  printCode,
+  printQuery,
+  type Query,
+  quoted,
+  select,
+  type Sql,
+  sql,
+  type Statement,
+  statementCode,
+  subquery,
+  trusted,
+} from "../../sql/index.js";
 import { comparableKey, FRESH, keepingStored, relationId } from "../sql/index.js";
 import { changedVersions } from "./changed-versions.js";
 import { auditName, builtInAudit } from "./sqlmesh-audits.js";

@@ -113,7 +113,9 @@ function recordMatches({ record }: Tables, { config, input }: Join, matched: Row
   return select({
     columns: [sql`NULL`, sql`kind`, sql`NULL`, literal(input.alias), sql`count`],
     from: subquery(totals, "totals"),
-    joins: [{ kind: "lateral", relation: { kind: "function", call: kinds, alias: "kinds", columns: ["kind", "count"] } }],
+    joins: [
+      { kind: "lateral", relation: { kind: "function", call: kinds, alias: "kinds", columns: ["kind", "count"] } },
+    ],
     where: [sql`count > 0`],
   });
 }

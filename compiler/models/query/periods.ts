@@ -1,6 +1,23 @@
 import { postgres } from "../../core/dialects/index.js";
 import { DATE } from "../../core/types/index.js";
-import { aliased, call, type Code, code, type From, ident, integer, type Join, oneLine, quoted, type Relation as Source, select, type Sql, sql, tableAt, union } from "../../sql/index.js";
+import {
+  aliased,
+  call,
+  type Code,
+  code,
+  type From,
+  ident,
+  integer,
+  type Join,
+  oneLine,
+  quoted,
+  type Relation as Source,
+  select,
+  type Sql,
+  sql,
+  tableAt,
+  union,
+} from "../../sql/index.js";
 import { type Period, PERIODS } from "../core/index.js";
 import { CALENDAR_ROLE, clauseSql, columnsOf } from "../lower/gold/index.js";
 import type { Clause, LookBack, Window } from "../read/index.js";

@@ -56,7 +56,8 @@ export function resolveTimeAxis(
   if (finest.period === "week" && others.length > 0) {
     return invalid(`and a week can lie in two ${others[0]?.period}s`, "keep one of the two buckets");
   }
-  if (!calendar) return invalid("which needs the calendar", "add `date_dimension: {start_year: …, end_year: …}` to the catalog");
+  if (!calendar)
+    return invalid("which needs the calendar", "add `date_dimension: {start_year: …, end_year: …}` to the catalog");
   for (const { metric, offsets } of readings) {
     for (const offset of offsets) {
       if (!("toStartOf" in offset) || !isFiner(offset.toStartOf, finest.period)) continue;

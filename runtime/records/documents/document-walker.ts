@@ -114,7 +114,8 @@ export class DocumentWalker {
     const blocked = reader.read(bytes);
     if (column.read !== "value") return this.#writeDerived(out, column);
     if (blocked) return out.unfit(this.#sentence(blocked));
-    if (column.only && (column.only === "integers") !== isInteger(reader.bytes, reader.type, reader.at)) return out.null();
+    if (column.only && (column.only === "integers") !== isInteger(reader.bytes, reader.type, reader.at))
+      return out.null();
     let fault = writeValue(out, column.write, reader.bytes, reader.type, reader.at);
     if (fault && column.withoutNul) {
       out.discard();

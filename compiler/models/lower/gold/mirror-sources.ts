@@ -5,12 +5,7 @@ import type { RelationName } from "../../core/index.js";
 import { type Gold, martTable } from "../../resolve/gold/index.js";
 import { type BronzeTable, holdsAllRows, type Silver } from "../../resolve/silver/index.js";
 import type { QueryContext, Relation } from "../index.js";
-import {
-  evaluatedRows,
-  type MappedEntity,
-  mappedEntities,
-  sameKey,
-} from "../silver/index.js";
+import { evaluatedRows, type MappedEntity, mappedEntities, sameKey } from "../silver/index.js";
 
 interface Models {
   readonly bronze: ReadonlyMap<string, BronzeTable>;

@@ -1,5 +1,18 @@
 import { sameType } from "../../../core/types/index.js";
-import { aliased, anyOf, type Code, code, type CommonTable, generatedName, type Relation as Source, select, type Sql, sql, tableAt, unionAll } from "../../../sql/index.js";
+import {
+  aliased,
+  anyOf,
+  type Code,
+  code,
+  type CommonTable,
+  generatedName,
+  type Relation as Source,
+  select,
+  type Sql,
+  sql,
+  tableAt,
+  unionAll,
+} from "../../../sql/index.js";
 import { type Column, UniqueNames } from "../../core/index.js";
 import { type FieldMapping, type FxRates, pathsOf } from "../../read/index.js";
 import {
