@@ -87,6 +87,8 @@ const TYPES = [
 const OPERATORS = "+ - * / % || == != < >= and or like ilike".split(" ");
 const QUOTED = {
   unit: ["'day'", "'s'", "'ms'", "'epoch'", "'dow'", "'year'", "'hour'"],
+  sample: ["'1.234,5'", "'1,234.5'"],
+  form: ["'local'", "'offset'"],
   tag: ["'user'"],
   pattern: ["'(\\w)+'"],
   format: ["'%F'", "'%y%j %z'"],

@@ -118,8 +118,13 @@ async function beginTogether(sessions: readonly Session[]): Promise<boolean> {
   if (sessions.length === 1) return first.query(BEGIN).then(() => true);
   if (first.isMariadb) {
     await inEach(BEGIN);
-    const positions = await inEach("SHOW STATUS LIKE 'binlog\\_snapshot\\_%'");
-    return new Set(positions.map((position) => JSON.stringify(position))).size === 1;
+    // Two sessions that ask at once can be given each other's answer. So ours ask in turn, and twice, since a monitor may ask too.
+    const positions = new Set<string>();
+    for (const session of [...sessions, ...sessions]) {
+      positions.add(JSON.stringify(await session.query("SHOW STATUS LIKE 'binlog\\_snapshot\\_%'")));
+      if (positions.size > 1) return false;
+    }
+    return true;
   }
   const variable = async (name: string) => (await first.query(`SELECT @@global.${name}`))[0]?.[0];
   const before = await variable("gtid_executed");
