@@ -3,8 +3,8 @@ import {
   type ChangeStream,
   type Document,
   MongoNetworkError,
-  type ServerDescriptionChangedEvent,
   Timestamp,
+  type TopologyDescriptionChangedEvent,
 } from "mongodb";
 import { untilAborted } from "../../common/index.js";
 import { timeOfToken } from "./cluster-time.js";
@@ -44,6 +44,13 @@ export interface EventBatch {
   readonly now: bigint | undefined;
 }
 
+/** If the driver hears from a new primary first, it marks the old one as unknown with no event about that server. */
+function losesPrimary({ previousDescription, newDescription }: TopologyDescriptionChangedEvent): boolean {
+  return [...previousDescription.servers].some(
+    ([address, { type }]) => type === "RSPrimary" && newDescription.servers.get(address)?.type !== "RSPrimary",
+  );
+}
+
 /** The database's events that match `filter`, from the time `from` on, in the server's batches. Some are empty. */
 export async function* eventBatches(
   { db }: Server,
@@ -64,10 +71,10 @@ export async function* eventBatches(
   }
   // A stream outlives its server's step-down. Were that server cut off from the rest, it would pass for an idle one.
   let isDeposed = false;
-  function onServerChange({ previousDescription, newDescription }: ServerDescriptionChangedEvent): void {
-    isDeposed ||= previousDescription.type === "RSPrimary" && newDescription.type !== "RSPrimary";
+  function onTopologyChange(change: TopologyDescriptionChangedEvent): void {
+    isDeposed ||= losesPrimary(change);
   }
-  db.client.on("serverDescriptionChanged", onServerChange);
+  db.client.on("topologyDescriptionChanged", onTopologyChange);
   let stream = watch(from === "now" ? {} : { startAtOperationTime: new Timestamp(from) });
 
   async function nextBatch(): Promise<ChangeEvent[]> {
@@ -99,7 +106,7 @@ export async function* eventBatches(
       yield { events, reached, now: session.clusterTime?.clusterTime.toBigInt() };
     }
   } finally {
-    db.client.off("serverDescriptionChanged", onServerChange);
+    db.client.off("topologyDescriptionChanged", onTopologyChange);
     // If the server cannot be told, it ends the cursor itself after a while.
     const closed = stream.close().finally(() => session.endSession());
     await Promise.race([closed.catch(() => {}), sleep(CLOSING_MS, undefined, { ref: false })]);

@@ -31,17 +31,21 @@ async function numbersOf(source, ids, after) {
   return records.map(({ record }) => JSON.parse(record).n).sort((a, b) => a - b);
 }
 
+async function hasChangeStream(member) {
+  const waiting = { "cursor.originatingCommand.pipeline.$changeStream": { $exists: true } };
+  return (await tellMember(member, { currentOp: 1, ...waiting })).inprog.length > 0;
+}
+
 /** Reads on in the background as a follower does, starting again after each passing fault. */
 function keepReading({ source, log }, from) {
   const stop = new AbortController();
-  const reader = { parts: [], faults: 0, failure: undefined };
+  const reader = { parts: [], failure: undefined };
   async function read() {
     while (!stop.signal.aborted && !reader.failure) {
       try {
         for await (const part of log.read(reader.parts.at(-1)?.position ?? from, stop.signal)) reader.parts.push(part);
       } catch (error) {
-        if (source.isTransient(error)) reader.faults += 1;
-        else reader.failure = error;
+        if (!source.isTransient(error)) reader.failure = error;
       }
     }
   }
@@ -51,7 +55,7 @@ function keepReading({ source, log }, from) {
 }
 
 describe.skipIf(skipsWithout(mongoFolder()))("the log of changes", () => {
-  test("loses nothing to a step-down or a crash, and is read from the primary whatever the URL says", async () => {
+  test("loses nothing to a stall, a step-down or a crash, and is read from the primary whatever the URL says", async () => {
     const set = await stopped(startReplicaSet({ members: 3 }));
     const db = databaseAt(set.url);
     const boats = await db.createCollection("boats");
@@ -59,11 +63,10 @@ describe.skipIf(skipsWithout(mongoFolder()))("the log of changes", () => {
     const from = await log.start(signal);
     const reader = keepReading({ source, log }, from);
     const written = [];
-    const elections = [() => set.primary(), () => set.stepDown(), async () => (await set.primary()).crash()];
+    const elections = [set.primary, set.outlastPrimary, set.stepDown, async () => (await set.primary()).crash()];
     for (const [n, elect] of elections.entries()) {
-      const { faults } = reader;
       await elect();
-      if (n > 0) await expect.poll(() => reader.failure ?? reader.faults > faults, PATIENTLY).toBe(true);
+      await expect.poll(async () => reader.failure ?? hasChangeStream(await set.primary()), PATIENTLY).toBe(true);
       await boats.insertOne({ _id: n, n });
       written.push(n);
       await expect.poll(() => reader.failure ?? keysOf(reader.parts), PATIENTLY).toEqual(written.map(keyOf));

@@ -53,6 +53,13 @@ export async function startReplicaSet({ members: count = 1, name = "rs", args = 
     return primary();
   }
 
+  /** Freezes the primary until another member is elected, so that clients hear of the new one before the old one's fall. */
+  async function outlastPrimary() {
+    const pid = (await primary()).pid();
+    process.kill(pid, "SIGSTOP");
+    return primary().finally(() => process.kill(pid, "SIGCONT"));
+  }
+
   try {
     for (const { reason } of started) if (reason) throw reason;
     const config = { _id: name, members: hosts.map((host, _id) => ({ _id, host })) };
@@ -62,5 +69,6 @@ export async function startReplicaSet({ members: count = 1, name = "rs", args = 
     await stop();
     throw error;
   }
-  return { url: `mongodb://${hosts.join()}`, address: `${name}/${hosts.join()}`, members, primary, stepDown, stop };
+  const [url, address] = [`mongodb://${hosts.join()}`, `${name}/${hosts.join()}`];
+  return { url, address, members, primary, stepDown, outlastPrimary, stop };
 }
