@@ -34,7 +34,7 @@ const COLUMNS = [
 ];
 
 describe.skipIf(!postgresUrl)("CSV files", () => {
-  test("init converts each format in SQL, beside JSON exports", async () => {
+  test("init types or converts each format, beside JSON exports", async () => {
     const lines = [0, 1, 2].map((part) => `;${COLUMNS.map((column) => column[part]).join(";")}\r\n`);
     const { warehouse, ferryc } = await start({
       "out/All Kinds.csv": `\ufeffReport\r\n\r\n${lines.join("")}`,
@@ -80,12 +80,81 @@ describe.skipIf(!postgresUrl)("CSV files", () => {
     await ferryc("discover --check");
   });
 
+  test("a locked type takes and rejects the same texts as its conversion in SQL", async () => {
+    const types = [
+      ["int64", "{expr: $, type: int64, exact: true}", "-120", "9223372036854775807"],
+      ["decimal", "decimal($)", "-10.250", "0.0001", "12.5e+21", ".5e-3"],
+      ["bool", "lower($)::bool", "TRUE", "false"],
+      ["date", "$::date", "2024-02-29"],
+      ["timestamp", "parse_iso_time($, 'local')::timestamp", "1969-12-31 23:59:59.9999990", "0001-01-01T00:10"],
+      [
+        "timestamp(UTC)",
+        "parse_iso_time($, 'offset')",
+        "2024-02-29T19:59:50.25+15:30",
+        "2024-12-31 23:10-0130",
+        "2024-01-01 00:00Z",
+      ],
+    ];
+    // Each sample, and each that is one character away.
+    const near = (text) =>
+      text
+        .split("")
+        .flatMap((_, at) => [
+          text.slice(0, at + 1),
+          ...["", ..."0369+-.:Ze".split("")].map((other) => text.slice(0, at) + other + text.slice(at + 1)),
+        ]);
+    const rows = types.flatMap(([, , ...samples], nth) =>
+      samples.flatMap(near).map((text) => types.map((_, at) => (at === nth ? text : "")).join()),
+    );
+    const names = types.map((_, nth) => `c${nth}`);
+    const file = `id,${names.join()}\n${rows.map((row, id) => `${id},${row}\n`).join("")}`;
+    const entity = (typeOf) =>
+      `{csv: {separator: ",", header_line: 1, headers: [id, ${names.join(", ")}]}, key: [id], fields: {id: int64, ${types.map(([type], nth) => `c${nth}: ${typeOf(type)}`).join(", ")}}}`;
+    const converted = types.map(([, expr], nth) => {
+      const read = `trim(c${nth})`;
+      return `c${nth}: ${expr.startsWith("{") ? expr.replace("$", read) : JSON.stringify(expr.replace("$", read))}`;
+    });
+    const { warehouse, ferryc } = await start({
+      "out/typed.csv": file,
+      "out/texts.csv": file,
+      "ferry/connections.yaml": `connections: [{name: files, type: file, path: ../out}, {name: warehouse, type: postgres, url: "\${FERRY_SINK_URL}"}]`,
+      "ferry/runtime.yaml":
+        "runtime: {state: {backend: postgres, connection: warehouse}, on_error: dead_letter, max_errors: 9999}",
+      "ferry/sources.lock.yaml": `{lock_version: 1, entities: {files.typed: ${entity((type) => type)}, files.texts: ${entity(() => "utf8")}}}`,
+      "ferry/flows/all.yaml": `flows:
+  - {name: typed, from: files.typed, sink: warehouse, to: {typed: {key: [id], columns: "*"}}}
+  - {name: texts, from: files.texts, sink: warehouse, to: {texts: {key: [id], columns: {id: id, ${converted.join(", ")}}}}}`,
+    });
+    await ferryc("run");
+    const loaded = await warehouse.rows("TABLE typed ORDER BY id");
+    expect(loaded).toEqual(await warehouse.rows("TABLE texts ORDER BY id"));
+    expect(loaded.length / rows.length).toBeCloseTo(0.5, 0);
+    await ferryc("replay --stored");
+    expect(await warehouse.rows("TABLE typed ORDER BY id")).toEqual(loaded);
+  });
+
+  test("a rejected value is replayed once its field is locked as text, and the lock keeps units and a total", async () => {
+    const sheet = (last, total) => `id,zip,kilos\n,,kg\n1,10115,2\n${last}\nTotal,,${total}\n`;
+    const { warehouse, project, ferryc } = await start({ "t.csv": sheet("2,20095,3", 5) });
+    expect(await ferryc("init --from t.csv")).toMatch(/line 5 is the total.*\n.*line 2 gives its columns' units/);
+    project.write({ "t.csv": sheet("2,01067,4", 6) });
+    await ferryc("discover --check");
+    expect(await ferryc("run")).toContain("1 written, 0 filtered, 1 rejected");
+    expect(await warehouse.rows("SELECT error FROM _ferry_dlq")).toEqual([expect.stringContaining("leading zero")]);
+    const lock = project.read("ferry/sources.lock.yaml");
+    project.write({ "ferry/sources.lock.yaml": lock.replace("zip: int64", "zip: utf8") });
+    await warehouse.rows("ALTER TABLE t ALTER zip TYPE text");
+    await ferryc("replay");
+    expect(await warehouse.rows("TABLE t ORDER BY id")).toEqual(["1|10115|2", "2|01067|4"]);
+    await ferryc("verify");
+  });
+
   test("init --into keeps ids, reads each format, and leaves two readings to the user", async () => {
     const sales =
-      "Id;Shop;Fee;Day;Paid;Note;Weight;Open;Due\n9;Ä1;1.250;31.03.2026;TRUE;1,50;1.250;1;20260401\n4;Ä1;2,5;1.4.2026;FALSE;2,0;NA;0;20260402\n";
+      "Id;Shop;Fee;Day;Paid;Note;Weight;Open;Due;Said\n9;Ä1;1.250;31.03.2026;TRUE;1,50;1.250;1;20260401;TRUE\n4;Ä1;2,5;1.4.2026;FALSE;2,0;NA;0;20260402;False\n";
     const { warehouse, project, ferryc } = await start({ "sales.csv": Buffer.from(sales, "latin1") });
     await warehouse.rows(
-      "CREATE TABLE sales (id int PRIMARY KEY, shop text, fee numeric(9,3), day date, paid bool, note text, weight numeric, open bool, due date)",
+      "CREATE TABLE sales (id int PRIMARY KEY, shop text, fee numeric(9,3), day date, paid bool, note text, weight numeric, open bool, due date, said text)",
     );
     expect(await ferryc("profile --from sales.csv --encoding windows-1252")).toContain("sales: 2 rows");
     await ferryc("init --from sales.csv --encoding windows-1252 --into");
@@ -94,8 +163,8 @@ describe.skipIf(!postgresUrl)("CSV files", () => {
     project.write({ "ferry/flows/sales.yaml": flow.replace(/weight: .*/, "") });
     await ferryc("run");
     expect(await warehouse.rows("TABLE sales ORDER BY id")).toEqual([
-      "4|Ä1|2.500|2026-04-01|f|2,0|∅|f|2026-04-02",
-      "9|Ä1|1250.000|2026-03-31|t|1,50|∅|t|2026-04-01",
+      "4|Ä1|2.500|2026-04-01|f|2,0|∅|f|2026-04-02|False",
+      "9|Ä1|1250.000|2026-03-31|t|1,50|∅|t|2026-04-01|TRUE",
     ]);
   });
 

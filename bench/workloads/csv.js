@@ -2,16 +2,17 @@ import { appendFileSync } from "node:fs";
 import { stringify } from "yaml";
 
 const ROWS_AT_ONCE = 10_000;
+/** Each with its type in Postgres, and the one that `init` locks. */
 const COLUMNS = {
-  id: ["bigint PRIMARY KEY", "int(id)"],
-  customer: ["bigint", "int(customer)"],
-  email: ["text", "email"],
-  product: ["text", "product"],
-  zip: ["text", "zip"],
-  price: ["numeric", "decimal(price)"],
-  paid: ["boolean", "paid::bool"],
-  sold_at: ["timestamp", "sold_at::timestamp"],
-  note: ["text", "note"],
+  id: ["bigint PRIMARY KEY", "int64"],
+  customer: ["bigint", "int64"],
+  email: ["text", "utf8"],
+  product: ["text", "utf8"],
+  zip: ["text", "utf8"],
+  price: ["numeric", "decimal"],
+  paid: ["boolean", "bool"],
+  sold_at: ["timestamp", "timestamp"],
+  note: ["text", "utf8"],
 };
 
 function row(nth) {
@@ -30,9 +31,11 @@ export function csv(stage, scaled) {
     appendFileSync(path, Array.from({ length }, (_, nth) => row(from + nth)).join(""));
   }
   const entries = Object.entries(COLUMNS);
-  const columns = Object.fromEntries(entries.map(([name, [, expression]]) => [name, expression]));
-  const flows = [{ name: "sales", from: "files.sales", sink: "warehouse", to: { sales: { key: ["id"], columns } } }];
-  const ferryc = stage.project("csv", { "flows/sales.yaml": stringify({ flows }) });
+  const csv = { separator: ",", header_line: 1, headers: Object.keys(COLUMNS) };
+  const fields = Object.fromEntries(entries.map(([name, [, type]]) => [name, type]));
+  const lock = { lock_version: 1, entities: { "files.sales": { csv, key: ["id"], fields } } };
+  const flow = `flows: [{name: sales, from: files.sales, sink: warehouse, to: {sales: {key: [id], columns: "*"}}}]`;
+  const ferryc = stage.project("csv", { "sources.lock.yaml": stringify(lock), "flows/sales.yaml": flow });
   const create = `CREATE TABLE sales (${entries.map(([name, [type]]) => `${name} ${type}`).join()});`;
   const copy = stage.script("csv", `${create}\n\\copy sales FROM '${path}' (FORMAT csv, HEADER)\n`);
   return {

@@ -67,7 +67,7 @@ function columnsOf(
   leftBehind: LeftBehind[],
 ): ColumnDraft[] {
   return table.schema.fields.flatMap(({ name }): ColumnDraft[] => {
-    const conversion = table.conversions?.find(({ column }) => column === name);
+    const conversion = table.conversions?.find(({ column, isLocked }) => column === name && !isLocked);
     const more: Record<string, string | boolean> = {
       ...(conversion?.exact && { type: formatType(conversion.gives), exact: true }),
       ...(conversion?.nullable === false && { nullable: false }),

@@ -14,6 +14,8 @@ const CSV = closed(
     padded: { type: "boolean" },
     headers: { type: "array", items: { anyOf: [TEXT, { type: "boolean" }], title: "a header, or `false`" } },
     names: { type: "array", items: { type: "string" } },
+    units: TEXTS,
+    total: { anyOf: [TEXT, { type: "boolean" }], title: "the total's label, or `false`" },
   },
   "separator",
   "header_line",

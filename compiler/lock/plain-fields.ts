@@ -19,18 +19,27 @@ export function schemaAsLocked(
   { plainFields, ...schema }: EntitySchema,
   locked: EntitySchema | undefined,
 ): EntitySchema {
-  if (schema.csv && locked?.csv) return csvAsLocked(schema, withNamesKept(schema.csv, locked.csv), locked.key);
+  if (schema.csv && locked?.csv) return csvAsLocked(schema, withNamesKept(schema.csv, locked.csv), locked);
   return plainFields && locked
     ? { ...schema, fields: chooseFields(schema.fields, plainFields, locked.fields) }
     : schema;
 }
 
-/** A CSV file declares no key, so the lock's stands. */
-function csvAsLocked(schema: EntitySchema, csv: CsvLayout, lockedKey: readonly string[]): EntitySchema {
+/** A CSV file declares no key and no types, so the lock's stand. So does what it says of units and a total. */
+function csvAsLocked(schema: EntitySchema, found: CsvLayout, locked: EntitySchema): EntitySchema {
+  const csv: CsvLayout = {
+    ...found,
+    units: found.units ?? locked.csv?.units,
+    total: locked.csv?.total === false ? false : (found.total ?? locked.csv?.total),
+  };
   const names = [...fieldPositions(csv).keys()];
-  const fields = schema.fields.map((field, at) => ({ ...field, name: names[at] ?? field.name }));
+  const types = new Map(locked.fields.map(({ name, type }) => [name, type]));
+  const fields = schema.fields.map((field, at) => {
+    const name = names[at] ?? field.name;
+    return { ...field, name, type: types.get(name) ?? field.type };
+  });
   const foundKey = fields.filter((_, at) => schema.key.includes(schema.fields[at]!.name)).map(({ name }) => name);
-  return { ...schema, csv, fields, key: lockedKey.every((name) => names.includes(name)) ? lockedKey : foundKey };
+  return { ...schema, csv, fields, key: locked.key.every((name) => names.includes(name)) ? locked.key : foundKey };
 }
 
 function chooseFields(found: readonly Field[], plainFields: readonly Field[], lockedFields: readonly Field[]): Field[] {

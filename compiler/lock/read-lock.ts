@@ -84,12 +84,16 @@ function readCsv(node: YamlNode | undefined, problems: Problems): CsvLayout | un
   if (!separator) return undefined;
   if (!/^[\t!#-~]$/.test(separator.value))
     problems.error("F0105", separator, "expected a tab or one ASCII sign", REWRITE);
+  const total = child(node, "total");
+  if (total && boolAt(node, "total")) problems.error("F0105", total, "expected the total's label, or `false`");
   return {
     separator: separator.value,
     headerLine: numberAt(node, "header_line") ?? 1,
     padded: boolAt(node, "padded"),
     headers: itemsOf(child(node, "headers")).map((header) => (header.kind === "string" ? header.value : null)),
     names: node && textsAt(node, "names"),
+    units: node && textsAt(node, "units"),
+    total: boolAt(node, "total") === false ? false : stringAt(node, "total")?.value,
   };
 }
 

@@ -75,13 +75,15 @@ export function entityLines(schema: EntitySchema): { readonly head: string[]; re
   return { head: head.filter((line) => typeof line === "string"), fields: fieldLines(schema.fields, "") };
 }
 
-function csvMap({ separator, headerLine, padded, headers, names = [] }: CsvLayout): string {
+function csvMap({ separator, headerLine, padded, headers, names = [], units, total }: CsvLayout): string {
   return mapOf({
     separator: scalar(separator),
     header_line: String(headerLine),
     padded: padded ? "true" : undefined,
     headers: `[${headers.map((header) => (header === null ? "false" : scalar(header))).join(", ")}]`,
     names: names.length > 0 ? listOf(names) : undefined,
+    units: units && listOf(units),
+    total: total === undefined ? undefined : total === false ? "false" : scalar(total),
   });
 }
 

@@ -70,6 +70,10 @@ export interface CsvLayout {
   readonly headers: readonly (string | null)[];
   /** Each field's name, by position, where some keep one from an earlier layout that their headers would not give. */
   readonly names?: readonly string[];
+  /** The line below the header is not read if it has just these fields. */
+  readonly units?: readonly string[];
+  /** The label of a last row that is a total, and is not read. `false` loads one that only looks so. */
+  readonly total?: string | false;
 }
 
 /** The type inside any number of lists. */

@@ -51,6 +51,8 @@ export interface ProposedConversion {
   /** The type of the target's column. With `exact`, the flow converts to it; otherwise the expression has it. */
   readonly gives: DataType;
   readonly exact?: boolean;
+  /** The schema gives the field this type already, so the rest holds only if it is locked as text after all. */
+  readonly isLocked?: boolean;
   /** Its text can be read as two different values, between which only the user can choose. */
   readonly isAmbiguous?: boolean;
   /** `false` keeps a `NOT NULL`, which a column that is not a plain copy would lose. */

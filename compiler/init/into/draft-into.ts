@@ -3,6 +3,7 @@ import { TO_FILL_IN } from "../../config/index.js";
 import { writePath } from "../../syntax/grammar/index.js";
 import type { ColumnDraft, FlowDraft, TargetDraft } from "../draft.js";
 import { draftColumns, type Outcome } from "./draft-columns.js";
+import { lockedAsText, misfitCsvFields } from "./in-format.js";
 import { isBookkeeping, matchTables, type TableMatches } from "./match-tables.js";
 import { type Placement, tableLabel } from "./placement.js";
 import { expressionOf, recordOf, type SourceValue } from "./source-values.js";
@@ -34,6 +35,13 @@ export function draftInto(flows: readonly FlowDraft[], tables: readonly Existing
     return { flow, source: recordOf(flow, found), hasPrivateKeys: found?.dataKeys?.some((key) => !locked.has(key)) };
   });
   const matches = matchTables(records, tables);
+  const asText = misfitCsvFields(matches.placements);
+  if (asText.size > 0)
+    return draftInto(
+      flows.map((flow) => lockedAsText(flow, asText.get(flow))),
+      tables,
+      profile,
+    );
   // With no column to write, a table has only its name in common with the source.
   const placements = matches.placements.filter((placement) => hasFields(placement, matches.placements));
   const outcomes = new Map(placements.map((placement) => [placement, draftColumns(placement, placements)]));

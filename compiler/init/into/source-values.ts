@@ -14,7 +14,7 @@ export interface SourceValue extends Omit<Field, "name"> {
   /** It alone identifies its record or element. */
   readonly isKey: boolean;
   readonly profile?: FieldProfile;
-  /** For a CSV file's field, all of whose values were read: their format, unless they are plain text. */
+  /** For a CSV file's field of text, all of whose values were read: their format, unless they are plain text. */
   readonly csv?: { readonly format?: ProposedConversion };
   /** For a table's column: how its survey would convert it. */
   readonly proposed?: ProposedConversion;
@@ -40,7 +40,10 @@ export function recordOf({ entity, schema, conversions }: FlowDraft, profile: En
       inDocument,
       isKey: path.length === 1 && key.length === 1 && key[0] === path[0],
       profile: profiles.get(written),
-      csv: schema.csv && { format: conversions?.find(({ column }) => column === path[0]) },
+      csv:
+        schema.csv && type.kind === "utf8"
+          ? { format: conversions?.find(({ column }) => column === path[0]) }
+          : undefined,
       proposed: schema.relation && conversions?.find(({ column }) => column === path[0]),
       fields: (type.kind === "struct" ? type.fields : []).map(({ name, ...inner }) =>
         build(inner, [...path, name], [...whole, name]),

@@ -8,6 +8,7 @@ export { cellsOfChangeKey, changeKeyOf, keyFieldsOf } from "./change-keys.js";
 export { copyStream } from "./copy-stream.js";
 export { convertsSafely, driftOf, refuseDrift } from "./drift.js";
 export {
+  cellsOfCopy,
   cellsOfKey,
   plainInput,
   type PlainRows,
@@ -18,3 +19,4 @@ export {
   stagedFields,
   UNREADABLE_ROW,
 } from "./row-batch.js";
+export { dayAt, twoDigits } from "./time-text.js";

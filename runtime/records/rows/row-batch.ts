@@ -101,13 +101,18 @@ export function cellsOfKey(input: PlanInput, key: SourceKey): readonly Exclude<C
   return cells.length === input.key.length ? cells : undefined;
 }
 
+/** Reads the cell of each of the input's `columns` from what a dead letter kept. */
+export function cellsOfCopy(input: PlanInput): (copy: SourceRecord) => readonly Cell[] {
+  const fields = stagedFields(input);
+  return ({ record }) => {
+    const stored = new Map(membersOf(record).map(({ name = '""', value }) => [JSON.parse(name) as string, value]));
+    return fields.map(({ name, type }) => cellOfJson(stored.get(name) ?? "null", type));
+  };
+}
+
 export const ROW_FORMAT: RecordFormat = {
   async restore(input, copies) {
-    const fields = stagedFields(input);
-    const rows = copies.map(({ record }) => {
-      const stored = new Map(membersOf(record).map(({ name = '""', value }) => [JSON.parse(name) as string, value]));
-      return fields.map(({ name, type }) => cellOfJson(stored.get(name) ?? "null", type));
-    });
+    const rows = copies.map(cellsOfCopy(input));
     return {
       ...rowBatch(input, rowsOf(rows)),
       sourceIds: async () => copies.map(({ sourceId }) => sourceId),

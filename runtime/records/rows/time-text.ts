@@ -8,7 +8,8 @@ const DAYS_BEFORE_1970 = 719_162;
 /** So far below zero that no sum of the other digits makes up for it. */
 const NO_DIGITS = -1e6;
 
-function twoDigits(bytes: Buffer, at: number): number {
+/** Negative unless both are digits. */
+export function twoDigits(bytes: Buffer, at: number): number {
   const tens = bytes[at]! - ZERO;
   const ones = bytes[at + 1]! - ZERO;
   return tens >= 0 && tens <= 9 && ones >= 0 && ones <= 9 ? tens * 10 + ones : NO_DIGITS;

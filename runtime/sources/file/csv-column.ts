@@ -1,8 +1,9 @@
 import type { ProposedConversion } from "../../plan/index.js";
-import { FORMATS, PLACEHOLDER, type ValueFormat } from "./csv-formats.js";
+import { FORMATS, isAmount, PLACEHOLDER, type ValueFormat } from "./csv-formats.js";
 
 /** A format is given up once it has missed so many more values than it has fitted. */
 const PATIENCE = 20;
+const POINTS = [".", ","];
 
 interface Candidate {
   readonly format: ValueFormat;
@@ -28,6 +29,32 @@ export class ColumnFormats {
   /** The first null that a database wrote out. */
   #firstNull: Candidate["firstMiss"];
 
+  #values = 0;
+  /** Of its values as numbers with a point, and as numbers with a comma. NaN once one is no such number. */
+  #sums = [0, 0];
+
+  /** It tries the formats on only the first `mostValues`. */
+  constructor(private readonly mostValues: number) {}
+
+  /** Whether no format is left that its values could have. */
+  get isText(): boolean {
+    return this.#candidates.length === 0;
+  }
+
+  get sharesFormat(): boolean {
+    return this.#candidates.some(({ hits, misses }) => hits > 0 && misses === 0);
+  }
+
+  /** How many values it has if this is their sum, to its last digit, and else 0. */
+  valuesSummedBy(text: string): number {
+    const isSum = POINTS.some((point, nth) => {
+      const [total, sum] = [amountOf(text, point), this.#sums[nth]!];
+      const decimals = text.split(point)[1]?.replace(/\D/g, "").length ?? 0;
+      return total !== 0 && Math.abs(total - sum) <= 0.5 / 10 ** decimals + Math.abs(sum) * 1e-12;
+    });
+    return isSum && !this.isText ? this.#values : 0;
+  }
+
   add(written: string, line: number): void {
     if (written === "\\N" || written === "NULL") this.#firstNull ??= { line, text: written };
     if (this.#candidates.length === 0) return;
@@ -35,6 +62,8 @@ export class ColumnFormats {
     this.#hasSpaces ||= text !== written;
     this.#hasEmptyText ||= text === "";
     if (text === "") return;
+    if (!PLACEHOLDER.test(text)) this.#addUp(text);
+    if (this.#values > this.mostValues) return;
     this.#hasPointOrGroup ||= text[text.length - 4] === "." && /^-?[1-9]\d{0,2}\.\d{3}$/.test(text);
     let isAnyHopeless = false;
     for (const candidate of this.#candidates) {
@@ -48,6 +77,13 @@ export class ColumnFormats {
       }
     }
     if (isAnyHopeless) this.#candidates = this.#candidates.filter((candidate) => !isHopeless(candidate));
+  }
+
+  #addUp(text: string): void {
+    this.#values += 1;
+    for (let nth = 0; nth < POINTS.length; nth += 1) {
+      if (!Number.isNaN(this.#sums[nth])) this.#sums[nth]! += amountOf(text, POINTS[nth]!);
+    }
   }
 
   /** Nothing for a column of plain text. */
@@ -69,7 +105,10 @@ export class ColumnFormats {
       }
       const expr = (column: string): string => this.#read(first, column);
       const { gives, exact } = first.read;
-      return { conversion: { expr, gives, exact, note: `Every value is ${first.is}.` }, isOpen: false };
+      return {
+        conversion: { expr, gives, exact, isLocked: first.isLocked, note: `Every value is ${first.is}.` },
+        isOpen: false,
+      };
     }
     if (first) return staysText(`every value is ${first.is}`);
     const [nearest] = seen.filter(({ hits, misses }) => hits >= misses).sort((a, b) => b.hits - a.hits);
@@ -100,35 +139,18 @@ export class ColumnFormats {
   }
 }
 
+/** Marks between groups of digits and a currency are passed over. */
+function amountOf(text: string, point: string): number {
+  const plain = point === "." || !text.includes(".") ? Number(text) : Number.NaN;
+  if (!Number.isNaN(plain) || !isAmount(text)) return plain;
+  const digits = Number(text.replace(point === "." ? /[^\d.]/g : /[^\d,]/g, "").replace(",", "."));
+  return /[-−(]/.test(text) ? -digits : digits;
+}
+
 function isHopeless({ hits, misses }: Candidate): boolean {
   return misses > hits + PATIENCE;
 }
 
 function staysText(why: string): Verdict {
   return { conversion: { gives: { kind: "utf8" }, note: `It stays text: ${why}.` }, isOpen: true };
-}
-
-/** Ids that are in no order are remembered, up to so many. */
-const MOST_IDS = 200_000;
-
-/** Tells whether a column can be a key: whether every row has a value in it, and no two the same. */
-export class DistinctIds {
-  #last = Number.NEGATIVE_INFINITY;
-  #ascends = true;
-  #seen: Set<string> | undefined = new Set();
-
-  add(written: string | null): void {
-    const text = written?.trim().toLowerCase() ?? "";
-    const number = /^-?\d{1,15}$/.test(text) ? Number(text) : Number.NaN;
-    this.#ascends &&= number > this.#last;
-    this.#last = number;
-    // Two spellings of a number, a day or a time would be one value in the target.
-    const isPlain = /^(?!-0$)[\w-]{1,64}$/.test(text) && !/^\d+(e[-\d]|-\w+-\d+$)/.test(text.length < 30 ? text : "");
-    if (!isPlain || this.#seen?.has(text) || this.#seen?.size === MOST_IDS) this.#seen = undefined;
-    this.#seen?.add(text);
-  }
-
-  get areDistinct(): boolean {
-    return this.#ascends || this.#seen !== undefined;
-  }
 }

@@ -58,6 +58,8 @@ test.each([
   ["an empty column at each side", CLEAN.replace(/^.+$/gm, ",$&,")],
   ["a separator after each row but the header", CLEAN.replace(/^\d.+$/gm, "$&,")],
   ["a separator after the header alone", CLEAN.replace("\n", ",\n")],
+  ["Ctrl-Z at the end", `${CLEAN}\x1a`],
+  ["Ctrl-Z in place of the last line break", `${CLEAN.trim()}\x1a`],
   ["UTF-16", Buffer.from(`\ufeff${CLEAN}`, "utf16le"), { encoding: "utf-16le" }],
   ["Windows-1252", Buffer.from(CLEAN.replace("€", "\x80"), "latin1"), { encoding: "windows-1252" }],
 ])("a file gives the same rows: %s", async (_, content, options) => {
@@ -115,6 +117,10 @@ test("rows are the same wherever a block ends", () => {
 test.each([
   ["a,b,c\n1,2,3\n4,5", /cut short: line 3 has 2 fields/],
   ['a,b\n1,2\n3,"x\ny', /cut short: line 3 opens a quote/],
+  ["a,b\nx,2026-01-30\nx,2026-01-31\nx,2026-02-01\nx,2026-0", /cut short: line 5 ends with only the start of a day/],
+  ["a,b\nx,TRUE\nx,FALSE\nx,TRUE\nx,FAL", /cut short: line 5 .* true or false/],
+  [Buffer.from("a,b\n1,2\n3,5 €").subarray(0, -1), /cut short: line 3 ends with a part of a character/],
+  [Buffer.from("a,b\n1,2\n3,Ö").subarray(0, -1), /cut short: line 3 ends with a part of a character/],
   [gzipSync(CLEAN).subarray(0, -9), /damaged at offset/, { name: "t.csv.gz" }],
   [Buffer.from(`\ufeff${CLEAN}`, "utf16le"), /UTF-16.*`encoding:`/],
   [Buffer.from("caf\xe9,b\n1,2\n", "latin1"), /line 1 is not UTF-8.*`encoding:`/],
@@ -158,19 +164,76 @@ test.each([
   expect(remarks).toEqual([{ kind: "column", name: "t.v", reason: expect.stringMatching(note) }]);
 });
 
-test("a last row of totals is named, and so are days that a spreadsheet left as numbers", async () => {
-  const { remarks } = await open("item,fee,sold on\ntea,1,46112\nTotal,1,46112\n").source.survey({});
-  expect(remarks.map(({ reason }) => reason)).toEqual([
-    expect.stringContaining("line 3 looks like a total"),
-    expect.stringContaining("count of days"),
+const FEES = "item,kilos,fee\ntea,1,0.10\negg,2,0.20\njam,4,1000.05\n";
+
+test.each([
+  [`${FEES}Total,,1000.35\n`, { total: "Total" }],
+  [`${FEES}\nGrand total:,7,"$1,000.35"\nPrinted today,,\nPage 1`, { total: "Grand total:" }],
+  [`${FEES},7,1000.35\n`, { total: "" }],
+  [FEES.replace("\n", "\n,kg,EUR\n"), { units: ["", "kg", "EUR"] }],
+  [`${FEES.replace("\n", "\n-,[g/l],(net)\n")}Sum,7,\n`, { units: ["-", "[g/l]", "(net)"], total: "Sum" }],
+])("a total that adds up and a row of units are passed over, and leave the types alone: %j", async (content, found) => {
+  const { tables, remarks } = await open(content).source.survey({});
+  expect(tables[0].schema.csv).toMatchObject(found);
+  expect(tables[0].schema.fields.map(({ type }) => type.kind)).toEqual(["utf8", "int", "decimal"]);
+  expect(remarks).toHaveLength(Object.keys(found).length);
+  for (const rowsEach of [1, 100]) expect(await rowsOf(content, {}, rowsEach)).toEqual(await rowsOf(FEES));
+});
+
+test("a total that the lock does not name is rejected, and any other row is loaded", async () => {
+  expect((await rowsOf(`${FEES}TOTAL,8,9\nPrinted today,,\n`)).slice(3)).toEqual([
+    expect.stringMatching(/line 5 looks like a total.*`total: "TOTAL"`/),
+    "t.csv line 6 follows what looks like a total",
   ]);
+  for (const more of ["Total,7,1000.35\nham,1,2\n", "Total Recall,8,9\n", "ham,7,1000.35\n", ",8,9\n"]) {
+    expect((await rowsOf(FEES + more)).slice(3)).toMatchObject(
+      more.match(/.+/g).map((row) => ({ fee: row.split(",")[2] })),
+    );
+  }
+});
+
+test.each([
+  [["3", "1", "2"], true],
+  [["5000000000", "9", "-4", "x"], true],
+  [["3", "1", " 3"], false],
+  [["0", "-0"], false],
+  [["1", "70000", "2", "70000"], false],
+  [["a", "A"], false],
+])("the keys %j are known to be distinct: %s", async (ids, distinctKeys) => {
+  const { source } = open(`id,s\n${ids.map((id) => `${id},x\n`).join("")}`, { headerLine: 1 });
+  const input = { ...(await inputFor(source)), key: ["id"] };
+  expect(await source.inspect(input)).toMatchObject({ distinctKeys });
+});
+
+test("the partitions of a file that was inspected hold each row once", async () => {
+  const rows = Array.from({ length: 21_000 }, (_, id) => (id % 5000 === 0 ? `${id}\n` : `${id},"a\nb"\n`));
+  const { source } = open(`id,s\n${rows.join("")}`);
+  const input = await inputFor(source);
+  await source.mark(input);
+  await source.inspect(input);
+  const { ranges } = await source.partition(input, 10_000);
+  const ids = [];
+  for (const range of ranges) {
+    for await (const batch of source.read(input, { kind: "range", range }, READ))
+      ids.push(...(await batch.sourceIds()));
+  }
+  expect(ranges).toHaveLength(3);
+  expect(ids.join()).toBe(rows.map((_, id) => `["${id}"]`).join());
 });
 
 test.each([
   ["Oslo,Norway\nRome,Italy\n", "line 1 is taken for its header"],
   ["A1,5\n2,6\n3,7\n", "line 1 is taken for its header"],
-  ["item,fee\ntea,1\negg,2\n,3\n", "line 4 looks like a total"],
-  ["item,fee\ntea,1\nTotal fees,1\nPrinted today,\n", "line 3 looks like a total"],
+  ["item,fee\ntea,1\negg,2\n,3\n", "line 4 may be a total"],
+  ["item,fee\ntea,1\nTotal fees,2\nPrinted today,\n", "line 3 may be a total"],
+  [`${FEES}Итого,7,1000.35\n`, "line 5 may be a total"],
+  [
+    FEES.replace("\n", "\nWare,Gewicht,Preis\n"),
+    "line 2 has words above numbers or the like, as units do, and will be",
+  ],
+  ["item,fee\ntea,free\negg,2\njam,3\n", "line 2 has words above numbers or the like, as units do, and is loaded"],
+  [`${FEES}ham,1,12`, "it may be cut short: line 5"],
+  ["item,sold on\ntea,46112\n", "count of days"],
   ["item,fee\n----,---\ntea,1\n", "line 2 only underlines the header"],
   ['\ufeff"a","b"\nx,1\n\ufeff"a","b"\ny,2\n', "line 3 repeats the header"],
 ])("a line that may not be what it is read as is named: %j", async (content, remark) => {

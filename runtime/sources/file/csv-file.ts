@@ -1,22 +1,13 @@
-import {
-  type CsvLayout,
-  type EntitySchema,
-  type Field,
-  fieldPositions,
-  type LeftBehind,
-  type PlanInput,
-  type ProposedConversion,
-  snakeCase,
-  type SurveyedTable,
-} from "../../plan/index.js";
+import { type CsvLayout, type EntitySchema, type Field, fieldPositions, type PlanInput } from "../../plan/index.js";
 import type { Batch, Partitioning, ReadOptions, Selection } from "../../records/index.js";
 import { type Cell, Misfit, plainInput, refuseDrift } from "../../records/rows/index.js";
 import { ByteReader, type ByteReaders } from "./byte-reader.js";
 import { csvBatches, csvBatchesByKey } from "./csv-batches.js";
-import { ColumnFormats, DistinctIds } from "./csv-column.js";
+import { DistinctIds } from "./csv-keys.js";
 import { type CsvOptions, guessLayout, type Head } from "./csv-layout.js";
 import { type CsvRange, dataRows, ENCODING_HELP, faultReason, isHeader, splitFile } from "./csv-scan.js";
 import { type CsvRow, type Dialect, fieldText, trimmedFields } from "./csv-splitter.js";
+import { type CsvSurvey, CsvSurveyor } from "./csv-survey.js";
 import { BLOCK_BYTES, type ExportFile, refusal } from "./export-file.js";
 
 /** By a file's first bytes in hex: what it is in place of CSV, and what to do. */
@@ -27,18 +18,17 @@ const NOT_CSV: readonly (readonly [RegExp, string, string])[] = [
   [/^(504b0304|d0cf11e0)/, "a workbook or a zip archive, and not CSV", "save the sheet as CSV, or unpack the archive"],
 ];
 
-const TOTAL = /^((grand |sub)?totals?|sum|summe|gesamt\w*|totale|totaal|(closing|ending) balance)\b/i;
-/** A total may have a few lines of notes below it. */
-const LAST_ROWS = 4;
+/** Those in which texts that `DistinctIds` tells apart stay apart. */
+const KEY_TYPES = ["int", "uuid", "utf8"];
 
-const NAMES_A_TIME = /(^|_)(date|day|time|datum|at|on)(_|$)/;
-/** From 1927 to 2091. */
-const DAY_NUMBER = /^[1-6]\d{4}([.,]\d+)?$/;
-const fromDayNumber = (days: string): string => `date_add(date '1899-12-30', round(${days} * 86400), 'second')`;
+/** Partitions are usually a multiple of it. */
+const INDEXED_ROWS = 5000;
 
-export interface CsvSurvey {
-  readonly table: SurveyedTable;
-  readonly remarks: readonly LeftBehind[];
+/** Where a file's rows begin: the first, and about one in `every` after it. */
+export interface RowIndex {
+  readonly starts: readonly CsvRange[];
+  readonly every: number;
+  readonly records: number;
 }
 
 /** A CSV or TSV file, as an entity of plain rows. */
@@ -55,85 +45,14 @@ export class CsvFile {
 
   /** Reads every row, or `sample` of them. With `withFormats`, it also proposes how to read each column. */
   async survey(entity: string, sample = Number.POSITIVE_INFINITY, withFormats = false): Promise<CsvSurvey> {
-    const { name: fileName } = this.#file;
     const head = await this.#head();
-    const { layout: guessed, titleLines, isInDoubt } = guessLayout(this.#file, head, this.options);
-    const formats = withFormats ? guessed.headers.map(() => new ColumnFormats()) : [];
-    const empty = new Set(guessed.headers.flatMap((header, position) => (header === "" ? position : [])));
-    const [ids, idAt] = [new DistinctIds(), fieldPositions(guessed).get("id")];
-    let [rows, faulty] = [0, 0];
-    let firstFault: string | undefined;
-    const lastRows: CsvRow[] = [];
-    let unlabelled = 0;
-    for await (const group of this.#rows(guessed, { from: head.offset, line: 1 })) {
-      for (const row of group) {
-        rows += 1;
-        if (row.fault) {
-          faulty += 1;
-          firstFault ??= faultReason(this.#file, row);
-          continue;
-        }
-        if (lastRows.push(row) > LAST_ROWS) lastRows.shift();
-        if (row.fields[row.first] === row.fields[row.first + 1]) unlabelled += 1;
-        if (idAt !== undefined) ids.add(fieldText(row, idAt));
-        for (const position of empty) if (fieldText(row, position)) empty.delete(position);
-        for (let position = 0; position < formats.length; position += 1) {
-          const text = fieldText(row, position);
-          if (text !== null) formats[position]!.add(text, row.line);
-        }
-      }
-      if (rows >= sample) break;
+    const guessed = guessLayout(this.#file, head, this.options);
+    const surveyor = new CsvSurveyor(this.#file, guessed, withFormats);
+    for await (const rows of this.#rows({ ...guessed.layout, total: false }, { from: head.offset, line: 1 })) {
+      if (surveyor.rows >= sample) return surveyor.conclude(entity, false);
+      for (const row of rows) surveyor.add(row);
     }
-    if (rows > 1 && faulty === rows) {
-      throw refusal(
-        `no row can be read: ${firstFault}`,
-        "mend the file, or give the connection `separator:` or `header_line:`",
-      );
-    }
-    const isUnused = (position: number): boolean => empty.has(position) && empty.size < guessed.headers.length;
-    const layout = { ...guessed, headers: guessed.headers.map((header, at) => (isUnused(at) ? null : header)) };
-    const positions = [...fieldPositions(layout)];
-    const schema: EntitySchema = {
-      fields: positions.map(([name]) => ({ name, type: { kind: "utf8" }, nullable: true })),
-      key: idAt !== undefined && ids.areDistinct ? ["id"] : [],
-      csv: layout,
-    };
-
-    const name = snakeCase(entity) || "rows";
-    const remarks: LeftBehind[] = [];
-    const remark = (reason: string): unknown => remarks.push({ kind: "file", name: fileName, reason });
-    if (titleLines.length > 0) remark(`its header is line ${layout.headerLine}, and what is above that is not read`);
-    if (isInDoubt) {
-      remark(
-        `line ${layout.headerLine} is taken for its header, though it is like the rows below. If it is one of them, give \`--header-line 0\``,
-      );
-    }
-    if (layout.headerLine === 0) remark("it is read as having no header. If line 1 is one, give `--header-line 1`");
-    if (layout.headers.length === 1) remark("it is read as one column. If it has more, give `--separator`");
-    const last = lastRows.at(-1);
-    const total =
-      lastRows.find((row) => TOTAL.test(trimmedFields(row).find(Boolean) ?? "")) ??
-      (last && rows > 2 && unlabelled === 1 && !fieldText(last, 0) ? last : undefined);
-    if (total) {
-      remark(
-        `line ${total.line} looks like a total, and is loaded as a row unless you delete it or filter it with \`where:\``,
-      );
-    }
-    if (firstFault) remark(`${faulty} of its ${rows} rows will be rejected. ${firstFault}`);
-    const conversions = positions.flatMap(([column, position]): ProposedConversion[] => {
-      const { conversion, isOpen } = formats[position]?.verdict() ?? {};
-      if (!conversion) return [];
-      const note = conversion.note.replaceAll("…", `"${column}"`);
-      if (isOpen) remarks.push({ kind: "column", name: `${name}.${column}`, reason: note.replace("It", "it") });
-      if (!isOpen && last && NAMES_A_TIME.test(column) && DAY_NUMBER.test(fieldText(last, position) ?? "")) {
-        const days = conversion.exact ? `int(${conversion.expr!(`"${column}"`)})` : conversion.expr!(`"${column}"`);
-        const reason = `it is loaded as a number, and may be a spreadsheet's count of days. For a time, write \`${fromDayNumber(days)}\``;
-        remarks.push({ kind: "column", name: `${name}.${column}`, reason });
-      }
-      return [{ ...conversion, column, note }];
-    });
-    const none = { references: [], indexes: [], unique: [], identities: [], defaults: [] };
-    return { table: { name, entity, schema, conversions, ...none }, remarks };
+    return surveyor.conclude(entity, true);
   }
 
   /** For a profile. */
@@ -170,26 +89,49 @@ export class CsvFile {
       }
       const place = `line ${layout.headerLine} of ${this.#file.name}`;
       if (header?.line !== layout.headerLine) drift.push(`${place} was its header, and is now empty`);
-      else if (!isHeader(header, layout)) drift.push(`${place} ${headerChange(header, layout)}`);
+      else if (!isHeader(header, layout.headers)) drift.push(`${place} ${headerChange(header, layout)}`);
     }
     refuseDrift(planned, drift);
   }
 
-  async partition(input: PlanInput, rowsEach: number): Promise<Partitioning> {
+  /** Only if it is certain that no two rows share a key. Finding that out gives the rest. */
+  async indexIfDistinct(input: PlanInput): Promise<RowIndex | undefined> {
+    const part = plainInput(input).locked.fields.find(({ name }) => name === input.key[0]);
+    if (!part || !KEY_TYPES.includes(part.type.kind)) return undefined;
+    const [ids, position] = [new DistinctIds(), fieldPositions(layoutOf(input)).get(part.name)!];
+    return this.#index(input, INDEXED_ROWS, (rows) => {
+      for (const row of rows) if (!row.fault) ids.add(row, position);
+      return ids.areDistinct;
+    });
+  }
+
+  /** An index that is `known` may spare reading the file. */
+  async partition(input: PlanInput, rowsEach: number, known?: RowIndex): Promise<Partitioning> {
+    const isKnown = known && rowsEach % known.every === 0;
+    const { starts, records } = isKnown ? known : (await this.#index(input, rowsEach))!;
+    const cuts = isKnown ? starts.filter((_, nth) => (nth * known.every) % rowsEach === 0) : starts;
     const { size } = this.#file;
-    let open = await this.#whole();
-    const ranges = [];
+    const ranges = cuts.map((start, nth) => ({ ...start, ...(cuts[nth + 1] && { to: cuts[nth + 1]!.from }), size }));
+    return { ranges, estimatedRecords: records };
+  }
+
+  /** It gives up, with nothing, once `goesOn` says so. */
+  async #index(
+    input: PlanInput,
+    every: number,
+    goesOn?: (rows: readonly CsvRow[]) => boolean,
+  ): Promise<RowIndex | undefined> {
+    const starts = [await this.#whole()];
     let records = 0;
-    for await (const rows of this.#rows(layoutOf(input), open)) {
-      for (const { offset, start, line } of rows) {
-        if (records > 0 && records % rowsEach === 0) {
-          ranges.push({ ...open, to: offset + start, size });
-          open = { from: offset + start, line };
-        }
+    for await (const rows of this.#rows(layoutOf(input), starts[0]!)) {
+      if (goesOn?.(rows) === false) return undefined;
+      for (const { offset, start, line, fault } of rows) {
+        // A rejected total is told by the end of the file, so it must be in the last range with its notes.
+        if (records >= starts.length * every && !fault) starts.push({ from: offset + start, line });
         records += 1;
       }
     }
-    return { ranges: [...ranges, { ...open, size }], estimatedRecords: records };
+    return { starts, every, records };
   }
 
   async *read(input: PlanInput, selection: Selection, options: ReadOptions): AsyncGenerator<Batch> {

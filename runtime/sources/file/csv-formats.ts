@@ -9,6 +9,8 @@ export interface ValueFormat {
   readonly needs?: RegExp;
   /** Without it, such a column stays text. */
   readonly read?: { readonly gives: DataType; readonly expr: (text: string) => string; readonly exact?: true };
+  /** The lock can give such a column its type, so that `csv-values.ts` reads it and the flow needs no expression. */
+  readonly isLocked?: boolean;
   /** Two formats that differ in this read the same text as different values. */
   readonly sense?: string;
 }
@@ -35,6 +37,7 @@ function decimalFormat(point: "." | ",", groupMarks = ""): ValueFormat {
     // Digits in groups with spaces between may be a telephone's.
     needs: groupMarks === SPACES ? new RegExp(fraction) : undefined,
     read: { gives: DECIMAL, expr },
+    isLocked: sample === "1234.5",
     sense: point,
   };
 }
@@ -86,17 +89,30 @@ const ISO_TIME = String.raw`[ T](?:[01]\d|2[0-3]):[0-5]\d(?::[0-5]\d(?:\.\d{1,6}
 const ISO_ZONE = String.raw`(?:Z|[+-](?:0\d|1[0-4])(?::?[0-5]\d)?)`;
 
 function castFormat(is: string, fits: ValueFormat["fits"], gives: DataType, type: string): ValueFormat {
-  return { is, fits, read: { gives, expr: (text) => `${text}::${type}` }, sense: "day first" };
+  return { is, fits, read: { gives, expr: (text) => `${text}::${type}` }, isLocked: true, sense: "day first" };
 }
 
 /** A cast would take both forms, and so shift a time by hours if a later file gains or loses its offsets. */
 function isoFormat(is: string, afterDay: string, gives: DataType, form: "local" | "offset"): ValueFormat {
   const fits = onCalendar(new RegExp(`^${ISO_DAY}${afterDay}$`));
-  return { is, fits, read: { gives, expr: (text) => `parse_iso_time(${text}, '${form}')` }, sense: "day first" };
+  return {
+    is,
+    fits,
+    read: { gives, expr: (text) => `parse_iso_time(${text}, '${form}')` },
+    isLocked: true,
+    sense: "day first",
+  };
 }
 
 const AMOUNT = String.raw`[-+−]?\d[\d.,'${SPACES}]*`;
 const UNIT = String.raw`(?:\p{Sc}|%|[A-Z]{3}\b)`;
+
+const ANY_AMOUNT = new RegExp(String.raw`^[-(]?(?:${UNIT}\s?)?${AMOUNT}${UNIT}?[-)]?$`, "u");
+
+/** Whether it is a number in any format, with or without a currency. */
+export function isAmount(text: string): boolean {
+  return text.length < 200 && ANY_AMOUNT.test(text);
+}
 
 /** The first that fits every value of a column is taken, unless another that does so has a different `sense`. */
 export const FORMATS: readonly ValueFormat[] = [
@@ -105,6 +121,7 @@ export const FORMATS: readonly ValueFormat[] = [
     fits: matching(new RegExp(`^-?${WHOLE}$`)),
     // `int()` would drop the leading zero of a later postcode, which an exact conversion rejects.
     read: { gives: { kind: "int", bits: 64, signed: true }, expr: (text) => text, exact: true },
+    isLocked: true,
   },
   decimalFormat("."),
   decimalFormat(","),
@@ -117,6 +134,7 @@ export const FORMATS: readonly ValueFormat[] = [
     is: "true or false",
     fits: matching(/^(true|false)$/i),
     read: { gives: { kind: "bool" }, expr: (text) => `lower(${text})::bool` },
+    isLocked: true,
   },
   castFormat("a UUID", matching(/^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/i), { kind: "uuid" }, "uuid"),
   castFormat("a day", onCalendar(new RegExp(`^${ISO_DAY}$`)), { kind: "date" }, "date"),
@@ -136,12 +154,28 @@ export const FORMATS: readonly ValueFormat[] = [
   },
   {
     is: "a number, but with a unit, a sign or brackets, or in more than one format",
-    fits: matching(new RegExp(String.raw`^[-(]?(?:${UNIT}\s?)?${AMOUNT}${UNIT}?[-)]?$`, "u")),
+    fits: isAmount,
   },
 ];
 
 /** What programs write for "no value". */
 export const PLACEHOLDER = /^(\\N|N\/?A|#N\/A|null|none|nan|-)$/i;
+const UNIT_SYMBOL =
+  /^([kcdmµμunMGT]?(m|g|l|L|s|W|Wh|V|A|Hz|J|N|Pa|B|mol)[²³23]?|°?[CFK]|°|%|\p{Sc}|t|h|d|hPa|m?bar|psi|ppm|rpm|dB|mph|kcal)$/u;
+const UNIT_WORD =
+  /^(unit|min|sec|hr|hour|day|year|yr|lb|oz|ft|in|mi|pc|piece|count|deg|[ymdhs]{2,4}([-/.: ][ymdhs]{2,4})+)s?$/i;
+
+/** Whether it is such as `kg`, `m/s`, `EUR`, `yyyy-mm-dd`, or a few characters in brackets. */
+export function isUnit(text: string): boolean {
+  if (text.length > 24) return false;
+  if (/^(\(.+\)|\[.+\])$/.test(text) || UNIT_WORD.test(text)) return true;
+  const named = [
+    ...Intl.supportedValuesOf("currency"),
+    ...Intl.supportedValuesOf("unit").flatMap((unit) => [unit, `${unit}s`]),
+  ];
+  return text.split("/").every((part) => UNIT_SYMBOL.test(part) || UNIT_WORD.test(part) || named.includes(part));
+}
+
 const ADDRESS = /^([\w.+-]{1,64}@[\w-]+\.[\w.-]+|https?:\/\/\S+)$/;
 
 /** Whether it is more likely a row's value than a column's name. */

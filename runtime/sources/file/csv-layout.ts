@@ -40,15 +40,16 @@ interface Reading {
   readonly fitting: number;
 }
 
-/**
- * The layout, in which a field without a header is `""`; the lines above the header that hold something; and whether
- * the header could be a row of data.
- */
-export function guessLayout(
-  file: ExportFile,
-  head: Head,
-  options: CsvOptions,
-): { readonly layout: CsvLayout; readonly titleLines: readonly number[]; readonly isInDoubt: boolean } {
+export interface GuessedLayout {
+  /** A field without a header is `""`. */
+  readonly layout: CsvLayout;
+  /** The lines above the header that hold something. */
+  readonly titleLines: readonly number[];
+  /** Whether the header could be a row of data. */
+  readonly isInDoubt: boolean;
+}
+
+export function guessLayout(file: ExportFile, head: Head, options: CsvOptions): GuessedLayout {
   const declared = /^"?sep=([^\r\n"\x80-\xff])"?[,;\t]*[\r\n]/i.exec(head.bytes.toString("latin1", 0, 2000))?.[1];
   const given = options.separator ?? declared;
   const firstLine = options.headerLine || (declared === undefined ? 1 : 2);

@@ -1,6 +1,7 @@
 import { isUtf8 } from "node:buffer";
 import type { CsvLayout } from "../../plan/index.js";
 import type { ByteReaders } from "./byte-reader.js";
+import { endingOf, LAST_ROWS, signOfCut, withoutTotal } from "./csv-ending.js";
 import {
   type CsvBlock,
   type CsvRow,
@@ -55,7 +56,7 @@ export async function* splitFile(
   }
 }
 
-/** The rows below the header. One that does not fit the layout has a `fault`, and a file that is cut short throws. */
+/** The rows below the header, less the units and the total that the lock names. One that does not fit the layout has a `fault`, and a file that is cut short throws. */
 export async function* dataRows(
   readers: ByteReaders,
   file: ExportFile,
@@ -63,14 +64,14 @@ export async function* dataRows(
   dialect: Dialect,
   range: CsvRange,
 ): AsyncGenerator<CsvRow[]> {
-  const { headers, headerLine } = layout;
+  const { headers, headerLine, units } = layout;
   const unused = headers.flatMap((header, position) => (header === null ? position : []));
   const probe = headerLine > 0 && headers.length > 1 ? headers.findLastIndex(Boolean) : -1;
   const probeBytes = Buffer.from(headers[probe] ?? "");
 
   function repeatsHeader(row: CsvRow): boolean {
     const [start, end] = [row.fields[row.first + 3 * probe]!, row.fields[row.first + 3 * probe + 1]!];
-    return end - start === probeBytes.length && row.bytes[start] === probeBytes[0] && isHeader(row, layout);
+    return end - start === probeBytes.length && row.bytes[start] === probeBytes[0] && isHeader(row, headers);
   }
   function faultOf(row: CsvRow, isText: boolean): string | undefined {
     if (!isText && !isUtf8(row.bytes.subarray(row.start, row.end))) return `is not UTF-8: ${ENCODING_HELP}`;
@@ -84,26 +85,45 @@ export async function* dataRows(
     return probe >= 0 && repeatsHeader(row) ? "repeats the header" : undefined;
   }
 
+  function isAboveData(row: CsvRow): boolean {
+    return row.line <= headerLine || (row.line === headerLine + 1 && units !== undefined && isHeader(row, units));
+  }
+
+  // The last rows are held back until it is known whether the file ends with them.
+  let last: CsvRow[] = [];
   for await (const all of splitFile(readers, file, dialect, range)) {
-    const rows = all[0] && all[0].line <= headerLine ? all.filter(({ line }) => line > headerLine) : all;
-    const last = rows.at(-1);
-    if (!last) continue;
-    const isText = isUtf8(last.bytes.subarray(0, last.end));
+    const rows = all[0] && all[0].line <= headerLine + 1 ? all.filter((row) => !isAboveData(row)) : all;
+    if (rows.length === 0) continue;
+    const isText = isUtf8(rows[0]!.bytes.subarray(0, rows.at(-1)!.end));
     for (const row of rows) {
-      if (row.fault ? row.isOpenAtEnd : row.width < headers.length && row.end === row.bytes.length) {
-        throw unreadableFile(
-          `${file.name} is cut short: line ${row.line} ${row.fault ?? faultOf(row, true)}, and the file ends within it`,
-          "export or copy the file again. If it is whole, end it with a line break, and that row alone is rejected",
-        );
-      }
+      if (row.badQuote === "open at end") throw cutShort(file, row, row.fault!);
       row.fault ??= faultOf(row, isText);
     }
-    yield rows;
+    const ready = last.concat(rows);
+    last = ready.splice(-LAST_ROWS);
+    if (ready.length > 0) yield ready;
   }
+  if (last.length > 0) yield range.to === undefined ? atEndOfFile(file, layout, last) : last;
+}
+
+function atEndOfFile(file: ExportFile, layout: CsvLayout, last: CsvRow[]): CsvRow[] {
+  const ending = endingOf(last);
+  // A file that has its total lacks no row.
+  const hasTotal = ending && (ending.saysTotal === "wholly" || ending.label === layout.total);
+  const sign = hasTotal ? undefined : signOfCut(last, layout);
+  if (sign) throw cutShort(file, last.at(-1)!, sign);
+  return ending ? withoutTotal(last, ending, layout) : last;
+}
+
+function cutShort({ name }: ExportFile, { line }: CsvRow, sign: string): Error {
+  return unreadableFile(
+    `${name} is cut short: line ${line} ${sign}, and the file ends within it`,
+    "export or copy the file again. If it is whole, end it with a line break",
+  );
 }
 
 /** Empty fields at its end do not count, since a header may lack a separator that ends each row, or have one. */
-export function isHeader(row: CsvRow, { headers }: CsvLayout): boolean {
+export function isHeader(row: CsvRow, headers: CsvLayout["headers"]): boolean {
   const found = trimmedFields(row);
   // Where files were joined, a byte order mark hides the first field's quote.
   if (fieldText(row, 0)?.startsWith('\ufeff"')) found[0] = found[0]!.slice(1, -1);

@@ -4,7 +4,11 @@
 /** The most that one row may take. */
 export const MAX_ROW_BYTES = 16 * 2 ** 20;
 
-const [LF, CR, SPACE, QUOTE] = [0x0a, 0x0d, 0x20, 0x22];
+const LF = 0x0a;
+const CR = 0x0d;
+const CTRL_Z = 0x1a;
+const SPACE = 0x20;
+export const QUOTE = 0x22;
 
 /** How a field is written. An `ESCAPED` one is quoted, and has doubled quotes inside. */
 export const BARE = 0;
@@ -30,14 +34,16 @@ export interface CsvRow {
   readonly line: number;
   readonly lastLine: number;
   /** From `first` on, three numbers for each of its `width` fields: the start, the end, and how it is written. */
-  readonly fields: readonly number[];
+  readonly fields: Int32Array;
   readonly first: number;
   readonly width: number;
   /** Why it cannot be read, as what follows its line's number. */
   fault: string | undefined;
-  /** A quote of its own is open at the file's last byte, which is no line break. */
-  readonly isOpenAtEnd: boolean;
+  /** A quote of its own is out of place. It is `open at end` if it reaches the file's last byte, which is no line break. */
+  readonly badQuote: "within" | "open at end" | undefined;
 }
+
+export type RowFields = Pick<CsvRow, "bytes" | "fields" | "first" | "width" | "fault">;
 
 const OPEN_QUOTE = "opens a quote that is never closed";
 const STRAY_QUOTE =
@@ -54,23 +60,33 @@ export interface CsvBlock {
 
 /** The whole rows of a block that are not blank, and the byte and the line at which the rest begins. */
 export function splitRows(
-  { bytes, offset, line: firstLine, endsAt }: CsvBlock,
+  { bytes: all, offset, line: firstLine, endsAt }: CsvBlock,
   dialect: Dialect,
 ): { readonly rows: CsvRow[]; readonly used: number; readonly line: number } {
+  // DOS ended a text file with Ctrl-Z, and `copy` still does.
+  const bytes = endsAt === "file" ? withoutEndMark(all) : all;
   const [separator, quote, size] = [dialect.separator.charCodeAt(0), dialect.quotes ? QUOTE : -1, bytes.length];
   const padded = dialect.padded === true;
   const rows: CsvRow[] = [];
-  const fields: number[] = [];
+  let fields = new Int32Array(16 + (size >> 2));
+  let count = 0;
   let start = 0;
   let line = firstLine;
   rows: while (start < size) {
-    const first = fields.length;
+    let first = count;
     let at = start;
     let lastLine = line;
     let isBlank = true;
     let fault: string | undefined;
-    let isOpenAtEnd = false;
+    let badQuote: CsvRow["badQuote"];
     for (; ; at += 1) {
+      if (count + 3 > fields.length) {
+        // The rows so far keep the array that they have.
+        const begun = fields.subarray(first, count);
+        fields = new Int32Array(2 * begun.length + 16 + (size >> 2));
+        fields.set(begun);
+        [first, count] = [0, begun.length];
+      }
       let from = at;
       while (at < size && bytes[at] === SPACE) at += 1;
       if (at < size && bytes[at] === quote) {
@@ -80,12 +96,14 @@ export function splitRows(
         let breaks = 0;
         const limit = Math.min(size, start + MAX_ROW_BYTES);
         for (at = from; at < limit; at += 1) {
-          const byte = bytes[at];
+          const byte = bytes[at]!;
+          if (byte > QUOTE) continue;
+          const next = at + 1 < size ? bytes[at + 1] : 0;
           if (byte === QUOTE) {
-            if (bytes[at + 1] !== QUOTE) break;
+            if (next !== QUOTE) break;
             form = ESCAPED;
             at += 1;
-          } else if (byte === LF || (byte === CR && bytes[at + 1] !== LF)) breaks += 1;
+          } else if (byte === LF || (byte === CR && next !== LF)) breaks += 1;
         }
         const to = at;
         for (at += 1; at < size && bytes[at] === SPACE; ) at += 1;
@@ -93,39 +111,51 @@ export function splitRows(
         if (to >= limit) fault = OPEN_QUOTE;
         else if (at < size && bytes[at] !== separator && bytes[at] !== LF && bytes[at] !== CR) fault = STRAY_QUOTE;
         if (fault) {
-          isOpenAtEnd = to >= size && size < start + MAX_ROW_BYTES && bytes[size - 1] !== LF && bytes[size - 1] !== CR;
+          const isAtEnd =
+            to >= size && size < start + MAX_ROW_BYTES && bytes[size - 1] !== LF && bytes[size - 1] !== CR;
+          badQuote = isAtEnd ? "open at end" : "within";
           // The quote may be the mistake, so the lines after its own are not taken to be inside it.
           for (at = from; at < size && bytes[at] !== LF && bytes[at] !== CR; ) at += 1;
           break;
         }
         lastLine += breaks;
-        fields.push(from, to, form);
+        fields[count] = from;
+        fields[count + 1] = to;
+        fields[count + 2] = form;
       } else {
         const text = at;
         for (; at < size; at += 1) {
-          const byte = bytes[at];
-          if (byte === separator || byte === LF || byte === CR) break;
+          const byte = bytes[at]!;
+          if (byte === separator || (byte <= CR && (byte === LF || byte === CR))) break;
         }
         if (at > text) isBlank = false;
         let to = at;
         if (padded) for (from = text; to > from && bytes[to - 1] === SPACE; ) to -= 1;
-        fields.push(from, to, BARE);
+        fields[count] = from;
+        fields[count + 1] = to;
+        fields[count + 2] = BARE;
       }
+      count += 3;
       if (at >= size || bytes[at] !== separator) break;
     }
     const mayGoOn = at >= size ? endsAt !== "file" : at === size - 1 && bytes[at] === CR && !endsAt;
     if (mayGoOn) break;
-    const width = (fields.length - first) / 3;
-    if (!isBlank)
-      rows.push({ bytes, offset, start, end: at, line, lastLine, fields, first, width, fault, isOpenAtEnd });
-    start = Math.min(size, at + (bytes[at] === CR && bytes[at + 1] === LF ? 2 : 1));
+    const width = ((count - first) / 3) | 0;
+    if (!isBlank) rows.push({ bytes, offset, start, end: at, line, lastLine, fields, first, width, fault, badQuote });
+    start = Math.min(size, at + (at + 1 < size && bytes[at] === CR && bytes[at + 1] === LF ? 2 : 1));
     line = lastLine + 1;
   }
   return { rows, used: start, line };
 }
 
+function withoutEndMark(bytes: Buffer): Buffer {
+  let end = bytes.length;
+  while (bytes[end - 1] === CTRL_Z) end -= 1;
+  return bytes.subarray(0, end);
+}
+
 /** A field's text. Null if it is empty and has no quotes, or the row has no such field. */
-export function fieldText({ bytes, fields, first, width }: CsvRow, position: number): string | null {
+export function fieldText({ bytes, fields, first, width }: RowFields, position: number): string | null {
   if (position >= width) return null;
   const at = first + 3 * position;
   if (fields[at] === fields[at + 1] && fields[at + 2] === BARE) return null;

@@ -23,16 +23,20 @@ import type {
   Source,
   SurveyOptions,
 } from "../../records/index.js";
-import { type Cell, copyStream, type Misfit } from "../../records/rows/index.js";
+import { type Cell, copyStream, type Misfit, plainInput } from "../../records/rows/index.js";
 import { ByteReaders } from "./byte-reader.js";
 import { CSV_FORMAT } from "./csv-batches.js";
-import { CsvFile, type CsvSurvey } from "./csv-file.js";
+import { CsvFile, type RowIndex } from "./csv-file.js";
 import type { CsvOptions } from "./csv-layout.js";
+import type { CsvSurvey } from "./csv-survey.js";
 import { type ExportFile, type Exports, accessError, refusal, storedBlocks } from "./export-file.js";
 import { type FileRange, wholeFile } from "./file-range.js";
 import { openExports } from "./open-exports.js";
 import { recordsIn, scanFile } from "./scan-file.js";
 import { type Stamp, stampOf } from "./stamp.js";
+
+/** A direct copy needs no large batches, and small ones are freed sooner. */
+const STREAMED_BYTES = 256 * 1024;
 
 /** Exports, dumps and CSV files: a directory of them, one file, or an archive. */
 export class FileSource implements Source {
@@ -41,6 +45,8 @@ export class FileSource implements Source {
   };
   /** What `discover` last found in a CSV file, whose `rows` a profile asks for next. */
   readonly #discovered = new Map<string, EntitySchema>();
+  /** What `inspect` found of a CSV file's rows, by its `#csvState`. */
+  readonly #indexes = new Map<string, RowIndex>();
   readonly #readers = new ByteReaders();
   #opened: Promise<Exports> | undefined;
 
@@ -111,13 +117,16 @@ export class FileSource implements Source {
   async inspect(input: PlanInput): Promise<Inspection> {
     const file = await this.#find(input.entity, input.shape);
     await (input.shape === "rows" ? this.#csv(file).check(input) : wholeFile(file));
+    const state = input.shape === "rows" ? await this.#csvState(input) : undefined;
     const hash = createHash("sha256");
     try {
       for await (const block of storedBlocks(file)) hash.update(block);
     } catch (error) {
       throw accessError(file.path, error);
     }
-    return { identity: `${file.name} sha256:${hash.digest("hex")}`, distinctKeys: false };
+    const index = input.shape === "rows" ? await this.#csv(file).indexIfDistinct(input) : undefined;
+    if (index && state) this.#indexes.set(state, index);
+    return { identity: `${file.name} sha256:${hash.digest("hex")}`, distinctKeys: index !== undefined };
   }
 
   async mark(input: PlanInput): Promise<string | undefined> {
@@ -133,7 +142,9 @@ export class FileSource implements Source {
 
   async partition(input: PlanInput, rows: number): Promise<Partitioning> {
     const file = await this.#find(input.entity, input.shape);
-    if (input.shape === "rows") return this.#csv(file).partition(input, rows);
+    if (input.shape === "rows") {
+      return this.#csv(file).partition(input, rows, this.#indexes.get((await this.#csvState(input)) ?? ""));
+    }
     let open = await wholeFile(file);
     const ranges: FileRange[] = [];
     let records = 0;
@@ -160,7 +171,8 @@ export class FileSource implements Source {
   }
 
   copyOut(input: PlanInput, _extract: Step | undefined, range: Range, options: ReadOptions): AsyncIterable<Uint8Array> {
-    return copyStream(input, this.#readCsv(input, { kind: "range", range }, options));
+    const chunkBytes = Math.min(options.chunkBytes, STREAMED_BYTES);
+    return copyStream(input, this.#readCsv(input, { kind: "range", range }, { ...options, chunkBytes }));
   }
 
   isTransient(): boolean {
@@ -207,6 +219,12 @@ export class FileSource implements Source {
     return this.#find(entity, shape)
       .then(({ path }) => stampOf(path))
       .catch(() => undefined);
+  }
+
+  /** Differs once the file, or the way it is read, has changed. Nothing while a write could go unseen. */
+  async #csvState(input: PlanInput): Promise<string | undefined> {
+    const stamp = await this.#stamp(input);
+    return stamp && stamp.tickLeftMs <= 0 ? JSON.stringify([stamp.text, plainInput(input).locked.csv]) : undefined;
   }
 
   async *#records(entity: string, range?: FileRange): AsyncGenerator<RawRecord[]> {

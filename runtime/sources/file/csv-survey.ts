@@ -1,0 +1,198 @@
+// Reads a CSV file's rows for `discover` and `init`: which lines are no rows, which column is a key, and each one's format.
+import {
+  type CsvLayout,
+  type EntitySchema,
+  fieldPositions,
+  type LeftBehind,
+  type ProposedConversion,
+  snakeCase,
+  type SurveyedTable,
+} from "../../plan/index.js";
+import { ColumnFormats } from "./csv-column.js";
+import { endingOf, LAST_ROWS, mayBeCut, passingOver, rejectTotal } from "./csv-ending.js";
+import { isUnit, looksLikeValue, PLACEHOLDER } from "./csv-formats.js";
+import { DistinctIds } from "./csv-keys.js";
+import type { GuessedLayout } from "./csv-layout.js";
+import { faultReason } from "./csv-scan.js";
+import { type CsvRow, fieldText, trimmedFields } from "./csv-splitter.js";
+import { type ExportFile, refusal } from "./export-file.js";
+
+/** `discover` needs only to know which columns hold numbers or the like, which so many values show. */
+const VALUES_FOR_DISCOVER = 1000;
+const NAMES_A_TIME = /(^|_)(date|day|time|datum|at|on)(_|$)/;
+/** From 1927 to 2091. */
+const DAY_NUMBER = /^[1-6]\d{4}([.,]\d+)?$/;
+const fromDayNumber = (days: string): string => `date_add(date '1899-12-30', round(${days} * 86400), 'second')`;
+
+export interface CsvSurvey {
+  readonly table: SurveyedTable;
+  readonly remarks: readonly LeftBehind[];
+}
+
+/** Is given each row below the header, and then concludes. Without `withFormats`, every field is text. */
+export class CsvSurveyor {
+  rows = 0;
+  readonly #columns: readonly ColumnFormats[];
+  /** The positions that have neither a header nor, so far, a value. */
+  readonly #empty: Set<number>;
+  readonly #ids = new DistinctIds();
+  readonly #idAt: number | undefined;
+  readonly #remarks: string[] = [];
+  #faulty = 0;
+  #firstFault: string | undefined;
+  #hasEmptyFirstField = false;
+  // These count only once the other rows have shown that they are neither units nor a total.
+  #first: CsvRow | undefined;
+  readonly #last: CsvRow[] = [];
+
+  constructor(
+    private readonly file: ExportFile,
+    private readonly guessed: GuessedLayout,
+    private readonly withFormats: boolean,
+  ) {
+    const { headers } = guessed.layout;
+    this.#columns = headers.map(() => new ColumnFormats(withFormats ? Infinity : VALUES_FOR_DISCOVER));
+    this.#empty = new Set(headers.flatMap((header, position) => (header === "" ? position : [])));
+    this.#idAt = fieldPositions(guessed.layout).get("id");
+  }
+
+  add(row: CsvRow): void {
+    this.rows += 1;
+    const mayBeUnits = this.rows === 1 && row.line === this.guessed.layout.headerLine + 1 && row.line > 1 && !row.fault;
+    if (mayBeUnits && !trimmedFields(row).some(looksLikeValue)) this.#first = row;
+    else if (this.#last.push(row) > LAST_ROWS) this.#count(this.#last.shift()!);
+  }
+
+  #count(row: CsvRow): void {
+    if (row.fault) {
+      this.#faulty += 1;
+      this.#firstFault ??= faultReason(this.file, row);
+      return;
+    }
+    this.#hasEmptyFirstField ||= row.fields[row.first] === row.fields[row.first + 1];
+    if (this.#idAt !== undefined) this.#ids.add(row, this.#idAt);
+    for (const position of this.#empty) if (fieldText(row, position)) this.#empty.delete(position);
+    for (let position = 0; position < this.#columns.length; position += 1) {
+      const column = this.#columns[position]!;
+      if (!this.withFormats && column.isText) continue;
+      const text = fieldText(row, position);
+      if (text !== null) column.add(text, row.line);
+    }
+  }
+
+  /** `isWhole` is whether it was given the file's last row. */
+  conclude(entity: string, isWhole: boolean): CsvSurvey {
+    this.#remarkOnHeader();
+    const total = this.#judgeLastRows(isWhole);
+    const units = this.#judgeFirstRow();
+    if (this.rows > 1 && this.#faulty === this.rows) {
+      const help = "mend the file, or give the connection `separator:` or `header_line:`";
+      throw refusal(`no row can be read: ${this.#firstFault}`, help);
+    }
+    if (this.#firstFault) {
+      this.#remarks.push(`${this.#faulty} of its ${this.rows} rows will be rejected. ${this.#firstFault}`);
+    }
+    const { headers } = this.guessed.layout;
+    const isUnused = (position: number): boolean => this.#empty.has(position) && this.#empty.size < headers.length;
+    const layout: CsvLayout = {
+      ...this.guessed.layout,
+      headers: headers.map((header, position) => (isUnused(position) ? null : header)),
+      ...(units && { units }),
+      ...(total !== undefined && { total }),
+    };
+    const name = snakeCase(entity) || "rows";
+    const remarks: LeftBehind[] = this.#remarks.map((reason) => ({ kind: "file", name: this.file.name, reason }));
+    const columns = [...fieldPositions(layout)].map(([column, position]) => {
+      const remark = (reason: string): unknown => remarks.push({ kind: "column", name: `${name}.${column}`, reason });
+      return { column, conversion: this.withFormats ? this.#conversion(column, position, remark) : undefined };
+    });
+    const schema: EntitySchema = {
+      fields: columns.map(({ column, conversion }) => ({
+        name: column,
+        type: conversion?.isLocked ? conversion.gives : { kind: "utf8" },
+        nullable: true,
+      })),
+      key: this.#idAt !== undefined && this.#ids.areDistinct ? ["id"] : [],
+      csv: layout,
+    };
+    const conversions = columns.flatMap(({ conversion }) => conversion ?? []);
+    const none = { references: [], indexes: [], unique: [], identities: [], defaults: [] };
+    return { table: { name, entity, schema, conversions, ...none }, remarks };
+  }
+
+  #remarkOnHeader(): void {
+    const { layout, titleLines, isInDoubt } = this.guessed;
+    const remarks = [
+      titleLines.length > 0 && `its header is line ${layout.headerLine}, and what is above that is not read`,
+      isInDoubt &&
+        `line ${layout.headerLine} is taken for its header, though it is like the rows below. If it is one of them, give \`--header-line 0\``,
+      layout.headerLine === 0 && "it is read as having no header. If line 1 is one, give `--header-line 1`",
+      layout.headers.length === 1 && "it is read as one column. If it has more, give `--separator`",
+    ];
+    this.#remarks.push(...remarks.filter((remark) => remark !== false));
+  }
+
+  /** Counts those that are rows. It gives a total's label only if both its look and its sum say that it is one. */
+  #judgeLastRows(isWhole: boolean): string | undefined {
+    const last = this.#last;
+    if (isWhole && mayBeCut(last)) {
+      this.#remarks.push(
+        `it may be cut short: line ${last.at(-1)!.line} has no line break, and its last field is shorter than those above`,
+      );
+    }
+    const ending = isWhole ? endingOf(last) : undefined;
+    for (const row of last) if (!ending?.rows.includes(row)) this.#count(row);
+    if (!ending) return undefined;
+    const { rows, label, saysTotal } = ending;
+    const [{ line }] = rows;
+    const summed = Math.max(...trimmedFields(rows[0]).map((text, at) => this.#columns[at]?.valuesSummedBy(text) ?? 0));
+    const isBare = label === "" && !this.#hasEmptyFirstField;
+    // 1, 2 and 3 are more often ranks than a sum.
+    if (saysTotal === "wholly" ? summed > 0 : (saysTotal || isBare) && summed > 2) {
+      this.#remarks.push(`line ${line} is the total of the rows above it, and nothing is read from there on`);
+      return label;
+    }
+    if (saysTotal === "wholly") rejectTotal(ending);
+    else if (saysTotal || summed > 2 || (isBare && this.rows > 2)) {
+      this.#remarks.push(`line ${line} may be a total, and is loaded as a row. ${passingOver(label)}`);
+    }
+    for (const row of rows) this.#count(row);
+    return undefined;
+  }
+
+  /** Counts it if it is a row. It gives its texts if they are all units, and one is above numbers or the like. */
+  #judgeFirstRow(): readonly string[] | undefined {
+    const row = this.#first;
+    if (!row) return undefined;
+    const texts = trimmedFields(row);
+    const words = texts.flatMap((text, at) => (text === "" || PLACEHOLDER.test(text) ? [] : { text, at }));
+    const misfits = words.filter(({ at }) => this.#columns[at]!.sharesFormat);
+    if (misfits.length > 0 && words.every(({ text }) => isUnit(text))) {
+      this.#remarks.push(`line ${row.line} gives its columns' units, and is not read`);
+      return texts;
+    }
+    const isRejected = misfits.filter(({ at }) => this.#columns[at]!.verdict()?.isOpen === false).length > 1;
+    if (misfits.length > 0) {
+      const fate = isRejected ? "will be rejected" : "is loaded as a row";
+      const passOver = "To pass over it, list its fields as `units:` under `csv:` in the lock";
+      this.#remarks.push(`line ${row.line} has words above numbers or the like, as units do, and ${fate}. ${passOver}`);
+    }
+    if (!isRejected) this.#count(row);
+    return undefined;
+  }
+
+  #conversion(column: string, position: number, remark: (reason: string) => unknown): ProposedConversion | undefined {
+    const { conversion, isOpen } = this.#columns[position]!.verdict() ?? {};
+    if (!conversion) return undefined;
+    const [path, sample] = [`"${column}"`, this.#last[0]];
+    const note = conversion.note.replaceAll("…", path);
+    if (isOpen) remark(note.replace("It", "it"));
+    else if (sample && NAMES_A_TIME.test(column) && DAY_NUMBER.test(fieldText(sample, position) ?? "")) {
+      const days = conversion.isLocked ? path : conversion.expr!(path);
+      remark(
+        `it is loaded as a number, and may be a spreadsheet's count of days. For a time, write \`${fromDayNumber(days)}\``,
+      );
+    }
+    return { ...conversion, column, note };
+  }
+}
