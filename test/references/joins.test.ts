@@ -51,4 +51,49 @@ describe.skipIf(!postgresUrl)("joins", () => {
     expect(summary).toMatch(/try\(int\(f\.due\)\).*\b1\b/);
     await migration.run("verify");
   });
+
+  test("give a nest that reads them in place the arrays and counts of one whose matches are copied", async () => {
+    const flow = (name, nestWhere, targetWhere = "") => `
+        - name: ${name}
+          from:
+            - {entity: app.boats, as: b}
+            - {entity: app.trips, as: t, join: {cardinality: many, keys: {boat: b.id}}}
+            - {entity: app.dues, as: d, join: {cardinality: many, keys: {port: lower(b.port)}}}
+          sink: warehouse
+          where: id != 4
+          to:
+            ${name}:
+              key: [id]${targetWhere}
+              columns:
+                id: id
+                trips: {nest: t, ${nestWhere} columns: {element: element, port: b.port}}
+                dues: {nest: d, ${nestWhere} order_by: [amount desc], columns: {kind: kind}}
+                length: int(length)`;
+    const migration = await createMigration({
+      app: `CREATE TABLE boats (id int PRIMARY KEY, port text, length text);
+        INSERT INTO boats VALUES (1, 'Ayr', '7'), (2, 'AYR', '8'), (3, 'Uig', 'long'), (4, 'Uig', '5'), (5, NULL, '6');
+        CREATE TABLE trips (boat int, nth int, element text, PRIMARY KEY (nth, boat));
+        INSERT INTO trips VALUES (1, 10, 'fog'), (1, 9, NULL), (1, 2, 'sun'), (3, 1, 'ice'), (4, 1, 'wind'), (5, 1, 'rain');
+        CREATE TABLE dues (port text, kind text, amount int);
+        INSERT INTO dues VALUES ('ayr', 'b', 1), ('ayr', 'C', 1), ('ayr', 'z', 2), ('uig', 'x', 1)`,
+      runtime: "workers: 1, partition_rows: 3",
+      flows:
+        flow("direct", "") + flow("copied", "where: b.id > 0,") + flow("some", "", "\n              where: id > 1"),
+    });
+    const summary = await migration.run();
+    const joinSteps = (name) => migration.read(`compiled/flows/${name}/load.sql`).match(/^-- step: join/gm)?.length;
+    expect(["direct", "copied", "some"].map(joinSteps)).toEqual([undefined, 2, 2]);
+    const dues = `[{"kind": "z"}, {"kind": "C"}, {"kind": "b"}]`;
+    const trips = `[{"port": "Ayr", "element": "sun"}, {"port": "Ayr", "element": null}, {"port": "Ayr", "element": "fog"}]`;
+    for (const table of ["direct", "copied"]) {
+      expect(await migration.rows(`SELECT id, trips::text, dues::text FROM ${table} ORDER BY id`)).toEqual([
+        `1|${trips}|${dues}`,
+        `2|[]|${dues}`,
+        `5|[{"port": null, "element": "rain"}]|[]`,
+      ]);
+    }
+    const counts = (alias) => summary.match(new RegExp(`\\b${alias}\\b.* matched.*`, "g"));
+    expect(counts("t")).toEqual(Array(3).fill(expect.stringMatching(/2 matched, 1 unmatched.*\b2\b/)));
+    expect(counts("d")).toEqual(Array(3).fill(expect.stringMatching(/2 matched, 1 unmatched.*\b1\b/)));
+  });
 });

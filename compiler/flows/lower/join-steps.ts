@@ -87,8 +87,8 @@ function addConvertedKeys(tables: Tables, join: Join): readonly Statement[] {
 /** Readies the copy of a joined entity for lookups. */
 function indexStep(tables: Tables, join: Join): FlowStep {
   const joined = tables.joined(join);
-  const index = (name: string, columns: readonly string[]): readonly Statement[] => [
-    { kind: "create index", table: name, columns },
+  const index = (name: string, columns: readonly string[], sorted: readonly string[] = []): readonly Statement[] => [
+    { kind: "create index", table: name, columns: [...new Set([...columns, ...sorted])] },
     command(code`ANALYZE ${ident(name)} ${nameList(columns)}`),
   ];
   return {
@@ -99,9 +99,19 @@ function indexStep(tables: Tables, join: Join): FlowStep {
       ...(tables.flow.follows ? fillMirror(tables, join) : []),
       ...joined.overflow.flatMap(({ name }) => index(name, ["_record"])),
       ...(tables.flow.follows ? [] : addConvertedKeys(tables, join)),
-      ...index(joined.name, namesOf(matchColumns(tables, join))),
+      ...index(joined.name, namesOf(matchColumns(tables, join)), presorted(tables, join)),
     ],
   };
+}
+
+/** The columns that an index should also have, to spare a direct nest a sort for each record. A long value would not fit in it. */
+function presorted(tables: Tables, join: Join): readonly string[] {
+  const isShort = join.order.every(({ type }) => ["int", "uuid", "date", "timestamp"].includes(type.kind));
+  const isInOrder = tables.direct.get(join)?.orderBy.length === 0;
+  // An index has at most 32 columns.
+  return isInOrder && isShort && join.keys.length + join.order.length <= 32
+    ? namesOf(columnsIn(join.order.map(codeOf)))
+    : [];
 }
 
 /** Fetches the rows that match this chunk's records, or a target's rows. A second match of a `one` join rejects its record. */
@@ -110,7 +120,9 @@ export function matchSteps(tables: Tables, join: Join): readonly FlowStep[] {
   const note = join.config.path;
   const matched = tables.matched.get(join) ?? tables.record;
   const checks = join.keys.flatMap(({ other }) => checksOf(other));
-  const match = [fetchMatches(tables, join, matched), ...fetchOverflow(tables.joined(join), matched)];
+  const match = tables.direct.has(join)
+    ? []
+    : [fetchMatches(tables, join, matched), ...fetchOverflow(tables.joined(join), matched)];
   const secondMatches = join.config.cardinality === "one" ? rejectSecondMatches(tables, join, matched) : [];
   return [
     {

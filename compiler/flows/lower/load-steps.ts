@@ -7,10 +7,11 @@ import { codeOf, operandOf } from "./expressions.js";
 import type { FlowFiles, FlowStep } from "./flow-files.js";
 import { keySteps, needsContest, repeatsWhen } from "./key-steps.js";
 import { lengthStep } from "./length-step.js";
+import { nestStep } from "./nest-step.js";
 import { newFieldsStep } from "./new-fields-step.js";
 import { referenceSteps } from "./reference-steps.js";
 import { checksOf, type RowCheck, rejectFailing, removeRecords, rowCheck } from "./rejections.js";
-import { filterSteps, nestStep, rowSteps } from "./row-steps.js";
+import { filterSteps, rowSteps } from "./row-steps.js";
 import { FILTERED, REJECTED, type SharedSteps, TALLIED, WRITTEN } from "./shared-steps.js";
 import { nestsOf, type Tables, withNests } from "./tables.js";
 import { finalTallies, letGoSteps } from "./tally-steps.js";
@@ -33,7 +34,9 @@ export function emitLoad(
     return files.addAll(steps.map((step) => (step.when ? { ...step, file: "conditional" } : step)));
   };
   const prepared = new Preparations(tables);
-  const matched = flow.joins.flatMap((join) => (join.rows ? [] : (tables.matched.get(join) ?? [])));
+  const matched = flow.joins.flatMap((join) =>
+    join.rows ? [] : (tables.matched.get(join) ?? tables.sizes(join) ?? []),
+  );
   const rowTables = [tables.record, ...flow.targets.map(({ rows }) => tables.of(rows)), ...matched];
   const steps = [
     ...add(recordSteps(tables, prepared)),

@@ -1,17 +1,9 @@
-import { readyForJson } from "../../core/conversions/index.js";
-import { jsonObject, lowerElements, lowerFailure, lowerValue, type Value } from "../../core/lower/index.js";
+import { lowerElements, lowerFailure } from "../../core/lower/index.js";
 import {
-  call,
-  clauses,
   code,
-  type Code,
-  column,
   type Delete,
-  fitsIdentifier,
   ident,
   insert,
-  type Join,
-  listClause,
   literal,
   nameList,
   parenthesized,
@@ -22,16 +14,13 @@ import {
   subquery,
   table,
 } from "../../sql/index.js";
-import { type Nest, type Predicate, rowAlias, type Rows } from "../ir/index.js";
-import { equal, exists, namesOf, operandOf, qualified, sortKey, textOrNull } from "./expressions.js";
+import { type Predicate, rowAlias, type Rows } from "../ir/index.js";
+import { equal, exists, namesOf, operandOf, qualified, textOrNull } from "./expressions.js";
 import type { FlowStep } from "./flow-files.js";
 import { checksOf, rejectFailing, rowCheck } from "./rejections.js";
 import { partsOf, positionOf, type TablePart } from "./row-table.js";
 import { FILTERED } from "./shared-steps.js";
 import type { Tables } from "./tables.js";
-
-// A query selects at most 1,664 values.
-const MAX_ROW_MEMBERS = 1600;
 
 /** Fills a target's or nest's table with its rows before any filter of its own. Those above it are filtered. */
 export function rowSteps(tables: Tables, rows: Rows): readonly FlowStep[] {
@@ -126,42 +115,4 @@ function deleteFailing(tables: Tables, rows: Rows | undefined, { value }: Predic
     layout: "packed",
   });
   return { kind: "delete", table: name, where: [code`${nameList(position)} IN ${parenthesized(failing)}`] };
-}
-
-/** Builds a nest's array for each row that has any. */
-export function nestStep(tables: Tables, nest: Nest): FlowStep {
-  const { rows, columns, orderBy } = nest;
-  const depth = rows.path.length;
-  const owner = qualified(rowAlias(depth), positionOf(depth - 1));
-  const members = columns.map(({ name, value }) => ({ name, value: lowerValue(value) }));
-  const order = [
-    ...orderBy.map(({ by, descending }) => sortKey(operandOf(by), by.type, descending)),
-    ...positionOf(depth)
-      .slice(-1)
-      .map((index) => column(rowAlias(depth), index)),
-  ];
-  const { array, joins } = jsonArray(members, listClause(sql`ORDER BY`, order));
-  const arrays = tables.select(rows, { columns: [...owner, array], joins, groupBy: owner, layout: "listed" });
-  return {
-    file: "load",
-    name: `nest ${rows.name}`,
-    note: rows.place.path,
-    target: rows.table,
-    statements: [insert({ table: tables.arrays.get(nest)?.name ?? nest.alias, rows: arrays })],
-  };
-}
-
-/** An aggregate that gives a `jsonb` array of objects, and what its query must join for it. */
-function jsonArray(
-  members: readonly { readonly name: string; readonly value: Value }[],
-  order: Code,
-): { readonly array: Code; readonly joins?: readonly Join[] } {
-  const fitsRow = members.length <= MAX_ROW_MEMBERS && members.every(({ name }) => name !== "" && fitsIdentifier(name));
-  if (!fitsRow) return { array: call(sql`jsonb_agg`, clauses([jsonObject(members).code, order])) };
-  // Converting a whole array of rows takes half as long as building each object, and then copying it into the array.
-  const columns = members.map(({ name, value }) => ({ name, value: readyForJson(value, value.type).code }));
-  return {
-    array: call(sql`to_jsonb`, call(sql`array_agg`, clauses([sql`element.*`, order]))),
-    joins: [{ kind: "lateral", relation: subquery(select({ columns, layout: "listed" }), "element") }],
-  };
 }

@@ -24,6 +24,7 @@ import {
   type Target,
   withoutLength,
 } from "../ir/index.js";
+import { directNests } from "./direct-nests.js";
 import { qualified } from "./expressions.js";
 import {
   type ColumnGroups,
@@ -76,6 +77,8 @@ export class Tables {
   readonly staged = new Map<Staging, RowTable>();
   /** The rows that each join matched in this chunk. */
   readonly matched = new Map<Join, RowTable>();
+  /** The joins that have no such table, and the nest that reads each one's rows where they are. */
+  readonly direct: ReadonlyMap<Join, Nest>;
   /** Rows that a target or nest has to itself, because it filters or computes them. */
   readonly own = new Map<Rows, RowTable>();
   /** The arrays that nests build. */
@@ -97,15 +100,16 @@ export class Tables {
   ) {
     [this.#migration, this.permanent, this.referenced] = [migration, permanent, referenced];
     this.record = this.#stage(flow.driver.staging, flow.driver.alias, 0);
-    for (const one of flow.joins) {
+    this.#mappings = new Map(flow.targets.flatMap(withNests).map((mapping) => [mapping.rows, mapping]));
+    this.direct = directNests(flow, [...this.#mappings.values()], (rows) => this.isFiltered(rows));
+    for (const one of flow.joins.filter((join) => !this.direct.has(join))) {
       const depth = one.config.cardinality === "many" ? 1 : (one.rows?.path.length ?? 0);
       const groups = splitColumns(layoutOf(flow).columns(one.input.staging));
       const [first = [], ...overflow] = groups;
       const matched = overflow.length > 0 ? [[...first, JOINED_RECORD], ...overflow] : groups;
       this.matched.set(one, this.#table(`matched_${one.input.alias}`, one.config.path, depth, matched));
     }
-    this.#mappings = new Map(flow.targets.flatMap(withNests).map((mapping) => [mapping.rows, mapping]));
-    for (const mapping of this.#mappings.values()) this.#place(mapping);
+    for (const mapping of this.#mappings.values()) if (!this.directJoin(mapping)) this.#place(mapping);
     for (const each of workedOutIn(expressionsOf(flow).map(({ value }) => value))) this.#placeWorkedOut(each);
     for (const target of flow.config.mode === "upsert" ? flow.targets : []) {
       const { config, columns, key, parentKey } = target;
@@ -117,6 +121,17 @@ export class Tables {
       }));
       this.dropped.set(target, this.#table(`dropped_${config.name}`, `dropped ${config.path}`, 0, [held]));
     }
+  }
+
+  /** The join whose rows a nest reads where they are, if it does. */
+  directJoin({ rows: { origin } }: Mapping): Join | undefined {
+    return origin.kind === "joined" && this.direct.has(origin.join) ? origin.join : undefined;
+  }
+
+  /** The table of a direct nest's arrays, whose `size` is the number of each record's matches. */
+  sizes(join: Join): RowTable | undefined {
+    const nest = this.direct.get(join);
+    return nest && this.arrays.get(nest);
   }
 
   /** Undefined for the record, whose name is empty. */
@@ -298,12 +313,9 @@ export class Tables {
     this.#rows.set(rows, table);
     if (!shared) this.own.set(rows, table);
     for (const nest of nestsOf(mapping)) {
-      this.arrays.set(
-        nest,
-        this.#table(nest.alias, `array ${nest.rows.place.path}`, depth, [
-          [{ name: "value", postgresType: sql`jsonb` }],
-        ]),
-      );
+      const size = this.directJoin(nest) ? [{ name: "size", postgresType: sql`integer` }] : [];
+      const columns = [{ name: "value", postgresType: sql`jsonb` }, ...size];
+      this.arrays.set(nest, this.#table(nest.alias, `array ${nest.rows.place.path}`, depth, [columns]));
     }
   }
 

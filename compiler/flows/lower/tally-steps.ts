@@ -90,7 +90,7 @@ function nulledTallies(tables: Tables, { rows, columns }: Target): readonly Stat
 }
 
 function matchTallies(tables: Tables, join: Join): readonly Statement[] {
-  const matched = tables.matched.get(join) ?? tables.record;
+  const matched = tables.matched.get(join) ?? tables.sizes(join) ?? tables.record;
   const counts = join.rows ? rowMatches(tables, join, join.rows, matched) : recordMatches(tables, join, matched);
   return [
     insert({ table: TALLIED, rows: counts }),
@@ -99,13 +99,15 @@ function matchTallies(tables: Tables, join: Join): readonly Statement[] {
 }
 
 /** The matches of filtered and rejected records have been removed, so those that are left need only be counted. */
-function recordMatches({ record }: Tables, { config, input }: Join, matched: RowTable): Select {
+function recordMatches({ record, direct }: Tables, join: Join, matched: RowTable): Select {
+  const { config, input } = join;
+  const oneEach = direct.has(join) ? sql`size > 0` : sql`_index = 0`;
   const count = (of: RowTable, where: readonly Code[] = []): Code =>
     parenthesized(select({ columns: [sql`count(*)`], from: table(of.name), where }));
   const totals = select({
     columns: [
       { name: "records", value: count(record) },
-      { name: "matched", value: count(matched, config.cardinality === "many" ? [sql`_index = 0`] : []) },
+      { name: "matched", value: count(matched, config.cardinality === "many" ? [oneEach] : []) },
     ],
     fenced: true,
   });
@@ -146,16 +148,18 @@ export function takenTable(tables: Tables, { input }: Join): CreateTable {
 
 function noteTaken(tables: Tables, join: Join, matched: RowTable): Statement {
   const into = takenTable(tables, join).table;
+  const taken = tables.direct.has(join) ? sql`sum(size)` : sql`count(*)`;
   if (join.isOnDriverKey) {
     const where = join.rows ? [isAmong(tables.record, [sql`_record`])] : [];
     return insert({
       table: into,
-      rows: select({ columns: [sql`NULL`, sql`count(*)`], from: table(matched.name), where }),
+      rows: select({ columns: [sql`NULL`, taken], from: table(matched.name), where }),
     });
   }
   const sizes = select({
-    columns: [sql`_record`, { name: "taken", value: sql`count(*)` }],
+    columns: [sql`_record`, { name: "taken", value: taken }],
     from: table(matched.name),
+    where: tables.direct.has(join) ? [sql`size > 0`] : [],
     groupBy: [sql`_record`],
   });
   const sought = tables.select(undefined, {
