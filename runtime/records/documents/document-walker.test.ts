@@ -193,6 +193,12 @@ describe.skipIf(!postgresUrl)("staged in Postgres", () => {
     expect(await staged(type, fitting, unfit)).toEqual([printed, expect.stringMatching(/^! v is .*, not /)]);
   });
 
+  test("a decimal of few digits keeps them all, on either side of each limit of the short way", async () => {
+    const texts =
+      "0 0.00 -0.0001 0.00001 19.90 -10000.5 99999999 100000000 21474836.47 21474836.48 42949672.97 NaN".split(" ");
+    expect(await staged("decimal", ...texts.map((text) => `{"$numberDecimal":"${text}"}`))).toEqual(texts);
+  });
+
   test("what Postgres cannot store is named by its path", async () => {
     const long = "x".repeat(100);
     expect(

@@ -68,23 +68,22 @@ export class DocumentWalker {
     this.#parent = parent;
     this.#root = parent ? parent.walker.#root : this;
     this.#key = key.map((name) => this.#tree.nodeAt([name]));
-    const place = ({ name, path, typedSteps }: Pick<DocumentColumn, "name" | "path" | "typedSteps">): Place => ({
+    // No spreads: V8 gives each object made by one a shape of its own, and the loops below would slow with every walker.
+    this.#columns = table.columns.map(({ name, path, typedSteps, read, type, withoutNul = false, only }) => ({
       name,
       path: pathText(path),
       reader: new PathReader(this.#tree, path, typedSteps),
-    });
-    this.#columns = table.columns.map((column) => ({
-      ...place(column),
-      read: column.read,
-      write: valueWriter(column.type),
-      withoutNul: column.withoutNul ?? false,
-      only: column.only,
+      read,
+      write: valueWriter(type),
+      withoutNul,
+      only,
     }));
     this.#locked = table.lockedFields ? new KnownFields(table.lockedFields) : parent?.locked;
     this.#arrays = table.arrays.map((array) => {
       this.#tree.nodeAt(array.path.filter((step) => typeof step !== "object")).unnested = true;
       const above = { walker: this, path: pathText(array.path), locked: this.#locked?.at(array.path) };
-      return { ...place(array), walker: new DocumentWalker(array.staging, [], above) };
+      const reader = new PathReader(this.#tree, array.path, array.typedSteps);
+      return { name: array.name, path: above.path, reader, walker: new DocumentWalker(array.staging, [], above) };
     });
     this.#knownFields = table.knownFields && new KnownFields(table.knownFields);
     if (this.#locked) this.#tree.close(this.#locked);

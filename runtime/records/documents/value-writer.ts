@@ -156,6 +156,7 @@ const wholeDouble = new Decimal();
 function decimalWriter(digits: { readonly precision: number; readonly scale: number } | undefined): WriteValue {
   const expected = digits ? `a decimal(${digits.precision},${digits.scale})` : "a decimal";
   return (out, bytes, type, at) => {
+    if (type === bson.DECIMAL && bson.writeShortDecimal(out, bytes, at)) return undefined;
     const whole = integerAt(bytes, type, at);
     if (type !== bson.DECIMAL && Number.isNaN(whole)) return misfit(bytes, type, at, expected);
     const decimal = type === bson.DOUBLE ? wholeDouble.setInteger(whole) : decimalAt(bytes, type, at);
