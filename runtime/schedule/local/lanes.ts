@@ -16,8 +16,6 @@ import type { WorkerPool } from "./worker-pool.js";
 
 // Starting threads costs about as much as loading this many records.
 const RECORDS_WORTH_THREADS = 50_000;
-// Postgres's rows are only cut into chunks, which takes a fifth of the time that the sink spends on them.
-const LANES_OF_RAW_ROWS = 2;
 
 export interface LaneOptions {
   readonly capacity: Capacity;
@@ -55,10 +53,10 @@ export class Lanes {
     // A plain copy only passes bytes on, which one thread does for many lanes.
     const decodes = !flow.directCopy && task.kind === "partition" && records >= RECORDS_WORTH_THREADS;
     if (!this.#env || !portable || isTied || !decodes) return here();
-    const isRaw = inputsOf(flow).every(
-      ({ connection }) => context.connections.connector(connection).type === "postgres",
+    const shares = inputsOf(flow).map(
+      ({ connection }) => context.connections.connector(connection).lanesPerThread ?? 1,
     );
-    if (this.#decodingHere >= (isRaw ? LANES_OF_RAW_ROWS : 1)) {
+    if (this.#decodingHere >= Math.min(...shares)) {
       this.#pool ??= this.#startPool(this.#env);
       return (await this.#pool).perform(task, context, onProgress);
     }

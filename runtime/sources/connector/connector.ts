@@ -17,6 +17,8 @@ export interface Connector extends ConnectorDescription {
   recognises?(from: string): boolean;
   /** Only the thread that took one of its snapshots can read in it. */
   readonly snapshotsStayInThread?: boolean;
+  /** How many partitions one thread can keep the sink busy with. It is 1 unless its records need little decoding. */
+  readonly lanesPerThread?: number;
   /** It reads files, and a run cannot go on with one that has been edited. */
   readonly readsFiles?: boolean;
   /** Refuses options that contradict each other. `stated` names those that the user wrote although they are defaults. */

@@ -11,6 +11,7 @@ const postgres: Connector = {
   roles: ["source", "sink", "state"],
   shape: "rows",
   cutsByKey: true,
+  lanesPerThread: 2,
   options: {
     type: "object",
     required: ["url"],
