@@ -1,5 +1,5 @@
 import { isUtf8 } from "node:buffer";
-import { type ByteWriter, SHORT } from "./byte-writer.js";
+import type { ByteWriter } from "./byte-writer.js";
 import { BACKSLASH, QUOTE } from "./ascii.js";
 
 const HAS_NUL = "holds a NUL character, which Postgres cannot store";
@@ -15,21 +15,30 @@ export function textFault(text: Buffer): string | undefined {
 /** A BSON name cannot hold the NUL that a JSON one can. These bytes stand for it; they are not UTF-8 either. */
 export const NUL_IN_NAME = Buffer.from([0xc0, 0x80]);
 
+/** Up to this many bytes, copying a word at a time is faster than calls into Node. */
+const SHORT_TEXT = 160;
+
 /** Appends text unchanged, and gives its `textFault`. */
 export function writeText(out: ByteWriter, source: Buffer, start: number, end: number): string | undefined {
   let at = out.claim(end - start);
-  const { bytes } = out;
-  if (end - start > SHORT) {
+  const { bytes, view } = out;
+  if (end - start > SHORT_TEXT) {
     source.copy(bytes, at, start, end);
   } else {
     // Less one, a NUL has the high bit set, as has any byte that is not ASCII.
     let bits = 0;
-    for (let index = start; index < end; index += 1) {
-      const byte = source[index]!;
+    let from = start;
+    for (; from + 4 <= end; from += 4, at += 4) {
+      const word = source[from]! | (source[from + 1]! << 8) | (source[from + 2]! << 16) | (source[from + 3]! << 24);
+      bits |= word | (word - 0x01_01_01_01);
+      view.setInt32(at, word, true);
+    }
+    for (; from < end; from += 1) {
+      const byte = source[from]!;
       bits |= byte | (byte - 1);
       bytes[at++] = byte;
     }
-    if ((bits & 0x80) === 0) return undefined;
+    if ((bits & 0x80_80_80_80) === 0) return undefined;
   }
   return textFault(source.subarray(start, end));
 }

@@ -61,8 +61,6 @@ export function textWriter(type: DataType, withoutNul = false): TextWriter {
 
 /** A double holds every integer of so many digits. */
 const SAFE_DIGITS = 15;
-/** Up to this many bytes, a loop is faster than calls into Node. */
-const SHORT_TEXT = 512;
 export const FLOAT_TEXT = /^-?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$|^-?Infinity$|^NaN$/i;
 const UUID_TEXT = /^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/i;
 const time = new TimeOfDay();
@@ -101,35 +99,12 @@ const writeDecimal: TextWriter = (out, bytes, start, end) => {
   out.decimal(bytes.toString("latin1", start, end));
 };
 
-/** The buffer that text was last read from, to read it four bytes at a time. */
-let viewed: { readonly bytes: Buffer; readonly view: DataView } | undefined;
-
 const writeUtf8: TextWriter = (out, bytes, start, end) => {
-  const text = out.beginText();
-  const length = end - start;
-  if (length >= 4 && length <= SHORT_TEXT && bytes.length > SHORT_TEXT) {
-    if (viewed?.bytes !== bytes) viewed = { bytes, view: new DataView(bytes.buffer, bytes.byteOffset, bytes.length) };
-    const at = text.claim(length);
-    const from = viewed.view;
-    const to = text.view;
-    // Less one, a NUL has the high bit set, as has any byte that is not ASCII. The last word may overlap the one before.
-    let bits = 0;
-    for (let done = 0; done < length; done += 4) {
-      const offset = Math.min(done, length - 4);
-      const word = from.getInt32(start + offset, true);
-      bits |= word | (word - 0x01_01_01_01);
-      to.setInt32(at + offset, word, true);
-    }
-    return endText(out, (bits & 0x80_80_80_80) === 0 ? undefined : textFault(bytes.subarray(start, end)));
-  }
-  endText(out, writeText(text, bytes, start, end));
-};
-
-function endText(out: RowWriter, fault: string | undefined): void {
+  const fault = writeText(out.beginText(), bytes, start, end);
   if (fault === undefined) return out.endValue();
   out.takeBackValue();
   out.unfit(`it ${fault}`);
-}
+};
 
 const writeWithoutNul: TextWriter = (out, bytes, start, end) => {
   const text = bytes.subarray(start, end);
