@@ -275,6 +275,15 @@ export class RowWriter {
     this.#advance();
   }
 
+  /** For whole fields that are made in place: the caller appends values that fit the next columns, and then calls `endFields`. */
+  beginFields(): ByteWriter {
+    return this.#out;
+  }
+
+  endFields(count: number): void {
+    this.#column += count;
+  }
+
   /** In place of `endValue`: takes back the text, and leaves open any list that it is in. */
   takeBackValue(): void {
     this.#out.length = this.#valueAt;
