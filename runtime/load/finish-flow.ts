@@ -2,6 +2,7 @@ import type { Client } from "pg";
 import { gatherLookups, Staging } from "../apply/index.js";
 import { shownChecks } from "../letters/index.js";
 import type { Plan, PlanFlow } from "../plan/index.js";
+import { isSampling } from "../postgres/index.js";
 import { addCounts, type Check, NO_COUNTS } from "../results/index.js";
 import { buildKeys, findConflicts, type Sink, watchingTriggers } from "../sink/index.js";
 import type { WorkResult } from "../store/index.js";
@@ -21,7 +22,7 @@ interface Finishing {
 /** After a flow's last partition: fills its lookup tables, settles its cycle, and readies its tables for their readers. */
 export async function finishFlow(finishing: Finishing): Promise<WorkResult> {
   const { context, task, sink, flow } = finishing;
-  const conflicts = await findConflicts(sink, flow);
+  const conflicts = await findConflicts(sink, flow, replacesStoredRows(finishing) ? [] : task.conditions);
   const result = await exactlyOnce(sink, { flow: flow.name, work: "finish" }, async (client) => {
     const gathered = await gather(client, finishing, conflicts);
     if ((!flow.cycle && !flow.joins.some(({ taken }) => taken)) || (await isSampling(client))) return gathered;
@@ -37,7 +38,7 @@ async function gather(client: Client, finishing: Finishing, conflicts: readonly 
   const { task, sink, flow } = finishing;
   if (flow.programs.gather.length === 0) return {};
   const gathered = await watchingTriggers(client, sink, flow, async () => {
-    const replace = task.run.kind === "replay" && flow.mode === "insert" && !task.appended;
+    const replace = replacesStoredRows(finishing);
     if (task.run.kind === "replay") await holdRivalRows(client, finishing, replace);
     const conditions = replace ? [...task.conditions, "strict_lookup" as const] : task.conditions;
     return gatherLookups(new Staging(client, { flow, conditions, sqlOf: sink.sqlOf }), conflicts);
@@ -45,9 +46,9 @@ async function gather(client: Client, finishing: Finishing, conflicts: readonly 
   return { ...gathered, checks: shownChecks(sink.plan, gathered.checks ?? []) };
 }
 
-/** A sample has too few records to tell that any is missing. */
-async function isSampling(client: Client): Promise<boolean> {
-  return (await client.query("SELECT WHERE current_setting('ferry.sampling', true) = 'on'")).rowCount === 1;
+/** Whether a replay chooses each contested lookup row again, from all of the source's records. */
+function replacesStoredRows({ task, flow }: Finishing): boolean {
+  return task.run.kind === "replay" && flow.mode === "insert" && !task.appended;
 }
 
 /** Whether another flow or a model reads the flow's tables. */

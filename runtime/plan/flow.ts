@@ -41,6 +41,8 @@ export interface PlanFlow {
     readonly read: readonly (readonly string[])[];
     /** The fields under any target's `except:`. Another target, or a filter, may read them. */
     readonly withheld: readonly (readonly string[])[];
+    /** For a driver without a key: the fields that make the key of a target which has one row for each record. */
+    readonly naming?: readonly (readonly string[])[];
   };
   readonly joins: readonly PlanJoin[];
   readonly where: readonly PlanPredicate[];

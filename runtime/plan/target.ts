@@ -11,6 +11,8 @@ export interface PlanTarget {
   /** If several flows write it: all of them, in the plan's order. Each waits for those before it. */
   readonly sharedBy?: readonly string[];
   readonly parent?: string;
+  /** Without a parent: the columns by which an upsert finds a record's rows, to delete those of lost elements. */
+  readonly recordLink?: readonly string[];
   /** As written in the flow. */
   readonly unnest?: string;
   /** The source paths that `unnest` reads. */

@@ -35,7 +35,23 @@ export function driverFieldsOf(flow: Flow): PlanFlow["driverFields"] {
     }
     read = read.concat(readBy(ofColumns(target)));
   }
-  return { read: outermost(read.concat(readBy(ofAssertions(flow)))), withheld: outermost(withheld) };
+  return {
+    read: outermost(read.concat(readBy(ofAssertions(flow)))),
+    withheld: outermost(withheld),
+    naming: namingFields(flow),
+  };
+}
+
+function namingFields({ driver, targets }: Flow): readonly Names[] | undefined {
+  if (driver.schema.key.length > 0) return undefined;
+  for (const { config, rows, where, key } of targets) {
+    if (config.parent || config.distinct || rows.path.length + where.length > 0) continue;
+    const sources = fieldsRead(key.map(({ value }) => value)).flatMap(({ source }) => source ?? []);
+    const isOwn = sources.every(({ table, path }) => table === driver.staging && path.length > 0);
+    if (sources.length > 0 && isOwn)
+      return outermost(sources.map(({ path }) => path.filter((step) => typeof step === "string")));
+  }
+  return undefined;
 }
 
 function within(outer: readonly Names[]): (path: Names) => boolean {

@@ -15,7 +15,7 @@ export function expressionsOf(flow: Flow): readonly Placed[] {
     ...ofJoins(flow, target.rows),
     ...target.where,
     ...ofColumns(target),
-    ...placed(target.tieBreak, target.config),
+    ...placed([...target.tieBreak, ...(target.recordLink?.values ?? [])], target.config),
   ]);
   return [...ofRecord(flow), ...ofTargets, ...ofAssertions(flow)];
 }

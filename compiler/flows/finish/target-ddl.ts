@@ -74,6 +74,7 @@ export function emitTarget(
     only: tables.flow.driver.only || undefined,
     sharedBy: writers.length > 1 ? writers.map(({ flow }) => flow) : undefined,
     parent: config.parent?.value,
+    recordLink: target.recordLink && namesOf(target.recordLink.columns),
     unnest: config.unnest?.text,
     unnestReads: config.unnest && target.rows.reads,
     where: target.where.map(planPredicate),
@@ -149,12 +150,13 @@ function lateKeyStep({ config, sqlName, key }: Target, earlyWhen: readonly Condi
   };
 }
 
-// An upsert finds the children that it replaces by their parent's key.
-function childIndex({ sqlName, parentKey, key }: Target): readonly Statement[] {
-  if (!parentKey) return [];
-  const leading = key.slice(0, parentKey.length);
-  const keyServes = parentKey.every((column) => leading.includes(column));
-  return keyServes ? [] : [{ kind: "create index", table: sqlName, columns: namesOf(parentKey) }];
+// An upsert finds the rows that it replaces by their parent's key, or by their record's.
+function childIndex({ sqlName, parentKey, recordLink, key }: Target): readonly Statement[] {
+  const link = parentKey ?? recordLink?.columns;
+  if (!link) return [];
+  const leading = key.slice(0, link.length);
+  const keyServes = link.every((column) => leading.includes(column));
+  return keyServes ? [] : [{ kind: "create index", table: sqlName, columns: namesOf(link) }];
 }
 
 function planColumn(target: Target, column: Column, files: FlowFiles): PlanColumn {

@@ -161,10 +161,18 @@ export interface Target extends Mapping {
   readonly key: readonly Column[];
   /** The columns that hold the parent's whole key, in that key's order. A `distinct:` child has them in an upsert. */
   readonly parentKey?: readonly Column[];
+  /** In an upsert, for an `unnest:` without `parent:` whose rows each belong to one record. */
+  readonly recordLink?: RecordLink;
   /** The conditions under which two rows could share a key; absent if they always could. */
   readonly keyMayRepeatWhen?: readonly Condition[];
   /** For a lookup table, what decides between rows that `order_by` leaves tied. */
   readonly tieBreak: readonly Typed[];
+}
+
+/** The columns that say which record a row came from, and their values over the record alone. */
+export interface RecordLink {
+  readonly columns: readonly Column[];
+  readonly values: readonly Typed[];
 }
 
 export interface Assertion {

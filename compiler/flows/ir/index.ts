@@ -13,6 +13,7 @@ export type {
   Mapping,
   Nest,
   Predicate,
+  RecordLink,
   Rows,
   Target,
   WorkedOutKind,

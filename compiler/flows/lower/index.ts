@@ -16,6 +16,7 @@ export {
   holdingTable,
   indexedOrder,
   lookupWorkTables,
+  outranksStored,
   preferred,
   touchedTable,
 } from "./lookup-table.js";

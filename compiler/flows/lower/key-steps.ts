@@ -1,4 +1,4 @@
-import type { Condition } from "../../../runtime/plan/index.js";
+import { type Condition, KEY_IS_TAKEN } from "../../../runtime/plan/index.js";
 import {
   code,
   type Code,
@@ -21,7 +21,7 @@ import { type Column, type Flow, rowAlias, type Target } from "../ir/index.js";
 import { codeOf, equal, namesOf, over, qualified, sought, tuple } from "./expressions.js";
 import type { FlowStep } from "./flow-files.js";
 import { reject, removeRecords } from "./rejections.js";
-import { CONTESTED, KEY_IS_TAKEN, REJECTED } from "./shared-steps.js";
+import { CONTESTED, REJECTED } from "./shared-steps.js";
 import type { Tables } from "./tables.js";
 
 /** When a check runs: always, or under one of some conditions. */

@@ -47,6 +47,7 @@ export function emitLoad(
     ...add(keySteps(tables)),
     ...(contest && needsContest(flow) ? [{ ...contest.settle, when: repeatsWhen(flow) }] : []),
     ...add([{ file: "check", name: "remove rejected records", statements: removeRecords(REJECTED, rowTables) }]),
+    ...add(prepared.for(flow.targets.flatMap(({ recordLink }) => recordLink?.values ?? []))),
     ...add([...writeSteps(tables), ...finalTallies(tables)]),
     ...add([...prepared.for(sourceAggregates(flow).flatMap(({ of }) => of ?? [])), totalsStep(tables)]),
   ];

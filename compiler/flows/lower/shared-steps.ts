@@ -1,5 +1,5 @@
 import { templates } from "#generated/templates-flows.js";
-import type { Step } from "../../../runtime/plan/index.js";
+import { KEY_IS_TAKEN, type Step } from "../../../runtime/plan/index.js";
 import {
   code,
   command,
@@ -20,8 +20,6 @@ export const FILTERED = "_ferry_filtered";
 export const WRITTEN = "_ferry_written";
 export const CONTESTED = "_ferry_contested";
 export const TALLIED = "_ferry_tallied";
-
-export const KEY_IS_TAKEN = "another record has this key";
 
 /** The steps that are the same for every flow. */
 export interface SharedSteps {

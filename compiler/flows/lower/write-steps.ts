@@ -3,6 +3,8 @@ import {
   call,
   code,
   type Code,
+  clauses,
+  command,
   ident,
   insert,
   parenthesized,
@@ -10,14 +12,15 @@ import {
   type Select,
   sql,
   type Statement,
+  statementCode,
   subquery,
   table,
 } from "../../sql/index.js";
 import type { Target } from "../ir/index.js";
-import { amongKeys, codeOf, namesOf, qualified, sought } from "./expressions.js";
+import { amongKeys, codeOf, equal, exists, namesOf, qualified, sought } from "./expressions.js";
 import type { FlowStep } from "./flow-files.js";
 import { candidates, keyStep, probeKey, soughtKey, writtenKeys } from "./key-steps.js";
-import { earlyStep, holdStep } from "./lookup-table.js";
+import { earlyStep, earlyTable, holdStep } from "./lookup-table.js";
 import { addedOrigin } from "./origins.js";
 import { REJECTED } from "./shared-steps.js";
 import type { Tables } from "./tables.js";
@@ -28,7 +31,12 @@ export function writeSteps(tables: Tables): readonly FlowStep[] {
   const { targets, config } = tables.flow;
   const upsert = config.mode === "upsert";
   const replace = upsert
-    ? [...targets.flatMap((target) => claimKeys(tables, target)), ...deleteDropped(tables), ...replaceChildren(tables)]
+    ? [
+        ...targets.flatMap((target) => claimKeys(tables, target)),
+        ...deleteDropped(tables),
+        ...targets.flatMap((target) => deleteLostElements(tables, target)),
+        ...replaceChildren(tables),
+      ]
     : [];
   const writes = targets.flatMap((target) =>
     target.config.distinct
@@ -108,6 +116,45 @@ function deleteDropped(tables: Tables): readonly FlowStep[] {
     const own = deleteStep(target, amongKeys(target.sqlName, namesOf(target.key), keys), purpose);
     return [...deleteBelow(tables, target, keys, purpose), own];
   });
+}
+
+/** Without `parent:`, the rows that the records still give are replaced by key, so only their other rows go. */
+function deleteLostElements(tables: Tables, target: Target): readonly FlowStep[] {
+  const { recordLink, sqlName, config } = target;
+  if (!recordLink) return [];
+  const records = tables.select(undefined, { columns: sought(recordLink.values.map(codeOf), recordLink.columns) });
+  const isOfRecords = amongKeys(sqlName, namesOf(recordLink.columns), records, recordLink.columns);
+  const key = qualified("stored", namesOf(target.key));
+  // Two records may have one link, and then neither takes the rows that the other has written.
+  const written = writtenKeys(tables, target);
+  const isWritten = select({
+    columns: [sql`true`],
+    from: table(written?.table ?? earlyTable(tables, target), "written"),
+    where: [equal(qualified("written", namesOf(target.key)), key)],
+    limit: 1,
+  });
+  const where = [
+    ...isOfRecords,
+    code`NOT ${exists(candidates(tables, target), equal(key, soughtKey(target)))}`,
+    code`${parenthesized(isWritten)} IS NULL`,
+  ];
+  const stored = table(sqlName, "stored");
+  const locked = select({ columns: [], from: stored, where: isOfRecords });
+  const lock: FlowStep = {
+    file: "load",
+    name: `lock the records' rows in ${config.table}`,
+    note: "Another partition may have a record with the same values, and the next step must see what that has written.",
+    when: written?.when,
+    target: config.table,
+    statements: [command(clauses([statementCode(locked), sql`FOR NO KEY UPDATE`]))],
+  };
+  const purpose = `for lost elements of ${config.table}, delete from`;
+  const keys = select({ columns: sought(key, target.key), from: stored, where });
+  return [
+    ...(written ? [lock] : []),
+    ...deleteBelow(tables, target, keys, purpose),
+    deleteStep(target, where, purpose),
+  ];
 }
 
 /** Deletes the stored children, at any depth, of the rows with these keys. */

@@ -11,6 +11,7 @@ import { keyMayRepeatWhen } from "./key-proof.js";
 import { type Columns, present, resolveColumns } from "./mapping.js";
 import { resolvePredicates } from "./predicates.js";
 import { fieldValues } from "./read-field.js";
+import { linkToRecord } from "./record-links.js";
 import type { Surroundings } from "./row-scope.js";
 import { targetRows } from "./rows.js";
 import { expandStar } from "./star.js";
@@ -44,7 +45,11 @@ export function resolveTargets(
   }
   const all = [...resolved.values()];
   const joins = [...new Set([...context.joins, ...all.flatMap((each) => each.joins)])];
-  return { value: { targets: all.map(({ target }) => target), joins }, diagnostics };
+  const targets = all.map(({ target }) => target);
+  // A link may rest on a later target, and children hold their parent by now, so it is added in place.
+  for (const target of diagnostics.some(({ severity }) => severity === "error") ? [] : targets)
+    Object.assign(target, { recordLink: take(diagnostics, linkToRecord(context, flow, target, targets)) });
+  return { value: { targets, joins }, diagnostics };
 }
 
 function resolveTarget(

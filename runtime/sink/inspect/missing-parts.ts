@@ -44,8 +44,8 @@ export function awaitsKey(target: PlanTarget, table: Table): boolean {
   return table.createdByFerryc && target.key.length > 0 && !isUniqueOn(table, target.key);
 }
 
-/** The columns by which an upsert finds the stored children of a row. */
+/** The columns by which an upsert finds the stored children of a row, or the rows of a record. */
 export function parentColumns(flow: PlanFlow, target: PlanTarget): readonly string[] | undefined {
   if (flow.mode !== "upsert") return undefined;
-  return target.foreignKeys.find(({ references }) => references.table === target.parent)?.columns;
+  return target.recordLink ?? target.foreignKeys.find(({ references }) => references.table === target.parent)?.columns;
 }

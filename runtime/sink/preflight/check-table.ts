@@ -109,7 +109,7 @@ async function hasPrivileges(client: Client, existing: ExistingTarget): Promise<
   const needed = ["SELECT", "INSERT"];
   const [upsert, { updates, deletes }] = [flow.mode === "upsert", settlingOf(flow, target)];
   if (load.follows || updates || (upsert && target.parent === undefined)) needed.push("UPDATE");
-  if (load.follows || deletes || (upsert && target.parent !== undefined)) needed.push("DELETE");
+  if (load.follows || deletes || target.recordLink || (upsert && target.parent !== undefined)) needed.push("DELETE");
   if (load.existingRows === "fresh") needed.push("TRUNCATE");
   const { rows } = await client.query<{ missing: string; role: string }>(
     `SELECT string_agg(needed, ', ') AS missing, quote_ident(current_user) AS role FROM unnest($2::text[]) AS needed
@@ -272,7 +272,8 @@ async function hasDeleteRules(client: Client, existing: ExistingTarget): Promise
 /** Replacing a child's rows would delete or blank rows that the flow knows nothing of. */
 async function cascadesNowhere(client: Client, existing: ExistingTarget): Promise<Refusal[]> {
   const { sink, load, flow, target, table } = existing;
-  if (flow.mode !== "upsert" || (target.parent === undefined && !settlingOf(flow, target).deletes)) return [];
+  const deletes = target.parent !== undefined || target.recordLink !== undefined || settlingOf(flow, target).deletes;
+  if (flow.mode !== "upsert" || !deletes) return [];
   // Children are rewritten with their record, but a `references:` may lead from one record's rows to another's.
   const children = flow.targets.filter(
     ({ parent, foreignKeys }) =>
