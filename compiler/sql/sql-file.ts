@@ -19,6 +19,8 @@ const CONDITIONS: Readonly<Record<Condition, string>> = {
   keys_may_repeat: "the source does not enforce its key",
   limited_text: "an existing column limits the length of text",
   strict_lookup: "an existing lookup table has triggers, indexes or other rules of its own",
+  own_lookup_rows: "a lookup table holds rows, all from this migration",
+  mixed_lookup_rows: "a lookup table holds rows from this migration that cannot be told from others, or updated",
 };
 
 export function describeConditions(conditions: readonly Condition[]): string {

@@ -13,10 +13,12 @@ import {
 import { cutPartitions } from "./cut-partitions.js";
 import { exactlyOnce } from "./exactly-once.js";
 import { finishFlow } from "./finish-flow.js";
+import { refreshLetters } from "./refresh-letters.js";
 import { claimLoadedKeys } from "./replay-rivals.js";
 import { runPartition } from "./run-partition.js";
 import { startNumbers } from "./start-numbers.js";
 import { countJoined } from "./untaken-records.js";
+import { refuseRoundedInputs } from "./written-inputs.js";
 
 /** Makes one attempt at a work. It throws only for a bug, or when the context's signal stops it. */
 export async function performWork(context: WorkContext, task: WorkTask): Promise<WorkOutcome> {
@@ -37,12 +39,14 @@ async function perform(context: WorkContext, task: WorkTask): Promise<WorkResult
   switch (task.kind) {
     // The ranges commit on the sink, so no lost or stale state can pair done-records with other bounds.
     case "start":
+      await refuseRoundedInputs(context, task, flow);
       await startNumbers(sink, flow);
       return exactlyOnce(sink, id, async (client) => {
         if (task.run.kind === "run") {
           const cut = await cutPartitions(context, task, flow, task.partitionRows, task.lanes);
           return { ...cut, joined: await countJoined(context, task, flow) };
         }
+        await refreshLetters(client, context, task, flow);
         if (task.keysMayClash) await claimLoadedKeys(client, { context, task, sink, flow });
         const letters = new DeadLetters(client, { migration: sink.plan.name, flow: flow.name, run: task.run.id });
         return letters.partition(task.partitionRows);

@@ -18,7 +18,13 @@ type Fate = { readonly letter: DeadLetter } & (
   | { readonly kind: "stays"; readonly reason: string }
 );
 
-/** The replay of some dead letters. With `stored`, a record that the source has lost is loaded from its copy. */
+/** What becomes of a letter whose key the source lacks. It is kept where this may not be the source that it came from. */
+type IfAbsent = "load" | "keep" | "close";
+
+const MAY_BE_ELSEWHERE =
+  "no record has its key, but nothing shows that this is the source that it came from; `--stored` loads its copy";
+
+/** The replay of some dead letters. */
 export class LetterReplay {
   /** For each record that `read` has given, the copy that it was made from, if it was. */
   readonly copies: (StoredCopy | undefined)[] = [];
@@ -29,12 +35,12 @@ export class LetterReplay {
   constructor(
     private readonly flow: PlanFlow,
     private readonly letters: readonly DeadLetter[],
-    private readonly stored: boolean,
+    private readonly ifAbsent: IfAbsent,
   ) {}
 
   /** The records to load, in the order of their letters. */
   async *read(source: Source, options: ReadOptions): AsyncGenerator<Batch> {
-    for await (const fates of fatesOf(source, this.flow, this.letters, this.stored, options)) {
+    for await (const fates of fatesOf(source, this.flow, this.letters, this.ifAbsent, options)) {
       const copies = fates.filter(({ kind }) => kind === "load its copy").map(({ letter }) => letter);
       const restored = copies.length > 0 ? await source.format.restore(this.flow.driver, copies, options) : undefined;
       const picks: PickedRecord[] = [];
@@ -57,7 +63,7 @@ async function* fatesOf(
   source: Source,
   flow: PlanFlow,
   letters: readonly DeadLetter[],
-  stored: boolean,
+  ifAbsent: IfAbsent,
   options: ReadOptions,
 ): AsyncGenerator<Fate[]> {
   const { driver } = flow;
@@ -77,7 +83,8 @@ async function* fatesOf(
   function* notFound(end: number): Generator<Fate> {
     for (; decided < end; decided += 1) {
       const letter = letters[decided]!;
-      if (keys[decided] === undefined || stored) yield byCopy(letter);
+      if (keys[decided] === undefined || ifAbsent === "load") yield byCopy(letter);
+      else if (ifAbsent === "keep") yield { kind: "stays", letter, reason: MAY_BE_ELSEWHERE };
       else if (unreadable === undefined) yield { kind: "gone", letter };
       else
         yield {
@@ -116,7 +123,7 @@ export async function checkStoredCopies(context: RunContext, flow: PlanFlow): Pr
   const options = readOptions(context, { flow: flow.name, chunkBytes, chunkRecords, snapshots: {} }, flow.driver);
   const firstToStay = (letters: readonly DeadLetter[]) =>
     askSource(context, flow.driver.connection, async (source) => {
-      for await (const fates of fatesOf(source, flow, letters, true, options)) {
+      for await (const fates of fatesOf(source, flow, letters, "load", options)) {
         const staying = fates.find((fate) => fate.kind === "stays");
         if (staying) return staying;
       }

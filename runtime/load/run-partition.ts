@@ -99,7 +99,7 @@ async function load(
       const offset = counts.read - first;
       const loaded = await loadChunk(staging, chunk, { ...ahead, mostRejections: budget.most - counts.rejected });
       counts = addCounts(counts, loaded.counts);
-      if (settlesLetters) await deadLetters.forget(flow.driver, chunk, earlier.keyless);
+      if (settlesLetters) await deadLetters.forget(flow, chunk, earlier.keyless);
       const letters = await lettersOf({ plan, flow }, chunk, loaded.rejections, (at) => copies[offset + at]);
       const rejected = { ...loaded, partition: task.partition, chunk, letters, follows: task.after !== undefined };
       await reject(letters, () => addLetters(staging, deadLetters, rejected));
@@ -108,7 +108,7 @@ async function load(
   }
 
   async function replay(batch: readonly DeadLetter[]): Promise<void> {
-    const letters = new LetterReplay(flow, batch, task.run.stored ?? false);
+    const letters = new LetterReplay(flow, batch, task.run.stored ? "load" : task.mayBeOtherSource ? "keep" : "close");
     await loadRecords((source, options) => letters.read(source, options), letters.copies);
     const { staying, gone } = letters;
     counts = addCounts(counts, { ...NO_COUNTS, read: staying.length, rejected: staying.length, gone });

@@ -15,6 +15,7 @@ export {
   validateForeignKeys,
 } from "./follow/index.js";
 export {
+  changedByReading,
   describeTable,
   describeTargets,
   isUniqueOn,

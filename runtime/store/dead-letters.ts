@@ -1,8 +1,9 @@
 import type { Client, QueryResult } from "pg";
 import { copier, type FieldPath, mergeTrimmings, type StoredCopy } from "../letters/index.js";
-import type { PlanInput } from "../plan/index.js";
+import type { PlanFlow, PlanInput } from "../plan/index.js";
 import { hasTable } from "../postgres/index.js";
 import type { Chunk, Range } from "../records/index.js";
+import { nameOfRecord } from "./named-letters.js";
 
 const LETTERS_PER_INSERT = 500;
 const LETTERS_PER_TRIM = 50;
@@ -90,8 +91,8 @@ export class DeadLetters {
     return rows[0] ?? { keyed: false, keyless: false };
   }
 
-  /** Removes what earlier runs said of these records, which have now been read again. One without a key must be equal. */
-  async forget(driver: PlanInput, chunk: Chunk, keylessToo: boolean): Promise<void> {
+  /** Removes what earlier runs said of these records, now read again. One without a key is known by its name or content. */
+  async forget({ driver, driverFields: { naming } }: PlanFlow, chunk: Chunk, keylessToo: boolean): Promise<void> {
     const ids = await chunk.sourceIds();
     await this.#deleteEarlier(
       "source_id = ANY ($4::jsonb[])",
@@ -99,6 +100,11 @@ export class DeadLetters {
     );
     if (!keylessToo) return;
     const keyless = await chunk.describe(ids.flatMap((id, position) => (id === null ? position : [])));
+    if (naming) {
+      const names = `SELECT ${nameOfRecord("given", naming)} FROM unnest($4::jsonb[]) AS given`;
+      const trimmed = keyless.map(copier(driver, { only: naming })).map(({ record }) => record);
+      await this.#deleteEarlier(`source_id IS NULL AND ${nameOfRecord("record", naming)} IN (${names})`, trimmed);
+    }
     this.#keylessTrimmings ??= await this.#client.query<Pick<StoredCopy, "kept">>(
       `SELECT DISTINCT kept FROM _ferry_dlq WHERE ${DeadLetters.#EARLIER} AND source_id IS NULL`,
       [...this.#scope],

@@ -2,6 +2,7 @@ import { EXIT, FerryError, type Problem } from "../common/index.js";
 import type { Condition, LoadedPlan, OnError, Script } from "../plan/index.js";
 import type { Range } from "../records/index.js";
 import type { Check, Counts, ModelReport, RejectionGroup } from "../results/index.js";
+import type { ProjectPlace, Provenance } from "./provenance.js";
 
 /** The runs of one migration. Reading creates nothing. */
 export interface StateStore {
@@ -52,6 +53,10 @@ export interface RunRecord {
   readonly identities: Readonly<Record<string, string>>;
   /** Likewise of each source entity's place, if its source gives one. */
   readonly places?: Readonly<Record<string, string>>;
+  /** And of its instance. */
+  readonly instances?: Readonly<Record<string, string>>;
+  /** Where the run was begun. */
+  readonly project?: ProjectPlace;
   /** Recorded when the flows are finalized. */
   readonly checks?: readonly Check[];
   /** One for each script that the run has run. That of a script which failed is among `checks`. */
@@ -92,6 +97,8 @@ export interface RunFlow {
   readonly keysMayClash?: boolean;
   /** In a replay: the flow's last load was an `--append`, so its tables may hold rows that are not its own. */
   readonly appended?: boolean;
+  /** Nothing shows that its driver is the entity that its dead letters came from. */
+  readonly mayBeOtherSource?: boolean;
 }
 
 /**
@@ -112,6 +119,8 @@ export interface WorkResult {
   readonly created?: boolean;
   /** From `begin`: whether earlier runs left dead letters. Finding out scans them all, so no partition does. */
   readonly earlierLetters?: { readonly keyed: boolean; readonly keyless: boolean };
+  /** From `begin`, for later runs. */
+  readonly provenance?: Provenance;
   /** From `start`. */
   readonly ranges?: readonly Range[];
   readonly estimatedRecords?: number;

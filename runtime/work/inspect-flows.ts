@@ -9,6 +9,10 @@ export interface FlowsInspection {
   readonly identities: Readonly<Record<string, string>>;
   /** As `RunRecord.places`. */
   readonly places: Readonly<Record<string, string>>;
+  /** As `RunRecord.instances`. */
+  readonly instances: Readonly<Record<string, string>>;
+  /** The phrases of the entities whose identity is only a name. */
+  readonly vague: ReadonlySet<string>;
   /** The flows whose driver has no two records with one key. */
   readonly distinctKeys: ReadonlySet<string>;
 }
@@ -17,6 +21,8 @@ export interface FlowsInspection {
 export async function inspectFlows(context: RunContext, flows: readonly PlanFlow[]): Promise<FlowsInspection> {
   const identities = await sinkIdentities(context, flows);
   const places: Record<string, string> = {};
+  const instances: Record<string, string> = {};
+  const vague = new Set<string>();
   const inspections = new Map<string, Inspection>();
   const distinctKeys = new Set<string>();
   const inspect = (flow: PlanFlow, input: PlanInput): Promise<Inspection> => {
@@ -39,9 +45,11 @@ export async function inspectFlows(context: RunContext, flows: readonly PlanFlow
     inspections.set(name, inspection);
     identities[name] = digest(inspection.identity);
     if (inspection.place !== undefined) places[name] = digest(inspection.place);
+    if (inspection.instance !== undefined) instances[name] = digest(inspection.instance);
+    if (inspection.isVague) vague.add(name);
     if (input === flow.driver && inspection.distinctKeys) distinctKeys.add(flow.name);
   }
-  return { identities, places, distinctKeys };
+  return { identities, places, instances, vague, distinctKeys };
 }
 
 /** The part of `RunRecord.identities` that is about these flows' sinks. */

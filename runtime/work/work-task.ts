@@ -25,7 +25,7 @@ export interface PartitionWork {
   readonly alone?: boolean;
 }
 
-export interface FlowTask extends Pick<RunFlow, "oneLane" | "keysMayClash" | "appended"> {
+export interface FlowTask extends Pick<RunFlow, "oneLane" | "keysMayClash" | "appended" | "mayBeOtherSource"> {
   readonly run: Pick<RunRecord, "id" | "startedAt" | "kind" | "stored" | "errorLimits">;
   readonly flow: string;
   readonly conditions: readonly Condition[];
@@ -63,9 +63,15 @@ export function workTask(
   work: WorkDetails,
   { snapshots, chunkBytes, chunkRecords }: Pick<FlowTask, "snapshots" | "chunkBytes" | "chunkRecords">,
 ): WorkTask {
-  const { conditions = [], oneLane, keysMayClash, appended } = flows.find(({ name }) => name === flow) ?? {};
+  const {
+    conditions = [],
+    oneLane,
+    keysMayClash,
+    appended,
+    mayBeOtherSource,
+  } = flows.find(({ name }) => name === flow) ?? {};
   const sinks = sinkNames(context, flows);
   const run = { id, startedAt, kind, stored, errorLimits };
-  const found = { conditions, oneLane, keysMayClash, appended };
+  const found = { conditions, oneLane, keysMayClash, appended, mayBeOtherSource };
   return { ...work, run, flow, ...found, sinks, snapshots, after: follows?.after, chunkBytes, chunkRecords };
 }

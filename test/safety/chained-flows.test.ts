@@ -18,6 +18,26 @@ describe.skipIf(!postgresUrl)("a flow that reads another's table", () => {
     expect(await migration.rejected()).toEqual(["[2]", "[3]"]);
   });
 
+  test("stops where that table has a finer type, and a value that uses it", async () => {
+    const migration = await createMigration({
+      app: "CREATE TABLE tolls (id int PRIMARY KEY, axles int, kg real, day date); INSERT INTO tolls VALUES (1, 2, 0.1, '2026-03-01')",
+      flows: flows('"*"'),
+    });
+    await migration.rows(`CREATE TABLE landed (id bigint PRIMARY KEY, axles numeric, kg float8, day timestamp);
+      INSERT INTO landed VALUES (2, 2.5, 0.1, '2026-03-02 08:00')`);
+    expect(await migration.run("run", 6)).toContain("`landed.axles` is numeric, and holds a value that would change");
+    await migration.rows("UPDATE landed SET axles = 3.0 WHERE id = 2");
+    expect(await migration.run("resume", 6)).toContain("`landed.kg`");
+    await migration.rows("UPDATE landed SET kg = 0.5 WHERE id = 2");
+    expect(await migration.run("resume", 6)).toContain("`landed.day`");
+    await migration.rows("UPDATE landed SET day = day::date");
+    await migration.run("resume");
+    expect(await migration.rows("SELECT id, axles, kg, day::text FROM tolls ORDER BY id")).toEqual([
+      "1|2|0.1|2026-03-01",
+      "2|3|0.5|2026-03-02",
+    ]);
+  });
+
   test("is not told to discover a column that the other flow lacks", async () => {
     const migration = await createMigration({ app, flows: flows("{id: id, vehicle: vehicle}") });
     const output = await migration.run("compile", 4);

@@ -39,6 +39,19 @@ describe.skipIf(!postgresUrl || !mongoUrl)("a MongoDB database", () => {
     expect(await migration.rejected()).toEqual([]);
   });
 
+  test("closes no letter where its state is lost, or where the letter came from an earlier source", async () => {
+    const first = await databaseWith([{ _id: 1, kg: "heavy" }]);
+    const migration = await migrationFrom(first);
+    await migration.run();
+
+    migration.pointAt(await databaseWith([{ _id: 2, kg: "2" }]));
+    expect(await migration.run("replay --work-dir elsewhere", 4)).toContain("is in another database");
+    await migration.run("run --append");
+    expect(await migration.run("replay")).toContain("nothing shows that this is the source that it came from");
+    await migration.run("replay");
+    expect(await migration.rejected()).toEqual(["[1]"]);
+  });
+
   test("has its new collection reported by `discover --check`", async () => {
     const mongo = await databaseWith([{ _id: 1, kg: "1" }]);
     const migration = await migrationFrom(mongo);

@@ -1,17 +1,20 @@
 import type { Client } from "pg";
 import { withheldPaths } from "../../letters/index.js";
+import type { PlanFlow } from "../../plan/index.js";
 import { together, transaction, withClient } from "../../postgres/index.js";
 import { prepareSink } from "../../sink/index.js";
 import {
   DeadLetters,
   endOtherRuns,
+  type Provenance,
   type RunRecord,
+  readProvenance,
   readDoneRecords,
   recordBegun,
   type WorkRecord,
 } from "../../store/index.js";
-import { databaseOf, type RunContext, sinkNames, sinkOf } from "../../work/index.js";
-import { loadOf } from "../start/index.js";
+import { databaseOf, flowOf, type RunContext, sinkNames, sinkOf } from "../../work/index.js";
+import { loadOf, mappedTables, traceOf } from "../start/index.js";
 
 /** Makes every sink ready for a run's works. Each attempt calls it. */
 export async function prepareRun(context: RunContext, run: RunRecord): Promise<void> {
@@ -27,6 +30,7 @@ export async function prepareRun(context: RunContext, run: RunRecord): Promise<v
     });
     await withClient(sink.database, (client) =>
       transaction(client, sink.database.schema, async () => {
+        const before = await readProvenance(client, sink.plan.name);
         await endOtherRuns(client, sink, flows);
         // Earlier letters have no origins, so no change would ever close them.
         await together(client, run.follows ? flows : [], (flow) => lettersOf(client, flow).forgetAll());
@@ -34,12 +38,21 @@ export async function prepareRun(context: RunContext, run: RunRecord): Promise<v
           await lettersOf(client, flow.name).withhold(flow.driver, withheldPaths(flow));
         const begun = await together(client, prepared, async ({ flow, targets }) => {
           const earlierLetters = await lettersOf(client, flow).earlier();
-          return { flow, result: { created: targets.every(({ created }) => created), earlierLetters } };
+          const provenance = provenanceOf(run, flowOf(context, flow), before.get(flow), earlierLetters.keyed);
+          return { flow, result: { created: targets.every(({ created }) => created), earlierLetters, provenance } };
         });
         await recordBegun(client, sink, begun);
       }),
     );
   }
+}
+
+/** A replay's letters are still those of the load, so it passes on what that recorded. */
+function provenanceOf(run: RunRecord, flow: PlanFlow, before: Provenance | undefined, hasLetters: boolean): Provenance {
+  const own = { project: run.project, tables: mappedTables(flow) };
+  if (run.kind === "replay") return { ...own, ...before };
+  const hasOlderLetters = hasLetters && run.flows.find(({ name }) => name === flow.name)?.mayBeOtherSource;
+  return { ...own, source: traceOf(run, flow.driver), hasOlderLetters: hasOlderLetters || undefined };
 }
 
 /** What a run has committed, on all its sinks. */

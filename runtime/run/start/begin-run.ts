@@ -3,7 +3,7 @@ import { checkStoredCopies } from "../../load/index.js";
 import { type Plan, type PlanFlow, scriptsOf } from "../../plan/index.js";
 import { pendingScripts, rehearseScripts } from "../../scripts/index.js";
 import { type Load, type Preflight, preflightSink } from "../../sink/index.js";
-import type { RunFlow, RunRecord } from "../../store/index.js";
+import type { Provenance, RunFlow, RunRecord } from "../../store/index.js";
 import { keysMayClash } from "../../verify/index.js";
 import {
   flowOf,
@@ -21,9 +21,11 @@ import { refuseFollowed } from "./followed-sinks.js";
 import { followingBeside, refuseUnreadyTargets } from "./followed-targets.js";
 import { refuseLostNumbers } from "./lost-numbers.js";
 import { refuseUnloadedReferences } from "./referenced-flows.js";
-import { leftToReplay, refuseOtherSource, replayableFlows } from "./replayable-flows.js";
+import { leftToReplay, replayableFlows } from "./replayable-flows.js";
 import { readersOf } from "./run-history.js";
 import { checkModels } from "./run-models.js";
+import { loadedByOthers, projectPlace, provenanceOn, refuseOtherProject } from "./same-project.js";
+import { otherSource, standingOf, traceOf } from "./same-source.js";
 import { markSources } from "./source-proof.js";
 import { checkUnfinishedRuns, checkUnknownRuns } from "./unfinished-runs.js";
 
@@ -60,6 +62,9 @@ export async function beginRun(
   const buildsModels = request.flows === undefined;
   const selected = selectFlows(plan, request);
   const intent = { kind, existingRows, buildsModels, flows: selected };
+  const recorded = new Map<string, ReadonlyMap<string, Provenance>>();
+  for (const name of sinkNames(context, selected)) recorded.set(name, await provenanceOn(context, name));
+  for (const [name, found] of recorded) refuseOtherProject(context, name, found);
   const following = await followingBeside(context, intent);
   if (following) refuseUnreadyTargets(context, following);
   else if (!request.follows) await refuseFollowed(context, selected);
@@ -68,8 +73,13 @@ export async function beginRun(
   const loadedElsewhere = await checkUnknownRuns(context, intent, earlier);
   const flows = replaying ? await replayableFlows(context, selected, earlier, notices) : selected;
   const marks = replaying || request.follows ? undefined : await markSources(context, flows);
-  const { identities, places, distinctKeys } = await inspectFlows(context, flows);
-  if (replaying && !stored) refuseOtherSource(flows, { identities, places }, earlier);
+  const inspection = await inspectFlows(context, flows);
+  const { identities, places, instances, distinctKeys } = inspection;
+  const sources = flows.flatMap(({ driver }) => traceOf(inspection, driver) ?? []);
+  for (const [name, found] of recorded) refuseOtherProject(context, name, found, sources);
+  const standing = (flow: PlanFlow) => standingOf(flow, inspection, recorded.get(flow.sink)?.get(flow.name), earlier);
+  const moved = replaying && !stored && flows.find((flow) => standing(flow) === "other");
+  if (moved) throw otherSource(moved);
   if (!replaying) notices.push(...readersLeftBehind(plan, flows, earlier));
   const shared = await sharedDatabases(context, flows);
   const runFlow = (flow: PlanFlow): RunFlow => ({
@@ -80,6 +90,7 @@ export async function beginRun(
     ],
     readsOwnWrites: readsOwnWrites(plan, flow, shared),
     inPlace: writesItsSource(flow, shared),
+    mayBeOtherSource: standing(flow) !== "same" || undefined,
     ...(replaying && leftToReplay(earlier, flow.name)),
   });
   const run: RunRecord = {
@@ -95,6 +106,8 @@ export async function beginRun(
     loadedElsewhere,
     identities,
     places,
+    instances,
+    project: projectPlace(context),
     marks,
   };
 
@@ -137,7 +150,9 @@ export async function beginRun(
     });
   }
   notices.push(...(await checkModels(context, run)));
-  if (!request.yes) await confirmFresh(preflights, confirm);
+  const emptied = (sink: string) => flows.filter((flow) => existingRows === "fresh" && flow.sink === sink);
+  const others = [...recorded].flatMap(([name, found]) => loadedByOthers(context, emptied(name), found, sources));
+  if (!request.yes) await confirmFresh(preflights, others, confirm);
   return { run: { ...run, flows: informed }, notices };
 }
 

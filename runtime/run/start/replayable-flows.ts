@@ -1,10 +1,9 @@
-import { EXIT, FerryError } from "../../common/index.js";
 import { type PlanFlow, scriptsOf } from "../../plan/index.js";
 import { transaction, withClient } from "../../postgres/index.js";
 import type { Check } from "../../results/index.js";
 import { pendingScripts } from "../../scripts/index.js";
 import { begunFlows, flowsWithLetters, type RunFlow, type RunRecord } from "../../store/index.js";
-import { databaseOf, entityPhrase, type RunContext, sinkNames } from "../../work/index.js";
+import { databaseOf, type RunContext, sinkNames } from "../../work/index.js";
 import { failedChecks, hasWrongRows, lastLoadOf, unfinishedRunOf } from "./run-history.js";
 
 /** Checks that a replay cannot make, since it reads only dead letters. */
@@ -63,35 +62,6 @@ async function flowsForScripts(
   );
   if (pending.some(({ stage }) => stage === "loaded")) return loaded;
   return chosen.some((flow) => flow.sink === sink) ? [] : loaded.slice(0, 1);
-}
-
-/**
- * In another database than the one that was loaded, a record that is absent has not been deleted. Documents and CSV are mended
- * by editing their file or importing them again, which changes their identity, so they must also have changed place.
- */
-export function refuseOtherSource(
-  flows: readonly PlanFlow[],
-  now: Pick<RunRecord, "identities" | "places">,
-  earlier: readonly RunRecord[],
-): void {
-  for (const { name, driver } of flows) {
-    const phrase = entityPhrase(driver);
-    const loaded = lastLoadOf(earlier, name);
-    const isOther = differs(loaded?.identities[phrase], now.identities[phrase]);
-    const hasMoved = differs(loaded?.places?.[phrase], now.places?.[phrase]);
-    const isMendedInPlace = driver.shape === "documents" || driver.locked?.csv || now.places?.[phrase] !== undefined;
-    if (!isOther || (isMendedInPlace && !hasMoved)) continue;
-    throw new FerryError({
-      code: "F0616",
-      exit: EXIT.refused,
-      message: `${phrase} is in another database than the one that \`${name}\` was loaded from`,
-      help: "point the connection back at it; or `ferryc replay --stored` reads this one, and takes no record for deleted",
-    });
-  }
-}
-
-function differs(before: string | undefined, now: string | undefined): boolean {
-  return before !== undefined && now !== undefined && before !== now;
 }
 
 /** What a replay of the flow takes over from its earlier runs. */

@@ -55,3 +55,4 @@ export {
   unwatchable,
   watchingTriggers,
 } from "./triggers.js";
+export { changedByReading } from "./changed-by-reading.js";

@@ -126,7 +126,8 @@ export class FileSource implements Source {
     }
     const index = input.shape === "rows" ? await this.#csv(file).indexIfDistinct(input) : undefined;
     if (index && state) this.#indexes.set(state, index);
-    return { identity: `${file.name} sha256:${hash.digest("hex")}`, distinctKeys: index !== undefined };
+    const identity = `${file.name} sha256:${hash.digest("hex")}`;
+    return { identity, instance: this.path, distinctKeys: index !== undefined };
   }
 
   async mark(input: PlanInput): Promise<string | undefined> {

@@ -110,8 +110,11 @@ class MongoSource implements Source {
       };
       const [least, greatest] = [await endId(1), await endId(-1)];
       const { srvHost, hosts } = db.client.options;
+      const [uuid, { processId }] = [await this.#uuid(entity), this.server];
       return {
-        identity: `${db.databaseName}.${entity} ${await this.#uuid(entity)}`.trim(),
+        identity: `${db.databaseName}.${entity} ${uuid}`.trim(),
+        isVague: uuid === "",
+        instance: processId && `${processId}/${db.databaseName}`,
         place: `${srvHost ?? hosts.map(String).sort().join()}/${db.databaseName}`,
         distinctKeys: indexed && !routed && staysDistinct(least, greatest),
       };

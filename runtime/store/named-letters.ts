@@ -1,0 +1,67 @@
+// A record without a key is known by the fields that its target's key is made of, which are here called its name. So it
+// is still known after its other fields have been mended.
+import type { Client } from "pg";
+import { copier, type FieldPath, type StoredCopy } from "../letters/index.js";
+import { KEY_IS_TAKEN, type PlanFlow } from "../plan/index.js";
+import { quoteText } from "../postgres/index.js";
+import type { SourceRecord } from "../records/index.js";
+
+/** SQL for the name of a `jsonb` record. It is null if any of the fields is. */
+export function nameOfRecord(record: string, paths: readonly FieldPath[]): string {
+  const values = paths.map((path) => `nullif(${record} #> ARRAY[${path.map(quoteText).join(", ")}], 'null')::text`);
+  return `(${values.join(" || ',' || ")})`;
+}
+
+/** Pairs a flow's letters with the source's records by name, inside the caller's transaction. */
+export class NamedLetters {
+  private constructor(
+    private readonly client: Client,
+    private readonly flow: PlanFlow,
+    private readonly paths: readonly FieldPath[],
+  ) {}
+
+  /** Absent if no letter has a name to itself. One that lost its key shares its name with the record that won. */
+  static async open(client: Client, migration: string, flow: PlanFlow): Promise<NamedLetters | undefined> {
+    const paths = flow.driverFields.naming;
+    if (!paths) return undefined;
+    await client.query(`CREATE TEMP TABLE _ferry_named (name text, id bigint) ON COMMIT DROP;
+      CREATE TEMP TABLE _ferry_namesakes (id bigint, record jsonb, kept jsonb) ON COMMIT DROP`);
+    const { rowCount } = await client.query(
+      `INSERT INTO pg_temp._ferry_named
+       SELECT name, min(id) FROM _ferry_dlq, LATERAL (SELECT ${nameOfRecord("record", paths)} AS name) AS named
+       WHERE migration = $1 AND flow = $2 AND source_id IS NULL AND name IS NOT NULL
+       GROUP BY name HAVING count(*) = 1 AND strpos(min(error), $3) = 0`,
+      [migration, flow.name, KEY_IS_TAKEN],
+    );
+    return rowCount ? new NamedLetters(client, flow, paths) : undefined;
+  }
+
+  /** Notes a copy of each of these records that has a letter's name. */
+  async collect(records: readonly SourceRecord[], copy: (record: SourceRecord) => StoredCopy): Promise<void> {
+    const names = records.map(copier(this.flow.driver, { only: this.paths })).map(({ record }) => record);
+    const { rows } = await this.client.query<{ id: string; position: number }>(
+      `SELECT id, position::integer FROM unnest($1::jsonb[]) WITH ORDINALITY AS given (record, position)
+       JOIN pg_temp._ferry_named ON name = ${nameOfRecord("record", this.paths)}`,
+      [names],
+    );
+    if (rows.length === 0) return;
+    const copies = rows.map(({ position }) => copy(records[position - 1]!));
+    await this.client.query(
+      "INSERT INTO pg_temp._ferry_namesakes SELECT * FROM unnest($1::bigint[], $2::jsonb[], $3::jsonb[])",
+      [
+        rows.map(({ id }) => id),
+        copies.map(({ record }) => record),
+        copies.map(({ kept }) => kept && JSON.stringify(kept)),
+      ],
+    );
+  }
+
+  /** Replaces the copy of each letter whose name exactly one record has. */
+  async refresh(): Promise<void> {
+    await this.client.query(`
+      UPDATE _ferry_dlq AS letter SET record = namesake.record, kept = namesake.kept
+      FROM (SELECT *, count(*) OVER (PARTITION BY id) AS records FROM pg_temp._ferry_namesakes) AS namesake
+      WHERE letter.id = namesake.id AND records = 1;
+      DROP TABLE pg_temp._ferry_named, pg_temp._ferry_namesakes`);
+  }
+}

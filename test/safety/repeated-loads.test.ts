@@ -1,0 +1,124 @@
+import { describe, expect, test } from "vitest";
+import { createMigration } from "../flows/migration.js";
+import { postgresUrl } from "../support/postgres.js";
+
+const flow = (name, mode, to) => `
+  - name: ${name}
+    from: files.${name}
+    sink: warehouse
+    mode: ${mode}
+    to:${to}`;
+
+describe.skipIf(!postgresUrl)("an upsert's `unnest:` without `parent:`", () => {
+  const stop = (town, ...docks) => ({ town, docks });
+
+  test("loses the rows of the elements that a record has lost, and no others", async () => {
+    const trip = (_id, ...stops) => ({ _id, code: `t${_id}`, stops });
+    const migration = await createMigration({
+      files: {
+        trips: [trip(1, stop("a", 1), stop("b", 2)), trip(2, stop("c", 3)), trip(3, stop("d")), trip(4, stop("e"))],
+      },
+      flows: flow(
+        "trips",
+        "upsert",
+        `
+      by_id: {unnest: stops, key: [trip, n], columns: {trip: "id_of('trip', $record._id)", n: $index, town: town}}
+      by_place: {unnest: stops, key: [trip, n], columns: {trip: upper($record.code), n: $index + 1, town: town}}
+      by_code: {unnest: stops, key: [trip, town], columns: {trip: $record.code, town: town}}
+      hashed: {unnest: stops, key: [id], columns: {id: $key, trip: $record._id, town: town}}
+      docks: {parent: hashed, unnest: docks, key: [stop, dock], columns: {stop: $parent.id, dock: $item}}
+      once: {unnest: stops, distinct: true, key: [trip, town], columns: {trip: $record._id, town: town}}
+      towns: {unnest: stops, key: [town], columns: {town: town}}
+      trips: {key: [code], columns: {code: code, size: 1 / (count(stops) - 3)}}`,
+      ),
+    });
+    await migration.run();
+    await migration.rows("ALTER TABLE by_id ADD note text; UPDATE by_id SET note = 'kept'");
+    // The third is absent, and the fourth rejected.
+    migration.setFiles({ trips: [trip(1, stop("a", 1)), trip(2), trip(4, stop("x"), stop("y"), stop("z"))] });
+    await migration.run();
+    const towns = async (table) => (await migration.rows(`SELECT town FROM ${table} ORDER BY 1`)).join("");
+    for (const table of ["by_id", "by_place", "by_code", "hashed", "once"])
+      expect([table, await towns(table)]).toEqual([table, "ade"]);
+    expect(await towns("towns")).toBe("abcde");
+    expect(await migration.rows("SELECT dock FROM docks; SELECT DISTINCT note FROM by_id")).toEqual(["1", "kept"]);
+  });
+
+  test("keeps the rows of both records that have one key, and is refused if no column tells a row's record", async () => {
+    const table = (key, columns) =>
+      flow("trips", "upsert", `\n      stops: {unnest: stops, key: [${key}], columns: {${columns}, town: town}}`);
+    const migration = await createMigration({
+      files: {
+        trips: [
+          { _id: 1, stops: [stop("a")] },
+          { _id: 1, stops: [stop("b")] },
+        ],
+      },
+      flows: table("trip, town", "trip: $record._id"),
+      runtime: "workers: 1, partition_rows: 1",
+    });
+    await migration.run();
+    await migration.run();
+    expect(await migration.rows("TABLE stops ORDER BY town")).toEqual(["1|a", "1|b"]);
+    migration.setFlows(table("id", "id: $key"));
+    expect(await migration.run("compile", 4)).toContain("add a column for `$record._id`");
+  });
+});
+
+describe.skipIf(!postgresUrl)("`--append` to a lookup table with `order_by`", () => {
+  const flows = flow(
+    "bids",
+    "insert",
+    "\n      best: {key: [lot], distinct: {order_by: [price desc]}, columns: {lot: lot, price: price, who: who}}",
+  );
+  const bids = (who, prices) => Object.entries(prices).map(([lot, price]) => ({ _id: who + lot, lot, price, who }));
+  const best = "TABLE best ORDER BY lot";
+
+  test("replaces the migration's rows that a new one outranks", async () => {
+    const migration = await createMigration({ files: { bids: bids("ann", { a: 5, b: 5, c: 5 }) }, flows });
+    await migration.run();
+    migration.setFiles({ bids: bids("bo", { a: 6, b: 5, c: 4, d: 1 }) });
+    await migration.run("run --append");
+    expect(await migration.rows(best)).toEqual(["a|6|bo", "b|5|ann", "c|5|ann", "d|1|bo"]);
+  });
+
+  test("leaves another writer's rows, and fails once it cannot tell those from its own", async () => {
+    const migration = await createMigration({ files: { bids: bids("ann", { a: 5, b: 5 }) }, flows });
+    await migration.rows(
+      "CREATE TABLE best (lot text PRIMARY KEY, price numeric, who text); INSERT INTO best VALUES ('a', 1, 'app')",
+    );
+    await migration.run("run --append");
+    migration.setFiles({ bids: bids("bo", { b: 6 }) });
+    expect(await migration.run("run --append", 7)).toContain("`order_by` puts a new row before the stored row");
+    expect(await migration.rows(best)).toEqual(["a|1|app", "b|5|ann"]);
+    await migration.rows("UPDATE best SET price = 6, who = 'bo' WHERE lot = 'b'");
+    await migration.run("replay");
+  });
+});
+
+describe.skipIf(!postgresUrl)("a mended record without a key", () => {
+  const to = "{key: [tag], columns: {tag: lower(tag), kg: int(kg)}}";
+  const letters = "SELECT record ->> 'kg' FROM _ferry_dlq ORDER BY 1";
+
+  test("loses its dead letter to the next run that reads it, where an absent one's stays", async () => {
+    const migration = await createMigration({
+      files: { calves: [{ tag: "A", kg: "heavy" }, { tag: "B", kg: "light" }, { kg: "untagged" }] },
+      flows: flow("calves", "upsert", `\n      calves: ${to}`),
+    });
+    await migration.run();
+    migration.setFiles({ calves: [{ tag: "A", kg: "90" }, { kg: "other" }] });
+    await migration.run();
+    expect(await migration.rows(`TABLE calves; ${letters}`)).toEqual(["a|90", "light", "other", "untagged"]);
+  });
+
+  test("is replayed as it is now, and takes no loaded record's key", async () => {
+    const migration = await createMigration({
+      app: "CREATE TABLE calves (tag text, kg text); INSERT INTO calves VALUES ('A', 'heavy'), ('B', '1'), ('B', '2'), ('C', 'light')",
+      flows: `  - {name: calves, from: app.calves, sink: warehouse, mode: upsert, to: {calves: ${to}}}`,
+    });
+    await migration.run();
+    await migration.source.rows("UPDATE calves SET kg = '90' WHERE tag = 'A'; DELETE FROM calves WHERE tag = 'C'");
+    await migration.run("replay");
+    expect(await migration.rows(`TABLE calves ORDER BY tag; ${letters}`)).toEqual(["a|90", "b|1", "2", "light"]);
+  });
+});
