@@ -1,4 +1,4 @@
-import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { openMetrics } from "../../project/metrics.js";
 import { AWKWARD_TEXT, cinemaProject, cinemaTables, withAwkwardText } from "../support/cinema.js";
 import { createDatabase, postgresUrl } from "../support/postgres.js";
@@ -127,15 +127,50 @@ describe.skipIf(!postgresUrl)("Cube", () => {
         expect(await ask(member, "equals", ["2024-01-31", "2024-02-02"]), member).toEqual(["22"]);
         expect(await ask(member, "notEquals", ["2024-01-31"]), member).toEqual(["20.75"]);
         expect(await ask(member, "afterOrOnDate", ["2024-02-02"]), member).toEqual(["11.25"]);
+        expect(await ask(member, "afterDate", ["2024-02-02"]), member).toEqual(["3.25"]);
+        expect(await ask(member, "beforeOrOnDate", ["2024-02-02"]), member).toEqual(["31.5"]);
+        expect(await ask(member, "beforeDate", ["2024-02-02"]), member).toEqual(["23.5"]);
       }
       const byDay = { timeDimensions: [{ dimension: "tickets.business_day", granularity: "day" }] };
       const february = ["2024-02-02|8", "2024-02-29|3.25"];
       expect(await ask("tickets.business_month", "equals", ["2024-02-01"], byDay)).toEqual(february);
       const both = ask("tickets.business_day", "equals", ["2024-01-31"], byDay);
-      if (["UTC", "Asia/Tokyo"].includes(timezone)) expect(await both).toEqual(["2024-01-31|14"]);
-      else await expect(both).rejects.toThrow(/filter a date with a date range.*2024-01-31/);
+      // Cube compares `equals` in UTC and a range in the zone, so west of UTC no instant passes both.
+      const expectUnlessWest = (answer, rows) =>
+        ["UTC", "Asia/Tokyo"].includes(timezone)
+          ? expect(answer).resolves.toEqual(rows)
+          : expect(answer).rejects.toThrow(/filter a date with a date range.*2024-01-31/);
+      await expectUnlessWest(both, ["2024-01-31|14"]);
+      const inRange = { timeDimensions: [{ dimension: "tickets.shown_on", dateRange: ["2024-01-31", "2024-02-29"] }] };
+      await expectUnlessWest(ask("tickets.shown_on", "equals", ["2024-01-31"], inRange), ["14"]);
+      await expectUnlessWest(ask("tickets.shown_on", "equals", ["2024-01-01", "2024-01-31"], inRange), ["14"]);
+      await expectUnlessWest(ask("tickets.shown_on", "notEquals", ["2024-01-31"], inRange), ["11.25"]);
     },
   );
+
+  test.each([
+    ["America/Los_Angeles", "2024-03-10"],
+    ["America/Los_Angeles", "2024-11-04"],
+    ["America/Havana", "2024-03-10"],
+    ["America/Havana", "2024-11-03"],
+    ["America/Santiago", "2024-04-07"],
+    ["Australia/Sydney", "2024-10-06"],
+    ["Asia/Beirut", "2024-03-31"],
+  ])("a date stays on its day as the clocks change in %s on %s", async (timezone, day) => {
+    await database.client.query(`BEGIN; UPDATE gold.mart_tickets SET shown_on = '${day}'`);
+    onTestFinished(() => database.client.query("ROLLBACK"));
+    const byDay = [{ dimension: "tickets.shown_on", granularity: "day" }];
+    const ask = (operator, timeDimensions = byDay) =>
+      askCube({
+        measures: ["tickets.net_sales"],
+        timeDimensions,
+        filters: [{ member: "tickets.shown_on", operator, values: [day] }],
+        timezone,
+      });
+    expect(await ask("afterOrOnDate")).toEqual([`${day}|34.75`]);
+    expect(await ask("beforeOrOnDate", [])).toEqual(["34.75"]);
+    for (const operator of ["afterDate", "beforeDate"]) expect(await ask(operator)).toEqual([]);
+  });
 
   test("renamed members read their own columns", async () => {
     const dimensions = ["seat_row", "class_dimension", "seat_dimension"].map((name) => `tickets.${name}`);

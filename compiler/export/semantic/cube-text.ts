@@ -29,9 +29,14 @@ export function passesFilters(dimension: string, value: Sql): Sql {
   return reference(`FILTER_PARAMS.${dimension}.filter(f${pythonString(value)})`);
 }
 
+/** Whether `condition` holds for the first value of each of a query's filters on a dimension, as Cube sends that value. */
+export function holdsForFilters(dimension: string, condition: (value: Sql) => Sql): Sql {
+  return reference(`FILTER_PARAMS.${dimension}.filter(lambda value: f${pythonString(condition(reference("value")))})`);
+}
+
 /** Text with a term for each use that a query makes of a time dimension, to filter or to group. `AND` joins several. */
 export function usesOf(dimension: string): Sql {
-  return reference(`FILTER_PARAMS.${dimension}.filter(lambda value: 'used')`);
+  return holdsForFilters(dimension, () => trusted("used"));
 }
 
 /**

@@ -13,10 +13,10 @@ import {
   type RoleColumn,
   type Rollup,
 } from "../../models/resolve/gold/index.js";
-import { oneLine, type Sql, sql } from "../../sql/index.js";
+import { oneLine, type Sql, sql, trusted } from "../../sql/index.js";
 import { type Diagnostic, type Place, warning } from "../../syntax/diagnostics/index.js";
 import { type TargetFiles, type TargetInput, TargetNames, yamlFile } from "../core/index.js";
-import { dateInEveryZone, singledOutColumn } from "./cube-dates.js";
+import { instantColumn, rowsWithInstants } from "./cube-dates.js";
 import { cubeSql, cubeText, OWN_CUBE, ownMeasure } from "./cube-text.js";
 import { exportableMetrics, refuseMetric } from "./exportable-metrics.js";
 
@@ -116,12 +116,15 @@ class CubeWriter {
     const { mart } = this;
     const { dialect, prefix } = this.input;
     const table = sql`${dialect.ident(schemaOf("gold", prefix))}.${dialect.ident(martTable(mart.name).name)}`;
-    const further = [...mart.columns.values()]
-      .map(({ name, type }) => ({ name, type, dimension: `${this.name}.${this.names.of("dimension", name, mart)}` }))
-      .filter(({ type }) => type.kind === "date")
-      .map(({ name, dimension }) => cubeSql(singledOutColumn(name, dimension, dialect)));
-    if (further.length === 0) return { sql_table: cubeSql(table) };
-    return { sql: `SELECT\n  ${["*", ...further].join(",\n  ")}\nFROM ${cubeSql(table)}` };
+    const dates = [...mart.columns.values()]
+      .map(({ name, type }) => ({
+        column: name,
+        type,
+        dimension: `${this.name}.${this.names.of("dimension", name, mart)}`,
+      }))
+      .filter(({ type }) => type.kind === "date");
+    if (dates.length === 0) return { sql_table: cubeSql(table) };
+    return { sql: rowsWithInstants(table, dates, dialect).split("\n").map(trusted).map(cubeSql).join("\n") };
   }
 
   /** A pre-aggregation stores a date for every query alike, and that is right only of its time dimension. */
@@ -139,7 +142,7 @@ class CubeWriter {
     const shown = type.kind === "json" ? oneLine(dialect.cast(column, UTF8)) : column;
     return {
       name: this.names.of("dimension", name, this.mart),
-      sql: this.sql(type.kind === "date" ? dateInEveryZone(name, dialect) : shown, this.mart),
+      sql: this.sql(type.kind === "date" ? sql`${OWN_CUBE}.${instantColumn(name, dialect)}` : shown, this.mart),
       type: dimensionType(type),
     };
   }
