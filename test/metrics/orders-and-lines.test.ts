@@ -150,6 +150,8 @@ test.each([
   ["sales,buyers", "tier", ["now_tier", "tier"]],
   ["sales,towns", "name", ["shipping_name", "name"]],
   ["sales,buyers", "metric_time", ["ordered_day", "came_day"]],
+  ["paid_sum,sales", "sale", ["sale", "id"]],
+  ["sales,buyers", "buyer", ["buyer", "id"]],
   ["paid_sum,sales", "id", /`line.id` in `line`, but `sale.id`/],
   ["paid_sum,sales", "billing_name", /`sale` does not/],
   ["paid_sum,sales", "now_tier", /`line` does not/],
@@ -157,12 +159,36 @@ test.each([
   ["sales,buyers", "referrer_tier", /`sale` does not/],
   ["paid_sum,towns", "name", /could be `billing_name` or `delivery_name`/],
   ["paid_sum,towns", "billing_name", /`town` does not/],
-])("%s by %s", (metrics, name, expected) => {
-  const { plan, refusal } = planQuery(withTowns.models, { metrics: metrics.split(","), dimensions: [name] });
+])("%s by %s", (metrics, name, expected) => expectColumns(withTowns, metrics, name, expected));
+
+const withNaturalPrefixes = compileShop(({ entities, mappings, relationships, marts }) => {
+  entities.buyer.scd = "type1";
+  entities.sale.fields.buyer_id = { type: "int" };
+  mappings.sale.fields.buyer_id = { from: "$.buyer" };
+  relationships[1].via = { buyer_id: "id" };
+  marts.line.flatten[1] = { via: "sale_buyer", prefix: "buyer_" };
+  marts.sale.flatten.splice(0, 2, { via: "sale_buyer", prefix: "buyer_" });
+  marts.buyer.flatten.shift();
+  delete marts.buyer.reading;
+});
+
+test.each([
+  ["paid_sum,sales", "buyer_id", ["sale_buyer_id", "buyer_id"]],
+  ["sales,paid_sum", "buyer_id", ["buyer_id", "sale_buyer_id"]],
+  ["paid_sum,sales", "sale_buyer_id", ["sale_buyer_id", "buyer_id"]],
+  ["paid_sum,sales,buyers", "buyer_id", ["sale_buyer_id", "buyer_id", "id"]],
+  ["paid_sum,buyers", "buyer_id", ["buyer_id", "id"]],
+  ["paid_sum,sales", "billing_id", ["sale_billed_to", "billed_to"]],
+])("a foreign key is the key that it is joined to: %s by %s", (metrics, name, expected) =>
+  expectColumns(withNaturalPrefixes, metrics, name, expected),
+);
+
+function expectColumns({ models }, metrics, name, expected) {
+  const { plan, refusal } = planQuery(models, { metrics: metrics.split(","), dimensions: [name] });
   const columnOf = ({ reasons }) => reasons.join("\n").match(/is its column (\w+)/)?.[1] ?? name;
   if (expected instanceof RegExp) expect(refusal?.message).toMatch(expected);
   else expect(plan?.explanations.map(columnOf)).toEqual(expected);
-});
+}
 
 test("what is listed is what is answered", () => {
   const { gold } = compiled.models;

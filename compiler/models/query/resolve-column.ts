@@ -2,7 +2,7 @@ import { suggest } from "../../syntax/diagnostics/index.js";
 import { type Period, PERIODS } from "../core/index.js";
 import { type Gold, type Mart, type MartColumn, roleColumnName, rolesOf } from "../resolve/gold/index.js";
 import type { RefusalCode, Refuse } from "./refusal.js";
-import { matchesOf, partWays, type PlacedColumn, twinOf } from "./twin-columns.js";
+import { foreignKeyOf, matchesOf, partWays, type PlacedColumn, twinOf, withJoinedKeys } from "./twin-columns.js";
 
 export const METRIC_TIME = "metric_time";
 const MOST_SHOWN = 12;
@@ -81,11 +81,21 @@ function lineUp(name: string, marts: readonly Mart[]): ColumnByMart | Mismatch |
       help: `name the role: ${namesOf(columnsNamed(name, ambiguous), " or ")}`,
     };
   }
-  const differs = (placed: PlacedColumn): boolean =>
-    meaningOf(placed) !== meaningOf(first) && twinOf(first.column, first.mart, placed.mart) !== placed.column;
-  const other = name === METRIC_TIME ? undefined : named.find(differs);
+  const other = name === METRIC_TIME ? undefined : named.find((placed) => !areOneDimension(first, placed));
   if (other) return disagreement(name, [first, other], meaningOf);
-  return new Map([...named, ...twins].map(({ mart, column }) => [mart, column]));
+  // If one mart has a foreign key, each is read by its own, so that a key which matches no row is one group in all.
+  const all = [...named, ...twins];
+  const isOneField = all.every((placed) => meaningOf(placed) === meaningOf(first));
+  return new Map(all.map((placed) => [placed.mart, isOneField ? placed.column : foreignKeyOf(placed)]));
+}
+
+/** For two columns of one name. A foreign key is also the joined key whose name it has. */
+function areOneDimension(one: PlacedColumn, other: PlacedColumn): boolean {
+  const meanings = (placed: PlacedColumn): string[] =>
+    [placed, ...withJoinedKeys(placed).filter(({ column }) => column.name === placed.column.name)].map(meaningOf);
+  if (meanings(one).some((meaning) => meanings(other).includes(meaning))) return true;
+  const twin = twinOf(one.column, one.mart, other.mart);
+  return twin !== undefined && foreignKeyOf({ mart: other.mart, column: twin }) === foreignKeyOf(other);
 }
 
 function columnsNamed(name: string, { columns }: Mart): readonly MartColumn[] {

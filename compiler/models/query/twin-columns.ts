@@ -1,4 +1,12 @@
-import { type FieldColumn, fieldColumn, type Join, type Mart, type MartColumn } from "../resolve/gold/index.js";
+import { sameType } from "../../core/types/index.js";
+import {
+  type FieldColumn,
+  fieldColumn,
+  type Join,
+  type Mart,
+  type MartColumn,
+  originOf,
+} from "../resolve/gold/index.js";
 
 /** A column, with the mart that it is in. */
 export interface PlacedColumn {
@@ -15,18 +23,61 @@ export function twinOf(column: MartColumn, mart: Mart, other: Mart): MartColumn 
   return twin && rivals.length === 0 && matchesOf(twin, other, mart).length === 1 ? twin : undefined;
 }
 
-/** The columns of `other` that hold the same field as this one, reached in the same way. */
+/**
+ * The columns of `other` that hold the same field as this one, reached in the same way. A foreign key holds the key that
+ * it is joined to, and counts unless another match has its value.
+ */
 export function matchesOf(column: MartColumn, mart: Mart, other: Mart): readonly MartColumn[] {
-  return [...other.columns.values()].filter((candidate) => match({ mart, column }, { mart: other, column: candidate }));
+  const candidates = [...other.columns.values()].map((candidate) => ({ mart: other, column: candidate }));
+  const direct = candidates.filter((candidate) => match({ mart, column }, candidate));
+  const own = withJoinedKeys({ mart, column });
+  const byKey = candidates.filter(
+    (candidate) =>
+      foreignKeyOf(candidate) === candidate.column &&
+      !direct.some((each) => foreignKeyOf(each) === candidate.column) &&
+      withJoinedKeys(candidate).some((key) => own.some((each) => match(each, key))),
+  );
+  return [...direct, ...byKey].map((placed) => placed.column);
+}
+
+/** The column that a joined key is matched with, which has a value even where the join finds no row. Any other is its own. */
+export function foreignKeyOf({ mart, column }: PlacedColumn): MartColumn {
+  const origin = column.kind === "field" ? mart.columns.get(originOf(column.name, mart.columns)) : undefined;
+  return origin && sameType(origin.type, column.type) ? origin : column;
+}
+
+/** A column's foreign key, and each key that the mart joins it to, even one that has no column for having the same name. */
+export function withJoinedKeys(placed: PlacedColumn): readonly PlacedColumn[] {
+  const { mart } = placed;
+  const found = [foreignKeyOf(placed)];
+  for (const column of found) {
+    if (column.kind !== "field") continue;
+    for (const join of mart.joins.filter(({ from }) => from === column.join)) {
+      const key = join.relationship.via.find(({ from }) => from.value === column.field.name)?.to.value;
+      const field = join.entity.columns.find(({ name, type }) => name === key && sameType(type, column.type));
+      if (field) found.push({ ...column, name: join.step.prefix + field.name, entity: join.entity, field, join });
+    }
+  }
+  return found.map((column) => ({ mart, column }));
 }
 
 /** Whether two columns leave an entity that both pass through in different ways, as billing and shipping leave an order. */
 export function partWays(a: PlacedColumn, b: PlacedColumn): boolean {
+  const pairs = withJoinedKeys(a).flatMap((left) => withJoinedKeys(b).map((right) => [left, right] as const));
+  const alike = pairs.filter(([left, right]) => areSameField(fieldOf(left), fieldOf(right)));
+  return alike.length > 0 ? alike.every(([left, right]) => pathsPart(left, right)) : pathsPart(a, b);
+}
+
+function pathsPart(a: PlacedColumn, b: PlacedColumn): boolean {
   const [left, right] = [pathOf(fieldOf(a)), pathOf(fieldOf(b))];
   return left.some((join, at) => {
     const meeting = right.findIndex(({ relationship }) => relationship.from.value === join.relationship.from.value);
     return meeting >= 0 && !areSameJoins(left.slice(at), right.slice(meeting), [a.mart, b.mart]);
   });
+}
+
+function areSameField(left: FieldColumn | undefined, right: FieldColumn | undefined): boolean {
+  return left !== undefined && left.entity.name === right?.entity.name && left.field.name === right.field.name;
 }
 
 /**
@@ -35,8 +86,7 @@ export function partWays(a: PlacedColumn, b: PlacedColumn): boolean {
  */
 function match(a: PlacedColumn, b: PlacedColumn): boolean {
   const [left, right] = [fieldOf(a), fieldOf(b)];
-  if (!left || !right || periodOf(a.column) !== periodOf(b.column)) return false;
-  if (left.entity.name !== right.entity.name || left.field.name !== right.field.name) return false;
+  if (!areSameField(left, right) || periodOf(a.column) !== periodOf(b.column)) return false;
   const [long, short] = [pathOf(left), pathOf(right)];
   if (long.length < short.length) return match(b, a);
   const lead = long.slice(0, long.length - short.length);
@@ -64,7 +114,7 @@ function areSameJoins(left: readonly Join[], right: readonly Join[], [a, b]: rea
 }
 
 function fieldOf({ mart, column }: PlacedColumn): FieldColumn | undefined {
-  return fieldColumn(column.name, mart.columns);
+  return column.kind === "field" ? column : fieldColumn(column.name, mart.columns);
 }
 
 function periodOf(column: MartColumn): string | undefined {
