@@ -171,11 +171,7 @@ export function listed(items: readonly Code[]): Code {
 function withCommonTables(tables: readonly CommonTable[] | undefined, main: Code): Code {
   if (!tables?.length) return main;
   const definitions = tables.map(({ name, materialized, statement }) =>
-    words([
-      code`${nameCode(name)} AS`,
-      materialized && (materialized === "never" ? sql`NOT MATERIALIZED` : sql`MATERIALIZED`),
-      bracketed([statementCode(statement)]),
-    ]),
+    words([code`${nameCode(name)} AS`, materialized && sql`MATERIALIZED`, bracketed([statementCode(statement)])]),
   );
   return code`WITH ${separated(definitions, code`,${NEW_LINE}`)}${NEW_LINE}${main}`;
 }

@@ -59,8 +59,7 @@ export interface SetOperation {
 
 export interface CommonTable {
   readonly name: Name;
-  /** `MATERIALIZED`, or `NOT MATERIALIZED` if it is `"never"`. */
-  readonly materialized?: boolean | "never";
+  readonly materialized?: boolean;
   readonly statement: Query | Insert | Update | Delete;
 }
 

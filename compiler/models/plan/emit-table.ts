@@ -1,6 +1,6 @@
 import type { ModelAction, PlanModelTable } from "../../../runtime/plan/index.js";
 import { WALL_CLOCK } from "../../core/types/index.js";
-import { type Code, code, type Query, type Select, select, type Sql, sql, SqlFile, subquery } from "../../sql/index.js";
+import { type Query, type Select, select, type Sql, sql, SqlFile, subquery } from "../../sql/index.js";
 import { type Audit, type Relation, relationsRead } from "../lower/index.js";
 import { type MappedEntity, removeOutdated } from "../lower/silver/index.js";
 import { closeRejects, redactRejects } from "./earlier-rejects.js";
@@ -46,8 +46,8 @@ export function emitTable(
     statements: [{ kind: "create table", table: context.placeOf(relation.name), columns, primaryKey }],
   });
 
-  const addAudit = ({ name: auditName, blocking, description, screen, violations }: Audit): void => {
-    const statements = [firstViolations(violations(context, self), screen?.(context))];
+  const addAudit = ({ name: auditName, blocking, description, violations }: Audit): void => {
+    const statements = [firstViolations(violations(context, self))];
     const note = `${description} ${blocking ? "A violation undoes the build." : "A violation is only reported."}`;
     actions.push({
       kind: "audit",
@@ -115,20 +115,14 @@ function planColumns(
   }));
 }
 
-/** A few of an audit's violations, each with the count of all. With a `screen`, none is looked for unless that holds. */
-function firstViolations(violations: Query, screen: Code | undefined): Select {
+/** A few of an audit's violations, each with the count of all. */
+function firstViolations(violations: Query): Select {
   const all =
     violations.kind === "select" ? violations : select({ columns: [sql`*`], from: subquery(violations, "violations") });
-  const first = {
+  return {
     ...all,
     columns: [...all.columns, sql`count(*) OVER () AS _violations`],
     orderBy: [sql`1`],
     limit: 5,
-  };
-  if (!screen) return first;
-  return {
-    ...first,
-    with: all.with?.map((common) => ({ ...common, materialized: "never" })),
-    where: [code`/* only if there are any, which is quicker to tell */ ${screen}`, ...(all.where ?? [])],
   };
 }

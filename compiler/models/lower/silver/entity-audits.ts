@@ -1,5 +1,5 @@
 import type { Dialect } from "../../../core/dialects/index.js";
-import { code, parenthesized, select, type Sql, sql, table, tableAt, union } from "../../../sql/index.js";
+import { aliased, select, type Sql, sql, subquery, table, tableAt, union } from "../../../sql/index.js";
 import { type Entity, isMerged, keyColumns, rowIdType, type Rule } from "../../resolve/silver/index.js";
 import type { Audit } from "../index.js";
 import { evaluatedRows, FLAGS } from "./evaluated-rows.js";
@@ -30,18 +30,21 @@ function ingestionAudit(entity: MappedEntity): Audit {
     beforeBuild: true,
     description:
       "Each source row needs a `_load_id`, a timestamp in `_ingested_at`, and a `_source_row_id` of its own.",
-    violations: (context) =>
-      select({
+    violations(context) {
+      // Postgres groups many distinct ids fastest by one plain sort, which it does not choose unasked.
+      const rowId = aliased(context.dialect.ordered(sql`_source_row_id`, rowIdType(entity)), sql`_source_row_id`);
+      const sorted = select({
+        columns: [...source, rowId, sql`${isWhole} AS _is_whole`],
+        from: table(MAPPED),
+        orderBy: identity,
+      });
+      return select({
         with: mappedRows(entity, context, { fields: [] }).queries,
         columns: [...identity, sql`count(*) AS _rows`],
-        from: table(MAPPED),
+        from: subquery(sorted, "sorted"),
         groupBy: identity,
-        having: sql`count(*) > 1 OR NOT bool_and(${isWhole})`,
-      }),
-    screen({ dialect }) {
-      const ids = code`count(DISTINCT ${dialect.ordered(sql`_source_row_id`, rowIdType(entity))})`;
-      const having = code`count(*) > ${ids} FILTER (WHERE ${isWhole})`;
-      return code`EXISTS ${parenthesized(select({ columns: [sql`1`], from: table(MAPPED), groupBy: source, having }))}`;
+        having: sql`count(*) > 1 OR NOT bool_and(_is_whole)`,
+      });
     },
   };
 }

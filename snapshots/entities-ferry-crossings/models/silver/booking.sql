@@ -19,7 +19,7 @@ CREATE TABLE silver.booking (
 
 -- step: audit booking_ingestion_metadata
 -- Each source row needs a `_load_id`, a timestamp in `_ingested_at`, and a `_source_row_id` of its own. A violation undoes the build.
-WITH _mapped AS NOT MATERIALIZED (
+WITH _mapped AS (
   SELECT
     _load_id,
     (_ingested_at AT TIME ZONE 'UTC') AS _ingested_at,
@@ -28,14 +28,15 @@ WITH _mapped AS NOT MATERIALIZED (
   OFFSET '0'
 )
 SELECT _source_row_id, count(*) AS _rows, count(*) OVER () AS _violations
-FROM _mapped
-WHERE /* only if there are any, which is quicker to tell */ EXISTS (
-  SELECT 1
+FROM (
+  SELECT
+    _source_row_id COLLATE "C" AS _source_row_id,
+    _load_id IS NOT NULL AND _ingested_at IS NOT NULL AND _source_row_id IS NOT NULL AS _is_whole
   FROM _mapped
-  HAVING count(*) > count(DISTINCT _source_row_id COLLATE "C") FILTER (WHERE _load_id IS NOT NULL AND _ingested_at IS NOT NULL AND _source_row_id IS NOT NULL)
-)
+  ORDER BY _source_row_id
+) AS sorted
 GROUP BY _source_row_id
-HAVING count(*) > 1 OR NOT bool_and(_load_id IS NOT NULL AND _ingested_at IS NOT NULL AND _source_row_id IS NOT NULL)
+HAVING count(*) > 1 OR NOT bool_and(_is_whole)
 ORDER BY 1
 LIMIT 5;
 
