@@ -32,6 +32,7 @@ describe.skipIf(!postgresUrl)("stored tables", () => {
     ],
   ])("%s, null keys and partitions included", async (options, rows) => {
     const project = await built(options);
+    project.edit("raw", "source: raw,", "source: raw, source_holds: whole_partitions,");
     await project.rows(
       "DELETE FROM raw; INSERT INTO raw VALUES (1, '2025-01-01', 1), (3, '2025-01-20', 30), (6, NULL, 60), (NULL, '2025-04-01', 50)",
     );

@@ -66,6 +66,27 @@ describe.skipIf(skipsWithout(postgresUrl))("the tables of an export", () => {
   test.each([
     ["dbt", buildAsDbt],
     ["sqlmesh", buildAsSqlMesh],
+  ])("under %s stop before a late or a re-dated row replaces a kept partition", async (target, build) => {
+    const shop = await exportShop(target);
+    const { database, project } = shop;
+    await buildNights(shop, build, NIGHTS);
+    const buildSales = () => build(database, project, "silver.sale", "2025-02-03 03:00:00");
+    const seventh = () => database.rows("SELECT id FROM silver.sale WHERE sold_on = '2025-01-07'");
+    for (const id of [4, 40]) {
+      await database.rows(`UPDATE sales SET id = ${id}, sold_on = '2025-01-07' WHERE id = 4`);
+      await expect(buildSales()).rejects.toThrow(new RegExp(`sale_strays: .* has id =${id}"`));
+      expect(await seventh()).toEqual(["6"]);
+    }
+    const mapping = "ferry/models/sales.yaml";
+    project.write({ [mapping]: SHOP[mapping].replace("target:", "source_holds: whole_partitions, target:") });
+    await shop.succeed(`compile --target ${target} --out out`);
+    await buildSales();
+    expect(await seventh()).toEqual(["40"]);
+  });
+
+  test.each([
+    ["dbt", buildAsDbt],
+    ["sqlmesh", buildAsSqlMesh],
   ])("under %s keep another project's days in the calendar", async (target, build) => {
     const { database, project } = await exportShop(target);
     await database.rows("CREATE SCHEMA gold");

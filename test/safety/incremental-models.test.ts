@@ -66,19 +66,30 @@ describe.skipIf(!postgresUrl)("incremental tables", () => {
     ["crate", INCREMENTAL[1], "materialization: full", "materialization: full"],
     ["mart_crates", "materialization: full", INCREMENTAL[1], "materialization: full"],
     ["mart_daily", "materialization: full", "materialization: full", INCREMENTAL[0]],
-  ])("a row that moves into a kept partition of %s does not replace it", async (table, entity, mart, rollup) => {
-    const project = await crates(entity, mart, rollup);
-    const daily = () => project.rows("SELECT day, weight FROM gold.mart_daily ORDER BY 1");
-    await project.deliver("(1, 1, 1), (2, 1, 2), (3, 2, 4), (4, 2, 8)");
-    await project.rows("DELETE FROM raw WHERE day = 1; UPDATE raw SET day = 1 WHERE id = '3'");
-    expect(await project.ferryc("run")).toMatchObject({
-      exit: 7,
-      output: expect.stringMatching(`${table}_strays: 1 violation.*\\s+id = 3`),
-    });
-    expect(await daily()).toEqual(["1|3", "2|12"]);
-    await project.deliver("(1, 1, 1), (3, 1, 4), (4, 2, 8)");
-    expect(await daily()).toEqual(["1|5", "2|8"]);
-  });
+  ])(
+    "a row that moves or comes late into a kept partition of %s does not replace it",
+    async (table, entity, mart, rollup) => {
+      const project = await crates(entity, mart, rollup);
+      const daily = () => project.rows("SELECT day, weight FROM gold.mart_daily ORDER BY 1");
+      await project.deliver("(1, 1, 1), (2, 1, 2), (3, 2, 4), (4, 2, 8)");
+      await project.rows("DELETE FROM raw WHERE day = 1; UPDATE raw SET day = 1 WHERE id = '3'");
+      expect(await project.ferryc("run")).toMatchObject({
+        exit: 7,
+        output: expect.stringMatching(`${table}_strays: 1 violation.*\\s+id = 3`),
+      });
+      await project.rows("UPDATE raw SET id = '5' WHERE id = '3'");
+      expect(await project.ferryc("run")).toMatchObject({
+        exit: 7,
+        output: expect.stringMatching(`${table}_strays: 1 violation.*\\s+id = 5`),
+      });
+      expect(await daily()).toEqual(["1|3", "2|12"]);
+      await project.deliver("(1, 1, 1), (3, 1, 4), (4, 2, 8)");
+      expect(await daily()).toEqual(["1|5", "2|8"]);
+      project.edit("raw", "source: raw,", "source: raw, source_holds: whole_partitions,");
+      await project.deliver("(6, 1, 16)");
+      expect(await daily()).toEqual(["1|16", "2|8"]);
+    },
+  );
 
   test.each([
     [INCREMENTAL[1], "materialization: full"],

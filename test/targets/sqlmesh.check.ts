@@ -5,7 +5,7 @@ import { openDuckDb, openPostgres, startTrino } from "./engines.js";
 import { runPython } from "./python.js";
 import { portableOrchard, portableTables, REPLAYED, replayableOrchard } from "./portable-orchard.js";
 import { buildReference } from "./reference.js";
-import { clearingOf, upToQuery } from "./tool-steps.js";
+import { preStatementsOf, upToQuery } from "./tool-steps.js";
 import { valueModels } from "./value-models.js";
 
 const MACROS = {
@@ -37,9 +37,11 @@ async function build(engine, dialect, files, relations) {
     const [text, table] = [files.get(`models/${schema}/${name}.sql`), `${schema}."${name}"`];
     const [, columns] = /^ {2}columns \(\n([^]*?)\n {2}\)/m.exec(text);
     await engine.query(`CREATE TABLE ${table} (${columns})`);
-    const clearing = clearingOf(text).replaceAll("@this_model", table);
-    // The memory connector can add rows, and cannot change them.
-    if (clearing && dialect !== "trino") await engine.query(clearing);
+    for (const statement of preStatementsOf(text)) {
+      // The memory connector can add rows, and cannot change them.
+      if (dialect === "trino" && statement.trim().startsWith("DELETE")) continue;
+      await engine.query(statement.replaceAll("@this_model", table));
+    }
     await engine.query(
       `INSERT INTO ${table} SELECT * FROM (${statements.get(`models/${schema}/${name}.sql`)}) AS model`,
     );

@@ -15,10 +15,8 @@ async function exists(database, table) {
 }
 
 /** The statements that a SQLMesh model runs before its merge. */
-export function clearingOf(model) {
-  return [...model.matchAll(/^@IF\(@runtime_stage = 'evaluating',\n([^]*?)\n\);$/gm)]
-    .map(([, text]) => text)
-    .join(";\n");
+export function preStatementsOf(model) {
+  return [...model.matchAll(/^@IF\(@runtime_stage = 'evaluating',\n([^]*?)\n\);$/gm)].map(([, text]) => text);
 }
 
 /** A SQLMesh model without the statement that follows its query. */
@@ -30,7 +28,7 @@ export async function buildAsSqlMesh(database, project, table, now) {
     .replaceAll("@this_model", table);
   const [, definitions] = /^ {2}columns \(\n([^]*?)\n {2}\)/m.exec(text);
   const rows = text.slice(text.lastIndexOf("\n);\n") + 4);
-  await database.rows(`CREATE TABLE IF NOT EXISTS ${table} (${definitions}); ${clearingOf(text)}`);
+  await database.rows(`CREATE TABLE IF NOT EXISTS ${table} (${definitions}); ${preStatementsOf(text).join(";")}`);
   const key = /^ {4}unique_key (.*),$/m.exec(text)?.[1];
   // A tuple with a null in it is in no list, as it would match no row of a MERGE.
   const replaced = key ? `${key} IN (SELECT ${key.slice(1, -1)} FROM fresh)` : "true";
@@ -59,8 +57,9 @@ export async function buildAsDbt(database, project, table, now) {
       .replace(/\{\{ run_started_at.*?\}\}/g, now)
       .replaceAll("{{ this }}", table);
   const statements = [`CREATE TEMP TABLE fresh AS ${rendered(text)}`];
-  const [, hook] = /pre_hook='\{\{ (\w+)\(\)/.exec(text) ?? [];
-  if (hook && isBuilt) statements.unshift(rendered(/^DELETE[^]*^\)$/m.exec(project.read(`out/macros/${hook}.sql`))[0]));
+  const hooks = strings("pre_hook").flatMap((call) => /^\{\{ (\w+)\(\) \}\}$/.exec(call)?.[1] ?? []);
+  const bodyOf = (hook) => /not execute %\}\n([^]*)\{% endif/.exec(project.read(`out/macros/${hook}.sql`))[1];
+  if (isBuilt) statements.unshift(...hooks.map((hook) => rendered(bodyOf(hook))));
   if (text.includes("{% snapshot")) {
     const [key] = strings("unique_key");
     const checked = strings("check_cols").join();

@@ -2,9 +2,9 @@ import { templates } from "#generated/templates-targets.js";
 import type { Dialect } from "../../core/dialects/index.js";
 import { schemaOf } from "../../models/core/index.js";
 import type { QueryContext, Relation } from "../../models/lower/index.js";
-import { keyParts, sameParts } from "../../models/lower/silver/index.js";
+import { keyParts, removeOutdated, sameParts } from "../../models/lower/silver/index.js";
 import { allOf, code, layOut, oneLine, parenthesized, printQuery, type Query, type Sql, sql } from "../../sql/index.js";
-import { FRESH, keepingStored, versionedColumns, wholeKey } from "../sql/index.js";
+import { FRESH, keepingStored, refuseStrays, versionedColumns, wholeKey } from "../sql/index.js";
 import type { DbtNodes } from "./dbt-nodes.js";
 import { configBlock, jinjaCall, type JinjaData, jinjaText, jinjaValue } from "./jinja.js";
 
@@ -28,7 +28,7 @@ export function dbtModel(relation: Relation, nodes: DbtNodes, context: QueryCont
     ];
   }
   const stored = isIncremental(relation)
-    ? incrementalSettings(relation, node, signature, dialect)
+    ? incrementalSettings(relation, node, signature, context)
     : { materialized: "table" };
   const text = templates["dbt/model"]({
     config: configBlock({
@@ -50,6 +50,29 @@ export function dbtModel(relation: Relation, nodes: DbtNodes, context: QueryCont
 /** A table that projects share is incremental too, so that each leaves the others' rows. */
 export function isIncremental({ materialization, sharing }: Relation): boolean {
   return materialization.startsWith("incremental") || sharing !== undefined;
+}
+
+/** The macros that run, in this order, before an incremental model is written. */
+export function preHooks(
+  relation: Relation,
+  table: string,
+  context: QueryContext,
+): Record<"name" | "table" | "purpose" | "statement", string>[] {
+  const hooks = [
+    {
+      name: `ferryc_remove_outdated_${table}`,
+      purpose: "removes the stored rows that are out of date and that the write would leave",
+      statement: removeOutdated(relation, jinjaValue("this"), context),
+    },
+    {
+      name: `ferryc_refuse_strays_${table}`,
+      purpose: "stops the build if rows that came alone would replace a stored partition",
+      statement: refuseStrays(relation, jinjaValue("this"), context),
+    },
+  ];
+  return hooks.flatMap(({ statement, ...hook }) =>
+    statement ? [{ ...hook, table, statement: jinjaText(printQuery(statement)) }] : [],
+  );
 }
 
 function snapshotSettings(relation: Relation, dialect: Dialect): Record<string, JinjaData> {
@@ -76,8 +99,10 @@ function incrementalSettings(
   relation: Relation,
   node: string,
   signature: Sql | undefined,
-  dialect: Dialect,
+  context: QueryContext,
 ): Record<string, JinjaData> {
+  const { dialect } = context;
+  const hooks = preHooks(relation, node, context).map(({ name }) => `{{ ${name}() }}`);
   const partitions = relation.materialization === "incremental_by_partition" ? [relation.partitionBy] : [];
   // Trino takes no alias in DELETE, so the table goes by its bare name.
   const own = dialect.ident(relation.name.name);
@@ -94,6 +119,6 @@ function incrementalSettings(
     on_schema_change: "fail",
     // Bronze may no longer have the stored rows.
     full_refresh: false,
-    ...(relation.outdated && { pre_hook: `{{ ferryc_remove_outdated_${node}() }}` }),
+    ...(hooks.length > 0 && { pre_hook: hooks }),
   };
 }

@@ -1,8 +1,8 @@
 import { templates } from "#generated/templates-targets.js";
 import { UTF8, WALL_CLOCK } from "../../core/types/index.js";
 import { pythonSteps, type QueryContext, vectorColumns } from "../../models/lower/index.js";
-import { mappedEntities, type MappedEntity, rejectsName, removeOutdated } from "../../models/lower/silver/index.js";
-import { oneLine, printQuery, type Sql, sql } from "../../sql/index.js";
+import { mappedEntities, type MappedEntity, rejectsName } from "../../models/lower/silver/index.js";
+import { oneLine, type Sql, sql } from "../../sql/index.js";
 import type { Diagnostic } from "../../syntax/diagnostics/index.js";
 import { codeFile, type TargetFiles, type TargetInput, yamlFile } from "../core/index.js";
 import {
@@ -15,7 +15,7 @@ import {
   wholeKey,
 } from "../sql/index.js";
 import { dbtExposures } from "./dbt-exposures.js";
-import { dbtModel, isIncremental } from "./dbt-models.js";
+import { dbtModel, isIncremental, preHooks } from "./dbt-models.js";
 import { DbtNodes } from "./dbt-nodes.js";
 import { nodeProperties } from "./dbt-properties.js";
 import { singularTests } from "./dbt-tests.js";
@@ -88,11 +88,8 @@ function macros(nodes: DbtNodes, context: QueryContext): [string, string][] {
   if (relations.some(isIncremental)) {
     files.push(["macros/ferryc_replace.sql", templates["dbt/replace"]({})]);
   }
-  for (const relation of relations) {
-    const [table, statement] = [nodes.nameOf(relation), removeOutdated(relation, jinjaValue("this"), context)];
-    if (!statement) continue;
-    const text = templates["dbt/remove-outdated"]({ table, statement: jinjaText(printQuery(statement)) });
-    files.push([`macros/ferryc_remove_outdated_${table}.sql`, text]);
+  for (const hook of relations.flatMap((relation) => preHooks(relation, nodes.nameOf(relation), context))) {
+    files.push([`macros/${hook.name}.sql`, templates["dbt/pre-hook"](hook)]);
   }
   for (const entity of mappedEntities(input.silver)) {
     if (!entity.quarantine) continue;

@@ -4,6 +4,7 @@ export { inexactValues, withAsciiClasses } from "./engine-limits.js";
 export { exportContext, qualified, relationId, tablePlace } from "./export-context.js";
 export { keepingStored } from "./keeping-stored.js";
 export { movingRows } from "./moving-rows.js";
+export { refuseStrays } from "./refuse-strays.js";
 export { pruneStatement, replayStatements } from "./replay-statements.js";
 export { comparableKey, FRESH, versionedColumns, wholeKey } from "./stored-rows.js";
 export { unsupportedNames } from "./unsupported-names.js";

@@ -24,7 +24,7 @@ import {
   subquery,
   trusted,
 } from "../../sql/index.js";
-import { comparableKey, FRESH, keepingStored, relationId } from "../sql/index.js";
+import { comparableKey, FRESH, keepingStored, refuseStrays, relationId } from "../sql/index.js";
 import { changedVersions } from "./changed-versions.js";
 import { auditName, builtInAudit } from "./sqlmesh-audits.js";
 
@@ -63,6 +63,7 @@ export function sqlmeshModel(relation: Relation, silver: Silver, context: QueryC
   ].filter((property) => property !== false);
   const clearing = [
     removeOutdated(relation, sql`@this_model`, context),
+    refuseStrays(relation, sql`@this_model`, context),
     relation.materialization === "incremental_by_partition" ? clearPartitions(relation, context) : undefined,
   ].flatMap((statement) =>
     statement

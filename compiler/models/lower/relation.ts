@@ -42,6 +42,8 @@ export interface Relation extends Place {
   readonly partitionBy: readonly Partition[];
   /** It was declared to keep rows, but its source holds them all. So it is `full`, or closes the versions of lost keys. */
   readonly mirrors?: boolean;
+  /** Its source is said to hold each partition whole, so rows replace theirs even if no stored key is among them. */
+  readonly trustsPartitions?: boolean;
   /** Columns that keep their stored value when a row is written again. */
   readonly keepStored?: readonly string[];
   /** The keys of the stored rows, in `self`, that must go although `select` gives nothing in their place. */
@@ -84,8 +86,6 @@ export interface Audit {
     | { readonly kind: "enum"; readonly values: readonly string[]; readonly quoted: boolean }
     | { readonly kind: "holds"; readonly condition: (dialect: Dialect) => Code }
   );
-  /** A cheaper test of whether there are violations, over their query's common tables. ferryc makes it first. */
-  readonly screen?: (context: QueryContext) => Code;
   /** `self` names the audited table. */
   readonly violations: (context: QueryContext, self: Sql) => Query;
 }

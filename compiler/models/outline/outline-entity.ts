@@ -14,6 +14,7 @@ import {
 import type { BoundBody } from "../read/steps/index.js";
 import {
   holdsAllRows,
+  holdsWholePartitions,
   type Entity,
   type Feed,
   type Field,
@@ -96,7 +97,7 @@ function outlineMapping(feed: Feed, entity: Entity, catalog: Catalog | undefined
       columns: [...new Set(pathsOf(field).map(({ column }) => column))].sort(),
     })),
     unmapped: sortedPaths(mapping.unmapped),
-    source_holds: holdsAllRows(feed) ? "all_rows" : undefined,
+    source_holds: holdsAllRows(feed) ? "all_rows" : holdsWholePartitions(feed) ? "whole_partitions" : undefined,
     freshness:
       freshness && `warn after ${showDuration(freshness.warnAfter)}, error after ${showDuration(freshness.errorAfter)}`,
   };

@@ -19,9 +19,9 @@ import {
   unionAll,
 } from "../../sql/index.js";
 import type { Audit, QueryContext, Relation } from "../lower/index.js";
-import { hasKeyAmong, keyParts, sameParts } from "../lower/silver/index.js";
+import { hasKeyAmong, keyParts, type Replacement, sameParts, strayAudit } from "../lower/silver/index.js";
 import type { PlanContext } from "./plan-context.js";
-import { deliveredRows, type Replacement, strayAudit } from "./stray-rows.js";
+import { deliveredRows } from "./replayed-rows.js";
 
 // An incremental rollup's write leaves alone a group that its mart has no rows for. That group may be history, or its
 // rows may have moved to another. The mart's rows from before its build tell which. Where the mart forgets rows, a table
@@ -105,7 +105,8 @@ export function correctGroups(
     after: (alias) => table(current, alias),
     isDelivered,
   };
-  addAudit(strayAudit(rollup, replacement, context));
+  const guard = strayAudit(rollup, replacement, dialect);
+  if (guard) addAudit(guard);
   const isBesideMart = (conditions: readonly Code[] = []): Code =>
     exists(table(current, "fresh"), [...sameParts(mart.columns, parts, sql`aged`, sql`fresh`, dialect), ...conditions]);
   const overRemaining: QueryContext = {

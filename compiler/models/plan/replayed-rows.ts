@@ -17,7 +17,9 @@ import {
   type TableName,
 } from "../../sql/index.js";
 import { type RelationName } from "../core/index.js";
-import { evaluatedRows, type MappedEntity, sameKey } from "../lower/silver/index.js";
+import type { Relation } from "../lower/index.js";
+import { type Delivered, evaluatedRows, mappedEntities, type MappedEntity, sameKey } from "../lower/silver/index.js";
+import { martTable } from "../resolve/gold/index.js";
 import { holdsAllRows, isMerged, tableColumns } from "../resolve/silver/index.js";
 import type { ModelStep, PlanContext } from "./plan-context.js";
 
@@ -107,4 +109,14 @@ export function carryReplayedRows(entity: MappedEntity, name: RelationName, cont
       listRows(entity, list, carried),
     ],
   };
+}
+
+/** Absent where every row comes from bronze. Only a `full` base has replayed rows without the rest of their partitions. */
+export function deliveredRows({ role, name }: Relation, context: PlanContext): Delivered | undefined {
+  if (role !== "mart") return undefined;
+  const { gold, silver } = context.project;
+  const mart = [...gold.marts.values()].find((each) => martTable(each.name).name === name.name);
+  const base = mappedEntities(silver).find((entity) => entity.name === mart?.base?.name);
+  const list = base?.materialization === "full" ? replayedList(base) : undefined;
+  return base && list && ((alias) => [code`NOT ${isReplayed(base, list, alias, context)}`]);
 }

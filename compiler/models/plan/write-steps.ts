@@ -21,9 +21,9 @@ import {
 } from "../../sql/index.js";
 import { RESERVED_MEMBERS } from "../core/index.js";
 import type { Audit, Relation } from "../lower/index.js";
-import { keyParts, sameKey, sameParts } from "../lower/silver/index.js";
+import { type Delivered, keyParts, sameKey, sameParts, strayAuditOfTable } from "../lower/silver/index.js";
 import type { ModelStep, PlanContext } from "./plan-context.js";
-import { type Delivered, deliveredRows, type Replacement, strayAudit } from "./stray-rows.js";
+import { deliveredRows } from "./replayed-rows.js";
 
 type Table = Pick<
   Relation,
@@ -49,18 +49,13 @@ export function writeStep(
     return { name: "replace", statements: [command(sql`TRUNCATE ${tableName(place)}`), write] };
   if (!keepStored) {
     const fresh = context.temporary(`${relation.name.name}_fresh`, "The rows to write.", rows);
-    // A rollup's rows are groups, which never move.
-    if (materialization !== "incremental_by_partition" || relation.role === "rollup")
-      return mergeStep(relation, fresh, context);
     const isDelivered = deliveredRows(relation, context);
-    const replacement: Replacement = {
-      shape: relation,
-      parts: relation.partitionBy,
-      before: (alias) => table(place, alias),
-      after: (alias) => table(fresh, alias),
-      isDelivered,
-    };
-    return { ...mergeStep(relation, fresh, context, isDelivered), guard: strayAudit(relation, replacement, context) };
+    const guard = strayAuditOfTable(
+      relation,
+      { before: (alias) => table(place, alias), after: (alias) => table(fresh, alias), isDelivered },
+      context.dialect,
+    );
+    return { ...mergeStep(relation, fresh, context, isDelivered), guard };
   }
   const update = columns.filter((name) => ![...key, ...keepStored].includes(name));
   return {

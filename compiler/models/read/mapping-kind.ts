@@ -21,7 +21,14 @@ import {
 } from "./document-reader.js";
 import type { Scalar, SourcePath } from "./entity-model.js";
 import { MAPPING_SCHEMA } from "./mapping-schema.js";
-import type { FieldMapping, FieldRuleDeclaration, Freshness, MappingDocument, TransformStep } from "./mapping.js";
+import {
+  type FieldMapping,
+  type FieldRuleDeclaration,
+  type Freshness,
+  type MappingDocument,
+  SOURCE_HOLDS,
+  type TransformStep,
+} from "./mapping.js";
 
 export const MAPPING: DocumentKind<MappingDocument> = {
   versionKey: "mapping_version",
@@ -43,7 +50,9 @@ export const MAPPING: DocumentKind<MappingDocument> = {
       target: requiredName(root, "target"),
       fields: fields.sort((a, b) => (a.name < b.name ? -1 : 1)),
       unmapped: namesAt(root, "unmapped").map(readPath),
-      holdsAllRows: optional(root, "source_holds", () => nameAt(root, "source_holds")?.value === "all_rows"),
+      sourceHolds: optional(root, "source_holds", () =>
+        SOURCE_HOLDS.find((kind) => kind === nameAt(root, "source_holds")?.value),
+      ),
       freshness: optional(root, "freshness", (node) => readFreshness(node, reader)),
     };
   },

@@ -1,4 +1,5 @@
 import type { Schema } from "../../syntax/yaml/index.js";
+import { SOURCE_HOLDS } from "./mapping.js";
 import * as is from "./schema-parts.js";
 
 const ARGUMENT: Schema = is.SCALAR;
@@ -58,7 +59,7 @@ export const MAPPING_SCHEMA: Schema = is.record(
     fields: is.mapOf(is.MEMBER, FIELD),
     unmapped: is.described("Columns that no field reads. A reject keeps them.", is.listOf(is.PATH)),
     source_holds: is.described("Whether a row that leaves the source was deleted (`all_rows`), or has aged out.", {
-      enum: ["all_rows", "latest_rows"],
+      enum: SOURCE_HOLDS,
     }),
     freshness: is.record({ warn_after: is.DURATION, error_after: is.DURATION }),
   },

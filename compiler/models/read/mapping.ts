@@ -8,8 +8,8 @@ export interface MappingDocument extends Place {
   /** Those under `key:` and those under `fields:`, by name. */
   readonly fields: readonly FieldMapping[];
   readonly unmapped: readonly SourcePath[];
-  /** Whether the source holds every row, and not only the latest. Absent unless the mapping says. */
-  readonly holdsAllRows?: boolean;
+  /** Absent unless the mapping says. */
+  readonly sourceHolds?: (typeof SOURCE_HOLDS)[number];
   readonly freshness?: Freshness;
 }
 
@@ -65,3 +65,6 @@ export type FieldRuleDeclaration = Place & { readonly onFail: Disposition } & (
 export function pathsOf(field: FieldMapping): readonly SourcePath[] {
   return field.kind === "chain" ? [field.from] : [...field.from.values()];
 }
+
+/** What a source holds: every row; every row of some partitions; or whichever rows came last. */
+export const SOURCE_HOLDS = ["all_rows", "whole_partitions", "latest_rows"] as const;

@@ -3,7 +3,13 @@
 import { bracketed, code, exists, type Select, select, type Sql, sql, tableAt, union } from "../../../sql/index.js";
 import type { RelationName } from "../../core/index.js";
 import { type Gold, martTable } from "../../resolve/gold/index.js";
-import { type BronzeTable, holdsAllRows, type Silver } from "../../resolve/silver/index.js";
+import {
+  type BronzeTable,
+  type Feed,
+  holdsAllRows,
+  holdsWholePartitions,
+  type Silver,
+} from "../../resolve/silver/index.js";
 import type { QueryContext, Relation } from "../index.js";
 import { evaluatedRows, type MappedEntity, mappedEntities, sameKey } from "../silver/index.js";
 
@@ -20,21 +26,24 @@ export function mirrorSources(relations: readonly Relation[], { bronze, silver, 
     ...[...gold.marts.values()].map(({ name, base }) => [martTable(name).name, base] as const),
     ...gold.rollups.map(({ name, of }) => [martTable(name).name, of.base] as const),
   ]);
-  function isWhole({ layer, name }: RelationName): boolean {
+  /** Whether every source that a table is made from `holds` so much. A followed one holds everything. */
+  function isMadeFrom({ layer, name }: RelationName, holds: (feed: Feed) => boolean): boolean {
     if (layer === "bronze") return bronze.get(name)?.isFollowed === true;
     if (layer === "gold") {
       const base = bases.get(name);
-      return base !== undefined && isWhole({ layer: "silver", name: base.name });
+      return base !== undefined && isMadeFrom({ layer: "silver", name: base.name }, holds);
     }
     const entity = mapped.get(name);
-    if (entity) return entity.feeds.every(holdsAllRows);
+    if (entity) return entity.feeds.every(holds);
     const step = silver.steps.find(({ outputs }) => outputs.some((output) => output.entity === name));
-    return step !== undefined && step.inputs.length > 0 && step.inputs.every(({ relation }) => isWhole(relation));
+    return (
+      step !== undefined && step.inputs.length > 0 && step.inputs.every(({ relation }) => isMadeFrom(relation, holds))
+    );
   }
 
   return relations.map((relation): Relation => {
     if (relation.materialization === "full") return relation;
-    if (isWhole(relation.name)) {
+    if (isMadeFrom(relation.name, holdsAllRows)) {
       const materialization = relation.materialization === "history" ? "history" : "full";
       const ofStoredRows = {
         outdated: undefined,
@@ -45,10 +54,13 @@ export function mirrorSources(relations: readonly Relation[], { bronze, silver, 
       };
       return { ...relation, ...ofStoredRows, materialization, mirrors: true };
     }
+    const trustsPartitions = isMadeFrom(relation.name, holdsWholePartitions);
     const entity = relation.role === "entity" ? mapped.get(relation.name.name) : undefined;
-    if (!entity?.feeds.some(holdsAllRows) || relation.materialization === "history") return relation;
+    if (!entity?.feeds.some(holdsAllRows) || relation.materialization === "history")
+      return { ...relation, trustsPartitions };
     return {
       ...relation,
+      trustsPartitions,
       outdated(context, self) {
         const others = relation.outdated?.(context, self);
         return union([

@@ -11,3 +11,4 @@ export { isOpenReject, replayQueries, SUPERSEDED } from "./replay-queries.js";
 export { partitionValue } from "./rule-violation.js";
 export { mappedEntities, silverRelations } from "./silver-relations.js";
 export { stepAudits } from "./step-relation.js";
+export { type Delivered, type Replacement, strayAudit, strayAuditOfTable } from "./stray-rows.js";

@@ -63,5 +63,10 @@ export function pathType(table: BronzeTable | undefined, path: SourcePath): Data
 
 /** Whether a row that leaves this source has been deleted, and has not merely aged out. */
 export function holdsAllRows({ mapping, table }: Feed): boolean {
-  return mapping.holdsAllRows ?? table?.isFollowed === true;
+  return mapping.sourceHolds ? mapping.sourceHolds === "all_rows" : table?.isFollowed === true;
+}
+
+/** Whether each partition that this source has a row of is known to be all there. */
+export function holdsWholePartitions(feed: Feed): boolean {
+  return feed.mapping.sourceHolds === "whole_partitions" || holdsAllRows(feed);
 }

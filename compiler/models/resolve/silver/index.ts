@@ -20,6 +20,7 @@ export {
   type Feed,
   type FieldValue,
   holdsAllRows,
+  holdsWholePartitions,
   pathType,
 } from "./feed.js";
 export { admittedValues, boundType, hasCast, mayGiveNull, sortsOn } from "./field-rules.js";

@@ -9,7 +9,7 @@
   incremental_predicates=['ARRAY[mart_picks.id] = ARRAY[_fresh.id]'],
   on_schema_change='fail',
   full_refresh=false,
-  pre_hook='{{ ferryc_remove_outdated_mart_picks() }}'
+  pre_hook=['{{ ferryc_remove_outdated_mart_picks() }}']
 ) }}
 
 SELECT

@@ -9,7 +9,7 @@
   incremental_predicates=["ARRAY[date_trunc('day', CAST(pick.at AS timestamp))] = ARRAY[date_trunc('day', CAST(_fresh.at AS timestamp))]", 'ARRAY[pick.id] = ARRAY[_fresh.id]'],
   on_schema_change='fail',
   full_refresh=false,
-  pre_hook='{{ ferryc_remove_outdated_pick() }}'
+  pre_hook=['{{ ferryc_remove_outdated_pick() }}', '{{ ferryc_refuse_strays_pick() }}']
 ) }}
 
 {% if is_incremental() %}
