@@ -1,10 +1,11 @@
 import type { FieldProfile, KindProfile, ValueCount } from "../plan/index.js";
 import type { Comparison } from "./compare-values.js";
 import { type FoundReference, isDbRef, type Referrer } from "./references.js";
+import type { KindTally } from "./kind-tally.js";
 import { dateText, shortened, textOf } from "./scalar.js";
 import type { ScannedEntity } from "./scanned-entity.js";
 import { holdsSecrets } from "./secret-fields.js";
-import type { KindTally, Tally } from "./tally.js";
+import type { Tally } from "./tally.js";
 
 /** The fields that an entity's profile lists, in its order. */
 export function listFields(entity: ScannedEntity, parent = entity.root): Referrer[] {
@@ -51,10 +52,10 @@ export function describeField(
       .toSorted((a, b) => b.count - a.count)
       .map((each) => (isSecret ? { kind: each.kind, count: each.count } : describeKind(each))),
     ...(field.blankObjects > 0 && { blankObjects: field.blankObjects }),
-    ...(field.longestText > 0 && { longestText: field.longestText }),
-    ...(field.numerals > 0 && { numerals: field.numerals }),
-    hexIds: field.hexIds,
-    textDates: field.isoDates,
+    ...(field.texts.longestText > 0 && { longestText: field.texts.longestText }),
+    ...(field.texts.numerals > 0 && { numerals: field.texts.numerals }),
+    hexIds: field.texts.hexIds,
+    textDates: field.texts.isoDates,
     ...(distinct > 0 && !field.hasUncounted && { distinct }),
     ...(values && { values }),
     ...(field.map && { map: isSecret ? { ...field.map, example: "…" } : field.map }),
@@ -72,8 +73,8 @@ function describeKind({ kind, count, example, min, max, minText, maxText }: Kind
   return { ...counted, range: { min: shortened(minText ?? text(min)), max: shortened(maxText ?? text(max)) } };
 }
 
-function fewValues({ few, hasUncounted, longStrings }: Tally): ValueCount[] | undefined {
-  if (!few?.length || hasUncounted || longStrings > 0) return undefined;
+function fewValues({ few, hasUncounted, texts }: Tally): ValueCount[] | undefined {
+  if (!few?.length || hasUncounted || texts.longStrings > 0) return undefined;
   const values = few.map(({ kind, bytes, count }) => ({ kind, value: textOf(bytes.toString("latin1")), count }));
   return values.every(({ value }) => shortened(value) === value) ? values.sort((a, b) => b.count - a.count) : undefined;
 }

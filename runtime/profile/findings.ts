@@ -125,7 +125,7 @@ function duplicates({ entity, field, profile, comparison, found }: Examined): Re
 function variants({ field, comparison: { variants: count, variant } }: Examined): Remark | undefined {
   if (!variant) return undefined;
   const [odd, usual] = variant.map(({ stored, count }) => `${shownStored(stored)} (${grouped(count)})`);
-  const exact = field.longStrings === 0;
+  const exact = field.texts.longStrings === 0;
   const message = `${values(count, "differs", "differ")} from another only in case or spacing, such as ${odd} and ${usual}`;
   return {
     count,
@@ -135,11 +135,11 @@ function variants({ field, comparison: { variants: count, variant } }: Examined)
 }
 
 function textDates({ field }: Examined): Remark | undefined {
-  const count = field.isoDates + field.otherDates;
+  const count = field.texts.isoDates + field.texts.otherDates;
   if (count === 0) return undefined;
   const share = `${grouped(count)} of ${counted(field.countOf("string"), "string")}`;
-  const others = field.otherDates > 0 ? `; ${grouped(field.otherDates)} not in ISO 8601` : "";
-  const example = shownValue("string", field.dateExample ?? "");
+  const others = field.texts.otherDates > 0 ? `; ${grouped(field.texts.otherDates)} not in ISO 8601` : "";
+  const example = shownValue("string", field.texts.dateExample ?? "");
   return {
     count,
     message: `${share} ${count === 1 ? "is a date" : "are dates"} held as text, such as ${example}${others}`,

@@ -6,7 +6,7 @@ import { conclude } from "./conclude.js";
 import { type ScanOptions, scanDocuments } from "./scan-documents.js";
 import { scanRows } from "./scan-rows.js";
 import type { ScannedEntity } from "./scanned-entity.js";
-import { SpillError } from "./spill-file.js";
+import { SpillError, SpillFile } from "./spill-file.js";
 import { ValueLog } from "./value-log.js";
 
 export interface ProfileOptions {
@@ -42,7 +42,8 @@ export async function profileSources(
   sources: readonly ProfiledSource[],
   options: ProfileOptions = {},
 ): Promise<Profile> {
-  const scan: Scan = { ...options, log: new ValueLog(), scanned: [], skipped: [], failures: [] };
+  const spill = await SpillFile.open();
+  const scan: Scan = { ...options, log: new ValueLog(spill), scanned: [], skipped: [], failures: [] };
   try {
     for (const source of sources) {
       if (connections.connector(source.connection).type === "postgres") {
@@ -54,7 +55,7 @@ export async function profileSources(
     const scanned = scan.scanned.toSorted((a, b) => byName(a.name, b.name));
     return { ...(await conclude(scanned, scan.log, options.signal)), skipped: scan.skipped };
   } finally {
-    scan.log.close();
+    await spill.close();
   }
 }
 

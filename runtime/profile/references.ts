@@ -61,7 +61,7 @@ export class KeyedEntities {
     const { entity, field } = referrer;
     const stated = statedTargets(referrer);
     if (field === keyOf(entity) || stated) return this.withNames(stated ?? []);
-    const isNumeric = field.countOf("number") + field.digitStrings > field.count / 2;
+    const isNumeric = field.countOf("number") + field.texts.digitStrings > field.count / 2;
     if (!isNumeric) return undefined;
     const stems = nameOf(field).endings.flatMap((ending) => [ending, ending.replace(/id$/, "")]);
     const alike = ["", ...stems].flatMap((each) => this.#byStem.get(each) ?? []);
@@ -178,7 +178,8 @@ export function findReference(
     );
   if (!best || (declared && declared.key !== best.key.name)) return undefined;
   const { match, stated, isNamed, key, entity: target } = best;
-  const holdsIds = field.countOf("objectid") + field.countOf("uuid") + field.hexIds + field.uuidStrings > count / 2;
+  const holdsIds =
+    field.countOf("objectid") + field.countOf("uuid") + field.texts.hexIds + field.texts.uuidStrings > count / 2;
   const isLikely = isNamed
     ? holdsIds || target.sampled || match.count >= count / 2
     : holdsIds || (match.count >= count * WORDS_SHARE && match.distinct >= WORDS_DISTINCT);

@@ -1,22 +1,31 @@
-import { randomUUID } from "node:crypto";
-import { closeSync, openSync, readSync, unlinkSync, writeSync } from "node:fs";
+import { readSync, writeSync } from "node:fs";
+import type { FileHandle } from "node:fs/promises";
 import { tmpdir } from "node:os";
-import { join } from "node:path";
-import { EXIT, FerryError, PRIVATE_MODE } from "../common/index.js";
+import { EXIT, FerryError, namelessFile } from "../common/index.js";
 
 /** The temporary file cannot be written, which is no fault of the entity that is being read. */
 export class SpillError extends FerryError {}
 
-/** A temporary file that is made when it is first written to. It has no name, so it goes however the process ends. */
+/** A temporary file that is written and read without waiting. */
 export class SpillFile {
-  #descriptor: number | undefined;
   #size = 0;
+
+  private constructor(private readonly file: FileHandle | Error) {}
+
+  /** A small source spills nothing, so a failure is thrown only by `append`. */
+  static async open(): Promise<SpillFile> {
+    return new SpillFile(await namelessFile().catch((error: Error) => error));
+  }
+
+  get #descriptor(): number {
+    if (this.file instanceof Error) throw this.file;
+    return this.file.fd;
+  }
 
   /** Gives the offset at which the bytes begin. */
   append(bytes: Buffer): number {
     const offset = this.#size;
     try {
-      this.#descriptor ??= openNameless();
       for (let done = 0; done < bytes.length; ) {
         done += writeSync(this.#descriptor, bytes, done, bytes.length - done, offset + done);
       }
@@ -31,20 +40,12 @@ export class SpillFile {
 
   /** Fills a buffer with what was appended at this offset. */
   read(into: Buffer, offset: number): void {
-    if (readSync(this.#descriptor!, into, 0, into.length, offset) < into.length) {
+    if (readSync(this.#descriptor, into, 0, into.length, offset) < into.length) {
       throw new Error("a temporary file is shorter than what was written to it");
     }
   }
 
-  close(): void {
-    if (this.#descriptor !== undefined) closeSync(this.#descriptor);
-    this.#descriptor = undefined;
+  async close(): Promise<void> {
+    if (!(this.file instanceof Error)) await this.file.close();
   }
-}
-
-function openNameless(): number {
-  const path = join(tmpdir(), `ferryc-profile-${randomUUID()}`);
-  const descriptor = openSync(path, "wx+", PRIVATE_MODE);
-  unlinkSync(path);
-  return descriptor;
 }

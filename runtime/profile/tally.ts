@@ -1,11 +1,12 @@
-import { isAscii } from "node:buffer";
 import type { FieldPath, FieldProfile, ValueKind } from "../plan/index.js";
 import * as bson from "../records/bson/index.js";
 import { NameTable } from "../records/bson/index.js";
 import { dataKeyKind } from "../records/documents/index.js";
-import { ByteWriter, type Decimal, MINUS, NINE, textFault, ZERO } from "../records/index.js";
+import { ByteWriter, type Decimal, textFault } from "../records/index.js";
 import { writeExtendedJson } from "../records/json/index.js";
-import { fitsDouble, FORM, KEPT_BYTES, nearestNumber, Scalar, shortened, textOf } from "./scalar.js";
+import { KindTally } from "./kind-tally.js";
+import { fitsDouble, FORM, nearestNumber, Scalar, shortened, textOf } from "./scalar.js";
+import { TextTally } from "./text-tally.js";
 import type { ValueLog } from "./value-log.js";
 
 /** As for `discover`, an embedded document with more different names than this is a map. */
@@ -14,11 +15,6 @@ const MAX_ENTITY_FIELDS = 10_000;
 /** So many of a record's own keys that are data get a tally, since they may be a few columns such as `2024`. */
 const MAX_DATA_KEYS = 100;
 const FEW_VALUES = 20;
-
-const UUID_DASHES = [8, 13, 18, 23];
-const ISO_DATE =
-  /^\d{4}-(0[1-9]|1[0-2])-(0[1-9]|[12]\d|3[01])([T ]\d\d:\d\d(:\d\d(\.\d+)?)? ?(Z|[+-]\d\d(:?\d\d)?)?)?$/;
-const OTHER_DATE = /^([0-3]?\d([-/.])[0-3]?\d\2(19|20)\d\d|(19|20)\d\d\/[01]?\d\/[0-3]?\d)(,? \d\d?:\d\d.*)?$/;
 
 export function fieldName(path: FieldPath): string {
   return bson.pathText(path).replace(/^\./, "");
@@ -31,38 +27,6 @@ export interface TallyContext {
   readonly enums: ReadonlyMap<string, ReadonlySet<string>>;
   fields: number;
   hasMoreFields: boolean;
-}
-
-/** The values of one kind in a field. */
-export class KindTally {
-  count = 0;
-  example: string | undefined = undefined;
-  /** Of the values themselves for numbers and dates, and otherwise of their lengths. NaN until there is one. */
-  min = Number.NaN;
-  max = Number.NaN;
-  /** The least and greatest value, where a JavaScript number does not say all of it. */
-  minText: string | undefined = undefined;
-  maxText: string | undefined = undefined;
-
-  constructor(readonly kind: ValueKind) {}
-
-  measure(size: number, text?: string): void {
-    if (Number.isNaN(size)) return;
-    if (size === this.min ? isBefore(text, this.minText) : !(size > this.min)) {
-      this.min = size;
-      this.minText = text;
-    }
-    if (size === this.max ? isBefore(this.maxText, text) : !(size < this.max)) {
-      this.max = size;
-      this.maxText = text;
-    }
-  }
-}
-
-/** Orders two texts that round to one number. Having one magnitude, they differ only in their last digits. */
-function isBefore(a: string | undefined, b: string | undefined): boolean {
-  if (a === undefined || b === undefined || a === b) return false;
-  return a.startsWith("-") ? a > b : a < b;
 }
 
 interface FewValue extends Pick<Scalar, "bytes" | "length" | "hash"> {
@@ -86,15 +50,7 @@ export class Tally {
   empty = 0;
   objects = 0;
   blankObjects = 0;
-  longestText = 0;
-  numerals = 0;
-  hexIds = 0;
-  uuidStrings = 0;
-  digitStrings = 0;
-  longStrings = 0;
-  isoDates = 0;
-  otherDates = 0;
-  dateExample: string | undefined = undefined;
+  readonly texts = new TextTally();
   /** Values that Postgres cannot hold, by the reason. */
   readonly faults = new Map<string, number>();
   datesOutOfRange = 0;
@@ -214,19 +170,9 @@ export class Tally {
 
   addText(bytes: Buffer, start: number, end: number): void {
     scalar.setText(bytes, start, end);
-    let characters = end - start;
-    if (characters > this.longestText) this.longestText = characters;
-    if (isNumeral(bytes, start, end)) this.numerals += 1;
-    if (!scalar.isPlain) {
-      const text = bytes.subarray(start, end);
-      this.#addFault(textFault(text));
-      if (text.length > KEPT_BYTES) this.longStrings += 1;
-      if (!isAscii(text)) for (let at = start; at < end; at += 1) if ((bytes[at]! & 0xc0) === 0x80) characters -= 1;
-    } else if (start === end) this.empty += 1;
-    else if (scalar.bytes[0] === FORM.id) this.hexIds += 1;
-    else if (end - start === 36 && UUID_DASHES.every((at) => bytes[start + at] === MINUS)) this.uuidStrings += 1;
-    else if (isDigit(bytes[start]!)) this.#examineDigits(bytes, start, end);
-    this.addScalar("string", scalar).measure(characters);
+    if (start === end) this.empty += 1;
+    if (!scalar.isPlain) this.#addFault(textFault(bytes.subarray(start, end)));
+    this.addScalar("string", scalar).measure(this.texts.add(scalar, bytes, start, end));
   }
 
   addScalar(kind: ValueKind, value: Scalar): KindTally {
@@ -277,18 +223,6 @@ export class Tally {
     this.flush();
     this.few = undefined;
     return false;
-  }
-
-  #examineDigits(bytes: Buffer, start: number, end: number): void {
-    let at = start;
-    while (at < end && isDigit(bytes[at]!)) at += 1;
-    if (at === end) this.digitStrings += 1;
-    if (at === end || at - start > 4 || end - start < 8 || !"-./".includes(String.fromCharCode(bytes[at]!))) return;
-    const text = bytes.toString("latin1", start, end);
-    if (ISO_DATE.test(text)) this.isoDates += 1;
-    else if (OTHER_DATE.test(text)) this.otherDates += 1;
-    else return;
-    this.dateExample ??= shortened(text);
   }
 
   #addArray(bytes: Buffer, array: number): void {
@@ -368,22 +302,4 @@ export class Tally {
   #addFault(reason: string | undefined, count = 1): void {
     if (reason) this.faults.set(reason, (this.faults.get(reason) ?? 0) + count);
   }
-}
-
-const NUMERAL = /^-?\d+(\.\d+)?(e[-+]?\d+)?$/i;
-
-function isNumeral(bytes: Buffer, start: number, end: number): boolean {
-  if (start === end || !isDigit(bytes[end - 1]!)) return false;
-  // Most text is ruled out by its first few bytes, before a string is made of it.
-  let at = bytes[start] === MINUS ? start + 1 : start;
-  if (!isDigit(bytes[at]!)) return false;
-  while (at < end && isDigit(bytes[at]!)) at += 1;
-  return (
-    at === end ||
-    (".eE".includes(String.fromCharCode(bytes[at]!)) && NUMERAL.test(bytes.toString("latin1", start, end)))
-  );
-}
-
-function isDigit(byte: number): boolean {
-  return byte >= ZERO && byte <= NINE;
 }

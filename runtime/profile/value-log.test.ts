@@ -1,10 +1,12 @@
 import { expect, test } from "vitest";
 import { Comparison, compareValues } from "./compare-values.js";
 import { Scalar } from "./scalar.js";
+import { SpillFile } from "./spill-file.js";
 import { ValueLog } from "./value-log.js";
 
 test("counts are exact when values spill to disk, and partitions are too large to count at once", async () => {
-  const log = new ValueLog({ blockBytes: 512, valuesAtOnce: 8 });
+  const file = await SpillFile.open();
+  const log = new ValueLog(file, { blockBytes: 512, valuesAtOnce: 8 });
   const [keys, referrers] = [log.newColumn(), log.newColumn()];
   const scalar = new Scalar();
   const add = (column, text) => {
@@ -20,7 +22,7 @@ test("counts are exact when values spill to disk, and partitions are too large t
 
   const comparisons = [new Comparison(true), new Comparison(false)];
   await compareValues(log, comparisons, async () => {});
-  log.close();
+  await file.close();
 
   expect(comparisons[keys]).toMatchObject({ distinct: 6000, duplicates: 0, variants: 0 });
   expect(comparisons[referrers]).toMatchObject({ distinct: 7110, duplicates: 14_000, variants: 70 + 39 });

@@ -3,7 +3,7 @@
 import { hashWith, int32At } from "../records/bson/index.js";
 import { ByteWriter } from "../records/index.js";
 import { mixed, type Scalar } from "./scalar.js";
-import { SpillFile } from "./spill-file.js";
+import type { SpillFile } from "./spill-file.js";
 
 const PARTITION_BITS = 8;
 
@@ -54,10 +54,12 @@ type Value = Pick<Scalar, "bytes" | "length" | "hash">;
 /** Counts the values of any number of columns exactly, in memory that does not grow with them. */
 export class ValueLog {
   readonly #partitions: (Partition | undefined)[] = Array.from({ length: 2 ** PARTITION_BITS });
-  readonly #file = new SpillFile();
   #columns = 0;
 
-  constructor(private readonly limits = LIMITS) {}
+  constructor(
+    private readonly file: SpillFile,
+    private readonly limits = LIMITS,
+  ) {}
 
   newColumn(): number {
     return this.#columns++;
@@ -67,7 +69,7 @@ export class ValueLog {
     const partition = (this.#partitions[hash & (2 ** PARTITION_BITS - 1)] ??= this.#newPartition());
     const { block, view } = partition;
     if (partition.used + VALUE + length > block.length) {
-      partition.previous = this.#file.append(sealed(partition));
+      partition.previous = this.file.append(sealed(partition));
       partition.used = BLOCK_HEADER;
     }
     const at = partition.used;
@@ -102,10 +104,6 @@ export class ValueLog {
     }
   }
 
-  close(): void {
-    this.#file.close();
-  }
-
   #newPartition(): Partition {
     const block = Buffer.alloc(this.limits.blockBytes);
     return { block, view: new DataView(block.buffer, block.byteOffset), used: BLOCK_HEADER, previous: -1 };
@@ -114,7 +112,7 @@ export class ValueLog {
   *#blocks(partition: Partition, spare: Buffer): Generator<Buffer> {
     yield sealed(partition);
     for (let offset = partition.previous; offset >= 0; offset = spare.readDoubleLE(0)) {
-      this.#file.read(spare, offset);
+      this.file.read(spare, offset);
       yield spare;
     }
   }

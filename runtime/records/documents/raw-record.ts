@@ -37,38 +37,40 @@ export function recordFrom(format: Unreadable["format"], original: Buffer, place
     return { bytes: original, start: 0 };
   } catch (error) {
     if (!(error instanceof DocumentError)) throw error;
-    const hasFields = format === "json" ? isJson(original) : error instanceof LimitError;
-    let { message } = error;
-    if (format === "json" && !hasFields && !(error instanceof LimitError)) {
-      const respelled = fromShellSyntax(original);
-      if (isJson(respelled)) return recordFrom(format, respelled, place);
-      // The shell's syntax is no fault, and the first reading stopped at it.
-      message = faultIn(respelled, message);
-    }
-    return {
-      reason: `${place()}: ${hasFields ? withoutQuote(message) : message}`,
-      format,
-      original,
-      hasFields,
-    };
+    if (format === "json") return fromOtherSyntax(original, error, place);
+    return unreadable(format, original, error, error instanceof LimitError, place);
   }
+}
+
+/** Text that is no Extended JSON may be in the shell's syntax. `first` is what reading it as it is gave. */
+function fromOtherSyntax(original: Buffer, first: DocumentError, place: () => string): RawRecord {
+  if (first instanceof LimitError) return unreadable("json", original, first, isJson(original), place);
+  const respelled = fromShellSyntax(original);
+  try {
+    return { bytes: parseExtendedJson(respelled), start: 0, text: respelled };
+  } catch (error) {
+    if (!(error instanceof DocumentError)) throw error;
+    if (isJson(original)) return unreadable("json", original, first, true, place);
+    if (isJson(respelled)) return unreadable("json", respelled, error, true, place);
+    // The shell's syntax is no fault, and the first reading may have stopped at it.
+    const isSame = error.message.replaceAll(" ", "").startsWith(first.message.replaceAll(" ", "").slice(0, -1));
+    return unreadable("json", original, isSame ? first : error, false, place);
+  }
+}
+
+function unreadable(
+  format: Unreadable["format"],
+  original: Buffer,
+  { message }: DocumentError,
+  hasFields: boolean,
+  place: () => string,
+): Unreadable {
+  return { reason: `${place()}: ${hasFields ? withoutQuote(message) : message}`, format, original, hasFields };
 }
 
 /** A reason without the text that the parser met, which may run into fields that are not to be shown. */
 export function withoutQuote(reason: string): string {
   return reason.replace(/, but found ".*/s, "");
-}
-
-/** Why respelled text is no document. `first` is what the original gave, which stands if it is the same fault. */
-function faultIn(respelled: Buffer, first: string): string {
-  try {
-    parseExtendedJson(respelled);
-    return first;
-  } catch (error) {
-    if (!(error instanceof DocumentError)) throw error;
-    const isSame = error.message.replaceAll(" ", "").startsWith(first.replaceAll(" ", "").slice(0, -1));
-    return isSame ? first : error.message;
-  }
 }
 
 function isJson(text: Buffer): boolean {

@@ -121,9 +121,14 @@ export function fromShellSyntax(text: Buffer): Buffer {
   return Buffer.from(parts.join(""), "latin1");
 }
 
+/** Text without this needs no `withRegexesOfVersion1`. A quote before it would make the search stop at every string. */
+export function mayHoldOldRegex(text: Buffer): boolean {
+  return text.includes('$regex"');
+}
+
 /** Version 1 of Extended JSON has `{"$regex": …, "$options": …}`, which version 2 takes for an ordinary document. */
 export function withRegexesOfVersion1(text: Buffer): Buffer {
-  if (!text.includes('"$regex"')) return text;
+  if (!mayHoldOldRegex(text)) return text;
   const string = String.raw`"[^"\\]*(?:\\.[^"\\]*)*"`;
   const member = (name: string): string => String.raw`\s*"[$]${name}"\s*:\s*(${string})\s*`;
   // Other strings are matched so that nothing inside one is.

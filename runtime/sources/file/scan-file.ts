@@ -1,7 +1,7 @@
 import { checkDocument, DocumentError, LimitError, MAX_DOCUMENT_BYTES } from "../../records/bson/index.js";
 import { type RawRecord, recordFrom } from "../../records/documents/index.js";
 import { collectGarbage, HUGE_BYTES } from "../../records/index.js";
-import { withRegexesOfVersion1 } from "../../records/json/index.js";
+import { mayHoldOldRegex, withRegexesOfVersion1 } from "../../records/json/index.js";
 import { bsonSplitter } from "./bson-splitter.js";
 import type { ByteReader, ByteReaders } from "./byte-reader.js";
 import { BLOCK_BYTES, type ExportFile, damagedFile, refusal } from "./export-file.js";
@@ -74,14 +74,16 @@ export async function* recordsIn(
   range: FileRange,
 ): AsyncGenerator<RawRecord[]> {
   for await (const block of scanFile(readers, file, range)) {
-    const recordAt = (span: Span): RawRecord =>
-      file.format === "bson"
-        ? dumpedRecord(file, block, span)
-        : recordFrom(
-            "json",
-            withRegexesOfVersion1(block.bytes.subarray(span.start, span.end)),
-            () => `${file.name} line ${span.line}`,
-          );
+    const hasOldRegex = file.format === "json" && mayHoldOldRegex(block.bytes);
+    const recordAt = (span: Span): RawRecord => {
+      if (file.format === "bson") return dumpedRecord(file, block, span);
+      const text = block.bytes.subarray(span.start, span.end);
+      return recordFrom(
+        "json",
+        hasOldRegex ? withRegexesOfVersion1(text) : text,
+        () => `${file.name} line ${span.line}`,
+      );
+    };
     // Parsing copies a record, so those of a huge block are parsed only as they are asked for.
     if (block.bytes.length > 2 * HUGE_BYTES) for (const span of block.spans) yield [recordAt(span)];
     else yield block.spans.map(recordAt);
