@@ -82,7 +82,7 @@ class LineCounter {
 }
 
 /** Documents that each start on a new line, whether they take one line or are pretty-printed. */
-export function linesSplitter(firstLine: number): Splitter {
+export function linesSplitter(file: ExportFile, firstLine: number): Splitter {
   const lines = new LineCounter(firstLine);
   return {
     split(block) {
@@ -94,6 +94,10 @@ export function linesSplitter(firstLine: number): Splitter {
         const end = start < bytes.length ? lastLineEnd(block, start) : NEEDS_MORE;
         if (end === NEEDS_MORE) return { spans, used: start };
         const span = { start, end: trimmedEnd(bytes, end), line };
+        if (block.last === "file" && end === bytes.length && isUnfinished(bytes, span)) {
+          const what = `it is cut short, within the record that begins on line ${line}`;
+          throw damagedFile(file, block.offset + start, what);
+        }
         if (bytes[start] !== SLASH || !COMMENT_LINE.test(bytes.toString("latin1", start, span.end))) spans.push(span);
         start = skipSpace(bytes, end);
       }
@@ -116,16 +120,30 @@ function lastLineEnd({ bytes, last }: Block, start: number): number {
     if (next === bytes.length) return atBlockEnd;
     if (!pretty && bytes[next - 1] === NEWLINE && !INSIDE_A_DOCUMENT.includes(bytes[next]!)) return end;
     if (bytes[next] === OPEN_BRACE && !BEFORE_A_VALUE.includes(bytes[trimmedEnd(bytes, end) - 1]!)) return end;
-    for (; at < end; at += 1) {
-      if (bytes[at] === QUOTE) at = stringEnd(bytes, at);
-      else if (bytes[at] === APOSTROPHE || bytes[at] === BACKTICK || bytes[at] === SLASH)
-        at = shellStringEnd(bytes, at);
-      else depth += depthChange(bytes[at]);
-    }
+    depth += depthGained(bytes, at, end);
+    at = end;
     if (depth <= 0) return end;
     end = bytes.indexOf(NEWLINE, next);
     if (end < 0) return atBlockEnd;
   }
+}
+
+/** How many more brackets open than close, in whole lines. */
+function depthGained(bytes: Buffer, from: number, to: number): number {
+  let depth = 0;
+  for (let at = from; at < to; at += 1) {
+    if (bytes[at] === QUOTE) at = stringEnd(bytes, at);
+    else if (bytes[at] === APOSTROPHE || bytes[at] === BACKTICK || bytes[at] === SLASH) at = shellStringEnd(bytes, at);
+    else depth += depthChange(bytes[at]);
+  }
+  return depth;
+}
+
+/** Whether a file ends inside its last record. One line that has its line break is only malformed. */
+function isUnfinished(bytes: Buffer, { start, end }: Span): boolean {
+  const lineEnd = bytes.indexOf(NEWLINE, start);
+  const isOneWholeLine = lineEnd >= end && end > start + 1;
+  return bytes[start] === OPEN_BRACE && !isOneWholeLine && depthGained(bytes, start, end) > 0;
 }
 
 /** The elements of one array, from just inside its opening bracket. */

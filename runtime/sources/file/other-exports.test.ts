@@ -72,6 +72,15 @@ test("a fault in the shell's syntax is named where it is", async () => {
   expect(await readAs("{_id: Long(1), v: now}\n")).toEqual(['t.json line 1: expected a value, but found "now}"']);
 });
 
+test.each([
+  '{"_id":1}\n{"_id":2,"n":{"$numberLong":"1"}',
+  '{"_id":1}\n{"_id":2,"s":"a}',
+  "{_id: 1}\n{_id: ObjectId('6000",
+  "{_id: 1}\n{\n  _id: 2,\n",
+])("%j is cut short", async (text) => {
+  await expect(readAs(text)).rejects.toThrow(/^t.json is damaged at offset \d+: it is cut short.* line 2$/);
+});
+
 test("one file is a source by itself, whatever stands beside it", async () => {
   const project = createProject({ "t.NDJSON": '{"_id":1}', "t.json": '{"_id":2}', "u.json": "{}" });
   const source = open(project.path("t.NDJSON"));
@@ -111,6 +120,50 @@ describe.skipIf(skipsWithout(mongoUrl, postgresUrl, existsSync(tool("mongodump")
       run("mongoimport", "--legacy", "--maintainInsertionOrder", "t.json");
       run("mongodump");
       expect(await bsonOf(project.dir, "t")).toEqual(await bsonOf(project.path(`dump/${mongo.db.databaseName}`), "t"));
+    });
+
+    test("an archive, the shell's syntax and version 1 are profiled, joined, rejected, replayed and verified", async () => {
+      const { mongo, project, run } = await database();
+      const [sink, boats] = [await createDatabase(), mongo.db.collection("boats")];
+      onTestFinished(() => sink.drop());
+      await boats.insertMany(["4", "few", "6"].map((crew, _id) => ({ _id, crew })));
+      run("mongodump", "--gzip", "--archive=backup");
+      const flow = (name, from, joined) => `
+  - name: ${name}
+    from: [{entity: ${from}.${name}}, {entity: ${joined}, as: other, join: {cardinality: one, keys: {_id: ${name}._id}}}]
+    sink: new
+    to: {${name}: {key: [id], columns: {id: ${name}._id, crew: int(${name}.crew), other: other._id}}}`;
+      const files = (crew) => ({
+        "out/shell.json": `{_id: NumberInt(0), crew: '1', at: ISODate("2020-01-02")}\n{_id: 2, crew: '${crew}'}\n`,
+        "out/old.ndjson": `{"_id":0,"crew":"2","x":NaN}\n{"_id":2,"crew":"${crew}","r":{"$regex":"^a","$options":"i"}}\n`,
+      });
+      project.write({
+        ...files("many"),
+        "ferry/ferry.yaml": "version: 1\nname: example\n",
+        "ferry/runtime.yaml":
+          "runtime: {state: {backend: postgres, connection: new}, on_error: dead_letter, max_errors: 9}",
+        "ferry/connections.yaml": `connections: [{name: dump, type: file, path: ../backup}, {name: out, type: file, path: ../out}, {name: new, type: postgres, url: "\${URL}"}]`,
+        "ferry/flows/main.yaml": `flows:${flow("boats", "dump", "out.shell")}${flow("shell", "out", "out.old")}${flow("old", "out", "dump.boats")}`,
+      });
+      async function ferryc(args) {
+        const { exit, output } = await project.ferryc(args, { URL: sink.url });
+        expect(exit, output).toBe(0);
+        return output;
+      }
+      expect(await ferryc("profile")).toMatch(/boats: 3 documents.*old: 2 documents.*shell: 2 documents/s);
+      await ferryc("run");
+      const letters = () => sink.rows("SELECT flow, source_id FROM _ferry_dlq ORDER BY 1");
+      expect(await letters()).toEqual(["boats|[1]", "old|[2]", "shell|[2]"]);
+      await ferryc("verify");
+
+      await boats.updateOne({ _id: 1 }, { $set: { crew: "5" } });
+      run("mongodump", "--gzip", "--archive=backup");
+      project.write(files("3"));
+      await ferryc("replay");
+      expect(await letters()).toEqual([]);
+      const loaded = await sink.rows("TABLE boats ORDER BY id; TABLE shell ORDER BY id; TABLE old ORDER BY id");
+      expect(loaded).toEqual(["0|4|0", "1|5|∅", "2|6|2", "0|1|0", "2|3|2", "0|2|0", "2|3|2"]);
+      await ferryc("verify");
     });
 
     test("an archive gives what a dump's folder does, and fails wherever it is cut", async () => {

@@ -17,7 +17,7 @@ function splitterFor(file: ExportFile, { layout, line }: FileRange): Splitter {
     case "bson":
       return bsonSplitter(file);
     case "lines":
-      return linesSplitter(line);
+      return linesSplitter(file, line);
     case "array":
       return arraySplitter(file, line);
   }
