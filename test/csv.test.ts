@@ -34,7 +34,7 @@ const COLUMNS = [
 ];
 
 describe.skipIf(!postgresUrl)("CSV files", () => {
-  test("init types or converts each format, beside JSON exports", async () => {
+  test("init locks each format, beside JSON exports", async () => {
     const lines = [0, 1, 2].map((part) => `;${COLUMNS.map((column) => column[part]).join(";")}\r\n`);
     const { warehouse, ferryc } = await start({
       "out/All Kinds.csv": `\ufeffReport\r\n\r\n${lines.join("")}`,
@@ -86,6 +86,21 @@ describe.skipIf(!postgresUrl)("CSV files", () => {
       ["decimal", "decimal($)", "-10.250", "0.0001", "12.5e+21", ".5e-3"],
       ["bool", "lower($)::bool", "TRUE", "false"],
       ["date", "$::date", "2024-02-29"],
+      ["{type: decimal, format: '1234,5'}", "parse_decimal($, '1234,5')", "-1,5e3"],
+      ["{type: decimal, format: '1,234.5'}", "parse_decimal($, '1,234.5')", "-1,234.50", "12,34,567"],
+      ["{type: decimal, format: '1 234,5'}", "parse_decimal($, '1 234,5')", "1\u00a0234 567,5"],
+      ["{type: date, format: '%d.%m.%Y'}", "parse_date($, '%d.%m.%Y')", "29.2.2024"],
+      ["{type: date, format: '%Y%m%d'}", "parse_date($, '%Y%m%d')", "20241130"],
+      [
+        "{type: timestamp, format: '%B %d %Y %I:%M %p'}",
+        "parse_timestamp($, '%B %d %Y %I:%M %p', 'UTC')::timestamp",
+        "MAY 31 2024 12:50 am",
+      ],
+      [
+        "{type: timestamp, format: '%d-%b-%Y %H:%M:%S'}",
+        "parse_timestamp($, '%d-%b-%Y %H:%M:%S', 'UTC')::timestamp",
+        "1-Feb-1900 23:05:59",
+      ],
       ["timestamp", "parse_iso_time($, 'local')::timestamp", "1969-12-31 23:59:59.9999990", "0001-01-01T00:10"],
       [
         "timestamp(UTC)",
@@ -104,15 +119,15 @@ describe.skipIf(!postgresUrl)("CSV files", () => {
           ...["", ..."0369+-.:Ze".split("")].map((other) => text.slice(0, at) + other + text.slice(at + 1)),
         ]);
     const rows = types.flatMap(([, , ...samples], nth) =>
-      samples.flatMap(near).map((text) => types.map((_, at) => (at === nth ? text : "")).join()),
+      samples.flatMap(near).map((text) => types.map((_, at) => (at === nth ? `"${text}"` : "")).join()),
     );
     const names = types.map((_, nth) => `c${nth}`);
     const file = `id,${names.join()}\n${rows.map((row, id) => `${id},${row}\n`).join("")}`;
     const entity = (typeOf) =>
       `{csv: {separator: ",", header_line: 1, headers: [id, ${names.join(", ")}]}, key: [id], fields: {id: int64, ${types.map(([type], nth) => `c${nth}: ${typeOf(type)}`).join(", ")}}}`;
     const converted = types.map(([, expr], nth) => {
-      const read = `trim(c${nth})`;
-      return `c${nth}: ${expr.startsWith("{") ? expr.replace("$", read) : JSON.stringify(expr.replace("$", read))}`;
+      const read = `nullif(trim(c${nth}), '')`;
+      return `c${nth}: ${expr.startsWith("{") ? expr.replace("$", `"${read}"`) : JSON.stringify(expr.replace("$", read))}`;
     });
     const { warehouse, ferryc } = await start({
       "out/typed.csv": file,

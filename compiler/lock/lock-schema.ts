@@ -4,7 +4,15 @@ import type { Schema } from "../syntax/yaml/index.js";
 const TEXT: Schema = { type: "string" };
 const TEXTS: Schema = { type: "array", items: TEXT };
 const FIELD = closed(
-  { type: TEXT, nullable: { type: "boolean" }, declared: TEXT, labels: TEXTS, kinds: TEXTS, new: { type: "boolean" } },
+  {
+    type: TEXT,
+    nullable: { type: "boolean" },
+    declared: TEXT,
+    format: TEXT,
+    labels: TEXTS,
+    kinds: TEXTS,
+    new: { type: "boolean" },
+  },
   "type",
 );
 const CSV = closed(

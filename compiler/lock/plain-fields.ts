@@ -33,10 +33,10 @@ function csvAsLocked(schema: EntitySchema, found: CsvLayout, locked: EntitySchem
     total: locked.csv?.total === false ? false : (found.total ?? locked.csv?.total),
   };
   const names = [...fieldPositions(csv).keys()];
-  const types = new Map(locked.fields.map(({ name, type }) => [name, type]));
+  const readings = new Map(locked.fields.map(({ name, type, format }) => [name, { type, format }]));
   const fields = schema.fields.map((field, at) => {
     const name = names[at] ?? field.name;
-    return { ...field, name, type: types.get(name) ?? field.type };
+    return { ...field, name, ...readings.get(name) };
   });
   const foundKey = fields.filter((_, at) => schema.key.includes(schema.fields[at]!.name)).map(({ name }) => name);
   return { ...schema, csv, fields, key: locked.key.every((name) => names.includes(name)) ? locked.key : foundKey };

@@ -119,8 +119,9 @@ function readField(
     problems.error("F0105", declared, "expected the name of a Postgres type");
   const name = last.startsWith('"') ? last.slice(1, -1).replaceAll('""', '"') : last;
   const nullable = boolAt(value, "nullable") ?? true;
+  const format = stringAt(value, "format")?.value;
   const [kinds, isNew] = [textsAt(value, "kinds"), boolAt(value, "new")];
-  return { field: { name, type, nullable, declared: declared?.value, kinds, isNew }, owner, key };
+  return { field: { name, type, nullable, declared: declared?.value, format, kinds, isNew }, owner, key };
 }
 
 /** The types that flows can write, and those that only a source has. */

@@ -94,12 +94,13 @@ function entityBlock(name: string, schema: EntitySchema): string {
 }
 
 function fieldLines(fields: readonly Field[], prefix: string): string[] {
-  return fields.flatMap(({ name, type, nullable, declared, kinds, isNew }) => {
+  return fields.flatMap(({ name, type, nullable, declared, format, kinds, isNew }) => {
     const path = prefix + (/^$|[."]/.test(name) ? `"${name.replaceAll('"', '""')}"` : name);
     const element = innermost(type);
     const details = {
       nullable: nullable ? undefined : "false",
       declared: declared && scalar(declared),
+      format: format && scalar(format),
       labels: element.kind === "enum" ? listOf(element.labels) : undefined,
       kinds: kinds && listOf(kinds),
       new: isNew ? "true" : undefined,

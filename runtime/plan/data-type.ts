@@ -32,6 +32,8 @@ export interface Field {
    * composite types, which are read as text.
    */
   readonly declared?: string;
+  /** How a CSV file writes its numbers or times, such as `1.234,5` or `%d.%m.%Y`, unless that is as Postgres does. */
+  readonly format?: string;
   /** The `type_of` kinds seen, where the field is `json` only because its scalars are mixed. */
   readonly kinds?: readonly string[];
   /** It appeared after a flow with `new_fields: reject` was written, and nobody has said that it may stay behind. */

@@ -35,6 +35,8 @@ export function misfitCsvFields(placements: readonly Placement[]): ReadonlyMap<F
 }
 
 export function lockedAsText(flow: FlowDraft, names: readonly string[] = []): FlowDraft {
-  const fields = flow.schema.fields.map((field) => (names.includes(field.name) ? { ...field, type: UTF8 } : field));
+  const fields = flow.schema.fields.map((field) =>
+    names.includes(field.name) ? { ...field, type: UTF8, format: undefined } : field,
+  );
   return { ...flow, schema: { ...flow.schema, fields } };
 }

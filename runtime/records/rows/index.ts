@@ -19,4 +19,4 @@ export {
   stagedFields,
   UNREADABLE_ROW,
 } from "./row-batch.js";
-export { dayAt, twoDigits } from "./time-text.js";
+export { dayAt, dayOf, twoDigits } from "./time-text.js";

@@ -17,10 +17,13 @@ export function twoDigits(bytes: Buffer, at: number): number {
 
 /** The days since 1970 of the ten bytes such as `2026-03-01` at `at`, if the calendar has that day. It has no year 0. */
 export function dayAt(bytes: Buffer, at: number): number | undefined {
-  const year = twoDigits(bytes, at) * 100 + twoDigits(bytes, at + 2);
-  const month = twoDigits(bytes, at + 5);
-  const day = twoDigits(bytes, at + 8);
   if (bytes[at + 4] !== MINUS || bytes[at + 7] !== MINUS) return undefined;
+  const year = twoDigits(bytes, at) * 100 + twoDigits(bytes, at + 2);
+  return dayOf(year, twoDigits(bytes, at + 5), twoDigits(bytes, at + 8));
+}
+
+/** The days since 1970, if the calendar has that day. */
+export function dayOf(year: number, month: number, day: number): number | undefined {
   if (year < 1 || month < 1 || month > 12 || day < 1) return undefined;
   const leapDay = year % 4 === 0 && (year % 100 !== 0 || year % 400 === 0) ? 1 : 0;
   const dayOfYear = DAYS_BEFORE_MONTH[month - 1]! + (month > 2 ? leapDay : 0) + day;

@@ -79,9 +79,10 @@ function asTexts(input: PlanInput): PlanInput {
   return { ...rows, locked: { ...rows.locked, fields } };
 }
 
-function writersOf(input: PlanInput): readonly TextWriter[] {
+/** It refuses a `format` that is unknown. */
+export function writersOf(input: PlanInput): readonly TextWriter[] {
   const { withoutNul = [] } = plainInput(input);
-  return stagedFields(input).map(({ name, type }) => fieldWriter(type, withoutNul.includes(name)));
+  return stagedFields(input).map((field) => fieldWriter(field, withoutNul.includes(field.name)));
 }
 
 function batchOf({ input, file, layout }: CsvInput, rows: PackedRows): Batch {

@@ -16,6 +16,8 @@ interface Candidate {
 /** How `init` reads a column, and whether that is something for the user to look at. */
 export interface Verdict {
   readonly conversion: Omit<ProposedConversion, "column">;
+  /** For the lock. */
+  readonly format?: string;
   readonly isOpen: boolean;
 }
 
@@ -106,7 +108,8 @@ export class ColumnFormats {
       const expr = (column: string): string => this.#read(first, column);
       const { gives, exact } = first.read;
       return {
-        conversion: { expr, gives, exact, isLocked: first.isLocked, note: `Every value is ${first.is}.` },
+        conversion: { expr, gives, exact, isLocked: true, note: `Every value is ${first.is}.` },
+        format: first.format,
         isOpen: false,
       };
     }

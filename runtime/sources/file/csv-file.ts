@@ -2,7 +2,7 @@ import { type CsvLayout, type EntitySchema, type Field, fieldPositions, type Pla
 import type { Batch, Partitioning, ReadOptions, Selection } from "../../records/index.js";
 import { type Cell, Misfit, plainInput, refuseDrift } from "../../records/rows/index.js";
 import { ByteReader, type ByteReaders } from "./byte-reader.js";
-import { csvBatches, csvBatchesByKey } from "./csv-batches.js";
+import { csvBatches, csvBatchesByKey, writersOf } from "./csv-batches.js";
 import { DistinctIds } from "./csv-keys.js";
 import { type CsvOptions, guessLayout, type Head } from "./csv-layout.js";
 import { type CsvRange, dataRows, ENCODING_HELP, faultReason, isHeader, splitFile } from "./csv-scan.js";
@@ -92,6 +92,7 @@ export class CsvFile {
       else if (!isHeader(header, layout.headers)) drift.push(`${place} ${headerChange(header, layout)}`);
     }
     refuseDrift(planned, drift);
+    writersOf(input);
   }
 
   /** Only if it is certain that no two rows share a key. Finding that out gives the rest. */

@@ -9,8 +9,8 @@ export interface ValueFormat {
   readonly needs?: RegExp;
   /** Without it, such a column stays text. */
   readonly read?: { readonly gives: DataType; readonly expr: (text: string) => string; readonly exact?: true };
-  /** The lock can give such a column its type, so that `csv-values.ts` reads it and the flow needs no expression. */
-  readonly isLocked?: boolean;
+  /** What the lock says of it, unless it is its type's own spelling. */
+  readonly format?: string;
   /** Two formats that differ in this read the same text as different values. */
   readonly sense?: string;
 }
@@ -23,12 +23,16 @@ const matching = (pattern: RegExp) => (text: string) => pattern.test(text);
 const WHOLE = String.raw`(?:0|[1-9]\d{0,14})`;
 const SPACES = " \u00a0\u202f";
 
-function decimalFormat(point: "." | ",", groupMarks = ""): ValueFormat {
+/** Each mark between groups of digits, with those that programs write in its place. */
+export const GROUP_MARKS: Readonly<Record<string, string>> = { "": "", ",": ",", ".": ".", " ": SPACES, "'": "'’" };
+
+function decimalFormat(point: "." | ",", groupMark = ""): ValueFormat {
+  const groupMarks = GROUP_MARKS[groupMark]!;
   const [mark, fraction] = [`[${groupMarks}]`, String.raw`[${point}]\d+`];
   const digits = groupMarks
     ? String.raw`(?:${WHOLE}|[1-9]\d{0,2}(?:${mark}\d{3})+${groupMarks === "," ? String.raw`|[1-9]\d?(?:,\d\d)+,\d{3}` : ""})(?:${fraction})?`
     : String.raw`${WHOLE}|(?:0|[1-9]\d{0,99})?${fraction}(?:[eE][+-]?\d{1,3})?|\d[eE][+-]\d{1,3}`;
-  const sample = `1${groupMarks[0] ?? ""}234${point}5`;
+  const sample = `1${groupMark}234${point}5`;
   const expr = (text: string): string =>
     sample === "1234.5" ? `decimal(${text})` : `parse_decimal(${text}, '${sample.replace("'", "''")}')`;
   return {
@@ -37,12 +41,14 @@ function decimalFormat(point: "." | ",", groupMarks = ""): ValueFormat {
     // Digits in groups with spaces between may be a telephone's.
     needs: groupMarks === SPACES ? new RegExp(fraction) : undefined,
     read: { gives: DECIMAL, expr },
-    isLocked: sample === "1234.5",
+    format: sample === "1234.5" ? undefined : sample,
     sense: point,
   };
 }
 
-const MONTHS = "january february march april may june july august september october november december".split(" ");
+export const MONTHS = "january february march april may june july august september october november december".split(
+  " ",
+);
 const PARTS: Readonly<Record<string, string>> = {
   "%Y": String.raw`(?<year>\d{4})`,
   "%m": String.raw`(?<month>\d\d?)`,
@@ -79,6 +85,7 @@ function timeFormats(day: string): ValueFormat[] {
       read: time
         ? { gives: WALL_CLOCK, expr: (text) => `parse_timestamp(${text}, '${format}', 'UTC')::timestamp` }
         : { gives: { kind: "date" }, expr: (text) => `parse_date(${text}, '${format}')` },
+      format,
       sense: day.startsWith("%m") ? "month first" : "day first",
     };
   });
@@ -89,7 +96,7 @@ const ISO_TIME = String.raw`[ T](?:[01]\d|2[0-3]):[0-5]\d(?::[0-5]\d(?:\.\d{1,6}
 const ISO_ZONE = String.raw`(?:Z|[+-](?:0\d|1[0-4])(?::?[0-5]\d)?)`;
 
 function castFormat(is: string, fits: ValueFormat["fits"], gives: DataType, type: string): ValueFormat {
-  return { is, fits, read: { gives, expr: (text) => `${text}::${type}` }, isLocked: true, sense: "day first" };
+  return { is, fits, read: { gives, expr: (text) => `${text}::${type}` }, sense: "day first" };
 }
 
 /** A cast would take both forms, and so shift a time by hours if a later file gains or loses its offsets. */
@@ -99,7 +106,6 @@ function isoFormat(is: string, afterDay: string, gives: DataType, form: "local" 
     is,
     fits,
     read: { gives, expr: (text) => `parse_iso_time(${text}, '${form}')` },
-    isLocked: true,
     sense: "day first",
   };
 }
@@ -121,20 +127,18 @@ export const FORMATS: readonly ValueFormat[] = [
     fits: matching(new RegExp(`^-?${WHOLE}$`)),
     // `int()` would drop the leading zero of a later postcode, which an exact conversion rejects.
     read: { gives: { kind: "int", bits: 64, signed: true }, expr: (text) => text, exact: true },
-    isLocked: true,
   },
   decimalFormat("."),
   decimalFormat(","),
   decimalFormat(".", ","),
   decimalFormat(",", "."),
-  decimalFormat(",", SPACES),
-  decimalFormat(".", SPACES),
-  decimalFormat(".", "'’"),
+  decimalFormat(",", " "),
+  decimalFormat(".", " "),
+  decimalFormat(".", "'"),
   {
     is: "true or false",
     fits: matching(/^(true|false)$/i),
     read: { gives: { kind: "bool" }, expr: (text) => `lower(${text})::bool` },
-    isLocked: true,
   },
   castFormat("a UUID", matching(/^[\da-f]{8}(-[\da-f]{4}){3}-[\da-f]{12}$/i), { kind: "uuid" }, "uuid"),
   castFormat("a day", onCalendar(new RegExp(`^${ISO_DAY}$`)), { kind: "date" }, "date"),

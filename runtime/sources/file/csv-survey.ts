@@ -8,7 +8,7 @@ import {
   snakeCase,
   type SurveyedTable,
 } from "../../plan/index.js";
-import { ColumnFormats } from "./csv-column.js";
+import { ColumnFormats, type Verdict } from "./csv-column.js";
 import { endingOf, LAST_ROWS, mayBeCut, passingOver, rejectTotal } from "./csv-ending.js";
 import { isUnit, looksLikeValue, PLACEHOLDER } from "./csv-formats.js";
 import { DistinctIds } from "./csv-keys.js";
@@ -104,14 +104,13 @@ export class CsvSurveyor {
     const remarks: LeftBehind[] = this.#remarks.map((reason) => ({ kind: "file", name: this.file.name, reason }));
     const columns = [...fieldPositions(layout)].map(([column, position]) => {
       const remark = (reason: string): unknown => remarks.push({ kind: "column", name: `${name}.${column}`, reason });
-      return { column, conversion: this.withFormats ? this.#conversion(column, position, remark) : undefined };
+      const verdict = this.withFormats ? this.#columns[position]!.verdict() : undefined;
+      const type = verdict?.conversion.gives ?? ({ kind: "utf8" } as const);
+      const field = { name: column, type, nullable: true, ...(verdict?.format && { format: verdict.format }) };
+      return { field, conversion: verdict && this.#conversion(verdict, column, position, remark) };
     });
     const schema: EntitySchema = {
-      fields: columns.map(({ column, conversion }) => ({
-        name: column,
-        type: conversion?.isLocked ? conversion.gives : { kind: "utf8" },
-        nullable: true,
-      })),
+      fields: columns.map(({ field }) => field),
       key: this.#idAt !== undefined && this.#ids.areDistinct ? ["id"] : [],
       csv: layout,
     };
@@ -181,16 +180,18 @@ export class CsvSurveyor {
     return undefined;
   }
 
-  #conversion(column: string, position: number, remark: (reason: string) => unknown): ProposedConversion | undefined {
-    const { conversion, isOpen } = this.#columns[position]!.verdict() ?? {};
-    if (!conversion) return undefined;
+  #conversion(
+    { conversion, isOpen }: Verdict,
+    column: string,
+    position: number,
+    remark: (reason: string) => unknown,
+  ): ProposedConversion {
     const [path, sample] = [`"${column}"`, this.#last[0]];
     const note = conversion.note.replaceAll("…", path);
     if (isOpen) remark(note.replace("It", "it"));
     else if (sample && NAMES_A_TIME.test(column) && DAY_NUMBER.test(fieldText(sample, position) ?? "")) {
-      const days = conversion.isLocked ? path : conversion.expr!(path);
       remark(
-        `it is loaded as a number, and may be a spreadsheet's count of days. For a time, write \`${fromDayNumber(days)}\``,
+        `it is loaded as a number, and may be a spreadsheet's count of days. For a time, write \`${fromDayNumber(path)}\``,
       );
     }
     return { ...conversion, column, note };

@@ -1,16 +1,18 @@
-// Stages a CSV field as the type that the lock gives it. Each type has one spelling, so nothing is guessed. A field in any
-// other is locked as text, and the flow's SQL converts it.
-import type { DataType } from "../../plan/index.js";
+// Stages a CSV field as the type that the lock gives it. Without a `format`, each type has one spelling, so nothing is guessed.
+import type { DataType, Field } from "../../plan/index.js";
 import { dayAt, type TextWriter, textWriter, twoDigits } from "../../records/rows/index.js";
+import { FORMAT_HELP, formatWriter } from "./csv-spellings.js";
+import { refusal } from "./export-file.js";
 
 const [SPACE, PLUS, MINUS, POINT, ZERO, NINE, COLON, T, Z] = [0x20, 0x2b, 0x2d, 0x2e, 0x30, 0x39, 0x3a, 0x54, 0x5a];
 const [TRUE, FALSE] = [Buffer.from("true"), Buffer.from("false")];
 const LOWER_CASE = 0x20;
 
 /** Spaces around a value that is not text are dropped, and `""` is null. */
-export function fieldWriter(type: DataType, withoutNul: boolean): TextWriter {
-  if (type.kind === "utf8" || type.kind === "enum") return textWriter(type, withoutNul);
-  const write = valueWriter(type);
+export function fieldWriter({ name, type, format }: Field, withoutNul = false): TextWriter {
+  if (type.kind === "utf8" && format === undefined) return textWriter(type, withoutNul);
+  const write = format === undefined ? valueWriter(type) : formatWriter(type, format);
+  if (!write) throw refusal(`the lock gives \`${name}\` a \`format\` that its type does not take`, FORMAT_HELP);
   return (out, bytes, start, end) => {
     while (start < end && bytes[start] === SPACE) start += 1;
     while (end > start && bytes[end - 1] === SPACE) end -= 1;
