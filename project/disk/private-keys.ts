@@ -12,7 +12,9 @@ export function withoutPrivateKeys(
 ): { readonly schema: EntitySchema; readonly leftOut: number } {
   if (schema.relation) return { schema, leftOut: 0 };
   const named = new Set(textsIn(flows));
-  const copiesEveryField = flows.some(({ targets }) => targets.some(({ star }) => star));
+  const starred = flows.flatMap(({ targets }) => targets.filter(({ star }) => star));
+  const copiesEveryField = starred.length > 0;
+  const copiedElements = new Set(textsIn(starred.map(({ unnest }) => unnest)));
   const isHidden = ({ name }: Field): boolean => isPrivateKey(name) && !named.has(name);
   let leftOut = 0;
 
@@ -29,8 +31,8 @@ export function withoutPrivateKeys(
     if (known?.kind === "struct") return { ...type, fields: keptFields(type.fields, known.fields) };
     const isMap = type.fields.some(isHidden) && !type.fields.some((field) => named.has(field.name));
     if (!isMap) return { ...type, fields: keptFields(type.fields) };
-    // A flow that came before any lock may count on the type of the map's values, as `entries` does.
-    return !locked && named.has(name) ? type : { kind: "json" };
+    // A flow that came before any lock may make a column of each key, with `"*"` under `unnest:`.
+    return !locked && copiedElements.has(name) ? type : { kind: "json" };
   }
 
   const fields = keptFields(schema.fields, locked?.fields);

@@ -4,6 +4,7 @@ import { entitiesToLock } from "../../compiler/index.js";
 import { leftBehindLine } from "../../compiler/init/index.js";
 import { compareLocks, readLock, writeLock } from "../../compiler/lock/index.js";
 import { discoverEntities, openProject } from "../../project/disk/index.js";
+import { createMigration } from "../flows/migration.js";
 import { createMongoDatabase, mongoUrl } from "../support/mongo.js";
 import { postgresUrl } from "../support/postgres.js";
 import { initProject, withOffersTaken } from "./init-project.js";
@@ -184,6 +185,20 @@ test.skipIf(!postgresUrl)(
     expect(keys.filter((key) => committed.includes(key))).toEqual([]);
   },
 );
+
+test.skipIf(!postgresUrl)("a first lock lacks such keys, though a flow reads their object whole", async () => {
+  const migration = await createMigration({
+    files: { polls: [{ _id: 1, votes: { "ada@example.org": 2 } }] },
+    flows: `  - {name: polls, from: files.polls, sink: warehouse, to: {
+      polls: {columns: {votes: votes}}, votes: {unnest: entries(votes), columns: {who: k, n: int(v)}}}}`,
+  });
+  await migration.run();
+  expect(await migration.rows("SELECT votes::text FROM polls; TABLE votes")).toEqual([
+    '{"ada@example.org": 2}',
+    "ada@example.org|2",
+  ]);
+  expect(migration.read("ferry/sources.lock.yaml") + migration.read("compiled/plan.json")).not.toContain("ada@");
+});
 
 test("init shows an example of each kind in a mix, unless it could be a secret", async () => {
   const mixed = (...values) => values.map((value, _id) => ({ _id, ...value }));
