@@ -32,6 +32,8 @@ const GARDEN = `
   CREATE MATERIALIZED VIEW acreage AS SELECT sum(plants) FROM sown;
   CREATE TABLE visits (id serial, path text DEFAULT 'a\\b');
   DO $$ BEGIN EXECUTE format('ALTER DATABASE %I SET standard_conforming_strings = off', current_database()); END $$;
+  CREATE FUNCTION weed(bed int) RETURNS void SECURITY DEFINER LANGUAGE sql AS 'DELETE FROM public.beds WHERE id = bed';
+  REVOKE ALL ON FUNCTION weed FROM PUBLIC;
   GRANT SELECT ON beds TO PUBLIC`;
 
 const ORCHARD = `
@@ -102,6 +104,9 @@ describe.skipIf(!postgresUrl)("init from Postgres", () => {
       expect(schemaOf(sink)).toBe(schemaOf(source));
     };
     await runs();
+    const open =
+      "SELECT proname FROM pg_proc WHERE proname IN ('weed', 'refuse') AND has_function_privilege('public', oid, 'EXECUTE')";
+    expect(await sink.rows(open)).toEqual(["refuse"]);
 
     await source.client.query("SELECT lo_unlink(7002), lo_put(7001, 4400000, 'L'), lo_from_bytea(7003, '')");
     await sink.client.query("SELECT nextval('lots'), nextval('tags')");

@@ -25,6 +25,9 @@ const AFTER = ["FK CONSTRAINT", "CHECK CONSTRAINT", "TRIGGER", "EVENT TRIGGER", 
 /** Settings that hold for the entries after them, until the dump changes them. */
 const STANDING = ["default_tablespace", "default_table_access_method"];
 
+/** Anyone may call a new function, perhaps with its owner's rights. Taking that away needs no role, so it does not wait. */
+const CLOSES_FUNCTION = /^REVOKE ALL ON (FUNCTION|PROCEDURE) (?!pg_catalog\.).* FROM PUBLIC$/s;
+
 const EMPTY_PATH = "SET LOCAL search_path = ''";
 
 type Place = ScriptStage | "grants";
@@ -145,6 +148,7 @@ function sortSection(section: string, dump: SchemaDump, stageOf: (type: string) 
     if (type === "COMMENT" && dump.stockComments.includes(name)) continue;
     if (type.endsWith("ACL") || givesOwner(statement)) {
       sorted.push({ place: "grants", sql: statement.sql, settings: [] });
+      if (CLOSES_FUNCTION.test(statement.sql)) sorted.push({ place: "before", sql: statement.sql, settings: [] });
       continue;
     }
     // These two follow what they are about.
