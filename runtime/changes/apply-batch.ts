@@ -1,7 +1,7 @@
 import type { Client } from "pg";
 import type { PlanFlow } from "../plan/index.js";
 import { advisoryKey, quoteText, sendAhead } from "../postgres/index.js";
-import { refuseUnguarded } from "../sink/index.js";
+import { refuseUnguarded, runSettings } from "../sink/index.js";
 import {
   ChangeQueue,
   type Claimed,
@@ -131,10 +131,9 @@ async function takeTurn(client: Client, context: RunContext, flow: PlanFlow): Pr
   const [followed] = following && !following.cutover && !following.abandoning ? following.flows : [];
   if (!followed?.loaded) return undefined;
   if (followed.hash !== flowHash(context.loaded, flow)) throw changedFlows([flow.name]);
-  const { id, startedAt } = followed.run;
-  await sendAhead(
-    client,
-    `SET LOCAL ferry.run_id = ${quoteText(id)}; SET LOCAL ferry.started_at = ${quoteText(startedAt)}`,
+  const settings = Object.entries(runSettings(followed)).map(
+    ([name, value]) => `SET LOCAL ${name} = ${quoteText(value)}`,
   );
+  await sendAhead(client, settings.join("; "));
   return followed;
 }

@@ -24,8 +24,9 @@ export function flowHash({ sqlOf }: LoadedPlan, flow: PlanFlow): string {
       return isStep(value) ? [sqlOf(value), value.when, value.numbers] : value;
     },
   );
-  hashes.set(flow, sha256(meaning));
-  return sha256(meaning);
+  const hash = sha256(meaning);
+  hashes.set(flow, hash);
+  return hash;
 }
 
 function isStep(value: unknown): value is Step {

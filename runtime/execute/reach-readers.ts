@@ -1,4 +1,5 @@
 import { EXIT, FerryError } from "../common/index.js";
+import { type Limit, limitsOf } from "../load/index.js";
 import type { PlanFlow } from "../plan/index.js";
 import { withClient } from "../postgres/index.js";
 import type { Check, RunReport } from "../results/index.js";
@@ -64,13 +65,13 @@ async function holdsOnlyItsOwn(context: RunContext, flow: PlanFlow, lettersMatte
 
 /** Whether a run of these flows would reject more records than it may, and so stop with their tables emptied. */
 async function wouldStop(context: RunContext, flows: readonly PlanFlow[]): Promise<boolean> {
-  const { runtime } = context.loaded.plan;
   let total = 0;
   for (const flow of flows) {
     const { rejected } = await withRetries(context, () => verifyFlow(context, flow, { limit: 0 }));
-    const most = (flow.runtime.onError ?? runtime.onError) === "fail" ? 0 : (flow.runtime.maxErrors ?? Infinity);
     total += rejected;
-    if (rejected > most || total > (runtime.maxErrors ?? Infinity)) return true;
+    const isPassed = ({ setting, scope, most }: Limit): boolean =>
+      (setting === "max_errors" && scope === "run" ? total : rejected) > most;
+    if (limitsOf(context.loaded.plan, flow).some(isPassed)) return true;
   }
   return false;
 }

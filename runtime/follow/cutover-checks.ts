@@ -2,6 +2,7 @@
 import pLimit from "p-limit";
 import { followOf, followTask, onSink } from "../changes/index.js";
 import { counted } from "../common/index.js";
+import { limitsOf } from "../load/index.js";
 import type { Plan, PlanFlow } from "../plan/index.js";
 import type { Check, CutoverReport } from "../results/index.js";
 import { assertOnTargets, verificationCheck } from "../run/phases/index.js";
@@ -121,7 +122,8 @@ export async function checkLookups(session: Session, flow: PlanFlow, followed: F
 }
 
 /** `on_error` and `max_errors`, held against the dead letters that are left, by flow. */
-export function checkBudgets({ runtime, flows }: Plan, letters: ReadonlyMap<string, number>): Check[] {
+export function checkBudgets(plan: Plan, letters: ReadonlyMap<string, number>): Check[] {
+  const { runtime, flows } = plan;
   const over = (flow: string | undefined, count: number, limit: string): Check => ({
     kind: "budget",
     flow,
@@ -129,10 +131,11 @@ export function checkBudgets({ runtime, flows }: Plan, letters: ReadonlyMap<stri
     status: "failed",
     message: `${counted(count, "record")} ${count === 1 ? "is" : "are"} rejected, and ${limit}; _ferry_dlq has the reasons. Mend the source, or raise the limit`,
   });
-  const checks = flows.flatMap(({ name, runtime: own }) => {
-    const count = letters.get(name) ?? 0;
-    if (count > 0 && (own.onError ?? runtime.onError) === "fail") return over(name, count, "`on_error` is `fail`");
-    return count > (own.maxErrors ?? Infinity) ? over(name, count, `its \`max_errors\` is ${own.maxErrors}`) : [];
+  const checks = flows.flatMap((flow) => {
+    const count = letters.get(flow.name) ?? 0;
+    const passed = limitsOf(plan, flow).find(({ most }) => count > most);
+    if (passed?.setting === "on_error") return over(flow.name, count, "`on_error` is `fail`");
+    return passed?.scope === "flow" ? over(flow.name, count, `its \`max_errors\` is ${passed.most}`) : [];
   });
   const total = flows.reduce((sum, { name }) => sum + (letters.get(name) ?? 0), 0);
   return total > (runtime.maxErrors ?? Infinity)

@@ -1,7 +1,7 @@
 import type { Client } from "pg";
 import { EXIT } from "../common/index.js";
 import { transaction, withClient } from "../postgres/index.js";
-import type { Sink } from "../sink/index.js";
+import { runSettings, type Sink } from "../sink/index.js";
 import { claimWork, recordResult, storedResult, type WorkId, type WorkResult } from "../store/index.js";
 import { StepError, worksKey } from "../work/index.js";
 
@@ -14,7 +14,7 @@ export async function exactlyOnce(
   id: WorkId,
   work: (client: Client) => Promise<WorkResult>,
 ): Promise<WorkResult> {
-  const settings = { "ferry.run_id": sink.run.id, "ferry.started_at": sink.run.startedAt };
+  const settings = runSettings(sink);
   const claimed = async (client: Client): Promise<WorkResult> => {
     if (!(await claimWork(client, sink, id, worksKey(sink.database, sink.plan.name)))) {
       return (await storedResult(client, sink.run.id, id.flow, id.work)) ?? superseded(id.flow);

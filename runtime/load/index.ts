@@ -3,4 +3,4 @@
 export { performWork } from "./perform-work.js";
 export { checkStoredCopies } from "./replay-letters.js";
 export { loadWithoutLetters } from "./replay-rivals.js";
-export { limitsOf } from "./error-budget.js";
+export { type Limit, limitsOf } from "./error-budget.js";

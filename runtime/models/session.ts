@@ -2,6 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Client, QueryResult } from "pg";
 import type { PlanModels, Step } from "../plan/index.js";
 import { quoteRelation, transaction, withClient } from "../postgres/index.js";
+import { runSettings } from "../sink/index.js";
 import type { Database } from "../sources/index.js";
 import { waitingForLocks } from "./wait-for-locks.js";
 
@@ -65,7 +66,7 @@ export function inSession<T>(warehouse: Warehouse, work: (session: Session) => P
       return { result: await work({ client, project, perform }) };
     };
     return waitingForLocks(client, { others, notify }, async (lock_timeout) => {
-      const settings = { "ferry.run_id": run.id, "ferry.started_at": run.startedAt, lock_timeout, ...PLANNING };
+      const settings = { ...runSettings({ run }), lock_timeout, ...PLANNING };
       for (let polls = 0; ; polls += 1) {
         const done = await transaction(client, database.schema, start, { settings, snapshot: true });
         if (done) return done.result;

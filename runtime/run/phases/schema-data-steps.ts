@@ -1,6 +1,6 @@
 import type { Check } from "../../results/index.js";
 import { copyLargeObjects, endsOf, positionSequences, refreshViews } from "../../schema-data/index.js";
-import type { Sink } from "../../sink/index.js";
+import { flowsOn, type Sink } from "../../sink/index.js";
 import type { RunRecord } from "../../store/index.js";
 import { type RunContext, sinkNames, sinkOf } from "../../work/index.js";
 import { unloadedFlows } from "./script-stages.js";
@@ -21,9 +21,7 @@ export async function copySchemaData(
   const wroteEveryRow =
     run.kind === "run" &&
     run.existingRows !== "append" &&
-    sink.plan.flows
-      .filter((flow) => flow.sink === sink.database.name)
-      .every(({ name, mode }) => mode !== "upsert" && run.flows.some((flow) => flow.name === name));
+    flowsOn(sink).every(({ name, mode }) => mode !== "upsert" && run.flows.some((flow) => flow.name === name));
   const copied = await copyLargeObjects(ends, { onlyNew: run.kind === "replay", keepsRows: !wroteEveryRow });
   const { checks, positioned } = await positionSequences(ends, { rewind: wroteEveryRow });
   return { checks: [...copied, ...checks], sink: { ...sink, positioned } };

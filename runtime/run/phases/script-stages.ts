@@ -1,7 +1,7 @@
 import { type PlanFlow, type Script, SCRIPT_STAGES, scriptsOf, type ScriptStage } from "../../plan/index.js";
 import type { Check } from "../../results/index.js";
 import { isFailedScript, pendingScripts, runScripts } from "../../scripts/index.js";
-import type { Sink } from "../../sink/index.js";
+import { flowsOn, type Sink } from "../../sink/index.js";
 import { begunFlows, type RunRecord } from "../../store/index.js";
 import { type RunContext, sinkNames, sinkOf } from "../../work/index.js";
 import { behindReplays, failedChecks, unfinishedRunOf } from "../start/index.js";
@@ -47,7 +47,7 @@ export class ScriptStages {
       const [unloaded, history] = [await unloadedFlows(sink), await runs()];
       // Flows that read what a replay has added are loaded again after it. One that adds nothing leaves none to wait for.
       const behind = this.run.changed?.length === 0 ? [] : behindReplays(sink.plan, history).flows;
-      const unready = flowsOf(sink).filter(
+      const unready = flowsOn(sink).filter(
         (flow) =>
           unloaded.includes(flow) ||
           behind.includes(flow) ||
@@ -86,11 +86,7 @@ export class ScriptStages {
   }
 }
 
-function flowsOf({ plan, database }: Sink): PlanFlow[] {
-  return plan.flows.filter(({ sink }) => sink === database.name);
-}
-
 export async function unloadedFlows(sink: Sink): Promise<PlanFlow[]> {
   const begun = await begunFlows(sink.database, sink.plan.name);
-  return flowsOf(sink).filter(({ name }) => !begun.some(({ flow, finished }) => flow === name && finished));
+  return flowsOn(sink).filter(({ name }) => !begun.some(({ flow, finished }) => flow === name && finished));
 }

@@ -2,7 +2,7 @@ import type { Client } from "pg";
 import { EXIT, FerryError } from "../../common/index.js";
 import { keyedBy, type PlanFlow, tagsOf } from "../../plan/index.js";
 import { hasTable, withClient } from "../../postgres/index.js";
-import { quoteTarget, rolledBack, type Sink } from "../../sink/index.js";
+import { flowsOn, quoteTarget, rolledBack, type Sink } from "../../sink/index.js";
 import { lastId, type RunRecord } from "../../store/index.js";
 
 /**
@@ -19,7 +19,7 @@ export async function refuseLostNumbers(
   // An insert is refused anyway if its tables have rows.
   const startsEmpty = (flow: PlanFlow): boolean =>
     flows.includes(flow) && (existingRows === "fresh" || flow.mode === "insert");
-  const keeping = sink.plan.flows.filter((flow) => flow.sink === sink.database.name && !startsEmpty(flow));
+  const keeping = flowsOn(sink).filter((flow) => !startsEmpty(flow));
   const check = async (client: Client): Promise<void> => {
     const hasStore = await hasTable(client, "_ferry_id_tags");
     for (const tag of tags) {

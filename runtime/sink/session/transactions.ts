@@ -12,7 +12,7 @@ const MEMORY_FOR_MAINTENANCE = `SELECT set_config(name, '256MB', true) FROM (VAL
 const HOUR_MS = 3_600_000;
 
 /** The settings from which a plan's SQL reads its run. */
-export function runSettings({ run }: Sink): Record<string, string> {
+export function runSettings({ run }: Pick<Sink, "run">): Record<string, string> {
   return { "ferry.run_id": run.id, "ferry.started_at": run.startedAt };
 }
 
