@@ -1,4 +1,4 @@
-import { readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import { copyFileSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { beforeAll, expect, onTestFinished, test } from "vitest";
 import { loadDriver } from "../runtime/sources/sqlite/driver.js";
 import { SqliteSource } from "../runtime/sources/sqlite/source.js";
@@ -309,6 +309,27 @@ withPostgres(
   },
 );
 
+withPostgres("a key that is out of order fails the run, which neither misses rows nor cuts for ever", async () => {
+  const keys = { missing: "abCdEf", endless: "aBcDeF" };
+  const tables = Object.entries(keys).map(
+    ([name, letters]) =>
+      `CREATE TABLE ${name} (k TEXT COLLATE NOCASE PRIMARY KEY) WITHOUT ROWID; INSERT INTO ${name} VALUES ${letters.replace(/./g, ",('$&')").slice(1)};`,
+  );
+  const flows = Object.keys(keys).map(
+    (name) => `{name: ${name}, from: app.${name}, sink: warehouse, to: {${name}: {columns: {k: k}}}}`,
+  );
+  const { app, project, succeeds } = await setUp(tables.join(""), `flows: [${flows.join()}]`);
+  await succeeds("discover");
+  await succeeds("run");
+  app.unsafeMode().exec("PRAGMA writable_schema = ON; UPDATE sqlite_schema SET sql = replace(sql, 'NOCASE', 'BINARY')");
+  const [missing, endless] = [
+    await project.ferryc("run --fresh --yes --flow missing"),
+    await project.ferryc("run --fresh --yes --flow endless"),
+  ];
+  expect([missing.exit, missing.output]).toEqual([7, expect.stringContaining("the source counts 6 records")]);
+  expect([endless.exit, endless.output]).toEqual([6, expect.stringContaining("not in the order of its key")]);
+});
+
 test("a snapshot of a live file sees what is only in its log, and no later write", async () => {
   const { app, project, source, inputOf } = openSource(
     "PRAGMA journal_mode = WAL; CREATE TABLE t (n INT); INSERT INTO t VALUES (1), (2), (3)",
@@ -327,7 +348,7 @@ test("a snapshot of a live file sees what is only in its log, and no later write
 });
 
 test("a file that is no whole database, or a missing driver, is refused with the reason", async () => {
-  const { project } = withFile("CREATE TABLE t (body TEXT); INSERT INTO t VALUES (hex(zeroblob(9000)))");
+  const { app, project } = withFile("CREATE TABLE t (body TEXT); INSERT INTO t VALUES (hex(zeroblob(9000)))");
   const whole = readFileSync(project.path("app.db"));
   const faults = [
     [whole.subarray(0, -4096), "cut short"],
@@ -340,6 +361,10 @@ test("a file that is no whole database, or a missing driver, is refused with the
     const { exit, output } = await project.ferryc("init --from bad.db");
     expect([exit, output]).toEqual([5, expect.stringContaining(reason)]);
   }
+  // As a crash leaves them: half of a transaction is in the file, and the journal has what it overwrote.
+  app.exec("PRAGMA cache_size = 1; BEGIN; INSERT INTO t VALUES (hex(zeroblob(90000)))");
+  for (const ending of ["", "-journal"]) copyFileSync(project.path(`app.db${ending}`), project.path(`bad.db${ending}`));
+  expect((await project.ferryc("init --from bad.db")).output).toContain("a write to it was interrupted");
   expect(() => loadDriver([createProject().dir])).toThrow(
     expect.objectContaining({ help: "npm install better-sqlite3@12" }),
   );

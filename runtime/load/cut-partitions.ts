@@ -33,3 +33,14 @@ export function cutPartitions(
     return cut;
   });
 }
+
+/** Nothing without a snapshot, in which alone the count must equal what the partitions read. */
+export async function countDriver(
+  context: WorkContext,
+  task: FlowTask,
+  { driver }: PlanFlow,
+): Promise<number | undefined> {
+  const options = readOptions(context, task, driver);
+  if (options.snapshot === undefined) return undefined;
+  return askSource(context, driver.connection, async (source) => source.count?.(driver, options));
+}

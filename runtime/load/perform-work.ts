@@ -10,7 +10,7 @@ import {
   type WorkOutcome,
   type WorkTask,
 } from "../work/index.js";
-import { cutPartitions } from "./cut-partitions.js";
+import { countDriver, cutPartitions } from "./cut-partitions.js";
 import { exactlyOnce } from "./exactly-once.js";
 import { finishFlow } from "./finish-flow.js";
 import { refreshLetters } from "./refresh-letters.js";
@@ -43,8 +43,9 @@ async function perform(context: WorkContext, task: WorkTask): Promise<WorkResult
       await startNumbers(sink, flow);
       return exactlyOnce(sink, id, async (client) => {
         if (task.run.kind === "run") {
-          const cut = await cutPartitions(context, task, flow, task.partitionRows, task.lanes);
-          return { ...cut, joined: await countJoined(context, task, flow) };
+          const { needsCount, ...cut } = await cutPartitions(context, task, flow, task.partitionRows, task.lanes);
+          const records = needsCount ? await countDriver(context, task, flow) : undefined;
+          return { ...cut, records, joined: await countJoined(context, task, flow) };
         }
         await refreshLetters(client, context, task, flow);
         if (task.keysMayClash) await claimLoadedKeys(client, { context, task, sink, flow });

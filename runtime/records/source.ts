@@ -147,6 +147,8 @@ export interface Partitioning {
   readonly estimatedRecords?: number;
   /** The space that the entity takes at the source, if that is known. Small ones may be read many at a time. */
   readonly estimatedBytes?: number;
+  /** Its ranges rest on how the source compares values, so a run holds the records that it read against `count`. */
+  readonly needsCount?: boolean;
 }
 
 export type Selection =

@@ -125,6 +125,8 @@ export interface WorkResult {
   readonly ranges?: readonly Range[];
   readonly estimatedRecords?: number;
   readonly estimatedBytes?: number;
+  /** From `start`: how many records the driver has in the snapshot, if they were counted. */
+  readonly records?: number;
   /** From `start`, by alias: how many records each `many` join has that is read range by range. */
   readonly joined?: Readonly<Record<string, number>>;
   /** From the `finish` that settles a cycle: what that did to each of its flows. */

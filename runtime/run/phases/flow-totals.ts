@@ -14,6 +14,8 @@ export interface FlowTotals {
   readonly finished: boolean;
   readonly partitions: FlowReport["partitions"];
   readonly estimatedRecords?: number;
+  /** How many records the source said that it has, if it was asked. */
+  readonly records?: number;
   readonly counts: Counts;
   readonly rejections: readonly RejectionGroup[];
   readonly checks: readonly Check[];
@@ -40,6 +42,7 @@ export function flowTotals(works: readonly WorkRecord[]): (flow: string) => Flow
       finished: own.some(({ work, result }) => result && work === "finish"),
       partitions: { total: start?.ranges?.length ?? 0, done, failed: failures.length },
       estimatedRecords: start?.estimatedRecords,
+      records: start?.records,
       counts: [...results, ...settled.filter((each) => each.flow === flow)]
         .flatMap(({ counts }) => counts ?? [])
         .reduce(addCounts, NO_COUNTS),

@@ -6,6 +6,7 @@ import { preparedFlows, type RunFlow, type RunRecord, type WorkRecord } from "..
 import { flowMatches, type FlowVerification, verifyFlow } from "../../verify/index.js";
 import { flowOf, type RunContext, sinkOf } from "../../work/index.js";
 import { unprovedFlows } from "../start/index.js";
+import { checkGone } from "./check-gone.js";
 import { flowTotals } from "./flow-totals.js";
 
 /** The ids of the snapshots that a flow was read in and that are still held, by connection. */
@@ -29,9 +30,13 @@ export async function verifyRun(
       flow.mends === undefined ? [] : `run ${flow.mends} left it wrong`,
       (flow.rewritingTriggers ?? []).map((trigger) => `${trigger} may change rows`),
     ].flat();
+    const { counts, records } = totalsOf(flow.name);
+    if (records !== undefined && !unproved.has(flow.name)) checks.push(countCheck(flow.name, counts.read, records));
+    if (counts.gone && flow.mends === undefined && !flow.inPlace)
+      checks.push(await checkGone(context, flowOf(context, flow.name), counts.gone, snapshotsOf?.(flow)));
     // A replay answers for the records that it wrote, and not for what has happened to the source since the load.
     const writtenSince = run.kind === "replay" && flow.mends === undefined ? run.id : undefined;
-    if (doubts.length === 0 || (writtenSince && totalsOf(flow.name).counts.written === 0)) continue;
+    if (doubts.length === 0 || (writtenSince && counts.written === 0)) continue;
     const doubt = doubts.join(" and ");
     if (flow.inPlace) {
       const message = `${doubt}, but a flow that rewrites its own source has nothing to be compared with`;
@@ -50,6 +55,14 @@ export async function verifyRun(
     );
   }
   return checks;
+}
+
+function countCheck(flow: string, read: number, records: number): Check {
+  const check = { kind: "source", flow, name: flow } as const;
+  if (read === records)
+    return { ...check, status: "passed", message: "as many records were read as the source counts" };
+  const message = `the source counts ${counted(records, "record")}, and its ranges gave ${grouped(read)}; an index of it may be damaged`;
+  return { ...check, status: "failed", message };
 }
 
 /** How many rows of each of the flow's tables need not be the source's. */

@@ -5,23 +5,27 @@ import type { DatabaseFile } from "./database-file.js";
 import type { Value } from "./driver.js";
 import type { Table } from "./tables.js";
 
-export function cutRanges(file: DatabaseFile, { sql, order: [first] }: Table, rows: number): Partitioning {
+export function cutRanges(file: DatabaseFile, { sql, hasRowid, order: [first] }: Table, rows: number): Partitioning {
   if (first === undefined) return { ranges: [{}] };
   const estimatedRecords = Number(file.value(`SELECT count(*) FROM ${sql} NOT INDEXED`));
   const step = (filter: string, skipped: number): string =>
     `SELECT ${first} FROM ${sql} ${filter} ORDER BY ${first} LIMIT 1 OFFSET ${skipped}`;
-  const bounds: string[] = [];
+  const found = new Set<string>();
   let bound = estimatedRecords > rows ? file.value(step("", rows)) : null;
   // Text that the driver had to mend may sort before the bound that it follows.
   while (bound !== null && !(typeof bound === "string" && bound.includes("\uFFFD"))) {
-    bounds.push(writeBound(bound));
+    // In a key that is out of order, as when its collation has been redefined, this would never end.
+    if (found.has(writeBound(bound)))
+      throw new Error("its rows are not in the order of its key; `PRAGMA integrity_check` says where");
+    found.add(writeBound(bound));
     bound = file.value(step(`WHERE ${first} > ?`, rows - 1), bound);
   }
+  const bounds = [...found];
   const ranges = [undefined, ...bounds].map((from, at) => ({
     ...(from && { from }),
     ...(bounds[at] && { to: bounds[at] }),
   }));
-  return { ranges, estimatedRecords };
+  return { ranges, estimatedRecords, needsCount: !hasRowid && ranges.length > 1 };
 }
 
 /** What follows the table's name in a `SELECT` of a range, and the values of its parameters. */

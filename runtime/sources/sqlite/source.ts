@@ -149,6 +149,12 @@ export class SqliteSource implements Source {
     return copyStream(input, this.read(input, { kind: "range", range }, { ...options, ...PASSING }));
   }
 
+  async count({ entity }: PlanInput, { snapshot }: ReadOptions): Promise<number> {
+    const count = (file: DatabaseFile) =>
+      file.value(`SELECT count(*) FROM ${this.#table(file, entity).sql} NOT INDEXED`);
+    return Number(this.#ask(entity, "rows", count, snapshot));
+  }
+
   async sequence({ entity }: PlanInput, column: string): Promise<Sequence | undefined> {
     return this.#ask(entity, "rows", (file) => {
       const table = this.#table(file, entity);
