@@ -21,11 +21,13 @@ export class SourcesAtRest {
     private readonly session: Session,
     private readonly logs: Logs,
     readonly positions: readonly StoredPosition[],
+    private readonly stamps: ReadonlyMap<string, string>,
   ) {}
 
   static async from(session: Session, logs: Logs): Promise<SourcesAtRest> {
     await withRetries(session, () => refuseOpenWriters(session, logs));
-    return new SourcesAtRest(session, logs, await withRetries(session, () => passBarrier(session, logs)));
+    const positions = await withRetries(session, () => passBarrier(session, logs));
+    return new SourcesAtRest(session, logs, positions, await withRetries(session, () => writeStamps(session, logs)));
   }
 
   /** Passes another barrier, and so shows that nothing has been written since the first. */
@@ -34,6 +36,10 @@ export class SourcesAtRest {
     // A transaction that ends after this question has committed before the barrier, or began to write after it.
     await withRetries(session, () => refuseOpenWriters(session, logs));
     this.#refuseWrites(await withRetries(session, () => passBarrier(session, logs)));
+    for (const [entity, stamp] of await withRetries(session, () => writeStamps(session, logs))) {
+      if (stamp !== this.stamps.get(entity))
+        throw stillWritten(`\`${entity}\` was written during the cutover, by a session that bypasses the log`);
+    }
   }
 
   /** Applies all that is queued. With `reloading`, the entities that are not followed are read again on the way. */
@@ -105,6 +111,15 @@ async function refuseOpenWriters(session: Session, logs: Logs): Promise<void> {
     const writers = await askSource(session, name, () => log.openWriters());
     if (writers.length > 0) throw stillWritten(`\`${name}\` is still being written: ${writers.join("; ")}`);
   }
+}
+
+async function writeStamps(session: Session, logs: Logs): Promise<Map<string, string>> {
+  const stamps = new Map<string, string>();
+  for (const [name, log] of logs) {
+    for (const [entity, stamp] of (await askSource(session, name, async () => log.writeStamps?.())) ?? [])
+      stamps.set(`${name}.${entity}`, stamp);
+  }
+  return stamps;
 }
 
 function stillWritten(message: string): FerryError {

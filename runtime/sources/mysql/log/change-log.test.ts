@@ -7,6 +7,7 @@ import { openMysqlSource } from "../read/index.js";
 import { effectOf } from "./statements.js";
 
 const OPTIONS = { chunkBytes: 2 ** 20, chunkRecords: 1000, signal: new AbortController().signal, sqlOf: () => "" };
+const UNFIT_KEY = "was written with a key that Postgres cannot hold";
 
 async function setUp(url, sql, { isShared = true } = {}) {
   const shop = await createMysqlDatabase(url);
@@ -85,16 +86,23 @@ describe.each(MYSQL_SERVERS)("$kind", ({ kind, url }) => {
         : []),
     ];
     const others = "a JSON, b GEOMETRY, c FLOAT, d DOUBLE, e SET('x', 'y'), f MEDIUMBLOB, g TEXT, h INT, i TINYTEXT";
+    const more = `${[...new Set(keys.map(([type]) => type))].map((type, nth) => `c${nth} ${type} NULL`).join(", ")},
+      many SET(${Array.from({ length: 64 }, (_, nth) => `'${nth}'`).join()}), long_char CHAR(255),
+      ${kind === "MariaDB" ? "ip INET6, packed VARCHAR(300) COMPRESSED, heap TEXT COMPRESSED, hashed TEXT, UNIQUE (hashed)" : "tags JSON, KEY ((CAST(tags AS CHAR(9) ARRAY))), KEY ((k + 1))"}`;
+    const moreValues = [...new Map(keys.map(([type, value]) => [type, value])).values(), "'0,63'", "'é'"];
+    moreValues.push(kind === "MariaDB" ? "'::1', REPEAT('x', 300), REPEAT('x', 999), NULL" : `'["a"]'`);
     const { shop, source, inputs, logOf } = await setUp(
       url,
       `${keys.map(([type], nth) => `CREATE TABLE t${nth} (k ${type} PRIMARY KEY);`).join("")}
-       CREATE TABLE pairs (${others}, k TEXT, flag TINYINT(1), PRIMARY KEY (flag, k(3)))`,
+       CREATE TABLE pairs (${others}, k TEXT, flag TINYINT(1), PRIMARY KEY (flag, k(3)));
+       CREATE TABLE wide (${more}, k INT PRIMARY KEY)`,
     );
     const log = logOf(Object.keys(inputs));
     expect(await log.check()).toEqual([]);
     const changes = readerOf(log, await log.start(OPTIONS.signal));
     await shop.run(`${keys.map(([, ...values], nth) => `INSERT INTO t${nth} VALUES (${values.join("), (")});`).join("")}
-      INSERT INTO pairs VALUES ('{"a": 1}', POINT(1, 2), 1, 2, 'y', 'blob', REPEAT('x', 20000), NULL, 'tiny', 'longer', 1)`);
+      INSERT INTO pairs VALUES ('{"a": 1}', POINT(1, 2), 1, 2, 'y', 'blob', REPEAT('x', 20000), NULL, 'tiny', 'longer', 1);
+      INSERT INTO wide VALUES (${moreValues.join()}, 7), (${moreValues.join()}, 8)`);
     const found = await changes();
     expect([found.pairs, found.t10]).toEqual([
       ['["t","longer"]'],
@@ -115,14 +123,30 @@ describe.each(MYSQL_SERVERS)("$kind", ({ kind, url }) => {
     expect(await read(inputs.t21, ["A"])).toEqual([]);
 
     await shop.run(`SET binlog_row_image = MINIMAL; UPDATE pairs SET k = 'LONGER'; UPDATE t0 SET k = 0 WHERE k < 0;
-      DELETE FROM t6 WHERE k > 0; INSERT INTO t8 VALUES ('2020-00-15')`);
+      DELETE FROM t6 WHERE k > 0; INSERT INTO t8 VALUES ('2020-00-15');
+      INSERT INTO t9 VALUES ('0000-01-01 00:00:00'); INSERT INTO t13 VALUES ('no label')`);
     expect(await changes()).toEqual({
       pairs: ['["t","LONGER"]', '["t","longer"]'],
       t0: ["-128", "0"],
       t6: ["2155"],
-      t8: ["was written with a key that Postgres cannot hold"],
+      t8: [UNFIT_KEY],
+      t9: [UNFIT_KEY],
+      t13: [UNFIT_KEY],
     });
-    expect(await refusalOf(log)).toMatch(/t8. cannot be followed: a row has a key/);
+    expect(await refusalOf(log)).toMatch(/t13. cannot be followed: a row has a key/);
+  });
+
+  withServer("a write that bypasses the log changes its table's stamp, even within the same second", async () => {
+    const { shop, logOf } = await setUp(
+      url,
+      `CREATE TABLE written (id INT PRIMARY KEY); CREATE TABLE emptied LIKE written; CREATE TABLE still LIKE written;
+       INSERT INTO written VALUES (1); INSERT INTO emptied VALUES (1); INSERT INTO still VALUES (1); SET sql_log_bin = 0`,
+    );
+    const log = logOf(["written", "emptied", "still"]);
+    const before = await log.writeStamps();
+    await shop.run("UPDATE written SET id = 2; TRUNCATE emptied");
+    const changed = [...(await log.writeStamps())].filter(([name, stamp]) => stamp !== before.get(name));
+    expect(changed.map(([name]) => name).sort()).toEqual(["emptied", "written"]);
   });
 
   withServer("a table whose changes the log may not name is refused, and cascades are not missed", async () => {

@@ -10,6 +10,7 @@ import { preparedXids, readablePlace } from "./gate.js";
 import { comparePlaces, endOfLog, type Place, type Position } from "./position.js";
 import { readChanges } from "./read-changes.js";
 import { stampAt } from "./stream.js";
+import { writeStamps } from "./write-stamps.js";
 
 const LOCK_TIMEOUT = 1205;
 
@@ -41,6 +42,7 @@ export function openBinlog(followed: Followed): ChangeLog {
     hasReached: (position, barrier) => comparePlaces(JSON.parse(position) as Place, JSON.parse(barrier) as Place) >= 0,
     fingerprints: (inputs) => server.lookUp((session) => fingerprintsOf(followed, session, inputs)).catch(fail),
     openWriters: () => openWriters(followed).catch(fail),
+    writeStamps: () => server.lookUp((session) => writeStamps(session, followed.inputs)).catch(fail),
     retention: async () => ({}),
     remove: async () => [],
   };
