@@ -80,6 +80,14 @@ describe.each(MYSQL_SERVERS)("$kind", ({ kind, url }) => {
       "twice",
       "twice",
     ]);
+    expect(
+      await warehouse.rows(`SELECT string_agg(format_type(atttypid, atttypmod), ', ' ORDER BY attnum) FROM pg_attribute
+        WHERE attrelid::regclass::text IN ('numbers', 'texts', 'times') AND attnum > 1 GROUP BY attrelid ORDER BY attrelid::regclass::text`),
+    ).toEqual([
+      "smallint, bigint, bigint, numeric(20,0), boolean, smallint, boolean, bit(9), real, double precision, numeric(65,30), smallint",
+      "character varying(4), text, character varying(9), character varying(9), texts_size_enum, text, text[], bytea, jsonb, bytea",
+      "date, timestamp without time zone, timestamp with time zone, interval",
+    ]);
     expect((await letters("flow, error")).sort()).toEqual([
       expect.stringMatching(/^\[3]\|texts\|.*body.*NUL/),
       expect.stringMatching(/^\[3]\|times\|.*day/),
@@ -113,6 +121,9 @@ describe.each(MYSQL_SERVERS)("$kind", ({ kind, url }) => {
          CONSTRAINT by_code FOREIGN KEY (code) REFERENCES teams (code));
        CREATE TABLE \`goal \`\`s\` (team BIGINT UNSIGNED, shirt INT, ${long} INT, xmin INT, KEY (xmin),
          CONSTRAINT scorer FOREIGN KEY (team, shirt) REFERENCES players (team, shirt) ON DELETE SET NULL ON UPDATE CASCADE);
+       CREATE TABLE codes (code VARCHAR(9) COLLATE utf8mb4_bin PRIMARY KEY); INSERT INTO codes VALUES ('abc');
+       CREATE TABLE padded (code VARCHAR(9) COLLATE utf8mb4_bin, CONSTRAINT spaced FOREIGN KEY (code) REFERENCES codes (code));
+       INSERT INTO padded VALUES ('abc ');
        CREATE VIEW open_teams AS SELECT id FROM teams;
        INSERT INTO teams (id, code, motto) VALUES (1, 'abc', _latin1 X'C3A9'), (499, 'x', _latin1 X'61');
        SELECT auto_increment FROM information_schema.tables WHERE table_schema = DATABASE();
@@ -139,6 +150,7 @@ describe.each(MYSQL_SERVERS)("$kind", ({ kind, url }) => {
       "collation …",
       "collation …",
       "encoding of teams.motto",
+      "foreign key padded.spaced",
       "foreign key players.by_code",
       "generated column teams.doubled",
       "index teams.by_about",
@@ -178,6 +190,64 @@ describe.each(MYSQL_SERVERS)("$kind", ({ kind, url }) => {
 
   // What this asks of a server is the same for both kinds, and the source's own tests ask it of both.
   if (kind === "MySQL") return;
+
+  withServers(
+    "a 2 in a locked boolean is rejected, and a replay fails rather than lose a row whose key was mended",
+    async () => {
+      const { shop, warehouse, project, succeeds, letters } = await setUp(
+        url,
+        `CREATE TABLE days (day DATE PRIMARY KEY, open TINYINT(1));
+       INSERT INTO days VALUES ('2021-01-01', 1), ('2021-01-02', 0), ('2021-01-03', 1), ('2021-02-30', 0)`,
+        `flows: [{name: days, from: shop.days, sink: warehouse, to: {days: {key: [day], columns: "*"}}}]`,
+      );
+      await succeeds("discover");
+      await shop.run("UPDATE days SET open = 2 WHERE day = '2021-01-02'");
+      await succeeds("run");
+      expect(await letters("error ~ 'neither 0 nor 1'")).toEqual(['["2021-01-02"]|t', '["2021-02-30"]|f']);
+      await shop.run("DELETE FROM days WHERE open = 2");
+      await succeeds("replay");
+      await shop.run("UPDATE days SET day = '2021-02-28' WHERE day = '2021-02-30'");
+      for (const said of [/`days` lacks 1 row.*run --fresh --flow days/s, /1 missing/]) {
+        const { exit, output } = await project.ferryc("replay");
+        expect([exit, output]).toEqual([7, expect.stringMatching(said)]);
+      }
+      await succeeds("run --fresh --yes --flow days");
+      expect(await warehouse.rows("SELECT max(day), count(*) FROM days")).toEqual(["2021-02-28|3"]);
+    },
+  );
+
+  withServers("a write that bypasses the binlog fails the cutover, whether it comes before or during it", async () => {
+    const { shop, warehouse, project, succeeds } = await setUp(
+      url,
+      "CREATE TABLE t (id INT PRIMARY KEY, n INT); INSERT INTO t VALUES (1, 1); SET sql_log_bin = 0",
+      `flows: [{name: t, from: shop.t, sink: warehouse, to: {t: {key: [id], columns: "*"}}}]`,
+    );
+    // This script holds the switch until the test lets it go.
+    project.write({
+      "ferry/runtime.yaml": RUNTIME.replace("{state", "{follow: true, state"),
+      "ferry/sql/after/wait.sql": "SELECT pg_advisory_xact_lock(7);",
+    });
+    await warehouse.rows("SELECT pg_advisory_lock(7)");
+    await succeeds("discover");
+    const follower = project.start("follow");
+    onTestFinished(() => void follower.child.kill("SIGKILL"));
+    const until = (sql) => expect.poll(() => warehouse.rows(sql).catch(String), { timeout: 60_000 }).toEqual(["t"]);
+    await until("SELECT bool_and(loaded) FROM _ferry_followed");
+    await shop.run("UPDATE t SET n = 2");
+    const before = await project.ferryc("cutover");
+    expect([before.exit, before.output]).toEqual([7, expect.stringContaining("1 different")]);
+
+    await shop.run("UPDATE t SET n = 1");
+    const cutover = project.ferryc("cutover");
+    await until("SELECT count(*) = 1 FROM pg_locks WHERE locktype = 'advisory' AND objid = 7 AND NOT granted");
+    await shop.run("UPDATE t SET n = 3");
+    await warehouse.rows("SELECT pg_advisory_unlock(7)");
+    const during = await cutover;
+    expect([during.exit, during.output]).toEqual([
+      6,
+      expect.stringContaining("`shop.t` was written during the cutover"),
+    ]);
+  });
 
   withServers("flows join, reject, replay and rehearse as they do from Postgres", async () => {
     const order = "shop_no INT, placed DATETIME(3), note TEXT, size ENUM('s'), due DATE, private TEXT";

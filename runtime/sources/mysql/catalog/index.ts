@@ -5,3 +5,4 @@ export { discoverTable } from "./discover.js";
 export { refuseUnfitTable } from "./refuse-unfit-table.js";
 export { surveyDatabase } from "./survey.js";
 export { Catalog, columnsNamed, type Table } from "./tables.js";
+export { readsOnlyInnodb } from "./view-tables.js";

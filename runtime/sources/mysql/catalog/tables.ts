@@ -30,6 +30,7 @@ export interface Table extends ListedTable, Constraints {
   readonly rows: number;
   /** The next value of its `AUTO_INCREMENT` column. */
   readonly counter?: bigint;
+  readonly isMariadb: boolean;
   readonly isPartitioned: boolean;
   readonly hasComment: boolean;
 }
@@ -125,6 +126,7 @@ export class Catalog {
       indexes: [...indexes.values()].sort((a, b) => (a.name < b.name ? -1 : 1)),
       rows: Number(rows ?? 0),
       counter: counter ? BigInt(counter) : undefined,
+      isMariadb: session.isMariadb,
       isPartitioned: options?.includes("partitioned") ?? false,
       hasComment: Boolean(comment),
     };

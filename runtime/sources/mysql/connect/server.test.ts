@@ -8,8 +8,17 @@ import { mariadbFolder, skipsWithout } from "../../../../test/support/servers/pr
 import { serverFolder } from "../../../../test/support/servers/server-process.js";
 import { readUrl } from "./read-url.js";
 import { openServer } from "./server.js";
+import { SharedSnapshot } from "./shared-snapshot.js";
 
 const [mariadb, mysql] = MYSQL_SERVERS;
+
+const UNHELPFUL_SETTINGS = [
+  "--net-write-timeout=1",
+  "--default-time-zone=+05:00",
+  "--sql-mode=PAD_CHAR_TO_FULL_LENGTH",
+  "--transaction-isolation=READ-COMMITTED",
+  "--skip-log-bin",
+];
 
 /** `tls`, `plain`, or why there is no connection. */
 async function outcome(url) {
@@ -18,41 +27,59 @@ async function outcome(url) {
   return asked.then(([[, cipher]]) => (cipher ? "tls" : "plain"), String).finally(() => server.close());
 }
 
-test.skipIf(skipsWithout(mariadbFolder(), mysql.url))("TLS is used and checked as `ssl-mode` says", async () => {
-  const folder = serverFolder();
-  onTestFinished(() => rmSync(folder, { recursive: true }));
-  for (const name of ["own", "other"]) createCertificate(folder, name);
-  const [own, other] = [join(folder, "own.crt"), join(folder, "other.crt")];
-  const secure = await startMariadb({
-    args: [`--ssl-cert=${own}`, `--ssl-key=${join(folder, "own.key")}`, "--net-write-timeout=1"],
-  });
-  onTestFinished(() => secure.stop());
-  const [byAddress, byName] = [`${secure.url}/mysql`, `${secure.url.replace("127.0.0.1", "localhost")}/mysql`];
-  const refused = (reason) => expect.stringMatching(new RegExp(`cannot connect to .shop.: .*${reason}`, "i"));
-  const cases = [
-    [byAddress, "tls"],
-    [`${byAddress}?ssl-mode=DISABLED`, "plain"],
-    [`${byAddress}?sslMode=required`, "tls"],
-    [`${byAddress}?ssl-mode=VERIFY_CA&ssl-ca=${own}`, "tls"],
-    [`${byAddress}?ssl-ca=${other}`, refused("certificate")],
-    [`${byName}?ssl-mode=VERIFY_IDENTITY&ssl-ca=${own}`, "tls"],
-    [`${byName}?ssl-mode=VERIFY_IDENTITY`, refused("certificate")],
-    [`${byAddress}?ssl-mode=VERIFY_IDENTITY&ssl-ca=${own}`, refused("does not match")],
-    [`${mysql.url}/mysql?ssl-mode=REQUIRED`, "tls"],
-  ];
-  for (const [url, expected] of cases) expect(await outcome(url), url).toEqual(expected);
+test.skipIf(skipsWithout(mariadbFolder(), mysql.url))(
+  "TLS is as `ssl-mode` says, and a server's settings change no value",
+  async () => {
+    const folder = serverFolder();
+    onTestFinished(() => rmSync(folder, { recursive: true }));
+    for (const name of ["own", "other"]) createCertificate(folder, name);
+    const [own, other] = [join(folder, "own.crt"), join(folder, "other.crt")];
+    const secure = await startMariadb({
+      args: [`--ssl-cert=${own}`, `--ssl-key=${join(folder, "own.key")}`, ...UNHELPFUL_SETTINGS],
+    });
+    onTestFinished(() => secure.stop());
+    const [byAddress, byName] = [`${secure.url}/mysql`, `${secure.url.replace("127.0.0.1", "localhost")}/mysql`];
+    const refused = (reason) => expect.stringMatching(new RegExp(`cannot connect to .shop.: .*${reason}`, "i"));
+    const cases = [
+      [byAddress, "tls"],
+      [`${byAddress}?ssl-mode=DISABLED`, "plain"],
+      [`${byAddress}?sslMode=required`, "tls"],
+      [`${byAddress}?ssl-mode=VERIFY_CA&ssl-ca=${own}`, "tls"],
+      [`${byAddress}?ssl-ca=${other}`, refused("certificate")],
+      [`${byName}?ssl-mode=VERIFY_IDENTITY&ssl-ca=${own}`, "tls"],
+      [`${byName}?ssl-mode=VERIFY_IDENTITY`, refused("certificate")],
+      [`${byAddress}?ssl-mode=VERIFY_IDENTITY&ssl-ca=${own}`, refused("does not match")],
+      [`${mysql.url}/mysql?ssl-mode=REQUIRED`, "tls"],
+    ];
+    for (const [url, expected] of cases) expect(await outcome(url), url).toEqual(expected);
 
-  // The server's own limit would drop a reader that waits for the sink.
-  const server = openServer("shop", { url: byAddress });
-  const [[patience]] = await server.lookUp((session) => session.query("SELECT @@net_write_timeout"));
-  server.close();
-  expect(Number(patience)).toBeGreaterThan(86_400);
+    // The server's own limit would drop a reader that waits for the sink.
+    const server = openServer("shop", { url: byAddress });
+    const [[patience]] = await server.lookUp((session) => session.query("SELECT @@net_write_timeout"));
+    onTestFinished(() => server.close());
+    expect(Number(patience)).toBeGreaterThan(86_400);
 
-  // From version 11.4, MariaDB makes a certificate for itself.
-  const plain = `${mariadb.url}/mysql`;
-  const hasTls = (await outcome(plain)) === "tls";
-  expect(await outcome(`${plain}?ssl-mode=REQUIRED`)).toEqual(hasTls ? "tls" : refused("secure connection"));
-});
+    // With nothing else running, readers get a connection each, although there is no binlog.
+    const shop = await createMysqlDatabase(secure.url);
+    await shop.run(`CREATE TABLE t (at TIMESTAMP, code CHAR(3)); INSERT INTO t VALUES ('2026-03-01 10:00:00', 'a')`);
+    let snapshot;
+    const isContended = async () => {
+      await snapshot?.release();
+      snapshot = await SharedSnapshot.take(server, 3);
+      return SharedSnapshot.isContended(snapshot.id);
+    };
+    await expect.poll(isContended, { timeout: 30_000 }).toBe(false);
+    await shop.run("DELETE FROM t");
+    await shop.client.end();
+    const { session } = await snapshot.borrow();
+    expect(await session.query(`SELECT * FROM ${shop.name}.t`)).toEqual([["2026-03-01 10:00:00", "a"]]);
+
+    // From version 11.4, MariaDB makes a certificate for itself.
+    const plain = `${mariadb.url}/mysql`;
+    const hasTls = (await outcome(plain)) === "tls";
+    expect(await outcome(`${plain}?ssl-mode=REQUIRED`)).toEqual(hasTls ? "tls" : refused("secure connection"));
+  },
+);
 
 test.skipIf(skipsWithout(mysql.url))(
   "without TLS, MySQL's public key is asked for only if the URL allows it",

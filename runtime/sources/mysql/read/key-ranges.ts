@@ -5,6 +5,8 @@ import { compared } from "./filters.js";
 
 /** A table of no more rows than this is counted, since the server's estimate may be from before it was filled. */
 const COUNTED_ROWS = 20_000;
+/** Where a range is read in pages, the first has so many rows. */
+export const FIRST_PAGE_ROWS = 2000;
 /** Integer keys are cut by arithmetic if at least this share of those between the least and the greatest are in use. */
 const DENSE = 0.5;
 /** The others sort in one order and compare in another, as an enum does, or have no literal that is sure to be exact. */
@@ -17,10 +19,12 @@ export async function cutRanges(session: Session, table: Table, rows: number): P
   );
   const isCounted = Number(count) < COUNTED_ROWS;
   const estimatedRecords = isCounted ? Number(count) : Math.max(COUNTED_ROWS, table.rows);
-  const columns = orderedColumns(table, session.isMariadb);
+  const columns = orderedColumns(table);
+  // How other values compare is up to the server's collations and indexes, which have been known to miss rows.
+  const needsCount = columns.some(({ field }) => field.type.kind !== "int");
   // Even an estimate that is far too low is not so low that it matters here.
   if (columns.length === 0 || estimatedRecords <= (isCounted ? rows : rows / 100))
-    return { ranges: [{}], estimatedRecords };
+    return { ranges: [{}], estimatedRecords, needsCount: needsCount && estimatedRecords >= FIRST_PAGE_ROWS };
   const even = isCounted ? undefined : await evenBounds(session, table, estimatedRecords, rows);
   const bounds = (even ?? (await walkedBounds(session, table, columns, rows))).map((bound) =>
     bound.map((cell) => cell.toString("hex")),
@@ -29,10 +33,15 @@ export async function cutRanges(session: Session, table: Table, rows: number): P
     ...(from && { from }),
     ...(bounds[at] && { to: bounds[at] }),
   }));
-  return { ranges, estimatedRecords: even ? estimatedRecords : Math.max(estimatedRecords, bounds.length * rows) };
+  return {
+    ranges,
+    estimatedRecords: even ? estimatedRecords : Math.max(estimatedRecords, bounds.length * rows),
+    needsCount,
+  };
 }
 
-function orderedColumns({ key, indexes }: Table, isMariadb: boolean): readonly Column[] {
+/** The first columns of the key, as far as a range of them can be asked for. */
+export function orderedColumns({ key, indexes, isMariadb }: Table): readonly Column[] {
   const parts = indexes.find(({ name }) => name === "PRIMARY")?.parts ?? [];
   // MariaDB would look for a range of these in the wrong part of the index, and miss rows.
   const isMisplaced = (column: Column): boolean => isMariadb && isPaddedInIndexOnly(column);

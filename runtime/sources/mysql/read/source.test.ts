@@ -1,4 +1,6 @@
+import { once } from "node:events";
 import { connect, createServer } from "node:net";
+import pLimit from "p-limit";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { createMysqlDatabase, MYSQL_SERVERS } from "../../../../test/support/mysql.js";
 import { skipsWithout } from "../../../../test/support/servers/programs.js";
@@ -43,6 +45,16 @@ async function setUp(server, sql) {
     return found;
   }
   return { shop, source, inputOf, records };
+}
+
+/** A source of that database, whose connections all go to `relay`, unencrypted. */
+async function sourceBehind(url, relay) {
+  const listener = createServer(relay);
+  await new Promise((resolve) => listener.listen(0, "127.0.0.1", resolve));
+  const place = { host: `127.0.0.1:${listener.address().port}`, search: "ssl-mode=DISABLED" };
+  const source = openMysqlSource("shop", { url: Object.assign(new URL(url), place).href });
+  onTestFinished(() => source.close().then(() => void listener.close()));
+  return source;
 }
 
 describe.each(MYSQL_SERVERS)("$kind", ({ kind, url }) => {
@@ -122,6 +134,64 @@ describe.each(MYSQL_SERVERS)("$kind", ({ kind, url }) => {
     stop.abort();
     await writing;
     expect(seen.size).toBeGreaterThan(1);
+  });
+
+  withServer("they do so even if a write that bypasses the binlog falls between their beginnings", async () => {
+    const { shop, inputOf, records } = await setUp(
+      url,
+      "CREATE TABLE t (id INT PRIMARY KEY, n INT); INSERT INTO t VALUES (1, 0); SET sql_log_bin = 0",
+    );
+    // Each beginning is passed on alone, once a write has followed the answer to the one before.
+    const inTurn = pLimit(1);
+    const relayed = await sourceBehind(shop.url, (near) => {
+      const far = connect(Number(new URL(url).port), new URL(url).hostname);
+      const begin = async (bytes) => {
+        await shop.run("UPDATE t SET n = n + 1");
+        far.write(bytes);
+        await once(far, "data");
+      };
+      near.on("data", (bytes) => void (bytes.includes("START TRANSACTION") ? inTurn(begin, bytes) : far.write(bytes)));
+      near.on("error", () => {}).on("close", () => far.destroy());
+      far.on("error", () => near.destroy()).pipe(near);
+    });
+    const [input, { id }] = [await inputOf("t"), await relayed.snapshot({ readers: 3 })];
+    const reads = await Promise.all([1, 2, 3].map(() => records(input, ALL, { snapshot: id })));
+    expect(new Set(reads.map(([{ record }]) => record)).size).toBe(1);
+  });
+
+  withServer("more readers than connections go on side by side, and each gets every row once", async () => {
+    const { source, inputOf } = await setUp(
+      url,
+      `CREATE TABLE t (word VARCHAR(2), n INT, PRIMARY KEY (word, n));
+       INSERT INTO t SELECT ELT(n % 3 + 1, 'a', 'B', 'é'), n FROM ${numbers(4)} WHERE n < 4000`,
+    );
+    const [input, { id }] = [await inputOf("t"), await source.snapshot({ readers: 9 })];
+    const readers = Array.from({ length: 9 }, () => source.read(input, ALL, { ...OPTIONS, snapshot: id }));
+    const firsts = await Promise.all(readers.map((reader) => reader.next()));
+    const ids = [...(await firsts[0].value.sourceIds())];
+    for await (const batch of readers[0]) ids.push(...(await batch.sourceIds()));
+    await Promise.all(readers.map((reader) => reader.return()));
+    expect([ids.length, new Set(ids).size, ids.at(-1)]).toEqual([4000, 4000, '["é", 3998]']);
+  });
+
+  withServer("a view is in the snapshot only if all that it reads is seen to be InnoDB", async () => {
+    const { shop, source, inputOf } = await setUp(
+      url,
+      `CREATE TABLE t (id INT); CREATE TABLE old (id INT) ENGINE MyISAM;
+       CREATE FUNCTION newest() RETURNS INT READS SQL DATA RETURN (SELECT MAX(id) FROM old);
+       CREATE VIEW plain AS SELECT a.id FROM t AS a, t AS b; CREATE VIEW nested AS SELECT id FROM plain LEFT JOIN t USING (id);
+       CREATE VIEW mixed AS SELECT id FROM nested WHERE id IN (SELECT old.id FROM t, old); CREATE VIEW calling AS SELECT newest() AS id`,
+    );
+    const user = `${shop.name}@'127.0.0.1'`;
+    await shop.run(
+      `CREATE USER ${user}; ${["t", "plain", "nested", "mixed"].map((name) => `GRANT SELECT, SHOW VIEW ON ${name} TO ${user}`).join(";")}`,
+    );
+    const limited = openMysqlSource("shop", { url: shop.url.replace("root", shop.name) });
+    onTestFinished(() => limited.close().then(() => shop.run(`DROP USER ${user}`)));
+    const isCovered = async (from, view) => (await from.mark(await inputOf(view))) === undefined;
+    for (const from of [source, limited])
+      expect([await isCovered(from, "nested"), await isCovered(from, "mixed")]).toEqual([true, false]);
+    expect(await isCovered(source, "calling")).toBe(false);
   });
 
   withServer("a snapshot outlasts a read that is given up, but not a truncation or a lost connection", async () => {
@@ -236,7 +306,7 @@ test.skipIf(skipsWithout(...MYSQL_SERVERS.map(({ url }) => url)))(
     );
     onTestFinished(() => other.run(`DROP DATABASE ${shop.name}`));
     let connections = 0;
-    const balancer = createServer((near) => {
+    const balanced = await sourceBehind(shop.url, (near) => {
       const { port, hostname } = (connections += 1) === 1 ? mysql : mariadb;
       const far = connect(Number(port), hostname);
       near
@@ -244,11 +314,6 @@ test.skipIf(skipsWithout(...MYSQL_SERVERS.map(({ url }) => url)))(
         .pipe(far.on("error", () => near.destroy()))
         .pipe(near);
     });
-    await new Promise((resolve) => balancer.listen(0, "127.0.0.1", resolve));
-    const balanced = openMysqlSource("shop", {
-      url: Object.assign(new URL(shop.url), { host: `127.0.0.1:${balancer.address().port}` }).href,
-    });
-    onTestFinished(() => balanced.close().then(() => void balancer.close()));
     const [input, { id }] = [await inputOf("t"), await balanced.snapshot({ readers: 3 })];
     const reads = await Promise.all([1, 2, 3].map(() => records(input, ALL, { snapshot: id })));
     expect([connections > 2, reads.map(({ length }) => length)]).toEqual([true, [1, 1, 1]]);

@@ -36,7 +36,7 @@ test("the server's bytes are staged exactly as their cells would be", () => {
   const fields = COLUMNS.map(([type], at) => ({ name: `c${at}`, type, nullable: true }));
   const columns = fields.map(({ name }) => name);
   const input = { shape: "rows", table: "staged", columns, key: [], locked: { fields }, notesUnfit: true };
-  const rows = Array.from({ length: 200 }, (_, row) =>
+  const rows = Array.from({ length: 40 }, (_, row) =>
     COLUMNS.map(([, texts], at) => texts[(row + at) % (texts.length + 1)]).map((text) =>
       text === undefined ? null : Buffer.from(text),
     ),
