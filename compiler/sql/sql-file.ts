@@ -1,4 +1,4 @@
-import type { Condition, Step } from "../../runtime/plan/index.js";
+import { CLEAN, type Condition, type Step } from "../../runtime/plan/index.js";
 import { namer } from "./generated-name.js";
 import { comment, join, type Sql, sql, trusted } from "./sql.js";
 
@@ -7,6 +7,7 @@ export interface StepText {
   /** What it is for, or the field path that it comes from. A list has a line for each entry. */
   readonly note?: string | readonly string[];
   readonly when?: readonly Condition[];
+  readonly unlessClean?: boolean;
   /** The target whose rows it works on. */
   readonly target?: string;
   readonly statements: readonly Sql[];
@@ -22,6 +23,8 @@ const CONDITIONS: Readonly<Record<Condition, string>> = {
   own_lookup_rows: "a lookup table holds rows, all from this migration",
   mixed_lookup_rows: "a lookup table holds rows from this migration that cannot be told from others, or updated",
 };
+
+const UNLESS_CLEAN = `Skipped if all of a chunk's values fit, its keys are short, and its decimals are below 1e${CLEAN.digits}.`;
 
 export function describeConditions(conditions: readonly Condition[]): string {
   return conditions.map((condition) => CONDITIONS[condition]).join(", or ");
@@ -39,13 +42,13 @@ export class SqlFile {
     private readonly edit: string = "the flow",
   ) {}
 
-  add({ name: wanted, note, when, target, statements }: StepText): Step {
+  add({ name: wanted, note, when, unlessClean, target, statements }: StepText): Step {
     const name = comment(this.#name(comment(wanted), `${wanted} ${String(note)} ${statements.join()}`));
     const notes = typeof note === "string" ? [note] : (note ?? []);
-    const lines = when ? notes.concat(`Only if ${describeConditions(when)}.`) : notes;
+    const lines = notes.concat(when ? `Only if ${describeConditions(when)}.` : [], unlessClean ? UNLESS_CLEAN : []);
     const comments = lines.map((line) => sql`-- ${comment(line)}${NEW_LINE}`);
     this.#steps.push(sql`-- step: ${name}${NEW_LINE}${join(comments, "")}${join(statements, "\n")}`);
-    return { file: this.path, name, when, target };
+    return { file: this.path, name, when, unlessClean: unlessClean || undefined, target };
   }
 
   /** Undefined if it has no step. */

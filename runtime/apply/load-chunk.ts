@@ -62,6 +62,9 @@ export async function loadChunk(staging: Staging, chunk: Chunk, options: ChunkOp
     const single = to - from === 1;
     const siftsFirst = !single && to - from === chunk.size && finder.expectsMore;
     if (siftsFirst && (await sift(encoded, to - from))) return;
+    const needed = encoded.every(({ isClean }) => isClean)
+      ? program.filter(({ unlessClean }) => !unlessClean)
+      : program;
     let step: Step | undefined;
     let reported: Reported;
     // Outside the savepoint, Postgres empties the tables in place.
@@ -70,7 +73,7 @@ export async function loadChunk(staging: Staging, chunk: Chunk, options: ChunkOp
       await (single ? staging.copy(encoded) : staging.copyAhead(encoded));
       // One at a time, to learn which target refuses the record.
       if (single) for (step of program.filter(({ gives }) => !gives)) await staging.send([step]);
-      const loading = staging.run(single ? program.filter(({ gives }) => gives) : program, [RELEASE]);
+      const loading = staging.run(single ? program.filter(({ gives }) => gives) : needed, [RELEASE]);
       options.whileLoading?.();
       reported = await loading;
     } catch (error) {

@@ -54,7 +54,7 @@ export { sha256 } from "./sha256.js";
 export { snakeCase } from "./snake-case.js";
 export { splitStatements, type Statement, type Unreadable } from "./split-statements.js";
 export { stagedPaths } from "./staged-paths.js";
-export { type Answer, applies, type Condition, KEY_IS_TAKEN, type Settling, type Step } from "./step.js";
+export { type Answer, applies, CLEAN, type Condition, KEY_IS_TAKEN, type Settling, type Step } from "./step.js";
 export type {
   ColumnDefault,
   DatabaseSurvey,

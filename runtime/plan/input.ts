@@ -23,13 +23,17 @@ export type PathStep = string | number | { readonly each: true };
 /**
  * A staging table with a row per document, or per element of an array. Its binary `COPY` has these columns, in order:
  * `_record integer`, the record's position in its chunk, from 0; an `integer` index for each array on the way down,
- * outermost first; `_unfit jsonb`; then `columns`.
+ * outermost first; `_unfit jsonb`; with `carriesKey`, the record's key; then `columns`.
  *
  * `_unfit` is null for a clean row. Otherwise it maps the name of each column or array whose value does not fit (and
  * which is therefore null, or has no rows) to a sentence such as `items[1].sku is the string "x"`.
  */
 export interface DocumentTable {
   readonly table: string;
+  /** On the record's table: which of `columns` holds its whole key. */
+  readonly keyColumn?: string;
+  /** Each row has a copy of the record's `keyColumn`, or null if that is longer than a clean chunk's. */
+  readonly carriesKey?: boolean;
   readonly columns: readonly DocumentColumn[];
   readonly arrays: readonly DocumentArray[];
   /** Under `"*"`, the fields that the row's document may have. Any other is reported in `_unfit` under `*`. */

@@ -10,6 +10,12 @@
 export type Condition =
   "appending" | "keys_may_repeat" | "limited_text" | "strict_lookup" | "own_lookup_rows" | "mixed_lookup_rows";
 
+/**
+ * A chunk of documents is clean if no row has an `_unfit`, every decimal is finite with at most `digits` before its point,
+ * and the `keyColumn`, if there is one, is never null or longer than `keyBytes`. Stored plans rely on these numbers.
+ */
+export const CLEAN = { digits: 12, keyBytes: 128 } as const;
+
 /** The SQL that follows the line `-- step: <name>` in a compiled file, up to the next such line. */
 export interface Step {
   /** Relative to the plan's directory. */
@@ -18,6 +24,8 @@ export interface Step {
   readonly name: string;
   /** It runs only if one of these holds; always, if there is no list. */
   readonly when?: readonly Condition[];
+  /** It would do nothing in a `CLEAN` chunk, so it need not be run for one. */
+  readonly unlessClean?: boolean;
   /** The target that it is for, which is to blame if Postgres refuses a record here. */
   readonly target?: string;
   /** What its rows say. Such a step is one statement, and comes after those of its program that give nothing. */

@@ -1,4 +1,4 @@
-import type { DocumentTable, PlanInput, RowInput } from "../plan/index.js";
+import { CLEAN, type DocumentTable, type PlanInput, type RowInput } from "../plan/index.js";
 import * as copy from "./binary-copy.js";
 import { ByteWriter } from "./byte-writer.js";
 import { Decimal } from "./decimal.js";
@@ -13,6 +13,8 @@ export interface EncodedTable {
   readonly data: Uint8Array | AsyncIterable<Uint8Array>;
   /** Each row with values that do not fit: its record's position, and the reasons by column. */
   readonly misfits: readonly { readonly record: number; readonly unfit: Readonly<Record<string, string>> }[];
+  /** Its rows are documents or their elements, and are as those of a `CLEAN` chunk must be. */
+  readonly isClean?: boolean;
 }
 
 /**
@@ -30,11 +32,17 @@ export class RowWriter {
   readonly #key: readonly string[];
   /** The record's writer, then each on the way down to this one. */
   readonly #chain: readonly RowWriter[];
+  readonly #isOfDocuments: boolean;
+  /** Which column holds a document's key, if the plan says. */
+  readonly #keyColumn: number;
+  readonly #carriesKey: boolean;
   readonly #out = new ByteWriter();
   #misfits: EncodedTable["misfits"][number][] = [];
   /** What comes before `#out`, if a row was given in pieces. */
   #pieces: (() => Iterable<Uint8Array>)[] = [];
   #hasRawRows = false;
+  /** A decimal or a key may not be as a clean chunk's must be. */
+  #isOutOfRange = false;
 
   // The row being written: its position in its batch or array, its next column, and what does not fit.
   #position = 0;
@@ -63,6 +71,9 @@ export class RowWriter {
     this.#hasUnfitColumn = "arrays" in layout || layout.notesUnfit === true;
     this.#key = "arrays" in layout ? [] : layout.key;
     this.#columns = columnsOf(layout);
+    this.#isOfDocuments = "arrays" in layout;
+    this.#keyColumn = "arrays" in layout ? layout.columns.findIndex(({ name }) => name === layout.keyColumn) : NONE;
+    this.#carriesKey = "arrays" in layout && layout.carriesKey === true;
     this.children = "arrays" in layout ? layout.arrays.map(({ staging }) => new RowWriter(staging, this.#chain)) : [];
   }
 
@@ -73,15 +84,17 @@ export class RowWriter {
     this.#rowAt = out.length;
     this.#column = 0;
     this.#unfit = undefined;
-    out.int16BE(chain.length + Number(this.#hasUnfitColumn) + this.#columns.length);
+    out.int16BE(chain.length + Number(this.#hasUnfitColumn) + Number(this.#carriesKey) + this.#columns.length);
     for (let level = 0; level < chain.length; level += 1) this.#int32(chain[level]!.#position);
     if (this.#hasUnfitColumn) out.int32BE(copy.NULL_LENGTH);
     this.#columnsAt = out.length;
+    if (this.#carriesKey) this.#carryKey(chain[0]!);
     for (let index = 0; index < children.length; index += 1) children[index]!.#position = 0;
   }
 
   endRow(): void {
     if (this.#column !== this.#columns.length) throw this.#misuse("the end of a row");
+    if (this.#keyColumn !== NONE && this.#shortKeyAt() === NONE) this.#isOutOfRange = true;
     if (this.#unfit) this.#endUnfitRow(Object.fromEntries(this.#unfit));
     this.#position += 1;
   }
@@ -156,6 +169,7 @@ export class RowWriter {
     if (!decimal || !copy.fitsNumeric(decimal) || (digits && !decimal.fits(digits.precision, digits.scale))) {
       return this.unfit("it is not a decimal that the type holds exactly");
     }
+    if (decimal.form !== "finite" || decimal.digits.length + decimal.exponent > CLEAN.digits) this.#isOutOfRange = true;
     copy.writeNumericField(this.#out, decimal);
     this.#advance();
   }
@@ -277,6 +291,7 @@ export class RowWriter {
 
   /** For whole fields that are made in place: the caller appends values that fit the next columns, and then calls `endFields`. */
   beginFields(): ByteWriter {
+    this.#isOutOfRange = true;
     return this.#out;
   }
 
@@ -359,7 +374,7 @@ export class RowWriter {
     this.discard();
     this.#out.length = 0;
     this.#out.copy(copy.COPY_HEADER);
-    [this.#misfits, this.#pieces, this.#hasRawRows] = [[], [], false];
+    [this.#misfits, this.#pieces, this.#hasRawRows, this.#isOutOfRange] = [[], [], false, false];
     for (const child of this.children) child.#begin();
   }
 
@@ -368,7 +383,28 @@ export class RowWriter {
     // Raw rows were given a buffer of just their size. Otherwise the buffer has grown to fit, and is worth keeping.
     const bytes = this.#hasRawRows ? this.#out.handOver() : this.#out.take();
     const data = this.#pieces.length === 0 ? bytes : inPieces([...this.#pieces, () => [bytes]]);
-    return [{ table: this.#table, data, misfits: this.#misfits }, ...this.children.flatMap((child) => child.#end())];
+    const isClean = this.#isOfDocuments && this.#misfits.length === 0 && !this.#isOutOfRange;
+    const own = { table: this.#table, data, misfits: this.#misfits, isClean };
+    return [own, ...this.children.flatMap((child) => child.#end())];
+  }
+
+  /** Where the field of the open row's key begins, unless that is null, long or yet to be written. */
+  #shortKeyAt(): number {
+    if (this.#column <= this.#keyColumn) return NONE;
+    const { view } = this.#out;
+    let at = this.#columnsAt;
+    for (let column = 0; column < this.#keyColumn; column += 1) at += 4 + Math.max(0, view.getInt32(at));
+    const length = view.getInt32(at);
+    return length >= 0 && length <= CLEAN.keyBytes ? at : NONE;
+  }
+
+  // A long key is left for SQL to fill in, since a copy for each element could take any amount of memory.
+  #carryKey(record: RowWriter): void {
+    const at = record.#shortKeyAt();
+    const { bytes, view } = record.#out;
+    if (at !== NONE) return this.#out.copy(bytes, at, at + 4 + view.getInt32(at));
+    this.#isOutOfRange = true;
+    this.#out.int32BE(copy.NULL_LENGTH);
   }
 
   #expect(kind: copy.ValueKind): copy.ColumnForm {

@@ -4,6 +4,7 @@
 export { lowerElements, lowerValue, textOf } from "./lower-value.js";
 export type { Check } from "./lower-check.js";
 export {
+  failuresOf,
   forgetLowered,
   isTooLarge,
   lower,
@@ -12,4 +13,5 @@ export {
   valuesLetGo,
 } from "./lower-checks.js";
 export type { Value } from "./lower-value.js";
+export { scaledField } from "./may-be-beyond.js";
 export { jsonObject } from "./operators.js";

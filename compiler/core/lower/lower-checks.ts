@@ -38,7 +38,7 @@ export function forgetLowered(): void {
   for (const results of [failuresOf, lowerFailure, lowerValue]) results.forget();
 }
 
-const failuresOf = remembered(failures);
+export const failuresOf: Remembered<Typed, readonly Failure[]> = remembered(failures);
 
 export const lowerFailure: Remembered<Failure, Check> = remembered((failure) => lowerCheck(failure, lowerValue));
 

@@ -11,21 +11,31 @@ const ROUNDINGS = new Set(["round", "ceil", "floor", "trunc"]);
  * holds wherever the result is too large for an int64. It spares nearly every row the arithmetic.
  */
 export function mayBeBeyondInt64(rounded: Typed): Fragment | undefined {
-  const isRounding = rounded.kind === "call" && ROUNDINGS.has(rounded.fn) && rounded.args.length === 1;
-  const scaled = isRounding ? scaledField(rounded.args[0]) : undefined;
+  const scaled = scaledField(rounded);
   if (!scaled || scaled.digits > SAFE_DIGITS) return undefined;
   const { alias, column } = scaled.field;
   const bound = atom(trusted(`1e${SAFE_DIGITS - scaled.digits}`));
   return infix(call("abs", columnOf(alias, column)), ">", bound, PRECEDENCE.compare);
 }
 
-/** The value is at most the field times 10^`digits`, whatever their signs. */
-function scaledField(value: Typed | undefined): { readonly field: Field; readonly digits: number } | undefined {
+/** A value is at most the field times 10^`digits`, whatever their signs. */
+interface Scaled {
+  readonly field: Field;
+  readonly digits: number;
+}
+
+/** The bound on such a value before it is rounded. Undefined for any other. */
+export function scaledField(rounded: Typed): Scaled | undefined {
+  const isRounding = rounded.kind === "call" && ROUNDINGS.has(rounded.fn) && rounded.args.length === 1;
+  return isRounding ? multipleOfField(rounded.args[0]) : undefined;
+}
+
+function multipleOfField(value: Typed | undefined): Scaled | undefined {
   if (value?.type.kind !== "decimal") return undefined;
   if (value.kind === "field") return { field: value.field, digits: 0 };
   if (value.kind !== "operation" || value.operator !== "*") return undefined;
   const factor = value.args.find(({ kind }) => kind === "literal");
-  const scaled = factor && scaledField(value.args.find((operand) => operand !== factor));
+  const scaled = factor && multipleOfField(value.args.find((operand) => operand !== factor));
   const digits = Math.max(0, Math.ceil(Math.log10(Math.abs(Number(factor?.literal)))));
   return scaled && Number.isFinite(digits) ? { ...scaled, digits: scaled.digits + digits } : undefined;
 }

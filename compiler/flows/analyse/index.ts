@@ -7,5 +7,6 @@ export { checkIdTags } from "./id-tags.js";
 export { type Layout, layoutOf } from "./layout.js";
 export { checkLimits } from "./limits.js";
 export { checkNewFields } from "./new-fields.js";
+export { keyColumnOf, takesOnlyKey } from "./record-key.js";
 export { lastIdIn, type WorkedOut, workedOutIn } from "./worked-out.js";
 export { checkTagsAgree } from "./tag-agreement.js";

@@ -9,6 +9,7 @@ import { type Field, fieldsRead, remembered, type Table, type Typed } from "../.
 import { INT64, isScalar, JSON_TYPE, postgresType, UTF8 } from "../../core/types/index.js";
 import {
   arrayColumn,
+  CARRIED_KEY,
   fieldsOf,
   type Flow,
   type Input,
@@ -26,6 +27,7 @@ import {
 } from "../ir/index.js";
 import { expressionsOf } from "./expressions.js";
 import { lockedFields } from "./locked-fields.js";
+import { keyColumnOf, takesOnlyKey } from "./record-key.js";
 
 type Source = NonNullable<Field["source"]>;
 
@@ -59,6 +61,7 @@ export class Layout {
       case "documents":
         return [
           UNFIT,
+          ...this.#carriedKey(staging),
           ...this.#documentColumns(staging).map((column) => ({
             name: column.name,
             postgresType: postgresType(column.type),
@@ -112,11 +115,20 @@ export class Layout {
     const key = this.#flow.config.newFields === "reject" ? this.#keyOf(staging)?.map((name) => [name]) : undefined;
     return {
       table: tableOf(staging),
+      keyColumn: staging === this.#flow.driver.staging ? keyColumnOf(this.#flow) : undefined,
+      carriesKey: this.#carriedKey(staging).length > 0 || undefined,
       columns: this.#documentColumns(staging),
       arrays: this.#arrays(staging).map((array) => ({ ...array, staging: this.documentTable(array.staging, tableOf) })),
       knownFields: this.#knownFields(staging),
       lockedFields: key && lockedFields(staging.type, [...key, ...this.namedPaths(staging)]),
     };
+  }
+
+  #carriedKey(staging: Staging): readonly StagedColumn[] {
+    const flow = this.#flow;
+    if (!flow.targets.some((target) => target.rows.staging === staging && takesOnlyKey(flow, target))) return [];
+    const key = this.columns(flow.driver.staging).filter(({ name }) => name === keyColumnOf(flow));
+    return key.map((column) => ({ ...column, name: CARRIED_KEY }));
   }
 
   #documentColumns(staging: Staging): readonly DocumentColumn[] {

@@ -22,6 +22,7 @@ export { inputsOf } from "./inputs.js";
 export { indexColumns, isOwnAlias, pathText, rowAlias, soleName, SYSTEM_COLUMNS } from "./names.js";
 export {
   arrayColumn,
+  CARRIED_KEY,
   columnAt,
   fieldNamed,
   fieldsOf,

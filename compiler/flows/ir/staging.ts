@@ -42,6 +42,9 @@ export const NEW_FIELD = "new field";
 /** The staged column that holds a followed document's `_id`, exactly. No path is written so. */
 export const ORIGIN_COLUMN = "$origin";
 
+/** The staged column in which an element has a copy of its record's key. No path is written so. */
+export const CARRIED_KEY = "$record_key";
+
 export function fieldsOf(type: DataType): readonly Field[] {
   return type.kind === "struct" ? type.fields : [];
 }

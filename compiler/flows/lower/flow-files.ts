@@ -49,12 +49,12 @@ export class FlowFiles {
     private readonly onCopies?: FlowFiles,
   ) {}
 
-  add({ file, name, note, when, target, numbers, statements }: FlowStep): Step {
+  add({ file, name, note, when, unlessClean, target, numbers, statements }: FlowStep): Step {
     const codes = statements.map(statementCode);
     for (const code of codes) for (const helper of helpersIn(code)) this.helpers.add(helper);
     const [printed, twin] = [codes.map(printCode), this.onCopies && this.onCopies.#printed[this.#printed.length]];
     this.#printed.push(printed);
-    const step = { ...this.#file(file).add({ name, note, when, target, statements: printed }), numbers };
+    const step = { ...this.#file(file).add({ name, note, when, unlessClean, target, statements: printed }), numbers };
     if (!twin || twin.join() === printed.join()) return step;
     const copy = this.#file("copies").add({ name, statements: twin });
     return { ...step, onCopies: { file: copy.file, name: copy.name } };

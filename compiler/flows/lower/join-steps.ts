@@ -13,6 +13,7 @@ import {
   type Join as SqlJoin,
   literal,
   nameList,
+  parenthesized,
   type Relation,
   select,
   sql,
@@ -129,7 +130,7 @@ export function matchSteps(tables: Tables, join: Join): readonly FlowStep[] {
       file: "check",
       name: `check join ${alias}`,
       note,
-      statements: rejectFailing(tables, join.rows, join.rows?.table, checks),
+      ...rejectFailing(tables, join.rows, join.rows?.table, checks),
     },
     {
       file: "load",
@@ -218,6 +219,11 @@ function rejectSecondMatches(
   const reason = literal(`${input.alias}: more than one match in ${input.staging.label}, and the join says \`one\``);
   const repeated = {
     from: relationOf(matched, alias, columnsIn([value])),
+    // Counting takes a fifth of the time of grouping, and seldom leaves anything to group.
+    where:
+      matched.depth === 0
+        ? [parenthesized(select({ columns: [sql`count(*) > count(DISTINCT _record)`], from: table(matched.name) }))]
+        : [],
     groupBy: positionOf(matched.depth).map(ident),
     having: sql`count(*) > 1`,
   };

@@ -1,8 +1,8 @@
 import type { Step } from "../../../runtime/plan/index.js";
-import { lowerFailure } from "../../core/lower/index.js";
 import { fieldsRead } from "../../core/typed/index.js";
 import { call, code, literal, select, sql, table } from "../../sql/index.js";
 import type { Join, Mapping, Predicate, Rows, Target } from "../ir/index.js";
+import { isRecordKey } from "./clean-chunks.js";
 import { codeOf, operandOf } from "./expressions.js";
 import type { FlowFiles, FlowStep } from "./flow-files.js";
 import { keySteps, needsContest, repeatsWhen } from "./key-steps.js";
@@ -162,13 +162,13 @@ function columnSteps(
       name: `check ${rows.name}`,
       note: `${rows.place.path}.columns`,
       target: rows.table,
-      statements: rejectFailing(tables, rows, rows.table, checks),
+      ...rejectFailing(tables, rows, rows.table, checks),
     },
   ];
 }
 
 function targetChecks(tables: Tables, target: Target): readonly RowCheck[] {
-  return [...target.checks.map((failure) => rowCheck(lowerFailure(failure))), ...longKeys(tables, target)];
+  return [...target.checks.map((failure) => rowCheck(failure)), ...longKeys(tables, target)];
 }
 
 // An index entry holds about 2,700 bytes. Were a late key to find a longer one, it could no longer reject the record.
@@ -181,5 +181,6 @@ function longKeys({ flow }: Tables, { key, keyMayRepeatWhen }: Target): readonly
       column: name,
       reason: literal("a key cannot be longer than 2600 bytes"),
       value: call(sql`left`, operandOf(value), sql`100`),
+      unlessClean: isRecordKey(flow, value),
     }));
 }

@@ -1,5 +1,5 @@
-import { type Check, lowerChecks } from "../../core/lower/index.js";
-import type { Typed } from "../../core/typed/index.js";
+import { failuresOf, lowerFailure } from "../../core/lower/index.js";
+import type { Failure, Typed } from "../../core/typed/index.js";
 import {
   caseOf,
   code,
@@ -17,7 +17,9 @@ import {
   subquery,
 } from "../../sql/index.js";
 import { indexColumns, type Rows } from "../ir/index.js";
+import { isRuledOut } from "./clean-chunks.js";
 import { array, textOrNull } from "./expressions.js";
+import type { FlowStep } from "./flow-files.js";
 import type { RowTable } from "./row-table.js";
 import { type FILTERED, REJECTED } from "./shared-steps.js";
 import type { Tables } from "./tables.js";
@@ -33,14 +35,19 @@ export interface Problem {
 /** A row has the problem if `when` holds. */
 export interface RowCheck extends Problem {
   readonly when: Code;
+  /** What it tests for, if it comes from an expression. */
+  readonly failure?: Failure;
+  /** It comes from none, and no row of a clean chunk has the problem. */
+  readonly unlessClean?: boolean;
 }
 
-export function rowCheck({ when, reason, value }: Check, column?: string): RowCheck {
-  return { when: when.code, column, reason: literal(reason), value: value.code };
+export function rowCheck(failure: Failure, column?: string): RowCheck {
+  const { when, reason, value } = lowerFailure(failure);
+  return { when: when.code, column, reason: literal(reason), value: value.code, failure };
 }
 
 export function checksOf(value: Typed, column?: string): readonly RowCheck[] {
-  return lowerChecks(value).map((check) => rowCheck(check, column));
+  return failuresOf(value).map((failure) => rowCheck(failure, column));
 }
 
 function problemArray({ column, reason, value }: Problem): Code {
@@ -63,10 +70,15 @@ export function rejectFailing(
   rows: Rows | undefined,
   target: string | undefined,
   checks: readonly RowCheck[],
-): readonly Statement[] {
-  if (checks.length === 0) return [];
+): Pick<FlowStep, "statements" | "unlessClean"> {
+  if (checks.length === 0) return { statements: [] };
   const columns = [...tables.position(rows), { name: "problem", value: firstProblem(checks) }];
-  return [rejectProblems(rows, target, tables.select(rows, { columns }))];
+  return {
+    statements: [rejectProblems(rows, target, tables.select(rows, { columns }))],
+    unlessClean: checks.every(({ failure, unlessClean }) =>
+      failure ? isRuledOut(tables.flow, rows, failure) : unlessClean,
+    ),
+  };
 }
 
 /** A row's first problem, or null. One `CASE` holds all checks, so that a table is scanned once for them. */

@@ -1,4 +1,4 @@
-import { lowerElements, lowerFailure } from "../../core/lower/index.js";
+import { lowerElements } from "../../core/lower/index.js";
 import {
   code,
   type Delete,
@@ -24,14 +24,14 @@ import type { Tables } from "./tables.js";
 
 /** Fills a target's or nest's table with its rows before any filter of its own. Those above it are filtered. */
 export function rowSteps(tables: Tables, rows: Rows): readonly FlowStep[] {
-  const checks = "checks" in rows.origin ? rows.origin.checks.map((failure) => rowCheck(lowerFailure(failure))) : [];
+  const checks = "checks" in rows.origin ? rows.origin.checks.map((failure) => rowCheck(failure)) : [];
   const about = { note: rows.place.path, target: rows.table };
   return [
     {
       file: "check",
       name: `check rows of ${rows.name}`,
       ...about,
-      statements: rejectFailing(tables, rows.above, rows.table, checks),
+      ...rejectFailing(tables, rows.above, rows.table, checks),
     },
     { file: "load", name: `rows of ${rows.name}`, ...about, statements: fill(tables, rows) },
   ];
@@ -92,7 +92,7 @@ export function filterSteps(tables: Tables, rows: Rows | undefined, predicate: P
   });
   const checks = rejectFailing(tables, rows, rows?.table, checksOf(predicate.value));
   return [
-    { file: "check", name: `check ${name}`, ...about, statements: checks },
+    { file: "check", name: `check ${name}`, ...about, ...checks },
     { file: "load", name, ...about, statements: [filter] },
   ];
 }

@@ -17,6 +17,7 @@ import {
   table,
 } from "../../sql/index.js";
 import type { Target } from "../ir/index.js";
+import { longKeySteps, withCarriedKey } from "./carried-key.js";
 import { amongKeys, codeOf, equal, exists, namesOf, qualified, sought } from "./expressions.js";
 import type { FlowStep } from "./flow-files.js";
 import { candidates, keyStep, probeKey, soughtKey, writtenKeys } from "./key-steps.js";
@@ -53,8 +54,9 @@ function belongsToParent({ parentKey, key }: Target): boolean {
 
 function insertSteps(tables: Tables, target: Target, replaces: boolean): readonly FlowStep[] {
   const { table: name, path } = target.config;
+  const inserted = withCarriedKey(tables.flow, target);
   const columns = target.columns.map((column) => {
-    const value = lowerValue(column.value).accepted?.code ?? codeOf(column.stored);
+    const value = lowerValue(inserted(column.value)).accepted?.code ?? codeOf(inserted(column.stored));
     return {
       name: column.name,
       value: column.takesDefault ? call(sql`pg_temp.${ident(tables.orDefault(column))}`, value) : value,
@@ -67,6 +69,7 @@ function insertSteps(tables: Tables, target: Target, replaces: boolean): readonl
     ? countUpserts(tables, target)
     : countWritten(target, { inserted: sql`count(*)` }, { from: table(tables.of(target.rows).name) });
   return [
+    ...longKeySteps(tables, target),
     { file: "count", name: `count ${name}`, target: name, statements: [count] },
     {
       file: "load",

@@ -3,6 +3,7 @@
 
 -- step: check rows of order_items
 -- flows[orders].to.order_items
+-- Skipped if all of a chunk's values fit, its keys are short, and its decimals are below 1e12.
 INSERT INTO _ferry_rejected SELECT _record, 'order_items', problem FROM (
   SELECT record._record, CASE
     WHEN record._unfit ? 'unnest(items)' THEN ARRAY[NULL, 'items: not an array', record._unfit ->> 'unnest(items)']
@@ -11,6 +12,7 @@ INSERT INTO _ferry_rejected SELECT _record, 'order_items', problem FROM (
 
 -- step: check join p
 -- flows[orders].to.order_items.join[0].entity
+-- Skipped if all of a chunk's values fit, its keys are short, and its decimals are below 1e12.
 INSERT INTO _ferry_rejected SELECT _record, 'order_items', problem, format('items[%s]', _index) FROM (
   SELECT item._record, item._index, CASE
     WHEN item._unfit ? 'product' THEN ARRAY[NULL, 'product: does not fit utf8', item._unfit ->> 'product']

@@ -3,6 +3,7 @@
 
 -- step: check rows of photos
 -- flows[products].to.photos
+-- Skipped if all of a chunk's values fit, its keys are short, and its decimals are below 1e12.
 INSERT INTO _ferry_rejected SELECT _record, 'photos', problem FROM (
   SELECT record._record, CASE
     WHEN record._unfit ? 'unnest(photos)' THEN ARRAY[NULL, 'photos: not an array', record._unfit ->> 'unnest(photos)']
@@ -30,6 +31,7 @@ INSERT INTO _ferry_rejected SELECT _record, 'products', problem FROM (
 
 -- step: check photos
 -- flows[products].to.photos.columns
+-- Skipped if all of a chunk's values fit, its keys are short, and its decimals are below 1e12.
 INSERT INTO _ferry_rejected SELECT _record, 'photos', problem, format('photos[%s]', _index) FROM (
   SELECT item._record, item._index, CASE
     WHEN item._unfit ? '$item' THEN ARRAY['file', '$item: does not fit utf8', item._unfit ->> '$item']

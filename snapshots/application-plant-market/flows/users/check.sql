@@ -3,6 +3,7 @@
 
 -- step: check filter: live
 -- flows[users].where.live
+-- Skipped if all of a chunk's values fit, its keys are short, and its decimals are below 1e12.
 INSERT INTO _ferry_rejected SELECT _record, NULL, problem FROM (
   SELECT record._record, CASE
     WHEN record._unfit ? 'deletedAt'
@@ -12,6 +13,7 @@ INSERT INTO _ferry_rejected SELECT _record, NULL, problem FROM (
 
 -- step: check rows of follows
 -- flows[users].to.follows
+-- Skipped if all of a chunk's values fit, its keys are short, and its decimals are below 1e12.
 INSERT INTO _ferry_rejected SELECT _record, 'follows', problem FROM (
   SELECT record._record, CASE
     WHEN record._unfit ? 'following' THEN ARRAY[NULL, 'following: does not fit list(utf8)', record._unfit ->> 'following']

@@ -3,6 +3,7 @@
 
 -- step: check raw_bookings
 -- flows[bookings].to.raw_bookings.columns
+-- Skipped if all of a chunk's values fit, its keys are short, and its decimals are below 1e12.
 INSERT INTO _ferry_rejected SELECT _record, 'raw_bookings', problem FROM (
   SELECT record._record, CASE
     WHEN record._unfit ? '_id' THEN ARRAY['id', '_id: does not fit int32', record._unfit ->> '_id']

@@ -9,6 +9,7 @@ SELECT
   NULL,
   ARRAY[NULL, 'o: more than one match in app.owners, and the join says `one`', min(concat_ws(', ', o.id::text))]
 FROM _ferry_matched_o AS o
+WHERE (SELECT count(*) > count(DISTINCT _record) FROM _ferry_matched_o)
 GROUP BY _record
 HAVING count(*) > 1;
 DELETE FROM _ferry_in_dog WHERE EXISTS (TABLE _ferry_rejected) AND _record IN (SELECT _record FROM _ferry_rejected);

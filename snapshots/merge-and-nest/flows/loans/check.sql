@@ -9,6 +9,7 @@ SELECT
   NULL,
   ARRAY[NULL, 'm: more than one match in files.members, and the join says `one`', min(concat_ws(', ', m.card))]
 FROM _ferry_matched_m AS m
+WHERE (SELECT count(*) > count(DISTINCT _record) FROM _ferry_matched_m)
 GROUP BY _record
 HAVING count(*) > 1;
 DELETE FROM _ferry_in_l WHERE EXISTS (TABLE _ferry_rejected) AND _record IN (SELECT _record FROM _ferry_rejected);
@@ -30,6 +31,7 @@ SELECT
   NULL,
   ARRAY[NULL, 'b: more than one match in app.branches, and the join says `one`', min(concat_ws(', ', b.code))]
 FROM _ferry_matched_b AS b
+WHERE (SELECT count(*) > count(DISTINCT _record) FROM _ferry_matched_b)
 GROUP BY _record
 HAVING count(*) > 1;
 DELETE FROM _ferry_in_l WHERE EXISTS (TABLE _ferry_rejected) AND _record IN (SELECT _record FROM _ferry_rejected);

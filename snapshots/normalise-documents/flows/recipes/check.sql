@@ -3,6 +3,7 @@
 
 -- step: check rows of ingredients
 -- flows[recipes].to.ingredients
+-- Skipped if all of a chunk's values fit, its keys are short, and its decimals are below 1e12.
 INSERT INTO _ferry_rejected SELECT _record, 'ingredients', problem FROM (
   SELECT record._record, CASE
     WHEN record._unfit ? 'grams' THEN ARRAY[NULL, 'grams: does not fit its struct', record._unfit ->> 'grams']
@@ -11,6 +12,7 @@ INSERT INTO _ferry_rejected SELECT _record, 'ingredients', problem FROM (
 
 -- step: check rows of amounts
 -- flows[recipes].to.amounts
+-- Skipped if all of a chunk's values fit, its keys are short, and its decimals are below 1e12.
 INSERT INTO _ferry_rejected SELECT _record, 'amounts', problem FROM (
   SELECT record._record, CASE
     WHEN record._unfit ? 'grams' THEN ARRAY[NULL, 'grams: does not fit its struct', record._unfit ->> 'grams']
@@ -19,6 +21,7 @@ INSERT INTO _ferry_rejected SELECT _record, 'amounts', problem FROM (
 
 -- step: check rows of tags
 -- flows[recipes].to.tags
+-- Skipped if all of a chunk's values fit, its keys are short, and its decimals are below 1e12.
 INSERT INTO _ferry_rejected SELECT _record, 'tags', problem FROM (
   SELECT record._record, CASE
     WHEN record._unfit ? 'tags' THEN ARRAY[NULL, 'tags: does not fit utf8', record._unfit ->> 'tags']

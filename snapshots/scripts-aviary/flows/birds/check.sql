@@ -3,6 +3,7 @@
 
 -- step: check birds
 -- flows[birds].to.birds.columns
+-- Skipped if all of a chunk's values fit, its keys are short, and its decimals are below 1e12.
 INSERT INTO _ferry_rejected SELECT _record, 'birds', problem FROM (
   SELECT record._record, CASE
     WHEN record._unfit ? 'ring' THEN ARRAY['ring', 'ring: does not fit int32', record._unfit ->> 'ring']
@@ -12,6 +13,7 @@ INSERT INTO _ferry_rejected SELECT _record, 'birds', problem FROM (
 
 -- step: check sightings
 -- flows[birds].to.sightings.columns
+-- Skipped if all of a chunk's values fit, its keys are short, and its decimals are below 1e12.
 INSERT INTO _ferry_rejected SELECT _record, 'sightings', problem FROM (
   SELECT record._record, CASE
     WHEN record._unfit ? 'ring' THEN ARRAY['ring', 'ring: does not fit int32', record._unfit ->> 'ring']

@@ -3,6 +3,7 @@
 
 -- step: check filter: not_cancelled
 -- flows[repairs].where.not_cancelled
+-- Skipped if all of a chunk's values fit, its keys are short, and its decimals are below 1e12.
 INSERT INTO _ferry_rejected SELECT _record, NULL, problem FROM (
   SELECT record._record, CASE
     WHEN record._unfit ? 'cancelled_at'
@@ -12,6 +13,7 @@ INSERT INTO _ferry_rejected SELECT _record, NULL, problem FROM (
 
 -- step: check filter pickups
 -- flows[repairs].to.pickups.where
+-- Skipped if all of a chunk's values fit, its keys are short, and its decimals are below 1e12.
 INSERT INTO _ferry_rejected SELECT _record, 'pickups', problem FROM (
   SELECT record._record, CASE
     WHEN record._unfit ? 'pickup' THEN ARRAY[NULL, 'pickup: does not fit its struct', record._unfit ->> 'pickup']
@@ -20,6 +22,7 @@ INSERT INTO _ferry_rejected SELECT _record, 'pickups', problem FROM (
 
 -- step: check rows of repair_parts
 -- flows[repairs].to.repair_parts
+-- Skipped if all of a chunk's values fit, its keys are short, and its decimals are below 1e12.
 INSERT INTO _ferry_rejected SELECT _record, 'repair_parts', problem FROM (
   SELECT record._record, CASE
     WHEN record._unfit ? 'unnest(parts)' THEN ARRAY[NULL, 'parts: not an array', record._unfit ->> 'unnest(parts)']
@@ -28,6 +31,7 @@ INSERT INTO _ferry_rejected SELECT _record, 'repair_parts', problem FROM (
 
 -- step: check filter repair_parts
 -- flows[repairs].to.repair_parts.where
+-- Skipped if all of a chunk's values fit, its keys are short, and its decimals are below 1e12.
 INSERT INTO _ferry_rejected SELECT _record, 'repair_parts', problem, format('parts[%s]', _index) FROM (
   SELECT item._record, item._index, CASE
     WHEN item._unfit ? 'code' THEN ARRAY[NULL, 'code: does not fit utf8', item._unfit ->> 'code']
@@ -36,6 +40,7 @@ INSERT INTO _ferry_rejected SELECT _record, 'repair_parts', problem, format('par
 
 -- step: check repairs
 -- flows[repairs].to.repairs.columns
+-- Skipped if all of a chunk's values fit, its keys are short, and its decimals are below 1e12.
 INSERT INTO _ferry_rejected SELECT _record, 'repairs', problem FROM (
   SELECT record._record, CASE
     WHEN record._unfit ? '_id' THEN ARRAY['id', '_id: does not fit int32', record._unfit ->> '_id']
@@ -51,6 +56,7 @@ INSERT INTO _ferry_rejected SELECT _record, 'repairs', problem FROM (
 
 -- step: check pickups
 -- flows[repairs].to.pickups.columns
+-- Skipped if all of a chunk's values fit, its keys are short, and its decimals are below 1e12.
 INSERT INTO _ferry_rejected SELECT _record, 'pickups', problem FROM (
   SELECT record._record, CASE
     WHEN record._unfit ? 'pickup.street'

@@ -95,3 +95,11 @@ FROM (
   FROM _ferry_in_repairs AS record
 ) AS candidate
 WHERE nth > 1;
+
+-- step: long keys for repair_parts
+-- A record's key is staged with each of its elements only if it is short.
+-- Skipped if all of a chunk's values fit, its keys are short, and its decimals are below 1e12.
+UPDATE _ferry_in_repairs_parts AS item
+SET "$record_key" = record._id
+FROM _ferry_in_repairs AS record
+WHERE item."$record_key" IS NULL AND record._record = item._record;

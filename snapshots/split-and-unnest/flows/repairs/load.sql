@@ -46,9 +46,8 @@ FROM _ferry_rows_pickups AS record;
 -- flows[repairs].to.repair_parts
 INSERT INTO repair_parts (repair_id, "position", code, count) OVERRIDING SYSTEM VALUE
 SELECT
-  record._id AS repair_id,
+  item."$record_key" AS repair_id,
   item._index::bigint AS "position",
   item.code AS code,
   coalesce(item."if_int(count)", pg_temp.json_to_int(item."unless_int(count)")) AS count
-FROM _ferry_in_repairs_parts AS item
-JOIN _ferry_in_repairs AS record USING (_record);
+FROM _ferry_in_repairs_parts AS item;

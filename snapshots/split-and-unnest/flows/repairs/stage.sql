@@ -18,6 +18,7 @@ CREATE TEMP TABLE _ferry_in_repairs_parts (
   _record integer,
   _index integer,
   _unfit jsonb,
+  "$record_key" integer, -- files.repairs._id
   code text, -- files.repairs.parts[*].code
   "if_int(count)" bigint, -- files.repairs.parts[*].count, if it is an integer
   "unless_int(count)" jsonb -- files.repairs.parts[*].count, unless it is an integer
