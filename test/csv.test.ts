@@ -1,3 +1,4 @@
+import { cpSync } from "node:fs";
 import { gzipSync } from "node:zlib";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { createDatabase, postgresUrl } from "./support/postgres.js";
@@ -78,6 +79,12 @@ describe.skipIf(!postgresUrl)("CSV files", () => {
     expect(await ferryc("run")).toContain("1 written, 0 filtered, 5 rejected");
     expect(await warehouse.rows("SELECT fee, fee_2, fee_3 FROM t")).toEqual(["1.5|2.5|7"]);
     await ferryc("discover --check");
+
+    await ferryc("compile");
+    cpSync(project.path("compiled"), project.path("before"), { recursive: true });
+    const lock = project.read("ferry/sources.lock.yaml");
+    project.write({ "ferry/sources.lock.yaml": lock.replace('"1,234.5"', '"1234,5"') });
+    expect((await project.ferryc("diff before")).output).toMatch(/RESTATING.*source.t.fee.*locked format changed/s);
   });
 
   test("a locked type takes and rejects the same texts as its conversion in SQL", async () => {

@@ -44,18 +44,18 @@ function diffConnection(old: PlanConnection, current: PlanConnection, isSink: bo
   );
 }
 
-type TypeRead = readonly [node: string, type: DataType];
+type TypeRead = readonly [node: string, type: DataType, format?: string];
 
 function typesRead(plan: Plan): readonly TypeRead[] {
   const inputs = plan.flows.flatMap((flow) => [flow.driver, ...flow.joins.map(({ input }) => input)]);
-  return [...new Map(inputs.flatMap(typesOfInput))];
+  return [...new Map(inputs.flatMap(typesOfInput).map((read) => [read[0], read])).values()];
 }
 
 function typesOfInput(input: PlanInput): readonly TypeRead[] {
   const entity = `${input.connection}.${input.entity}`;
   if (input.shape === "documents") return typesOfTable(entity, input.staging);
   const fields = input.locked?.fields.filter(({ name }) => input.columns.includes(name)) ?? [];
-  return fields.map(({ name, type }) => [`${entity}.${pathText([name])}`, type]);
+  return fields.map(({ name, type, format }) => [`${entity}.${pathText([name])}`, type, format]);
 }
 
 function typesOfTable(node: string, { columns, arrays }: DocumentTable): readonly TypeRead[] {
@@ -69,7 +69,8 @@ function typesOfTable(node: string, { columns, arrays }: DocumentTable): readonl
 }
 
 // The same expression can mean something else for another type: `a / 2` truncates only an integer.
-function diffTypeRead([node, old]: TypeRead, [, current]: TypeRead): readonly Change[] {
+function diffTypeRead([node, old, oldFormat]: TypeRead, [, current, format]: TypeRead): readonly Change[] {
+  if (oldFormat !== format) return ifChanged("RESTATING", node, "locked format", oldFormat, format);
   if (isHeldAsJsonb(old) && isHeldAsJsonb(current)) return [];
   const kind = old.kind === current.kind && widens(old, current) ? "WIDENING" : "RESTATING";
   return ifChanged(kind, node, "locked type", formatType(old), formatType(current));

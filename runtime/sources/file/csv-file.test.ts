@@ -171,6 +171,7 @@ test.each([
   [`${FEES}\nGrand total:,7,"$1,000.35"\nPrinted today,,\nPage 1`, { total: "Grand total:" }],
   [`${FEES},7,1000.35\n`, { total: "" }],
   [FEES.replace("\n", "\n,kg,EUR\n"), { units: ["", "kg", "EUR"] }],
+  [FEES.replace("\n", "\n,-,-\n"), { units: ["", "-", "-"] }],
   [`${FEES.replace("\n", "\n-,[g/l],(net)\n")}Sum,7,\n`, { units: ["-", "[g/l]", "(net)"], total: "Sum" }],
 ])("a total that adds up and a row of units are passed over, and leave the types alone: %j", async (content, found) => {
   const { tables, remarks } = await open(content).source.survey({});
@@ -234,6 +235,7 @@ test.each([
   ["item,fee\ntea,free\negg,2\njam,3\n", "line 2 has words above numbers or the like, as units do, and is loaded"],
   [`${FEES}ham,1,12`, "it may be cut short: line 5"],
   ["item,sold on\ntea,46112\n", "count of days"],
+  ["name,joined\nLi,46112\n", "count of days"],
   ["item,fee\n----,---\ntea,1\n", "line 2 only underlines the header"],
   ['\ufeff"a","b"\nx,1\n\ufeff"a","b"\ny,2\n', "line 3 repeats the header"],
 ])("a line that may not be what it is read as is named: %j", async (content, remark) => {

@@ -19,7 +19,7 @@ import { type ExportFile, refusal } from "./export-file.js";
 
 /** `discover` needs only to know which columns hold numbers or the like, which so many values show. */
 const VALUES_FOR_DISCOVER = 1000;
-const NAMES_A_TIME = /(^|_)(date|day|time|datum|at|on)(_|$)/;
+const NAMES_A_TIME = /(^|_)(date|day|time|datum|at|on|due|born|since|until|[a-z]{4,}ed)(_|$)/;
 /** From 1927 to 2091. */
 const DAY_NUMBER = /^[1-6]\d{4}([.,]\d+)?$/;
 const fromDayNumber = (days: string): string => `date_add(date '1899-12-30', round(${days} * 86400), 'second')`;
@@ -166,7 +166,9 @@ export class CsvSurveyor {
     const texts = trimmedFields(row);
     const words = texts.flatMap((text, at) => (text === "" || PLACEHOLDER.test(text) ? [] : { text, at }));
     const misfits = words.filter(({ at }) => this.#columns[at]!.sharesFormat);
-    if (misfits.length > 0 && words.every(({ text }) => isUnit(text))) {
+    // A column of numbers that have no unit is given a dash.
+    const hasDash = texts.some((text, at) => text === "-" && this.#columns[at]!.sharesFormat);
+    if ((misfits.length > 0 || hasDash) && words.every(({ text }) => isUnit(text))) {
       this.#remarks.push(`line ${row.line} gives its columns' units, and is not read`);
       return texts;
     }
