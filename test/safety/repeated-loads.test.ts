@@ -28,19 +28,21 @@ describe.skipIf(!postgresUrl)("an upsert's `unnest:` without `parent:`", () => {
       hashed: {unnest: stops, key: [id], columns: {id: $key, trip: $record._id, town: town}}
       docks: {parent: hashed, unnest: docks, key: [stop, dock], columns: {stop: $parent.id, dock: $item}}
       once: {unnest: stops, distinct: true, key: [trip, town], columns: {trip: $record._id, town: town}}
+      fleets: {unnest: stops, key: [fleet, trip, n], columns: {fleet: "'sea'", trip: $record._id, n: $index, town: town}}
       towns: {unnest: stops, key: [town], columns: {town: town}}
       trips: {key: [code], columns: {code: code, size: 1 / (count(stops) - 3)}}`,
       ),
     });
     await migration.run();
     await migration.rows("ALTER TABLE by_id ADD note text; UPDATE by_id SET note = 'kept'");
+    await migration.rows("INSERT INTO fleets VALUES ('air', 2, 0, 'q')");
     // The third is absent, and the fourth rejected.
     migration.setFiles({ trips: [trip(1, stop("a", 1)), trip(2), trip(4, stop("x"), stop("y"), stop("z"))] });
     await migration.run();
     const towns = async (table) => (await migration.rows(`SELECT town FROM ${table} ORDER BY 1`)).join("");
     for (const table of ["by_id", "by_place", "by_code", "hashed", "once"])
       expect([table, await towns(table)]).toEqual([table, "ade"]);
-    expect(await towns("towns")).toBe("abcde");
+    expect([await towns("towns"), await towns("fleets")]).toEqual(["abcde", "adeq"]);
     expect(await migration.rows("SELECT dock FROM docks; SELECT DISTINCT note FROM by_id")).toEqual(["1", "kept"]);
   });
 

@@ -21,11 +21,13 @@ export function linkToRecord(
   // A lookup table's row is one record's only if its key says so.
   const usable = config.distinct ? key : [...new Set([...key, ...target.columns])];
   const ofRecord = usable.filter((column) => readsOnlyRecord(context, target, column));
-  const columns =
+  const found =
     holdingSourceKey(context, ofRecord) ??
     holdingOtherKey(context, ofRecord, others) ??
     (config.distinct ? undefined : besidePosition(key, ofRecord));
-  if (!columns) return { value: undefined, diagnostics: config.distinct ? [] : refuseUnlinked(context, target) };
+  if (!found) return { value: undefined, diagnostics: config.distinct ? [] : refuseUnlinked(context, target) };
+  // Rows that differ in the rest of the key's values of the record, such as its origin or version, are not this record's.
+  const columns = ofRecord.filter((column) => found.includes(column) || key.includes(column));
   const values = columns.flatMap((column) => {
     const settings = settingsOf(column);
     return (settings && resolveColumn(context, { ...settings, onMissing: undefined }, false).value?.stored) ?? [];
