@@ -1,5 +1,5 @@
 import { InvalidArgumentError, Option } from "commander";
-import type { SourceConnection } from "../project/disk/index.js";
+import { readsCsv, type SourceConnection } from "../project/disk/index.js";
 import { EXIT, FerryError } from "../runtime/common/index.js";
 
 export interface CsvFlags {
@@ -40,7 +40,7 @@ export function csvOptions({
 
 export function withCsvFlags(source: SourceConnection, flags: CsvFlags): SourceConnection {
   const options = csvOptions(flags);
-  if (source.type === "file" || Object.keys(options).length === 0) return { ...source, ...options };
+  if (readsCsv(source) || Object.keys(options).length === 0) return { ...source, ...options };
   const message = "`--encoding`, `--separator`, `--header-line` and `--no-quotes` are for CSV files";
   throw new FerryError({ code: "F0105", exit: EXIT.usage, message, help: "leave them out" });
 }

@@ -7,9 +7,9 @@ import { failureOf } from "../runtime/work/index.js";
 export async function nameTriggers({ plan, directory }: LoadedPlan): Promise<string[]> {
   const connections = new Connections(plan.connections, { directory, env: process.env });
   const lines: string[] = [];
-  for (const { name, type, options } of plan.connections) {
+  for (const { name, options } of plan.connections) {
     // Opening the embedded Postgres would create it.
-    if (type === "pglite" || !plan.flows.some(({ sink }) => sink === name)) continue;
+    if (!plan.flows.some(({ sink }) => sink === name) || connections.connector(name).isEmbedded) continue;
     const unknown = `the triggers on \`${name}\` are not known`;
     const unset = variablesIn(options).find((variable) => process.env[variable] === undefined);
     try {

@@ -105,7 +105,7 @@ function planModels(
 /** The embedded Postgres must be told as it starts which extensions its scripts will create. */
 function withExtensions(connection: ConnectionConfig, { scripts }: ProjectConfig): ConnectionConfig {
   const extensions = extensionsIn(scripts.filter(({ sink }) => sink === connection.name));
-  if (connection.type !== "pglite" || extensions.length === 0) return connection;
+  if (!connection.connector.isEmbedded || extensions.length === 0) return connection;
   return { ...connection, options: { ...connection.options, extensions } };
 }
 

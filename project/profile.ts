@@ -4,7 +4,7 @@ import { EXIT, FerryError, printable } from "../runtime/common/index.js";
 import type { Profile } from "../runtime/plan/index.js";
 import { type ProfileOptions as PassOptions, profileSources } from "../runtime/profile/index.js";
 import { Connections, type Environment } from "../runtime/sources/index.js";
-import { openProject, SOURCE_VARIABLE, sourceConnection } from "./disk/index.js";
+import { openProject, SOURCE_VARIABLE, readsCsv, sourceConnection } from "./disk/index.js";
 
 export interface ProfileOptions extends PassOptions {
   /** A directory of exports, a Postgres URL, or a MongoDB URL with its database. */
@@ -40,7 +40,7 @@ async function profileOne(from: string, csv: ProfileOptions["csv"], pass: PassOp
   const directory = process.cwd();
   const { type, ...options } = sourceConnection(from, directory);
   const connections = new Connections(
-    [{ name: "source", type, options: type === "file" ? { ...csv, ...options } : options }],
+    [{ name: "source", type, options: readsCsv({ type }) ? { ...csv, ...options } : options }],
     {
       directory,
       env: { [SOURCE_VARIABLE]: from },

@@ -191,6 +191,7 @@ withPostgres("init --into reads times and booleans as they are stored, and lists
   await warehouse.rows("CREATE TABLE posts (id int PRIMARY KEY, made timestamp(3), seen timestamptz, shown boolean)");
   expect(await succeeds("init --into --from app.db")).toMatch(/virtual table notes.*notes_docsize/s);
   await succeeds("run");
+  expect(await succeeds("profile --from app.db")).toContain("virtual table notes");
   expect(await warehouse.rows("TABLE posts")).toEqual(["1|2026-03-01 10:00:00.123|2026-03-01 08:00:00+00|t"]);
 });
 

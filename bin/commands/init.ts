@@ -8,6 +8,7 @@ import {
   refuseOversized,
   SINK_VARIABLE,
   SOURCE_VARIABLE,
+  readsCsv,
   sourceConnection,
   surveySink,
   surveySource,
@@ -72,7 +73,7 @@ export const command: Command<
       // The tables exist, so the source's own definitions are of no use.
       rowsOnly: rowsOnly || into !== undefined,
     });
-    if (plain.flows.length === 0) throw nothingToCopy(source.type === "file", plain.leftBehind);
+    if (plain.flows.length === 0) throw nothingToCopy(readsCsv(source), plain.leftBehind);
     const mapping = existing && mapOntoSink(plain, existing);
     const draft = mapping ?? plain;
 

@@ -14,8 +14,9 @@ export const command: Command<RunCommandOptions & ErrorLimits> = {
     ...RUN_ON_TEMPORAL,
   ],
   examples: {
-    "ferryc retry": "after mending the records that failed the latest run",
+    "ferryc retry": "after mending the records that failed the latest run; a mended file needs `run --fresh`",
     "ferryc retry --on-error dead_letter": "set those records aside, and finish the run",
+    "ferryc retry --max-errors 5000": "go on past the limit that stopped it",
     "ferryc retry 20260501-080000-3fa9c1": "a run that `ferryc status` lists",
   },
   async run(cli, options, [run]) {

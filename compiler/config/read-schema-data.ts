@@ -14,8 +14,9 @@ export function readSchemaData(
   const node = child(manifest, "schema_data");
   const [from, sink] = [stringAt(node, "from"), stringAt(node, "sink")];
   if (!from || !sink) return undefined;
-  const type = table.find(from)?.type;
-  if (type !== undefined && type !== "postgres") {
+  const connector = table.find(from)?.connector;
+  if (connector && !connector.hasPostgresCatalog) {
+    const { type } = connector;
     problems.error("F0303", from, `\`schema_data\` is read from Postgres, and \`${from.value}\` has type \`${type}\``);
   }
   if (table.find(sink) && flows.length > 0 && !flows.some((flow) => flow.sink.value === sink.value)) {

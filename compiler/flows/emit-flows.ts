@@ -53,7 +53,7 @@ export function emitFlows(
         shared,
         after,
         cycle,
-        sourceType: connections.find(({ name }) => name === flow.driver.connection)?.type,
+        connector: connections.find(({ name }) => name === flow.driver.connection)?.connector,
         links,
         followedTables,
         referencedTables,

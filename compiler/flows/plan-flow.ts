@@ -1,4 +1,4 @@
-import type { PlanFlow, Step } from "../../runtime/plan/index.js";
+import type { ConnectorDescription, PlanFlow, Step } from "../../runtime/plan/index.js";
 import { helperFunctions } from "../core/fragments/index.js";
 import { driverFieldsOf } from "./analyse/index.js";
 import {
@@ -41,8 +41,8 @@ interface Surroundings {
   readonly shared: SharedSteps;
   readonly after: PlanFlow["after"];
   readonly cycle: readonly string[];
-  /** The type of the driver's connection. */
-  readonly sourceType: string | undefined;
+  /** That of the driver's connection. */
+  readonly connector: ConnectorDescription | undefined;
   /** By each target's path. */
   readonly links: ReadonlyMap<string, Links>;
   /** The tables that any `on_missing` looks in. */
@@ -54,7 +54,7 @@ interface Surroundings {
 /** A flow's entry in plan.json. Each part adds its steps to `files`, so they stand in the order in which they are read. */
 export function planFlow(
   tables: Tables,
-  { files, shared, after, cycle, sourceType, links, followedTables, referencedTables }: Surroundings,
+  { files, shared, after, cycle, connector, links, followedTables, referencedTables }: Surroundings,
 ): PlanFlow {
   const { flow } = tables;
   const { config } = flow;
@@ -100,7 +100,7 @@ export function planFlow(
     lets: config.lets.length > 0 ? config.lets.map(({ name, expr }) => ({ name, expression: expr.text })) : undefined,
     runtime: config.runtime,
     where: flow.where.map(planPredicate),
-    pushedFilters: pushFilters(flow, sourceType, files),
+    pushedFilters: pushFilters(flow, connector, files),
     driver,
     driverFields: driverFieldsOf(flow),
     splitTables: splitTables(tables),

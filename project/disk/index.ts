@@ -12,5 +12,5 @@ export { holdsConfig, wellKnownPath } from "./read-config-files.js";
 export { type ModelInputPaths, readModelInputs } from "./read-model-inputs.js";
 export { readUtf8 } from "./read-utf8.js";
 export { refuseOversized, saveLock } from "./save-lock.js";
-export { SOURCE_VARIABLE, type SourceConnection, sourceConnection, surveySource } from "./survey-source.js";
+export { SOURCE_VARIABLE, type SourceConnection, readsCsv, sourceConnection, surveySource } from "./survey-source.js";
 export { surveyTargets } from "./survey-targets.js";

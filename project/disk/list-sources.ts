@@ -22,9 +22,5 @@ export async function listSources({ config, dir, env }: Project): Promise<Listin
 
 /** The names of a source's tables, collections or files; nothing if its connector cannot list them. */
 export async function listEntities(connections: Connections, name: string): Promise<readonly string[] | undefined> {
-  if (connections.connector(name).type === "postgres") {
-    const { listTables } = await import("../../runtime/sources/postgres/catalog/index.js");
-    return listTables(name, connections.options(name));
-  }
   return (await (await connections.source(name)).entities?.())?.map((entity) => entity.name);
 }

@@ -3,7 +3,7 @@ import { basename, relative, resolve, sep } from "node:path";
 import { type Draft, draftDocuments, draftTables } from "../../compiler/init/index.js";
 import { fitLock, plainSchema } from "../../compiler/lock/index.js";
 import { EXIT, FerryError } from "../../runtime/common/index.js";
-import { Connections, connectors } from "../../runtime/sources/index.js";
+import { Connections, connectors, findConnector } from "../../runtime/sources/index.js";
 import { listEntities } from "./list-sources.js";
 import { withoutPrivateKeys } from "./private-keys.js";
 import { draftPostgres, type PostgresChoices } from "./survey-postgres.js";
@@ -23,16 +23,16 @@ export function sourceConnection(
   const url = `\${${SOURCE_VARIABLE}}`;
   const usage = (message: string, help: string): FerryError =>
     new FerryError({ code: "F0105", exit: EXIT.usage, message, help });
-  if (/^(jdbc:)?postg(res|resql|is)(\+\w+)?:\/\//.test(from)) {
+  const connector = connectors().find((each) => each.recognises?.(from));
+  if (connector?.hasPostgresCatalog) {
     // A connection's `schema: public` is also its default, so the URL's would be read in its place.
     if (schema === "public" && /[?&](currentS|s)chema=(?!public(&|$))/.test(from)) {
       throw usage("`--schema public` contradicts the URL's `schema`", "take `schema` out of the URL");
     }
-    return { type: "postgres", url, ...(schema !== undefined && { schema }) };
+    return { type: connector.type, url, ...(schema !== undefined && { schema }) };
   }
   if (schemas || rowsOnly)
     throw usage(`\`${schemas ? "--schema" : "--rows-only"}\` is for a Postgres source`, "leave it out");
-  const connector = connectors().find((each) => each.recognises?.(from));
   if (connector && "url" in connector.options.properties) return { type: connector.type, url };
   if (existsSync(from)) {
     return { type: connector?.type ?? "file", path: relative(configDir, resolve(from)).replaceAll(sep, "/") || "." };
@@ -41,6 +41,11 @@ export function sourceConnection(
     "the source is no file or directory, and is no URL that ferryc reads",
     `set ${SOURCE_VARIABLE} to postgres://…, mysql://…/database or mongodb://…/database, or give \`--from\` a SQLite file, an export or a directory of exports`,
   );
+}
+
+/** Whether its connector takes the options that say how CSV files are laid out. */
+export function readsCsv({ type }: SourceConnection): boolean {
+  return findConnector(type)?.options.properties.separator !== undefined;
 }
 
 /** Looks at everything in a source, and proposes flows for it. Also gives what to name the project after. */
@@ -60,7 +65,7 @@ export async function surveySource(
   try {
     // First, so that what appears during the survey is never listed without having been looked at.
     const listed = (await listEntities(connections, "source")) ?? [];
-    if (type === "postgres")
+    if (connections.connector("source").hasPostgresCatalog)
       return { name, listed, draft: await draftPostgres(connections.options("source"), choices) };
     const source = await connections.source("source");
     const survey = await source.survey?.({ onEntity });

@@ -106,7 +106,7 @@ export class Rehearsal {
   async #openSource(name: string): Promise<Source> {
     const { sample, signal } = this.#options;
     let source = await this.#real.source(name);
-    if (this.connector(name).type === "postgres") {
+    if (this.connector(name).hasPostgresCatalog) {
       const database = await this.#real.database(name);
       const identity = await database.identity();
       const sessions = this.#stages.filter((stage) => stage.identity === identity).map(({ session }) => session);

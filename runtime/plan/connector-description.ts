@@ -20,4 +20,13 @@ export interface ConnectorDescription {
   readonly plainRows?: boolean;
   /** Whether it cuts partitions by key, so that a joined entity can be read by the same ranges. */
   readonly cutsByKey?: boolean;
+  /** It can test a flow's filters, given as MongoDB queries. Where there is an `extract.sql`, they go there. */
+  readonly takesMongoFilters?: boolean;
+  /**
+   * Its options are those of a Postgres server, whose catalog ferryc may query itself: to dump it for `init`, to profile it, to
+   * read `schema_data`, and to show a dry run its own writes.
+   */
+  readonly hasPostgresCatalog?: boolean;
+  /** It runs inside ferryc, on one connection. Opening it creates it, and it is told of its `extensions` as it starts. */
+  readonly isEmbedded?: boolean;
 }

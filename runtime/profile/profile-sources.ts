@@ -46,7 +46,7 @@ export async function profileSources(
   const scan: Scan = { ...options, log: new ValueLog(spill), scanned: [], skipped: [], failures: [] };
   try {
     for (const source of sources) {
-      if (connections.connector(source.connection).type === "postgres") {
+      if (connections.connector(source.connection).hasPostgresCatalog) {
         const { scanTables } = await import("./scan-tables.js");
         await scanTables(source, connections.options(source.connection), scan);
       } else await scanEntities(source, await connections.source(source.connection), scan);
@@ -74,11 +74,11 @@ async function scanEntities(
   const survey = source.documents ? undefined : await source.survey?.({ sample: scan.sample });
   // One more than the sample shows whether any were left.
   const limit = scan.sample && scan.sample + 1;
-  const views = new Set(listed.filter(({ isView }) => isView).map(({ name }) => name));
+  const views = new Map(listed.filter(({ isView }) => isView).map(({ name, kind = "view" }) => [name, kind]));
   for (const ownName of [...new Set([...listed.map(({ name }) => name), ...entities])].sort(byName)) {
     const name = prefix + ownName;
     const isView = views.has(ownName);
-    if (isView && !entities.includes(ownName)) scan.skipped.push({ kind: "view", name });
+    if (isView && !entities.includes(ownName)) scan.skipped.push({ kind: views.get(ownName)!, name });
     else if (!source.documents && !source.rows)
       scan.skipped.push({ kind: "entity", name, reason: "its connector cannot be profiled" });
     else {

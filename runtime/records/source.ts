@@ -11,7 +11,7 @@ export type Range = Readonly<Record<string, unknown>>;
 /** An open source connection. Failures that are the user's to mend are thrown as `FerryError`. */
 export interface Source {
   readonly format: RecordFormat;
-  /** What it holds, for `init`. Postgres is asked in another way. */
+  /** What it holds, for `init`. */
   entities?(): Promise<readonly ListedEntity[]>;
   /** What it holds besides those, and why that is not read. */
   leftBehind?(): Promise<readonly LeftBehind[]>;
@@ -89,7 +89,10 @@ export interface SurveyOptions {
 
 export interface ListedEntity {
   readonly name: string;
+  /** It is read only if a flow names it. */
   readonly isView?: boolean;
+  /** What its source calls such an entity, if not a view. */
+  readonly kind?: string;
   /** In a source that also has documents: it is read by `survey` and `rows`. */
   readonly isTable?: boolean;
 }

@@ -1,4 +1,4 @@
-import type { PlanFlow, PushedFilter } from "../../../runtime/plan/index.js";
+import type { ConnectorDescription, PlanFlow, PushedFilter } from "../../../runtime/plan/index.js";
 import { select } from "../../sql/index.js";
 import type { Flow, Predicate } from "../ir/index.js";
 import type { FlowFiles } from "../lower/index.js";
@@ -11,14 +11,18 @@ import { postgresCondition } from "./postgres-condition.js";
 const MOST_PUSHED = 6;
 
 /**
- * The flow's filters that its driver's source can test, where `type` is that connection's. A record counts for the first
+ * The flow's filters that its driver's source can test, where `connector` is that connection's. A record counts for the first
  * filter that drops it, so each is tested only on the records that those before it certainly keep.
  */
-export function pushFilters(flow: Flow, type: string | undefined, files: FlowFiles): PlanFlow["pushedFilters"] {
+export function pushFilters(
+  flow: Flow,
+  connector: ConnectorDescription | undefined,
+  files: FlowFiles,
+): PlanFlow["pushedFilters"] {
   const { staging } = flow.driver;
   const pushed: PushedFilter[] = [];
   const push = ({ name, expression, place }: Predicate, condition: Condition): void => {
-    const query = type === "mongo" && mongoQuery(condition, staging);
+    const query = connector?.takesMongoFilters && mongoQuery(condition, staging);
     if (query) pushed.push({ predicate: name, query });
     const test = staging.shape === "rows" && postgresCondition(condition, staging);
     if (!test) return;

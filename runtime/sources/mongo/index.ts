@@ -8,6 +8,7 @@ const mongoConnector: Connector = {
   roles: ["source"],
   shape: "documents",
   cutsByKey: true,
+  takesMongoFilters: true,
   lanesPerThread: 2,
   recognises: (from) => /^mongodb(\+srv)?:\/\//.test(from),
   options: {

@@ -6,6 +6,7 @@ const pglite: Connector = {
   type: "pglite",
   description: "The embedded Postgres, which runs inside ferryc and needs no server.",
   roles: ["sink", "state"],
+  isEmbedded: true,
   options: {
     type: "object",
     required: ["path"],

@@ -11,6 +11,8 @@ const postgres: Connector = {
   roles: ["source", "sink", "state"],
   shape: "rows",
   cutsByKey: true,
+  hasPostgresCatalog: true,
+  recognises: (from) => /^(jdbc:)?postg(res|resql|is)(\+\w+)?:\/\//.test(from),
   lanesPerThread: 2,
   options: {
     type: "object",

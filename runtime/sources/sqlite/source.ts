@@ -65,7 +65,11 @@ export class SqliteSource implements Source {
   }
 
   async entities(): Promise<readonly ListedEntity[]> {
-    return this.#ask(undefined, "schema", listTables).map(({ name, type }) => ({ name, isView: type !== "table" }));
+    return this.#ask(undefined, "schema", listTables).map(({ name, type }) => ({
+      name,
+      isView: type !== "table",
+      ...(type === "virtual" && { kind: "virtual table" }),
+    }));
   }
 
   async discover(entity: string, { sample }: { readonly sample?: number }): Promise<EntitySchema> {

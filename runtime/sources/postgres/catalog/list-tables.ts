@@ -1,5 +1,7 @@
 import type { Ancestor } from "../../../plan/index.js";
+import { transaction, withClient } from "../../../postgres/index.js";
 import type { ConnectionOptions } from "../../connector/index.js";
+import type { Server } from "../connect/index.js";
 import { inSchema } from "./in-schema.js";
 import { TABLES } from "./survey-queries.js";
 
@@ -18,12 +20,12 @@ JOIN pg_catalog.pg_namespace AS namespace ON namespace.oid = parent.relnamespace
 WHERE nspname = $1::text AND parent.relname = ANY ($2::text[]) AND parent.relkind = 'r'
 GROUP BY parent.relname`;
 
-/** The names of the tables in a connection's schema. */
-export function listTables(name: string, options: ConnectionOptions): Promise<string[]> {
-  return inSchema(name, options, async (client, schema) => {
-    const { rows } = await client.query<{ name: string }>(TABLES, [schema]);
-    return rows.map((table) => table.name);
-  });
+/** The names of the tables in a connection's schema. Its client is ended at once, and not kept for later. */
+export async function listTables({ connect, schema }: Server): Promise<string[]> {
+  const { rows } = await withClient({ connect }, (client) =>
+    transaction(client, schema, () => client.query<{ name: string }>(TABLES, [schema]), { readOnly: true }),
+  );
+  return rows.map((table) => table.name);
 }
 
 /** Those of `tables` that others inherit from. They are in `picked`, or else in the connection's schema. */

@@ -18,6 +18,7 @@ import type {
   FilteredCounts,
   Inspection,
   KeyMatch,
+  ListedEntity,
   LogScope,
   Partitioning,
   Range,
@@ -40,6 +41,7 @@ import {
   rowInput,
   unknownEntity,
   withoutChildren,
+  listTables,
 } from "../catalog/index.js";
 import { openServer, type Server } from "../connect/index.js";
 import { PostgresChangeLog } from "../log/index.js";
@@ -88,6 +90,10 @@ export class PostgresSource implements Source {
     this.#notify = notify;
     this.#server = server;
     this.#session = new SourceSession(server);
+  }
+
+  async entities(): Promise<readonly ListedEntity[]> {
+    return (await listTables(this.#server)).map((name) => ({ name }));
   }
 
   discover(entity: string): Promise<EntitySchema> {
