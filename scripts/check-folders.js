@@ -28,7 +28,7 @@ const ORDER = [
   "compiler/sql",
   ...within(
     "compiler/core",
-    "graph types dialects typed fragments conversions coercions operators functions check lower standalone .",
+    "graph types dialects typed fragments conversions coercions operators functions check lower .",
   ),
   ...within("compiler", "config/schemas config lock scripts schema-data"),
   ...within("compiler/flows", "ir resolve analyse lower push finish follow ."),

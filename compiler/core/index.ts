@@ -9,8 +9,7 @@
 //   operators/    the type rules of operators
 //   functions/    the function table
 //   check/        syntax -> typed tree and diagnostics
-//   lower/        a flow's typed tree -> SQL and its checks
-//   standalone/   a model's typed tree -> SQL in any dialect
+//   lower/        typed tree -> a flow's SQL and its checks, or a model's SQL in any dialect
 
 export { type Checked, checkCondition, checkExpression, type Scope } from "./check/index.js";
 export { lower } from "./lower/index.js";

@@ -4,7 +4,7 @@ import type { ArithmeticOperator, Kind, Semantics, Unified } from "../coercions/
 import { scanRegex } from "../dialects/index.js";
 import {
   allOf,
-  computedFrom,
+  converted,
   isProblem,
   literalOf,
   nullOf,
@@ -22,6 +22,7 @@ import {
   digitsOfType,
   fromDataType,
   INT64,
+  isAssignable,
   isNumber,
   isoDateTime,
   isScalar,
@@ -142,7 +143,8 @@ function arithmetic(operator: ArithmeticOperator, left: Operand, right: Operand)
   if (operator === "/") return operation(operator, DECIMAL, [a, b], { nullable: true });
   // Engines read a small literal as 32 bits, in which two of them could overflow.
   const isNarrow = a.type.kind === "int" && a.kind !== "field" && b.kind !== "field";
-  return operation(operator, resultType(operator, a.type, b.type), [isNarrow ? operation("cast", INT64, [a]) : a, b]);
+  const args = [isNarrow ? operation("cast", INT64, [a]) : a, b];
+  return operation(operator, resultType(operator, a.type, b.type), args, operator === "%" ? { nullable: true } : {});
 }
 
 function resultType(operator: ArithmeticOperator, left: DataType, right: DataType): DataType {
@@ -174,7 +176,16 @@ function cast(operand: Operand, typeName: string): Typed | Problem {
       ? isoDateTime(operand.expr.value.replace(/^ +| +$/g, ""))
       : undefined;
   if (time) return literalOf(type.kind === "date" ? time.slice(0, 10) : time, type);
-  return canConvert(operand.type, type)
-    ? { kind: "convert", value: operand, ...computedFrom(type, [operand]) }
-    : { problem: `${modelTypeName(operand.type)} cannot be cast to ${modelTypeName(type)}` };
+  if (!canConvert(operand.type, type)) {
+    return { problem: `${modelTypeName(operand.type)} cannot be cast to ${modelTypeName(type)}` };
+  }
+  // A variant is read by way of its text, so its own null is no failure.
+  const isRead = operand.type.kind === "json" && type.kind !== "json";
+  const from = isRead ? converted(operand, UTF8) : operand;
+  return converted(from, type, { rejects: castCanFail(from.type, type) ? `not ${modelTypeName(type)}` : undefined });
+}
+
+function castCanFail(from: DataType, to: DataType): boolean {
+  if (from.kind === "utf8") return to.kind !== "utf8";
+  return isNumber(from) && isNumber(to) && !isAssignable(from, to);
 }

@@ -7,5 +7,5 @@ export { COMPUTED_PLACES, plainString, READ_PLACES } from "./engine.js";
 export { scanRegex } from "./portable-regex.js";
 export { postgres } from "./postgres.js";
 export { postgresWithHelpers } from "./postgres-with-helpers.js";
-export { commaList, infix, whenThen } from "./value-layout.js";
+export { commaList, whenThen } from "./value-layout.js";
 export type { OffsetRule } from "./value-dialect.js";

@@ -1,4 +1,4 @@
-import { caseOf, chain, type Code, code, filled, indent, type Sql, sql } from "../../sql/index.js";
+import { caseOf, type Code, code, filled, indent, type Sql, sql } from "../../sql/index.js";
 
 /** A `CASE` of these conditions and results. */
 export function whenThen(arms: readonly (readonly [when: Code, result: Code])[], otherwise?: Code): Code {
@@ -11,11 +11,6 @@ export function whenThen(arms: readonly (readonly [when: Code, result: Code])[],
 /** The items with commas between them, and as many on a line as fit. */
 export function commaList(items: readonly Code[]): Code {
   return indent(filled(items));
-}
-
-/** `(a + b)`, which may break before the operator. */
-export function infix(operands: readonly Code[], operator: Sql): Code {
-  return code`(${chain(operands, operator)})`;
 }
 
 export function castTo(value: Code, typeName: Sql, word: Sql = sql`CAST`): Code {

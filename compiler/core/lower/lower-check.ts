@@ -22,6 +22,7 @@ import { type Failure, operandsOf, type Typed } from "../typed/index.js";
 import { UTF8 } from "../types/index.js";
 import { firstMisfit } from "./first-misfit.js";
 import { mayBeBeyondInt64 } from "./may-be-beyond.js";
+import type { Lower } from "./walk.js";
 
 /** A `Failure` in SQL. */
 export interface Check {
@@ -31,9 +32,6 @@ export interface Check {
   readonly value: Fragment;
   readonly reason: string;
 }
-
-/** Gives a value's SQL. It is passed in, since the value of a `try` holds checks in its turn. */
-export type Lower = (value: Typed) => Argument;
 
 export function lowerCheck(failure: Failure, lower: Lower): Check {
   const { reason, reachedIf = [] } = failure;

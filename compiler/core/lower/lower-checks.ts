@@ -2,7 +2,8 @@ import { and, type Fragment } from "../fragments/index.js";
 import { type Failure, failures, type Remembered, remembered, tries, type Typed } from "../typed/index.js";
 import { type Check, lowerCheck } from "./lower-check.js";
 import { lowerRejects } from "./lower-try.js";
-import { lowerValue, type Value } from "./lower-value.js";
+import { lowerValue } from "./lower-value.js";
+import type { Value } from "./walk.js";
 
 export interface Lowered extends Value {
   /** In the order of evaluation. They run as the arms of one `CASE`, so each may assume that those before it passed. */

@@ -1,7 +1,8 @@
 import { ident } from "../../sql/index.js";
 import { caseWhen, type Fragment, fragment, joined, NULL, or, subquery } from "../fragments/index.js";
 import { type Failure, failures, operandsOf, type Operator, replaced, triedBy, type Typed } from "../typed/index.js";
-import { type Lower, lowerCheck } from "./lower-check.js";
+import { lowerCheck } from "./lower-check.js";
+import type { Lower } from "./walk.js";
 
 /** The value of `try(tried)`. Most failures leave null as it is, and need no SQL. */
 export function lowerTry(tried: Typed, lower: Lower): Fragment {

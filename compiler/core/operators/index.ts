@@ -1,5 +1,5 @@
 // The type rules of the operators. Each takes typed operands and a language's semantics, and gives the typed operation
-// or a problem. Their SQL is in `../lower/operators.ts` for flows, and in `../standalone/` for models.
+// or a problem. Their SQL is in `../lower/`.
 
 export { arithmetic, asFloat, negate, signChange } from "./arithmetic.js";
 export { between, compare, distinct, equatable, isIn, nullTest, withJsonUnwrapped } from "./comparison.js";

@@ -1,6 +1,17 @@
 import type { DataType } from "../../../runtime/plan/index.js";
 import { BOOL, UTF8 } from "../types/index.js";
-import type { Call, Facts, Failure, Field, FieldRead, Literal, Operation, Operator, Typed } from "./typed.js";
+import type {
+  Call,
+  Conversion,
+  Facts,
+  Failure,
+  Field,
+  FieldRead,
+  Literal,
+  Operation,
+  Operator,
+  Typed,
+} from "./typed.js";
 
 /** The facts of a value that is computed from `operands`. It is null if one of them is. */
 export function computedFrom(type: DataType, operands: readonly Typed[]): Facts {
@@ -28,6 +39,10 @@ export function operation(
 
 export function functionCall(fn: string, type: DataType, args: readonly Typed[], details: Partial<Call> = {}): Call {
   return { kind: "call", fn, args, ...computedFrom(type, args), ...details };
+}
+
+export function converted(value: Typed, type: DataType, details: Partial<Conversion> = {}): Conversion {
+  return { kind: "convert", value, ...computedFrom(type, [value]), ...details };
 }
 
 export function literalOf(text: string, type: DataType = UTF8): Literal {

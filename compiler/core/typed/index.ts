@@ -4,6 +4,7 @@
 export {
   alsoFailing,
   computedFrom,
+  converted,
   exact,
   fieldRead,
   functionCall,
@@ -18,4 +19,16 @@ export { fieldsRead, operandsOf } from "./fields-read.js";
 export { allOf, article, hasSome, isProblem, type Operand, type Problem, quote } from "./problem.js";
 export { type Remembered, remembered } from "./remembered.js";
 export { replaced } from "./replace.js";
-export type { Call, Facts, Failure, Field, Member, Operation, Operator, Table, TimeOperator, Typed } from "./typed.js";
+export type {
+  Call,
+  Case,
+  Facts,
+  Failure,
+  Field,
+  Member,
+  Operation,
+  Operator,
+  Table,
+  ModelOperator,
+  Typed,
+} from "./typed.js";

@@ -82,11 +82,17 @@ export interface Case extends Facts {
   readonly otherwise?: Typed;
 }
 
-/** `lower/operators.ts` has the SQL of each. */
-export type Operator = WrittenOperator | Coercion | Construction | TimeOperator;
+/** `lower/` has the SQL of each. */
+export type Operator = WrittenOperator | Coercion | Construction | ModelOperator;
 
-/** What `+` and `-` do to a time, in models. `standalone/` alone has their SQL. */
-export type TimeOperator = "add_days" | "days_between" | "add_interval";
+/** What only models have. */
+export type ModelOperator =
+  /** `+` and `-` of a time. */
+  | ("add_days" | "days_between" | "add_interval")
+  /** What a transform does where no function would. */
+  | ("parse_time" | "to_utc" | "json_at" | "regex_group" | "at_rate")
+  /** Its operand, in a form that costs nothing to repeat. */
+  | "once";
 
 /** What users write. */
 type WrittenOperator =

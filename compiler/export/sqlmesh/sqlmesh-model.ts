@@ -1,7 +1,12 @@
 import type { Dialect } from "../../core/dialects/index.js";
-import { WALL_CLOCK } from "../../core/types/index.js";
 import { type Partition, type RelationName } from "../../models/core/index.js";
-import { type Audit, type QueryContext, type Relation, relationsRead } from "../../models/lower/index.js";
+import {
+  type Audit,
+  columnsOfTable,
+  type QueryContext,
+  type Relation,
+  relationsRead,
+} from "../../models/lower/index.js";
 import { hasKeyAmong, partitionValue, removeOutdated } from "../../models/lower/silver/index.js";
 import type { Silver } from "../../models/resolve/silver/index.js";
 import {
@@ -28,8 +33,6 @@ import { comparableKey, FRESH, keepingStored, refuseStrays, relationId } from ".
 import { changedVersions } from "./changed-versions.js";
 import { auditName, builtInAudit } from "./sqlmesh-audits.js";
 
-const HISTORY_COLUMNS = ["valid_from", "valid_to"].map((name) => ({ name, type: WALL_CLOCK }));
-
 /** The other tables that these queries read. SQLMesh resolves such a name only if it is among a model's parents. */
 export function otherTablesRead(queries: readonly Audit["violations"][], own: RelationName): RelationName[] {
   const read = relationsRead((context) => queries.map((query) => query(context, sql`own`)));
@@ -43,7 +46,7 @@ export function sqlmeshModel(relation: Relation, silver: Silver, context: QueryC
   const parents = new Map(relationsRead(relation.select).map((read) => [relationId(read), read]));
   const queries = [...audits.map(({ violations }) => violations), ...(relation.outdated ? [relation.outdated] : [])];
   const further = otherTablesRead(queries, relation.name).filter((read) => !parents.has(relationId(read)));
-  const columns = [...relation.columns, ...(relation.materialization === "history" ? HISTORY_COLUMNS : [])];
+  const columns = columnsOfTable(relation);
   const properties = [
     sql`name ${context.ref(relation.name)}`,
     code`kind ${kindOf(relation, dialect)}`,

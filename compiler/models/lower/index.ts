@@ -2,6 +2,13 @@
 // `ModelProject` that holds them all.
 
 export type { ModelProject } from "./model-project.js";
-export type { Audit, QueryContext, Relation, Rows, SharedRows } from "./relation.js";
+export {
+  type Audit,
+  columnsOfTable,
+  type QueryContext,
+  type Relation,
+  type Rows,
+  type SharedRows,
+} from "./relation.js";
 export { relationsRead } from "./relations-read.js";
 export { pythonSteps, vectorColumns } from "./unsupported-in-sql.js";

@@ -1,4 +1,5 @@
 import type { Dialect } from "../../core/dialects/index.js";
+import { WALL_CLOCK } from "../../core/types/index.js";
 import type { Code, Query, Relation as Source, Sql } from "../../sql/index.js";
 import type { Place } from "../../syntax/diagnostics/index.js";
 import type { Column, Materialization, Partition, RelationName } from "../core/index.js";
@@ -60,6 +61,13 @@ export interface Relation extends Place {
   readonly sharing?: { readonly partOfRow: Sql; readonly parts: readonly string[] };
   readonly select: Rows;
   readonly audits: readonly Audit[];
+}
+
+const HISTORY_COLUMNS = ["valid_from", "valid_to"].map((name) => ({ name, type: WALL_CLOCK }));
+
+/** The columns that a relation's table has. */
+export function columnsOfTable({ columns, materialization }: Relation): readonly Column[] {
+  return materialization === "history" ? [...columns, ...HISTORY_COLUMNS] : columns;
 }
 
 export interface RolledUpMart {

@@ -104,7 +104,7 @@ function outlineMapping(feed: Feed, entity: Entity, catalog: Catalog | undefined
 }
 
 function macrosOf(value: FieldValue | undefined): readonly BoundBody[] {
-  if (value?.kind === "chain") return value.steps.flatMap(({ macro }) => macro?.body ?? []);
+  if (value?.kind === "chain") return value.steps.flatMap(({ formula }) => ("macro" in formula ? [formula.macro] : []));
   return value && "macro" in value.formula ? [value.formula.macro] : [];
 }
 

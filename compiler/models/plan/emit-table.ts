@@ -1,7 +1,6 @@
 import type { ModelAction, PlanModelTable } from "../../../runtime/plan/index.js";
-import { WALL_CLOCK } from "../../core/types/index.js";
 import { type Query, type Select, select, type Sql, sql, SqlFile, subquery } from "../../sql/index.js";
-import { type Audit, type Relation, relationsRead } from "../lower/index.js";
+import { type Audit, columnsOfTable, type Relation, relationsRead } from "../lower/index.js";
 import { type MappedEntity, removeOutdated } from "../lower/silver/index.js";
 import { closeRejects, redactRejects } from "./earlier-rejects.js";
 import { correctGroups, rememberRows } from "./outdated-groups.js";
@@ -20,8 +19,6 @@ const PURPOSES: Readonly<Record<Relation["role"], string>> = {
   quality: "Counts what each rule and reconcile check found.",
 };
 
-const HISTORY_COLUMNS = ["valid_from", "valid_to"].map((name) => ({ name, type: WALL_CLOCK }));
-
 /** One relation's file, and its part of the plan. `quarantining` is the entity whose own table or rejects it is. */
 export function emitTable(
   relation: Relation,
@@ -34,11 +31,7 @@ export function emitTable(
   const actions: ModelAction[] = [];
   context.section = { file, actions };
   const self = context.ref(relation.name);
-  const stored: Relation["columns"] = [
-    ...relation.columns,
-    ...(relation.materialization === "history" ? HISTORY_COLUMNS : []),
-  ];
-  const columns = planColumns(stored, context);
+  const columns = planColumns(columnsOfTable(relation), context);
   const primaryKey = relation.keepStored && relation.key;
   const create = context.print({
     name: "create",

@@ -40,7 +40,7 @@ function idOf(entity: MappedEntity, alias: Sql): Sql[] {
 }
 
 /** Whether the entity's row with the key of the row `alias` is one that a replay wrote. */
-export function isReplayed(entity: MappedEntity, list: RelationName, alias: Sql, context: PlanContext): Code {
+function isReplayed(entity: MappedEntity, list: RelationName, alias: Sql, context: PlanContext): Code {
   const id = bracketed(idOf(entity, sql`replayed`));
   const isListed = [code`(listed.source_relation, listed.source_row_id, listed.ingested_at) = ${id}`];
   return exists(

@@ -1,8 +1,7 @@
-import type { Value } from "../../../core/standalone/index.js";
+import type { Value } from "../../../core/dialects/index.js";
 import { DECIMAL, UTF8 } from "../../../core/types/index.js";
 import { caseOf, type Code, code, parenthesized, select, type Sql, sql, tableAt } from "../../../sql/index.js";
 import type { FxRates } from "../../read/index.js";
-import type { ExchangeRate } from "../../resolve/transforms/index.js";
 import type { QueryContext } from "../index.js";
 
 export interface Exchange {
@@ -38,4 +37,11 @@ export function exchangeRate(
   const shown = (text: Code): Code => code`COALESCE(${text}, 'null')`;
   const at = shown(dialect.toText(anchor.sql, anchor.type));
   return { rate, sought: code`${shown(from)} || ${dialect.string(` to ${to} at `)} || ${at}` };
+}
+
+export interface ExchangeRate {
+  /** The one rate in force at the anchor. With none it is null, and two stop the query. */
+  readonly rate: Code;
+  /** Text such as `USD to EUR at 2025-06-01`. */
+  readonly sought: Code;
 }

@@ -1,7 +1,7 @@
 import type { DataType } from "../../../../runtime/plan/index.js";
-import { whenThen } from "../../../core/dialects/index.js";
-import { assign, convert, convertImplicitly, type Evaluation, type Value } from "../../../core/standalone/index.js";
-import { bronzeType, isNumber, JSON_TYPE, UTF8 } from "../../../core/types/index.js";
+import { type Value, whenThen } from "../../../core/dialects/index.js";
+import { assign, convert, convertImplicitly, type Evaluation, lowerModel } from "../../../core/lower/index.js";
+import { bronzeType, JSON_TYPE, UTF8 } from "../../../core/types/index.js";
 import { chain, type Code, code, oneLine, type Sql, sql } from "../../../sql/index.js";
 import type { Column } from "../../core/index.js";
 import { lowerExpression } from "../../resolve/expressions/index.js";
@@ -16,9 +16,9 @@ import {
   type FieldValue,
   zoneOf,
 } from "../../resolve/silver/index.js";
-import { type ExchangeRate, TRANSFORMS } from "../../resolve/transforms/index.js";
+import { TRANSFORMS } from "../../resolve/transforms/index.js";
 import type { QueryContext } from "../index.js";
-import { exchangeRate } from "./exchange-rate.js";
+import { type ExchangeRate, exchangeRate } from "./exchange-rate.js";
 import type { Depth, Layers } from "./layers.js";
 
 /** Where a value is being computed. */
@@ -134,15 +134,10 @@ export class FeedValues {
     return assign(dialect, value, column.type);
   }
 
-  /** A chain starts from its path's text, unless its first step would only read that text back. */
-  #chainStart({ path, steps: [first] }: ChainValue, field: string, depth: Depth): Value {
+  #chainStart({ path, start }: ChainValue, field: string, depth: Depth): Value {
     const evaluation = this.#evaluation(field, depth);
     const read = this.#read(path, "text", evaluation, depth);
-    const takesTyped =
-      (first?.name === "to_int" && read.type.kind === "int") ||
-      ((first?.name === "to_decimal" || first?.name === "exact_decimal") && isNumber(read.type)) ||
-      (first?.name === "json_path" && read.type.kind === "json");
-    if (takesTyped) return read;
+    if (start.kind !== "utf8") return read;
     const [text, type] = [convert(evaluation, read, UTF8), this.feed.table?.columns.get(path.column)];
     // Without its offset, an instant could be taken for a wall clock and shifted.
     return {
@@ -151,25 +146,32 @@ export class FeedValues {
     };
   }
 
-  #step(step: ChainStep, input: Value, chain: ChainValue, evaluation: Evaluation, depth: Depth): Code {
+  #step(
+    { name, args, result, formula }: ChainStep,
+    input: Value,
+    chain: ChainValue,
+    evaluation: Evaluation,
+    depth: Depth,
+  ): Code {
     const { dialect } = this.context;
-    if (step.macro) {
-      const { body, accepts } = step.macro;
-      const argument = evaluation.once(assign(dialect, input, accepts.type));
-      return dialect.cast(lowerBody(body, dialect, new Map([[accepts.name, argument]])), step.result);
+    if ("macro" in formula) {
+      const argument = evaluation.once(assign(dialect, input, formula.accepts.type));
+      return dialect.cast(lowerBody(formula.macro, dialect, new Map([[formula.accepts.name, argument]])), result);
     }
-    const rate = (from: string, to: string, anchor: string): ExchangeRate => {
-      if (!this.fx) throw new Error("`convert` is refused without rates");
-      const currency = from === chain.currencyField ? this.#sibling(from, depth).sql : dialect.string(from);
-      return exchangeRate(
-        this.fx,
-        { from: currency, to, anchor: this.#sibling(anchor, depth), subject: evaluation.subject },
-        this.context,
-      );
-    };
-    const transform = TRANSFORMS.get(step.name);
-    if (!transform) throw new Error(`the transform \`${step.name}\` was never checked`);
-    return transform.lower(input, step.args, { ...evaluation, rate }, step.result);
+    const rate = name === "convert" && this.#rate(args, chain, evaluation.subject, depth);
+    const inputs = new Map(Object.entries({ value: input.sql, ...rate }));
+    return lowerModel(formula.value, (column) => inputs.get(column) ?? sql`NULL`, evaluation);
+  }
+
+  #rate(
+    [from = "", to = "", anchor = ""]: readonly string[],
+    chain: ChainValue,
+    subject: string,
+    depth: Depth,
+  ): ExchangeRate {
+    if (!this.fx) throw new Error("`convert` is refused without rates");
+    const currency = from === chain.currencyField ? this.#sibling(from, depth).sql : this.context.dialect.string(from);
+    return exchangeRate(this.fx, { from: currency, to, anchor: this.#sibling(anchor, depth), subject }, this.context);
   }
 
   /** Another field of the row, under a generated name, which no column of the rates can hide. */
@@ -211,8 +213,8 @@ function isWatched(value: FieldValue): boolean {
   return value.steps.some((step) => mayReplaceNull(step) || TRANSFORMS.get(step.name)?.mayGiveNull);
 }
 
-function mayReplaceNull({ name, macro }: ChainStep): boolean {
-  return name === "coalesce" || macro !== undefined;
+function mayReplaceNull({ name }: ChainStep): boolean {
+  return name === "coalesce" || name === "step";
 }
 
 /** Keeps a default from standing in for a value that could not be read. */

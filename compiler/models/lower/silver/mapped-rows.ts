@@ -132,6 +132,6 @@ function canLoseValue(entity: Entity, feed: Feed, field: Column): boolean {
   if (!value || !mapped || !hasRule) return false;
   if (mayGiveNull(mapped)) return hasCast(mapped) || sortsOn(entity.dedupe, field.name);
   if (value.kind === "computed" || value.path.inside.length > 0) return true;
-  if (value.steps.length > 0) return value.steps.some((step) => step.macro || step.result.kind !== "utf8");
+  if (value.steps.length > 0) return value.steps.some((step) => step.name === "step" || step.result.kind !== "utf8");
   return field.type.kind !== "utf8" && !sameType(pathType(feed.table, value.path), field.type);
 }

@@ -1,5 +1,5 @@
 import type { Dialect } from "../../../core/dialects/index.js";
-import { convert } from "../../../core/standalone/index.js";
+import { convert } from "../../../core/lower/index.js";
 import { bronzeType, INT64, JSON_TYPE, NAMES, UTF8, WALL_CLOCK } from "../../../core/types/index.js";
 import {
   aliased,

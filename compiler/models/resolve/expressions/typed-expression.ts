@@ -1,7 +1,7 @@
 import type { DataType } from "../../../../runtime/plan/index.js";
 import { checkExpression as check, MODEL_SEMANTICS, type Scope } from "../../../core/check/index.js";
 import type { Dialect } from "../../../core/dialects/index.js";
-import { type Evaluation, lowerStandalone } from "../../../core/standalone/index.js";
+import { type Columns, type Evaluation, failedCasts, lowerModel } from "../../../core/lower/index.js";
 import { fieldRead, type Typed } from "../../../core/typed/index.js";
 import { UTF8 } from "../../../core/types/index.js";
 import type { Code } from "../../../sql/index.js";
@@ -48,9 +48,11 @@ export function checkExpression(
 export function lowerExpression(
   { expr, tree }: TypedExpression,
   dialect: Dialect,
-  column: (name: string) => Code,
+  column: Columns,
   lenient: boolean = false,
   watch?: Evaluation["watch"],
 ): Code {
-  return lowerStandalone(tree, column, { dialect, lenient, watch, subject: expr.path, once: (value) => value });
+  const evaluation: Evaluation = { dialect, lenient, subject: expr.path, once: (value) => value };
+  if (lenient && watch) for (const hasFailed of failedCasts(tree, column, evaluation)) watch(hasFailed);
+  return lowerModel(tree, column, evaluation);
 }

@@ -1,4 +1,5 @@
 import type { DataType } from "../../../../runtime/plan/index.js";
+import type { Typed } from "../../../core/typed/index.js";
 import { bronzeType, UTF8 } from "../../../core/types/index.js";
 import type { Column } from "../../core/index.js";
 import type { TypedExpression } from "../expressions/index.js";
@@ -33,6 +34,8 @@ export type FieldValue = ChainValue | ComputedValue;
 export interface ChainValue {
   readonly kind: "chain";
   readonly path: SourcePath;
+  /** The type in which the first step takes the path. */
+  readonly start: DataType;
   /** With none, the path is cast straight to the field's type. */
   readonly steps: readonly ChainStep[];
   /** The field that holds each row's currency. */
@@ -44,7 +47,7 @@ export interface ChainStep {
   readonly name: string;
   readonly args: readonly string[];
   readonly result: DataType;
-  readonly macro?: { readonly body: BoundBody; readonly accepts: Column };
+  readonly formula: { readonly value: Typed } | { readonly macro: BoundBody; readonly accepts: Column };
 }
 
 /** A recipe or a macro over some paths, each first cast to its type. */

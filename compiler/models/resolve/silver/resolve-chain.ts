@@ -1,8 +1,8 @@
 import type { DataType } from "../../../../runtime/plan/index.js";
-import { canConvert, isAssignable, modelKindName, modelTypeName, UTF8 } from "../../../core/types/index.js";
+import { canConvert, isAssignable, isNumber, modelKindName, modelTypeName, UTF8 } from "../../../core/types/index.js";
 import { nearest } from "../../../syntax/diagnostics/index.js";
 import { type ChainMapping, located, type Scalar, type TransformStep } from "../../read/index.js";
-import { type ArgumentKind, type Transform, TRANSFORMS } from "../transforms/index.js";
+import { type ArgumentKind, stepInput, type Transform, TRANSFORMS } from "../transforms/index.js";
 import { bindStep } from "./bind-step.js";
 import type { Field } from "./entity.js";
 import { type BronzeTable, type ChainStep, type ChainValue, pathType } from "./feed.js";
@@ -26,8 +26,10 @@ export function resolveChain(
   resolver: Resolver,
 ): ChainValue | undefined {
   const steps: ChainStep[] = [];
+  const read = pathType(table, mapped.from);
+  const start = takesTyped(mapped.transform[0]?.name, read) ? read : UTF8;
   for (const written of mapped.transform) {
-    const input = steps.at(-1)?.result ?? UTF8;
+    const input = steps.at(-1)?.result ?? start;
     const step =
       written.name === "step" ? macroStep(written, input, resolver) : transformStep(written, input, resolver);
     if (!step) return undefined;
@@ -38,14 +40,25 @@ export function resolveChain(
     const message = `the chain gives ${modelTypeName(result)}, and \`${field.name}\` is ${wanted}`;
     return resolver.refuse("TypeCheckError", mapped.transform.at(-1) ?? mapped, message, howToReach(field.type));
   }
-  const read = pathType(table, mapped.from);
   if (!result && !canConvert(read, field.type)) {
     const message = `\`${mapped.from.text}\` is ${modelTypeName(read)}, which cannot be cast to ${wanted}`;
     return resolver.refuse("TypeCheckError", mapped.from, message, howToReach(field.type));
   }
   refuseInstantAsWallClock(mapped, table, resolver);
   const held = mapped.currencyIn?.value;
-  return { kind: "chain", path: mapped.from, steps, currencyField: held && "column" in held ? held.column : undefined };
+  return {
+    kind: "chain",
+    path: mapped.from,
+    start,
+    steps,
+    currencyField: held && "column" in held ? held.column : undefined,
+  };
+}
+
+/** A chain starts from its path's text, unless its first step would only read that text back. */
+function takesTyped(first: string | undefined, read: DataType): boolean {
+  if (first === "to_decimal" || first === "exact_decimal") return isNumber(read);
+  return (first === "to_int" && read.kind === "int") || (first === "json_path" && read.kind === "json");
 }
 
 function refuseInstantAsWallClock(mapped: ChainMapping, table: BronzeTable | undefined, resolver: Resolver): void {
@@ -102,9 +115,9 @@ function transformStep(step: TransformStep, input: DataType, resolver: Resolver)
     );
   }
   const args = step.args.map(({ text }) => text);
-  const result = transform.gives?.(input, args) ?? input;
-  if (typeof result === "string") return resolver.refuse("TypeCheckError", step, `\`${step.name}\`: ${result}`);
-  return { name: step.name, args, result };
+  const value = transform.means(stepInput("value", input), args);
+  if (typeof value === "string") return resolver.refuse("TypeCheckError", step, `\`${step.name}\`: ${value}`);
+  return { name: step.name, args, result: value.type, formula: { value } };
 }
 
 function takesArguments({ args: kinds }: Transform, args: readonly Scalar[]): boolean {
@@ -128,5 +141,5 @@ function macroStep(step: TransformStep, input: DataType, resolver: Resolver): Ch
     const message = `\`${name.text}\` accepts ${modelTypeName(accepted.type)}, and the value here is ${modelTypeName(input)}`;
     return resolver.refuse("TypeCheckError", name, message);
   }
-  return { name: "step", args: [name.text], result, macro: { body, accepts: accepted } };
+  return { name: "step", args: [name.text], result, formula: { macro: body, accepts: accepted } };
 }

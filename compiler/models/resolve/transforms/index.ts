@@ -1,3 +1,3 @@
-// The transforms that a mapping applies to a value, each with its type and its SQL.
+// The transforms that a mapping applies to a value. Each is a way to write an expression, and has no SQL of its own.
 
-export { type ArgumentKind, enumTargets, type ExchangeRate, type Transform, TRANSFORMS } from "./transforms.js";
+export { type ArgumentKind, enumTargets, stepInput, type Transform, TRANSFORMS } from "./transforms.js";

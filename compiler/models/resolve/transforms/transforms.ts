@@ -1,6 +1,7 @@
 import type { DataType } from "../../../../runtime/plan/index.js";
-import { FALSE_WORDS, scanRegex, TRUE_WORDS, whenThen } from "../../../core/dialects/index.js";
-import { attempt, call, convert, type Evaluation, parseIsoText, type Value } from "../../../core/standalone/index.js";
+import { FALSE_WORDS, scanRegex, TRUE_WORDS } from "../../../core/dialects/index.js";
+import { formatProblem } from "../../../core/lower/index.js";
+import { converted, fieldRead, functionCall, literalOf, operation, type Typed } from "../../../core/typed/index.js";
 import {
   BOOL,
   DATE,
@@ -16,16 +17,9 @@ import {
   WALL_CLOCK,
   zoneProblem,
 } from "../../../core/types/index.js";
-import { caseOf, type Code, code, integer, sql } from "../../../sql/index.js";
-import { formatProblem, formattedAsIso } from "./time-format.js";
 
 /** `num` is an int or a quoted decimal; `lit` is a string or an int, read as the running type. */
 export type ArgumentKind = "str" | "int" | "num" | "lit";
-
-export interface ChainEvaluation extends Evaluation {
-  /** The exchange rate between two currencies when the anchor field says. `from` may name a field instead. */
-  rate(from: string, to: string, anchor: string): ExchangeRate;
-}
 
 export interface Transform {
   readonly takes: readonly DataType["kind"][];
@@ -35,9 +29,16 @@ export interface Transform {
   readonly mayGiveNull?: boolean;
   /** Some values make it fail, whatever came before it. */
   readonly canFail?: boolean;
-  /** The type that it gives, which without this is its input's; or what is wrong with its arguments. */
-  gives?(input: DataType, args: readonly string[]): DataType | string;
-  lower(input: Value, args: readonly string[], evaluation: ChainEvaluation, result: DataType): Code;
+  /** The expression that it stands for, or what is wrong with its arguments. */
+  means(input: Typed, args: readonly string[]): Typed | string;
+}
+
+/**
+ * What a step's expression reads: the value so far; and for `convert` the rate in force, with text that says which was
+ * sought, such as `USD to EUR at 2025-06-01`.
+ */
+export function stepInput(column: "value" | "rate" | "sought", type: DataType): Typed {
+  return fieldRead({ alias: "", column }, type, true);
 }
 
 const TEXT = ["utf8"] as const;
@@ -45,34 +46,40 @@ const SCALARS = ["utf8", "int", "decimal", "bool", "date", "timestamp"] as const
 const MAX_POSITION = 2 ** 31 - 1;
 
 function textFunction(name: string): Transform {
-  return { takes: TEXT, args: [], lower: (input, _, { dialect }) => call(dialect, name, input.sql) };
+  return { takes: TEXT, args: [], means: (input) => functionCall(name, UTF8, [input]) };
 }
 
 function conversion(takes: Transform["takes"], type: DataType): Transform {
+  return { takes, args: [], canFail: type.kind !== "utf8", means: (input) => converted(input, type) };
+}
+
+function toDecimal(cast: (input: Typed, type: DataType) => Typed): Transform {
   return {
-    takes,
-    args: [],
-    canFail: type.kind !== "utf8",
-    gives: () => type,
-    lower: (input, _, evaluation) => convert(evaluation, input, type),
+    takes: ["utf8", "int", "decimal"],
+    args: ["int", "int"],
+    canFail: true,
+    means: (input, [precision, scale]) => inDecimal(Number(precision), Number(scale), (type) => cast(input, type)),
   };
 }
 
-function strip(end: "prefix" | "suffix"): Transform {
+/** The result for the first condition that holds, or the first value that `subject` has; and otherwise `text` itself. */
+function textCase(text: Typed, arms: readonly { when: Typed; result: Typed }[], subject?: Typed): Typed {
+  return { kind: "case", subject, arms, otherwise: text, type: UTF8, nullable: true };
+}
+
+function once(input: Typed): Typed {
+  return operation("once", input.type, [input]);
+}
+
+function strip(test: "starts_with" | "ends_with", rest: (text: Typed, length: number) => Typed): Transform {
   return {
     takes: TEXT,
     args: ["str"],
-    lower(input, [affix = ""], evaluation) {
-      const { dialect } = evaluation;
-      const [text, length] = [evaluation.once(input.sql), Array.from(affix).length];
-      const [found, rest] =
-        end === "prefix"
-          ? [call(dialect, "starts_with", text, dialect.string(affix)), code`substr(${text}, ${integer(length + 1)})`]
-          : [
-              call(dialect, "ends_with", text, dialect.string(affix)),
-              code`substr(${text}, 1, length(${text}) - ${integer(length)})`,
-            ];
-      return whenThen([[found, rest]], text);
+    means(input, [affix = ""]) {
+      if (affix === "") return input;
+      const text = once(input);
+      const when = functionCall(test, BOOL, [text, literalOf(affix)]);
+      return textCase(text, [{ when, result: rest(text, Array.from(affix).length) }]);
     },
   };
 }
@@ -82,17 +89,9 @@ function parseTime(type: DataType, isoNames: readonly string[]): Transform {
     takes: TEXT,
     args: ["str"],
     canFail: true,
-    gives: (_, [format = ""]) => (isoNames.includes(format) ? type : (formatProblem(format) ?? type)),
-    lower(input, [format = ""], evaluation) {
-      const { dialect } = evaluation;
-      if (isoNames.includes(format)) {
-        return parseIsoText(evaluation, input.sql, format === "ISO8601" ? "refused" : "required", type);
-      }
-      return attempt(evaluation, { sql: call(dialect, "trim", input.sql), type: UTF8 }, type, (text) => {
-        const timestamp = dialect.parseIso(evaluation.once(formattedAsIso(dialect, text, format)), "refused");
-        return convert(evaluation, { sql: timestamp, type: WALL_CLOCK }, type);
-      });
-    },
+    means: (input, [format = ""]) =>
+      (isoNames.includes(format) ? undefined : formatProblem(format)) ??
+      operation("parse_time", type, [input], { options: [format] }),
   };
 }
 
@@ -103,37 +102,40 @@ function argumentText(text: string, type: DataType): string | undefined {
   return TRUE_WORDS.includes(word) ? "true" : FALSE_WORDS.includes(word) ? "false" : undefined;
 }
 
-function withLiteral(name: Code): Transform {
+function withLiteral(name: "coalesce" | "nullif"): Transform {
   return {
     takes: SCALARS,
     args: ["lit"],
-    gives: (input, [text = ""]) =>
-      argumentText(text, input) === undefined ? `\`${text}\` is not a value of ${modelTypeName(input)}` : input,
-    lower(input, [text = ""], { dialect }) {
-      const value = code`${name}(${input.sql}, ${dialect.literal(argumentText(text, input.type) ?? text, input.type)})`;
-      return input.type.kind === "decimal" ? dialect.cast(value, input.type) : value;
+    means(input, [written = ""]) {
+      const { type } = input;
+      const text = argumentText(written, type);
+      if (text === undefined) return `\`${written}\` is not a value of ${modelTypeName(type)}`;
+      const value = functionCall(name, type, [input, literalOf(text, type)]);
+      return type.kind === "decimal" ? operation("cast", type, [value]) : value;
     },
   };
 }
 
-function checkedDecimal(precision: number, scale: number): DataType | string {
+/** The value that has a decimal type of these digits, if there is such a type. */
+function inDecimal(precision: number, scale: number, value: (type: DataType) => Typed): Typed | string {
   if (precision > MAX_PRECISION) return `it would need ${precision} digits, and a decimal has at most ${MAX_PRECISION}`;
-  return precision < 1 || scale < 0 || scale > precision
-    ? "a decimal needs 0 ≤ scale ≤ precision"
-    : decimal(precision, scale);
+  if (precision < 1 || scale < 0 || scale > precision) return "a decimal needs 0 ≤ scale ≤ precision";
+  return value(decimal(precision, scale));
 }
 
 function digits(type: DataType): { precision: number; scale: number } {
   return (type.kind === "decimal" && type.digits) || { precision: MAX_PRECISION, scale: 0 };
 }
 
-function scaledBy(input: DataType, [factor = ""]: readonly string[]): DataType | string {
-  const [own, other] = [digits(input), digitsOf(factor)];
-  return checkedDecimal(own.precision + other.precision, own.scale + other.scale);
+/** The value in a type that has the digits of both the input and the factor. */
+function scaled(input: Typed, factor: string, value: (factor: Typed, type: DataType) => Typed): Typed | string {
+  const [own, other] = [digits(input.type), digitsOf(factor)];
+  const number = literalOf(factor.replace(/^\+/, ""), DECIMAL);
+  return inDecimal(own.precision + other.precision, own.scale + other.scale, (type) => value(number, type));
 }
 
-function number(text: string | undefined, { dialect }: Evaluation): Code {
-  return dialect.literal((text ?? "").replace(/^\+/, ""), DECIMAL);
+function count(number: number): Typed {
+  return literalOf(String(number), INT64);
 }
 
 function pairsOf(args: readonly string[]): [from: string, to: string][] {
@@ -155,165 +157,117 @@ export const TRANSFORMS: ReadonlyMap<string, Transform> = new Map(
       takes: TEXT,
       args: ["str", "int"],
       mayGiveNull: true,
-      gives(_, [separator, piece]) {
+      means(input, [separator = "", piece]) {
         if (separator === "") return "the separator is empty";
-        return Number(piece) >= 1 && Number(piece) <= MAX_POSITION ? UTF8 : "pieces are counted from 1";
+        if (Number(piece) < 1 || Number(piece) > MAX_POSITION) return "pieces are counted from 1";
+        return functionCall("split_part", UTF8, [input, literalOf(separator), count(Number(piece))]);
       },
-      lower: (input, [separator = "", piece], evaluation) =>
-        call(
-          evaluation.dialect,
-          "split_part",
-          input.sql,
-          evaluation.dialect.string(separator),
-          number(piece, evaluation),
-        ),
     },
     regex_extract: {
       takes: TEXT,
       args: ["str", "int"],
       mayGiveNull: true,
-      gives(_, [regex = "", group]) {
+      means(input, [regex = "", group = ""]) {
         const { problem, groups } = scanRegex(regex, { anchored: false, captures: true });
-        return problem ?? (Number(group) >= 0 && Number(group) <= groups ? UTF8 : `the pattern has no group ${group}`);
+        if (problem) return problem;
+        if (Number(group) < 0 || Number(group) > groups) return `the pattern has no group ${group}`;
+        return operation("regex_group", UTF8, [input], { options: [regex, group] });
       },
-      lower: (input, [regex = "", group], { dialect }) => dialect.regexExtract(input.sql, regex, Number(group)),
     },
-    strip_prefix: strip("prefix"),
-    strip_suffix: strip("suffix"),
+    strip_prefix: strip("starts_with", (text, length) => functionCall("substr", UTF8, [text, count(length + 1)])),
+    strip_suffix: strip("ends_with", (text, length) => functionCall("left", UTF8, [text, count(-length)])),
     concat: {
       takes: TEXT,
       args: ["str"],
-      lower: (input, [text = ""], { dialect }) => code`(${input.sql} || ${dialect.string(text)})`,
+      means: (input, [text = ""]) => operation("||", UTF8, [input, literalOf(text)]),
     },
     prepend: {
       takes: TEXT,
       args: ["str"],
-      lower: (input, [text = ""], { dialect }) => code`(${dialect.string(text)} || ${input.sql})`,
+      means: (input, [text = ""]) => operation("||", UTF8, [literalOf(text), input]),
     },
     enum_map: {
       takes: TEXT,
       args: "pairs",
-      gives(_, args) {
-        const targets = new Map(pairsOf(args));
+      means(input, args) {
+        const [text, targets] = [once(input), new Map(pairsOf(args))];
         const twice = pairsOf(args).find(([from, to]) => targets.get(from) !== to);
-        return twice ? `\`${twice[0]}\` is mapped to two different values` : UTF8;
-      },
-      lower(input, args, evaluation) {
-        const { dialect } = evaluation;
-        const text = evaluation.once(input.sql);
-        const arms = pairsOf(args).map(([from, to]) => ({ when: dialect.string(from), result: dialect.string(to) }));
-        return caseOf(arms, { subject: text, otherwise: text });
+        if (twice) return `\`${twice[0]}\` is mapped to two different values`;
+        const arms = pairsOf(args).map(([from, to]) => ({ when: literalOf(from), result: literalOf(to) }));
+        return textCase(text, arms, text);
       },
     },
     to_string: conversion(SCALARS, UTF8),
     to_int: conversion(["utf8", "int", "decimal", "bool"], INT64),
     to_bool: conversion(["utf8", "int", "bool"], BOOL),
-    to_decimal: {
-      takes: ["utf8", "int", "decimal"],
-      args: ["int", "int"],
-      canFail: true,
-      gives: (_, [precision, scale]) => checkedDecimal(Number(precision), Number(scale)),
-      lower: (input, _, evaluation, result) => convert(evaluation, input, result),
-    },
-    exact_decimal: {
-      takes: ["utf8", "int", "decimal"],
-      args: ["int", "int"],
-      canFail: true,
-      gives: (_, [precision, scale]) => checkedDecimal(Number(precision), Number(scale)),
-      lower(input, _, evaluation, result) {
-        const number = { sql: convert(evaluation, input, DECIMAL), type: DECIMAL };
-        return attempt(evaluation, number, result, (value) =>
-          whenThen([
-            [code`${evaluation.dialect.narrow(value, result)} = ${value}`, evaluation.dialect.cast(value, result)],
-          ]),
-        );
-      },
-    },
+    to_decimal: toDecimal(converted),
+    exact_decimal: toDecimal((input, type) => converted(converted(input, DECIMAL), type, { exactly: true })),
     parse_ts: parseTime(WALL_CLOCK, ["ISO8601", "ISO8601_INSTANT"]),
     parse_date: parseTime(DATE, ["ISO8601"]),
     to_utc: {
       takes: ["timestamp"],
       args: ["str"],
-      gives: (_, [zone = ""]) => zoneProblem(zone) ?? WALL_CLOCK,
-      lower: (input, [zone = ""], { dialect }) => dialect.toUtc(input.sql, zone),
+      means: (input, [zone = ""]) => zoneProblem(zone) ?? operation("to_utc", WALL_CLOCK, [input], { options: [zone] }),
     },
-    coalesce: withLiteral(sql`COALESCE`),
-    nullif: { ...withLiteral(sql`NULLIF`), mayGiveNull: true },
+    coalesce: withLiteral("coalesce"),
+    nullif: { ...withLiteral("nullif"), mayGiveNull: true },
     json_path: {
       takes: ["utf8", "json"],
       args: ["str"],
       mayGiveNull: true,
       canFail: true,
-      gives: (_, [path = ""]) =>
-        /^\$(\.[A-Za-z_]\w*)+$/.test(path) ? JSON_TYPE : `\`${path}\` is not a path such as \`$.a.b\``,
-      lower: (input, [path = ""], evaluation) =>
-        evaluation.dialect.jsonAt(convert(evaluation, input, JSON_TYPE), path.split(".").slice(1), "variant"),
+      means: (input, [path = ""]) =>
+        /^\$(\.[A-Za-z_]\w*)+$/.test(path)
+          ? operation("json_at", JSON_TYPE, [converted(input, JSON_TYPE)], { options: path.split(".").slice(1) })
+          : `\`${path}\` is not a path such as \`$.a.b\``,
     },
     multiply: {
       takes: ["decimal"],
       args: ["num"],
-      gives: scaledBy,
-      lower: (input, [factor], evaluation, result) =>
-        evaluation.dialect.cast(code`${input.sql} * ${number(factor, evaluation)}`, result),
+      means: (input, [factor = ""]) =>
+        scaled(input, factor, (number, type) => operation("cast", type, [operation("*", type, [input, number])])),
     },
     divide: {
       takes: ["decimal"],
       args: ["num"],
-      gives: (input, args) => (/[1-9]/.test(args[0] ?? "") ? scaledBy(input, args) : "the divisor is zero"),
-      lower(input, [divisor], evaluation, result) {
-        // A quotient keeps at least its dividend's scale.
-        const quotient = evaluation.dialect.divide(
-          evaluation.dialect.cast(input.sql, result),
-          number(divisor, evaluation),
-          digits(result).scale,
-        );
-        return convert(evaluation, { sql: quotient, type: DECIMAL }, result);
+      means(input, [divisor = ""]) {
+        if (!/[1-9]/.test(divisor)) return "the divisor is zero";
+        return scaled(input, divisor, (number, type) => {
+          // A quotient keeps at least its dividend's scale.
+          const args = [operation("cast", type, [input]), number];
+          return converted(operation("/", DECIMAL, args, { options: [String(digits(type).scale)] }), type);
+        });
       },
     },
     round: {
       takes: ["int", "decimal"],
       args: ["int"],
-      gives(input, [places]) {
+      means(input, [places]) {
         if (Number(places) < 0) return "it cannot round to fewer than 0 places";
-        const { precision, scale } = digits(input);
-        return input.kind === "int"
-          ? INT64
-          : checkedDecimal(Math.max(precision - scale + Number(places), 1), Number(places));
+        if (input.type.kind === "int") return input;
+        const { precision, scale } = digits(input.type);
+        const needed = Math.max(precision - scale + Number(places), 1);
+        return inDecimal(needed, Number(places), (type) => converted(input, type));
       },
-      lower: (input, _, evaluation, result) => convert(evaluation, input, result),
     },
     abs: {
       takes: ["int", "decimal"],
       args: [],
-      lower: (input, _, evaluation) =>
+      means: (input) =>
         input.type.kind === "decimal"
-          ? code`abs(${input.sql})`
+          ? functionCall("abs", input.type, [input])
           : // The least int has no opposite.
-            convert(
-              evaluation,
-              { sql: code`abs(${evaluation.dialect.cast(input.sql, decimal(19, 0))})`, type: decimal(19, 0) },
-              INT64,
-            ),
+            converted(functionCall("abs", decimal(19, 0), [input]), INT64),
     },
     convert: {
       takes: ["decimal"],
       args: ["str", "str", "str"],
       canFail: true,
-      lower(input, [from = "", to = "", anchor = ""], evaluation) {
-        const { rate, sought } = evaluation.rate(from, to, anchor);
-        const amount = attempt(evaluation, input, DECIMAL, (value) => code`(${value} * ${rate})`, {
-          words: "there is no exchange rate from ",
-          about: (value) => whenThen([[code`${value} IS NOT NULL`, sought]]),
-        });
-        return convert(evaluation, { sql: amount, type: DECIMAL }, input.type);
-      },
+      means: (input) =>
+        converted(
+          operation("at_rate", DECIMAL, [input, stepInput("rate", DECIMAL), stepInput("sought", UTF8)]),
+          input.type,
+        ),
     },
   }),
 );
-
-export interface ExchangeRate {
-  /** The one rate in force at the anchor. With none it is null, and two stop the query. */
-  readonly rate: Code;
-  /** Text such as `USD to EUR at 2025-06-01`. */
-  readonly sought: Code;
-}

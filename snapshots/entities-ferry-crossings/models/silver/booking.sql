@@ -74,7 +74,7 @@ _raw_bookings_2 AS (
 _mapped AS (
   SELECT
     pg_temp.read_int(_adults_for_to_int) AS adults,
-    CAST(CAST(pg_temp.read_decimal(fare, 8, 0) AS numeric(8,0)) * 0.01 AS numeric(10,2)) AS fare,
+    CAST((CAST(pg_temp.read_decimal(fare, 8, 0) AS numeric(8,0)) * 0.01) AS numeric(10,2)) AS fare,
     (upper(btrim(ref) COLLATE "und-x-icu") COLLATE "default") AS ref,
     CAST(rev AS bigint) AS revision,
     route,

@@ -99,7 +99,8 @@ MODEL (
           ),
           _mapped AS (
             SELECT
-              (CAST(id AS VARCHAR) || (('{' || '{ 7 * 7 }} {' || '% raw %} {' || '# it''s "a" \n @start_ds #}') || chr(10) || ('{' || '{' || '{ é: {'))) AS "Note {{x}}",
+              (CAST(id AS VARCHAR)
+                || (('{' || '{ 7 * 7 }} {' || '% raw %} {' || '# it''s "a" \n @start_ds #}') || chr(10) || ('{' || '{' || '{ é: {'))) AS "Note {{x}}",
               CASE
                 WHEN regexp_matches(_at, '^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?$', 's') AND _at NOT LIKE '0000%'
                   THEN (TRY_CAST(replace(upper(regexp_extract_all(_at, '^.{10}(?:[Tt ][0-9:.]+)?', 0, 's')[1]), 'T', ' ') AS TIMESTAMP) + to_microseconds(CAST(regexp_matches(replace(upper(regexp_extract_all(_at, '^.{10}(?:[Tt ][0-9:.]+)?', 0, 's')[1]), 'T', ' '), '[.][0-9]{6}[5-9]', 's') AS INTEGER))) - COALESCE(CAST(substr(regexp_extract_all(_at, ':[0-9.]+([+-].+)', 1, 's')[1], 1, 3) AS INTEGER) * 60 + CAST(rpad(replace(regexp_extract_all(_at, ':[0-9.]+([+-].+)', 1, 's')[1], ':', ''), 5, '0') AS INTEGER) % 100, 0) * INTERVAL '1' MINUTE
@@ -248,7 +249,8 @@ MODEL (
             ),
             _mapped AS (
               SELECT
-                (CAST(id AS VARCHAR) || (('{' || '{ 7 * 7 }} {' || '% raw %} {' || '# it''s "a" \n @start_ds #}') || chr(10) || ('{' || '{' || '{ é: {'))) AS "Note {{x}}",
+                (CAST(id AS VARCHAR)
+                  || (('{' || '{ 7 * 7 }} {' || '% raw %} {' || '# it''s "a" \n @start_ds #}') || chr(10) || ('{' || '{' || '{ é: {'))) AS "Note {{x}}",
                 CASE
                   WHEN regexp_matches(_at, '^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?$', 's') AND _at NOT LIKE '0000%'
                     THEN (TRY_CAST(replace(upper(regexp_extract_all(_at, '^.{10}(?:[Tt ][0-9:.]+)?', 0, 's')[1]), 'T', ' ') AS TIMESTAMP) + to_microseconds(CAST(regexp_matches(replace(upper(regexp_extract_all(_at, '^.{10}(?:[Tt ][0-9:.]+)?', 0, 's')[1]), 'T', ' '), '[.][0-9]{6}[5-9]', 's') AS INTEGER))) - COALESCE(CAST(substr(regexp_extract_all(_at, ':[0-9.]+([+-].+)', 1, 's')[1], 1, 3) AS INTEGER) * 60 + CAST(rpad(replace(regexp_extract_all(_at, ':[0-9.]+([+-].+)', 1, 's')[1], ':', ''), 5, '0') AS INTEGER) % 100, 0) * INTERVAL '1' MINUTE
@@ -395,7 +397,8 @@ MODEL (
             ),
             _mapped AS (
               SELECT
-                (CAST(id AS VARCHAR) || (('{' || '{ 7 * 7 }} {' || '% raw %} {' || '# it''s "a" \n @start_ds #}') || chr(10) || ('{' || '{' || '{ é: {'))) AS "Note {{x}}",
+                (CAST(id AS VARCHAR)
+                  || (('{' || '{ 7 * 7 }} {' || '% raw %} {' || '# it''s "a" \n @start_ds #}') || chr(10) || ('{' || '{' || '{ é: {'))) AS "Note {{x}}",
                 CASE
                   WHEN regexp_matches(_at, '^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?$', 's') AND _at NOT LIKE '0000%'
                     THEN (TRY_CAST(replace(upper(regexp_extract_all(_at, '^.{10}(?:[Tt ][0-9:.]+)?', 0, 's')[1]), 'T', ' ') AS TIMESTAMP) + to_microseconds(CAST(regexp_matches(replace(upper(regexp_extract_all(_at, '^.{10}(?:[Tt ][0-9:.]+)?', 0, 's')[1]), 'T', ' '), '[.][0-9]{6}[5-9]', 's') AS INTEGER))) - COALESCE(CAST(substr(regexp_extract_all(_at, ':[0-9.]+([+-].+)', 1, 's')[1], 1, 3) AS INTEGER) * 60 + CAST(rpad(replace(regexp_extract_all(_at, ':[0-9.]+([+-].+)', 1, 's')[1], ':', ''), 5, '0') AS INTEGER) % 100, 0) * INTERVAL '1' MINUTE
@@ -558,7 +561,8 @@ MODEL (
           ),
           _mapped AS (
             SELECT
-              (CAST(id AS VARCHAR) || (('{' || '{ 7 * 7 }} {' || '% raw %} {' || '# it''s "a" \n @start_ds #}') || chr(10) || ('{' || '{' || '{ é: {'))) AS "Note {{x}}",
+              (CAST(id AS VARCHAR)
+                || (('{' || '{ 7 * 7 }} {' || '% raw %} {' || '# it''s "a" \n @start_ds #}') || chr(10) || ('{' || '{' || '{ é: {'))) AS "Note {{x}}",
               CASE
                 WHEN regexp_matches(_at, '^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?$', 's') AND _at NOT LIKE '0000%'
                   THEN (TRY_CAST(replace(upper(regexp_extract_all(_at, '^.{10}(?:[Tt ][0-9:.]+)?', 0, 's')[1]), 'T', ' ') AS TIMESTAMP) + to_microseconds(CAST(regexp_matches(replace(upper(regexp_extract_all(_at, '^.{10}(?:[Tt ][0-9:.]+)?', 0, 's')[1]), 'T', ' '), '[.][0-9]{6}[5-9]', 's') AS INTEGER))) - COALESCE(CAST(substr(regexp_extract_all(_at, ':[0-9.]+([+-].+)', 1, 's')[1], 1, 3) AS INTEGER) * 60 + CAST(rpad(replace(regexp_extract_all(_at, ':[0-9.]+([+-].+)', 1, 's')[1], ':', ''), 5, '0') AS INTEGER) % 100, 0) * INTERVAL '1' MINUTE
@@ -722,7 +726,8 @@ MODEL (
         ),
         _mapped AS (
           SELECT
-            (CAST(id AS VARCHAR) || (('{' || '{ 7 * 7 }} {' || '% raw %} {' || '# it''s "a" \n @start_ds #}') || chr(10) || ('{' || '{' || '{ é: {'))) AS "Note {{x}}",
+            (CAST(id AS VARCHAR)
+              || (('{' || '{ 7 * 7 }} {' || '% raw %} {' || '# it''s "a" \n @start_ds #}') || chr(10) || ('{' || '{' || '{ é: {'))) AS "Note {{x}}",
             CASE
               WHEN regexp_matches(_at, '^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?$', 's') AND _at NOT LIKE '0000%'
                 THEN (TRY_CAST(replace(upper(regexp_extract_all(_at, '^.{10}(?:[Tt ][0-9:.]+)?', 0, 's')[1]), 'T', ' ') AS TIMESTAMP) + to_microseconds(CAST(regexp_matches(replace(upper(regexp_extract_all(_at, '^.{10}(?:[Tt ][0-9:.]+)?', 0, 's')[1]), 'T', ' '), '[.][0-9]{6}[5-9]', 's') AS INTEGER))) - COALESCE(CAST(substr(regexp_extract_all(_at, ':[0-9.]+([+-].+)', 1, 's')[1], 1, 3) AS INTEGER) * 60 + CAST(rpad(replace(regexp_extract_all(_at, ':[0-9.]+([+-].+)', 1, 's')[1], ':', ''), 5, '0') AS INTEGER) % 100, 0) * INTERVAL '1' MINUTE
@@ -915,7 +920,8 @@ MODEL (
               ),
               _mapped AS (
                 SELECT
-                  (CAST(id AS VARCHAR) || (('{' || '{ 7 * 7 }} {' || '% raw %} {' || '# it''s "a" \n @start_ds #}') || chr(10) || ('{' || '{' || '{ é: {'))) AS "Note {{x}}",
+                  (CAST(id AS VARCHAR)
+                    || (('{' || '{ 7 * 7 }} {' || '% raw %} {' || '# it''s "a" \n @start_ds #}') || chr(10) || ('{' || '{' || '{ é: {'))) AS "Note {{x}}",
                   CASE
                     WHEN regexp_matches(_at, '^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?$', 's') AND _at NOT LIKE '0000%'
                       THEN (TRY_CAST(replace(upper(regexp_extract_all(_at, '^.{10}(?:[Tt ][0-9:.]+)?', 0, 's')[1]), 'T', ' ') AS TIMESTAMP) + to_microseconds(CAST(regexp_matches(replace(upper(regexp_extract_all(_at, '^.{10}(?:[Tt ][0-9:.]+)?', 0, 's')[1]), 'T', ' '), '[.][0-9]{6}[5-9]', 's') AS INTEGER))) - COALESCE(CAST(substr(regexp_extract_all(_at, ':[0-9.]+([+-].+)', 1, 's')[1], 1, 3) AS INTEGER) * 60 + CAST(rpad(replace(regexp_extract_all(_at, ':[0-9.]+([+-].+)', 1, 's')[1], ':', ''), 5, '0') AS INTEGER) % 100, 0) * INTERVAL '1' MINUTE
@@ -1079,7 +1085,8 @@ MODEL (
             ),
             _mapped AS (
               SELECT
-                (CAST(id AS VARCHAR) || (('{' || '{ 7 * 7 }} {' || '% raw %} {' || '# it''s "a" \n @start_ds #}') || chr(10) || ('{' || '{' || '{ é: {'))) AS "Note {{x}}",
+                (CAST(id AS VARCHAR)
+                  || (('{' || '{ 7 * 7 }} {' || '% raw %} {' || '# it''s "a" \n @start_ds #}') || chr(10) || ('{' || '{' || '{ é: {'))) AS "Note {{x}}",
                 CASE
                   WHEN regexp_matches(_at, '^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?$', 's') AND _at NOT LIKE '0000%'
                     THEN (TRY_CAST(replace(upper(regexp_extract_all(_at, '^.{10}(?:[Tt ][0-9:.]+)?', 0, 's')[1]), 'T', ' ') AS TIMESTAMP) + to_microseconds(CAST(regexp_matches(replace(upper(regexp_extract_all(_at, '^.{10}(?:[Tt ][0-9:.]+)?', 0, 's')[1]), 'T', ' '), '[.][0-9]{6}[5-9]', 's') AS INTEGER))) - COALESCE(CAST(substr(regexp_extract_all(_at, ':[0-9.]+([+-].+)', 1, 's')[1], 1, 3) AS INTEGER) * 60 + CAST(rpad(replace(regexp_extract_all(_at, ':[0-9.]+([+-].+)', 1, 's')[1], ':', ''), 5, '0') AS INTEGER) % 100, 0) * INTERVAL '1' MINUTE
@@ -1236,7 +1243,8 @@ MODEL (
             ),
             _mapped AS (
               SELECT
-                (CAST(id AS VARCHAR) || (('{' || '{ 7 * 7 }} {' || '% raw %} {' || '# it''s "a" \n @start_ds #}') || chr(10) || ('{' || '{' || '{ é: {'))) AS "Note {{x}}",
+                (CAST(id AS VARCHAR)
+                  || (('{' || '{ 7 * 7 }} {' || '% raw %} {' || '# it''s "a" \n @start_ds #}') || chr(10) || ('{' || '{' || '{ é: {'))) AS "Note {{x}}",
                 CASE
                   WHEN regexp_matches(_at, '^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?$', 's') AND _at NOT LIKE '0000%'
                     THEN (TRY_CAST(replace(upper(regexp_extract_all(_at, '^.{10}(?:[Tt ][0-9:.]+)?', 0, 's')[1]), 'T', ' ') AS TIMESTAMP) + to_microseconds(CAST(regexp_matches(replace(upper(regexp_extract_all(_at, '^.{10}(?:[Tt ][0-9:.]+)?', 0, 's')[1]), 'T', ' '), '[.][0-9]{6}[5-9]', 's') AS INTEGER))) - COALESCE(CAST(substr(regexp_extract_all(_at, ':[0-9.]+([+-].+)', 1, 's')[1], 1, 3) AS INTEGER) * 60 + CAST(rpad(replace(regexp_extract_all(_at, ':[0-9.]+([+-].+)', 1, 's')[1], ':', ''), 5, '0') AS INTEGER) % 100, 0) * INTERVAL '1' MINUTE
@@ -1397,7 +1405,8 @@ WITH _newest AS (
       ),
       _mapped AS (
         SELECT
-          (CAST(id AS VARCHAR) || (('{' || '{ 7 * 7 }} {' || '% raw %} {' || '# it''s "a" \n @start_ds #}') || chr(10) || ('{' || '{' || '{ é: {'))) AS "Note {{x}}",
+          (CAST(id AS VARCHAR)
+            || (('{' || '{ 7 * 7 }} {' || '% raw %} {' || '# it''s "a" \n @start_ds #}') || chr(10) || ('{' || '{' || '{ é: {'))) AS "Note {{x}}",
           CASE
             WHEN regexp_matches(_at, '^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?$', 's') AND _at NOT LIKE '0000%'
               THEN (TRY_CAST(replace(upper(regexp_extract_all(_at, '^.{10}(?:[Tt ][0-9:.]+)?', 0, 's')[1]), 'T', ' ') AS TIMESTAMP) + to_microseconds(CAST(regexp_matches(replace(upper(regexp_extract_all(_at, '^.{10}(?:[Tt ][0-9:.]+)?', 0, 's')[1]), 'T', ' '), '[.][0-9]{6}[5-9]', 's') AS INTEGER))) - COALESCE(CAST(substr(regexp_extract_all(_at, ':[0-9.]+([+-].+)', 1, 's')[1], 1, 3) AS INTEGER) * 60 + CAST(rpad(replace(regexp_extract_all(_at, ':[0-9.]+([+-].+)', 1, 's')[1], ':', ''), 5, '0') AS INTEGER) % 100, 0) * INTERVAL '1' MINUTE
@@ -1561,7 +1570,8 @@ WHERE EXISTS (
     ),
     _mapped AS (
       SELECT
-        (CAST(id AS VARCHAR) || (('{' || '{ 7 * 7 }} {' || '% raw %} {' || '# it''s "a" \n @start_ds #}') || chr(10) || ('{' || '{' || '{ é: {'))) AS "Note {{x}}",
+        (CAST(id AS VARCHAR)
+          || (('{' || '{ 7 * 7 }} {' || '% raw %} {' || '# it''s "a" \n @start_ds #}') || chr(10) || ('{' || '{' || '{ é: {'))) AS "Note {{x}}",
         CASE
           WHEN regexp_matches(_at, '^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?$', 's') AND _at NOT LIKE '0000%'
             THEN (TRY_CAST(replace(upper(regexp_extract_all(_at, '^.{10}(?:[Tt ][0-9:.]+)?', 0, 's')[1]), 'T', ' ') AS TIMESTAMP) + to_microseconds(CAST(regexp_matches(replace(upper(regexp_extract_all(_at, '^.{10}(?:[Tt ][0-9:.]+)?', 0, 's')[1]), 'T', ' '), '[.][0-9]{6}[5-9]', 's') AS INTEGER))) - COALESCE(CAST(substr(regexp_extract_all(_at, ':[0-9.]+([+-].+)', 1, 's')[1], 1, 3) AS INTEGER) * 60 + CAST(rpad(replace(regexp_extract_all(_at, ':[0-9.]+([+-].+)', 1, 's')[1], ':', ''), 5, '0') AS INTEGER) % 100, 0) * INTERVAL '1' MINUTE

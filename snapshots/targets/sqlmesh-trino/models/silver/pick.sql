@@ -99,7 +99,8 @@ MODEL (
           ),
           _mapped AS (
             SELECT
-              (CAST(id AS VARCHAR) || (('{' || '{ 7 * 7 }} {' || '% raw %} {' || '# it''s "a" \n @start_ds #}') || chr(10) || ('{' || '{' || '{ é: {'))) AS "Note {{x}}",
+              (CAST(id AS VARCHAR)
+                || (('{' || '{ 7 * 7 }} {' || '% raw %} {' || '# it''s "a" \n @start_ds #}') || chr(10) || ('{' || '{' || '{ é: {'))) AS "Note {{x}}",
               CASE
                 WHEN regexp_like(_at, '(?s)^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?\z') AND _at NOT LIKE '0000%'
                   THEN TRY_CAST(replace(upper(regexp_extract(_at, '(?s)^.{10}(?:[Tt ][0-9:.]+)?', 0)), 'T', ' ') AS TIMESTAMP(6)) - COALESCE(CAST(substr(regexp_extract(_at, '(?s):[0-9.]+([+-].+)', 1), 1, 3) AS INTEGER) * 60 + CAST(rpad(replace(regexp_extract(_at, '(?s):[0-9.]+([+-].+)', 1), ':', ''), 5, '0') AS INTEGER) % 100, 0) * INTERVAL '1' MINUTE
@@ -246,7 +247,8 @@ MODEL (
             ),
             _mapped AS (
               SELECT
-                (CAST(id AS VARCHAR) || (('{' || '{ 7 * 7 }} {' || '% raw %} {' || '# it''s "a" \n @start_ds #}') || chr(10) || ('{' || '{' || '{ é: {'))) AS "Note {{x}}",
+                (CAST(id AS VARCHAR)
+                  || (('{' || '{ 7 * 7 }} {' || '% raw %} {' || '# it''s "a" \n @start_ds #}') || chr(10) || ('{' || '{' || '{ é: {'))) AS "Note {{x}}",
                 CASE
                   WHEN regexp_like(_at, '(?s)^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?\z') AND _at NOT LIKE '0000%'
                     THEN TRY_CAST(replace(upper(regexp_extract(_at, '(?s)^.{10}(?:[Tt ][0-9:.]+)?', 0)), 'T', ' ') AS TIMESTAMP(6)) - COALESCE(CAST(substr(regexp_extract(_at, '(?s):[0-9.]+([+-].+)', 1), 1, 3) AS INTEGER) * 60 + CAST(rpad(replace(regexp_extract(_at, '(?s):[0-9.]+([+-].+)', 1), ':', ''), 5, '0') AS INTEGER) % 100, 0) * INTERVAL '1' MINUTE
@@ -391,7 +393,8 @@ MODEL (
             ),
             _mapped AS (
               SELECT
-                (CAST(id AS VARCHAR) || (('{' || '{ 7 * 7 }} {' || '% raw %} {' || '# it''s "a" \n @start_ds #}') || chr(10) || ('{' || '{' || '{ é: {'))) AS "Note {{x}}",
+                (CAST(id AS VARCHAR)
+                  || (('{' || '{ 7 * 7 }} {' || '% raw %} {' || '# it''s "a" \n @start_ds #}') || chr(10) || ('{' || '{' || '{ é: {'))) AS "Note {{x}}",
                 CASE
                   WHEN regexp_like(_at, '(?s)^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?\z') AND _at NOT LIKE '0000%'
                     THEN TRY_CAST(replace(upper(regexp_extract(_at, '(?s)^.{10}(?:[Tt ][0-9:.]+)?', 0)), 'T', ' ') AS TIMESTAMP(6)) - COALESCE(CAST(substr(regexp_extract(_at, '(?s):[0-9.]+([+-].+)', 1), 1, 3) AS INTEGER) * 60 + CAST(rpad(replace(regexp_extract(_at, '(?s):[0-9.]+([+-].+)', 1), ':', ''), 5, '0') AS INTEGER) % 100, 0) * INTERVAL '1' MINUTE
@@ -552,7 +555,8 @@ MODEL (
           ),
           _mapped AS (
             SELECT
-              (CAST(id AS VARCHAR) || (('{' || '{ 7 * 7 }} {' || '% raw %} {' || '# it''s "a" \n @start_ds #}') || chr(10) || ('{' || '{' || '{ é: {'))) AS "Note {{x}}",
+              (CAST(id AS VARCHAR)
+                || (('{' || '{ 7 * 7 }} {' || '% raw %} {' || '# it''s "a" \n @start_ds #}') || chr(10) || ('{' || '{' || '{ é: {'))) AS "Note {{x}}",
               CASE
                 WHEN regexp_like(_at, '(?s)^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?\z') AND _at NOT LIKE '0000%'
                   THEN TRY_CAST(replace(upper(regexp_extract(_at, '(?s)^.{10}(?:[Tt ][0-9:.]+)?', 0)), 'T', ' ') AS TIMESTAMP(6)) - COALESCE(CAST(substr(regexp_extract(_at, '(?s):[0-9.]+([+-].+)', 1), 1, 3) AS INTEGER) * 60 + CAST(rpad(replace(regexp_extract(_at, '(?s):[0-9.]+([+-].+)', 1), ':', ''), 5, '0') AS INTEGER) % 100, 0) * INTERVAL '1' MINUTE
@@ -714,7 +718,8 @@ MODEL (
         ),
         _mapped AS (
           SELECT
-            (CAST(id AS VARCHAR) || (('{' || '{ 7 * 7 }} {' || '% raw %} {' || '# it''s "a" \n @start_ds #}') || chr(10) || ('{' || '{' || '{ é: {'))) AS "Note {{x}}",
+            (CAST(id AS VARCHAR)
+              || (('{' || '{ 7 * 7 }} {' || '% raw %} {' || '# it''s "a" \n @start_ds #}') || chr(10) || ('{' || '{' || '{ é: {'))) AS "Note {{x}}",
             CASE
               WHEN regexp_like(_at, '(?s)^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?\z') AND _at NOT LIKE '0000%'
                 THEN TRY_CAST(replace(upper(regexp_extract(_at, '(?s)^.{10}(?:[Tt ][0-9:.]+)?', 0)), 'T', ' ') AS TIMESTAMP(6)) - COALESCE(CAST(substr(regexp_extract(_at, '(?s):[0-9.]+([+-].+)', 1), 1, 3) AS INTEGER) * 60 + CAST(rpad(replace(regexp_extract(_at, '(?s):[0-9.]+([+-].+)', 1), ':', ''), 5, '0') AS INTEGER) % 100, 0) * INTERVAL '1' MINUTE
@@ -905,7 +910,8 @@ MODEL (
               ),
               _mapped AS (
                 SELECT
-                  (CAST(id AS VARCHAR) || (('{' || '{ 7 * 7 }} {' || '% raw %} {' || '# it''s "a" \n @start_ds #}') || chr(10) || ('{' || '{' || '{ é: {'))) AS "Note {{x}}",
+                  (CAST(id AS VARCHAR)
+                    || (('{' || '{ 7 * 7 }} {' || '% raw %} {' || '# it''s "a" \n @start_ds #}') || chr(10) || ('{' || '{' || '{ é: {'))) AS "Note {{x}}",
                   CASE
                     WHEN regexp_like(_at, '(?s)^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?\z') AND _at NOT LIKE '0000%'
                       THEN TRY_CAST(replace(upper(regexp_extract(_at, '(?s)^.{10}(?:[Tt ][0-9:.]+)?', 0)), 'T', ' ') AS TIMESTAMP(6)) - COALESCE(CAST(substr(regexp_extract(_at, '(?s):[0-9.]+([+-].+)', 1), 1, 3) AS INTEGER) * 60 + CAST(rpad(replace(regexp_extract(_at, '(?s):[0-9.]+([+-].+)', 1), ':', ''), 5, '0') AS INTEGER) % 100, 0) * INTERVAL '1' MINUTE
@@ -1067,7 +1073,8 @@ MODEL (
             ),
             _mapped AS (
               SELECT
-                (CAST(id AS VARCHAR) || (('{' || '{ 7 * 7 }} {' || '% raw %} {' || '# it''s "a" \n @start_ds #}') || chr(10) || ('{' || '{' || '{ é: {'))) AS "Note {{x}}",
+                (CAST(id AS VARCHAR)
+                  || (('{' || '{ 7 * 7 }} {' || '% raw %} {' || '# it''s "a" \n @start_ds #}') || chr(10) || ('{' || '{' || '{ é: {'))) AS "Note {{x}}",
                 CASE
                   WHEN regexp_like(_at, '(?s)^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?\z') AND _at NOT LIKE '0000%'
                     THEN TRY_CAST(replace(upper(regexp_extract(_at, '(?s)^.{10}(?:[Tt ][0-9:.]+)?', 0)), 'T', ' ') AS TIMESTAMP(6)) - COALESCE(CAST(substr(regexp_extract(_at, '(?s):[0-9.]+([+-].+)', 1), 1, 3) AS INTEGER) * 60 + CAST(rpad(replace(regexp_extract(_at, '(?s):[0-9.]+([+-].+)', 1), ':', ''), 5, '0') AS INTEGER) % 100, 0) * INTERVAL '1' MINUTE
@@ -1222,7 +1229,8 @@ MODEL (
             ),
             _mapped AS (
               SELECT
-                (CAST(id AS VARCHAR) || (('{' || '{ 7 * 7 }} {' || '% raw %} {' || '# it''s "a" \n @start_ds #}') || chr(10) || ('{' || '{' || '{ é: {'))) AS "Note {{x}}",
+                (CAST(id AS VARCHAR)
+                  || (('{' || '{ 7 * 7 }} {' || '% raw %} {' || '# it''s "a" \n @start_ds #}') || chr(10) || ('{' || '{' || '{ é: {'))) AS "Note {{x}}",
                 CASE
                   WHEN regexp_like(_at, '(?s)^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?\z') AND _at NOT LIKE '0000%'
                     THEN TRY_CAST(replace(upper(regexp_extract(_at, '(?s)^.{10}(?:[Tt ][0-9:.]+)?', 0)), 'T', ' ') AS TIMESTAMP(6)) - COALESCE(CAST(substr(regexp_extract(_at, '(?s):[0-9.]+([+-].+)', 1), 1, 3) AS INTEGER) * 60 + CAST(rpad(replace(regexp_extract(_at, '(?s):[0-9.]+([+-].+)', 1), ':', ''), 5, '0') AS INTEGER) % 100, 0) * INTERVAL '1' MINUTE
@@ -1381,7 +1389,8 @@ WITH _newest AS (
       ),
       _mapped AS (
         SELECT
-          (CAST(id AS VARCHAR) || (('{' || '{ 7 * 7 }} {' || '% raw %} {' || '# it''s "a" \n @start_ds #}') || chr(10) || ('{' || '{' || '{ é: {'))) AS "Note {{x}}",
+          (CAST(id AS VARCHAR)
+            || (('{' || '{ 7 * 7 }} {' || '% raw %} {' || '# it''s "a" \n @start_ds #}') || chr(10) || ('{' || '{' || '{ é: {'))) AS "Note {{x}}",
           CASE
             WHEN regexp_like(_at, '(?s)^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?\z') AND _at NOT LIKE '0000%'
               THEN TRY_CAST(replace(upper(regexp_extract(_at, '(?s)^.{10}(?:[Tt ][0-9:.]+)?', 0)), 'T', ' ') AS TIMESTAMP(6)) - COALESCE(CAST(substr(regexp_extract(_at, '(?s):[0-9.]+([+-].+)', 1), 1, 3) AS INTEGER) * 60 + CAST(rpad(replace(regexp_extract(_at, '(?s):[0-9.]+([+-].+)', 1), ':', ''), 5, '0') AS INTEGER) % 100, 0) * INTERVAL '1' MINUTE
@@ -1543,7 +1552,8 @@ WHERE EXISTS (
     ),
     _mapped AS (
       SELECT
-        (CAST(id AS VARCHAR) || (('{' || '{ 7 * 7 }} {' || '% raw %} {' || '# it''s "a" \n @start_ds #}') || chr(10) || ('{' || '{' || '{ é: {'))) AS "Note {{x}}",
+        (CAST(id AS VARCHAR)
+          || (('{' || '{ 7 * 7 }} {' || '% raw %} {' || '# it''s "a" \n @start_ds #}') || chr(10) || ('{' || '{' || '{ é: {'))) AS "Note {{x}}",
         CASE
           WHEN regexp_like(_at, '(?s)^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?\z') AND _at NOT LIKE '0000%'
             THEN TRY_CAST(replace(upper(regexp_extract(_at, '(?s)^.{10}(?:[Tt ][0-9:.]+)?', 0)), 'T', ' ') AS TIMESTAMP(6)) - COALESCE(CAST(substr(regexp_extract(_at, '(?s):[0-9.]+([+-].+)', 1), 1, 3) AS INTEGER) * 60 + CAST(rpad(replace(regexp_extract(_at, '(?s):[0-9.]+([+-].+)', 1), ':', ''), 5, '0') AS INTEGER) % 100, 0) * INTERVAL '1' MINUTE

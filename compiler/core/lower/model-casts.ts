@@ -1,7 +1,8 @@
 import type { DataType } from "../../../runtime/plan/index.js";
 import { bracketed, type Code, code, sql } from "../../sql/index.js";
 import { type Dialect, type OffsetRule, type Value, whenThen } from "../dialects/index.js";
-import { DATE, isAssignable, isScalar, isTime, modelTypeName, sameType, UTF8 } from "../types/index.js";
+import { DATE, isAssignable, isScalar, isTime, modelTypeName, sameType, UTF8, WALL_CLOCK } from "../types/index.js";
+import { formattedAsIso } from "./formatted-time.js";
 import { call } from "./standalone-call.js";
 
 /** Where a value is being computed. */
@@ -15,7 +16,7 @@ export interface Evaluation {
   readonly subject: string;
   /** Whether a later step shifts it from another zone, so that text which says it is UTC cannot be meant. */
   readonly isLocalTime?: boolean;
-  /** Where null alone would not show a failed cast: given the condition under which each lenient one has failed. */
+  /** Where null alone would not show a failed cast: given the condition under which each lenient one has failed, whether or not a row reaches it. */
   readonly watch?: (hasFailed: Code) => void;
 }
 
@@ -51,7 +52,7 @@ const OTHER_FORMAT = {
 };
 
 /** A real time fails too if it has an offset where none is wanted, or lacks one that is. */
-export function parseIsoText(evaluation: Evaluation, text: Code, offset: OffsetRule, type: DataType): Code {
+function parseIsoText(evaluation: Evaluation, text: Code, offset: OffsetRule, type: DataType): Code {
   const { dialect } = evaluation;
   const parse = (trimmed: Code): Code => {
     const read = dialect.parseIso(trimmed, offset);
@@ -64,6 +65,17 @@ export function parseIsoText(evaluation: Evaluation, text: Code, offset: OffsetR
     return code`(${trimmed} || ${whenThen([[isRealTime, dialect.string(OTHER_FORMAT[offset])]], sql`''`)})`;
   };
   return attempt(evaluation, { sql: call(dialect, "trim", text), type: UTF8 }, type, parse, { about });
+}
+
+/** Text in a strftime format, or as `ISO8601` without an offset, or as `ISO8601_INSTANT` with one. */
+export function parseTime(evaluation: Evaluation, text: Code, format: string, type: DataType): Code {
+  const { dialect } = evaluation;
+  if (format === "ISO8601") return parseIsoText(evaluation, text, "refused", type);
+  if (format === "ISO8601_INSTANT") return parseIsoText(evaluation, text, "required", type);
+  return attempt(evaluation, { sql: call(dialect, "trim", text), type: UTF8 }, type, (trimmed) => {
+    const timestamp = dialect.parseIso(evaluation.once(formattedAsIso(dialect, trimmed, format)), "refused");
+    return convert(evaluation, { sql: timestamp, type: WALL_CLOCK }, type);
+  });
 }
 
 /** A cast that `canConvert` allows. Text becomes a `variant` by being parsed as JSON. */
@@ -87,6 +99,14 @@ export function convert(evaluation: Evaluation, value: Value, to: DataType): Cod
   }
   if (isTime(to) || isAssignable(from, to)) return dialect.cast(value.sql, to);
   return attempt(evaluation, value, to, (number) => dialect.narrow(number, to));
+}
+
+/** A cast of a number that fails where it would round. */
+export function convertExactly(evaluation: Evaluation, value: Value, to: DataType): Code {
+  const { dialect } = evaluation;
+  return attempt(evaluation, value, to, (number) =>
+    whenThen([[code`${dialect.narrow(number, to)} = ${number}`, dialect.cast(number, to)]]),
+  );
 }
 
 /** A cast that no step of a mapping spells out, and which therefore may not round a fraction into an `int`. */

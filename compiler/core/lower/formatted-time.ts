@@ -1,6 +1,6 @@
-import { type Dialect, whenThen } from "../../../core/dialects/index.js";
-import { call } from "../../../core/standalone/index.js";
-import { caseOf, type Code, code, FILL, indent, integer, separated } from "../../../sql/index.js";
+import { type Dialect, whenThen } from "../dialects/index.js";
+import { caseOf, type Code, code, FILL, indent, integer, separated } from "../../sql/index.js";
+import { call } from "./standalone-call.js";
 
 const MONTHS = ["JAN", "FEB", "MAR", "APR", "MAY", "JUN", "JUL", "AUG", "SEP", "OCT", "NOV", "DEC"];
 
