@@ -1,6 +1,6 @@
 import type { Client } from "pg";
 import type { PlanFlow } from "../plan/index.js";
-import { advisoryKey, quoteText, sendAhead } from "../postgres/index.js";
+import { advisoryKey, quoteText, sendAhead, together } from "../postgres/index.js";
 import { refuseUnguarded, runSettings } from "../sink/index.js";
 import {
   ChangeQueue,
@@ -117,6 +117,28 @@ export function requeueClashes(context: RunContext, flow: PlanFlow): Promise<boo
       if ((await client.query(sqlOf(touched))).rowCount) await queue.addNothing(own);
     }
     return queue.added.size > 0;
+  });
+}
+
+/**
+ * The flows for which `applyBatch` and `requeueClashes` would find nothing to do now. It takes the round trips of one,
+ * however many there are.
+ */
+export function settledFlows(context: RunContext): Promise<readonly PlanFlow[]> {
+  const { plan, sqlOf } = context.loaded;
+  return onSink(context, async (client) => {
+    const following = await readFollowing(client, plan.name);
+    const usual = following?.flows.filter(({ loaded, pause }) => loaded && !pause) ?? [];
+    const flows = plan.flows.filter(({ name }) => usual.some((one) => one.name === name));
+    const queued = () => new ChangeQueue(client, plan.name).waiting(flows.map(({ name }) => name));
+    const clashing = (flow: PlanFlow) => {
+      const { driver } = followOf(flow);
+      const steps = driver ? [driver.letters.clashes, ...driver.lookups.map(({ touched }) => touched)] : [];
+      return steps.map((step) => async () => ((await client.query(sqlOf(step))).rowCount ? [flow.name] : []));
+    };
+    // A follower's batch that commits meanwhile turns queued keys into clashes, or clashes into keys of later flows.
+    const unsettled = await together(client, [queued, ...flows.flatMap(clashing), queued], (ask) => ask());
+    return flows.filter(({ name }) => !unsettled.some((names) => names.includes(name)));
   });
 }
 

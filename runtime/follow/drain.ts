@@ -7,6 +7,7 @@ import {
   passBarrier,
   reloadedInputs,
   requeueClashes,
+  settledFlows,
   waitingFlows,
 } from "../changes/index.js";
 import { counted, EXIT, FerryError } from "../common/index.js";
@@ -65,8 +66,15 @@ export class SourcesAtRest {
   async #emptyAll(reloading: boolean): Promise<PlanFlow[]> {
     const { session } = this;
     const clashing: PlanFlow[] = [];
+    let settled: readonly PlanFlow[] | undefined;
     for (const flow of session.loaded.plan.flows) {
       const inputs = reloading ? reloadedInputs(flow) : [];
+      if (inputs.length === 0) {
+        settled ??= await withRetries(session, () => settledFlows(session));
+        if (settled.includes(flow)) continue;
+      }
+      // What this flow applies may queue changes for later ones.
+      settled = undefined;
       if (inputs.length > 0) {
         await withRetries(session, () =>
           onSink(session, (client) => new ChangeQueue(client, session.loaded.plan.name).addWhole(inputs)),

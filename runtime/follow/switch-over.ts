@@ -16,7 +16,7 @@ import {
 import { EXIT, FerryError } from "../common/index.js";
 import { shownChecks } from "../letters/index.js";
 import { type PlanFlow, type Script, scriptsOf } from "../plan/index.js";
-import { withClient } from "../postgres/index.js";
+import { together, withClient } from "../postgres/index.js";
 import type { Check, CutoverReport } from "../results/index.js";
 import { sourceSequences } from "../run/phases/index.js";
 import { copyLargeObjects, endsOf, positionSequences, refreshViews } from "../schema-data/index.js";
@@ -163,7 +163,8 @@ async function handOver(
       const report = judged(proved, shownChecks(plan, checks));
       if (report.outcome === "check_failed") throw new ChecksFailed(report);
 
-      for (const { programs } of plan.flows) await runSteps(client, sink, programs.end);
+      const ending = plan.flows.flatMap(({ programs }) => programs.end);
+      await together(client, ending, (step) => runSteps(client, sink, [step]));
       await forgetGoneWorkTables(client);
       // They find the tables as a run leaves them, without origins. They may take long, so the sources are asked again.
       const last = pending.filter(({ stage }) => stage === "after");
