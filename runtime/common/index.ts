@@ -1,5 +1,6 @@
 // What every other folder uses: the errors that users see and their exit codes, hiding secrets, and the wording of
 // counts.
+export { defineNavigator } from "./define-navigator.js";
 export { EXIT, type ExitCode, FerryError, type Problem } from "./ferry-error.js";
 export { mermaidText } from "./mermaid-text.js";
 export { namelessFile } from "./nameless-file.js";

@@ -1,5 +1,6 @@
 import type { MessagePort } from "node:worker_threads";
 import { workerData } from "piscina";
+import { defineNavigator } from "../../common/index.js";
 import { performWork } from "../../load/index.js";
 import { type LoadedPlan, loadPlan } from "../../plan/index.js";
 import { Connections, type Environment, loadConnectors } from "../../sources/index.js";
@@ -18,6 +19,7 @@ export interface WorkerTask {
 }
 
 const { files, directory, env, connectorModules, rate } = workerData as WorkerSetup;
+defineNavigator();
 await loadConnectors(connectorModules);
 const loaded = loadPlan(files, directory);
 /** That of the task in hand. A thread has one at a time. */
