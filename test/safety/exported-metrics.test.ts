@@ -90,26 +90,44 @@ describe.skipIf(skipsWithout(postgresUrl))("the SQL of a semantic layer", () => 
     const { database, project } = await exported("cube", forCube);
     const cube = parse(project.read("out/model/cubes/tickets.yml")).cubes[0];
     /** Does what Cube does with a time dimension, `convertTz` and `FILTER_PARAMS`. */
-    function ask(zone, { equals, groups }: { equals?: string; groups?: boolean }) {
+    function ask(zone, filters: readonly (readonly [operator: string, value: string])[], groups = false) {
       const converted = (time) => `(${time}::timestamptz AT TIME ZONE '${zone}')`;
-      const passes = (value) =>
-        [groups && "1 = 1", equals && (value ? `${value} = '${equals}'` : "used")].filter(Boolean).join(" AND ");
+      const conditionsOn = (time) => filters.map(([operator, value]) => `${time} ${operator} '${value}'`);
+      const terms = (lambda, body) =>
+        lambda ? filters.map(([, value]) => body.replaceAll("{value}", `'${value}'`)) : conditionsOn(body);
       const rendered = (text) =>
         text
           .replaceAll("{CUBE}", "tickets")
           .replace(/\{SQL_UTILS\.convertTz\(f'(.*?)'\)\}/g, (_, time) => converted(time))
-          .replace(/\{FILTER_PARAMS\.tickets\.(\w+)\.filter\((?:f'(.*?)'|lambda.*?)\)\}/g, (_, name, value) =>
-            name === "business_day" ? `(${passes(value?.replaceAll("\\u0027", "'"))})` : "(1 = 1)",
+          .replace(
+            /\{FILTER_PARAMS\.tickets\.(\w+)\.filter\((lambda value: )?f'(.*?)'\)\}/g,
+            (_, name, lambda, body) => {
+              const all = [...(groups ? ["1 = 1"] : []), ...terms(lambda, body.replaceAll("\\u0027", "'"))];
+              return name === "business_day" ? `(${all.join(" AND ")})` : "(1 = 1)";
+            },
           );
       const day = rendered(cube.dimensions.find(({ name }) => name === "business_day").sql);
       return database.rows(`SELECT ${groups ? `${converted(day)}::date` : "id"} FROM (${rendered(cube.sql)}) AS tickets
-        WHERE ${equals ? `${day} = '${equals}'` : "id = 2"}`);
+        WHERE ${filters.length > 0 ? conditionsOn(day).join(" AND ") : "id = 2"}`);
     }
-    for (const zone of ["UTC", "America/Los_Angeles", "Etc/GMT+12", "Asia/Tokyo", "Pacific/Kiritimati"]) {
-      expect(await ask(zone, { groups: true }), zone).toEqual(["2024-01-31"]);
-      expect(await ask(zone, { equals: "2024-01-31" }), zone).toEqual(["2"]);
+    const equals = ["=", "2024-01-31"] as const;
+    const starts = {
+      UTC: "2024-01-31T00:00:00.000Z",
+      "America/Los_Angeles": "2024-01-31T08:00:00.000Z",
+      "Etc/GMT+12": "2024-01-31T12:00:00.000Z",
+      "Asia/Tokyo": "2024-01-30T15:00:00.000Z",
+      "Pacific/Kiritimati": "2024-01-30T10:00:00.000Z",
+    };
+    for (const [zone, start] of Object.entries(starts)) {
+      expect(await ask(zone, [], true), zone).toEqual(["2024-01-31"]);
+      expect(await ask(zone, [equals]), zone).toEqual(["2"]);
+      expect(await ask(zone, [[">", start]]), zone).not.toContain("2");
+      expect(await ask(zone, [["<=", start]]), zone).toContain("2");
     }
-    await expect(ask("America/Lima", { equals: "2024-01-31", groups: true })).rejects.toThrow(/with a date range/);
+    await expect(ask("America/Lima", [equals], true)).rejects.toThrow(/with a date range/);
+    await expect(ask("America/Lima", [equals, [">=", "2024-01-31T05:00:00.000Z"]])).rejects.toThrow(
+      /with a date range/,
+    );
   });
 
   test("gives MetricFlow the columns that marts share, counts of 0, and no day outside the calendar", async () => {
