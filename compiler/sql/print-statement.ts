@@ -188,6 +188,7 @@ function selectCode(query: Select): Code {
       orderBy.length > 0 && listClause(sql`ORDER BY`, orderBy),
       limit !== undefined && sql`LIMIT ${integer(limit)}`,
       fenceClause(fenced),
+      query.locks && sql`FOR NO KEY UPDATE`,
     ],
     layout === "packed" ? FILL : SPACE_OR_BREAK,
   );

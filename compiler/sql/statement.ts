@@ -37,6 +37,8 @@ export interface Select extends Partial<From> {
   readonly orderBy?: readonly Code[];
   readonly limit?: number;
   readonly fenced?: Fence;
+  /** It waits for whoever is changing the rows, and keeps others from changing them until it commits. */
+  readonly locks?: boolean;
   /**
    * `listed` gives each column a line, so that a change to one changes one line. `packed` fills each line, for what
    * only surrounds the part that is worth reading. By default it takes one line, or else a line for each clause.

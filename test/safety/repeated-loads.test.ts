@@ -29,21 +29,87 @@ describe.skipIf(!postgresUrl)("an upsert's `unnest:` without `parent:`", () => {
       docks: {parent: hashed, unnest: docks, key: [stop, dock], columns: {stop: $parent.id, dock: $item}}
       once: {unnest: stops, distinct: true, key: [trip, town], columns: {trip: $record._id, town: town}}
       fleets: {unnest: stops, key: [fleet, trip, n], columns: {fleet: "'sea'", trip: $record._id, n: $index, town: town}}
+      spelled: {unnest: stops, key: [trip, town], columns: {trip: "concat('T-', string($record._id))", town: town}}
+      visits: {unnest: stops, key: [town], columns: {town: town, owner: $record._id, owner_kind: "'trip'"}}
       towns: {unnest: stops, key: [town], columns: {town: town}}
       trips: {key: [code], columns: {code: code, size: 1 / (count(stops) - 3)}}`,
       ),
     });
     await migration.run();
     await migration.rows("ALTER TABLE by_id ADD note text; UPDATE by_id SET note = 'kept'");
-    await migration.rows("INSERT INTO fleets VALUES ('air', 2, 0, 'q')");
+    await migration.rows("INSERT INTO fleets VALUES ('air', 2, 0, 'q'); INSERT INTO visits VALUES ('q', 2, 'tour')");
     // The third is absent, and the fourth rejected.
     migration.setFiles({ trips: [trip(1, stop("a", 1)), trip(2), trip(4, stop("x"), stop("y"), stop("z"))] });
     await migration.run();
     const towns = async (table) => (await migration.rows(`SELECT town FROM ${table} ORDER BY 1`)).join("");
-    for (const table of ["by_id", "by_place", "by_code", "hashed", "once"])
+    for (const table of ["by_id", "by_place", "by_code", "hashed", "once", "spelled"])
       expect([table, await towns(table)]).toEqual([table, "ade"]);
-    expect([await towns("towns"), await towns("fleets")]).toEqual(["abcde", "adeq"]);
+    expect([await towns("towns"), await towns("fleets"), await towns("visits")]).toEqual(["abcde", "adeq", "adeq"]);
     expect(await migration.rows("SELECT dock FROM docks; SELECT DISTINCT note FROM by_id")).toEqual(["1", "kept"]);
+  });
+
+  test("knows a record by its table's key, where each export numbers its records anew", async () => {
+    const migration = await createMigration({
+      files: { trips: [{ _id: 1, code: "x", stops: [stop("a"), stop("b")] }] },
+      flows: flow(
+        "trips",
+        "upsert",
+        `
+      trips: {key: [code], columns: {code: "concat('t 1', code)"}}
+      stops: {unnest: stops, key: [town], columns: {town: town, line: $record._id, trip: "CONCAT('t 1',$record.code)"}}`,
+      ),
+    });
+    await migration.run();
+    migration.setFiles({ trips: [{ _id: 1, code: "y", stops: [stop("c")] }] });
+    await migration.run();
+    migration.setFiles({ trips: [{ _id: 2, code: "x", stops: [stop("a")] }] });
+    await migration.run();
+    expect(await migration.rows("SELECT town FROM stops ORDER BY 1")).toEqual(["a", "c"]);
+  });
+
+  test("finds a record's rows in an existing table, whose columns have other types", async () => {
+    const migration = await createMigration({
+      app: "CREATE TABLE trips (id bigint PRIMARY KEY, towns text[]); INSERT INTO trips VALUES (1, '{a,b}'), (1e12, '{}')",
+      flows: `  - {name: trips, from: app.trips, sink: warehouse, mode: upsert, to: {
+        visits: {unnest: towns, key: [town], columns: {town: $item, trip: $record.id, kind: "'trip'"}},
+        stops: {unnest: towns, key: [town], columns: {town: $item, trip: $record.id}}}}`,
+    });
+    await migration.rows(`CREATE TYPE kind AS ENUM ('trip'); CREATE DOMAIN trip AS int NOT NULL;
+      CREATE TABLE visits (town text PRIMARY KEY, trip trip, kind kind); CREATE TABLE stops (town text PRIMARY KEY, trip text)`);
+    await migration.run();
+    await migration.source.rows("UPDATE trips SET towns = '{a}' WHERE id = 1");
+    await migration.run();
+    expect(await migration.rows("TABLE visits; TABLE stops; TABLE _ferry_dlq")).toEqual(["a|1|trip", "a|1"]);
+    await migration.run("verify");
+  });
+
+  test("keeps and counts the rows that another partition writes meanwhile", async () => {
+    // Towns move between trips, and each trip has a namesake without stops.
+    const trips = (shift) =>
+      [...Array(12).keys()].map((_id) => ({
+        _id,
+        code: _id % 6,
+        stops: _id < 6 ? [...Array(1 + ((_id + shift) % 3)).keys()].map((n) => stop(`${(_id + shift) % 6}-${n}`)) : [],
+      }));
+    const migration = await createMigration({
+      files: { trips: trips(0) },
+      flows: flow(
+        "trips",
+        "upsert",
+        `
+      trips: {key: [id], columns: {id: _id}}
+      children: {parent: trips, unnest: stops, key: [town], columns: {trip: $parent.id, town: town}}
+      by_town: {unnest: stops, key: [town], columns: {trip: $record._id, town: town}}
+      by_place: {unnest: stops, key: [trip, n], columns: {trip: $record.code, n: $index, town: town}}`,
+      ),
+      runtime: "workers: 3, partition_rows: 2",
+    });
+    await migration.run();
+    migration.setFiles({ trips: trips(1) });
+    await migration.run();
+    const rows = trips(1).flatMap(({ _id, stops }) => stops.map(({ town }) => `${_id}|${town}`));
+    for (const table of ["children", "by_town", "by_place"])
+      expect(await migration.rows(`SELECT trip, town FROM ${table} ORDER BY 1, 2`)).toEqual(rows);
   });
 
   test("keeps the rows of both records that have one key, and is refused if no column tells a row's record", async () => {

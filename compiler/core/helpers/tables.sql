@@ -29,3 +29,12 @@ BEGIN
     FROM pg_attribute JOIN pg_type ON pg_type.oid = atttypid LEFT JOIN pg_attrdef ON (adrelid, adnum) = (attrelid, attnum)
     WHERE attrelid = t AND attname = c);
 END $$;
+
+-- A value in the type of `sample`, as a column of that type would store it; null if it could not.
+CREATE OR REPLACE FUNCTION pg_temp.as_type_of(sample anyelement, value anycompatible) RETURNS anyelement
+STABLE LANGUAGE plpgsql AS $$
+BEGIN
+  sample := value;
+  RETURN sample;
+EXCEPTION WHEN data_exception THEN RETURN NULL;
+END $$;

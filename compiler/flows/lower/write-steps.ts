@@ -1,10 +1,9 @@
 import { lowerValue } from "../../core/lower/index.js";
 import {
   call,
+  callHelper,
   code,
   type Code,
-  clauses,
-  command,
   ident,
   insert,
   parenthesized,
@@ -12,11 +11,10 @@ import {
   type Select,
   sql,
   type Statement,
-  statementCode,
   subquery,
   table,
 } from "../../sql/index.js";
-import type { Target } from "../ir/index.js";
+import type { RecordLink, Target } from "../ir/index.js";
 import { longKeySteps, withCarriedKey } from "./carried-key.js";
 import { amongKeys, codeOf, equal, exists, namesOf, qualified, sought } from "./expressions.js";
 import type { FlowStep } from "./flow-files.js";
@@ -82,7 +80,9 @@ function insertSteps(tables: Tables, target: Target, replaces: boolean): readonl
 }
 
 function countUpserts(tables: Tables, target: Target): Statement {
-  const probe = subquery(probeKey(target.sqlName, target), "probe", ["found"]);
+  // Another partition may be deleting the row, as one that the record which had it before has lost.
+  const locks = target.parent !== undefined || target.recordLink !== undefined || tables.dropped.has(target);
+  const probe = subquery({ ...probeKey(target.sqlName, target), locks }, "probe", ["found"]);
   return countWritten(
     target,
     { inserted: sql`count(*) - count(found)`, updated: sql`count(found)` },
@@ -125,7 +125,7 @@ function deleteDropped(tables: Tables): readonly FlowStep[] {
 function deleteLostElements(tables: Tables, target: Target): readonly FlowStep[] {
   const { recordLink, sqlName, config } = target;
   if (!recordLink) return [];
-  const records = tables.select(undefined, { columns: sought(recordLink.values.map(codeOf), recordLink.columns) });
+  const records = tables.select(undefined, { columns: linkValues(target, recordLink) });
   const isOfRecords = amongKeys(sqlName, namesOf(recordLink.columns), records, recordLink.columns);
   const key = qualified("stored", namesOf(target.key));
   // Two records may have one link, and then neither takes the rows that the other has written.
@@ -142,14 +142,13 @@ function deleteLostElements(tables: Tables, target: Target): readonly FlowStep[]
     code`${parenthesized(isWritten)} IS NULL`,
   ];
   const stored = table(sqlName, "stored");
-  const locked = select({ columns: [], from: stored, where: isOfRecords });
   const lock: FlowStep = {
     file: "load",
     name: `lock the records' rows in ${config.table}`,
     note: "Another partition may have a record with the same values, and the next step must see what that has written.",
     when: written?.when,
     target: config.table,
-    statements: [command(clauses([statementCode(locked), sql`FOR NO KEY UPDATE`]))],
+    statements: [select({ columns: [], from: stored, where: isOfRecords, locks: true })],
   };
   const purpose = `for lost elements of ${config.table}, delete from`;
   const keys = select({ columns: sought(key, target.key), from: stored, where });
@@ -158,6 +157,17 @@ function deleteLostElements(tables: Tables, target: Target): readonly FlowStep[]
     ...deleteBelow(tables, target, keys, purpose),
     deleteStep(target, where, purpose),
   ];
+}
+
+/** Outside the key, an existing column may have a type that takes a value and cannot be compared with it, as an enum does text. */
+function linkValues({ sqlName, key }: Target, { columns, values }: RecordLink): readonly Code[] {
+  return sought(values.map(codeOf), columns).map((value, nth) => {
+    const linked = columns[nth]!;
+    if (key.includes(linked)) return value;
+    const none = select({ columns: [ident(linked.name)], from: table(sqlName), limit: 0 });
+    // `coalesce` gives a domain's base type, which may be null.
+    return callHelper("as_type_of", call(sql`coalesce`, parenthesized(none), sql`NULL`), value);
+  });
 }
 
 /** Deletes the stored children, at any depth, of the rows with these keys. */

@@ -11,7 +11,7 @@ import { keyMayRepeatWhen } from "./key-proof.js";
 import { type Columns, present, resolveColumns } from "./mapping.js";
 import { resolvePredicates } from "./predicates.js";
 import { fieldValues } from "./read-field.js";
-import { linkToRecord } from "./record-links.js";
+import { withRecordLinks } from "./record-links.js";
 import type { Surroundings } from "./row-scope.js";
 import { targetRows } from "./rows.js";
 import { expandStar } from "./star.js";
@@ -46,10 +46,12 @@ export function resolveTargets(
   const all = [...resolved.values()];
   const joins = [...new Set([...context.joins, ...all.flatMap((each) => each.joins)])];
   const targets = all.map(({ target }) => target);
-  // A link may rest on a later target, and children hold their parent by now, so it is added in place.
-  for (const target of diagnostics.some(({ severity }) => severity === "error") ? [] : targets)
-    Object.assign(target, { recordLink: take(diagnostics, linkToRecord(context, flow, target, targets)) });
-  return { value: { targets, joins }, diagnostics };
+  const isValid = diagnostics.every(({ severity }) => severity !== "error");
+  const links = isValid && flow.mode === "upsert";
+  return {
+    value: { targets: links ? take(diagnostics, withRecordLinks(context, targets)) : targets, joins },
+    diagnostics,
+  };
 }
 
 function resolveTarget(
