@@ -3,13 +3,7 @@ import { counted, EXIT, FerryError } from "../common/index.js";
 import { beforeAnyWrite, type RunOptions } from "../execute/index.js";
 import type { LoadedPlan } from "../plan/index.js";
 import { withClient } from "../postgres/index.js";
-import {
-  type Confirm,
-  lockMigration,
-  type MigrationLock,
-  provenanceOn,
-  refuseOtherProject,
-} from "../run/start/index.js";
+import { type Confirm, lockMigration, type MigrationLock, ownProvenance } from "../run/start/index.js";
 import { inSink, type Sink } from "../sink/index.js";
 import { Connections } from "../sources/index.js";
 import {
@@ -52,8 +46,7 @@ export async function cleanPlan(loaded: LoadedPlan, { yes }: CleanRequest, optio
   const locks: MigrationLock[] = [];
   try {
     const names = await step(() => keepers(context));
-    for (const name of sinkNames(context, plan.flows))
-      refuseOtherProject(context, name, await step(() => provenanceOn(context, name)));
+    for (const name of sinkNames(context, plan.flows)) await step(() => ownProvenance(context, name));
     for (const name of names) await inStore(context, name, (client) => refuseFollowedSink(client, plan, name));
     for (const name of names) {
       const database = await connections.database(name);

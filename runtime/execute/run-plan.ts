@@ -119,7 +119,9 @@ export async function runPlan(today: LoadedPlan, request: RunRequest, options: R
       lock({ kind: newRun.kind, buildsModels: newRun.flows === undefined, flows: selectFlows(plan, newRun) }),
     );
     const earlier = await step(() => state.runs());
-    const begun = await step(() => beginRun(context, newRun, earlier, options.confirm));
+    const plans: Record<string, Plan> = {};
+    const planOf = async (id: string) => (plans[id] ??= loadPlan(await state.planFiles(id), directory).plan);
+    const begun = await step(() => beginRun(context, newRun, { earlier, planOf }, options.confirm));
     const names = begun.run.flows.map(({ name }) => name);
     const readers = newRun.kind === "replay" ? readersOf(plan, [...earlier, begun.run], names) : [];
     const reloadable = await reloadableFlows(context, readers, begun.run.flows);

@@ -1,7 +1,7 @@
 import { currentFollowing, currentPositions, onSink, sinkName } from "../changes/index.js";
 import type { LoadedPlan } from "../plan/index.js";
 import type { Check } from "../results/index.js";
-import { lockMigration, provenanceOn, refuseOtherProject } from "../run/start/index.js";
+import { lockMigration, ownProvenance } from "../run/start/index.js";
 import { abandonSink } from "../sink/index.js";
 import { forgetFollowing, recordAbandoning } from "../store/index.js";
 import { sinkOf, withRetries } from "../work/index.js";
@@ -26,7 +26,7 @@ export async function abandonPlan(loaded: LoadedPlan, options: FollowOptions): P
     const notices: string[] = [];
     const { session, stop } = stoppable({ ...outer, notify: (message) => void notices.push(message) });
     const database = await session.connections.database(sinkName(loaded.plan));
-    refuseOtherProject(session, database.name, await briefly(session, () => provenanceOn(session, database.name)));
+    await briefly(session, () => ownProvenance(session, database.name));
     const lock = await briefly(session, () => lockMigration(database, loaded.plan.name, stop, session.notify));
     try {
       const cleaned = await abandon(session);

@@ -113,8 +113,8 @@ export interface Inspection {
   readonly identity: string;
   /** Where records that are mended in place are kept. A replay refuses them if both this and their identity have changed. No secret. */
   readonly place?: string;
-  /** What else must be as it was, once their identity has changed, for a replay to take an absent record for deleted. No secret. */
-  readonly instance?: string;
+  /** For files, which may be edited or moved. A replay takes an absent record for deleted if this or the identity is as it was. */
+  readonly path?: string;
   /** The identity is only a name, which an entity elsewhere may have too. */
   readonly isVague?: boolean;
   /** No two records have keys that are equal once staged. */

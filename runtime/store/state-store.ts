@@ -2,7 +2,7 @@ import { EXIT, FerryError, type Problem } from "../common/index.js";
 import type { Condition, LoadedPlan, OnError, Script } from "../plan/index.js";
 import type { Range } from "../records/index.js";
 import type { Check, Counts, ModelReport, RejectionGroup } from "../results/index.js";
-import type { ProjectPlace, Provenance } from "./provenance.js";
+import type { Provenance } from "./provenance.js";
 
 /** The runs of one migration. Reading creates nothing. */
 export interface StateStore {
@@ -53,10 +53,10 @@ export interface RunRecord {
   readonly identities: Readonly<Record<string, string>>;
   /** Likewise of each source entity's place, if its source gives one. */
   readonly places?: Readonly<Record<string, string>>;
-  /** And of its instance. */
-  readonly instances?: Readonly<Record<string, string>>;
-  /** Where the run was begun. */
-  readonly project?: ProjectPlace;
+  /** And of its path. */
+  readonly paths?: Readonly<Record<string, string>>;
+  /** A digest of the directory of the plan that it began with. */
+  readonly project?: string;
   /** Recorded when the flows are finalized. */
   readonly checks?: readonly Check[];
   /** One for each script that the run has run. That of a script which failed is among `checks`. */

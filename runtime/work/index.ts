@@ -14,7 +14,14 @@ export {
   StepError,
 } from "./failure.js";
 export { type FlowWork, workName } from "./flow-work.js";
-export { entityPhrase, type FlowsInspection, inspectFlows, isWrittenByPlan, sinkIdentities } from "./inspect-flows.js";
+export {
+  digest,
+  entityPhrase,
+  type FlowsInspection,
+  inspectFlows,
+  isWrittenByPlan,
+  sinkIdentities,
+} from "./inspect-flows.js";
 export { type Reading, readOptions, readSource } from "./read-source.js";
 export { databaseOf, flowOf, idKeeperOf, inputsOf, type RunContext, sinkNames, sinkOf } from "./run-context.js";
 export { selectFlows } from "./select-flows.js";

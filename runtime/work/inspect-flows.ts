@@ -9,8 +9,8 @@ export interface FlowsInspection {
   readonly identities: Readonly<Record<string, string>>;
   /** As `RunRecord.places`. */
   readonly places: Readonly<Record<string, string>>;
-  /** As `RunRecord.instances`. */
-  readonly instances: Readonly<Record<string, string>>;
+  /** As `RunRecord.paths`. */
+  readonly paths: Readonly<Record<string, string>>;
   /** The phrases of the entities whose identity is only a name. */
   readonly vague: ReadonlySet<string>;
   /** The flows whose driver has no two records with one key. */
@@ -21,7 +21,7 @@ export interface FlowsInspection {
 export async function inspectFlows(context: RunContext, flows: readonly PlanFlow[]): Promise<FlowsInspection> {
   const identities = await sinkIdentities(context, flows);
   const places: Record<string, string> = {};
-  const instances: Record<string, string> = {};
+  const paths: Record<string, string> = {};
   const vague = new Set<string>();
   const inspections = new Map<string, Inspection>();
   const distinctKeys = new Set<string>();
@@ -45,11 +45,11 @@ export async function inspectFlows(context: RunContext, flows: readonly PlanFlow
     inspections.set(name, inspection);
     identities[name] = digest(inspection.identity);
     if (inspection.place !== undefined) places[name] = digest(inspection.place);
-    if (inspection.instance !== undefined) instances[name] = digest(inspection.instance);
+    if (inspection.path !== undefined) paths[name] = digest(inspection.path);
     if (inspection.isVague) vague.add(name);
     if (input === flow.driver && inspection.distinctKeys) distinctKeys.add(flow.name);
   }
-  return { identities, places, instances, vague, distinctKeys };
+  return { identities, places, paths, vague, distinctKeys };
 }
 
 /** The part of `RunRecord.identities` that is about these flows' sinks. */
@@ -72,6 +72,7 @@ export function isWrittenByPlan(input: PlanInput): boolean {
   return input.shape === "rows" && input.locked === undefined;
 }
 
-function digest(identity: string): string {
-  return createHash("sha256").update(identity).digest("hex");
+/** What is recorded of a name that need only be recognized. */
+export function digest(name: string): string {
+  return createHash("sha256").update(name).digest("hex");
 }

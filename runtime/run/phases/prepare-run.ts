@@ -1,6 +1,5 @@
 import type { Client } from "pg";
 import { withheldPaths } from "../../letters/index.js";
-import type { PlanFlow } from "../../plan/index.js";
 import { together, transaction, withClient } from "../../postgres/index.js";
 import { prepareSink } from "../../sink/index.js";
 import {
@@ -38,7 +37,7 @@ export async function prepareRun(context: RunContext, run: RunRecord): Promise<v
           await lettersOf(client, flow.name).withhold(flow.driver, withheldPaths(flow));
         const begun = await together(client, prepared, async ({ flow, targets }) => {
           const earlierLetters = await lettersOf(client, flow).earlier();
-          const provenance = provenanceOf(run, flowOf(context, flow), before.get(flow), earlierLetters.keyed);
+          const provenance = provenanceOf(context, run, flow, before.get(flow), earlierLetters.keyed);
           return { flow, result: { created: targets.every(({ created }) => created), earlierLetters, provenance } };
         });
         await recordBegun(client, sink, begun);
@@ -48,11 +47,22 @@ export async function prepareRun(context: RunContext, run: RunRecord): Promise<v
 }
 
 /** A replay's letters are still those of the load, so it passes on what that recorded. */
-function provenanceOf(run: RunRecord, flow: PlanFlow, before: Provenance | undefined, hasLetters: boolean): Provenance {
+function provenanceOf(
+  context: RunContext,
+  run: RunRecord,
+  name: string,
+  before: Provenance | undefined,
+  hasLetters: boolean,
+): Provenance {
+  const flow = flowOf(context, name);
   const own = { project: run.project, tables: mappedTables(flow) };
   if (run.kind === "replay") return { ...own, ...before };
-  const hasOlderLetters = hasLetters && run.flows.find(({ name }) => name === flow.name)?.mayBeOtherSource;
-  return { ...own, source: traceOf(run, flow.driver), hasOlderLetters: hasOlderLetters || undefined };
+  const isInDoubt = hasLetters && run.flows.find((each) => each.name === name)?.mayBeOtherSource;
+  return {
+    ...own,
+    source: traceOf(run, context.loaded.plan, flow.driver),
+    onlyLettersOf: isInDoubt ? run.id : undefined,
+  };
 }
 
 /** What a run has committed, on all its sinks. */

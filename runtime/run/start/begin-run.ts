@@ -3,7 +3,7 @@ import { checkStoredCopies } from "../../load/index.js";
 import { type Plan, type PlanFlow, scriptsOf } from "../../plan/index.js";
 import { pendingScripts, rehearseScripts } from "../../scripts/index.js";
 import { type Load, type Preflight, preflightSink } from "../../sink/index.js";
-import type { Provenance, RunFlow, RunRecord } from "../../store/index.js";
+import type { RunFlow, RunRecord } from "../../store/index.js";
 import { keysMayClash } from "../../verify/index.js";
 import {
   flowOf,
@@ -24,8 +24,8 @@ import { refuseUnloadedReferences } from "./referenced-flows.js";
 import { leftToReplay, replayableFlows } from "./replayable-flows.js";
 import { readersOf } from "./run-history.js";
 import { checkModels } from "./run-models.js";
-import { loadedByOthers, projectPlace, provenanceOn, refuseOtherProject } from "./same-project.js";
-import { otherSource, standingOf, traceOf } from "./same-source.js";
+import { ownProvenance, projectOf } from "./same-project.js";
+import { type Evidence, otherSource, standingOf, traceOf } from "./same-source.js";
 import { markSources } from "./source-proof.js";
 import { checkUnfinishedRuns, checkUnknownRuns } from "./unfinished-runs.js";
 
@@ -52,7 +52,7 @@ export interface NewRun {
 export async function beginRun(
   context: RunContext,
   request: NewRun,
-  earlier: readonly RunRecord[],
+  { earlier, planOf }: Pick<Evidence, "earlier" | "planOf">,
   confirm?: Confirm,
 ): Promise<{ readonly run: RunRecord; readonly notices: readonly string[] }> {
   const { plan } = context.loaded;
@@ -62,9 +62,6 @@ export async function beginRun(
   const buildsModels = request.flows === undefined;
   const selected = selectFlows(plan, request);
   const intent = { kind, existingRows, buildsModels, flows: selected };
-  const recorded = new Map<string, ReadonlyMap<string, Provenance>>();
-  for (const name of sinkNames(context, selected)) recorded.set(name, await provenanceOn(context, name));
-  for (const [name, found] of recorded) refuseOtherProject(context, name, found);
   const following = await followingBeside(context, intent);
   if (following) refuseUnreadyTargets(context, following);
   else if (!request.follows) await refuseFollowed(context, selected);
@@ -74,12 +71,23 @@ export async function beginRun(
   const flows = replaying ? await replayableFlows(context, selected, earlier, notices) : selected;
   const marks = replaying || request.follows ? undefined : await markSources(context, flows);
   const inspection = await inspectFlows(context, flows);
-  const { identities, places, instances, distinctKeys } = inspection;
-  const sources = flows.flatMap(({ driver }) => traceOf(inspection, driver) ?? []);
-  for (const [name, found] of recorded) refuseOtherProject(context, name, found, sources);
-  const standing = (flow: PlanFlow) => standingOf(flow, inspection, recorded.get(flow.sink)?.get(flow.name), earlier);
-  const moved = replaying && !stored && flows.find((flow) => standing(flow) === "other");
-  if (moved) throw otherSource(moved);
+  const { identities, places, paths, distinctKeys } = inspection;
+  const sources = flows.flatMap(({ driver }) => traceOf(inspection, plan, driver) ?? []);
+  const doubted = new Set<PlanFlow>();
+  for (const name of sinkNames(context, selected)) {
+    const recorded = await ownProvenance(context, name, sources);
+    for (const flow of flows.filter(({ sink }) => sink === name)) {
+      const standing = await standingOf(flow, recorded.get(flow.name), {
+        plan,
+        inspection,
+        replaying,
+        earlier,
+        planOf,
+      });
+      if (standing === "other" && replaying && !stored) throw otherSource(flow);
+      if (standing !== "same") doubted.add(flow);
+    }
+  }
   if (!replaying) notices.push(...readersLeftBehind(plan, flows, earlier));
   const shared = await sharedDatabases(context, flows);
   const runFlow = (flow: PlanFlow): RunFlow => ({
@@ -90,7 +98,7 @@ export async function beginRun(
     ],
     readsOwnWrites: readsOwnWrites(plan, flow, shared),
     inPlace: writesItsSource(flow, shared),
-    mayBeOtherSource: standing(flow) !== "same" || undefined,
+    mayBeOtherSource: doubted.has(flow) || undefined,
     ...(replaying && leftToReplay(earlier, flow.name)),
   });
   const run: RunRecord = {
@@ -106,8 +114,8 @@ export async function beginRun(
     loadedElsewhere,
     identities,
     places,
-    instances,
-    project: projectPlace(context),
+    paths,
+    project: projectOf(context),
     marks,
   };
 
@@ -150,9 +158,7 @@ export async function beginRun(
     });
   }
   notices.push(...(await checkModels(context, run)));
-  const emptied = (sink: string) => flows.filter((flow) => existingRows === "fresh" && flow.sink === sink);
-  const others = [...recorded].flatMap(([name, found]) => loadedByOthers(context, emptied(name), found, sources));
-  if (!request.yes) await confirmFresh(preflights, others, confirm);
+  if (!request.yes) await confirmFresh(preflights, confirm);
   return { run: { ...run, flows: informed }, notices };
 }
 

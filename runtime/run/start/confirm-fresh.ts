@@ -7,7 +7,6 @@ export type Confirm = (question: string) => Promise<boolean>;
 /** Refuses a `--fresh` that would empty rows which this migration never loaded, unless the user agrees to it. */
 export async function confirmFresh(
   preflights: ReadonlyMap<string, Pick<Preflight, "databaseName" | "unfamiliarRows">>,
-  loadedByOthers: readonly { readonly table: string; readonly directory: string }[],
   confirm: Confirm | undefined,
 ): Promise<void> {
   const lines = [...preflights].flatMap(([sink, { databaseName, unfamiliarRows }]) =>
@@ -16,15 +15,11 @@ export async function confirmFresh(
         `  - ${counted(rows, "row")} of \`${table}\`, in the database \`${databaseName}\` (\`${sink}\`)`,
     ),
   );
-  const others = loadedByOthers.map(({ table, directory }) => `  - \`${table}\`, by ${directory}`);
+  if (lines.length === 0) return;
   const message = [
-    ...section(
-      "--fresh would empty tables that held rows before this migration loaded them, or that a cutover has given to the application:",
-      lines,
-    ),
-    ...section("--fresh would empty tables that a project of the same `name` loaded from another source:", others),
+    "--fresh would empty tables that held rows before this migration loaded them, or that a cutover has given to the application:",
+    ...lines,
   ].join("\n");
-  if (message === "") return;
   if (await confirm?.(`${message}\nDelete them?`)) return;
   throw new FerryError({
     code: "F0614",
@@ -32,8 +27,4 @@ export async function confirmFresh(
     message: confirm ? "--fresh was not confirmed, and nothing was changed" : message,
     help: "check that the sink is the database you mean; to delete the rows without being asked, add `--yes`",
   });
-}
-
-function section(heading: string, lines: readonly string[]): readonly string[] {
-  return lines.length > 0 ? [heading, ...lines] : [];
 }

@@ -9,6 +9,6 @@ export { checkResumable, checkSameEnds, findRun, mapsAlike, nothingToDo } from "
 export { reopenScripts } from "./reopen-scripts.js";
 export { behindReplays, failedChecks, hasWrongRows, lastLoadOf, readersOf, unfinishedRunOf } from "./run-history.js";
 export { modelsConnection, runModels, warehouseOf } from "./run-models.js";
-export { mappedTables, provenanceOn, refuseOtherProject } from "./same-project.js";
+export { mappedTables, ownProvenance } from "./same-project.js";
 export { traceOf } from "./same-source.js";
 export { brokenSnapshot, snapshotName, unprovedFlows } from "./source-proof.js";

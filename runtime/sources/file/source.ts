@@ -127,7 +127,7 @@ export class FileSource implements Source {
     const index = input.shape === "rows" ? await this.#csv(file).indexIfDistinct(input) : undefined;
     if (index && state) this.#indexes.set(state, index);
     const identity = `${file.name} sha256:${hash.digest("hex")}`;
-    return { identity, instance: this.path, distinctKeys: index !== undefined };
+    return { identity, path: this.path, distinctKeys: index !== undefined };
   }
 
   async mark(input: PlanInput): Promise<string | undefined> {

@@ -14,8 +14,6 @@ export interface Server {
   readonly routed: boolean;
   /** Every read goes to the same server, so a cursor can be continued with plain commands. */
   readonly single: boolean;
-  /** Tells this server from another at the same address, until it restarts. */
-  readonly processId?: string;
   /** Never `available`, which would show a shard's orphaned documents. */
   readonly readConcern: { readonly level: "local" | "majority"; readonly afterClusterTime?: Timestamp };
 }
@@ -48,7 +46,6 @@ export async function connect(name: string, { url, database }: ConnectionOptions
       db,
       routed,
       single,
-      processId: hello.topologyVersion?.processId?.toString(),
       readConcern: { level: client.readConcern?.level === "majority" ? "majority" : "local" },
     };
   } catch (cause) {

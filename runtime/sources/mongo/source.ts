@@ -110,11 +110,10 @@ class MongoSource implements Source {
       };
       const [least, greatest] = [await endId(1), await endId(-1)];
       const { srvHost, hosts } = db.client.options;
-      const [uuid, { processId }] = [await this.#uuid(entity), this.server];
+      const uuid = await this.#uuid(entity);
       return {
         identity: `${db.databaseName}.${entity} ${uuid}`.trim(),
         isVague: uuid === "",
-        instance: processId && `${processId}/${db.databaseName}`,
         place: `${srvHost ?? hosts.map(String).sort().join()}/${db.databaseName}`,
         distinctKeys: indexed && !routed && staysDistinct(least, greatest),
       };
