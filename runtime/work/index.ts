@@ -26,6 +26,7 @@ export { type Reading, readOptions, readSource } from "./read-source.js";
 export { databaseOf, flowOf, idKeeperOf, inputsOf, type RunContext, sinkNames, sinkOf } from "./run-context.js";
 export { selectFlows } from "./select-flows.js";
 export { endSessions, holdersOf, worksKey } from "./session-names.js";
+export { distantWorkers } from "./distance.js";
 export { findSmallFlows, isSmall, mayBeSmall, smallFlowLanes } from "./small-flows.js";
 export { type SharedRate, sharedRate, throttleOf } from "./throttle.js";
 export { backOff, RETRY_LIMITS, withRetries } from "./with-retries.js";

@@ -1,10 +1,11 @@
 // A small flow spends its time waiting for answers, so far from the servers many of them are kept in progress at once.
 
 import type { PlanFlow } from "../plan/index.js";
-import { distantLanes, type Reach } from "../postgres/index.js";
+import { distantLanes } from "../postgres/index.js";
 import type { Partitioning } from "../records/index.js";
 import { askSource } from "./ask-source.js";
-import { type RunContext, sinkNames } from "./run-context.js";
+import { reachesOf } from "./distance.js";
+import type { RunContext } from "./run-context.js";
 
 const MOST_BYTES = 2 * 2 ** 20;
 /** What is set aside from `memory_budget` for each. */
@@ -22,21 +23,13 @@ export function isSmall({ estimatedBytes = Number.POSITIVE_INFINITY }: Pick<Part
 
 /** How many of these flows may be in progress at once, if they are small. A limit on the sources leaves it at one. */
 export async function smallFlowLanes(context: RunContext, flows: readonly PlanFlow[]): Promise<number> {
-  const { workers, memoryBudgetBytes, sourceMaxConnections, sourceRowsPerSec } = context.loaded.plan.runtime.tuning;
+  const { tuning } = context.loaded.plan.runtime;
   const candidates = flows.filter(mayBeSmall);
-  if (candidates.length < FEWEST_FLOWS || sourceMaxConnections !== undefined || sourceRowsPerSec !== undefined)
-    return 1;
-  const sinks = await Promise.all(sinkNames(context, flows).map((name) => context.connections.database(name)));
-  if (sinks.some(({ embedded }) => embedded)) return 1;
-  const sources = new Set(candidates.map(({ driver }) => driver.connection));
-  const asked = [
-    ...sinks.map(async (sink) => sink.reach?.()),
-    ...[...sources].map((name) => askSource(context, name, async (source) => source.reach?.())),
-  ];
-  // A server that cannot be asked now is met again by the work itself, which knows how to wait for it.
-  const reaches = await Promise.all(asked.map((reach) => reach.catch(() => undefined)));
-  if (!reaches.every((reach): reach is Reach => reach !== undefined)) return 1;
-  return Math.min(distantLanes(reaches, workers), Math.max(1, Math.floor(memoryBudgetBytes / 2 / LANE_BYTES)));
+  if (candidates.length < FEWEST_FLOWS) return 1;
+  const reaches = await reachesOf(context, candidates, tuning);
+  if (reaches.length === 0 || !reaches.every((reach) => reach !== undefined)) return 1;
+  const lanesInBudget = Math.max(1, Math.floor(tuning.memoryBudgetBytes / 2 / LANE_BYTES));
+  return Math.min(distantLanes(reaches, tuning.workers), lanesInBudget);
 }
 
 /** For reading flows whole: those that are small, and how many of them to read at once. None, unless that is several. */

@@ -1,6 +1,6 @@
 import type { RunPhases } from "../../run/phases/index.js";
 import type { Environment } from "../../sources/index.js";
-import { capacityOf, type RunContext, sinkNames } from "../../work/index.js";
+import { capacityOf, distantWorkers, flowOf, type RunContext, sinkNames } from "../../work/index.js";
 import { type FlowProblems, holdSnapshots, performAll, recordedProgress, type Schedule } from "../index.js";
 import { Lanes } from "./lanes.js";
 import { LocalPerformer } from "./local-performer.js";
@@ -9,10 +9,13 @@ import { LocalPerformer } from "./local-performer.js";
 export async function scheduleLocally(
   context: RunContext,
   phases: RunPhases,
-  schedule: Schedule,
+  planned: Schedule,
   env?: Environment,
 ): Promise<FlowProblems> {
-  const { run, tuning } = schedule;
+  const { run } = planned;
+  const flows = run.flows.map(({ name }) => flowOf(context, name));
+  const tuning = { ...planned.tuning, workers: await distantWorkers(context, flows, planned.tuning) };
+  const schedule = { ...planned, tuning };
   const sinks = await Promise.all(sinkNames(context, run.flows).map((name) => context.connections.database(name)));
   const { snapshots, count } = holdSnapshots(context, schedule);
   const capacity = capacityOf(tuning, { embedded: sinks.some(({ embedded }) => embedded), snapshots: count });
