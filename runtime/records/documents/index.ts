@@ -14,6 +14,7 @@ export {
   type RecordBatches,
   recordFrom,
   type Unreadable,
+  withoutQuote,
 } from "./raw-record.js";
 export { documentKey, readByKey, refresh } from "./read-by-key.js";
 export { sourceIdReader } from "./source-id.js";

@@ -1,3 +1,4 @@
+import { isReadable, recordFrom, withoutQuote } from "../../records/documents/index.js";
 import {
   BACKSLASH,
   CLOSE_BRACE,
@@ -143,7 +144,11 @@ function depthGained(bytes: Buffer, from: number, to: number): number {
 function isUnfinished(bytes: Buffer, { start, end }: Span): boolean {
   const lineEnd = bytes.indexOf(NEWLINE, start);
   const isOneWholeLine = lineEnd >= end && end > start + 1;
-  return bytes[start] === OPEN_BRACE && !isOneWholeLine && depthGained(bytes, start, end) > 0;
+  if (bytes[start] !== OPEN_BRACE || isOneWholeLine || depthGained(bytes, start, end) <= 0) return false;
+  if (bytes[end - 1] !== CLOSE_BRACE) return true;
+  // A stray quote or a lost bracket also leaves brackets open, but the parser stops at it, and quotes what follows.
+  const record = recordFrom("json", bytes.subarray(start, end), () => "");
+  return !isReadable(record) && withoutQuote(record.reason) === record.reason;
 }
 
 /** The elements of one array, from just inside its opening bracket. */

@@ -77,9 +77,20 @@ test.each([
   '{"_id":1}\n{"_id":2,"s":"a}',
   "{_id: 1}\n{_id: ObjectId('6000",
   "{_id: 1}\n{\n  _id: 2,\n",
+  "{_id: 1}\n{_id: Long(2), a: {b: 'c'}",
 ])("%j is cut short", async (text) => {
   await expect(readAs(text)).rejects.toThrow(/^t.json is damaged at offset \d+: it is cut short.* line 2$/);
 });
+
+test.each(['{"_id":2,"s":"5" nail"}', '{\n  "tags": ["a, "b"],\n  "n": 1\n}\n', '{\n  "tags": ["a",\n  "n": 1\n}\n'])(
+  "a last record %j is only malformed",
+  async (text) => {
+    expect(await readAs(`{"_id":1}\n${text}`)).toEqual([
+      expect.any(String),
+      expect.stringContaining("line 2: expected"),
+    ]);
+  },
+);
 
 test("one file is a source by itself, whatever stands beside it", async () => {
   const project = createProject({ "t.NDJSON": '{"_id":1}', "t.json": '{"_id":2}', "u.json": "{}" });
