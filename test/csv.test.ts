@@ -161,7 +161,9 @@ describe.skipIf(!postgresUrl)("CSV files", () => {
     expect(await ferryc("init --from t.csv")).toMatch(/line 5 is the total.*\n.*line 2 gives its columns' units/);
     project.write({ "t.csv": sheet("2,01067,4", 6) });
     await ferryc("discover --check");
-    expect(await ferryc("run")).toContain("1 written, 0 filtered, 1 rejected");
+    const printed = await ferryc("run");
+    expect(printed).toContain("1 written, 0 filtered, 1 rejected");
+    expect(printed).toMatch(/t.csv line 2 gives its columns' units.*t.csv line 5 is its total/s);
     expect(await warehouse.rows("SELECT error FROM _ferry_dlq")).toEqual([expect.stringContaining("leading zero")]);
     const lock = project.read("ferry/sources.lock.yaml");
     project.write({ "ferry/sources.lock.yaml": lock.replace("zip: int64", "zip: utf8") });
@@ -169,6 +171,25 @@ describe.skipIf(!postgresUrl)("CSV files", () => {
     await ferryc("replay");
     expect(await warehouse.rows("TABLE t ORDER BY id")).toEqual(["1|10115|2", "2|01067|4"]);
     await ferryc("verify");
+
+    cpSync(project.path("compiled"), project.path("before"), { recursive: true });
+    project.write({
+      "t.csv": sheet("2,01067,4", 7),
+      "ferry/sources.lock.yaml": lock.replace("total: Total", 'footer: ""'),
+    });
+    await ferryc("discover --check");
+    expect(await ferryc("diff before")).toMatch(/RESTATING source.t: locked footer/);
+  });
+
+  test("a float is read in any case, and rejected beyond its range", async () => {
+    const { warehouse, project, ferryc } = await start({ "t.csv": "id,f\n1,1.5\n" });
+    await ferryc("init --from t.csv");
+    project.write({
+      "t.csv": "id,f\n1,-infinity\n2,nan\n3,1e999\n4,0.1e-999\n5,0e5\n",
+      "ferry/sources.lock.yaml": project.read("ferry/sources.lock.yaml").replace("f: decimal", "f: float64"),
+    });
+    expect(await ferryc("run")).toContain("beyond the range of a float");
+    expect(await warehouse.rows("TABLE t ORDER BY id")).toEqual(["1|-Infinity", "2|NaN", "5|0"]);
   });
 
   test("init --into keeps ids, reads each format, and leaves two readings to the user", async () => {

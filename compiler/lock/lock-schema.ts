@@ -24,6 +24,7 @@ const CSV = closed(
     names: { type: "array", items: { type: "string" } },
     units: TEXTS,
     total: { anyOf: [TEXT, { type: "boolean" }], title: "the total's label, or `false`" },
+    footer: TEXT,
   },
   "separator",
   "header_line",

@@ -25,12 +25,13 @@ export function schemaAsLocked(
     : schema;
 }
 
-/** A CSV file declares no key and no types, so the lock's stand. So does what it says of units and a total. */
+/** A CSV file declares no key and no types, so the lock's stand. So does what it says of rows to pass over. */
 function csvAsLocked(schema: EntitySchema, found: CsvLayout, locked: EntitySchema): EntitySchema {
   const csv: CsvLayout = {
     ...found,
     units: found.units ?? locked.csv?.units,
     total: locked.csv?.total === false ? false : (found.total ?? locked.csv?.total),
+    footer: locked.csv?.footer,
   };
   const names = [...fieldPositions(csv).keys()];
   const readings = new Map(locked.fields.map(({ name, type, format }) => [name, { type, format }]));

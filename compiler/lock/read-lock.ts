@@ -94,6 +94,7 @@ function readCsv(node: YamlNode | undefined, problems: Problems): CsvLayout | un
     names: node && textsAt(node, "names"),
     units: node && textsAt(node, "units"),
     total: boolAt(node, "total") === false ? false : stringAt(node, "total")?.value,
+    footer: stringAt(node, "footer")?.value,
   };
 }
 

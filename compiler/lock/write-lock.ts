@@ -75,7 +75,7 @@ export function entityLines(schema: EntitySchema): { readonly head: string[]; re
   return { head: head.filter((line) => typeof line === "string"), fields: fieldLines(schema.fields, "") };
 }
 
-function csvMap({ separator, headerLine, padded, headers, names = [], units, total }: CsvLayout): string {
+function csvMap({ separator, headerLine, padded, headers, names = [], units, total, footer }: CsvLayout): string {
   return mapOf({
     separator: scalar(separator),
     header_line: String(headerLine),
@@ -84,6 +84,7 @@ function csvMap({ separator, headerLine, padded, headers, names = [], units, tot
     names: names.length > 0 ? listOf(names) : undefined,
     units: units && listOf(units),
     total: total === undefined ? undefined : total === false ? "false" : scalar(total),
+    footer: footer === undefined ? undefined : scalar(footer),
   });
 }
 

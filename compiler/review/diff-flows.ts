@@ -1,4 +1,12 @@
-import type { DataType, DocumentTable, Plan, PlanConnection, PlanFlow, PlanInput } from "../../runtime/plan/index.js";
+import type {
+  CsvLayout,
+  DataType,
+  DocumentTable,
+  Plan,
+  PlanConnection,
+  PlanFlow,
+  PlanInput,
+} from "../../runtime/plan/index.js";
 import { formatType, isHeldAsJsonb } from "../core/types/index.js";
 import { pathText } from "../flows/ir/index.js";
 import { type Change, diffByName, ifChanged, meanTheSame } from "./core/index.js";
@@ -22,6 +30,7 @@ export function diffFlows(old: Plan | undefined, current: Plan): readonly Change
       kept: (before, after) => diffConnection(before, after, sinks.has(after.name)),
     }),
     ...types,
+    ...diffByName(csvFiles(old), csvFiles(current), byName, { ...keptOnly, kept: diffUnreadRows }),
     ...diffByName(old.flows, current.flows, byName, { ...keptOnly, kept: diffChecks }),
     ...diffErrorPolicy("runtime", old.runtime, current.runtime),
   ];
@@ -46,8 +55,12 @@ function diffConnection(old: PlanConnection, current: PlanConnection, isSink: bo
 
 type TypeRead = readonly [node: string, type: DataType, format?: string];
 
+function inputsOf(plan: Plan): readonly PlanInput[] {
+  return plan.flows.flatMap((flow) => [flow.driver, ...flow.joins.map(({ input }) => input)]);
+}
+
 function typesRead(plan: Plan): readonly TypeRead[] {
-  const inputs = plan.flows.flatMap((flow) => [flow.driver, ...flow.joins.map(({ input }) => input)]);
+  const inputs = inputsOf(plan);
   return [...new Map(inputs.flatMap(typesOfInput).map((read) => [read[0], read])).values()];
 }
 
@@ -74,6 +87,23 @@ function diffTypeRead([node, old, oldFormat]: TypeRead, [, current, format]: Typ
   if (isHeldAsJsonb(old) && isHeldAsJsonb(current)) return [];
   const kind = old.kind === current.kind && widens(old, current) ? "WIDENING" : "RESTATING";
   return ifChanged(kind, node, "locked type", formatType(old), formatType(current));
+}
+
+type CsvFile = CsvLayout & { readonly name: string };
+
+function csvFiles(plan: Plan): readonly CsvFile[] {
+  const files = inputsOf(plan).flatMap((input) =>
+    input.shape === "rows" && input.locked?.csv
+      ? { ...input.locked.csv, name: `${input.connection}.${input.entity}` }
+      : [],
+  );
+  return [...new Map(files.map((file) => [file.name, file])).values()];
+}
+
+function diffUnreadRows(old: CsvFile, current: CsvFile): readonly Change[] {
+  return (["units", "total", "footer"] as const).flatMap((key) =>
+    ifChanged("RESTATING", current.name, `locked ${key}`, JSON.stringify(old[key]), JSON.stringify(current[key])),
+  );
 }
 
 function diffChecks(old: PlanFlow, current: PlanFlow): readonly Change[] {

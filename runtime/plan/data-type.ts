@@ -74,8 +74,10 @@ export interface CsvLayout {
   readonly names?: readonly string[];
   /** The line below the header is not read if it has just these fields. */
   readonly units?: readonly string[];
-  /** The label of a last row that is a total, and is not read. `false` loads one that only looks so. */
+  /** The label of a last row that is not read if it adds up the others. `false` loads one that only looks so. */
   readonly total?: string | false;
+  /** The label of a last row that is not read, whatever its numbers. */
+  readonly footer?: string;
 }
 
 /** The type inside any number of lists. */

@@ -119,6 +119,8 @@ export interface Inspection {
   readonly isVague?: boolean;
   /** No two records have keys that are equal once staged. */
   readonly distinctKeys: boolean;
+  /** For a run to print, such as lines of a file that are not read. No secret. */
+  readonly notices?: readonly string[];
 }
 
 export interface Sequence {

@@ -15,6 +15,7 @@ export interface FlowsInspection {
   readonly vague: ReadonlySet<string>;
   /** The flows whose driver has no two records with one key. */
   readonly distinctKeys: ReadonlySet<string>;
+  readonly notices: readonly string[];
 }
 
 /** Refuses a source that is absent or has drifted, and finds out which sources and sinks these are. */
@@ -49,7 +50,8 @@ export async function inspectFlows(context: RunContext, flows: readonly PlanFlow
     if (inspection.isVague) vague.add(name);
     if (input === flow.driver && inspection.distinctKeys) distinctKeys.add(flow.name);
   }
-  return { identities, places, paths, vague, distinctKeys };
+  const notices = [...inspections.values()].flatMap((inspection) => inspection.notices ?? []);
+  return { identities, places, paths, vague, distinctKeys, notices };
 }
 
 /** The part of `RunRecord.identities` that is about these flows' sinks. */

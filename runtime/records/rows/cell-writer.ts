@@ -83,8 +83,11 @@ const writeInteger: TextWriter = (out, bytes, start, end) => {
 
 const writeFloat: TextWriter = (out, bytes, start, end) => {
   const text = bytes.toString("latin1", start, end);
-  if (FLOAT_TEXT.test(text)) out.float(Number(text));
-  else out.unfit("it is not a number");
+  if (!FLOAT_TEXT.test(text)) return out.unfit("it is not a number");
+  const value = Number(text.replace(/infinity/i, "Infinity"));
+  const isPastRange = value === 0 ? /^[-0.]*[1-9]/.test(text) : !Number.isFinite(value) && /\d/.test(text);
+  if (isPastRange) out.unfit("it is beyond the range of a float");
+  else out.float(value);
 };
 
 const writeDecimal: TextWriter = (out, bytes, start, end) => {

@@ -72,6 +72,7 @@ export async function beginRun(
   const marks = replaying || request.follows ? undefined : await markSources(context, flows);
   const inspection = await inspectFlows(context, flows);
   const { identities, places, paths, distinctKeys } = inspection;
+  notices.push(...inspection.notices);
   const sources = flows.flatMap(({ driver }) => traceOf(inspection, plan, driver) ?? []);
   const doubted = new Set<PlanFlow>();
   for (const name of sinkNames(context, selected)) {

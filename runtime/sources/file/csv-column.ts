@@ -1,9 +1,8 @@
 import type { ProposedConversion } from "../../plan/index.js";
-import { FORMATS, isAmount, PLACEHOLDER, type ValueFormat } from "./csv-formats.js";
+import { FORMATS, PLACEHOLDER, type ValueFormat } from "./csv-formats.js";
 
 /** A format is given up once it has missed so many more values than it has fitted. */
 const PATIENCE = 20;
-const POINTS = [".", ","];
 
 interface Candidate {
   readonly format: ValueFormat;
@@ -32,8 +31,6 @@ export class ColumnFormats {
   #firstNull: Candidate["firstMiss"];
 
   #values = 0;
-  /** Of its values as numbers with a point, and as numbers with a comma. NaN once one is no such number. */
-  #sums = [0, 0];
 
   /** It tries the formats on only the first `mostValues`. */
   constructor(private readonly mostValues: number) {}
@@ -47,14 +44,9 @@ export class ColumnFormats {
     return this.#candidates.some(({ hits, misses }) => hits > 0 && misses === 0);
   }
 
-  /** How many values it has if this is their sum, to its last digit, and else 0. */
-  valuesSummedBy(text: string): number {
-    const isSum = POINTS.some((point, nth) => {
-      const [total, sum] = [amountOf(text, point), this.#sums[nth]!];
-      const decimals = text.split(point)[1]?.replace(/\D/g, "").length ?? 0;
-      return total !== 0 && Math.abs(total - sum) <= 0.5 / 10 ** decimals + Math.abs(sum) * 1e-12;
-    });
-    return isSum && !this.isText ? this.#values : 0;
+  /** Whether any of its values is a number or the like. */
+  get hasValues(): boolean {
+    return this.#candidates.some(({ hits }) => hits > 0);
   }
 
   add(written: string, line: number): void {
@@ -64,7 +56,7 @@ export class ColumnFormats {
     this.#hasSpaces ||= text !== written;
     this.#hasEmptyText ||= text === "";
     if (text === "") return;
-    if (!PLACEHOLDER.test(text)) this.#addUp(text);
+    if (!PLACEHOLDER.test(text)) this.#values += 1;
     if (this.#values > this.mostValues) return;
     this.#hasPointOrGroup ||= text[text.length - 4] === "." && /^-?[1-9]\d{0,2}\.\d{3}$/.test(text);
     let isAnyHopeless = false;
@@ -79,13 +71,6 @@ export class ColumnFormats {
       }
     }
     if (isAnyHopeless) this.#candidates = this.#candidates.filter((candidate) => !isHopeless(candidate));
-  }
-
-  #addUp(text: string): void {
-    this.#values += 1;
-    for (let nth = 0; nth < POINTS.length; nth += 1) {
-      if (!Number.isNaN(this.#sums[nth])) this.#sums[nth]! += amountOf(text, POINTS[nth]!);
-    }
   }
 
   /** Nothing for a column of plain text. */
@@ -140,14 +125,6 @@ export class ColumnFormats {
     const trimmed = this.#hasSpaces ? `trim(${column})` : column;
     return read!.expr(this.#hasEmptyText ? `nullif(${trimmed}, '')` : trimmed);
   }
-}
-
-/** Marks between groups of digits and a currency are passed over. */
-function amountOf(text: string, point: string): number {
-  const plain = point === "." || !text.includes(".") ? Number(text) : Number.NaN;
-  if (!Number.isNaN(plain) || !isAmount(text)) return plain;
-  const digits = Number(text.replace(point === "." ? /[^\d.]/g : /[^\d,]/g, "").replace(",", "."));
-  return /[-−(]/.test(text) ? -digits : digits;
 }
 
 function isHopeless({ hits, misses }: Candidate): boolean {

@@ -1,15 +1,16 @@
 // What a CSV file's last rows show: that they are a total and its notes, or that the file is cut short.
 import { isUtf8 } from "node:buffer";
 import type { CsvLayout } from "../../plan/index.js";
-import { FORMATS, isAmount } from "./csv-formats.js";
+import { FORMATS, isAmount, isUnit, PLACEHOLDER } from "./csv-formats.js";
 import { type CsvRow, fieldText, trimmedFields } from "./csv-splitter.js";
+import type { ColumnSum } from "./csv-sum.js";
 
 /** A total may have three lines of notes below it, and a last value is compared with the three above it. */
 export const LAST_ROWS = 4;
 
 const TOTAL = String.raw`(?:(?:grand |sub-?)?totals?|sum|summe|gesamt(?:summe|betrag)?|totale|totaal|(?:closing|ending) balance)`;
 const BEGINS_AS_TOTAL = new RegExp(String.raw`^${TOTAL}\b`, "i");
-const SAYS_TOTAL = new RegExp(`^${TOTAL} ?:?$`, "i");
+export const SAYS_TOTAL = new RegExp(`^${TOTAL} ?:?$`, "i");
 
 /** The last row with a number in it, and the lines of notes below it. */
 export interface Ending {
@@ -29,25 +30,46 @@ export function endingOf(last: readonly CsvRow[]): Ending | undefined {
   const label = texts[at]![0] === "" && filled.every(isAmount) ? "" : filled[0]!;
   if (isAmount(label)) return undefined;
   const saysTotal = SAYS_TOTAL.test(label) ? "wholly" : BEGINS_AS_TOTAL.test(label) ? "partly" : undefined;
-  return { rows: [last[at]!, ...last.slice(at + 1)], label, saysTotal };
+  // A stray quote hides the fields after it, so its row may be more than a note.
+  const notes = last.slice(at + 1).filter(({ badQuote }) => !badQuote);
+  return { rows: [last[at]!, ...notes], label, saysTotal };
 }
 
-/** Leaves out the total that the lock names. One that it does not name is rejected, unless it says `total: false`. */
-export function withoutTotal(last: readonly CsvRow[], ending: Ending, { total }: CsvLayout): CsvRow[] {
-  if (total === ending.label) return last.filter((row) => !ending.rows.includes(row));
+/** What a row's numbers say of it, given the sums of the rows above. */
+export interface Summing {
+  /** The most values that one of them is the sum of. */
+  readonly values: number;
+  /** Most of them are sums, and it has no name or day beside its label, as a row whose number is a sum by chance would. */
+  readonly addsUp: boolean;
+}
+
+export function summingOf({ rows: [row], label }: Ending, sums: readonly (ColumnSum | undefined)[]): Summing {
+  const texts = trimmedFields(row);
+  const amounts = texts.flatMap((text, at) => (isAmount(text) && sums[at]?.isKnown ? { text, sum: sums[at] } : []));
+  // A zero below zeros shows nothing.
+  const right = amounts.filter(({ text, sum }) => /[1-9]/.test(text) && sum.equals(text));
+  const wrong = amounts.filter(({ text, sum }) => !sum.equals(text));
+  const isBare = texts.every(
+    (text) => !text || text === label || isAmount(text) || PLACEHOLDER.test(text) || isUnit(text),
+  );
+  return { values: Math.max(0, ...right.map(({ sum }) => sum.values)), addsUp: isBare && right.length > wrong.length };
+}
+
+/** Whether a row that is not passed over is too like a total to be loaded. */
+export function looksLikeTotal({ label, saysTotal }: Ending, { total, footer }: CsvLayout): boolean {
   // Such a label may hold a count or a day, and so differ from file to file.
-  const beginsAlike = total && ending.saysTotal && BEGINS_AS_TOTAL.test(total);
-  if (total !== false && (ending.saysTotal === "wholly" || beginsAlike)) rejectTotal(ending);
-  return [...last];
+  const beginsAlike = saysTotal && [total, footer].some((named) => named && BEGINS_AS_TOTAL.test(named));
+  return total !== false && (label === total || saysTotal === "wholly" || beginsAlike === true);
 }
 
-export function rejectTotal({ rows: [row, ...notes], label }: Ending): void {
-  row.fault = `looks like a total. ${passingOver(label)}, and \`total: false\` loads it`;
+export function rejectTotal({ rows: [row, ...notes], label }: Ending, { total }: CsvLayout): void {
+  const what = label === total ? "has the total's label, but is not the sum of the rows above" : "looks like a total";
+  row.fault = `${what}. ${passingOver(label)}, and \`total: false\` loads it`;
   for (const note of notes) note.fault = "follows what looks like a total";
 }
 
 export function passingOver(label: string): string {
-  return `Under \`csv:\` in the lock, \`total: ${JSON.stringify(label)}\` passes over it`;
+  return `Under \`csv:\` in the lock, \`footer: ${JSON.stringify(label)}\` passes over it`;
 }
 
 /** The last field of a file that has no last line break, and those above it. Nothing if it is quoted, and so whole. */

@@ -23,7 +23,10 @@ async function inputFor(source) {
 /** Each row as an object, or why it is rejected, from partitions of so many rows. */
 async function rowsOf(content, options = {}, rowsEach = 1) {
   const { source } = open(content, options);
-  const input = await inputFor(source);
+  return rowsIn(source, await inputFor(source), rowsEach);
+}
+
+async function rowsIn(source, input, rowsEach = 1) {
   await source.inspect(input);
   const rows = [];
   for (const range of (await source.partition(input, rowsEach)).ranges) {
@@ -183,7 +186,7 @@ test.each([
 
 test("a total that the lock does not name is rejected, and any other row is loaded", async () => {
   expect((await rowsOf(`${FEES}TOTAL,8,9\nPrinted today,,\n`)).slice(3)).toEqual([
-    expect.stringMatching(/line 5 looks like a total.*`total: "TOTAL"`/),
+    expect.stringMatching(/line 5 looks like a total.*`footer: "TOTAL"`/),
     "t.csv line 6 follows what looks like a total",
   ]);
   for (const more of ["Total,7,1000.35\nham,1,2\n", "Total Recall,8,9\n", "ham,7,1000.35\n", ",8,9\n"]) {
@@ -191,6 +194,44 @@ test("a total that the lock does not name is rejected, and any other row is load
       more.match(/.+/g).map((row) => ({ fee: row.split(",")[2] })),
     );
   }
+});
+
+test.each([
+  "brand,land,n\nShell,NL,10\nBP,UK,20\nTotal,FR,30\n",
+  "brand,n,founded\nShell,10,1907\nBP,20,1909\nTotal,30,1924\n",
+  `${FEES},7,2.50\n`,
+])("a row with one sum by chance is not passed over: %j", async (content) => {
+  expect((await rowsOf(content)).at(-1)).toContain("`total: false` loads it");
+});
+
+test.each(["EUR,-", "NA,-", "(none),-", "A,(D)"])("a first row %j is not taken for units", async (row) => {
+  expect(await rowsOf(`code,rate\n${row}\nUSD,1.1\nGBP,0.85\n`)).toHaveLength(3);
+});
+
+const NO_SUM = expect.stringContaining("line 5 has the total's label, but is not the sum");
+
+test.each([
+  [{ total: "" }, ",9,\n", [NO_SUM], []],
+  [{ total: "Total" }, "Total,9,5\n", [NO_SUM], []],
+  [{ total: "Total" }, "Total,7,\nPrinted,,\n", [], [/line 5 is its total/, /line 6 is taken for a note/]],
+  [{ total: "Total" }, 'Total,7,\n"ham,1,2\n', [expect.stringContaining("line 6 opens a quote")], [/line 5/]],
+  [{ total: "Total" }, "", [], [/does not end with the total/]],
+  [{ footer: "Mean" }, "Mean,2.3,333.45\n", [], [/line 5 is its footer/]],
+])("a later file's last rows are judged again: %j, %j", async (named, more, rejected, notices) => {
+  const { source, replace } = open(FEES);
+  const input = await inputFor(source);
+  Object.assign(input.locked.csv, named);
+  replace(FEES + more);
+  expect((await source.inspect(input)).notices).toEqual(notices.map((notice) => expect.stringMatching(notice)));
+  for (const rowsEach of [1, 100])
+    expect(await rowsIn(source, input, rowsEach)).toEqual([...(await rowsOf(FEES)), ...rejected]);
+});
+
+test("a total that no longer ends its file is not loaded as a row", async () => {
+  const { source, replace } = open(`${FEES}Total,7,\n`);
+  const input = await inputFor(source);
+  replace(`${FEES}Total,7,\nham,1,2\n`);
+  await expect(source.inspect(input)).rejects.toThrow("line 5 is the total of the rows above it, but more than notes");
 });
 
 test.each([
@@ -227,6 +268,7 @@ test.each([
   ["A1,5\n2,6\n3,7\n", "line 1 is taken for its header"],
   ["item,fee\ntea,1\negg,2\n,3\n", "line 4 may be a total"],
   ["item,fee\ntea,1\nTotal fees,2\nPrinted today,\n", "line 3 may be a total"],
+  [`${FEES}Total,7,1000.35\nRows,3,\n`, "line 5 may be a subtotal"],
   [`${FEES}Итого,7,1000.35\n`, "line 5 may be a total"],
   [
     FEES.replace("\n", "\nWare,Gewicht,Preis\n"),

@@ -3,10 +3,21 @@ import type { Batch, Partitioning, ReadOptions, Selection } from "../../records/
 import { type Cell, Misfit, plainInput, refuseDrift } from "../../records/rows/index.js";
 import { ByteReader, type ByteReaders } from "./byte-reader.js";
 import { csvBatches, csvBatchesByKey, writersOf } from "./csv-batches.js";
+import { type Ending, endingOf, summingOf } from "./csv-ending.js";
+import { isAmount } from "./csv-formats.js";
 import { DistinctIds } from "./csv-keys.js";
 import { type CsvOptions, guessLayout, type Head } from "./csv-layout.js";
-import { type CsvRange, dataRows, ENCODING_HELP, faultReason, isHeader, splitFile } from "./csv-scan.js";
+import {
+  type CsvRange,
+  dataRows,
+  ENCODING_HELP,
+  faultReason,
+  isHeader,
+  type PassingOver,
+  splitFile,
+} from "./csv-scan.js";
 import { type CsvRow, type Dialect, fieldText, trimmedFields } from "./csv-splitter.js";
+import { ColumnSum } from "./csv-sum.js";
 import { type CsvSurvey, CsvSurveyor } from "./csv-survey.js";
 import { BLOCK_BYTES, type ExportFile, refusal } from "./export-file.js";
 
@@ -95,6 +106,54 @@ export class CsvFile {
     writersOf(input);
   }
 
+  /** Names the lines that the lock has it pass over, since no count has them. It refuses a total that would be loaded. */
+  async unreadLines(input: PlanInput): Promise<string[]> {
+    const [layout, { name }] = [layoutOf(input), this.#file];
+    const { units, total, footer } = layout;
+    const hasEnding = typeof total === "string" || footer !== undefined;
+    if (!units && !hasEnding) return [];
+    const notices: string[] = [];
+    let [isPassedOver, labelled]: [boolean, Ending?] = [false];
+    const scan = this.#rows(layout, await this.#whole(), {
+      onUnits: ({ line }) => notices.push(`${name} line ${line} gives its columns' units, and is not read`),
+      onEnding({ label, rows: [{ line }, ...notes] }) {
+        isPassedOver = true;
+        notices.push(`${name} line ${line} is its ${label === footer ? "footer" : "total"}, and is not read`);
+        for (const note of notes)
+          notices.push(`${name} line ${note.line} is taken for a note below that, and is not read`);
+      },
+    });
+    for await (const rows of scan) {
+      if (!hasEnding) return notices;
+      for (const row of rows) {
+        const first = fieldText(row, 0)?.trim() ?? "";
+        const ending = first === "" || first === total ? endingOf([row]) : undefined;
+        if (ending && ending.label === total) labelled = ending;
+      }
+    }
+    if (isPassedOver || labelled?.rows[0].fault) return notices;
+    if (labelled && (await this.#addsUp(layout, labelled))) {
+      throw refusal(
+        `${name} line ${labelled.rows[0].line} is the total of the rows above it, but more than notes follow it`,
+        "delete that line from the file. To load it as a row, write `total: false` under `csv:` in the lock",
+      );
+    }
+    return [
+      ...notices,
+      `${name} does not end with the ${footer === undefined ? "total" : "footer"} that the lock names: check that it is whole`,
+    ];
+  }
+
+  /** It reads the file again, since a partition has only its own rows. */
+  async #addsUp(layout: CsvLayout, ending: Ending): Promise<boolean> {
+    const [total] = ending.rows;
+    const sums = trimmedFields(total).map((text) => (isAmount(text) ? new ColumnSum() : undefined));
+    for await (const rows of this.#rows(layout, { ...(await this.#whole()), to: total.offset + total.start })) {
+      for (const row of rows) if (!row.fault) for (const [at, sum] of sums.entries()) sum?.add(fieldText(row, at));
+    }
+    return summingOf(ending, sums).addsUp;
+  }
+
   /** Only if it is certain that no two rows share a key. Finding that out gives the rest. */
   async indexIfDistinct(input: PlanInput): Promise<RowIndex | undefined> {
     const part = plainInput(input).locked.fields.find(({ name }) => name === input.key[0]);
@@ -124,7 +183,8 @@ export class CsvFile {
   ): Promise<RowIndex | undefined> {
     const starts = [await this.#whole()];
     let records = 0;
-    for await (const rows of this.#rows(layoutOf(input), starts[0]!)) {
+    // A total that does not add up is rejected, so either way it has no key and begins no range.
+    for await (const rows of this.#rows(layoutOf(input), starts[0]!, { addsUp: async () => true })) {
       if (goesOn?.(rows) === false) return undefined;
       for (const { offset, start, line, fault } of rows) {
         // A rejected total is told by the end of the file, so it must be in the last range with its notes.
@@ -148,8 +208,9 @@ export class CsvFile {
       : csvBatches(csv, rows, options);
   }
 
-  #rows(layout: CsvLayout, range: CsvRange): AsyncGenerator<CsvRow[]> {
-    return dataRows(this.readers, this.#file, layout, this.#dialect(layout), range);
+  #rows(layout: CsvLayout, range: CsvRange, passing: Partial<PassingOver> = {}): AsyncGenerator<CsvRow[]> {
+    const addsUp = (ending: Ending): Promise<boolean> => this.#addsUp(layout, ending);
+    return dataRows(this.readers, this.#file, layout, this.#dialect(layout), range, { addsUp, ...passing });
   }
 
   #dialect({ separator, padded }: CsvLayout): Dialect {

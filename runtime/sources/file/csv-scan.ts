@@ -1,7 +1,7 @@
 import { isUtf8 } from "node:buffer";
 import type { CsvLayout } from "../../plan/index.js";
 import type { ByteReaders } from "./byte-reader.js";
-import { endingOf, LAST_ROWS, signOfCut, withoutTotal } from "./csv-ending.js";
+import { type Ending, endingOf, LAST_ROWS, looksLikeTotal, rejectTotal, signOfCut } from "./csv-ending.js";
 import {
   type CsvBlock,
   type CsvRow,
@@ -56,13 +56,25 @@ export async function* splitFile(
   }
 }
 
-/** The rows below the header, less the units and the total that the lock names. One that does not fit the layout has a `fault`, and a file that is cut short throws. */
+/** What `dataRows` asks and tells about the rows that the lock may have it pass over. */
+export interface PassingOver {
+  /** Whether a row with the total's label is the sum of the file's rows above it. */
+  addsUp(ending: Ending): Promise<boolean>;
+  onUnits?(row: CsvRow): void;
+  onEnding?(ending: Ending): void;
+}
+
+/**
+ * The rows below the header, less the units and the total or footer that the lock names. One that does not fit the layout
+ * has a `fault`, and a file that is cut short throws.
+ */
 export async function* dataRows(
   readers: ByteReaders,
   file: ExportFile,
   layout: CsvLayout,
   dialect: Dialect,
   range: CsvRange,
+  passing: PassingOver,
 ): AsyncGenerator<CsvRow[]> {
   const { headers, headerLine, units } = layout;
   const unused = headers.flatMap((header, position) => (header === null ? position : []));
@@ -86,7 +98,9 @@ export async function* dataRows(
   }
 
   function isAboveData(row: CsvRow): boolean {
-    return row.line <= headerLine || (row.line === headerLine + 1 && units !== undefined && isHeader(row, units));
+    const isUnits = row.line === headerLine + 1 && units !== undefined && isHeader(row, units);
+    if (isUnits) passing.onUnits?.(row);
+    return isUnits || row.line <= headerLine;
   }
 
   // The last rows are held back until it is known whether the file ends with them.
@@ -103,16 +117,25 @@ export async function* dataRows(
     last = ready.splice(-LAST_ROWS);
     if (ready.length > 0) yield ready;
   }
-  if (last.length > 0) yield range.to === undefined ? atEndOfFile(file, layout, last) : last;
+  if (last.length > 0) yield range.to === undefined ? await atEndOfFile(file, layout, last, passing) : last;
 }
 
-function atEndOfFile(file: ExportFile, layout: CsvLayout, last: CsvRow[]): CsvRow[] {
+async function atEndOfFile(
+  file: ExportFile,
+  layout: CsvLayout,
+  last: CsvRow[],
+  passing: PassingOver,
+): Promise<CsvRow[]> {
   const ending = endingOf(last);
-  // A file that has its total lacks no row.
-  const hasTotal = ending && (ending.saysTotal === "wholly" || ending.label === layout.total);
-  const sign = hasTotal ? undefined : signOfCut(last, layout);
+  if (ending && (ending.label === layout.footer || (ending.label === layout.total && (await passing.addsUp(ending))))) {
+    passing.onEnding?.(ending);
+    return last.filter((row) => !ending.rows.includes(row));
+  }
+  // A file that has a total was written to its end.
+  const sign = ending?.saysTotal === "wholly" ? undefined : signOfCut(last, layout);
   if (sign) throw cutShort(file, last.at(-1)!, sign);
-  return ending ? withoutTotal(last, ending, layout) : last;
+  if (ending && looksLikeTotal(ending, layout)) rejectTotal(ending, layout);
+  return last;
 }
 
 function cutShort({ name }: ExportFile, { line }: CsvRow, sign: string): Error {

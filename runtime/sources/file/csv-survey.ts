@@ -9,12 +9,13 @@ import {
   type SurveyedTable,
 } from "../../plan/index.js";
 import { ColumnFormats, type Verdict } from "./csv-column.js";
-import { endingOf, LAST_ROWS, mayBeCut, passingOver, rejectTotal } from "./csv-ending.js";
+import { endingOf, LAST_ROWS, mayBeCut, passingOver, rejectTotal, SAYS_TOTAL, summingOf } from "./csv-ending.js";
 import { isUnit, looksLikeValue, PLACEHOLDER } from "./csv-formats.js";
 import { DistinctIds } from "./csv-keys.js";
 import type { GuessedLayout } from "./csv-layout.js";
 import { faultReason } from "./csv-scan.js";
 import { type CsvRow, fieldText, trimmedFields } from "./csv-splitter.js";
+import { ColumnSum } from "./csv-sum.js";
 import { type ExportFile, refusal } from "./export-file.js";
 
 /** `discover` needs only to know which columns hold numbers or the like, which so many values show. */
@@ -33,6 +34,7 @@ export interface CsvSurvey {
 export class CsvSurveyor {
   rows = 0;
   readonly #columns: readonly ColumnFormats[];
+  readonly #sums: readonly ColumnSum[];
   /** The positions that have neither a header nor, so far, a value. */
   readonly #empty: Set<number>;
   readonly #ids = new DistinctIds();
@@ -41,6 +43,7 @@ export class CsvSurveyor {
   #faulty = 0;
   #firstFault: string | undefined;
   #hasEmptyFirstField = false;
+  #subtotalLine: number | undefined;
   // These count only once the other rows have shown that they are neither units nor a total.
   #first: CsvRow | undefined;
   readonly #last: CsvRow[] = [];
@@ -52,6 +55,7 @@ export class CsvSurveyor {
   ) {
     const { headers } = guessed.layout;
     this.#columns = headers.map(() => new ColumnFormats(withFormats ? Infinity : VALUES_FOR_DISCOVER));
+    this.#sums = headers.map(() => new ColumnSum());
     this.#empty = new Set(headers.flatMap((header, position) => (header === "" ? position : [])));
     this.#idAt = fieldPositions(guessed.layout).get("id");
   }
@@ -73,10 +77,12 @@ export class CsvSurveyor {
     if (this.#idAt !== undefined) this.#ids.add(row, this.#idAt);
     for (const position of this.#empty) if (fieldText(row, position)) this.#empty.delete(position);
     for (let position = 0; position < this.#columns.length; position += 1) {
-      const column = this.#columns[position]!;
-      if (!this.withFormats && column.isText) continue;
+      const [column, sum] = [this.#columns[position]!, this.#sums[position]!];
+      if (!this.withFormats && column.isText && !sum.isKnown) continue;
       const text = fieldText(row, position);
       if (text !== null) column.add(text, row.line);
+      sum.add(text);
+      if (position === 0 && text && SAYS_TOTAL.test(text) && endingOf([row])) this.#subtotalLine ??= row.line;
     }
   }
 
@@ -88,6 +94,11 @@ export class CsvSurveyor {
     if (this.rows > 1 && this.#faulty === this.rows) {
       const help = "mend the file, or give the connection `separator:` or `header_line:`";
       throw refusal(`no row can be read: ${this.#firstFault}`, help);
+    }
+    if (this.#subtotalLine) {
+      this.#remarks.push(
+        `line ${this.#subtotalLine} may be a subtotal, and is loaded as a row. A \`where:\` leaves it out`,
+      );
     }
     if (this.#firstFault) {
       this.#remarks.push(`${this.#faulty} of its ${this.rows} rows will be rejected. ${this.#firstFault}`);
@@ -131,7 +142,7 @@ export class CsvSurveyor {
     this.#remarks.push(...remarks.filter((remark) => remark !== false));
   }
 
-  /** Counts those that are rows. It gives a total's label only if both its look and its sum say that it is one. */
+  /** Counts those that are rows. It gives a total's label only if both its look and a sum say that it is one. */
   #judgeLastRows(isWhole: boolean): string | undefined {
     const last = this.#last;
     if (isWhole && mayBeCut(last)) {
@@ -144,19 +155,21 @@ export class CsvSurveyor {
     if (!ending) return undefined;
     const { rows, label, saysTotal } = ending;
     const [{ line }] = rows;
-    const summed = Math.max(...trimmedFields(rows[0]).map((text, at) => this.#columns[at]?.valuesSummedBy(text) ?? 0));
+    const { values, addsUp } = summingOf(ending, this.#sums);
     const isBare = label === "" && !this.#hasEmptyFirstField;
     // 1, 2 and 3 are more often ranks than a sum.
-    if (saysTotal === "wholly" ? summed > 0 : (saysTotal || isBare) && summed > 2) {
+    const hasSum = saysTotal === "wholly" ? addsUp : (saysTotal || isBare) && values > 2;
+    if (hasSum && addsUp) {
       this.#remarks.push(`line ${line} is the total of the rows above it, and nothing is read from there on`);
       return label;
     }
-    if (saysTotal === "wholly") rejectTotal(ending);
-    else if (saysTotal || summed > 2 || (isBare && this.rows > 2)) {
+    const total = hasSum ? label : undefined;
+    if (hasSum || saysTotal === "wholly") rejectTotal(ending, { ...this.guessed.layout, total });
+    else if (saysTotal || values > 2 || (isBare && this.rows > 2)) {
       this.#remarks.push(`line ${line} may be a total, and is loaded as a row. ${passingOver(label)}`);
     }
     for (const row of rows) this.#count(row);
-    return undefined;
+    return total;
   }
 
   /** Counts it if it is a row. It gives its texts if they are all units, and one is above numbers or the like. */
@@ -168,7 +181,10 @@ export class CsvSurveyor {
     const misfits = words.filter(({ at }) => this.#columns[at]!.sharesFormat);
     // A column of numbers that have no unit is given a dash.
     const hasDash = texts.some((text, at) => text === "-" && this.#columns[at]!.sharesFormat);
-    if ((misfits.length > 0 || hasDash) && words.every(({ text }) => isUnit(text))) {
+    // Above other words, `EUR` or `NA` is a value like them.
+    const hasName = texts.some((text, at) => !/^(-?|\(.+\)|\[.+\])$/.test(text) && !this.#columns[at]!.hasValues);
+    const isUnits = words.length > 0 ? misfits.length > 0 && words.every(({ text }) => isUnit(text)) : hasDash;
+    if (isUnits && !hasName) {
       this.#remarks.push(`line ${row.line} gives its columns' units, and is not read`);
       return texts;
     }

@@ -124,10 +124,11 @@ export class FileSource implements Source {
     } catch (error) {
       throw accessError(file.path, error);
     }
+    const notices = input.shape === "rows" ? await this.#csv(file).unreadLines(input) : [];
     const index = input.shape === "rows" ? await this.#csv(file).indexIfDistinct(input) : undefined;
     if (index && state) this.#indexes.set(state, index);
     const identity = `${file.name} sha256:${hash.digest("hex")}`;
-    return { identity, path: this.path, distinctKeys: index !== undefined };
+    return { identity, path: this.path, distinctKeys: index !== undefined, notices };
   }
 
   async mark(input: PlanInput): Promise<string | undefined> {
