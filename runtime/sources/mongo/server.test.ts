@@ -29,6 +29,7 @@ test.skipIf(skipsWithout(mongoFolder()))(
     onTestFinished(() => source.close());
     expect(await source.inspect(inputOf("orders"))).toEqual({
       identity: "shop.orders",
+      isVague: true,
       place: `127.0.0.1:${server.port}/shop`,
       distinctKeys: true,
     });
