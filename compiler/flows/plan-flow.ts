@@ -8,7 +8,6 @@ import {
   emitTarget,
   endStep,
   gatherSteps,
-  outrankedSteps,
   planPredicate,
   settleSteps,
   workTables,
@@ -83,11 +82,15 @@ export function planFlow(
     : undefined;
   const looksIn = [...new Set(tablesLookedIn(config))];
   const directCopy = emitDirectCopy(tables, files);
-  const compare = lookups.flatMap((target) =>
-    (target.config.distinct?.orderBy ? outrankedSteps(tables, target) : [conflictStep(tables, target)]).map(
-      (step): Step => ({ ...files.add(step), target: target.config.table, gives: "offenders" }),
-    ),
-  );
+  const compare = lookups
+    .filter((target) => !target.config.distinct?.orderBy)
+    .map(
+      (target): Step => ({
+        ...files.add(conflictStep(tables, target)),
+        target: target.config.table,
+        gives: "offenders",
+      }),
+    );
   const gather = files.addAll(lookups.flatMap((target) => gatherSteps(tables, target)));
   return {
     name: config.name,

@@ -20,8 +20,6 @@ const CONDITIONS: Readonly<Record<Condition, string>> = {
   keys_may_repeat: "the source does not enforce its key",
   limited_text: "an existing column limits the length of text",
   strict_lookup: "an existing lookup table has triggers, indexes or other rules of its own",
-  own_lookup_rows: "a lookup table holds rows, all from this migration",
-  mixed_lookup_rows: "a lookup table holds rows from this migration that cannot be told from others, or updated",
 };
 
 const UNLESS_CLEAN = `Skipped if all of a chunk's values fit, its keys are short, and its decimals are below 1e${CLEAN.digits}.`;

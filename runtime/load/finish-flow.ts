@@ -22,7 +22,7 @@ interface Finishing {
 /** After a flow's last partition: fills its lookup tables, settles its cycle, and readies its tables for their readers. */
 export async function finishFlow(finishing: Finishing): Promise<WorkResult> {
   const { context, task, sink, flow } = finishing;
-  const conflicts = await findConflicts(sink, flow, replacesStoredRows(finishing) ? [] : task.conditions);
+  const conflicts = await findConflicts(sink, flow);
   const result = await exactlyOnce(sink, { flow: flow.name, work: "finish" }, async (client) => {
     const gathered = await gather(client, finishing, conflicts);
     if ((!flow.cycle && !flow.joins.some(({ taken }) => taken)) || (await isSampling(client))) return gathered;
@@ -38,17 +38,12 @@ async function gather(client: Client, finishing: Finishing, conflicts: readonly 
   const { task, sink, flow } = finishing;
   if (flow.programs.gather.length === 0) return {};
   const gathered = await watchingTriggers(client, sink, flow, async () => {
-    const replace = replacesStoredRows(finishing);
+    const replace = task.run.kind === "replay" && flow.mode === "insert" && !task.appended;
     if (task.run.kind === "replay") await holdRivalRows(client, finishing, replace);
     const conditions = replace ? [...task.conditions, "strict_lookup" as const] : task.conditions;
     return gatherLookups(new Staging(client, { flow, conditions, sqlOf: sink.sqlOf }), conflicts);
   });
   return { ...gathered, checks: shownChecks(sink.plan, gathered.checks ?? []) };
-}
-
-/** Whether a replay chooses each contested lookup row again, from all of the source's records. */
-function replacesStoredRows({ task, flow }: Finishing): boolean {
-  return task.run.kind === "replay" && flow.mode === "insert" && !task.appended;
 }
 
 /** Whether another flow or a model reads the flow's tables. */

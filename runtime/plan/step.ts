@@ -4,11 +4,8 @@
  * `keys_may_repeat`: the source does not vouch that no two records have one key, as the target compares keys.
  * `limited_text`: an existing column holds fewer characters than the flow may give it.
  * `strict_lookup`: an existing lookup table has triggers, indexes or the like that no temporary likeness has.
- * `own_lookup_rows`: an insert adds to a lookup table whose rows this migration wrote, and may update.
- * `mixed_lookup_rows`: it adds to one that has those and others' rows too, or that it may not update.
  */
-export type Condition =
-  "appending" | "keys_may_repeat" | "limited_text" | "strict_lookup" | "own_lookup_rows" | "mixed_lookup_rows";
+export type Condition = "appending" | "keys_may_repeat" | "limited_text" | "strict_lookup";
 
 /**
  * A chunk of documents is clean if no row has an `_unfit`, every decimal is finite with at most `digits` before its point,

@@ -142,25 +142,13 @@ describe.skipIf(!postgresUrl)("`--append` to a lookup table with `order_by`", ()
   const bids = (who, prices) => Object.entries(prices).map(([lot, price]) => ({ _id: who + lot, lot, price, who }));
   const best = "TABLE best ORDER BY lot";
 
-  test("replaces the migration's rows that a new one outranks", async () => {
-    const migration = await createMigration({ files: { bids: bids("ann", { a: 5, b: 5, c: 5 }) }, flows });
+  test("overwrites no row, whoever wrote it", async () => {
+    const migration = await createMigration({ files: { bids: bids("ann", { a: 5 }) }, flows });
     await migration.run();
-    migration.setFiles({ bids: bids("bo", { a: 6, b: 5, c: 4, d: 1 }) });
+    await migration.rows("INSERT INTO best VALUES ('b', 1, 'app')");
+    migration.setFiles({ bids: [...bids("bo", { a: 6, b: 6, c: 1 }), ...bids("cy", { c: 2 })] });
     await migration.run("run --append");
-    expect(await migration.rows(best)).toEqual(["a|6|bo", "b|5|ann", "c|5|ann", "d|1|bo"]);
-  });
-
-  test("leaves another writer's rows, and fails once it cannot tell those from its own", async () => {
-    const migration = await createMigration({ files: { bids: bids("ann", { a: 5, b: 5 }) }, flows });
-    await migration.rows(
-      "CREATE TABLE best (lot text PRIMARY KEY, price numeric, who text); INSERT INTO best VALUES ('a', 1, 'app')",
-    );
-    await migration.run("run --append");
-    migration.setFiles({ bids: bids("bo", { b: 6 }) });
-    expect(await migration.run("run --append", 7)).toContain("`order_by` puts a new row before the stored row");
-    expect(await migration.rows(best)).toEqual(["a|1|app", "b|5|ann"]);
-    await migration.rows("UPDATE best SET price = 6, who = 'bo' WHERE lot = 'b'");
-    await migration.run("replay");
+    expect(await migration.rows(best)).toEqual(["a|5|ann", "b|1|app", "c|2|cy"]);
   });
 });
 

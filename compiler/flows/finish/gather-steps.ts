@@ -8,7 +8,6 @@ import {
   nameList,
   parenthesized,
   type Query,
-  type Relation,
   select,
   sql,
   type Statement,
@@ -28,7 +27,6 @@ import {
   insertIntoTarget,
   namesOf,
   offenders,
-  outranksStored,
   preferred,
   qualified,
   type Tables,
@@ -68,67 +66,7 @@ export function conflictStep(tables: Tables, target: Target): FlowStep {
   };
 }
 
-/** Whether `order_by` must choose between a row that an insert finds in the table and those of its own run. */
-function ranksStoredRows({ flow }: Tables, { config, key }: Target): boolean {
-  const decides = config.distinct?.orderBy?.some(({ by }) => !namesOf(key).includes(by.value)) ?? false;
-  return flow.config.mode === "insert" && decides;
-}
-
-interface BetterRows {
-  /** The run's best row of each key, called `held`. */
-  readonly best: Relation;
-  /** The conditions under which it beats a row from before, called `stored`. */
-  readonly where: readonly Code[];
-  /** Whether the table has such a row. */
-  readonly beatsOne: Code;
-}
-
-function betterRows(tables: Tables, target: Target): BetterRows {
-  const key = namesOf(target.key);
-  const best = select({
-    ...preferred(target, key.map(ident)),
-    columns: [sql`*`],
-    from: heldRows(tables, target),
-    where: [code`NOT ${hasKey(earlyTable(tables, target), target)}`],
-  });
-  const where = [equal(qualified("stored", key), qualified("held", key)), outranksStored(target)];
-  const beaten = select({ columns: [], from: table(target.sqlName, "stored"), where });
-  return { best: subquery(best, "held"), where, beatsOne: code`EXISTS ${parenthesized(beaten)}` };
-}
-
-/** Under `order_by`, lists the keys whose stored row should give way, where an insert may not replace it. */
-export function outrankedSteps(tables: Tables, target: Target): readonly FlowStep[] {
-  if (!ranksStoredRows(tables, target)) return [];
-  const { table: name, path } = target.config;
-  const { best, beatsOne } = betterRows(tables, target);
-  const keys = qualified("held", namesOf(target.key));
-  return [
-    {
-      file: "verify",
-      name: `outranked rows of ${name}`,
-      note: `${path}.distinct`,
-      when: ["mixed_lookup_rows"],
-      statements: [offenders(keys, { from: best, where: [beatsOne] })],
-    },
-  ];
-}
-
-function replaceOutranked(tables: Tables, target: Target): readonly Statement[] {
-  if (!ranksStoredRows(tables, target)) return [];
-  const others = namesOf(target.columns.filter((one) => !target.key.includes(one)));
-  const { best, where, beatsOne } = betterRows(tables, target);
-  const values = call(sql`ROW`, ...qualified("held", others));
-  return [
-    countWritten(
-      target,
-      { updated: sql`count(*)` },
-      { from: subquery(select({ columns: [], from: best, where: [beatsOne] }), "better") },
-    ),
-    { kind: "update", table: target.sqlName, alias: "stored", columns: others, values, from: best, where },
-  ];
-}
-
-/** Moves one row for each key into the target. An insert replaces only a row of its own that `order_by` puts later. */
+/** Moves one row for each key into the target. An insert leaves a row that is there already. */
 export function gatherSteps(tables: Tables, target: Target): readonly FlowStep[] {
   const { table: name, path } = target.config;
   const upsert = tables.flow.config.mode === "upsert";
@@ -153,12 +91,6 @@ export function gatherSteps(tables: Tables, target: Target): readonly FlowStep[]
   });
   const about = { file: "finalize", note: `${path}.distinct`, target: name } as const;
   return [
-    {
-      ...about,
-      name: `replace outranked rows of ${name}`,
-      when: ["own_lookup_rows"],
-      statements: replaceOutranked(tables, target),
-    },
     { ...about, name: `gather ${name}`, statements: [count, insertIntoTarget(target, chosen, upsert)] },
     { ...about, name: `correct ${name}`, when: ["strict_lookup"], statements: correctEarlyRows(tables, target) },
   ];

@@ -16,7 +16,6 @@ export {
   holdingTable,
   indexedOrder,
   lookupWorkTables,
-  outranksStored,
   preferred,
   touchedTable,
 } from "./lookup-table.js";

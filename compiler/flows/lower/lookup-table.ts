@@ -20,9 +20,8 @@ import {
   subquery,
   table,
   tableName,
-  unionAll,
 } from "../../sql/index.js";
-import { type Column, indexColumns, rowAlias, type StagedColumn, type Target, withoutLength } from "../ir/index.js";
+import { type Column, indexColumns, rowAlias, type StagedColumn, type Target } from "../ir/index.js";
 import { enumOf } from "../resolve/index.js";
 import { array, codeOf, fewSortKeys, namesOf, operandOf, qualified, sortKey, sought } from "./expressions.js";
 import type { FlowStep } from "./flow-files.js";
@@ -88,28 +87,6 @@ export function preferred(
     comparesAsText(one) ? sql`${ident(one.name)}::text COLLATE "C"` : heldOrder(one),
   );
   return { distinct: alike, orderBy: [...alike, ...asked, ...fewSortKeys(rest)] };
-}
-
-/** Whether `order_by` puts the row called `held` before the one called `stored`, and does not tie them. */
-export function outranksStored(target: Target): Code {
-  const { mapped } = heldColumns(target);
-  const asked = (target.config.distinct?.orderBy ?? []).flatMap(({ by, descending }) =>
-    mapped.filter(({ name }) => name === by.value).map((held) => ({ held, descending })),
-  );
-  const columns = [...new Set(asked.map(({ held }) => held))];
-  const isNew = namer(namesOf(columns))("_is_new");
-  const stored = columns.map(({ name, postgresType: type }) => code`${column("stored", name)}::${withoutLength(type)}`);
-  const rivals = unionAll([
-    select({ columns: [...stored, sql`false`] }),
-    select({ columns: [...qualified("held", namesOf(columns)), sql`true`] }),
-  ]);
-  const first = select({
-    columns: [ident(isNew)],
-    from: subquery(rivals, "rivals", [...namesOf(columns), isNew]),
-    orderBy: [...asked.map(({ held, descending }) => heldOrder(held, descending)), ident(isNew)],
-    limit: 1,
-  });
-  return parenthesized(first);
 }
 
 const MOST_INDEX_COLUMNS = 32;

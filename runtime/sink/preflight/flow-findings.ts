@@ -1,7 +1,6 @@
 import type { Client } from "pg";
 import type { Condition, PlanTarget } from "../../plan/index.js";
 import { quoteName } from "../../postgres/index.js";
-import { loadersOf } from "../../store/index.js";
 import {
   hasLooseKey,
   hasRows,
@@ -48,12 +47,8 @@ export async function flowFindings(
     if (target.sharedBy && load.existingRows !== "fresh" && (await hasRows(client, table))) conditions.add("appending");
     if (hasLooseKey(target, mapped)) conditions.add("keys_may_repeat");
     if (target.distinct && hasOwnRules(sink, target, table)) conditions.add("strict_lookup");
-    if (target.distinct?.orderBy && flow.mode === "insert" && load.existingRows === "append")
-      for (const condition of await whoseRows(client, sink, table)) conditions.add(condition);
     if (mayRepeatKey(target, [...given, ...conditions])) oneLane ||= !(await guardsKey(client, load, target, table));
   }
-  // Conditions are the whole flow's.
-  if (conditions.has("mixed_lookup_rows")) conditions.delete("own_lookup_rows");
   const sequenced = flow.targets.flatMap(({ table, columns }) =>
     columns.flatMap(({ name, copies, identity }) => {
       const existing = kept.get(table)?.columns.find((column) => column.name === name);
@@ -66,16 +61,6 @@ export async function flowFindings(
     oneLane,
     rewritingTriggers: triggerNames(unwatchable(flow, firing)),
   };
-}
-
-/** An insert never overwrites another writer's row, but `order_by` chooses among all that the migration has given. */
-async function whoseRows(client: Client, { plan }: Sink, table: Table): Promise<readonly Condition[]> {
-  if (!(await hasRows(client, table))) return [];
-  const loaders = await loadersOf(client, [table.oid]);
-  const own = loaders.find(({ migration }) => migration === plan.name);
-  if (!own) return [];
-  const mayUpdate = await client.query("SELECT WHERE has_table_privilege($1::oid, 'UPDATE')", [table.oid]);
-  return [own.foundEmpty && loaders.length === 1 && mayUpdate.rowCount === 1 ? "own_lookup_rows" : "mixed_lookup_rows"];
 }
 
 /** Whether two partitions may each have a row of one key. */

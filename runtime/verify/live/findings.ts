@@ -19,7 +19,7 @@ const WHAT_DIFFERS: Readonly<Record<Exclude<Trace["role"], "target">, string>> =
 /** For the copies, before they are gathered. The stored rows may disagree while a source's transaction shows in parts. */
 export async function conflictChecks(client: Client, { sqlOf }: Sink, flow: PlanFlow): Promise<Check[]> {
   const checks: Check[] = [];
-  for (const step of flow.programs.compare.filter(({ when }) => !when)) {
+  for (const step of flow.programs.compare) {
     const { rows } = await client.query<{ value: string | null; count: string }>(sqlOf(step));
     if (rows.length === 0) continue;
     checks.push({
