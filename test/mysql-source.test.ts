@@ -188,6 +188,16 @@ describe.each(MYSQL_SERVERS)("$kind", ({ kind, url }) => {
     expect(narrow).toContain("any foreign keys and checks of players");
   });
 
+  withServers("a view that must be verified is read again at the same moment, and not as it is by then", async () => {
+    const { succeeds } = await setUp(
+      url,
+      "CREATE FUNCTION first_id() RETURNS INT DETERMINISTIC RETURN 1; CREATE VIEW clock AS SELECT first_id() AS id, NOW(6) AS at",
+      `flows: [{name: clock, from: shop.clock, sink: warehouse, to: {clock: {columns: "*"}}}]`,
+    );
+    await succeeds("discover");
+    expect(await succeeds("run")).toContain("verifying `clock`");
+  });
+
   // What this asks of a server is the same for both kinds, and the source's own tests ask it of both.
   if (kind === "MySQL") return;
 
@@ -239,7 +249,8 @@ describe.each(MYSQL_SERVERS)("$kind", ({ kind, url }) => {
 
     await shop.run("UPDATE t SET n = 1");
     const cutover = project.ferryc("cutover");
-    await until("SELECT count(*) = 1 FROM pg_locks WHERE locktype = 'advisory' AND objid = 7 AND NOT granted");
+    await until(`SELECT count(*) = 1 FROM pg_locks JOIN pg_database ON oid = database
+      WHERE datname = current_database() AND locktype = 'advisory' AND objid = 7 AND NOT granted`);
     await shop.run("UPDATE t SET n = 3");
     await warehouse.rows("SELECT pg_advisory_unlock(7)");
     const during = await cutover;

@@ -1,7 +1,7 @@
 import type { Snapshot } from "../records/index.js";
 import { brokenSnapshot, snapshotName } from "../run/start/index.js";
 import type { RunFlow } from "../store/index.js";
-import { askSource, capacityOf, flowOf, inputsOf, type RunContext } from "../work/index.js";
+import { askSource, capacityOf, entityPhrase, flowOf, inputsOf, type RunContext } from "../work/index.js";
 import type { Schedule } from "./schedule.js";
 
 /**
@@ -77,6 +77,19 @@ export class Snapshots {
       return snapshot?.alive() ? [[connection, snapshot.id] as const] : [];
     });
     return Object.fromEntries(held);
+  }
+
+  /**
+   * Whether a flow is to be verified against its source as it was read, however that has changed since. That is so for what
+   * triggers did to its rows, and for an entity that a snapshot may cover only in part, such as a view.
+   */
+  areNeededToVerify(): boolean {
+    const { flows, marks = {} } = this.#schedule.run;
+    const readsMarked = (flow: RunFlow): boolean =>
+      inputsOf(flowOf(this.#context, flow.name)).some(
+        (input) => entityPhrase(input) in marks && this.#held.has(snapshotName(flow, input.connection)),
+      );
+    return flows.some((flow) => flow.rewritingTriggers?.length || readsMarked(flow));
   }
 
   /** Releases a flow's own snapshots, or all. */

@@ -80,9 +80,8 @@ export class LocalPerformer implements Performer {
   }
 
   async #performPhase(phase: WholePhase): Promise<void> {
-    const { phases, lanes, snapshots, schedule } = this.#parts;
-    // What triggers did to the rows is judged against the source as it was read, however it has changed since.
-    const verifiesInSnapshots = phase === "checking" && schedule.run.flows.some((f) => f.rewritingTriggers?.length);
+    const { phases, lanes, snapshots } = this.#parts;
+    const verifiesInSnapshots = phase === "checking" && snapshots?.areNeededToVerify();
     await Promise.all([lanes.close(), verifiesInSnapshots || snapshots?.release()]);
     await Promise.all([
       phases.perform(phase, (flow) => snapshots?.idsHeld(flow)),

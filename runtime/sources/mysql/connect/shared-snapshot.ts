@@ -21,6 +21,8 @@ const held = new Map<string, SharedSnapshot>();
 export class SharedSnapshot implements Snapshot {
   readonly id = randomUUID();
   readonly #isContended: boolean;
+  /** When it was taken, by the server's clock. */
+  readonly #time: number;
   readonly #server: Server;
   readonly #sessions: readonly Session[];
   readonly #free: Session[];
@@ -43,7 +45,8 @@ export class SharedSnapshot implements Snapshot {
       }
       if (sessions.length === 1) await sessions[0]!.query(BEGIN);
       await Promise.all(sessions.map((session) => session.query("SAVEPOINT unlocked")));
-      return new SharedSnapshot(server, sessions, readers);
+      const [[time] = []] = await sessions[0]!.query("SELECT UNIX_TIMESTAMP(NOW(6))");
+      return new SharedSnapshot(server, sessions, readers, Number(time));
     } catch (error) {
       for (const session of sessions) session.close();
       throw error;
@@ -62,7 +65,8 @@ export class SharedSnapshot implements Snapshot {
     return snapshot !== undefined && snapshot.#isContended;
   }
 
-  private constructor(server: Server, sessions: readonly Session[], readers: number) {
+  private constructor(server: Server, sessions: readonly Session[], readers: number, time: number) {
+    this.#time = time;
     this.#isContended = sessions.length < readers;
     this.#server = server;
     this.#sessions = sessions;
@@ -80,13 +84,20 @@ export class SharedSnapshot implements Snapshot {
     for (const session of this.#sessions) session.close();
   }
 
-  /** Waits for a session that nobody is reading with. `giveBack` may be called in the middle of an answer. */
-  borrow(): Promise<{ readonly session: Session; readonly giveBack: () => void }> {
+  /**
+   * Waits for a session that nobody is reading with. `giveBack` may be called in the middle of an answer. With `stopsClock`,
+   * its `NOW()` is the snapshot's time. That is only for those who need it, since a monitor takes it for the query's start.
+   */
+  borrow({ stopsClock = false } = {}): Promise<{ readonly session: Session; readonly giveBack: () => void }> {
     return new Promise((lend) => {
       void this.#inTurn(async () => {
         const session = this.#free.pop()!;
+        // MariaDB refuses this under `secure_timestamp`. The read can do without it.
+        const setClock = (time: number | "DEFAULT") => session.query(`SET timestamp = ${time}`).catch(() => {});
+        if (stopsClock) await setClock(this.#time);
         await new Promise<void>((giveBack) => lend({ session, giveBack }));
         await this.#tidy(session).catch(() => session.close());
+        if (stopsClock) await setClock("DEFAULT");
         this.#free.push(session);
       });
     });

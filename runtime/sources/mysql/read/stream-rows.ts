@@ -30,10 +30,12 @@ export async function* streamRows(
   const { server } = lookups;
   let loan: ReturnType<SharedSnapshot["borrow"]> | undefined;
   try {
+    // A view may call `NOW()`, and must give the same rows again when the run verifies it.
+    const stopsClock = (await lookups.table(entity)).type === "VIEW";
     loan =
       snapshot === undefined
         ? server.connect().then((session) => ({ session, giveBack: () => server.release(session) }))
-        : SharedSnapshot.find(snapshot).borrow();
+        : SharedSnapshot.find(snapshot).borrow({ stopsClock });
     const { session } = await (signal ? untilAborted(loan, signal) : loan);
     yield* withRoomToSort(session, query, limits, signal);
   } catch (error) {
