@@ -233,6 +233,17 @@ test.skipIf(skipsWithout(mariadbFolder())).each(OWN_SERVERS)(
     const late = JSON.stringify({ ...JSON.parse(await log.start(OPTIONS.signal)), ...JSON.parse(between) });
     expect(await readerOf(log, late)()).toEqual({ t: ["all"], u: ["8", "all"] });
 
+    if (isMariadb) {
+      // One of another table, which ends only once it has been seen, is waited for.
+      const looks = async () => (await shop.run("SHOW GLOBAL STATUS LIKE 'Com_xa_recover'"))[0].Value;
+      const seen = Number(await looks());
+      await shop.run("XA START 'z'; INSERT INTO other VALUES (2, 2); XA END 'z'; XA PREPARE 'z'");
+      const writers = log.openWriters();
+      await expect.poll(async () => Number(await looks()), { interval: 1, timeout: 60_000 }).toBeGreaterThan(seen);
+      await shop.run("XA COMMIT 'z'");
+      expect(await writers).toEqual([]);
+    }
+
     // A commit that waits for an absent replica is in the log, and cannot be read.
     const role = isMariadb ? "master" : "source";
     if (!isMariadb) await shop.run("INSTALL PLUGIN rpl_semi_sync_source SONAME 'semisync_source.so'");

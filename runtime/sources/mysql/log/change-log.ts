@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { counted, untilAborted } from "../../../common/index.js";
 import { type PlanInput, sha256 } from "../../../plan/index.js";
 import type { ChangeLog, LogPosition } from "../../../records/index.js";
@@ -13,6 +14,8 @@ import { stampAt } from "./stream.js";
 import { writeStamps } from "./write-stamps.js";
 
 const LOCK_TIMEOUT = 1205;
+const XA_LOOKS = 100;
+const BETWEEN_LOOKS_MS = 10;
 
 /** It makes nothing on the server, which keeps its binlog for as long as its settings say. */
 export function openBinlog(followed: Followed): ChangeLog {
@@ -72,9 +75,6 @@ async function fingerprintsOf(
 async function openWriters({ server, inputs, tables }: Followed): Promise<string[]> {
   const session = await server.connect();
   try {
-    // In MariaDB, one whose session has ended holds no lock on its tables.
-    const prepared = session.isMariadb ? (await preparedXids(session)).length : 0;
-    if (prepared > 0) return [`\`XA RECOVER\` lists ${counted(prepared, "prepared transaction")}`];
     await session.query("SET lock_wait_timeout = 1, innodb_lock_wait_timeout = 1");
     for (const { name, sql } of (await tables(session, inputs)).values()) {
       try {
@@ -87,8 +87,21 @@ async function openWriters({ server, inputs, tables }: Followed): Promise<string
         ];
       }
     }
-    return [];
+    // In MariaDB, a prepared transaction whose session has ended holds no lock on its tables.
+    const prepared = session.isMariadb ? (await lingeringXids(session)).length : 0;
+    return prepared > 0 ? [`\`XA RECOVER\` lists ${counted(prepared, "prepared transaction")}`] : [];
   } finally {
     session.close();
   }
+}
+
+/** Those that stay prepared for a second. Nothing says what they wrote to, and another database's may come and go all the time. */
+async function lingeringXids(session: Session): Promise<readonly string[]> {
+  let xids = await preparedXids(session);
+  for (let look = 0; look < XA_LOOKS && xids.length > 0; look += 1) {
+    await sleep(BETWEEN_LOOKS_MS);
+    const now = await preparedXids(session);
+    xids = xids.filter((xid) => now.includes(xid));
+  }
+  return xids;
 }
