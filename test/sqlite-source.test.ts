@@ -67,7 +67,7 @@ function openSource(sql) {
 withPostgres(
   "values arrive exactly, in every way that they are stored, and a misfit rejects only its row",
   async () => {
-    const { warehouse, project, succeeds, letters } = await setUp(`
+    const { app, warehouse, project, succeeds, letters } = await setUp(`
     CREATE TABLE plain (id INTEGER PRIMARY KEY, n INT, x REAL, word VARCHAR(2), raw BLOB, loose, whole);
     INSERT INTO plain VALUES (1, -9223372036854775808, 0.30000000000000004, 'longer 🚢', x'00ff', 1.5, 9007199254740993),
       (2, 9007199254740993, 9e999, '', x'', 'one', 1), (3, '7', 3, char(65533), 'ab', 2.0, NULL);
@@ -87,10 +87,13 @@ withPostgres(
     CREATE TABLE keyless (note TEXT); INSERT INTO keyless VALUES ('twice'), ('twice')`);
     const said = await succeeds("init --from app.db");
     for (const column of ["plain.n", "times.unsure", "times.fine", "kinds.stars"]) expect(said).toContain(column);
-    expect(project.read("ferry/flows/times.yaml")).toContain("from_epoch(ms, 'ms')");
+    expect(project.read("ferry/flows/times.yaml")).toContain("parse_epoch(ms, 'ms')");
     const lock = project.read("ferry/sources.lock.yaml");
     await succeeds("discover");
     expect(project.read("ferry/sources.lock.yaml")).toBe(lock);
+    // In other units than `init` found there.
+    app.exec(`INSERT INTO times (id, wall, s, ms, julian, mixed) VALUES (5, '2026-03-01', 1772359200123, NULL, NULL, NULL),
+      (6, '2026-03-01', NULL, 1772359200, NULL, NULL), (7, '2026-03-01', NULL, NULL, 31536000, NULL), (8, '2026-03-01', NULL, NULL, NULL, 2461100.5)`);
     await succeeds("run");
     await succeeds("verify");
 
@@ -120,9 +123,10 @@ withPostgres(
       expect.stringMatching(/^plain\|\[8]\|.*word.*blob/),
       expect.stringMatching(/^times\|\[3]\|.*wall/),
       expect.stringMatching(/^times\|\[4]\|.*wall/),
+      ...["s", "ms", "julian", "mixed"].map((name) => expect.stringMatching(`^times.*times.${name} .*its size`)),
     ]);
     const profile = JSON.parse((await project.ferryc("profile --format json")).stdout);
-    expect(profile.entities.map(({ records }) => records)).toEqual([2, 2, 4, 8, 4]);
+    expect(profile.entities.map(({ records }) => records)).toEqual([2, 2, 4, 8, 8]);
   },
 );
 
@@ -139,6 +143,7 @@ withPostgres("init carries keys, indexes, defaults and counters, and lists the r
       FOREIGN KEY (team, shirt) REFERENCES players ON DELETE SET NULL ON UPDATE CASCADE DEFERRABLE INITIALLY DEFERRED);
     CREATE TABLE unused (id INTEGER PRIMARY KEY AUTOINCREMENT);
     CREATE TABLE badges (team INTEGER PRIMARY KEY REFERENCES teams);
+    CREATE TABLE "" (n); CREATE TABLE imported ("" TEXT PRIMARY KEY); INSERT INTO imported VALUES ('unnamed');
     CREATE VIEW open_teams AS SELECT id FROM teams; CREATE VIRTUAL TABLE words USING fts5(body);
     CREATE TRIGGER noted AFTER DELETE ON unused BEGIN SELECT 1; END; PRAGMA user_version = 12;
     INSERT INTO teams (id, code, open, about) VALUES (1, 'abc', 1, hex(randomblob(4000))), (900, 'gone', 0, NULL);
@@ -156,6 +161,7 @@ withPostgres("init carries keys, indexes, defaults and counters, and lists the r
     "index Teams.by_about",
     "index Teams.by_lower",
     "pragma user_version",
+    'table ""',
     "trigger noted",
     "unique index Teams.one_open",
     "view open_teams",
@@ -167,12 +173,13 @@ withPostgres("init carries keys, indexes, defaults and counters, and lists the r
   await succeeds("run");
   expect(
     await warehouse.rows(`INSERT INTO "Teams" (code) VALUES ('new') RETURNING id, motto, open, fee, seen IS NOT NULL, extra;
-      INSERT INTO unused DEFAULT VALUES RETURNING id;
+      INSERT INTO unused DEFAULT VALUES RETURNING id; SELECT _ FROM imported;
       SELECT pg_get_constraintdef(oid) FROM pg_constraint WHERE contype = 'f' ORDER BY 1;
       SELECT substring(indexdef FROM '\\(.*'), indexdef ~ 'UNIQUE' FROM pg_indexes WHERE tablename = 'Teams' ORDER BY 1`),
   ).toEqual([
     "901|it's CHECK (|t|1.50|t|{}",
     "1",
+    "unnamed",
     'FOREIGN KEY (against) REFERENCES "Teams"(id) ON DELETE RESTRICT',
     'FOREIGN KEY (team) REFERENCES "Teams"(id)',
     'FOREIGN KEY (team) REFERENCES "Teams"(id) ON DELETE CASCADE',

@@ -13,7 +13,8 @@ export function draftTables(survey: Survey, schema: string = SINK_SCHEMA, taken:
   const copied = survey.tables.filter(({ name, schema }) => {
     const writable = [name, ...schema.fields.map((field) => field.name)].every(isWritable);
     if (!writable) leftBehind.push({ kind: "table", name, reason: UNWRITABLE });
-    return writable;
+    else if (name === "") leftBehind.push({ kind: "table", name: '""', reason: "a flow needs a name to read it by" });
+    return writable && name !== "";
   });
   const named = new Names(taken).takeAll(
     copied.map((table) => ({ table, spelled: table.name, wanted: table.name.replaceAll(".", "_") })),

@@ -12,7 +12,7 @@ export function configName(name: string, fallback: string): string {
 
 /** The name of the column that copies a table's column: its own, if Postgres allows it. */
 export function columnName(name: string): string {
-  return SYSTEM_COLUMNS.has(name) ? `${name}_` : generatedName(name);
+  return name === "" || SYSTEM_COLUMNS.has(name) ? `${name}_` : generatedName(name);
 }
 
 export interface Named {

@@ -135,7 +135,7 @@ const TARGET: Schema = closed(
       anyOf: [{ const: "*", title: '`"*"`' }, COLUMNS],
       description: 'The columns in order, or `"*"` for every field. A `"*": "*"` entry mixes the two.',
     },
-    except: { ...names('Fields that `"*"` leaves out.'), minItems: 0 },
+    except: { ...names('Fields that `"*"` leaves out.'), items: { type: "string" }, minItems: 0 },
     indexes: { type: "array", items: names("An index's columns."), description: "Indexes to build after the load." },
     unique: { type: "array", items: names("An index's columns."), description: "Unique indexes, built likewise." },
     distinct: {

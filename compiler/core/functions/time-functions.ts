@@ -29,6 +29,16 @@ function wallClock(time: Argument, zone: string): Fragment {
   return time.type.kind === "date" ? cast(time, WALL_CLOCK) : time;
 }
 
+function exactNumber(n: Argument): Fragment {
+  return n.type.kind === "float" ? floatToDecimal(n) : n;
+}
+
+/** How many digits follow the second, if that is known, in a time that is a count of this unit. */
+function epochDigits(n: Pick<Argument, "type">, unit: string): number | undefined {
+  if (n.type.kind !== "int") return undefined;
+  return unit === "s" ? 0 : 3;
+}
+
 function parsing(gives: "timestamp" | "date"): Pick<FunctionSpec, "returns" | "lower"> {
   return {
     returns([s, given, zone], { text }) {
@@ -157,14 +167,35 @@ export const TIME_FUNCTIONS: FunctionGroup = {
         args: [n],
         options: [unit],
         rejects: `${text}: not a time that Postgres holds`,
-        secondDigits: n.type.kind !== "int" ? undefined : unit === "s" ? 0 : 3,
+        secondDigits: epochDigits(n, unit),
       })),
     lower([n], { options: [unit] = [] }) {
-      const count = n.type.kind === "float" ? floatToDecimal(n) : n;
+      const count = exactNumber(n);
       return helper("from_epoch", unit === "s" ? count : infix(count, "*", atom(sql`0.001`), PRECEDENCE.product));
     },
     doc: "The instant so many seconds (`'s'`) or milliseconds (`'ms'`) after 1970 began.",
     examples: { "from_epoch(1500, 'ms')": "1970-01-01 00:00:01.5+00", "from_epoch(1e18, 's')": REJECTED },
+  },
+  parse_epoch: {
+    parameters: { n: "number", unit: "literal" },
+    returns: ([n, given = n], { text }) =>
+      withUnit(given, ["s", "ms", "julian"], (unit) => ({
+        type: INSTANT,
+        args: [n],
+        options: [unit],
+        rejects: `${text}: its size is not that of a time in this unit`,
+        // A float holds a Julian day to some 40 microseconds, so it is read to the millisecond, as SQLite reads it.
+        secondDigits: unit === "julian" ? 3 : epochDigits(n, unit),
+      })),
+    lower: ([n], { options = [] }) =>
+      helper("from_epoch", helper("epoch_seconds", exactNumber(n), ...options.map(constant))),
+    doc: "As `from_epoch`, and also of Julian days (`'julian'`). It rejects a number that has the size of another unit: 2e6 to 3e6 is days, 1e8 to 5e9 seconds, and 5e9 to 5e12 milliseconds. Any larger one is rejected too.",
+    examples: {
+      "parse_epoch(1772359200, 's')": "2026-03-01 10:00:00+00",
+      "parse_epoch(2440588, 'julian')": "1970-01-01 12:00:00+00",
+      "parse_epoch(1772359200000, 's')": REJECTED,
+      "parse_epoch(1772359200, 'ms')": REJECTED,
+    },
   },
   oid_time: {
     parameters: { id: "text" },

@@ -25,6 +25,15 @@ RETURN CASE WHEN seconds BETWEEN -210866803200 AND 9224318015999.999999 THEN
   timezone('UTC', date '1970-01-01' + div(seconds, 86400)::integer + round(seconds % 86400 * 1000000) * interval '1 microsecond')
 END;
 
+-- The seconds after 1970 that a number of this unit stands for; null if its size is that of another unit.
+CREATE OR REPLACE FUNCTION pg_temp.epoch_seconds(n numeric, unit text) RETURNS numeric IMMUTABLE
+RETURN CASE
+  WHEN abs(n) >= 5e12 THEN NULL
+  WHEN abs(n) >= 2e6 AND abs(n) < 3e6 THEN CASE WHEN unit = 'julian' THEN round((n - 2440587.5) * 86400, 3) END
+  WHEN unit = 's' AND abs(n) < 5e9 THEN n
+  WHEN unit = 'ms' AND (abs(n) >= 5e9 OR abs(n) < 1e8) THEN n * 0.001
+END;
+
 -- The second at which an ObjectId was made; null for any other text.
 CREATE OR REPLACE FUNCTION pg_temp.oid_time(id text) RETURNS timestamptz IMMUTABLE
 RETURN CASE WHEN id ~ '^[0-9a-fA-F]{24}$' THEN to_timestamp(('x' || left(id, 8))::bit(32)::bigint) END;

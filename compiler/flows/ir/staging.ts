@@ -83,7 +83,8 @@ export function opened(type: DataType): DataType {
   return { ...type, fields: type.fields.map((field) => ({ ...field, type: opened(field.type) })) };
 }
 
-const OWN_COLUMNS = new Set([...SYSTEM_COLUMNS, "_record", "_unfit", "_index", "_joined_record"]);
+/** Postgres has no column without a name. */
+const RESERVED = new Set([...SYSTEM_COLUMNS, "", "_record", "_unfit", "_index", "_joined_record"]);
 const MAX_CHARACTER_BYTES = 4;
 const OWN_NUMBERED = /^_(index|match)_\d+$/;
 
@@ -94,7 +95,7 @@ export function stagedName(wanted: string): string {
 }
 
 function isReserved(name: string): boolean {
-  return OWN_COLUMNS.has(name) || (name.startsWith("field") && OWN_NUMBERED.test(name.slice("field".length)));
+  return RESERVED.has(name) || (name.startsWith("field") && OWN_NUMBERED.test(name.slice("field".length)));
 }
 
 /** Whether another name could become this one by gaining a digest: a reserved name, or one that was cut to fit. */

@@ -20,10 +20,9 @@ const BINARY: DataType = { kind: "binary" };
 const INSTANT: DataType = { kind: "timestamp", zone: "UTC" };
 
 const UNITS = {
-  seconds: { name: "Unix seconds", instant: (x: string) => `from_epoch(${x}, 's')` },
-  milliseconds: { name: "Unix milliseconds", instant: (x: string) => `from_epoch(${x}, 'ms')` },
-  // A float holds a Julian day to some 40 microseconds, and SQLite itself reads it to the millisecond.
-  julian: { name: "Julian days", instant: (x: string) => `from_epoch(round((${x} - 2440587.5) * 86400000), 'ms')` },
+  seconds: { name: "Unix seconds", symbol: "s" },
+  milliseconds: { name: "Unix milliseconds", symbol: "ms" },
+  julian: { name: "Julian days", symbol: "julian" },
 } as const;
 
 export function schemaOf(table: Table, counts: readonly Counts[]): EntitySchema {
@@ -144,9 +143,10 @@ function typeTime(column: Column, counts: Counts): TypedColumn {
   if (!unit || other || counts.tooLarge > 0 || (unit === "julian" && counts.julian < numbers)) {
     return kept("the size of its numbers does not settle their unit; `from_epoch` converts them");
   }
-  const { name, instant } = UNITS[unit];
+  const { name, symbol } = UNITS[unit];
+  const instant = (x: string): string => `parse_epoch(${x}, '${symbol}')`;
   if (counts.text === 0) {
-    const note = `By their size, its numbers are ${name}.`;
+    const note = `By their size, its numbers are ${name}. One of another size rejects its row.`;
     return { type: counts.real > 0 ? DECIMAL : INT, conversion: { expr: instant, gives: INSTANT, note } };
   }
   return {

@@ -34,6 +34,7 @@ const QUESTIONS = {
   spacedZone: { of: "time", test: (x) => isText(x, `${DAY}?${CLOCK}* [+-]${CLOCK}`) },
   tooFine: { of: "time", test: (x) => isText(x, `${DAY}?${CLOCK}:??.${"[0-9]".repeat(7)}*`) },
   // These sizes are of the years 763 to 3501, 1973 to 2128, and 1970 to 2128. Smaller numbers could be in any unit.
+  // `parse_epoch` holds the values that are written later to the same sizes.
   julian: { of: "time", test: (x) => isOfSize(x, "2e6", "3e6") },
   seconds: { of: "time", test: (x) => isOfSize(x, "1e8", "5e9") },
   milliseconds: { of: "time", test: (x) => isOfSize(x, "5e9", "5e12") },
