@@ -11,6 +11,7 @@ const CATALOG = `{catalog_version: 1, vertical: tests,
     {id: in_arm, requires: [a], types: {a: string}, expr: "case when a = 'n/a' then -1 else coalesce(cast(a as int), 0) end"},
     {id: in_test, requires: [a], types: {a: string}, expr: "case when a = 'n/a' then -1 when cast(a as int) > 5 then 1 else 0 end"},
     {id: around, requires: [a], types: {a: string}, expr: "coalesce(case a when 'n/a' then -1 when 'ten' then cast(a as int) end, 0)"},
+    {id: unknown, requires: [a], types: {a: string}, expr: "case when nullif(a, 'n/a') <> '' then cast(a as int) else 7 end"},
     {id: guarded, requires: [a], types: {a: string}, expr: "case when a <> 'n/a' and cast(a as int) > 5 then 1 else 0 end"},
     {id: fallback, requires: [a], types: {a: string}, expr: "coalesce(nullif(strpos(a, '/'), 0), cast(a as int), 0)"}]}}}`;
 const RATES = `CREATE SCHEMA silver; CREATE TABLE silver.fx AS
@@ -81,6 +82,7 @@ describe.skipIf(!postgresUrl)("a value that cannot be read", () => {
     [TOTAL, "recipe: in_arm, from: {a: $.v}", "text", "ten", "n/a", ["-1", "0"], "to int: ten"],
     [TOTAL, "recipe: in_test, from: {a: $.v}", "text", "ten", "n/a", ["-1", "0"], "to int: ten"],
     [TOTAL, "recipe: around, from: {a: $.v}", "text", "ten", "n/a", ["-1", "0"], "to int: ten"],
+    [TOTAL, "recipe: unknown, from: {a: $.v}", "text", "ten", "n/a", ["7", "7"], "to int: ten"],
     [TOTAL, "recipe: guarded, from: {a: $.v}", "text", "ten", "n/a", ["0", "0"], "to int: ten"],
     [TOTAL, "recipe: fallback, from: {a: $.v}", "text", "ten", "n/a", ["2", "0"], "to int: ten"],
     [TOTAL, "recipe: or_zero, from: {a: $.v}", "numeric", "2.5", "2.0", ["2", "0"], "to int: 2.5"],

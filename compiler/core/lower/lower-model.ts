@@ -1,6 +1,6 @@
 import { type Code, code } from "../../sql/index.js";
 import { atom, operand } from "../fragments/index.js";
-import { failures, type Typed } from "../typed/index.js";
+import { failures, test, type Typed } from "../typed/index.js";
 import { lowerCheck } from "./lower-check.js";
 import { convert, convertExactly, type Evaluation } from "./model-casts.js";
 import { lowerModelOperation, whole } from "./model-operators.js";
@@ -16,13 +16,18 @@ export function lowerModel(typed: Typed, column: Columns, evaluation: Evaluation
   return value.precedence === undefined ? value.code : code`(${value.code})`;
 }
 
-/** For each cast in a lenient expression: the condition, in parentheses, that a row reaches it and it fails. */
+/** For each cast in a lenient expression: the condition, in parentheses and never null, that a row reaches it and it fails. */
 export function failedCasts(typed: Typed, column: Columns, evaluation: Evaluation): Code[] {
   const lower = modelLowering(column, evaluation);
   // What else would reject a flow's record is no failure in a model.
   return failures(typed)
     .filter((failure) => failure.kind === "no_result" && failure.of.kind === "convert")
-    .map((failure) => operand(lowerCheck(failure, lower).when).code);
+    .map((failure) => {
+      const reachedIf = failure.reachedIf?.map((condition) =>
+        condition.nullable ? test("is_true", condition) : condition,
+      );
+      return operand(lowerCheck({ ...failure, reachedIf }, lower).when).code;
+    });
 }
 
 function modelLowering(column: Columns, evaluation: Evaluation): Lower {
