@@ -91,6 +91,38 @@ describe.skipIf(!postgresUrl)("incremental tables", () => {
     },
   );
 
+  test("a late copy of an earlier revision lets no stray replace its partition", async () => {
+    const project = await crates(`${INCREMENTAL[1]}, ${DEDUPE}`);
+    await project.deliver("(1, 1, 1, 5), (2, 1, 2, 5)");
+    await project.rows("DELETE FROM raw; INSERT INTO raw VALUES (1, 3, 8, 4), (9, 1, 4, 1)");
+    expect(await project.ferryc("run")).toMatchObject({ exit: 7, output: expect.stringContaining("crate_strays") });
+    expect(await project.rows(STORED)).toEqual(["1|1", "2|2"]);
+    await project.deliver("(1, 3, 8, 4), (2, 1, 3, 6), (9, 1, 4, 1)");
+    expect(await project.rows(STORED)).toEqual(["1|1", "2|3", "9|4"]);
+  });
+
+  test.each([
+    [
+      "the entity",
+      INCREMENTAL[1],
+      "materialization: full",
+      ["model", "partition_by", `${INCREMENTAL[0]}, partition_by`],
+    ],
+    ["the rollup's mart", "materialization: full", INCREMENTAL[0], ["marts", "materialization: full", INCREMENTAL[0]]],
+  ])(
+    "new keys add to a kept day once %s is kept by key, as the audit advises",
+    async (keeper, entity, rollup, edit) => {
+      const project = await crates(entity, "materialization: full", rollup);
+      await project.deliver("(1, 1, 1)");
+      await project.rows("UPDATE raw SET id = '2', kg = 2");
+      const advice = `To add them, give ${keeper} \`${INCREMENTAL[0]}\``;
+      expect(await project.ferryc("run")).toMatchObject({ exit: 7, output: expect.stringContaining(advice) });
+      project.edit(...edit);
+      await project.deliver("(2, 1, 2)");
+      expect(await project.rows("SELECT day, weight FROM gold.mart_daily")).toEqual(["1|3"]);
+    },
+  );
+
   test.each([
     [INCREMENTAL[1], "materialization: full"],
     ["materialization: full", INCREMENTAL[0]],

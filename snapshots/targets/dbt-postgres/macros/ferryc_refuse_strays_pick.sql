@@ -378,7 +378,7 @@ WITH _fresh AS (
       WHERE ARRAY[date_trunc('day', CAST(_newest.at AS timestamp))] = ARRAY[date_trunc('day', CAST(stored.at AS timestamp))]
     )
 )
-SELECT CAST('ferryc: pick_strays: Late or re-dated rows that would replace a partition whose stored rows have all left bronze. Deliver that partition whole, or use `materialization: incremental_by_key`. If they are meant to replace it, write `source_holds: whole_partitions` in the mapping. One of them has' || ' id ' || COALESCE('=' || CAST(id AS text), 'null') AS bigint)
+SELECT CAST('ferryc: pick_strays: New or re-dated rows would replace a partition whose stored rows have left bronze. To add them, give the entity `materialization: incremental_by_key`. To replace it, deliver the partition whole, or write `source_holds: whole_partitions` in the mapping if each delivery has new keys. One of them has' || ' id ' || COALESCE('=' || CAST(id AS text), 'null') AS bigint)
 FROM (
   SELECT stray.id
   FROM _fresh AS stray
@@ -395,6 +395,182 @@ FROM (
         ON ARRAY[again.id] = ARRAY[stored.id]
           AND ARRAY[date_trunc('day', CAST(again.at AS timestamp))] = ARRAY[date_trunc('day', CAST(stored.at AS timestamp))]
       WHERE ARRAY[date_trunc('day', CAST(stored.at AS timestamp))] = ARRAY[date_trunc('day', CAST(stray.at AS timestamp))]
+        AND NOT EXISTS (
+          SELECT 1
+          FROM (
+            SELECT id
+            FROM {{ this }} AS stored
+            WHERE EXISTS (
+              SELECT 1
+              FROM (
+                WITH _picks_1 AS (
+                  SELECT
+                    _ingested_at,
+                    _load_id,
+                    _source_row_id,
+                    crate,
+                    id,
+                    picked,
+                    price,
+                    tree,
+                    btrim(CAST(picked AS text)) AS _at,
+                    CAST(CAST(crate AS text) AS jsonb) AS _crate_json,
+                    btrim(CAST(_ingested_at AS text)) AS __ingested_at
+                  FROM {{ source('bronze', 'picks') }}
+                  OFFSET '0'
+                ),
+                _picks_2 AS (
+                  SELECT
+                    *,
+                    (_crate_json #>> '{kg}') AS _kg,
+                    (CASE
+                      WHEN _at !~ '^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?$'
+                        OR _at LIKE '0000%'
+                        THEN NULL
+                      WHEN CAST(substr(_at, 9, 2) AS integer) > 28 AND NOT CAST(substr(_at, 9, 2) AS integer) = extract(day FROM CAST(left(_at, 8) || '01' AS date) + CAST(substr(_at, 9, 2) AS integer) - 1)
+                        THEN NULL
+                      WHEN _at ~ ':.*[+-]' THEN CAST(_at AS timestamptz) AT TIME ZONE 'UTC'
+                      ELSE CAST(_at AS timestamp)
+                    END) AS _at_2
+                  FROM _picks_1
+                  OFFSET '0'
+                ),
+                _picks_3 AS (
+                  SELECT
+                    *,
+                    CASE
+                      WHEN octet_length(CAST(price AS text)) <= 6 AND CAST(price AS text) ~ '^-?[0-9]+[.]?[0-9]*$'
+                        THEN CAST(CAST(price AS text) AS numeric(8,2))
+                      WHEN CAST(price AS text) !~ '^ *[+-]?(?:[0-9]+[.]?[0-9]*|[.][0-9]+)(?:[eE][+-]?[0-9]{1,3})? *$' OR octet_length(CAST(price AS text)) > 1000
+                        THEN NULL
+                      WHEN abs(CAST(CAST(price AS text) AS numeric)) < 999999.995
+                        THEN CAST(CAST(price AS text) AS numeric(8,2))
+                    END AS _price_for_convert
+                  FROM _picks_2
+                  OFFSET '0'
+                ),
+                _picks_4 AS (
+                  SELECT
+                    *,
+                    (_price_for_convert * (
+                      SELECT CASE
+                        WHEN count(*) > 1
+                          THEN CAST('ferryc: pick.price: two rates to EUR are in force at once, for ' || max(CAST(rates."from" AS text)) || ' from ' || CAST(max(rates.since) AS text) AS numeric)
+                        ELSE CAST(max(rates.rate) AS numeric)
+                      END
+                      FROM {{ source('silver', 'rates') }} AS rates
+                      WHERE rates."from" = 'NOK'
+                        AND rates."to" = 'EUR'
+                        AND rates.since <= _at_2
+                        AND (_at_2 < rates.until OR rates.until IS NULL)
+                    )) AS _price_for_convert_2
+                  FROM _picks_3
+                  OFFSET '0'
+                ),
+                _mapped AS (
+                  SELECT
+                    (CAST(id AS text)
+                      || E'{{ '{' }}{ 7 * 7 }} {{ '{' }}% raw %} {{ '{' }}# it''s "a" \\n @start_ds #}\u000a{{ '{' }}{{ '{' }}{ é: {') AS "Note {{ '{' }}{x}}",
+                    CASE
+                      WHEN _at !~ '^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?$'
+                        OR _at LIKE '0000%'
+                        THEN NULL
+                      WHEN CAST(substr(_at, 9, 2) AS integer) > 28 AND NOT CAST(substr(_at, 9, 2) AS integer) = extract(day FROM CAST(left(_at, 8) || '01' AS date) + CAST(substr(_at, 9, 2) AS integer) - 1)
+                        THEN NULL
+                      WHEN _at ~ ':.*[+-]' THEN CAST(_at AS timestamptz) AT TIME ZONE 'UTC'
+                      ELSE CAST(_at AS timestamp)
+                    END AS at,
+                    CASE
+                      WHEN CAST(id AS text) !~ '^ *[+-]?[0-9]+ *$' OR octet_length(CAST(id AS text)) > 1000 THEN NULL
+                      WHEN octet_length(CAST(id AS text)) < 19 OR round(CAST(CAST(id AS text) AS numeric)) BETWEEN -9223372036854775808 AND 9223372036854775807
+                        THEN CAST(CAST(id AS text) AS bigint)
+                    END AS id,
+                    CASE
+                      WHEN _kg !~ '^ *[+-]?[0-9]+ *$' OR octet_length(_kg) > 1000 THEN NULL
+                      WHEN octet_length(_kg) < 19 OR round(CAST(_kg AS numeric)) BETWEEN -9223372036854775808 AND 9223372036854775807
+                        THEN CAST(_kg AS bigint)
+                    END AS kg,
+                    CASE
+                      WHEN abs(CAST(_price_for_convert_2 AS numeric)) < 999999.995
+                        THEN CAST(_price_for_convert_2 AS numeric(8,2))
+                    END AS price,
+                    NULLIF(_crate_json #> '{tags}', 'null') AS tags,
+                    CASE
+                      WHEN CAST(tree AS text) !~ '^ *[+-]?[0-9]+ *$' OR octet_length(CAST(tree AS text)) > 1000 THEN NULL
+                      WHEN octet_length(CAST(tree AS text)) < 19 OR round(CAST(CAST(tree AS text) AS numeric)) BETWEEN -9223372036854775808 AND 9223372036854775807
+                        THEN CAST(CAST(tree AS text) AS bigint)
+                    END AS tree,
+                    CAST(_load_id AS text) AS _load_id,
+                    CASE
+                      WHEN __ingested_at !~ '^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?$'
+                        OR __ingested_at LIKE '0000%'
+                        THEN NULL
+                      WHEN CAST(substr(__ingested_at, 9, 2) AS integer) > 28 AND NOT CAST(substr(__ingested_at, 9, 2) AS integer) = extract(day FROM CAST(left(__ingested_at, 8) || '01' AS date) + CAST(substr(__ingested_at, 9, 2) AS integer) - 1)
+                        THEN NULL
+                      WHEN __ingested_at ~ ':.*[+-]' THEN CAST(__ingested_at AS timestamptz) AT TIME ZONE 'UTC'
+                      ELSE CAST(__ingested_at AS timestamp)
+                    END AS _ingested_at,
+                    CAST(_source_row_id AS text) AS _source_row_id,
+                    CAST(picked AS text) IS NOT NULL AS _at_given,
+                    CAST(id AS text) IS NOT NULL AS _id_given,
+                    ((_crate_json #>> '{kg}') IS NOT NULL OR (CAST(crate AS text) IS NOT NULL AND _crate_json IS NULL)) AS _kg_given,
+                    CAST(price AS text) IS NOT NULL AS _price_given,
+                    ((_crate_json #>> '{tags}') IS NOT NULL OR (CAST(crate AS text) IS NOT NULL AND _crate_json IS NULL)) AS _tags_given,
+                    CAST(tree AS text) IS NOT NULL AS _tree_given
+                  FROM _picks_4
+                  OFFSET '0'
+                ),
+                _deduped AS (
+                  SELECT DISTINCT ON (id) *
+                  FROM _mapped
+                  ORDER BY
+                    id,
+                    _ingested_at DESC NULLS LAST,
+                    _load_id COLLATE "C" DESC NULLS LAST,
+                    _source_row_id COLLATE "C" DESC NULLS LAST
+                )
+                SELECT
+                  "Note {{ '{' }}{x}}",
+                  at,
+                  id,
+                  kg,
+                  price,
+                  tags,
+                  tree,
+                  _load_id,
+                  _ingested_at,
+                  _source_row_id,
+                  array_remove(ARRAY[
+                    CASE WHEN at IS NULL AND _at_given THEN 'at_coercible' END,
+                    CASE WHEN id IS NULL AND _id_given THEN 'id_coercible' END,
+                    CASE WHEN kg IS NULL AND _kg_given THEN 'kg_coercible' END,
+                    CASE WHEN kg > 100 THEN 'kg_range_max' END,
+                    CASE WHEN tree IS NOT NULL AND _picked_from_referential_1 IS NULL THEN 'picked_from_referential' END,
+                    CASE WHEN price IS NULL AND _price_given THEN 'price_coercible' END,
+                    CASE WHEN tags IS NULL AND _tags_given THEN 'tags_coercible' END,
+                    CASE WHEN tree IS NULL AND _tree_given THEN 'tree_coercible' END
+                  ], NULL) AS _quality_flags
+                FROM _deduped
+                LEFT JOIN (
+                  SELECT DISTINCT id AS _picked_from_referential_1 FROM {{ ref('tree_snapshot') }}
+                ) AS picked_from_referential ON _picked_from_referential_1 = tree
+              ) AS delivered
+              WHERE ARRAY[stored.id] = ARRAY[delivered.id]
+                AND CASE
+                  WHEN stored._load_id = delivered._load_id
+                    AND stored._ingested_at = delivered._ingested_at
+                    AND stored._source_row_id = delivered._source_row_id
+                    THEN false
+                  WHEN stored._ingested_at IS DISTINCT FROM delivered._ingested_at
+                    THEN COALESCE(stored._ingested_at > delivered._ingested_at, stored._ingested_at IS NOT NULL)
+                  WHEN stored._load_id IS DISTINCT FROM delivered._load_id
+                    THEN COALESCE(stored._load_id COLLATE "C" > delivered._load_id COLLATE "C", stored._load_id IS NOT NULL)
+                  ELSE false
+                END
+            )
+          ) AS newer
+          WHERE ARRAY[newer.id] = ARRAY[stored.id]
+        )
     )
 ) AS strays
 {% endif %}

@@ -808,7 +808,7 @@ MODEL (
   )
   SELECT CASE
     WHEN ' id ' || COALESCE('=' || CAST(id AS VARCHAR), 'null') IS NOT NULL
-      THEN CAST(fail('ferryc: pick_strays: Late or re-dated rows that would replace a partition whose stored rows have all left bronze. Deliver that partition whole, or use `materialization: incremental_by_key`. If they are meant to replace it, write `source_holds: whole_partitions` in the mapping. One of them has' || ' id ' || COALESCE('=' || CAST(id AS VARCHAR), 'null')) AS BIGINT)
+      THEN CAST(fail('ferryc: pick_strays: New or re-dated rows would replace a partition whose stored rows have left bronze. To add them, give the entity `materialization: incremental_by_key`. To replace it, deliver the partition whole, or write `source_holds: whole_partitions` in the mapping if each delivery has new keys. One of them has' || ' id ' || COALESCE('=' || CAST(id AS VARCHAR), 'null')) AS BIGINT)
   END
   FROM (
     SELECT stray.id
@@ -826,6 +826,155 @@ MODEL (
           ON again.id IS NOT DISTINCT FROM stored.id
             AND CAST(date_trunc('day', CAST(again.at AS TIMESTAMP(6))) AS TIMESTAMP(6)) IS NOT DISTINCT FROM CAST(date_trunc('day', CAST(stored.at AS TIMESTAMP(6))) AS TIMESTAMP(6))
         WHERE CAST(date_trunc('day', CAST(stored.at AS TIMESTAMP(6))) AS TIMESTAMP(6)) IS NOT DISTINCT FROM CAST(date_trunc('day', CAST(stray.at AS TIMESTAMP(6))) AS TIMESTAMP(6))
+          AND NOT EXISTS (
+            SELECT 1
+            FROM (
+              SELECT id
+              FROM @this_model AS stored
+              WHERE EXISTS (
+                SELECT 1
+                FROM (
+                  WITH _picks_1 AS (
+                    SELECT
+                      _ingested_at,
+                      _load_id,
+                      _source_row_id,
+                      crate,
+                      id,
+                      picked,
+                      price,
+                      tree,
+                      trim(CAST(picked AS VARCHAR), ' ') AS _at,
+                      TRY(json_parse(CAST(crate AS VARCHAR))) AS _crate_json,
+                      trim(CAST(_ingested_at AS VARCHAR), ' ') AS __ingested_at
+                    FROM bronze.picks
+                  ),
+                  _picks_2 AS (
+                    SELECT
+                      *,
+                      COALESCE(json_extract_scalar(_crate_json, '$.kg'), json_format(NULLIF(json_extract(_crate_json, '$.kg'), json_parse('null')))) AS _kg,
+                      (CASE
+                        WHEN regexp_like(_at, '(?s)^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?\z') AND _at NOT LIKE '0000%'
+                          THEN TRY_CAST(replace(upper(regexp_extract(_at, '(?s)^.{10}(?:[Tt ][0-9:.]+)?', 0)), 'T', ' ') AS TIMESTAMP(6)) - COALESCE(CAST(substr(regexp_extract(_at, '(?s):[0-9.]+([+-].+)', 1), 1, 3) AS INTEGER) * 60 + CAST(rpad(replace(regexp_extract(_at, '(?s):[0-9.]+([+-].+)', 1), ':', ''), 5, '0') AS INTEGER) % 100, 0) * INTERVAL '1' MINUTE
+                      END) AS _at_2
+                    FROM _picks_1
+                  ),
+                  _picks_3 AS (
+                    SELECT
+                      *,
+                      CASE
+                        WHEN regexp_like(CAST(price AS VARCHAR), '(?s)^ *[+-]?(?:[0-9]+[.]?[0-9]*|[.][0-9]+)(?:[eE][+-]?[0-9]{1,3})? *\z')
+                          THEN TRY_CAST(trim(CAST(price AS VARCHAR)) AS DECIMAL(8,2))
+                      END AS _price_for_convert
+                    FROM _picks_2
+                  ),
+                  _picks_4 AS (
+                    SELECT
+                      *,
+                      (_price_for_convert * (
+                        SELECT CASE
+                          WHEN count(*) > 1
+                            THEN CASE
+                              WHEN max(CAST(rates."from" AS VARCHAR)) || ' from ' || CAST(max(rates.since) AS VARCHAR) IS NOT NULL
+                                THEN CAST(fail('ferryc: pick.price: two rates to EUR are in force at once, for ' || max(CAST(rates."from" AS VARCHAR)) || ' from ' || CAST(max(rates.since) AS VARCHAR)) AS DECIMAL(38,12))
+                            END
+                          ELSE CAST(max(rates.rate) AS DECIMAL(38,12))
+                        END
+                        FROM silver.rates AS rates
+                        WHERE rates."from" = 'NOK'
+                          AND rates."to" = 'EUR'
+                          AND rates.since <= _at_2
+                          AND (_at_2 < rates.until OR rates.until IS NULL)
+                      )) AS _price_for_convert_2
+                    FROM _picks_3
+                  ),
+                  _mapped AS (
+                    SELECT
+                      (CAST(id AS VARCHAR)
+                        || (('{' || '{ 7 * 7 }} {' || '% raw %} {' || '# it''s "a" \n @start_ds #}') || chr(10) || ('{' || '{' || '{ é: {'))) AS "Note {{x}}",
+                      CASE
+                        WHEN regexp_like(_at, '(?s)^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?\z') AND _at NOT LIKE '0000%'
+                          THEN TRY_CAST(replace(upper(regexp_extract(_at, '(?s)^.{10}(?:[Tt ][0-9:.]+)?', 0)), 'T', ' ') AS TIMESTAMP(6)) - COALESCE(CAST(substr(regexp_extract(_at, '(?s):[0-9.]+([+-].+)', 1), 1, 3) AS INTEGER) * 60 + CAST(rpad(replace(regexp_extract(_at, '(?s):[0-9.]+([+-].+)', 1), ':', ''), 5, '0') AS INTEGER) % 100, 0) * INTERVAL '1' MINUTE
+                      END AS at,
+                      CASE
+                        WHEN regexp_like(CAST(id AS VARCHAR), '(?s)^ *[+-]?[0-9]+ *\z')
+                          THEN TRY_CAST(trim(CAST(id AS VARCHAR)) AS BIGINT)
+                      END AS id,
+                      CASE WHEN regexp_like(_kg, '(?s)^ *[+-]?[0-9]+ *\z') THEN TRY_CAST(trim(_kg) AS BIGINT) END AS kg,
+                      TRY_CAST(_price_for_convert_2 AS DECIMAL(8,2)) AS price,
+                      NULLIF(json_extract(_crate_json, '$.tags'), json_parse('null')) AS tags,
+                      CASE
+                        WHEN regexp_like(CAST(tree AS VARCHAR), '(?s)^ *[+-]?[0-9]+ *\z')
+                          THEN TRY_CAST(trim(CAST(tree AS VARCHAR)) AS BIGINT)
+                      END AS tree,
+                      CAST(_load_id AS VARCHAR) AS _load_id,
+                      CASE
+                        WHEN regexp_like(__ingested_at, '(?s)^[0-9]{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12][0-9]|3[01])(?:[Tt ](?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9](?:[.][0-9]{1,12})?)?(?:Z|[+-](?:0[0-9]|1[0-5])(?::?[0-5][0-9])?)?)?\z') AND __ingested_at NOT LIKE '0000%'
+                          THEN TRY_CAST(replace(upper(regexp_extract(__ingested_at, '(?s)^.{10}(?:[Tt ][0-9:.]+)?', 0)), 'T', ' ') AS TIMESTAMP(6)) - COALESCE(CAST(substr(regexp_extract(__ingested_at, '(?s):[0-9.]+([+-].+)', 1), 1, 3) AS INTEGER) * 60 + CAST(rpad(replace(regexp_extract(__ingested_at, '(?s):[0-9.]+([+-].+)', 1), ':', ''), 5, '0') AS INTEGER) % 100, 0) * INTERVAL '1' MINUTE
+                      END AS _ingested_at,
+                      CAST(_source_row_id AS VARCHAR) AS _source_row_id,
+                      CAST(picked AS VARCHAR) IS NOT NULL AS _at_given,
+                      CAST(id AS VARCHAR) IS NOT NULL AS _id_given,
+                      (COALESCE(json_extract_scalar(_crate_json, '$.kg'), json_format(NULLIF(json_extract(_crate_json, '$.kg'), json_parse('null')))) IS NOT NULL OR (CAST(crate AS VARCHAR) IS NOT NULL AND _crate_json IS NULL)) AS _kg_given,
+                      CAST(price AS VARCHAR) IS NOT NULL AS _price_given,
+                      (COALESCE(json_extract_scalar(_crate_json, '$.tags'), json_format(NULLIF(json_extract(_crate_json, '$.tags'), json_parse('null')))) IS NOT NULL OR (CAST(crate AS VARCHAR) IS NOT NULL AND _crate_json IS NULL)) AS _tags_given,
+                      CAST(tree AS VARCHAR) IS NOT NULL AS _tree_given
+                    FROM _picks_4
+                  ),
+                  _deduped AS (
+                    SELECT *
+                    FROM (
+                      SELECT
+                        *,
+                        row_number() OVER (
+                          PARTITION BY id
+                          ORDER BY _ingested_at DESC NULLS LAST, _load_id DESC NULLS LAST, _source_row_id DESC NULLS LAST
+                        ) AS _rank
+                      FROM _mapped
+                    ) AS ranked
+                    WHERE _rank = 1
+                  )
+                  SELECT
+                    "Note {{x}}",
+                    at,
+                    id,
+                    kg,
+                    price,
+                    tags,
+                    tree,
+                    _load_id,
+                    _ingested_at,
+                    _source_row_id,
+                    CAST(filter(ARRAY[
+                      CASE WHEN at IS NULL AND _at_given THEN 'at_coercible' END,
+                      CASE WHEN id IS NULL AND _id_given THEN 'id_coercible' END,
+                      CASE WHEN kg IS NULL AND _kg_given THEN 'kg_coercible' END,
+                      CASE WHEN kg > 100 THEN 'kg_range_max' END,
+                      CASE WHEN tree IS NOT NULL AND _picked_from_referential_1 IS NULL THEN 'picked_from_referential' END,
+                      CASE WHEN price IS NULL AND _price_given THEN 'price_coercible' END,
+                      CASE WHEN tags IS NULL AND _tags_given THEN 'tags_coercible' END,
+                      CASE WHEN tree IS NULL AND _tree_given THEN 'tree_coercible' END
+                    ], _name -> _name IS NOT NULL) AS ARRAY(VARCHAR)) AS _quality_flags
+                  FROM _deduped
+                  LEFT JOIN (SELECT DISTINCT id AS _picked_from_referential_1 FROM silver.tree) AS picked_from_referential
+                    ON _picked_from_referential_1 = tree
+                ) AS delivered
+                WHERE stored.id IS NOT DISTINCT FROM delivered.id
+                  AND CASE
+                    WHEN stored._load_id = delivered._load_id
+                      AND stored._ingested_at = delivered._ingested_at
+                      AND stored._source_row_id = delivered._source_row_id
+                      THEN false
+                    WHEN stored._ingested_at IS DISTINCT FROM delivered._ingested_at
+                      THEN COALESCE(stored._ingested_at > delivered._ingested_at, stored._ingested_at IS NOT NULL)
+                    WHEN stored._load_id IS DISTINCT FROM delivered._load_id
+                      THEN COALESCE(stored._load_id > delivered._load_id, stored._load_id IS NOT NULL)
+                    ELSE false
+                  END
+              )
+            ) AS newer
+            WHERE newer.id IS NOT DISTINCT FROM stored.id
+          )
       )
   ) AS strays
 );
