@@ -161,7 +161,7 @@ test.each([
   ["paid_sum,towns", "billing_name", /`town` does not/],
 ])("%s by %s", (metrics, name, expected) => expectColumns(withTowns, metrics, name, expected));
 
-const withNaturalPrefixes = compileShop(({ entities, mappings, relationships, marts }) => {
+function useNaturalPrefixes({ entities, mappings, relationships, marts }) {
   entities.buyer.scd = "type1";
   entities.sale.fields.buyer_id = { type: "int" };
   mappings.sale.fields.buyer_id = { from: "$.buyer" };
@@ -170,7 +170,8 @@ const withNaturalPrefixes = compileShop(({ entities, mappings, relationships, ma
   marts.sale.flatten.splice(0, 2, { via: "sale_buyer", prefix: "buyer_" });
   marts.buyer.flatten.shift();
   delete marts.buyer.reading;
-});
+}
+const withNaturalPrefixes = compileShop(useNaturalPrefixes);
 
 test.each([
   ["paid_sum,sales", "buyer_id", ["sale_buyer_id", "buyer_id"]],
@@ -285,6 +286,26 @@ describe.skipIf(!postgresUrl)("lines dated by their sale", () => {
       ever_before: sum(paid(upTo(addDays(days.at(-1), -7)))),
     };
   }
+
+  test("a foreign key that matches no row is one group in every mart", async () => {
+    const project = await start(
+      `${setUp}
+      TRUNCATE sale, line;
+      INSERT INTO buyer VALUES (2, 'gold', '2024-02-03');
+      INSERT INTO sale (id, buyer) VALUES (1, 1), (2, 1), (3, 99), (4, NULL);
+      INSERT INTO line (id, sale, paid) VALUES (1, 1, 1), (2, 1, 2), (3, 3, 4), (4, 4, 8), (5, 77, 16), (6, NULL, 32);`,
+      shop(useNaturalPrefixes),
+    );
+    expect(faults(await project.run())).toEqual([]);
+    const metrics = openMetrics(project.path("ferry"), { env: project.env });
+    async function ask(request) {
+      const { rows } = await metrics.query({ metrics: ["paid_sum", "sales", "buyers"], ...request });
+      return rows.map((row) => Object.values(row).join("|"));
+    }
+    expect(await ask({ dimensions: ["buyer_id"] })).toEqual(["|56|1|", "1|3|2|1", "2|||1", "99|4|1|"]);
+    expect(await ask({ dimensions: ["buyer_tier"] })).toEqual(["|60|2|", "gold|||1", "tin|3|2|1"]);
+    expect(await ask({ filters: { buyer_id: 99 } })).toEqual(["4|1|0"]);
+  });
 
   test("every answer is the one worked out by hand, also after a sale is moved", async () => {
     const project = await start(setUp, shop());
