@@ -7,8 +7,8 @@ import { type Engine, plainString } from "./engine.js";
 import type { ValueDialect } from "./value-dialect.js";
 import { castTo, commaList, whenThen } from "./value-layout.js";
 
-// Both engines read a JSON number through a float, which keeps this many digits.
-const FLOAT_DIGITS = 15;
+/** Both engines read a JSON number through a float, which keeps this many digits. */
+export const FLOAT_DIGITS = 15;
 
 /** The engines' own casts take more than a model does, so text is matched first and only then tried. */
 export function engineValues(engine: Engine, cast: Dialect["cast"]): Omit<ValueDialect, keyof Engine> {

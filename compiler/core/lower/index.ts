@@ -10,7 +10,6 @@ export {
   forgetLowered,
   isTooLarge,
   lower,
-  lowerChecks,
   lowerFailure,
   valuesLetGo,
 } from "./lower-checks.js";

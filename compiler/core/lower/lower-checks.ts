@@ -15,12 +15,7 @@ const MAX_SQL_LENGTH = 8 * 1024 * 1024;
 
 /** The value and its checks. */
 export function lower(typed: Typed): Lowered {
-  return { checks: lowerChecks(typed), ...lowerValue(typed) };
-}
-
-/** The checks alone. */
-export function lowerChecks(typed: Typed): readonly Check[] {
-  return failuresOf(typed).map(lowerFailure);
+  return { checks: failuresOf(typed).map(lowerFailure), ...lowerValue(typed) };
 }
 
 /** Whether the value and its checks would take over 8 MiB. It stops at that, without writing the rest. */

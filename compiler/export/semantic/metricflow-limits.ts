@@ -1,12 +1,9 @@
-import type { Period } from "../../core/dialects/index.js";
+import { DAYS_IN, MONTHS_IN } from "../../models/core/index.js";
 import { expandMetric, type Reading, readingsOf, type Term } from "../../models/query/index.js";
 import { derivationOf, isMeasure, type LookBack, type Metric } from "../../models/read/index.js";
 import { type Gold, type Mart, type MartColumn, rolesOf } from "../../models/resolve/gold/index.js";
 
 // What MetricFlow can be made to answer as ferryc does, and why the rest is refused.
-
-const DAYS: Partial<Record<Period, number>> = { day: 1, week: 7 };
-const MONTHS: Partial<Record<Period, number>> = { month: 1, quarter: 3, year: 12 };
 
 /** Why MetricFlow would answer some request for the metric otherwise than ferryc. It follows the metric's name. */
 export function metricFlowProblem(metric: Metric, exported: readonly Metric[], gold: Gold): string | undefined {
@@ -32,18 +29,18 @@ export function movedTerm(metric: Metric, gold: Gold): Term | undefined {
 /** The one offset that does what these do in turn. */
 export function combinedOffset(offsets: readonly LookBack[]): LookBack | undefined {
   if (offsets.length <= 1) return offsets[0];
-  const total = (lengths: typeof DAYS): number =>
+  const total = (lengths: typeof DAYS_IN): number =>
     offsets.reduce(
       (sum, each) => sum + ("window" in each ? each.window.count * (lengths[each.window.unit] ?? NaN) : NaN),
       0,
     );
-  if (!Number.isNaN(total(DAYS))) return { window: { count: total(DAYS), unit: "day" } };
-  return Number.isNaN(total(MONTHS)) ? undefined : { window: { count: total(MONTHS), unit: "month" } };
+  if (!Number.isNaN(total(DAYS_IN))) return { window: { count: total(DAYS_IN), unit: "day" } };
+  return Number.isNaN(total(MONTHS_IN)) ? undefined : { window: { count: total(MONTHS_IN), unit: "month" } };
 }
 
 /** MetricFlow moves each day, where ferryc moves the period. By months they agree on rows that are timed by their month. */
 export function movesByMonths(offset: LookBack): boolean {
-  return MONTHS["window" in offset ? offset.window.unit : offset.toStartOf] !== undefined;
+  return MONTHS_IN["window" in offset ? offset.window.unit : offset.toStartOf] !== undefined;
 }
 
 /** Whether the running total can lapse before a period's end. MetricFlow would then show that of an earlier day. */

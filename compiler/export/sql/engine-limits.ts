@@ -1,5 +1,5 @@
 import type { DataType } from "../../../runtime/plan/index.js";
-import { COMPUTED_PLACES, type Dialect, READ_PLACES } from "../../core/dialects/index.js";
+import { COMPUTED_PLACES, type Dialect, FLOAT_DIGITS, READ_PLACES } from "../../core/dialects/index.js";
 import { BOOL, UTF8 } from "../../core/types/index.js";
 import { refuse } from "../../models/core/index.js";
 import type { Relation } from "../../models/lower/index.js";
@@ -12,7 +12,6 @@ import { exportContext } from "./export-context.js";
 
 // Where DuckDB and Trino would compute other values than Postgres, the export is refused, or else its query stops.
 
-const FLOAT_DIGITS = 15;
 const STRING_OR_NAME = /'(?:[^']|'')*'|"(?:[^"]|"")*"/g;
 const ESCAPE_OR_CLASS = /\\.|\[(?:\\.|[^\]\\])*\]/gsu;
 

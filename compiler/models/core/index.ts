@@ -5,10 +5,12 @@ export { type Column, type RelationName, schemaOf } from "./table.js";
 export { ruleName, UniqueNames } from "./unique-names.js";
 export {
   type Cardinality,
+  DAYS_IN,
   type Disposition,
   type Duration,
   hoursOf,
   type Materialization,
+  MONTHS_IN,
   type Partition,
   type Period,
   PERIODS,

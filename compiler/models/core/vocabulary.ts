@@ -1,8 +1,13 @@
 // The words and small grammars that several kinds of document share.
 
 import { INGESTION_COLUMNS } from "../../config/index.js";
+import type { Period } from "../../core/dialects/index.js";
 
 export { type Period, PERIODS } from "../../core/dialects/index.js";
+
+/** A period is a whole number of either days or months. */
+export const DAYS_IN: Partial<Record<Period, number>> = { day: 1, week: 7 };
+export const MONTHS_IN: Partial<Record<Period, number>> = { month: 1, quarter: 3, year: 12 };
 
 export type Cardinality = "many_to_one" | "one_to_one" | "one_to_many";
 export type Materialization = "full" | "incremental_by_key" | "incremental_by_partition";

@@ -18,7 +18,7 @@ import {
   tableAt,
   union,
 } from "../../sql/index.js";
-import { type Period, PERIODS } from "../core/index.js";
+import { DAYS_IN, MONTHS_IN, type Period, PERIODS } from "../core/index.js";
 import { CALENDAR_ROLE, clauseSql, columnsOf } from "../lower/gold/index.js";
 import type { Clause, LookBack, Window } from "../read/index.js";
 import { martTable, roleColumnName } from "../resolve/gold/index.js";
@@ -45,9 +45,6 @@ export interface OffsetPeriods {
 
 /** As many days as each period has at most. */
 export const MOST_DAYS: Readonly<Record<Period, number>> = { day: 1, week: 7, month: 31, quarter: 92, year: 366 };
-
-const DAYS = { day: 1, week: 7 } as Partial<Record<Period, number>>;
-const MONTHS = { month: 1, quarter: 3, year: 12 } as Partial<Record<Period, number>>;
 
 function calendarBucket(period: Period): Sql {
   return sql`calendar.${ident(roleColumnName(CALENDAR_ROLE, period))}`;
@@ -128,7 +125,7 @@ export function offsetPeriods(
     } else {
       const back = (day: Sql): Sql => oneLine(postgres.addPeriods(day, -offset.window.count, offset.window.unit));
       // Going back by months can land the start and the end on one day, so the period keeps its length instead.
-      [start, end] = [back(start), DAYS[offset.window.unit] ? back(end) : next(back(start))];
+      [start, end] = [back(start), DAYS_IN[offset.window.unit] ? back(end) : next(back(start))];
     }
   }
   // A stretch that is itself a period is joined on equality, which Postgres can hash.
@@ -173,7 +170,7 @@ export function offsetPeriods(
 }
 
 function isWholePeriods({ count, unit }: Window, grain: Period): boolean {
-  const lengths = DAYS[grain] ? DAYS : MONTHS;
+  const lengths = DAYS_IN[grain] ? DAYS_IN : MONTHS_IN;
   const [window, period] = [lengths[unit], lengths[grain]];
   return grain === "day" || (window !== undefined && period !== undefined && (count * window) % period === 0);
 }

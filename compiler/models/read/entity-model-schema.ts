@@ -1,8 +1,6 @@
 import type { Schema } from "../../syntax/yaml/index.js";
 import * as is from "./schema-parts.js";
 
-const BOUND: Schema = { type: ["number", "string"] };
-
 const FIELD = is.record(
   { type: is.TYPE },
   {
@@ -14,8 +12,8 @@ const FIELD = is.record(
       is.record(
         {},
         {
-          min: BOUND,
-          max: BOUND,
+          min: is.BOUND,
+          max: is.BOUND,
           not_null: is.BOOLEAN,
           enum: is.listOf({ type: ["string", "integer"] }, 1),
           regex: is.TEXT,

@@ -13,13 +13,11 @@ function rule(required: Record<string, Schema> = {}, optional: Record<string, Sc
   return is.record({ rule: {}, on_fail: is.DISPOSITION, ...required }, optional);
 }
 
-const BOUND: Schema = { type: ["number", "string"] };
-
 const QUALITY = is.listOf(
   is.tagged("rule", {
     coercible: rule(),
     not_null: rule(),
-    range: rule({}, { min: BOUND, max: BOUND }),
+    range: rule({}, { min: is.BOUND, max: is.BOUND }),
     length: rule({}, { min: is.wholeNumber(0), max: is.wholeNumber(0) }),
     pattern: rule({ regex: is.TEXT }),
     in_enum: rule(),

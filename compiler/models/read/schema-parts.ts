@@ -66,6 +66,7 @@ export const VERSION: Schema = { const: 1, title: "`1`, the only version that th
 export const BOOLEAN: Schema = { type: "boolean" };
 export const TEXT: Schema = { type: "string", minLength: 1 };
 export const SCALAR: Schema = { type: ["string", "number", "boolean"] };
+export const BOUND: Schema = { type: ["number", "string"] };
 export const EXPRESSION: Schema = { ...TEXT, description: "One scalar SQL expression over bare names." };
 export const IDENT: Schema = matching("^[a-z][a-z0-9_]*$", "a name of lowercase letters, digits and `_`");
 export const RULE_NAME: Schema = matching("^[a-z0-9_]+$", "a name of lowercase letters, digits and `_`");
