@@ -61,6 +61,12 @@ export const CATALOG: DocumentKind<Catalog> = {
     canonicalFields: new Map(
       sortedEntries(root, "canonical_fields").map(([name, node]) => [name.value, readField(name, node, reader)]),
     ),
+    canonicalRelationships: itemsOf(child(root, "canonical_relationships")).map((node) => ({
+      from: textAt(node, "from").value,
+      to: textAt(node, "to").value,
+      via: textAt(node, "via").value,
+      cardinality: wordAt(node, "cardinality"),
+    })),
     metricTemplates: new Map(
       sortedEntries(root, "metric_templates").map(([name, node]) => [name.value, readMetric(name, node, reader)]),
     ),

@@ -1,12 +1,15 @@
 import type { DataType } from "../../../runtime/plan/index.js";
 import type { Located, Place } from "../../syntax/diagnostics/index.js";
 import type { Expr } from "../../syntax/grammar/index.js";
+import type { Cardinality } from "../core/index.js";
 import type { MetricDeclaration } from "./metric.js";
 
 /** The names and meanings that a vertical's projects share. */
 export interface Catalog extends Place {
   readonly vertical: string;
   readonly canonicalFields: ReadonlyMap<string, CanonicalField>;
+  /** Nothing is built from them, but they are in the config hash, to which unfinished runs are pinned. */
+  readonly canonicalRelationships: readonly CanonicalRelationship[];
   readonly metricTemplates: ReadonlyMap<string, MetricDeclaration>;
   readonly dateDimension?: DateDimension;
   readonly fxRates?: FxRates;
@@ -34,6 +37,13 @@ export interface Recipe extends Place {
   /** Absent where the one required name is the value. */
   readonly expr?: Expr;
   readonly types: ReadonlyMap<string, Located<DataType>>;
+}
+
+export interface CanonicalRelationship {
+  readonly from: string;
+  readonly to: string;
+  readonly via: string;
+  readonly cardinality: Cardinality;
 }
 
 export interface DateDimension extends Place {
