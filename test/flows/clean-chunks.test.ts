@@ -5,6 +5,8 @@ import { createMigration } from "./migration.js";
 const money = (text) => ({ $numberDecimal: text });
 const bill = (_id, more = {}) => ({ _id, owed: money("1.50"), lines: [{ fee: money("0.25"), tags: ["x"] }], ...more });
 const LONG = "k".repeat(129);
+/** So many fields that the record is staged in parts, and their names put its key in the second. */
+const WIDE = Object.fromEntries(Array.from({ length: 300 }, (_, nth) => [`F${nth}`, "x"]));
 
 /** Each is the only fault of its chunk, so nothing else makes the checks run. */
 const BILLS = {
@@ -34,9 +36,18 @@ describe.skipIf(!postgresUrl)("a chunk of documents", () => {
     const payers = "{entity: files.payers, as: p, join: {cardinality: one, keys: {_id: b._id}}}";
     const names = Object.keys(BILLS);
     const migration = await createMigration({
-      files: { ...Object.fromEntries(names.map((name) => [name, [bill("a")]])), payers: [{ _id: "a", age: 30 }] },
+      files: {
+        ...Object.fromEntries(names.map((name) => [name, [bill("a")]])),
+        payers: [{ _id: "a", age: 30 }],
+        wide: [bill("a", WIDE), bill(LONG, WIDE)],
+      },
       flows: [
         ...names.map((name) => flow(name)),
+        flow("wide", {
+          more: Object.keys(WIDE)
+            .map((name) => `, ${name}: ${name}`)
+            .join(""),
+        }),
         flow("scaled", { from: "files.clean", scale: 10_000_000 }),
         flow("joined", { from: `[{entity: files.clean, as: b}, ${payers}]`, more: ", age: p.age" }),
       ].join(""),
@@ -66,6 +77,7 @@ describe.skipIf(!postgresUrl)("a chunk of documents", () => {
     );
     for (const table of ["lines", "tags"]) {
       expect(await migration.rows(`SELECT bill FROM long_key_${table} ORDER BY 1`)).toEqual(["a", "b", LONG]);
+      expect(await migration.rows(`SELECT bill FROM wide_${table} ORDER BY 1`)).toEqual(["a", LONG]);
       expect(await migration.rows(`SELECT length(bill) FROM clean_${table} ORDER BY 1`)).toEqual(["1", "128"]);
     }
   });

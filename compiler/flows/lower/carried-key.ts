@@ -1,10 +1,11 @@
 // Elements that take only the key from their record are staged with a copy of it. A join would add a third to their insert.
 import { replaced, type Typed } from "../../core/typed/index.js";
-import { code, column, table } from "../../sql/index.js";
+import { code, column, columnsIn } from "../../sql/index.js";
 import { keyColumnOf, takesOnlyKey } from "../analyse/index.js";
 import { CARRIED_KEY, type Flow, rowAlias, type Target } from "../ir/index.js";
 import { isRecordKey } from "./clean-chunks.js";
 import type { FlowStep } from "./flow-files.js";
+import { relationOf } from "./row-table.js";
 import type { Tables } from "./tables.js";
 
 /** Gives a value of the target as it is inserted: with the record's key read from the row itself, if that has it. */
@@ -22,6 +23,7 @@ export function longKeySteps(tables: Tables, target: Target): readonly FlowStep[
   if (key === undefined || !takesOnlyKey(tables.flow, target)) return [];
   const { name, depth } = tables.of(target.rows);
   const [item, record] = [rowAlias(depth), rowAlias(0)];
+  const value = column(record, key);
   return [
     {
       file: "conditional",
@@ -33,8 +35,8 @@ export function longKeySteps(tables: Tables, target: Target): readonly FlowStep[
           kind: "update",
           table: name,
           alias: item,
-          set: [{ name: CARRIED_KEY, value: column(record, key) }],
-          from: table(tables.record.name, record),
+          set: [{ name: CARRIED_KEY, value }],
+          from: relationOf(tables.record, record, columnsIn([value])),
           where: [
             code`${column(item, CARRIED_KEY)} IS NULL`,
             code`${column(record, "_record")} = ${column(item, "_record")}`,
