@@ -1,4 +1,4 @@
-import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { createDatabase, postgresUrl } from "../../../../test/support/postgres.js";
 import { findByKey } from "../../../../test/support/documents.js";
 import { copyIn } from "../../../postgres/copy-in.js";
@@ -316,5 +316,20 @@ describe.skipIf(!postgresUrl)("a Postgres source", () => {
     const input = await inputOf("counted");
     const sequences = await Promise.all(input.columns.map((column) => source.sequence(input, column)));
     expect(sequences.map((sequence) => sequence?.lastValue)).toEqual(["9", "70", undefined, undefined, "499"]);
+  });
+
+  test("keeps one idle connection at most, since a limit on the source's connections counts them", async () => {
+    const other = await createDatabase();
+    const reader = openPostgresSource("other", { url: other.url });
+    onTestFinished(() => reader.close().then(() => other.drop()));
+    for (const database of [app, other]) await database.rows("CREATE TABLE twice AS SELECT 1 AS id");
+    const input = await inputOf("twice");
+    const readAll = async () => {
+      for await (const batch of reader.read(input, { kind: "all" }, options())) expect(batch.size).toBe(1);
+    };
+    await Promise.all([readAll(), readAll()]);
+    const [count] = await other.rows(`SELECT count(*) FROM pg_stat_activity
+      WHERE datname = current_database() AND backend_type = 'client backend' AND pid <> pg_backend_pid()`);
+    expect(Number(count)).toBeLessThanOrEqual(1);
   });
 });

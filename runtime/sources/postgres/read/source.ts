@@ -65,8 +65,8 @@ const LOST_SNAPSHOT = /^(ImportSnapshot|SetTransactionSnapshot)$/;
 const KEYS_AT_A_TIME = { chunkRecords: 10_000, chunkBytes: 4 * 2 ** 20 };
 
 export function openPostgresSource(name: string, options: ConnectionOptions, notify?: Notify): Source {
-  // An idle connection counts against `source_max_connections` too, so it keeps only those of one thread's lanes.
-  return new PostgresSource(openServer(name, options, { mostIdle: 2, notify }), notify);
+  // An idle connection counts against `source_max_connections` too. A run without that limit calls `reach`, which keeps more.
+  return new PostgresSource(openServer(name, options, { mostIdle: 1, notify }), notify);
 }
 
 type Query = (client: Client) => Promise<{ readonly text: string; readonly matches?: KeyMatch[] }>;
