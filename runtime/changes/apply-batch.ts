@@ -1,6 +1,6 @@
 import type { Client } from "pg";
 import type { PlanFlow } from "../plan/index.js";
-import { advisoryKey, quoteText, sendAhead, together } from "../postgres/index.js";
+import { advisoryKey, asSubquery, quoteText, sendAhead, together } from "../postgres/index.js";
 import { refuseUnguarded, runSettings } from "../sink/index.js";
 import {
   ChangeQueue,
@@ -114,7 +114,7 @@ export function requeueClashes(context: RunContext, flow: PlanFlow): Promise<boo
     const own = [{ flow: flow.name, input: DRIVER }];
     await queue.addFound(own, sqlOf(driver.letters.clashes));
     for (const { touched } of driver.lookups) {
-      if ((await client.query(sqlOf(touched))).rowCount) await queue.addNothing(own);
+      if (await givesRows(client, sqlOf(touched))) await queue.addNothing(own);
     }
     return queue.added.size > 0;
   });
@@ -127,19 +127,29 @@ export function requeueClashes(context: RunContext, flow: PlanFlow): Promise<boo
 export function settledFlows(context: RunContext): Promise<readonly PlanFlow[]> {
   const { plan, sqlOf } = context.loaded;
   return onSink(context, async (client) => {
-    const following = await readFollowing(client, plan.name);
-    const usual = following?.flows.filter(({ loaded, pause }) => loaded && !pause) ?? [];
+    const usual = (await loadedFlows(client, plan.name)).filter(({ pause }) => !pause);
+    if (usual.length === 0) return [];
     const flows = plan.flows.filter(({ name }) => usual.some((one) => one.name === name));
     const queued = () => new ChangeQueue(client, plan.name).waiting(flows.map(({ name }) => name));
     const clashing = (flow: PlanFlow) => {
       const { driver } = followOf(flow);
       const steps = driver ? [driver.letters.clashes, ...driver.lookups.map(({ touched }) => touched)] : [];
-      return steps.map((step) => async () => ((await client.query(sqlOf(step))).rowCount ? [flow.name] : []));
+      return steps.map((step) => async () => ((await givesRows(client, sqlOf(step))) ? [flow.name] : []));
     };
     // A follower's batch that commits meanwhile turns queued keys into clashes, or clashes into keys of later flows.
     const unsettled = await together(client, [queued, ...flows.flatMap(clashing), queued], (ask) => ask());
     return flows.filter(({ name }) => !unsettled.some((names) => names.includes(name)));
   });
+}
+
+async function givesRows(client: Client, query: string): Promise<boolean> {
+  return (await client.query(`SELECT FROM ${asSubquery(query)} AS found LIMIT 1`)).rowCount === 1;
+}
+
+/** The flows whose first load has ended, or only this one. None once following has ended, since their work tables are then dropped. */
+async function loadedFlows(client: Client, migration: string, only?: string): Promise<readonly FollowedFlow[]> {
+  const following = await readFollowing(client, migration, only);
+  return following && !following.cutover && !following.abandoning ? following.flows.filter(({ loaded }) => loaded) : [];
 }
 
 /** Takes the flow's lock, and gives its record if its changes may be applied. */
@@ -149,9 +159,8 @@ async function takeTurn(client: Client, context: RunContext, flow: PlanFlow): Pr
   const works = worksKey(await context.connections.database(flow.sink), plan.name);
   await sendAhead(client, `SELECT pg_advisory_xact_lock_shared(${works})`);
   await lockFlows(client, context, [flow]);
-  const following = await readFollowing(client, plan.name, flow.name);
-  const [followed] = following && !following.cutover && !following.abandoning ? following.flows : [];
-  if (!followed?.loaded) return undefined;
+  const [followed] = await loadedFlows(client, plan.name, flow.name);
+  if (!followed) return undefined;
   if (followed.hash !== flowHash(context.loaded, flow)) throw changedFlows([flow.name]);
   const settings = Object.entries(runSettings(followed)).map(
     ([name, value]) => `SET LOCAL ${name} = ${quoteText(value)}`,

@@ -9,7 +9,7 @@ import {
   type PlanFlow,
   type Step,
 } from "../plan/index.js";
-import { classifyError } from "../postgres/index.js";
+import { asSubquery, classifyError } from "../postgres/index.js";
 import type { ChangeKey, Chunk, Selection } from "../records/index.js";
 import { type ChangeQueue, DeadLetters, DRIVER, type FollowedFlow, type StoredPosition } from "../store/index.js";
 import {
@@ -160,8 +160,8 @@ export class ChangeBatch {
     } finally {
       await parts.return?.();
     }
-    const origins = this.#sql(this.#driver().origins).replace(/;\s*$/, "");
-    await this.queue.addNewlyFound({ flow: flow.name, input: DRIVER }, `(${origins}\n) UNION TABLE _ferry_source_keys`);
+    const origins = asSubquery(this.#sql(this.#driver().origins));
+    await this.queue.addNewlyFound({ flow: flow.name, input: DRIVER }, `${origins} UNION TABLE _ferry_source_keys`);
   }
 
   /** For a flow whose driver is not followed: replaces its mirrors, rows and dead letters. */

@@ -1,5 +1,6 @@
 // Talking to Postgres, whatever its role: transactions with pinned settings, quoting, `COPY`, and what its errors mean.
 export { advisoryKey } from "./advisory-key.js";
+export { asSubquery } from "./as-subquery.js";
 export { closeToOthers } from "./close-to-others.js";
 export { awaitsData, copyAhead, copyIn } from "./copy-in.js";
 export { copyOut } from "./copy-out.js";

@@ -1,7 +1,7 @@
 // `_ferry_dirty` is the queue of keys to apply. Its rows are only inserted and deleted. Each holds many keys as a JSON
 // array, since a row for each key would cost as much as applying it. A row without keys stands for a whole entity.
 import type { Client } from "pg";
-import { quoteText } from "../postgres/index.js";
+import { asSubquery, quoteText } from "../postgres/index.js";
 import type { ChangeKey } from "../records/index.js";
 
 const KEYS_PER_ROW = 2000;
@@ -70,7 +70,7 @@ export class ChangeQueue {
     query: string,
     values: readonly unknown[] = [],
   ): Promise<readonly QueueRow[]> {
-    const numbered = `SELECT key, row_number() OVER () - 1 AS nth FROM (\n${withoutSemicolon(query)}\n) AS found`;
+    const numbered = `SELECT key, row_number() OVER () - 1 AS nth FROM ${asSubquery(query)} AS found`;
     return this.#insert(
       inputs,
       `SELECT json_agg(key)::text, count(*) FROM (${numbered}) AS numbered GROUP BY nth / ${KEYS_PER_ROW} ORDER BY min(nth)`,
@@ -88,7 +88,7 @@ export class ChangeQueue {
       WHERE (migration, flow, input) = (${migration}, ${flow}, ${input}) AND (SELECT count(*) FROM found) > ${KEYS_PER_ROW}`;
     const rows = await this.addFound(
       [own],
-      `WITH found AS MATERIALIZED (\n${withoutSemicolon(query)}\n) TABLE found EXCEPT ${queued} ORDER BY 1`,
+      `WITH found AS MATERIALIZED ${asSubquery(query)} TABLE found EXCEPT ${queued} ORDER BY 1`,
       values,
     );
     for (const row of rows) this.#found.push(row);
@@ -178,8 +178,4 @@ export class ChangeQueue {
     if (rows.length > 0) for (const { flow } of inputs) this.added.add(flow);
     return rows;
   }
-}
-
-function withoutSemicolon(query: string): string {
-  return query.replace(/;\s*$/, "");
 }

@@ -29,5 +29,7 @@ describe.skipIf(!logicalPostgresUrl)("a cutover's drain", () => {
     );
     expect((await settledFlows(run)).map(({ name }) => name)).toEqual(["idle"]);
     expect(await ferryc("cutover")).toContain("5 equal");
+    // As a second cutover may ask, which began before the first had switched.
+    expect(await settledFlows(run)).toEqual([]);
   });
 });
