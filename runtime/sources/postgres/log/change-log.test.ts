@@ -30,8 +30,10 @@ describe.skipIf(skipsWithout(postgresFolder()))("a Postgres log on a server of i
     onTestFinished(reset);
     await set(`ALTER SYSTEM SET ${name} = '${value}'`);
     await eventually(() => sql(`SHOW ${name}`)).toEqual([value]);
-    // The checkpointer tells the others whether there are synchronous standbys.
-    await sql("CHECKPOINT");
+    // The checkpointer tells the others whether there are synchronous standbys. It is the last to be told to reload, which
+    // the postmaster does before it takes another connection.
+    const later = await sessionOn(`${server.url}/postgres`);
+    await later("CHECKPOINT");
     return reset;
   }
 
