@@ -1,27 +1,20 @@
-import {
-  copyOfCopy,
-  letterContent,
-  letterCopier,
-  readsWithheld,
-  type StoredCopy,
-  withheldPaths,
-} from "../letters/index.js";
+import { copyOfCopy, letterContent, letterCopier, readsWithheld, withheldPaths } from "../letters/index.js";
 import type { Plan, PlanFlow } from "../plan/index.js";
 import type { Chunk } from "../records/index.js";
-import type { DeadLetter } from "../store/index.js";
+import { type DeadLetter, errorOfCopy } from "../store/index.js";
 import type { Rejection } from "./rejections.js";
 
 export type NewLetter = DeadLetter & Pick<Rejection, "reason">;
 
 /**
  * The dead letters for a chunk's rejections, with no more of each record than `dead_letters:` and `except:` allow.
- * `copyAt` gives the stored copy that a record was read from, if it was.
+ * `copyAt` gives the letter whose copy a record was read from, if it was.
  */
 export async function lettersOf(
   { plan, flow }: { readonly plan: Plan; readonly flow: PlanFlow },
   chunk: Chunk,
   rejections: readonly Rejection[],
-  copyAt: (position: number) => StoredCopy | undefined,
+  copyAt: (position: number) => DeadLetter | undefined,
 ): Promise<NewLetter[]> {
   if (rejections.length === 0) return [];
   const copyOf = letterCopier(flow, letterContent(plan, flow));
@@ -32,7 +25,7 @@ export async function lettersOf(
     const { reason, error } = shownRejection(plan, flow, rejection);
     const earlier = copyAt(rejection.position);
     const copy = earlier ? copyOfCopy(copyOf(record), earlier) : copyOf(record);
-    return { ...copy, target: rejection.target, reason, error };
+    return { ...copy, target: rejection.target, reason, error: earlier ? errorOfCopy(error, earlier) : error };
   });
 }
 

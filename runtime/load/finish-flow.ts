@@ -8,6 +8,7 @@ import { buildKeys, findConflicts, type Sink, watchingTriggers } from "../sink/i
 import type { WorkResult } from "../store/index.js";
 import type { FlowTask, WorkContext } from "../work/index.js";
 import { exactlyOnce } from "./exactly-once.js";
+import { markSharedNames } from "./keyless-letters.js";
 import { holdRivalRows } from "./replay-rivals.js";
 import { settleCycle } from "./settle-cycle.js";
 import { countUntaken } from "./untaken-records.js";
@@ -24,6 +25,7 @@ export async function finishFlow(finishing: Finishing): Promise<WorkResult> {
   const { context, task, sink, flow } = finishing;
   const conflicts = await findConflicts(sink, flow);
   const result = await exactlyOnce(sink, { flow: flow.name, work: "finish" }, async (client) => {
+    if (task.run.kind === "run") await markSharedNames(client, context, task, flow);
     const gathered = await gather(client, finishing, conflicts);
     if ((!flow.cycle && !flow.joins.some(({ taken }) => taken)) || (await isSampling(client))) return gathered;
     const tallies = task.run.kind === "run" ? await countUntaken(client, context, task, flow) : [];

@@ -13,7 +13,7 @@ import {
 import { countDriver, cutPartitions } from "./cut-partitions.js";
 import { exactlyOnce } from "./exactly-once.js";
 import { finishFlow } from "./finish-flow.js";
-import { refreshLetters } from "./refresh-letters.js";
+import { refreshLetters } from "./keyless-letters.js";
 import { claimLoadedKeys } from "./replay-rivals.js";
 import { runPartition } from "./run-partition.js";
 import { startNumbers } from "./start-numbers.js";

@@ -1,6 +1,6 @@
 import { type NewLetter, shorten } from "../apply/index.js";
 import { EXIT, FerryError } from "../common/index.js";
-import { keyOfLetter, missingFromCopy, pathsRead, type StoredCopy } from "../letters/index.js";
+import { keyOfLetter, missingFromCopy, pathsRead } from "../letters/index.js";
 import type { PlanFlow } from "../plan/index.js";
 import { transaction, withClient } from "../postgres/index.js";
 import { type Batch, type PickedRecord, pickRecords, type ReadOptions, type Source } from "../records/index.js";
@@ -26,8 +26,8 @@ const MAY_BE_ELSEWHERE =
 
 /** The replay of some dead letters. */
 export class LetterReplay {
-  /** For each record that `read` has given, the copy that it was made from, if it was. */
-  readonly copies: (StoredCopy | undefined)[] = [];
+  /** For each record that `read` has given, the letter whose copy it was made from, if it was. */
+  readonly copies: (DeadLetter | undefined)[] = [];
   /** The other letters, once `read` has ended. */
   readonly staying: NewLetter[] = [];
   gone = 0;

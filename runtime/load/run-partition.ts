@@ -11,7 +11,7 @@ import {
   readAhead,
   Staging,
 } from "../apply/index.js";
-import { letterContent, type StoredCopy } from "../letters/index.js";
+import { letterContent } from "../letters/index.js";
 import { advisoryKey, sendAhead } from "../postgres/index.js";
 import type { Selection } from "../records/index.js";
 import { addCounts, NO_COUNTS, type RejectionGroup } from "../results/index.js";
@@ -91,8 +91,8 @@ async function load(
     rejections = mergeGroups([...rejections, ...letters.map(groupOf)]);
   }
 
-  /** `copies` has, for each record that is read from a dead letter's copy, that copy. */
-  async function loadRecords(what: Reading, copies: readonly (StoredCopy | undefined)[] = []): Promise<void> {
+  /** `copies` has, for each record that is read from a dead letter's copy, that letter. */
+  async function loadRecords(what: Reading, copies: readonly (DeadLetter | undefined)[] = []): Promise<void> {
     const reading = { ...task, stagedColumnsOnly: letterContent(plan, flow) !== "record" };
     const first = counts.read;
     for await (const { chunk, ...ahead } of readAhead(context, reading, flow.driver, what)) {

@@ -6,10 +6,20 @@ import { KEY_IS_TAKEN, type PlanFlow } from "../plan/index.js";
 import { quoteText } from "../postgres/index.js";
 import type { SourceRecord } from "../records/index.js";
 
+const NAME_IS_SHARED = `; ${KEY_IS_TAKEN}`;
+const MARK_SHARED = `UPDATE _ferry_dlq SET error = error || ${quoteText(NAME_IS_SHARED)}`;
+const DROP_TABLES = "DROP TABLE pg_temp._ferry_named, pg_temp._ferry_namesakes";
+
 /** SQL for the name of a `jsonb` record. It is null if any of the fields is. */
 export function nameOfRecord(record: string, paths: readonly FieldPath[]): string {
   const values = paths.map((path) => `nullif(${record} #> ARRAY[${path.map(quoteText).join(", ")}], 'null')::text`);
   return `(${values.join(" || ',' || ")})`;
+}
+
+/** The error of a letter that is made from an earlier one's copy, and so shares its name if that did. */
+export function errorOfCopy(error: string, earlier: SourceRecord & { readonly error: string }): string {
+  const isShared = earlier.sourceId === null && earlier.error.includes(KEY_IS_TAKEN);
+  return isShared && !error.includes(KEY_IS_TAKEN) ? error + NAME_IS_SHARED : error;
 }
 
 /** Pairs a flow's letters with the source's records by name, inside the caller's transaction. */
@@ -20,20 +30,26 @@ export class NamedLetters {
     private readonly paths: readonly FieldPath[],
   ) {}
 
-  /** Absent if no letter has a name to itself. One that lost its key shares its name with the record that won. */
+  /** Absent if no letter has a name to itself. It marks those that share one with another letter, as `markShared` does. */
   static async open(client: Client, migration: string, flow: PlanFlow): Promise<NamedLetters | undefined> {
     const paths = flow.driverFields.naming;
     if (!paths) return undefined;
     await client.query(`CREATE TEMP TABLE _ferry_named (name text, id bigint) ON COMMIT DROP;
       CREATE TEMP TABLE _ferry_namesakes (id bigint, record jsonb, kept jsonb) ON COMMIT DROP`);
     const { rowCount } = await client.query(
-      `INSERT INTO pg_temp._ferry_named
-       SELECT name, min(id) FROM _ferry_dlq, LATERAL (SELECT ${nameOfRecord("record", paths)} AS name) AS named
-       WHERE migration = $1 AND flow = $2 AND source_id IS NULL AND name IS NOT NULL
-       GROUP BY name HAVING count(*) = 1 AND strpos(min(error), $3) = 0`,
+      `WITH unmarked AS (
+         SELECT * FROM (
+           SELECT name, id, error, count(*) OVER (PARTITION BY name) AS letters
+           FROM _ferry_dlq, LATERAL (SELECT ${nameOfRecord("record", paths)} AS name) AS named
+           WHERE migration = $1 AND flow = $2 AND source_id IS NULL AND name IS NOT NULL
+         ) AS letter WHERE strpos(error, $3) = 0
+       ), marked AS (${MARK_SHARED} WHERE id IN (SELECT id FROM unmarked WHERE letters > 1))
+       INSERT INTO pg_temp._ferry_named SELECT name, id FROM unmarked WHERE letters = 1`,
       [migration, flow.name, KEY_IS_TAKEN],
     );
-    return rowCount ? new NamedLetters(client, flow, paths) : undefined;
+    if (rowCount) return new NamedLetters(client, flow, paths);
+    await client.query(DROP_TABLES);
+    return undefined;
   }
 
   /** Notes a copy of each of these records that has a letter's name. */
@@ -56,12 +72,19 @@ export class NamedLetters {
     );
   }
 
+  /** Marks each letter whose name several records have, by giving it the error of one that lost its key too. */
+  async markShared(): Promise<void> {
+    await this.client.query(`${MARK_SHARED}
+      WHERE id IN (SELECT id FROM pg_temp._ferry_namesakes GROUP BY id HAVING count(*) > 1);
+      ${DROP_TABLES}`);
+  }
+
   /** Replaces the copy of each letter whose name exactly one record has. */
   async refresh(): Promise<void> {
     await this.client.query(`
       UPDATE _ferry_dlq AS letter SET record = namesake.record, kept = namesake.kept
       FROM (SELECT *, count(*) OVER (PARTITION BY id) AS records FROM pg_temp._ferry_namesakes) AS namesake
       WHERE letter.id = namesake.id AND records = 1;
-      DROP TABLE pg_temp._ferry_named, pg_temp._ferry_namesakes`);
+      ${DROP_TABLES}`);
   }
 }

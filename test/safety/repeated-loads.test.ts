@@ -177,4 +177,18 @@ describe.skipIf(!postgresUrl)("a mended record without a key", () => {
     await migration.run("replay");
     expect(await migration.rows(`TABLE calves ORDER BY tag; ${letters}`)).toEqual(["a|90", "b|1", "2", "light"]);
   });
+
+  test.each(["insert", "upsert"])("is not mistaken for a namesake that was loaded, in an %s", async (mode) => {
+    const loaded = { tag: "A", kg: "1" };
+    const migration = await createMigration({
+      files: { calves: [loaded, { tag: "A", kg: "heavy" }, { tag: "B", kg: "light" }] },
+      flows: flow("calves", mode, `\n      calves: ${to}`),
+    });
+    await migration.run();
+    migration.setFiles({ calves: [loaded, { tag: "B", kg: "2" }] });
+    for (let replays = 0; replays < 2; replays += 1) {
+      await migration.run("replay");
+      expect(await migration.rows(`TABLE calves ORDER BY tag; ${letters}`)).toEqual(["a|1", "b|2", "heavy"]);
+    }
+  });
 });
