@@ -243,8 +243,9 @@ describe.each(MYSQL_SERVERS)("$kind", ({ kind, url }) => {
     onTestFinished(() => void follower.child.kill("SIGKILL"));
     const until = (sql) => expect.poll(() => warehouse.rows(sql).catch(String), { timeout: 60_000 }).toEqual(["t"]);
     await until("SELECT bool_and(loaded) FROM _ferry_followed");
+    await succeeds("verify");
     await shop.run("UPDATE t SET n = 2");
-    const before = await project.ferryc("cutover");
+    const before = await project.ferryc("cutover --quick");
     expect([before.exit, before.output]).toEqual([7, expect.stringContaining("1 different")]);
 
     await shop.run("UPDATE t SET n = 1");

@@ -16,19 +16,22 @@ import { ChangeQueue, hasDeadLetters, type StoredPosition } from "../store/index
 import { askSource, withRetries } from "../work/index.js";
 import type { Session } from "./session.js";
 
+/** By connection, what `ChangeLog.watchWrites` gave. */
+type Watches = Map<string, () => Promise<readonly string[]>>;
+
 /** Sources that are taken to be at rest, from a barrier on. Each method throws if it finds that they are not. */
 export class SourcesAtRest {
   private constructor(
     private readonly session: Session,
     private readonly logs: Logs,
     readonly positions: readonly StoredPosition[],
-    private readonly stamps: ReadonlyMap<string, string>,
+    private readonly watches: Watches,
   ) {}
 
   static async from(session: Session, logs: Logs): Promise<SourcesAtRest> {
     await withRetries(session, () => refuseOpenWriters(session, logs));
     const positions = await withRetries(session, () => passBarrier(session, logs));
-    return new SourcesAtRest(session, logs, positions, await withRetries(session, () => writeStamps(session, logs)));
+    return new SourcesAtRest(session, logs, positions, await withRetries(session, () => watchWrites(session, logs)));
   }
 
   /** Passes another barrier, and so shows that nothing has been written since the first. */
@@ -37,9 +40,10 @@ export class SourcesAtRest {
     // A transaction that ends after this question has committed before the barrier, or began to write after it.
     await withRetries(session, () => refuseOpenWriters(session, logs));
     this.#refuseWrites(await withRetries(session, () => passBarrier(session, logs)));
-    for (const [entity, stamp] of await withRetries(session, () => writeStamps(session, logs))) {
-      if (stamp !== this.stamps.get(entity))
-        throw stillWritten(`\`${entity}\` was written during the cutover, by a session that bypasses the log`);
+    for (const [name, written] of this.watches) {
+      const [entity] = await withRetries(session, () => askSource(session, name, written));
+      if (entity !== undefined)
+        throw stillWritten(`\`${name}.${entity}\` was written during the cutover, by a session that bypasses the log`);
     }
   }
 
@@ -121,13 +125,13 @@ async function refuseOpenWriters(session: Session, logs: Logs): Promise<void> {
   }
 }
 
-async function writeStamps(session: Session, logs: Logs): Promise<Map<string, string>> {
-  const stamps = new Map<string, string>();
+async function watchWrites(session: Session, logs: Logs): Promise<Watches> {
+  const watches: Watches = new Map();
   for (const [name, log] of logs) {
-    for (const [entity, stamp] of (await askSource(session, name, async () => log.writeStamps?.())) ?? [])
-      stamps.set(`${name}.${entity}`, stamp);
+    const written = await askSource(session, name, async () => log.watchWrites?.());
+    if (written) watches.set(name, written);
   }
-  return stamps;
+  return watches;
 }
 
 function stillWritten(message: string): FerryError {

@@ -7,6 +7,7 @@ import {
   findChangedInputs,
   followSink,
   lockFlows,
+  loggedInputs,
   type Logs,
   onSink,
   openLogs,
@@ -52,9 +53,10 @@ export async function switchOver(session: Session, quick: boolean): Promise<Cuto
   const following = await untilLoaded(session);
   const flows = plan.flows.map((flow) => ({ flow, followed: following.flows.find(({ name }) => name === flow.name)! }));
   const waiting = waitingFlows(plan);
-  const verified = quick ? flows.filter(({ flow }) => !waiting.has(flow.name)) : [];
-  const reliedOn = verified.map(({ followed }) => verifiedAt(followed)).sort()[0];
   const logs = await openLogs(session, following.sink);
+  const unlogged = quick ? flowsWithUnloggedWrites(session, logs) : [];
+  const verified = quick ? flows.filter(({ flow }) => !waiting.has(flow.name) && !unlogged.includes(flow)) : [];
+  const reliedOn = verified.map(({ followed }) => verifiedAt(followed)).sort()[0];
   // An edit to a script that has run is refused now, and not only after the verification.
   const database = await databaseOf(session, followSink(plan));
   await withRetries(session, () => pendingScripts({ database, plan }, scriptsOf(session.loaded)));
@@ -108,6 +110,16 @@ export async function switchOver(session: Session, quick: boolean): Promise<Cuto
       if (error instanceof ChecksFailed) return error.report;
       throw error;
     }),
+  );
+}
+
+/** Such a write may have come after any verification, and a later one that is logged leaves no sign of it. */
+function flowsWithUnloggedWrites(session: Session, logs: Logs): PlanFlow[] {
+  const names = [...logs].flatMap(([name, log]) => (log.watchWrites ? name : []));
+  for (const name of names)
+    session.notify(`a write to \`${name}\` can bypass its log, so \`--quick\` still compares the flows that read it`);
+  return session.loaded.plan.flows.filter((flow) =>
+    loggedInputs(flow).some(({ planned }) => names.includes(planned.connection)),
   );
 }
 

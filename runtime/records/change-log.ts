@@ -67,8 +67,11 @@ export interface ChangeLog {
   isContinuous?(earlier: string, later: string): Promise<boolean>;
   /** A text that changes whenever one of these entities is written anew, which can hide changes from the log unseen. */
   storage?(inputs: readonly PlanInput[]): Promise<string>;
-  /** For a source whose writers can bypass the log: by entity, a text that a later write changes, logged or not. */
-  writeStamps?(): Promise<ReadonlyMap<string, string>>;
+  /**
+   * For a source whose writers can bypass the log, so that no earlier verification can be relied on. It gives a function
+   * that names the entities which have been written since, logged or not.
+   */
+  watchWrites?(): Promise<() => Promise<readonly string[]>>;
   /** A phrase for each open or prepared transaction that may have written to a followed entity. */
   openWriters(): Promise<readonly string[]>;
   /** What the source keeps for this scope. */

@@ -48,7 +48,7 @@ export interface FollowedFlowStatus {
   readonly deadLetters: number;
 }
 
-/** The steps of a cutover, in order. `--quick` leaves out `verifying`, and has `validating` last. */
+/** The steps of a cutover, in order. `--quick` may leave out `verifying`, and has `validating` last. */
 export type CutoverStep = "draining" | "reloading" | "verifying" | "switching" | "switched" | "validating" | "tidying";
 
 /** What a follower or a cutover tells its caller as it goes. A load and a verification give a run's events. */

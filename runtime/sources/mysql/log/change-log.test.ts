@@ -136,18 +136,22 @@ describe.each(MYSQL_SERVERS)("$kind", ({ kind, url }) => {
     expect(await refusalOf(log)).toMatch(/t13. cannot be followed: a row has a key/);
   });
 
-  withServer("a write that bypasses the log changes its table's stamp, even within the same second", async () => {
-    const { shop, logOf } = await setUp(
-      url,
-      `CREATE TABLE written (id INT PRIMARY KEY); CREATE TABLE emptied LIKE written; CREATE TABLE still LIKE written;
+  withServer(
+    "a write that bypasses the log is seen, even within the same second, and a forgotten time is no write",
+    async () => {
+      const { shop, logOf } = await setUp(
+        url,
+        `CREATE TABLE written (id INT PRIMARY KEY); CREATE TABLE emptied LIKE written; CREATE TABLE still LIKE written;
+       CREATE TABLE forgotten LIKE written; INSERT INTO forgotten VALUES (1); DELETE FROM forgotten;
        INSERT INTO written VALUES (1); INSERT INTO emptied VALUES (1); INSERT INTO still VALUES (1); SET sql_log_bin = 0`,
-    );
-    const log = logOf(["written", "emptied", "still"]);
-    const before = await log.writeStamps();
-    await shop.run("UPDATE written SET id = 2; TRUNCATE emptied");
-    const changed = [...(await log.writeStamps())].filter(([name, stamp]) => stamp !== before.get(name));
-    expect(changed.map(([name]) => name).sort()).toEqual(["emptied", "written"]);
-  });
+      );
+      const log = logOf(["written", "emptied", "still", "forgotten"]);
+      const written = await log.watchWrites();
+      // Truncating an empty table only loses the time of its last write, as an eviction from InnoDB's cache does.
+      await shop.run("UPDATE written SET id = 2; TRUNCATE emptied; TRUNCATE forgotten");
+      expect((await written()).sort()).toEqual(["emptied", "written"]);
+    },
+  );
 
   withServer("a table whose changes the log may not name is refused, and cascades are not missed", async () => {
     const { shop, logOf } = await setUp(

@@ -11,7 +11,7 @@ import { preparedXids, readablePlace } from "./gate.js";
 import { comparePlaces, endOfLog, type Place, type Position } from "./position.js";
 import { readChanges } from "./read-changes.js";
 import { stampAt } from "./stream.js";
-import { writeStamps } from "./write-stamps.js";
+import { writeStamps, writtenBetween } from "./write-stamps.js";
 
 const LOCK_TIMEOUT = 1205;
 const XA_LOOKS = 100;
@@ -29,6 +29,7 @@ export function openBinlog(followed: Followed): ChangeLog {
     );
     return untilAborted(started.catch(fail), signal);
   };
+  const stamps = () => server.lookUp((session) => writeStamps(session, followed.inputs)).catch(fail);
   return {
     check: () => checkFollowable(followed).catch(fail),
     start,
@@ -45,7 +46,10 @@ export function openBinlog(followed: Followed): ChangeLog {
     hasReached: (position, barrier) => comparePlaces(JSON.parse(position) as Place, JSON.parse(barrier) as Place) >= 0,
     fingerprints: (inputs) => server.lookUp((session) => fingerprintsOf(followed, session, inputs)).catch(fail),
     openWriters: () => openWriters(followed).catch(fail),
-    writeStamps: () => server.lookUp((session) => writeStamps(session, followed.inputs)).catch(fail),
+    async watchWrites() {
+      const before = await stamps();
+      return async () => writtenBetween(before, await stamps());
+    },
     retention: async () => ({}),
     remove: async () => [],
   };
