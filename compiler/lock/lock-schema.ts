@@ -23,6 +23,7 @@ const CSV = closed(
     headers: { type: "array", items: { anyOf: [TEXT, { type: "boolean" }], title: "a header, or `false`" } },
     names: { type: "array", items: { type: "string" } },
     units: TEXTS,
+    subtotals: { type: "boolean" },
     total: { anyOf: [TEXT, { type: "boolean" }], title: "the total's label, or `false`" },
     footer: TEXT,
   },

@@ -30,6 +30,7 @@ function csvAsLocked(schema: EntitySchema, found: CsvLayout, locked: EntitySchem
   const csv: CsvLayout = {
     ...found,
     units: found.units ?? locked.csv?.units,
+    subtotals: locked.csv?.subtotals ?? (locked.csv?.total === false ? undefined : found.subtotals),
     total: locked.csv?.total === false ? false : (found.total ?? locked.csv?.total),
     footer: locked.csv?.footer,
   };

@@ -93,6 +93,7 @@ function readCsv(node: YamlNode | undefined, problems: Problems): CsvLayout | un
     headers: itemsOf(child(node, "headers")).map((header) => (header.kind === "string" ? header.value : null)),
     names: node && textsAt(node, "names"),
     units: node && textsAt(node, "units"),
+    subtotals: boolAt(node, "subtotals"),
     total: boolAt(node, "total") === false ? false : stringAt(node, "total")?.value,
     footer: stringAt(node, "footer")?.value,
   };

@@ -75,7 +75,17 @@ export function entityLines(schema: EntitySchema): { readonly head: string[]; re
   return { head: head.filter((line) => typeof line === "string"), fields: fieldLines(schema.fields, "") };
 }
 
-function csvMap({ separator, headerLine, padded, headers, names = [], units, total, footer }: CsvLayout): string {
+function csvMap({
+  separator,
+  headerLine,
+  padded,
+  headers,
+  names = [],
+  units,
+  subtotals,
+  total,
+  footer,
+}: CsvLayout): string {
   return mapOf({
     separator: scalar(separator),
     header_line: String(headerLine),
@@ -83,6 +93,7 @@ function csvMap({ separator, headerLine, padded, headers, names = [], units, tot
     headers: `[${headers.map((header) => (header === null ? "false" : scalar(header))).join(", ")}]`,
     names: names.length > 0 ? listOf(names) : undefined,
     units: units && listOf(units),
+    subtotals: subtotals === undefined ? undefined : String(subtotals),
     total: total === undefined ? undefined : total === false ? "false" : scalar(total),
     footer: footer === undefined ? undefined : scalar(footer),
   });

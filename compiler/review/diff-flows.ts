@@ -101,7 +101,7 @@ function csvFiles(plan: Plan): readonly CsvFile[] {
 }
 
 function diffUnreadRows(old: CsvFile, current: CsvFile): readonly Change[] {
-  return (["units", "total", "footer"] as const).flatMap((key) =>
+  return (["units", "subtotals", "total", "footer"] as const).flatMap((key) =>
     ifChanged("RESTATING", current.name, `locked ${key}`, JSON.stringify(old[key]), JSON.stringify(current[key])),
   );
 }

@@ -74,6 +74,8 @@ export interface CsvLayout {
   readonly names?: readonly string[];
   /** The line below the header is not read if it has just these fields. */
   readonly units?: readonly string[];
+  /** Whether labelled rows that add up a group above them are passed over, or loaded. Absent, a file that has any is refused. */
+  readonly subtotals?: boolean;
   /** The label of a last row that is not read if it adds up the others. `false` loads one that only looks so. */
   readonly total?: string | false;
   /** The label of a last row that is not read, whatever its numbers. */

@@ -8,7 +8,7 @@ import type { ColumnSum } from "./csv-sum.js";
 /** A total may have three lines of notes below it, and a last value is compared with the three above it. */
 export const LAST_ROWS = 4;
 
-const TOTAL = String.raw`(?:(?:grand |sub-?)?totals?|sum|summe|gesamt(?:summe|betrag)?|totale|totaal|(?:closing|ending) balance)`;
+export const TOTAL = String.raw`(?:(?:grand |sub-?)?totals?|sum|summe|gesamt(?:summe|betrag)?|totale|totaal|(?:closing|ending) balance)`;
 const BEGINS_AS_TOTAL = new RegExp(String.raw`^${TOTAL}\b`, "i");
 export const SAYS_TOTAL = new RegExp(`^${TOTAL} ?:?$`, "i");
 
@@ -43,8 +43,13 @@ export interface Summing {
   readonly addsUp: boolean;
 }
 
-export function summingOf({ rows: [row], label }: Ending, sums: readonly (ColumnSum | undefined)[]): Summing {
-  const texts = trimmedFields(row);
+/** The fields before `from` do not count. */
+export function summingOf(
+  { rows: [row], label }: Pick<Ending, "rows" | "label">,
+  sums: readonly (ColumnSum | undefined)[],
+  from = 0,
+): Summing {
+  const texts = trimmedFields(row).fill("", 0, from);
   const amounts = texts.flatMap((text, at) => (isAmount(text) && sums[at]?.isKnown ? { text, sum: sums[at] } : []));
   // A zero below zeros shows nothing.
   const right = amounts.filter(({ text, sum }) => /[1-9]/.test(text) && sum.equals(text));

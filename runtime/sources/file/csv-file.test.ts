@@ -102,11 +102,12 @@ test("a bad row is rejected with its line, and takes no other with it, however t
 });
 
 test("rows are the same wherever a block ends", () => {
-  const split = (bytes, line, endsAt) =>
-    splitRows({ bytes, offset: 0, line, endsAt }, { separator: ",", quotes: true });
   const shown = ({ rows }) => rows.map((row) => [row.bytes.toString("utf8", row.start, row.end), row.line, row.fault]);
+  const texts = fc.string({ unit: fc.constantFrom("a", ",", '"', '"', " ", "\r", "\n"), maxLength: 30 });
   fc.assert(
-    fc.property(fc.string({ unit: fc.constantFrom("a", ",", '"', '"', " ", "\r", "\n"), maxLength: 30 }), (text) => {
+    fc.property(texts, fc.boolean(), (text, oneColumn) => {
+      const split = (bytes, line, endsAt) =>
+        splitRows({ bytes, offset: 0, line, endsAt }, { separator: ",", quotes: true, oneColumn });
       const bytes = Buffer.from(text);
       for (let cut = 0; cut <= bytes.length; cut += 1) {
         const first = split(bytes.subarray(0, cut), 1);
@@ -189,7 +190,7 @@ test("a total that the lock does not name is rejected, and any other row is load
     expect.stringMatching(/line 5 looks like a total.*`footer: "TOTAL"`/),
     "t.csv line 6 follows what looks like a total",
   ]);
-  for (const more of ["Total,7,1000.35\nham,1,2\n", "Total Recall,8,9\n", "ham,7,1000.35\n", ",8,9\n"]) {
+  for (const more of ["Total Recall,8,9\n", "ham,7,1000.35\n", ",8,9\n"]) {
     expect((await rowsOf(FEES + more)).slice(3)).toMatchObject(
       more.match(/.+/g).map((row) => ({ fee: row.split(",")[2] })),
     );
@@ -225,6 +226,75 @@ test.each([
   expect((await source.inspect(input)).notices).toEqual(notices.map((notice) => expect.stringMatching(notice)));
   for (const rowsEach of [1, 100])
     expect(await rowsIn(source, input, rowsEach)).toEqual([...(await rowsOf(FEES)), ...rejected]);
+});
+
+const SALES = "land,item,n\nNO,tea,1\nNO,egg,2\n@NO 3\nSE,jam,4\n@SE 4\nDK,Total Recall,5\nDK,ham,6\n@DK 11\n";
+const sales = (subtotal) => SALES.replace(/@(\w+) (\d+)\n/g, subtotal);
+
+test.each([
+  [sales("$1 Total,,$2\n"), "4, 6, 9"],
+  [`${sales("Subtotal,,$2\n\n")}Grand Total,,18\nPrinted today,,\n`, "4, 7, 11"],
+  [sales("Total,,$2\n"), "4, 6, 9"],
+  [`${sales("$1,  Sub-total:,$2\n")},,18\n`, "4, 6, 9"],
+  [`${sales(",Total $1,$2\n").replace("DK", "North Total,,7\nDK")}South Total,,11\nTotal,,18\n`, "4, 6, 7, 10, 11"],
+])("subtotals that add up are passed over, and named: %j", async (content, lines) => {
+  const { source } = open(content);
+  const input = await inputFor(source);
+  const { notices } = await source.inspect(input);
+  expect(notices).toContain(`t.csv lines ${lines} are subtotals, and are not read`);
+  for (const rowsEach of [1, 100]) expect(await rowsIn(source, input, rowsEach)).toEqual(await rowsOf(sales("")));
+});
+
+test("a subtotal that does not add up is rejected, and a file that gains subtotals is refused until the lock decides", async () => {
+  const content = sales("$1 Total,,$2\n");
+  const rows = await rowsOf(content.replace("NO Total,,3", "NO Total,,9"));
+  expect(rows.splice(2, 1)).toEqual([expect.stringContaining("line 4 looks like the file's subtotals")]);
+  expect(rows).toEqual(await rowsOf(sales("")));
+
+  const { source, replace } = open(sales(""));
+  const input = await inputFor(source);
+  replace(content);
+  await expect(rowsIn(source, input)).rejects.toThrow("line 4 is a subtotal");
+  input.locked.csv.subtotals = false;
+  expect(await rowsIn(source, input)).toHaveLength(8);
+  input.locked.csv.subtotals = true;
+  replace(sales("$1 Total,,99\n"));
+  expect((await rowsIn(source, input)).filter((row) => row.n === "99")).toEqual([]);
+});
+
+test("a subtotal may be off by the rounding of its rows", async () => {
+  expect(await rowsOf("item,fee\na,0.33\nb,0.33\nc,0.33\nSubtotal,1.00\nd,2.00\n")).toHaveLength(4);
+});
+
+test.each([
+  "Up,1\nTron,2\nTotal Recall,3\nJaws,4\n",
+  "Shell,5\nTotal,5\nBP,4\n",
+  "Shell,1\nBP,2\nTotal,3\nBP,4\nTotal,9\nBP,1\nTotal,7\nEsso,2\n",
+])("a record that is a sum by chance is no subtotal: %j", async (rows) => {
+  expect(await rowsOf(`name,n\n${rows}`)).toMatchObject(rows.match(/^[^,\n]+/gm).map((name) => ({ name })));
+});
+
+test.each([
+  ["n\n\n1\n\n\n2\n", [null, "1", null, null, "2"]],
+  ["\n1\n\n2\n", [null, "1", null, "2"]],
+  ["\nn\r\n1\r\n\r\n2\r\n\r\n \r\n", ["1", null, "2"]],
+  ["n\r\r\n1\r\r\n2\r\r\n", ["1", "2"]],
+])("in a file of one column, a blank line above a row is a null: %j", async (content, values) => {
+  for (const rowsEach of [1, 2, 100])
+    expect((await rowsOf(content, {}, rowsEach)).flatMap(Object.values)).toEqual(values);
+});
+
+test.each([
+  ["n\n1\n2\n\n", [/blank from line 4 on/]],
+  ["a,n\nx,1\n\ny,2\n\n", []],
+  ["a,n\nx,1234\ny,12", [/ends without a line break/]],
+  ['a,n\nx,1234\ny,"12"', []],
+  [Buffer.from("a,n\nx,1\n", "utf16le"), [], { encoding: "utf-16le" }],
+])("a run names an end that may hide rows or a part of one: %#", async (content, notices, options) => {
+  const { source } = open(content, options);
+  expect((await source.inspect(await inputFor(source))).notices).toEqual(
+    notices.map((notice) => expect.stringMatching(notice)),
+  );
 });
 
 test("a total that no longer ends its file is not loaded as a row", async () => {
@@ -268,7 +338,9 @@ test.each([
   ["A1,5\n2,6\n3,7\n", "line 1 is taken for its header"],
   ["item,fee\ntea,1\negg,2\n,3\n", "line 4 may be a total"],
   ["item,fee\ntea,1\nTotal fees,2\nPrinted today,\n", "line 3 may be a total"],
-  [`${FEES}Total,7,1000.35\nRows,3,\n`, "line 5 may be a subtotal"],
+  [`${FEES}Total,8,9\nRows,3,\n`, "line 5 may be a subtotal"],
+  ["n\n1\n\n2\n", "such as line 3, is a row whose one value is null"],
+  ["n\n1\n2\n\n", "blank from line 4 on"],
   [`${FEES}Итого,7,1000.35\n`, "line 5 may be a total"],
   [
     FEES.replace("\n", "\nWare,Gewicht,Preis\n"),

@@ -8,6 +8,7 @@ import { isAmount } from "./csv-formats.js";
 import { DistinctIds } from "./csv-keys.js";
 import { type CsvOptions, guessLayout, type Head } from "./csv-layout.js";
 import {
+  blankEndNote,
   type CsvRange,
   dataRows,
   ENCODING_HELP,
@@ -17,9 +18,11 @@ import {
   splitFile,
 } from "./csv-scan.js";
 import { type CsvRow, type Dialect, fieldText, trimmedFields } from "./csv-splitter.js";
+import { findSubtotals, type Subtotals, subtotalsNote, withoutSubtotals } from "./csv-subtotals.js";
 import { ColumnSum } from "./csv-sum.js";
 import { type CsvSurvey, CsvSurveyor } from "./csv-survey.js";
-import { BLOCK_BYTES, type ExportFile, refusal } from "./export-file.js";
+import { BLOCK_BYTES, type ExportFile, refusal, storedBlocks } from "./export-file.js";
+import { stampOf } from "./stamp.js";
 
 /** By a file's first bytes in hex: what it is in place of CSV, and what to do. */
 const NOT_CSV: readonly (readonly [RegExp, string, string])[] = [
@@ -50,6 +53,8 @@ export class CsvFile {
     file: ExportFile,
     private readonly options: CsvOptions,
     private readonly readers: ByteReaders,
+    /** What has been found in files as they are now, so that each partition need not read the whole of its own. */
+    private readonly knownSubtotals: Map<string, Subtotals>,
   ) {
     this.#file = { ...file, encoding: /^utf-?8$/i.test(options.encoding ?? "utf8") ? undefined : options.encoding };
   }
@@ -59,7 +64,13 @@ export class CsvFile {
     const head = await this.#head();
     const guessed = guessLayout(this.#file, head, this.options);
     const surveyor = new CsvSurveyor(this.#file, guessed, withFormats);
-    for await (const rows of this.#rows({ ...guessed.layout, total: false }, { from: head.offset, line: 1 })) {
+    const all = this.#withSubtotals(
+      { ...guessed.layout, total: false },
+      { from: head.offset, line: 1 },
+      { onBlankEnd: (line) => (surveyor.blankFrom = line) },
+    );
+    const find = async (): Promise<Subtotals> => (surveyor.subtotals = await this.#subtotals(guessed.layout));
+    for await (const rows of withoutSubtotals(all, find)) {
       if (surveyor.rows >= sample) return surveyor.conclude(entity, false);
       for (const row of rows) surveyor.add(row);
     }
@@ -106,15 +117,39 @@ export class CsvFile {
     writersOf(input);
   }
 
-  /** Names the lines that the lock has it pass over, since no count has them. It refuses a total that would be loaded. */
-  async unreadLines(input: PlanInput): Promise<string[]> {
+  /** Names the lines that are not read, since no count has them, and a last one that may not be whole. */
+  async notices(input: PlanInput): Promise<string[]> {
     const [layout, { name }] = [layoutOf(input), this.#file];
+    const notices = await this.#unreadLines(layout);
+    const subtotals = layout.subtotals ? await this.#subtotals(layout) : undefined;
+    if (subtotals?.sums.size) notices.push(`${name} ${subtotalsNote(subtotals)}`);
+    if (layout.total === undefined && layout.footer === undefined && (await this.#endsInField()))
+      notices.push(`${name} ends without a line break, so check that its last value is whole`);
+    return notices;
+  }
+
+  /** Whether nothing marks the end of its last field. Gzip marks the end of a file itself. */
+  async #endsInField(): Promise<boolean> {
+    if (this.#file.gzipped) return false;
+    let tail = "";
+    for await (const block of storedBlocks(this.#file, Math.max(0, this.#file.size - 4)))
+      tail += block.toString("latin1");
+    // In UTF-16 and UTF-32, each of these marks has zeros beside it.
+    const last = tail.replaceAll("\0", "").at(-1) ?? "";
+    return !'\n\r"\x1a'.includes(last);
+  }
+
+  /** It refuses a total that would be loaded. */
+  async #unreadLines(layout: CsvLayout): Promise<string[]> {
+    const { name } = this.#file;
     const { units, total, footer } = layout;
     const hasEnding = typeof total === "string" || footer !== undefined;
-    if (!units && !hasEnding) return [];
+    const readsToEnd = hasEnding || layout.headers.length === 1;
+    if (!units && !readsToEnd) return [];
     const notices: string[] = [];
     let [isPassedOver, labelled]: [boolean, Ending?] = [false];
-    const scan = this.#rows(layout, await this.#whole(), {
+    const scan = this.#rows({ ...layout, subtotals: layout.subtotals ?? false }, await this.#whole(), {
+      onBlankEnd: (line) => notices.push(`${name} ${blankEndNote(line)}`),
       onUnits: ({ line }) => notices.push(`${name} line ${line} gives its columns' units, and is not read`),
       onEnding({ label, rows: [{ line }, ...notes] }) {
         isPassedOver = true;
@@ -124,14 +159,14 @@ export class CsvFile {
       },
     });
     for await (const rows of scan) {
-      if (!hasEnding) return notices;
-      for (const row of rows) {
+      if (!readsToEnd) return notices;
+      for (const row of hasEnding ? rows : []) {
         const first = fieldText(row, 0)?.trim() ?? "";
         const ending = first === "" || first === total ? endingOf([row]) : undefined;
         if (ending && ending.label === total) labelled = ending;
       }
     }
-    if (isPassedOver || labelled?.rows[0].fault) return notices;
+    if (!hasEnding || isPassedOver || labelled?.rows[0].fault) return notices;
     if (labelled && (await this.#addsUp(layout, labelled))) {
       throw refusal(
         `${name} line ${labelled.rows[0].line} is the total of the rows above it, but more than notes follow it`,
@@ -208,13 +243,44 @@ export class CsvFile {
       : csvBatches(csv, rows, options);
   }
 
-  #rows(layout: CsvLayout, range: CsvRange, passing: Partial<PassingOver> = {}): AsyncGenerator<CsvRow[]> {
+  /** A reading of the whole file refuses subtotals of which the lock says nothing. */
+  #rows(layout: CsvLayout, range: CsvRange, passing?: Partial<PassingOver>): AsyncGenerator<CsvRow[]> {
+    const rows = this.#withSubtotals(layout, range, passing);
+    if (layout.subtotals) return withoutSubtotals(rows, () => this.#subtotals(layout));
+    if (layout.subtotals === false || layout.total === false || range.line > 1 || range.to !== undefined) return rows;
+    return withoutSubtotals(rows, async () => {
+      const found = await this.#subtotals(layout);
+      const [line] = found.sums;
+      if (line === undefined) return found;
+      throw refusal(
+        `${this.#file.name} line ${line} is a subtotal of the rows above it`,
+        "under `csv:` in the lock, `subtotals: true` passes over such rows, and `subtotals: false` loads them",
+      );
+    });
+  }
+
+  async #subtotals(layout: CsvLayout): Promise<Subtotals> {
+    const { path } = this.#file;
+    const [stamp, plain] = [await stampOf(path), { ...layout, total: false, footer: undefined } as const];
+    const state = JSON.stringify([path, stamp.text, plain]);
+    const found =
+      this.knownSubtotals.get(state) ??
+      (await findSubtotals(
+        this.#withSubtotals(plain, await this.#whole()),
+        layout.headers.length,
+        layout.subtotals === true,
+      ));
+    if (stamp.tickLeftMs <= 0) this.knownSubtotals.set(state, found);
+    return found;
+  }
+
+  #withSubtotals(layout: CsvLayout, range: CsvRange, passing?: Partial<PassingOver>): AsyncGenerator<CsvRow[]> {
     const addsUp = (ending: Ending): Promise<boolean> => this.#addsUp(layout, ending);
     return dataRows(this.readers, this.#file, layout, this.#dialect(layout), range, { addsUp, ...passing });
   }
 
-  #dialect({ separator, padded }: CsvLayout): Dialect {
-    return { separator, padded, quotes: this.options.quotes ?? true };
+  #dialect({ separator, padded, headers }: CsvLayout): Dialect {
+    return { separator, padded, oneColumn: headers.length === 1, quotes: this.options.quotes ?? true };
   }
 
   async #whole(): Promise<CsvRange> {

@@ -169,14 +169,17 @@ const UNIT_SYMBOL =
 const UNIT_WORD =
   /^(unit|min|sec|hr|hour|day|year|yr|lb|oz|ft|in|mi|pc|piece|count|deg|[ymdhs]{2,4}([-/.: ][ymdhs]{2,4})+)s?$/i;
 
+/** Listing them is slow, and few files need it. */
+let namedUnits: readonly string[] | undefined;
+
 /** Whether it is such as `kg`, `m/s`, `EUR`, `yyyy-mm-dd`, or a few characters in brackets. */
 export function isUnit(text: string): boolean {
   if (text.length > 24) return false;
   if (/^(\(.+\)|\[.+\])$/.test(text) || UNIT_WORD.test(text)) return true;
-  const named = [
+  const named = (namedUnits ??= [
     ...Intl.supportedValuesOf("currency"),
     ...Intl.supportedValuesOf("unit").flatMap((unit) => [unit, `${unit}s`]),
-  ];
+  ]);
   return text.split("/").every((part) => UNIT_SYMBOL.test(part) || UNIT_WORD.test(part) || named.includes(part));
 }
 

@@ -28,6 +28,7 @@ export async function* splitFile(
   file: ExportFile,
   dialect: Dialect,
   { from, to = Number.POSITIVE_INFINITY, line: firstLine }: CsvRange,
+  onBlankEnd?: (line: number) => void,
 ): AsyncGenerator<CsvRow[]> {
   const reader = await readers.take(file, from);
   let [rest, line, isDone] = [Buffer.alloc(0), firstLine, false];
@@ -44,6 +45,7 @@ export async function* splitFile(
       const bytes = Buffer.concat(parts);
       const split = splitRows({ bytes, offset, line, endsAt }, dialect);
       [rest, line] = [bytes.subarray(split.used), split.line];
+      if (split.blankFrom !== undefined) onBlankEnd?.(split.blankFrom);
       if (rest.length > MAX_ROW_BYTES + 1) {
         throw refusal(`${file.name}: the row at line ${line} is past the limit of 16 MiB`, "check that it is CSV");
       }
@@ -62,6 +64,8 @@ export interface PassingOver {
   addsUp(ending: Ending): Promise<boolean>;
   onUnits?(row: CsvRow): void;
   onEnding?(ending: Ending): void;
+  /** Is given the first of the blank lines that end a file of one column. */
+  readonly onBlankEnd?: (line: number) => void;
 }
 
 /**
@@ -105,7 +109,7 @@ export async function* dataRows(
 
   // The last rows are held back until it is known whether the file ends with them.
   let last: CsvRow[] = [];
-  for await (const all of splitFile(readers, file, dialect, range)) {
+  for await (const all of splitFile(readers, file, dialect, range, passing.onBlankEnd)) {
     const rows = all[0] && all[0].line <= headerLine + 1 ? all.filter((row) => !isAboveData(row)) : all;
     if (rows.length === 0) continue;
     const isText = isUtf8(rows[0]!.bytes.subarray(0, rows.at(-1)!.end));
@@ -157,6 +161,10 @@ export function isHeader(row: CsvRow, headers: CsvLayout["headers"]): boolean {
 /** Why a row with a `fault` is rejected. */
 export function faultReason({ name }: ExportFile, { line, lastLine, fault }: CsvRow): string {
   return `${name} line ${line}${lastLine > line ? ` (to ${lastLine})` : ""} ${fault}`;
+}
+
+export function blankEndNote(line: number): string {
+  return `is blank from line ${line} on, which is not read. If those lines are nulls, export it with a second column`;
 }
 
 function fieldCount(count: number): string {

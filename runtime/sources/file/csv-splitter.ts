@@ -22,6 +22,8 @@ export interface Dialect {
   readonly quotes: boolean;
   /** Spaces around a field without quotes are no part of it. */
   readonly padded?: boolean;
+  /** A blank line with more below it is a row, since that is how a file of one column has a null. */
+  readonly oneColumn?: boolean;
 }
 
 export interface CsvRow {
@@ -58,21 +60,32 @@ export interface CsvBlock {
   readonly endsAt: "file" | "row" | undefined;
 }
 
-/** The whole rows of a block that are not blank, and the byte and the line at which the rest begins. */
+/**
+ * The whole rows of a block, less blank ones, and the byte and the line at which the rest begins. `blankFrom` is the first of
+ * the blank lines that end a file of one column.
+ */
 export function splitRows(
   { bytes: all, offset, line: firstLine, endsAt }: CsvBlock,
   dialect: Dialect,
-): { readonly rows: CsvRow[]; readonly used: number; readonly line: number } {
+): { readonly rows: CsvRow[]; readonly used: number; readonly line: number; readonly blankFrom?: number } {
   // DOS ended a text file with Ctrl-Z, and `copy` still does.
   const bytes = endsAt === "file" ? withoutEndMark(all) : all;
   const [separator, quote, size] = [dialect.separator.charCodeAt(0), dialect.quotes ? QUOTE : -1, bytes.length];
   const padded = dialect.padded === true;
+  const oneColumn = dialect.oneColumn === true;
+  const blankEnd = oneColumn && endsAt !== "row" ? startOfBlankEnd(bytes) : size;
   const rows: CsvRow[] = [];
   let fields = new Int32Array(16 + (size >> 2));
   let count = 0;
   let start = 0;
   let line = firstLine;
+  let blankFrom: number | undefined;
   rows: while (start < size) {
+    if (start >= blankEnd) {
+      // Only what follows them tells whether blank lines are rows.
+      if (endsAt === "file") blankFrom = line;
+      break;
+    }
     let first = count;
     let at = start;
     let lastLine = line;
@@ -138,14 +151,26 @@ export function splitRows(
       count += 3;
       if (at >= size || bytes[at] !== separator) break;
     }
-    const mayGoOn = at >= size ? endsAt !== "file" : at === size - 1 && bytes[at] === CR && !endsAt;
+    const mayGoOn =
+      at >= size ? endsAt !== "file" : at >= size - 2 && bytes[at] === CR && bytes[size - 1] === CR && !endsAt;
     if (mayGoOn) break;
     const width = ((count - first) / 3) | 0;
-    if (!isBlank) rows.push({ bytes, offset, start, end: at, line, lastLine, fields, first, width, fault, badQuote });
+    const isRow = !isBlank || (oneColumn && width === 1);
+    if (isRow) rows.push({ bytes, offset, start, end: at, line, lastLine, fields, first, width, fault, badQuote });
+    // Windows makes CR CR LF of a CR LF that is written as text, which is no blank line.
+    if (oneColumn && bytes[at] === CR && bytes[at + 1] === CR && bytes[at + 2] === LF)
+      [at, lastLine] = [at + 1, lastLine + 1];
     start = Math.min(size, at + (at + 1 < size && bytes[at] === CR && bytes[at + 1] === LF ? 2 : 1));
     line = lastLine + 1;
   }
-  return { rows, used: start, line };
+  return { rows, used: start, line, blankFrom };
+}
+
+/** Where the spaces and line breaks that end these bytes begin. */
+function startOfBlankEnd(bytes: Buffer): number {
+  let end = bytes.length;
+  while (bytes[end - 1] === LF || bytes[end - 1] === CR || bytes[end - 1] === SPACE) end -= 1;
+  return end;
 }
 
 function withoutEndMark(bytes: Buffer): Buffer {

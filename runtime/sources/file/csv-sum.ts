@@ -1,12 +1,17 @@
 import { isAmount, PLACEHOLDER } from "./csv-formats.js";
 
 const POINTS = [".", ","];
+/** Those of many values mostly cancel out. */
+const MOST_ROUNDINGS = 10;
 
 /** Adds up a column of a CSV file, whatever the format of its numbers, to tell a total from a row. */
 export class ColumnSum {
   values = 0;
   /** Of its values as numbers with a point, and as numbers with a comma. NaN once one is no such number. */
   readonly #sums = [0, 0];
+
+  /** With `mayBeRounded`, each decimal may have been rounded after a sheet had added it. */
+  constructor(private readonly mayBeRounded = false) {}
 
   get isKnown(): boolean {
     return !Number.isNaN(this.#sums[0]) || !Number.isNaN(this.#sums[1]);
@@ -21,12 +26,18 @@ export class ColumnSum {
     }
   }
 
+  addAll(other: ColumnSum): void {
+    this.values += other.values;
+    for (const [nth, sum] of other.#sums.entries()) this.#sums[nth]! += sum;
+  }
+
   /** To the text's last digit. */
   equals(text: string): boolean {
     return POINTS.some((point, nth) => {
       const sum = this.#sums[nth]!;
       const decimals = text.split(point)[1]?.replace(/\D/g, "").length ?? 0;
-      return Math.abs(amountOf(text, point) - sum) <= 0.5 / 10 ** decimals + Math.abs(sum) * 1e-12;
+      const roundings = this.mayBeRounded && decimals > 1 ? Math.min(1 + this.values, MOST_ROUNDINGS) : 1;
+      return Math.abs(amountOf(text, point) - sum) <= (0.5 * roundings) / 10 ** decimals + Math.abs(sum) * 1e-12;
     });
   }
 }

@@ -9,12 +9,13 @@ import {
   type SurveyedTable,
 } from "../../plan/index.js";
 import { ColumnFormats, type Verdict } from "./csv-column.js";
-import { endingOf, LAST_ROWS, mayBeCut, passingOver, rejectTotal, SAYS_TOTAL, summingOf } from "./csv-ending.js";
+import { endingOf, LAST_ROWS, mayBeCut, passingOver, rejectTotal, summingOf } from "./csv-ending.js";
 import { isUnit, looksLikeValue, PLACEHOLDER } from "./csv-formats.js";
 import { DistinctIds } from "./csv-keys.js";
 import type { GuessedLayout } from "./csv-layout.js";
-import { faultReason } from "./csv-scan.js";
+import { blankEndNote, faultReason } from "./csv-scan.js";
 import { type CsvRow, fieldText, trimmedFields } from "./csv-splitter.js";
+import { subtotalLabelAt, type Subtotals, subtotalsNote } from "./csv-subtotals.js";
 import { ColumnSum } from "./csv-sum.js";
 import { type ExportFile, refusal } from "./export-file.js";
 
@@ -33,6 +34,10 @@ export interface CsvSurvey {
 /** Is given each row below the header, and then concludes. Without `withFormats`, every field is text. */
 export class CsvSurveyor {
   rows = 0;
+  /** Those that it was not given. */
+  subtotals: Subtotals | undefined;
+  /** The first of the blank lines that end a file of one column. */
+  blankFrom: number | undefined;
   readonly #columns: readonly ColumnFormats[];
   readonly #sums: readonly ColumnSum[];
   /** The positions that have neither a header nor, so far, a value. */
@@ -44,6 +49,7 @@ export class CsvSurveyor {
   #firstFault: string | undefined;
   #hasEmptyFirstField = false;
   #subtotalLine: number | undefined;
+  #nullLine: number | undefined;
   // These count only once the other rows have shown that they are neither units nor a total.
   #first: CsvRow | undefined;
   readonly #last: CsvRow[] = [];
@@ -62,6 +68,7 @@ export class CsvSurveyor {
 
   add(row: CsvRow): void {
     this.rows += 1;
+    if (row.start === row.end) this.#nullLine ??= row.line;
     const mayBeUnits = this.rows === 1 && row.line === this.guessed.layout.headerLine + 1 && row.line > 1 && !row.fault;
     if (mayBeUnits && !trimmedFields(row).some(looksLikeValue)) this.#first = row;
     else if (this.#last.push(row) > LAST_ROWS) this.#count(this.#last.shift()!);
@@ -82,8 +89,8 @@ export class CsvSurveyor {
       const text = fieldText(row, position);
       if (text !== null) column.add(text, row.line);
       sum.add(text);
-      if (position === 0 && text && SAYS_TOTAL.test(text) && endingOf([row])) this.#subtotalLine ??= row.line;
     }
+    if (!this.#subtotalLine && subtotalLabelAt(row) !== undefined) this.#subtotalLine = row.line;
   }
 
   /** `isWhole` is whether it was given the file's last row. */
@@ -95,6 +102,14 @@ export class CsvSurveyor {
       const help = "mend the file, or give the connection `separator:` or `header_line:`";
       throw refusal(`no row can be read: ${this.#firstFault}`, help);
     }
+    if (this.#nullLine) {
+      this.#remarks.push(
+        `a blank line, such as line ${this.#nullLine}, is a row whose one value is null. A \`where:\` leaves those out`,
+      );
+    }
+    if (this.blankFrom) this.#remarks.push(`it ${blankEndNote(this.blankFrom)}`);
+    const subtotals = this.subtotals?.sums.size ? subtotalsNote(this.subtotals) : undefined;
+    if (subtotals) this.#remarks.push(subtotals);
     if (this.#subtotalLine) {
       this.#remarks.push(
         `line ${this.#subtotalLine} may be a subtotal, and is loaded as a row. A \`where:\` leaves it out`,
@@ -109,6 +124,7 @@ export class CsvSurveyor {
       ...this.guessed.layout,
       headers: headers.map((header, position) => (isUnused(position) ? null : header)),
       ...(units && { units }),
+      ...(subtotals && { subtotals: true }),
       ...(total !== undefined && { total }),
     };
     const name = snakeCase(entity) || "rows";
@@ -168,7 +184,10 @@ export class CsvSurveyor {
     else if (saysTotal || values > 2 || (isBare && this.rows > 2)) {
       this.#remarks.push(`line ${line} may be a total, and is loaded as a row. ${passingOver(label)}`);
     }
+    const subtotalLine = this.#subtotalLine;
     for (const row of rows) this.#count(row);
+    // It has been named as a total.
+    if (saysTotal) this.#subtotalLine = subtotalLine;
     return total;
   }
 

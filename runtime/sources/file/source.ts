@@ -28,6 +28,7 @@ import { ByteReaders } from "./byte-reader.js";
 import { CSV_FORMAT } from "./csv-batches.js";
 import { CsvFile, type RowIndex } from "./csv-file.js";
 import type { CsvOptions } from "./csv-layout.js";
+import type { Subtotals } from "./csv-subtotals.js";
 import type { CsvSurvey } from "./csv-survey.js";
 import { type ExportFile, type Exports, accessError, refusal, storedBlocks } from "./export-file.js";
 import { type FileRange, wholeFile } from "./file-range.js";
@@ -47,6 +48,7 @@ export class FileSource implements Source {
   readonly #discovered = new Map<string, EntitySchema>();
   /** What `inspect` found of a CSV file's rows, by its `#csvState`. */
   readonly #indexes = new Map<string, RowIndex>();
+  readonly #subtotals = new Map<string, Subtotals>();
   readonly #readers = new ByteReaders();
   #opened: Promise<Exports> | undefined;
 
@@ -124,7 +126,7 @@ export class FileSource implements Source {
     } catch (error) {
       throw accessError(file.path, error);
     }
-    const notices = input.shape === "rows" ? await this.#csv(file).unreadLines(input) : [];
+    const notices = input.shape === "rows" ? await this.#csv(file).notices(input) : [];
     const index = input.shape === "rows" ? await this.#csv(file).indexIfDistinct(input) : undefined;
     if (index && state) this.#indexes.set(state, index);
     const identity = `${file.name} sha256:${hash.digest("hex")}`;
@@ -236,7 +238,7 @@ export class FileSource implements Source {
   }
 
   #csv(file: ExportFile): CsvFile {
-    return new CsvFile(file, this.csvOptions, this.#readers);
+    return new CsvFile(file, this.csvOptions, this.#readers, this.#subtotals);
   }
 
   async *#readCsv(input: PlanInput, selection: Selection, options: ReadOptions): AsyncGenerator<Batch> {
