@@ -70,6 +70,9 @@ describe.skipIf(skipsWithout(postgresUrl))("the tables of an export", () => {
     const shop = await exportShop(target);
     const { database, project } = shop;
     await buildNights(shop, build, NIGHTS);
+    const mapping = "ferry/models/sales.yaml";
+    project.write({ [mapping]: SHOP[mapping].replace("source_holds: whole_partitions,", "") });
+    await shop.succeed(`compile --target ${target} --out out`);
     const buildSales = () => build(database, project, "silver.sale", "2025-02-03 03:00:00");
     const seventh = () => database.rows("SELECT id FROM silver.sale WHERE sold_on = '2025-01-07'");
     for (const id of [4, 40]) {
@@ -77,8 +80,7 @@ describe.skipIf(skipsWithout(postgresUrl))("the tables of an export", () => {
       await expect(buildSales()).rejects.toThrow(new RegExp(`sale_strays: .* has id =${id}"`));
       expect(await seventh()).toEqual(["6"]);
     }
-    const mapping = "ferry/models/sales.yaml";
-    project.write({ [mapping]: SHOP[mapping].replace("target:", "source_holds: whole_partitions, target:") });
+    project.write({ [mapping]: SHOP[mapping] });
     await shop.succeed(`compile --target ${target} --out out`);
     await buildSales();
     expect(await seventh()).toEqual(["40"]);

@@ -202,10 +202,12 @@ describe.skipIf(!postgresUrl)("incremental tables", () => {
   });
 
   test.each([
-    [INCREMENTAL[0], ["1|1", "3|3", "4|4", "6|6", "∅|7"]],
-    [INCREMENTAL[1], ["1|1", "4|4", "6|6", "∅|7"]],
-  ])("an entity with %s keeps what left bronze, and not what is in quarantine", async (entity, rows) => {
+    [INCREMENTAL[0], "", ["1|1", "3|3", "4|4", "6|6", "∅|7"]],
+    [INCREMENTAL[1], "", ["1|1", "3|3", "4|4", "6|6", "∅|7"]],
+    [INCREMENTAL[1], "source_holds: whole_partitions,", ["1|1", "4|4", "6|6", "∅|7"]],
+  ])("an entity with %s %s keeps what left bronze, and not what is in quarantine", async (entity, holds, rows) => {
     const project = await crates(entity);
+    project.edit("raw", "source: raw,", `source: raw, ${holds}`);
     await project.deliver("('1', 1, 1), ('2', 2, 2), ('3', 2, 3), ('4', 4, 4), ('5', 5, 5), ('6', 5, 6), (NULL, 7, 7)");
     // Crate 2 is day 2's only row now, 5 strays to day 4, 8 to day 1, and the last key cannot be read.
     await project.deliver("('2', 2, 90), ('5', 4, 90), ('8', 1, 90), ('x', 7, 1)");

@@ -18,7 +18,8 @@ entities:
 relationships: [{name: sold_to, from: sale, to: customer, via: {buyer: code}, cardinality: many_to_one}]`,
   "ferry/models/customers.yaml": `{mapping_version: 1, source: customers, target: customer, key: {code: {from: $.code}},
     fields: {tier: {from: $.tier}, discount: {from: $.discount}}, ${INGESTED}}`,
-  "ferry/models/sales.yaml": `{mapping_version: 1, source: sales, target: sale, key: {id: {from: $.id}}, ${INGESTED},
+  "ferry/models/sales.yaml": `{mapping_version: 1, source: sales, source_holds: whole_partitions, target: sale,
+    key: {id: {from: $.id}}, ${INGESTED},
     fields: {buyer: {from: $.buyer}, sold_on: {from: $.sold_on},
       amount: {from: $.amount, quality: [{rule: range, max: 100, on_fail: quarantine}]}}}`,
   "ferry/models/metrics.yaml":

@@ -18,7 +18,7 @@ import {
   union,
 } from "../../../sql/index.js";
 import { type Column } from "../../core/index.js";
-import { rowColumns } from "../../resolve/silver/index.js";
+import { holdsWholePartitions, rowColumns } from "../../resolve/silver/index.js";
 import type { QueryContext, Relation } from "../index.js";
 import { FLAGS } from "./evaluated-rows.js";
 import { canViolate, type MappedEntity } from "./mapped-rows.js";
@@ -32,15 +32,15 @@ export function canQuarantine(entity: MappedEntity): boolean {
 
 /**
  * The keys of an incremental entity's stored rows that its quarantined rows make out of date. Such a key is still in
- * bronze, so its stored row has not merely aged out. One that comes again in the same partition stands for that whole
- * partition, as a kept row does. Any other stands for none, since its date may be what is wrong with it.
+ * bronze, so its stored row has not merely aged out. Where the source holds whole partitions, one that comes again in the
+ * same partition stands for all of it. Any other stands for none: it may have come alone, or have a wrong date.
  */
 export function outdatedRows(entity: MappedEntity, context: QueryContext, self: Sql): Query {
   const { dialect } = context;
   const key = entity.key.map((name) => sql`stored.${dialect.ident(name)}`);
   const quarantined = (alias: Sql) => quarantinedKeys(entity, { self, alias, columns: rowColumns(entity) }, context);
   const ofKeys = select({ columns: key, ...quarantined(sql`stored`) });
-  if (!replacesPartitions(entity)) return ofKeys;
+  if (!replacesPartitions(entity) || !entity.feeds.every(holdsWholePartitions)) return ofKeys;
 
   const partition = entity.partitionBy.map(({ value }) => value);
   const { from, joins, where } = quarantined(sql`earlier`);
