@@ -179,6 +179,44 @@ describe.skipIf(!postgresUrl)("incremental tables", () => {
     expect(await project.rows("SELECT id FROM silver.crate ORDER BY 1")).toEqual(["2", "3", "4"]);
   });
 
+  test.each([
+    ["silver.crate", INCREMENTAL[0], "", ""],
+    ["silver.crate", "scd: type2", "reading: current", ""],
+    ["gold.mart_crates", "", INCREMENTAL[0], ""],
+    ["gold.mart_daily", "", "", INCREMENTAL[0]],
+  ])("%s keeps no row that an upsert has deleted (%s)", async (table, entity, mart, rollup) => {
+    const project = await start(
+      `CREATE TABLE vans (id int PRIMARY KEY, day date, crates int[]); INSERT INTO vans VALUES (1, '2025-01-01', '{1,2}'), (2, '2025-01-02', '{4}')`,
+      {
+        model: `{spec_version: 1, entities: {crate: {grain: a crate, key: [kg], fields: {kg: {type: int}, day: {type: date}}, ${entity}}}}`,
+        raw: "{mapping_version: 1, source: cargo, target: crate, key: {kg: {from: $.kg}}, fields: {day: {from: $.day}}}",
+        metrics: "{metrics_version: 1, metrics: {weight: {grain: crate, additivity: additive, agg: sum, expr: kg}}}",
+        marts: `{marts_version: 1, marts: {crates: {grain: crate, base: crate, flatten: [{date: day, role: sent}], measures: [weight], ${mart}}},
+        rollups: {daily: {of: crates, keep: [day], measures: [weight], ${rollup}}}}`,
+      },
+    );
+    project.write({
+      "ferry/flows/vans.yaml": `flows: [{name: vans, from: warehouse.vans, sink: warehouse, mode: upsert, to: {
+        trips: {key: [id], columns: {id: id}},
+        cargo: {parent: trips, unnest: crates, key: [van, kg], columns: {van: $parent.id, kg: $item, day: $record.day}}}}]`,
+    });
+    const weight = () => project.rows("SELECT sum(weight) FROM gold.mart_daily");
+    const succeed = async () => {
+      const run = await project.ferryc("run");
+      expect(run.exit, run.output).toBe(0);
+    };
+    await succeed();
+    await project.rows("DELETE FROM vans WHERE id = 1; UPDATE vans SET crates = '{}'");
+    expect(await project.ferryc("run")).toMatchObject({
+      exit: 7,
+      output: expect.stringContaining(`${table.split(".")[1]}_departed: 1 violation`),
+    });
+    project.edit("raw", "source: cargo,", "source: cargo, source_holds: all_rows,");
+    if (!entity.includes("type2")) await project.rows(`TRUNCATE ${table}`);
+    await succeed();
+    expect(await weight()).toEqual(["3"]);
+  });
+
   test("a rollup keeps its history when its mart starts to keep rows, and refuses finer groups", async () => {
     const project = await crates("materialization: full", "materialization: full", INCREMENTAL[0]);
     await project.deliver("(1, 1, 1)");

@@ -1,6 +1,6 @@
 // An incremental table keeps the rows that leave bronze, because they may only have aged out of it. A source that holds
 // every row loses one only when it is deleted, so the tables that are made from it must lose that row too.
-import { bracketed, code, exists, type Select, select, type Sql, sql, tableAt, union } from "../../../sql/index.js";
+import { bracketed, code, exists, type Select, select, type Sql, sql, subquery, tableAt, union } from "../../../sql/index.js";
 import type { RelationName } from "../../core/index.js";
 import { type Gold, martTable } from "../../resolve/gold/index.js";
 import {
@@ -8,9 +8,11 @@ import {
   type Feed,
   holdsAllRows,
   holdsWholePartitions,
+  isMerged,
+  mayDeleteRows,
   type Silver,
 } from "../../resolve/silver/index.js";
-import type { QueryContext, Relation } from "../index.js";
+import type { Audit, QueryContext, Relation } from "../index.js";
 import { evaluatedRows, type MappedEntity, mappedEntities, sameKey } from "../silver/index.js";
 
 interface Models {
@@ -54,17 +56,21 @@ export function mirrorSources(relations: readonly Relation[], { bronze, silver, 
       };
       return { ...relation, ...ofStoredRows, materialization, mirrors: true };
     }
-    const trustsPartitions = isMadeFrom(relation.name, holdsWholePartitions);
     const entity = relation.role === "entity" ? mapped.get(relation.name.name) : undefined;
-    if (!entity?.feeds.some(holdsAllRows) || relation.materialization === "history")
-      return { ...relation, trustsPartitions };
-    return {
+    const origin = entity ?? (relation.name.layer === "gold" && mapped.get(bases.get(relation.name.name)?.name ?? ""));
+    const audits = origin && origin.feeds.some(mayDeleteRows) ? departedAudits(relation, origin) : [];
+    const keeping = {
       ...relation,
-      trustsPartitions,
+      trustsPartitions: isMadeFrom(relation.name, holdsWholePartitions),
+      audits: [...relation.audits, ...audits],
+    };
+    if (!entity?.feeds.some(holdsAllRows) || relation.materialization === "history") return keeping;
+    return {
+      ...keeping,
       outdated(context, self) {
         const others = relation.outdated?.(context, self);
         return union([
-          deletedRows(entity, context, self),
+          departedRows(entity, holdsAllRows, context, self),
           ...(others?.kind === "select" ? [others] : (others?.queries ?? [])),
         ]);
       },
@@ -72,10 +78,33 @@ export function mirrorSources(relations: readonly Relation[], { bronze, silver, 
   });
 }
 
-/** For an entity that merges both kinds of source: the keys of its stored rows that a whole one no longer has. */
-function deletedRows(entity: MappedEntity, context: QueryContext, self: Sql): Select {
+/** Stops a table from keeping a row that an upsert may have deleted. Over an entity that keeps rows, its own audit does. */
+function departedAudits(relation: Relation, origin: MappedEntity): Audit[] {
+  const isEntity = relation.role === "entity";
+  if (!isEntity && (origin.materialization !== "full" || origin.scd === "type2")) return [];
+  const sources = origin.feeds.filter(mayDeleteRows).map(({ source }) => source);
+  return [
+    {
+      name: `${relation.name.name}_departed`,
+      blocking: true,
+      description: `Stored rows that have left ${sources.join(" or ")}, from which an upsert deletes. To have them leave, write \`source_holds: all_rows\` in the mapping. To keep them, as after a \`--fresh\` that loads only recent records, write \`latest_rows\`.`,
+      violations(context, self) {
+        if (isEntity) return departedRows(origin, mayDeleteRows, context, self);
+        const isGiven = sameKey(relation, sql`fresh`, sql`stored`, context.dialect);
+        return select({
+          columns: relation.key.map((name) => sql`stored.${context.dialect.ident(name)}`),
+          from: tableAt(self, "stored"),
+          where: [code`NOT ${exists(subquery(relation.select(context), "fresh"), isGiven)}`],
+        });
+      },
+    },
+  ];
+}
+
+/** The keys of an entity's current rows that came from a source of this kind, and that bronze no longer has. */
+function departedRows(entity: MappedEntity, isOfKind: (feed: Feed) => boolean, context: QueryContext, self: Sql): Select {
   const { dialect } = context;
-  const sources = entity.feeds.filter(holdsAllRows).map(({ source }) => dialect.string(source));
+  const sources = entity.feeds.filter(isOfKind).map(({ source }) => dialect.string(source));
   const isInBronze = exists(
     context.shared(evaluatedRows(entity), "delivered"),
     sameKey(entity, sql`delivered`, sql`stored`, dialect),
@@ -83,6 +112,10 @@ function deletedRows(entity: MappedEntity, context: QueryContext, self: Sql): Se
   return select({
     columns: entity.key.map((name) => sql`stored.${dialect.ident(name)}`),
     from: tableAt(self, "stored"),
-    where: [code`stored._source IN ${bracketed(sources)}`, code`NOT ${isInBronze}`],
+    where: [
+      ...(isMerged(entity) ? [code`stored._source IN ${bracketed(sources)}`] : []),
+      ...(entity.scd === "type2" ? [sql`stored.valid_to IS NULL`] : []),
+      code`NOT ${isInBronze}`,
+    ],
   });
 }

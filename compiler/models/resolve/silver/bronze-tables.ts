@@ -51,6 +51,7 @@ export function bronzeTables(
         ownSchema,
         flows: target.sharedBy ?? [flow.name],
         isFollowed: config.follow !== undefined,
+        losesRows: flows.some((each) => each.sink === flow.sink && deletesFrom(each, target.table)),
         columns,
       });
     } else if (locked) {
@@ -62,6 +63,13 @@ export function bronzeTables(
     } else diagnostics.push(error("F0112", source, `the lock lacks \`${name}\``, "run `ferryc discover`"));
   }
   return { bronze, diagnostics };
+}
+
+function deletesFrom({ mode, targets }: PlanFlow, table: string): boolean {
+  const target = targets.find((each) => each.table === table);
+  if (mode !== "upsert" || !target) return false;
+  const { parent, recordLink, columns } = target;
+  return parent !== undefined || recordLink !== undefined || columns.some(({ onMissing }) => onMissing === "drop_row");
 }
 
 function ownSchemaOf({ connections, models }: Config): string | undefined {

@@ -16,6 +16,8 @@ export interface BronzeTable {
   readonly flows?: readonly string[];
   /** Whether a follower keeps it equal to its source. */
   readonly isFollowed?: boolean;
+  /** Whether an upsert deletes rows from it, as it does the children that a record has lost. */
+  readonly losesRows?: boolean;
   readonly columns: ReadonlyMap<string, DataType>;
 }
 
@@ -72,4 +74,9 @@ export function holdsAllRows({ mapping, table }: Feed): boolean {
 /** Whether each partition that this source has a row of is known to be all there. */
 export function holdsWholePartitions(feed: Feed): boolean {
   return feed.mapping.sourceHolds === "whole_partitions" || holdsAllRows(feed);
+}
+
+/** Whether a row that leaves this source may have been deleted by an upsert or have aged out, and nothing says which. */
+export function mayDeleteRows(feed: Feed): boolean {
+  return feed.table?.losesRows === true && feed.mapping.sourceHolds === undefined && !holdsAllRows(feed);
 }

@@ -21,6 +21,7 @@ export {
   type FieldValue,
   holdsAllRows,
   holdsWholePartitions,
+  mayDeleteRows,
   pathType,
 } from "./feed.js";
 export { admittedValues, boundType, hasCast, mayGiveNull, sortsOn } from "./field-rules.js";
