@@ -178,8 +178,11 @@ test.each([
   ["sales,paid_sum", "buyer_id", ["buyer_id", "sale_buyer_id"]],
   ["paid_sum,sales", "sale_buyer_id", ["sale_buyer_id", "buyer_id"]],
   ["paid_sum,sales,buyers", "buyer_id", ["sale_buyer_id", "buyer_id", "id"]],
-  ["paid_sum,buyers", "buyer_id", ["buyer_id", "id"]],
-  ["paid_sum,sales", "billing_id", ["sale_billed_to", "billed_to"]],
+  ["paid_sum,buyers", "buyer_id", ["sale_buyer_id", "id"]],
+  ["paid_sum", "buyer_id", ["sale_buyer_id"]],
+  ["paid_sum", "billing_id", ["billing_id"]],
+  ["paid_sum,sales", "billing_id", /joined key in `line`.*only the foreign key/],
+  ["paid_sum,sales", "sale_billed_to", ["sale_billed_to", "billed_to"]],
 ])("a foreign key is the key that it is joined to: %s by %s", (metrics, name, expected) =>
   expectColumns(withNaturalPrefixes, metrics, name, expected),
 );
@@ -305,6 +308,17 @@ describe.skipIf(!postgresUrl)("lines dated by their sale", () => {
     expect(await ask({ dimensions: ["buyer_id"] })).toEqual(["|56|1|", "1|3|2|1", "2|||1", "99|4|1|"]);
     expect(await ask({ dimensions: ["buyer_tier"] })).toEqual(["|60|2|", "gold|||1", "tin|3|2|1"]);
     expect(await ask({ filters: { buyer_id: 99 } })).toEqual(["4|1|0"]);
+    expect(await ask({ metrics: ["paid_sum"], dimensions: ["buyer_id"] })).toEqual(["|56", "1|3", "99|4"]);
+    expect(await ask({ metrics: ["paid_sum", "buyers"], filters: { buyer_id: 99 } })).toEqual(["4|0"]);
+    for (const [target, file, expected] of [
+      ["cube", "model/cubes/line.yml", /name: buyer_id\s+sql: "?\{CUBE\}\.sale_buyer_id/],
+      ["metricflow", "semantic_manifest.json", /"name": "buyer_id",\s+"expr": "sale_buyer_id"/],
+    ]) {
+      const others = metrics.list().filter(({ name }) => !["paid_sum", "sales"].includes(name));
+      const without = others.map(({ name }) => `--without-metric ${name}`).join(" ");
+      expect(await project.ferryc(`compile --target ${target} --out ${target} ${without}`)).toMatchObject({ exit: 0 });
+      expect(project.read(`${target}/${file}`)).toMatch(expected);
+    }
   });
 
   test("every answer is the one worked out by hand, also after a sale is moved", async () => {

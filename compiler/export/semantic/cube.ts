@@ -3,6 +3,7 @@ import { isNumber, isTime, UTF8 } from "../../core/types/index.js";
 import { refuse, schemaOf } from "../../models/core/index.js";
 import { lowerExpression, type TypedExpression } from "../../models/resolve/expressions/index.js";
 import { columnsOf, filterSql, measureSql, rowValueSql } from "../../models/lower/gold/index.js";
+import { columnRead } from "../../models/query/index.js";
 import { derivationOf, isMeasure, type Metric, metricsRequired, type Ratio } from "../../models/read/index.js";
 import {
   type Gold,
@@ -136,12 +137,13 @@ class CubeWriter {
     return !date;
   }
 
-  private dimension({ name, type }: MartColumn): object {
-    const { dialect } = this.input;
+  private dimension(own: MartColumn): object {
+    const { dialect, gold } = this.input;
+    const { name, type } = columnRead(own, this.mart, gold);
     const column = columnsOf(this.mart, OWN_CUBE, dialect)(name).sql;
     const shown = type.kind === "json" ? oneLine(dialect.cast(column, UTF8)) : column;
     return {
-      name: this.names.of("dimension", name, this.mart),
+      name: this.names.of("dimension", own.name, this.mart),
       sql: this.sql(type.kind === "date" ? sql`${OWN_CUBE}.${instantColumn(name, dialect)}` : shown, this.mart),
       type: dimensionType(type),
     };

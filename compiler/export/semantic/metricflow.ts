@@ -1,4 +1,5 @@
 import { DATE, UTF8 } from "../../core/types/index.js";
+import { columnRead } from "../../models/query/index.js";
 import { refuse, type RelationName, schemaOf } from "../../models/core/index.js";
 import { CALENDAR_ROLE, calendarTable } from "../../models/lower/gold/index.js";
 import type { DateDimension, Metric } from "../../models/read/index.js";
@@ -93,7 +94,7 @@ class ModelWriter {
     const [axis] = rolesOf(mart.columns);
     const own = [...this.#columns].map(([name, column]) => ({
       name,
-      expr: looksBack && column === axis ? this.#inCalendar(column.name) : input.dialect.ident(column.name),
+      expr: looksBack && column === axis ? this.#inCalendar(column.name) : input.dialect.ident(columnRead(column, mart, input.gold).name),
       ...dimensionType(column.kind === "role" && "day"),
     }));
     const further = [...dates].map(([name, { column, isTime }]) => ({

@@ -1,4 +1,4 @@
-import { type ColumnByMart, resolveColumn } from "../../models/query/index.js";
+import { type ColumnByMart, columnRead, resolveColumn } from "../../models/query/index.js";
 import type { Gold, Mart } from "../../models/resolve/gold/index.js";
 
 /** A name by which one request can group the measures of several marts. */
@@ -17,7 +17,7 @@ export function sharedColumns(gold: Gold): SharedColumn[] {
   for (const first of marts) {
     for (const [name, column] of first.columns) {
       if (shared.some((each) => each.name === name && each.columns.has(first))) continue;
-      let columns: ColumnByMart = new Map([[first, column]]);
+      let columns: ColumnByMart = new Map([[first, columnRead(column, first, gold)]]);
       for (const other of marts.filter((mart) => mart !== first)) {
         columns = resolveColumn(name, [...columns.keys(), other], gold, () => {}) ?? columns;
       }

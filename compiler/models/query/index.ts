@@ -5,4 +5,4 @@ export type { Explanation } from "./explain.js";
 export { type ListedMetric, listMetrics } from "./list-metrics.js";
 export { type AnswerColumn, type PlannedQuery, planQuery, type QueryPlan } from "./plan-query.js";
 export type { Filters, MetricRequest, Ordering } from "./request.js";
-export { type ColumnByMart, resolveColumn } from "./resolve-column.js";
+export { type ColumnByMart, columnRead, resolveColumn } from "./resolve-column.js";

@@ -40,7 +40,7 @@ function listTogether(metrics: readonly string[], gold: Gold): MetricList {
     return { question, refusal: refusals.first };
   };
   const { question, refusal } = ask();
-  const names = sharedNames(question.marts);
+  const names = sharedNames(question.marts, gold);
   const alone = names.filter((name) => !ask(name).refusal);
   if (refusal && alone.length === 0) return { refusal };
 

@@ -23,16 +23,16 @@ export function resolveColumn(
   gold: Gold,
   refuse: Refuse,
 ): ColumnByMart | undefined {
-  const found = lineUp(name, marts) ?? absence(name, marts, gold);
+  const found = lineUp(name, marts, gold) ?? absence(name, marts, gold);
   if (!("code" in found)) return found;
-  refuse(found.code, found.message, found.help ?? wayOut(marts));
+  refuse(found.code, found.message, found.help ?? wayOut(marts, gold));
   return undefined;
 }
 
 /** Every name that `resolveColumn` accepts for these marts, in order. */
-export function sharedNames(marts: readonly Mart[]): readonly string[] {
+export function sharedNames(marts: readonly Mart[], gold: Gold): readonly string[] {
   return [...knownNames(marts)].sort().filter((name) => {
-    const found = lineUp(name, marts);
+    const found = lineUp(name, marts, gold);
     return found && !("code" in found);
   });
 }
@@ -58,7 +58,7 @@ function knownNames(marts: readonly Mart[]): ReadonlySet<string> {
 }
 
 /** Absent if no mart has the name. A mart that lacks it takes part with its twin of the column. */
-function lineUp(name: string, marts: readonly Mart[]): ColumnByMart | Mismatch | undefined {
+function lineUp(name: string, marts: readonly Mart[], gold: Gold): ColumnByMart | Mismatch | undefined {
   const named = marts.flatMap((mart) => columnsNamed(name, mart).map((column) => ({ mart, column })));
   const [first] = named;
   if (!first) return undefined;
@@ -85,8 +85,32 @@ function lineUp(name: string, marts: readonly Mart[]): ColumnByMart | Mismatch |
   if (other) return disagreement(name, [first, other], meaningOf);
   // If one mart has a foreign key, each is read by its own, so that a key which matches no row is one group in all.
   const all = [...named, ...twins];
-  const isOneField = all.every((placed) => meaningOf(placed) === meaningOf(first));
-  return new Map(all.map((placed) => [placed.mart, isOneField ? placed.column : foreignKeyOf(placed)]));
+  const byForeignKey = namesForeignKey(name, gold) || all.some((placed) => meaningOf(placed) !== meaningOf(first));
+  const read = (placed: PlacedColumn): MartColumn => (byForeignKey ? foreignKeyOf(placed) : placed.column);
+  const changed = named.find((placed) => read(placed) !== columnRead(placed.column, placed.mart, gold));
+  return changed ? unmatchedKeys(name, changed) : new Map(all.map((placed) => [placed.mart, read(placed)]));
+}
+
+/** What a mart is read by for one of its own columns, whichever other marts a request reads. */
+export function columnRead(column: MartColumn, mart: Mart, gold: Gold): MartColumn {
+  return namesForeignKey(column.name, gold) ? foreignKeyOf({ mart, column }) : column;
+}
+
+/** Whether some mart has a foreign key in place of the joined key of this name. The name then means that in every mart. */
+function namesForeignKey(name: string, { marts }: Gold): boolean {
+  return [...marts.values()].some((mart) => {
+    const column = mart.columns.get(name);
+    const [foreignKey, ...keys] = column ? withJoinedKeys({ mart, column }) : [];
+    return foreignKey?.column === column && keys.some((key) => key.column.name === name);
+  });
+}
+
+function unmatchedKeys(name: string, placed: PlacedColumn): Mismatch {
+  return {
+    code: "UnreachableAtGrain",
+    message: `\`${name}\` is a joined key in \`${placed.mart.name}\`, and so NULL where the join finds no row, but another mart has only the foreign key`,
+    help: `ask by the foreign key, \`${foreignKeyOf(placed).name}\`, or flatten the same relationship into each mart`,
+  };
 }
 
 /** For two columns of one name. A foreign key is also the joined key whose name it has. */
@@ -142,8 +166,8 @@ function dateHelp(column: MartColumn): string | undefined {
   return `give the role to each mart, or line up the first role of each with \`${METRIC_TIME}\` at the time grain \`${column.period}\``;
 }
 
-function wayOut(marts: readonly Mart[]): string {
-  const shared = sharedNames(marts).map((name) => `\`${name}\``);
+function wayOut(marts: readonly Mart[], gold: Gold): string {
+  const shared = sharedNames(marts, gold).map((name) => `\`${name}\``);
   const more = shared.length > MOST_SHOWN ? ", and more that `ferryc query --list --metrics` shows" : "";
   const choice = shared.length > 0 ? `they share ${shared.slice(0, MOST_SHOWN).join(", ")}${more}; or ` : "";
   return `${choice}flatten the same relationship or date role into each mart, or ask for the metrics apart`;
