@@ -54,7 +54,8 @@ test("no brace of a user's reaches Cube's templates", () => {
   const text = emit("cube", forCube, withAwkwardText).files.get("model/cubes/tickets.yml");
   const withoutCubes = text
     .replace(/\{(CUBE(\.\w+)?|value)\}/g, "")
-    .replace(/\{(?:SQL_UTILS\.convertTz|FILTER_PARAMS[\w.]+)\(([^{}]*?')\)\}/g, "$1");
+    .replace(/\{(?:SQL_UTILS\.convertTz|FILTER_PARAMS[\w.]+)\(([^{}]*?')\)\}/g, "$1")
+    .replace(/\{FILTER_GROUP\(([^{}]*?')\)\)\}/g, "$1");
   expect(withoutCubes).not.toMatch(/[{}`]/);
   expect(parse(text, { version: "1.1" }).cubes[0].measures.find(({ name }) => name === "seat").description).toBe(
     "2024-01-01",

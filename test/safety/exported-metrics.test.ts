@@ -89,22 +89,27 @@ describe.skipIf(skipsWithout(postgresUrl))("the SQL of a semantic layer", () => 
   test("keeps a date on its day in every zone of Cube's, where `equals` finds it", async () => {
     const { database, project } = await exported("cube", forCube);
     const cube = parse(project.read("out/model/cubes/tickets.yml")).cubes[0];
-    /** Does what Cube does with a time dimension, `convertTz` and `FILTER_PARAMS`. */
-    function ask(zone, filters: readonly (readonly [operator: string, value: string])[], groups = false) {
+    /** Does what Cube does with a time dimension, `convertTz`, `FILTER_PARAMS` and `FILTER_GROUP`. */
+    function ask(zone, filters: readonly (readonly [operator: string, value: string])[], groups = false, isInOr = false) {
       const converted = (time) => `(${time}::timestamptz AT TIME ZONE '${zone}')`;
       const conditionsOn = (time) => filters.map(([operator, value]) => `${time} ${operator} '${value}'`);
       const terms = (lambda, body) =>
         lambda ? filters.map(([, value]) => body.replaceAll("{value}", `'${value}'`)) : conditionsOn(body);
+      function shown(isShown, lambda, body) {
+        const all = [...(groups ? ["1 = 1"] : []), ...terms(lambda, body.replaceAll("\\u0027", "'"))];
+        return isShown ? `(${all.join(" AND ")})` : "(1 = 1)";
+      }
       const rendered = (text) =>
         text
           .replaceAll("{CUBE}", "tickets")
+          .replace(
+            /\{FILTER_GROUP\(.*?business_day\.filter\((lambda value: )?f'(.*?)'\).*?'\)\)\}/g,
+            (_, lambda, body) => shown(true, lambda, body),
+          )
           .replace(/\{SQL_UTILS\.convertTz\(f'(.*?)'\)\}/g, (_, time) => converted(time))
           .replace(
             /\{FILTER_PARAMS\.tickets\.(\w+)\.filter\((lambda value: )?f'(.*?)'\)\}/g,
-            (_, name, lambda, body) => {
-              const all = [...(groups ? ["1 = 1"] : []), ...terms(lambda, body.replaceAll("\\u0027", "'"))];
-              return name === "business_day" ? `(${all.join(" AND ")})` : "(1 = 1)";
-            },
+            (_, name, lambda, body) => shown(name === "business_day" && !isInOr, lambda, body),
           );
       const day = rendered(cube.dimensions.find(({ name }) => name === "business_day").sql);
       return database.rows(`SELECT ${groups ? `${converted(day)}::date` : "id"} FROM (${rendered(cube.sql)}) AS tickets
@@ -120,9 +125,11 @@ describe.skipIf(skipsWithout(postgresUrl))("the SQL of a semantic layer", () => 
     };
     for (const [zone, start] of Object.entries(starts)) {
       expect(await ask(zone, [], true), zone).toEqual(["2024-01-31"]);
-      expect(await ask(zone, [equals]), zone).toEqual(["2"]);
-      expect(await ask(zone, [[">", start]]), zone).not.toContain("2");
-      expect(await ask(zone, [["<=", start]]), zone).toContain("2");
+      for (const isInOr of [false, true]) {
+        expect(await ask(zone, [equals], false, isInOr), zone).toEqual(["2"]);
+        expect(await ask(zone, [[">", start]], false, isInOr), zone).not.toContain("2");
+        expect(await ask(zone, [["<=", start]], false, isInOr), zone).toContain("2");
+      }
     }
     await expect(ask("America/Lima", [equals], true)).rejects.toThrow(/with a date range/);
     await expect(ask("America/Lima", [equals, [">=", "2024-01-31T05:00:00.000Z"]])).rejects.toThrow(

@@ -170,7 +170,63 @@ describe.skipIf(!postgresUrl)("Cube", () => {
     expect(await ask("afterOrOnDate")).toEqual([`${day}|34.75`]);
     expect(await ask("beforeOrOnDate", [])).toEqual(["34.75"]);
     for (const operator of ["afterDate", "beforeDate"]) expect(await ask(operator)).toEqual([]);
+    for (const [operator, sum] of Object.entries({ equals: "34.75", beforeOrOnDate: "34.75", afterDate: "∅" })) {
+      const or = [
+        { member: "tickets.shown_on", operator, values: [day] },
+        { member: "tickets.seat_row", operator: "equals", values: ["roof"] },
+      ];
+      expect(await askCube({ measures: ["tickets.net_sales"], filters: [{ or }], timezone }), operator).toEqual([sum]);
+    }
   });
+
+  test.each(["UTC", "America/Los_Angeles", "Pacific/Pago_Pago", "Atlantic/Azores", "Asia/Tokyo", "Pacific/Kiritimati"])(
+    "a date inside an `or` with another member is the same day in %s",
+    async (timezone) => {
+      const day = "2024-01-31";
+      const operators = {
+        equals: { $eq: day },
+        notEquals: { $neq: day },
+        afterDate: { $gt: day },
+        afterOrOnDate: { $gte: day },
+        beforeDate: { $lt: day },
+        beforeOrOnDate: { $lte: day },
+        inDateRange: { $gte: day, $lte: day },
+      };
+      const others = [
+        ["tickets", "seat_row", "equals", "stalls", { seat: "stalls" }],
+        ["tickets_view", "business_day", "equals", "2024-02-29", { business_day: "2024-02-29" }],
+        ["tickets", "business_day", "afterDate", "2024-02-02", { business_day: { $gt: "2024-02-02" } }],
+      ];
+      for (const [operator, condition] of Object.entries(operators)) {
+        for (const [name, other, otherOperator, value, otherFilter] of others) {
+          const or = [
+            { member: `${name}.shown_on`, operator, values: operator === "inDateRange" ? [day, day] : [day] },
+            { member: `${name}.${other}`, operator: otherOperator, values: [value] },
+          ];
+          const ask = (timeDimensions) =>
+            askCube({
+              measures: [`${name}.takings`],
+              filters: [{ or }, { member: `${name}.price`, operator: "gt", values: ["-100"] }],
+              timeDimensions,
+              timezone,
+            });
+          async function expected(dimensions) {
+            const filters = { $or: [{ shown_on: condition }, otherFilter], price: { $gt: -100 } };
+            return sorted((await metrics.query({ metrics: ["takings"], dimensions, filters })).rows.map(Object.values));
+          }
+          const label = `${operator} or ${otherOperator} of ${other}`;
+          expect(await ask([]), label).toEqual(await expected([]));
+          const byDay = ask([{ dimension: `${name}.shown_on`, granularity: "day" }]);
+          // West of UTC, the instant that `equals` finds is in the day before.
+          const mayStop = /America|Pago|Azores/.test(timezone) && /equals/i.test(operator + otherOperator);
+          const rows = await byDay.catch((error) => {
+            if (!mayStop || !error.message.includes("filter a date with a date range")) throw error;
+          });
+          if (rows) expect(rows, label).toEqual(await expected(["shown_on"]));
+        }
+      }
+    },
+  );
 
   test("renamed members read their own columns", async () => {
     const dimensions = ["seat_row", "class_dimension", "seat_dimension"].map((name) => `tickets.${name}`);

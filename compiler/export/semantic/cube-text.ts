@@ -24,19 +24,35 @@ export function inQueryZone(timestamp: Sql): Sql {
   return reference(`SQL_UTILS.convertTz(f${pythonString(timestamp)})`);
 }
 
+/** What stands for a query's filters on a dimension: a value for them to test, or SQL over the first value of each. */
+type FilterTerm = Sql | ((value: Sql) => Sql);
+
+function filterParams(dimension: string, term: FilterTerm): string {
+  const argument =
+    typeof term === "string" ? `f${pythonString(term)}` : `lambda value: f${pythonString(term(reference("value")))}`;
+  return `FILTER_PARAMS.${dimension}.filter(${argument})`;
+}
+
 /** Whether `value` passes a query's filters on a dimension, which is named as `cube.dimension`. */
 export function passesFilters(dimension: string, value: Sql): Sql {
-  return reference(`FILTER_PARAMS.${dimension}.filter(f${pythonString(value)})`);
+  return reference(filterParams(dimension, value));
 }
 
 /** Whether `condition` holds for the first value of each of a query's filters on a dimension, as Cube sends that value. */
 export function holdsForFilters(dimension: string, condition: (value: Sql) => Sql): Sql {
-  return reference(`FILTER_PARAMS.${dimension}.filter(lambda value: f${pythonString(condition(reference("value")))})`);
+  return reference(filterParams(dimension, condition));
 }
 
-/** Text with a term for each use that a query makes of a time dimension, to filter or to group. `AND` joins several. */
+/** A query's filters on these dimensions, joined as it joins them. Only this shows an `or` of several dimensions. */
+export function filterGroup(terms: readonly (readonly [dimension: string, term: FilterTerm])[]): Sql {
+  return reference(`FILTER_GROUP(${terms.map((term) => filterParams(...term)).join(", ")})`);
+}
+
+export const USE: Sql = trusted("used");
+
+/** Text with a term for each use that a query makes of a time dimension, to filter or to group. A filter's is `USE`. */
 export function usesOf(dimension: string): Sql {
-  return holdsForFilters(dimension, () => trusted("used"));
+  return holdsForFilters(dimension, () => USE);
 }
 
 /**

@@ -115,17 +115,27 @@ class CubeWriter {
 
   private rows(): object {
     const { mart } = this;
-    const { dialect, prefix } = this.input;
+    const { dialect, gold, prefix } = this.input;
     const table = sql`${dialect.ident(schemaOf("gold", prefix))}.${dialect.ident(martTable(mart.name).name)}`;
-    const dates = [...mart.columns.values()]
-      .map(({ name, type }) => ({
-        column: name,
-        type,
-        dimension: `${this.name}.${this.names.of("dimension", name, mart)}`,
-      }))
-      .filter(({ type }) => type.kind === "date");
+    const columns = [...mart.columns.values()];
+    const memberOf = ({ name }: MartColumn): string => `${this.name}.${this.names.of("dimension", name, mart)}`;
+    const dates = columns
+      .map((column) => ({ ...column, dimension: memberOf(column), source: columnRead(column, mart, gold).name }))
+      .filter(({ type }) => type.kind === "date")
+      .map(({ name, source, dimension }) => ({ column: name, source, dimension }));
     if (dates.length === 0) return { sql_table: cubeSql(table) };
-    return { sql: rowsWithInstants(table, dates, dialect).split("\n").map(trusted).map(cubeSql).join("\n") };
+    const others = columns
+      .filter(({ type }) => type.kind !== "date")
+      .map((column) => [memberOf(column), this.shown(column, (name) => dialect.ident(name))] as const);
+    const rows = rowsWithInstants(table, dates, new Map(others), dialect);
+    return { sql: rows.split("\n").map(trusted).map(cubeSql).join("\n") };
+  }
+
+  /** The value of a dimension that is no date. */
+  private shown(column: MartColumn, named: (name: string) => Sql): Sql {
+    const { dialect, gold } = this.input;
+    const value = named(columnRead(column, this.mart, gold).name);
+    return column.type.kind === "json" ? oneLine(dialect.cast(value, UTF8)) : value;
   }
 
   /** A pre-aggregation stores a date for every query alike, and that is right only of its time dimension. */
@@ -137,16 +147,14 @@ class CubeWriter {
     return !date;
   }
 
-  private dimension(own: MartColumn): object {
-    const { dialect, gold } = this.input;
-    const { name, type } = columnRead(own, this.mart, gold);
-    const column = columnsOf(this.mart, OWN_CUBE, dialect)(name).sql;
-    const shown = type.kind === "json" ? oneLine(dialect.cast(column, UTF8)) : column;
-    return {
-      name: this.names.of("dimension", own.name, this.mart),
-      sql: this.sql(type.kind === "date" ? sql`${OWN_CUBE}.${instantColumn(name, dialect)}` : shown, this.mart),
-      type: dimensionType(type),
-    };
+  private dimension(column: MartColumn): object {
+    const { name, type } = column;
+    const { dialect } = this.input;
+    const value =
+      type.kind === "date"
+        ? sql`${OWN_CUBE}.${instantColumn(name, dialect)}`
+        : this.shown(column, (own) => columnsOf(this.mart, OWN_CUBE, dialect)(own).sql);
+    return { name: this.names.of("dimension", name, this.mart), sql: this.sql(value, this.mart), type: dimensionType(type) };
   }
 
   private measure(metric: Metric): object {
