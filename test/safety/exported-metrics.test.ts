@@ -90,7 +90,12 @@ describe.skipIf(skipsWithout(postgresUrl))("the SQL of a semantic layer", () => 
     const { database, project } = await exported("cube", forCube);
     const cube = parse(project.read("out/model/cubes/tickets.yml")).cubes[0];
     /** Does what Cube does with a time dimension, `convertTz`, `FILTER_PARAMS` and `FILTER_GROUP`. */
-    function ask(zone, filters: readonly (readonly [operator: string, value: string])[], groups = false, isInOr = false) {
+    function ask(
+      zone,
+      filters: readonly (readonly [operator: string, value: string])[],
+      groups = false,
+      isInOr = false,
+    ) {
       const converted = (time) => `(${time}::timestamptz AT TIME ZONE '${zone}')`;
       const conditionsOn = (time) => filters.map(([operator, value]) => `${time} ${operator} '${value}'`);
       const terms = (lambda, body) =>
@@ -107,9 +112,8 @@ describe.skipIf(skipsWithout(postgresUrl))("the SQL of a semantic layer", () => 
             (_, lambda, body) => shown(true, lambda, body),
           )
           .replace(/\{SQL_UTILS\.convertTz\(f'(.*?)'\)\}/g, (_, time) => converted(time))
-          .replace(
-            /\{FILTER_PARAMS\.tickets\.(\w+)\.filter\((lambda value: )?f'(.*?)'\)\}/g,
-            (_, name, lambda, body) => shown(name === "business_day" && !isInOr, lambda, body),
+          .replace(/\{FILTER_PARAMS\.tickets\.(\w+)\.filter\((lambda value: )?f'(.*?)'\)\}/g, (_, name, lambda, body) =>
+            shown(name === "business_day" && !isInOr, lambda, body),
           );
       const day = rendered(cube.dimensions.find(({ name }) => name === "business_day").sql);
       return database.rows(`SELECT ${groups ? `${converted(day)}::date` : "id"} FROM (${rendered(cube.sql)}) AS tickets

@@ -196,7 +196,7 @@ describe.skipIf(!postgresUrl)("Cube", () => {
         ["tickets", "seat_row", "equals", "stalls", { seat: "stalls" }],
         ["tickets_view", "business_day", "equals", "2024-02-29", { business_day: "2024-02-29" }],
         ["tickets", "business_day", "afterDate", "2024-02-02", { business_day: { $gt: "2024-02-02" } }],
-      ];
+      ] as const;
       for (const [operator, condition] of Object.entries(operators)) {
         for (const [name, other, otherOperator, value, otherFilter] of others) {
           const or = [

@@ -122,7 +122,8 @@ function filtersAsText(dates: readonly CubeDate[], others: ReadonlyMap<string, S
 
 /** Whether no filter on a date is in an `or` with another dimension. It is the same for every row. */
 function showsAllFilters(dimension: string, at: number): Sql {
-  const count = (part: Sql, text: Sql): Sql => sql`length(${text}) - length(replace(${text}, '${part}', substr('${part}', 2)))`;
+  const count = (part: Sql, text: Sql): Sql =>
+    sql`length(${text}) - length(replace(${text}, '${part}', substr('${part}', 2)))`;
   return sql`${count(sql`<${integer(at)} `, sql`_ferry_filters`)} = ${count(USE, sql`'${usesOf(dimension)}'`)}`;
 }
 

@@ -154,7 +154,11 @@ class CubeWriter {
       type.kind === "date"
         ? sql`${OWN_CUBE}.${instantColumn(name, dialect)}`
         : this.shown(column, (own) => columnsOf(this.mart, OWN_CUBE, dialect)(own).sql);
-    return { name: this.names.of("dimension", name, this.mart), sql: this.sql(value, this.mart), type: dimensionType(type) };
+    return {
+      name: this.names.of("dimension", name, this.mart),
+      sql: this.sql(value, this.mart),
+      type: dimensionType(type),
+    };
   }
 
   private measure(metric: Metric): object {

@@ -94,7 +94,10 @@ class ModelWriter {
     const [axis] = rolesOf(mart.columns);
     const own = [...this.#columns].map(([name, column]) => ({
       name,
-      expr: looksBack && column === axis ? this.#inCalendar(column.name) : input.dialect.ident(columnRead(column, mart, input.gold).name),
+      expr:
+        looksBack && column === axis
+          ? this.#inCalendar(column.name)
+          : input.dialect.ident(columnRead(column, mart, input.gold).name),
       ...dimensionType(column.kind === "role" && "day"),
     }));
     const further = [...dates].map(([name, { column, isTime }]) => ({

@@ -1,6 +1,17 @@
 // An incremental table keeps the rows that leave bronze, because they may only have aged out of it. A source that holds
 // every row loses one only when it is deleted, so the tables that are made from it must lose that row too.
-import { bracketed, code, exists, type Select, select, type Sql, sql, subquery, tableAt, union } from "../../../sql/index.js";
+import {
+  bracketed,
+  code,
+  exists,
+  type Select,
+  select,
+  type Sql,
+  sql,
+  subquery,
+  tableAt,
+  union,
+} from "../../../sql/index.js";
 import type { RelationName } from "../../core/index.js";
 import { type Gold, martTable } from "../../resolve/gold/index.js";
 import {
@@ -102,7 +113,12 @@ function departedAudits(relation: Relation, origin: MappedEntity): Audit[] {
 }
 
 /** The keys of an entity's current rows that came from a source of this kind, and that bronze no longer has. */
-function departedRows(entity: MappedEntity, isOfKind: (feed: Feed) => boolean, context: QueryContext, self: Sql): Select {
+function departedRows(
+  entity: MappedEntity,
+  isOfKind: (feed: Feed) => boolean,
+  context: QueryContext,
+  self: Sql,
+): Select {
   const { dialect } = context;
   const sources = entity.feeds.filter(isOfKind).map(({ source }) => dialect.string(source));
   const isInBronze = exists(
