@@ -48,7 +48,7 @@ describe.skipIf(!postgresUrl)("CSV files", () => {
     const printed = await ferryc("init --from out");
     expect(printed).toMatch(/entity cut: cut.csv is cut short: line 3.*\n {2}file boats.csv: /);
     expect(printed).toMatch(
-      /Check in the flows:\n.*header is line 3.*\n {2}column all_kinds.either: it stays text.*\n.*one column.*\n.*words.tsv.gz: line 1 is taken for its header.*\n\n/,
+      /Check in the flows:\n.*header is line 3.*\n {2}column all_kinds.either: it stays text.*\n.*words.tsv.gz: line 1 is taken for its header.*\n\n/,
     );
     await ferryc("run");
     expect(await warehouse.rows("TABLE all_kinds ORDER BY id")).toEqual(

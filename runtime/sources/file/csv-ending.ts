@@ -19,6 +19,8 @@ export interface Ending {
   readonly label: string;
   /** Whether the label is a word for a total and no more, or begins with one, as a film's title may. */
   readonly saysTotal: "wholly" | "partly" | undefined;
+  /** Whether it has a value in every field, and a name or a day among them, as a record has. */
+  readonly isFull: boolean;
 }
 
 /** Nothing if these last rows of a file cannot be a total. */
@@ -32,7 +34,13 @@ export function endingOf(last: readonly CsvRow[]): Ending | undefined {
   const saysTotal = SAYS_TOTAL.test(label) ? "wholly" : BEGINS_AS_TOTAL.test(label) ? "partly" : undefined;
   // A stray quote hides the fields after it, so its row may be more than a note.
   const notes = last.slice(at + 1).filter(({ badQuote }) => !badQuote);
-  return { rows: [last[at]!, ...notes], label, saysTotal };
+  const isFull = texts[at]!.every(Boolean) && !isBare(filled, label);
+  return { rows: [last[at]!, ...notes], label, saysTotal, isFull };
+}
+
+/** Whether the fields hold nothing but that label, numbers and units. */
+export function isBare(texts: readonly string[], label = ""): boolean {
+  return texts.every((text) => !text || text === label || isAmount(text) || PLACEHOLDER.test(text) || isUnit(text));
 }
 
 /** What a row's numbers say of it, given the sums of the rows above. */
@@ -41,6 +49,8 @@ export interface Summing {
   readonly values: number;
   /** Most of them are sums, and it has no name or day beside its label, as a row whose number is a sum by chance would. */
   readonly addsUp: boolean;
+  /** It has just one sum, of few digits, and leaves no field empty beside its label's. */
+  readonly mayBeChance: boolean;
 }
 
 /** The fields before `from` do not count. */
@@ -54,17 +64,19 @@ export function summingOf(
   // A zero below zeros shows nothing.
   const right = amounts.filter(({ text, sum }) => /[1-9]/.test(text) && sum.equals(text));
   const wrong = amounts.filter(({ text, sum }) => !sum.equals(text));
-  const isBare = texts.every(
-    (text) => !text || text === label || isAmount(text) || PLACEHOLDER.test(text) || isUnit(text),
-  );
-  return { values: Math.max(0, ...right.map(({ sum }) => sum.values)), addsUp: isBare && right.length > wrong.length };
+  const signs = right.length + texts.filter((text) => !text || text === label).length - 1;
+  return {
+    values: Math.max(0, ...right.map(({ sum }) => sum.values)),
+    addsUp: isBare(texts, label) && right.length > wrong.length,
+    mayBeChance: signs < 2 && !right.some(({ text }) => /[1-9]\d{2,}[1-9]/.test(text.replace(/\D/g, ""))),
+  };
 }
 
 /** Whether a row that is not passed over is too like a total to be loaded. */
-export function looksLikeTotal({ label, saysTotal }: Ending, { total, footer }: CsvLayout): boolean {
+export function looksLikeTotal({ label, saysTotal, isFull }: Ending, { total, footer }: CsvLayout): boolean {
   // Such a label may hold a count or a day, and so differ from file to file.
   const beginsAlike = saysTotal && [total, footer].some((named) => named && BEGINS_AS_TOTAL.test(named));
-  return total !== false && (label === total || saysTotal === "wholly" || beginsAlike === true);
+  return total !== false && (label === total || (!isFull && (saysTotal === "wholly" || beginsAlike === true)));
 }
 
 export function rejectTotal({ rows: [row, ...notes], label }: Ending, { total }: CsvLayout): void {
@@ -73,8 +85,8 @@ export function rejectTotal({ rows: [row, ...notes], label }: Ending, { total }:
   for (const note of notes) note.fault = "follows what looks like a total";
 }
 
-export function passingOver(label: string): string {
-  return `Under \`csv:\` in the lock, \`footer: ${JSON.stringify(label)}\` passes over it`;
+export function passingOver(label: string, addsUp = false): string {
+  return `Under \`csv:\` in the lock, \`${addsUp ? "total" : "footer"}: ${JSON.stringify(label)}\` passes over it`;
 }
 
 /** The last field of a file that has no last line break, and those above it. Nothing if it is quoted, and so whole. */

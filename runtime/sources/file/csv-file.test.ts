@@ -198,9 +198,8 @@ test("a total that the lock does not name is rejected, and any other row is load
 });
 
 test.each([
-  "brand,land,n\nShell,NL,10\nBP,UK,20\nTotal,FR,30\n",
+  "brand,land,n\nShell,NL,10\nBP,UK,20\nEni,IT,5\nTotal,All,35\n",
   "brand,n,founded\nShell,10,1907\nBP,20,1909\nTotal,30,1924\n",
-  `${FEES},7,2.50\n`,
 ])("a row with one sum by chance is not passed over: %j", async (content) => {
   expect((await rowsOf(content)).at(-1)).toContain("`total: false` loads it");
 });
@@ -235,7 +234,8 @@ test.each([
   [sales("$1 Total,,$2\n"), "4, 6, 9"],
   [`${sales("Subtotal,,$2\n\n")}Grand Total,,18\nPrinted today,,\n`, "4, 7, 11"],
   [sales("Total,,$2\n"), "4, 6, 9"],
-  [`${sales("$1,  Sub-total:,$2\n")},,18\n`, "4, 6, 9"],
+  [`${sales(",  Sub-total:,$2\n")},,18\n`, "4, 6, 9"],
+  [`${sales("$1,Subtotal,$2\n")}Total,,18\n`, "4, 6, 9"],
   [`${sales(",Total $1,$2\n").replace("DK", "North Total,,7\nDK")}South Total,,11\nTotal,,18\n`, "4, 6, 7, 10, 11"],
 ])("subtotals that add up are passed over, and named: %j", async (content, lines) => {
   const { source } = open(content);
@@ -272,6 +272,42 @@ test.each([
   "Shell,1\nBP,2\nTotal,3\nBP,4\nTotal,9\nBP,1\nTotal,7\nEsso,2\n",
 ])("a record that is a sum by chance is no subtotal: %j", async (rows) => {
   expect(await rowsOf(`name,n\n${rows}`)).toMatchObject(rows.match(/^[^,\n]+/gm).map((name) => ({ name })));
+});
+
+test.each([
+  "shop,n\nAldi,4\nLidl,6\nTotal Wine,10\nShell,2\nBP,3\nTotal Energies,5\nEni,9\n",
+  "shop,n\nAldi,4\nLidl,6\nSpar,7\nTotal Wine,17\n",
+  "shop,land,n\nAldi,DE,4\nLidl,DE,6\nSpar,NL,7\nTotal Wine,US,17\n",
+  "brand,land,n\nShell,NL,10\nBP,UK,20\nTotal,FR,30\n",
+  "paid,n\nCash,5\nCard,6\nLump sum,11\nCheque,1\nWire,2\nLump sum,3\nCash,9\n",
+  "game,fee\nGo,5.00\nChess,7.00\nGrand Total,12.00\nLudo,3.00\n",
+  "game,kind,fee\nGo,board,5.00\nChess,board,7.00\nGrand Total,cards,19.99\n",
+  "coupon,uses\nA,1\nB,1\nC,1\n,3\n",
+  `${FEES},7,2.50\n`,
+  "bill,kind,fee\nA,Item,1\nA,Item,2\nA,Subtotal,3\nB,Item,5\nB,Item,6\nB,Subtotal,11\n",
+  "kind,bill,fee,tax\nItem,70,10,1\nItem,70,20,2\nSubtotal,70,30,3\nItem,71,50,5\nItem,71,60,6\nSubtotal,71,110,11\n",
+])("records that look like totals are all loaded: %j", async (content) => {
+  const rows = await rowsOf(content);
+  expect(rows.map((row) => Object.values(row).join())).toEqual(content.trim().split("\n").slice(1));
+});
+
+test.each([
+  ["Total Care,4\nSoap,1\nSubtotal,9\nMop,2\nSubtotal,2\nTotal,11\n", ["Paste", "Total Care", "Soap", "Mop"]],
+  ["Paste Total,4\nSoap,1\nSubtotal,9\nMop,2\nSubtotal,2\n", ["Paste", "Paste Total", "Soap", "Mop"]],
+  ["Soap,1\nSubtotal,5\nTotal Wine,3\nTotal,8\n", ["Paste", "Soap", "Total Wine"]],
+  ["Soap,1\nQ1 Total,5\nMop,2\nRag,1\nQ2 Total,3\n", ["Paste", "Soap", "Mop", "Rag"]],
+  ["Total Care,4\nSoap,1\n", ["Paste", expect.stringContaining("`subtotals: false`"), "Soap"]],
+])("a later report loses no record that is named like a subtotal: %j", async (more, items) => {
+  const { source, replace } = open("item,n\na,1\nb,2\nSubtotal,3\nc,4\nSubtotal,4\nTotal,7\n");
+  const input = await inputFor(source);
+  replace(`item,n\nPaste,4\n${more}`);
+  expect((await rowsIn(source, input)).map((row) => row.item ?? row)).toEqual(items);
+});
+
+test("a subtotal may have the name of a heading, and a long sum needs no label", async () => {
+  const costs = "item,n\nIncome,\nFees,5\nRent,2\nTotal Income,7\nCosts,\nTax,1\nPay,3\nTotal for Costs:,4\nNet,3\n";
+  expect((await rowsOf(costs)).map(({ item }) => item).join()).toBe("Income,Fees,Rent,Costs,Tax,Pay,Net");
+  expect(await rowsOf("item,fee\na,10.25\nb,3.10\nc,4.02\n,17.37\n")).toHaveLength(3);
 });
 
 test.each([
@@ -339,6 +375,8 @@ test.each([
   ["item,fee\ntea,1\negg,2\n,3\n", "line 4 may be a total"],
   ["item,fee\ntea,1\nTotal fees,2\nPrinted today,\n", "line 3 may be a total"],
   [`${FEES}Total,8,9\nRows,3,\n`, "line 5 may be a subtotal"],
+  ["item,n\na,4\nb,6\nc,7\n,17\n", '`total: ""` passes over it'],
+  ["a:b\n1:2\n", "it is read as one column"],
   ["n\n1\n\n2\n", "such as line 3, is a row whose one value is null"],
   ["n\n1\n2\n\n", "blank from line 4 on"],
   [`${FEES}Итого,7,1000.35\n`, "line 5 may be a total"],

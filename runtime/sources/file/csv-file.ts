@@ -263,13 +263,10 @@ export class CsvFile {
     const { path } = this.#file;
     const [stamp, plain] = [await stampOf(path), { ...layout, total: false, footer: undefined } as const];
     const state = JSON.stringify([path, stamp.text, plain]);
+    const whole = await this.#whole();
     const found =
       this.knownSubtotals.get(state) ??
-      (await findSubtotals(
-        this.#withSubtotals(plain, await this.#whole()),
-        layout.headers.length,
-        layout.subtotals === true,
-      ));
+      (await findSubtotals(() => this.#withSubtotals(plain, whole), layout.headers.length, layout.subtotals === true));
     if (stamp.tickLeftMs <= 0) this.knownSubtotals.set(state, found);
     return found;
   }

@@ -9,7 +9,16 @@ import {
   type SurveyedTable,
 } from "../../plan/index.js";
 import { ColumnFormats, type Verdict } from "./csv-column.js";
-import { endingOf, LAST_ROWS, mayBeCut, passingOver, rejectTotal, summingOf } from "./csv-ending.js";
+import {
+  endingOf,
+  LAST_ROWS,
+  looksLikeTotal,
+  mayBeCut,
+  passingOver,
+  rejectTotal,
+  SAYS_TOTAL,
+  summingOf,
+} from "./csv-ending.js";
 import { isUnit, looksLikeValue, PLACEHOLDER } from "./csv-formats.js";
 import { DistinctIds } from "./csv-keys.js";
 import type { GuessedLayout } from "./csv-layout.js";
@@ -45,6 +54,8 @@ export class CsvSurveyor {
   readonly #ids = new DistinctIds();
   readonly #idAt: number | undefined;
   readonly #remarks: string[] = [];
+  /** The words such as `Subtotal` that rows which are loaded have. */
+  readonly #totalWords = new Set<string>();
   #faulty = 0;
   #firstFault: string | undefined;
   #hasEmptyFirstField = false;
@@ -90,7 +101,11 @@ export class CsvSurveyor {
       if (text !== null) column.add(text, row.line);
       sum.add(text);
     }
-    if (!this.#subtotalLine && subtotalLabelAt(row) !== undefined) this.#subtotalLine = row.line;
+    const labelAt = subtotalLabelAt(row);
+    if (labelAt === undefined) return;
+    this.#subtotalLine ??= row.line;
+    const label = fieldText(row, labelAt)!.trim();
+    if (SAYS_TOTAL.test(label)) this.#totalWords.add(label);
   }
 
   /** `isWhole` is whether it was given the file's last row. */
@@ -148,18 +163,19 @@ export class CsvSurveyor {
 
   #remarkOnHeader(): void {
     const { layout, titleLines, isInDoubt } = this.guessed;
+    const mayHaveSeparator = /[^\p{L}\p{N}_@.-]/u.test(layout.headers[0] || this.#last.flatMap(trimmedFields).join(""));
     const remarks = [
       titleLines.length > 0 && `its header is line ${layout.headerLine}, and what is above that is not read`,
       isInDoubt &&
         `line ${layout.headerLine} is taken for its header, though it is like the rows below. If it is one of them, give \`--header-line 0\``,
       layout.headerLine === 0 && "it is read as having no header. If line 1 is one, give `--header-line 1`",
-      layout.headers.length === 1 && "it is read as one column. If it has more, give `--separator`",
+      layout.headers.length === 1 && mayHaveSeparator && "it is read as one column. If it has more, give `--separator`",
     ];
     this.#remarks.push(...remarks.filter((remark) => remark !== false));
   }
 
   /** Counts those that are rows. It gives a total's label only if both its look and a sum say that it is one. */
-  #judgeLastRows(isWhole: boolean): string | undefined {
+  #judgeLastRows(isWhole: boolean): CsvLayout["total"] {
     const last = this.#last;
     if (isWhole && mayBeCut(last)) {
       this.#remarks.push(
@@ -169,20 +185,27 @@ export class CsvSurveyor {
     const ending = isWhole ? endingOf(last) : undefined;
     for (const row of last) if (!ending?.rows.includes(row)) this.#count(row);
     if (!ending) return undefined;
-    const { rows, label, saysTotal } = ending;
+    const { rows, label, saysTotal, isFull } = ending;
     const [{ line }] = rows;
-    const { values, addsUp } = summingOf(ending, this.#sums);
-    const isBare = label === "" && !this.#hasEmptyFirstField;
+    const { values, addsUp, mayBeChance } = summingOf(ending, this.#sums);
+    // Records above have that word too, as the kinds of an invoice's lines do.
+    if (!addsUp && this.#totalWords.has(label)) {
+      for (const row of rows) this.#count(row);
+      return false;
+    }
+    const isBlank = label === "" && !this.#hasEmptyFirstField;
     // 1, 2 and 3 are more often ranks than a sum.
-    const hasSum = saysTotal === "wholly" ? addsUp : (saysTotal || isBare) && values > 2;
-    if (hasSum && addsUp) {
+    const isSum = addsUp && (saysTotal === "wholly" || ((saysTotal || isBlank) && values > 2 && !mayBeChance));
+    if (isSum) {
       this.#remarks.push(`line ${line} is the total of the rows above it, and nothing is read from there on`);
       return label;
     }
-    const total = hasSum ? label : undefined;
-    if (hasSum || saysTotal === "wholly") rejectTotal(ending, { ...this.guessed.layout, total });
-    else if (saysTotal || values > 2 || (isBare && this.rows > 2)) {
-      this.#remarks.push(`line ${line} may be a total, and is loaded as a row. ${passingOver(label)}`);
+    // A run rejects a full row only under the lock's label.
+    const total = saysTotal === "wholly" && isFull && values > 2 ? label : undefined;
+    const layout = { ...this.guessed.layout, total };
+    if (looksLikeTotal(ending, layout)) rejectTotal(ending, layout);
+    else if ((saysTotal && !isFull) || values > (saysTotal ? 0 : 2) || (isBlank && this.rows > 2)) {
+      this.#remarks.push(`line ${line} may be a total, and is loaded as a row. ${passingOver(label, addsUp)}`);
     }
     const subtotalLine = this.#subtotalLine;
     for (const row of rows) this.#count(row);
