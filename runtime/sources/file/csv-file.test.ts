@@ -269,6 +269,7 @@ test("a subtotal may be off by the rounding of its rows", async () => {
 test.each([
   "Up,1\nTron,2\nTotal Recall,3\nJaws,4\n",
   "Shell,5\nTotal,5\nBP,4\n",
+  "Shell,10\nBP,20\nTotal,30\nEni,5\nEsso,7\n",
   "Shell,1\nBP,2\nTotal,3\nBP,4\nTotal,9\nBP,1\nTotal,7\nEsso,2\n",
 ])("a record that is a sum by chance is no subtotal: %j", async (rows) => {
   expect(await rowsOf(`name,n\n${rows}`)).toMatchObject(rows.match(/^[^,\n]+/gm).map((name) => ({ name })));
@@ -323,6 +324,8 @@ test.each([
 test.each([
   ["n\n1\n2\n\n", [/blank from line 4 on/]],
   ["a,n\nx,1\n\ny,2\n\n", []],
+  ["n\n\n1\n\n2\n\n3\n", [/blank on every other line/]],
+  ["n\n\n1\n\n2\n\n3\n4\n", []],
   ["a,n\nx,1234\ny,12", [/ends without a line break/]],
   ['a,n\nx,1234\ny,"12"', []],
   [Buffer.from("a,n\nx,1\n", "utf16le"), [], { encoding: "utf-16le" }],

@@ -158,13 +158,20 @@ export class CsvFile {
           notices.push(`${name} line ${note.line} is taken for a note below that, and is not read`);
       },
     });
+    const spacing = new Spacing();
     for await (const rows of scan) {
       if (!readsToEnd) return notices;
+      if (layout.headers.length === 1) spacing.add(rows);
       for (const row of hasEnding ? rows : []) {
         const first = fieldText(row, 0)?.trim() ?? "";
         const ending = first === "" || first === total ? endingOf([row]) : undefined;
         if (ending && ending.label === total) labelled = ending;
       }
+    }
+    if (spacing.isDouble) {
+      notices.push(
+        `${name} is blank on every other line, and each is read as a null. If it is only double-spaced, a \`where:\` leaves them out`,
+      );
     }
     if (!hasEnding || isPassedOver || labelled?.rows[0].fault) return notices;
     if (labelled && (await this.#addsUp(layout, labelled))) {
@@ -299,6 +306,24 @@ export class CsvFile {
     if (what) throw refusal(`${this.#file.name} is ${what}`, help);
     const offset = begins.startsWith("efbbbf") ? 3 : 0;
     return { bytes: bytes.subarray(offset), offset, isWhole: bytes.length < most };
+  }
+}
+
+/** Sees whether blank lines and values take turns in a file of one column. Nulls may too, so they are still read. */
+class Spacing {
+  #turns = 0;
+  #wasBlank: boolean | undefined;
+
+  get isDouble(): boolean {
+    return this.#turns >= 5;
+  }
+
+  add(rows: readonly CsvRow[]): void {
+    for (const { start, end } of rows) {
+      const isBlank = start === end;
+      this.#turns = isBlank === this.#wasBlank ? -Infinity : this.#turns + 1;
+      this.#wasBlank = isBlank;
+    }
   }
 }
 
