@@ -70,13 +70,17 @@ export class Snapshots {
     return taking;
   }
 
-  /** The ids of those of the flow's snapshots that are still held, by connection. */
-  idsHeld(flow: RunFlow): Record<string, string> {
+  /** Those of the flow's snapshots that are still held, by connection. */
+  heldOf(flow: RunFlow): ReadonlyMap<string, Snapshot> {
     const held = inputsOf(flowOf(this.#context, flow.name)).flatMap(({ connection }) => {
       const snapshot = this.#held.get(snapshotName(flow, connection));
-      return snapshot?.alive() ? [[connection, snapshot.id] as const] : [];
+      return snapshot?.alive() ? [[connection, snapshot] as const] : [];
     });
-    return Object.fromEntries(held);
+    return new Map(held);
+  }
+
+  idsHeld(flow: RunFlow): Record<string, string> {
+    return Object.fromEntries([...this.heldOf(flow)].map(([connection, { id }]) => [connection, id]));
   }
 
   /**

@@ -178,6 +178,19 @@ describe.skipIf(!postgresUrl)("a mended record without a key", () => {
     expect(await migration.rows(`TABLE calves ORDER BY tag; ${letters}`)).toEqual(["a|90", "b|1", "2", "light"]);
   });
 
+  test("is known to have had a namesake, though it is deleted while the run goes on", async () => {
+    const migration = await createMigration({
+      flows: `  - {name: calves, from: warehouse.pens, sink: warehouse, to: {calves: ${to}}}`,
+    });
+    await migration.rows(`CREATE TABLE pens (tag, kg) AS VALUES ('A', '1'), ('A', 'heavy');
+      CREATE TABLE calves (tag text PRIMARY KEY, kg bigint);
+      CREATE FUNCTION cull() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN DELETE FROM pens WHERE kg = ''heavy''; RETURN NULL; END';
+      CREATE TRIGGER cull AFTER INSERT ON calves EXECUTE FUNCTION cull()`);
+    await migration.run();
+    await migration.run("replay");
+    expect(await migration.rows(`TABLE pens; ${letters}`)).toEqual(["A|1", "heavy"]);
+  });
+
   test.each(["insert", "upsert"])("is not mistaken for a namesake that was loaded, in an %s", async (mode) => {
     const loaded = { tag: "A", kg: "1" };
     const migration = await createMigration({

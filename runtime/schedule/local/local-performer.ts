@@ -139,8 +139,9 @@ export class LocalPerformer implements Performer {
   }
 
   async #attempt(flow: RunFlow, work: WorkDetails): Promise<WorkResult> {
-    const { schedule, lanes } = this.#parts;
-    const snapshots = work.kind === "finish" ? [] : [...((await this.#parts.snapshots?.of(flow)) ?? [])];
+    const { schedule, lanes, snapshots: all } = this.#parts;
+    // A finish loads no record, so it takes no new snapshot, which would have the run verified.
+    const snapshots = [...((work.kind === "finish" ? all?.heldOf(flow) : await all?.of(flow)) ?? [])];
     const task = workTask(this.#context, schedule.run, flow.name, work, {
       ...lanes.capacity,
       snapshots: Object.fromEntries(snapshots.map(([connection, snapshot]) => [connection, snapshot.id])),
