@@ -3,7 +3,7 @@ import type { Client } from "pg";
 import { letterContent, letterCopier } from "../letters/index.js";
 import type { PlanFlow } from "../plan/index.js";
 import { isSampling } from "../postgres/index.js";
-import { NamedLetters } from "../store/index.js";
+import { DeadLetters, NamedLetters } from "../store/index.js";
 import { type FlowTask, readSource, type WorkContext } from "../work/index.js";
 
 /**
@@ -16,7 +16,10 @@ export async function markSharedNames(
   task: FlowTask,
   flow: PlanFlow,
 ): Promise<void> {
-  if (!flow.driverFields.naming || (await isSampling(client))) return;
+  if (!flow.driverFields.naming) return;
+  // An earlier run's letter is still there only if this run has read no record with its name.
+  const letters = new DeadLetters(client, { migration: context.loaded.plan.name, flow: flow.name, run: task.run.id });
+  if (!(await letters.hasOwn()) || (await isSampling(client))) return;
   await (await withNamesakes(client, context, task, flow))?.markShared();
 }
 

@@ -80,6 +80,12 @@ export class DeadLetters {
     else await this.#client.query("DELETE FROM _ferry_dlq WHERE migration = $1 AND flow = $2", this.#scope.slice(0, 2));
   }
 
+  /** Whether this run has made any. */
+  async hasOwn(): Promise<boolean> {
+    const query = "SELECT FROM _ferry_dlq WHERE migration = $1 AND flow = $2 AND run = $3 LIMIT 1";
+    return (await this.#client.query(query, [...this.#scope])).rowCount === 1;
+  }
+
   /** Whether earlier runs left letters with a key, and letters without one. */
   async earlier(): Promise<{ readonly keyed: boolean; readonly keyless: boolean }> {
     const exists = (test: string): string =>

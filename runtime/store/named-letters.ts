@@ -35,6 +35,7 @@ export class NamedLetters {
     const paths = flow.driverFields.naming;
     if (!paths) return undefined;
     await client.query(`CREATE TEMP TABLE _ferry_named (name text, id bigint) ON COMMIT DROP;
+      CREATE INDEX ON pg_temp._ferry_named USING hash (name);
       CREATE TEMP TABLE _ferry_namesakes (id bigint, record jsonb, kept jsonb) ON COMMIT DROP`);
     const { rowCount } = await client.query(
       `WITH unmarked AS (
@@ -55,9 +56,10 @@ export class NamedLetters {
   /** Notes a copy of each of these records that has a letter's name. */
   async collect(records: readonly SourceRecord[], copy: (record: SourceRecord) => StoredCopy): Promise<void> {
     const names = records.map(copier(this.flow.driver, { only: this.paths })).map(({ record }) => record);
+    // `OFFSET 0` keeps it an index probe, where a join would scan every letter for each chunk.
     const { rows } = await this.client.query<{ id: string; position: number }>(
-      `SELECT id, position::integer FROM unnest($1::jsonb[]) WITH ORDINALITY AS given (record, position)
-       JOIN pg_temp._ferry_named ON name = ${nameOfRecord("record", this.paths)}`,
+      `SELECT id, position::integer FROM unnest($1::jsonb[]) WITH ORDINALITY AS given (record, position),
+       LATERAL (SELECT id FROM pg_temp._ferry_named WHERE name = ${nameOfRecord("record", this.paths)} OFFSET 0) AS named`,
       [names],
     );
     if (rows.length === 0) return;
