@@ -217,6 +217,33 @@ describe.skipIf(!postgresUrl)("incremental tables", () => {
     expect(await weight()).toEqual(["3"]);
   });
 
+  test("a mart of a merged entity says how to get past a row that `drop_row` may have deleted", async () => {
+    const mapping = (source) => `{mapping_version: 1, source: ${source}, target: crate, key: {id: {from: $.id}}}`;
+    const project = await start(
+      "CREATE TABLE vans (id int PRIMARY KEY, depot int); INSERT INTO vans VALUES (1, 1), (2, 1); CREATE TABLE arrivals AS SELECT 3 AS id",
+      {
+        model: "{spec_version: 1, entities: {crate: {grain: a crate, key: [id], fields: {id: {type: int}}}}}",
+        trips: mapping("trips"),
+        arrivals: mapping("arrivals"),
+        marts: `{marts_version: 1, marts: {crates: {grain: crate, base: crate, ${INCREMENTAL[0]}}}}`,
+      },
+    );
+    const flow = (name, columns) =>
+      `{name: ${name}, from: warehouse.vans, sink: warehouse, mode: upsert, to: {${name}: {key: [id], columns: {id: id, ${columns}}}}}`;
+    const depot = "depot: {expr: depot, references: depots, on_missing: drop_row}";
+    project.write({ "ferry/flows/vans.yaml": `flows: [${flow("depots", "")}, ${flow("trips", depot)}]` });
+    expect(await project.ferryc("run")).toMatchObject({ exit: 0 });
+    await project.rows("UPDATE vans SET depot = 9 WHERE id = 2");
+    expect(await project.ferryc("run")).toMatchObject({
+      exit: 7,
+      output: expect.stringMatching(/mart_crates_departed: 1 violation.*leave arrivals.*`all_rows` in every mapping/),
+    });
+    for (const name of ["trips", "arrivals"]) project.edit(name, "target:", "source_holds: all_rows, target:");
+    await project.rows("TRUNCATE gold.mart_crates");
+    expect(await project.ferryc("run")).toMatchObject({ exit: 0 });
+    expect(await project.rows("SELECT id FROM gold.mart_crates ORDER BY 1")).toEqual(["1", "3"]);
+  });
+
   test("a rollup keeps its history when its mart starts to keep rows, and refuses finer groups", async () => {
     const project = await crates("materialization: full", "materialization: full", INCREMENTAL[0]);
     await project.deliver("(1, 1, 1)");

@@ -93,12 +93,11 @@ export function mirrorSources(relations: readonly Relation[], { bronze, silver, 
 function departedAudits(relation: Relation, origin: MappedEntity): Audit[] {
   const isEntity = relation.role === "entity";
   if (!isEntity && (origin.materialization !== "full" || origin.scd === "type2")) return [];
-  const sources = origin.feeds.filter(mayDeleteRows).map(({ source }) => source);
   return [
     {
       name: `${relation.name.name}_departed`,
       blocking: true,
-      description: `Stored rows that have left ${sources.join(" or ")}, from which an upsert deletes. To have them leave, write \`source_holds: all_rows\` in the mapping. To keep them, as after a \`--fresh\` that loads only recent records, write \`latest_rows\`.`,
+      description: departedAdvice(relation, origin),
       violations(context, self) {
         if (isEntity) return departedRows(origin, mayDeleteRows, context, self);
         const isGiven = sameKey(relation, sql`fresh`, sql`stored`, context.dialect);
@@ -110,6 +109,20 @@ function departedAudits(relation: Relation, origin: MappedEntity): Audit[] {
       },
     },
   ];
+}
+
+function departedAdvice({ role, materialization }: Relation, { feeds }: MappedEntity): string {
+  const sourcesThat = (test: (feed: Feed) => boolean): string =>
+    feeds.flatMap((feed) => (test(feed) ? feed.source : [])).join(" or ");
+  const [deleting, ageing] = [
+    sourcesThat(mayDeleteRows),
+    sourcesThat((feed) => !mayDeleteRows(feed) && !holdsAllRows(feed)),
+  ];
+  const isHistory = materialization === "history";
+  // Of the tables of a merged entity, only its own can lose the rows of one source and keep those of another.
+  if (ageing && (role !== "entity" || isHistory))
+    return `Stored rows that have left bronze. An upsert deletes from ${deleting}, but this table cannot lose such rows and keep those that leave ${ageing}. To keep both, write \`source_holds: latest_rows\` in the mapping of ${deleting}. To lose both, write \`all_rows\` in every mapping.`;
+  return `Stored rows that have left ${deleting}, from which an upsert deletes. To have them leave, write \`source_holds: all_rows\` in the mapping${ageing || isHistory ? "" : ", and empty this table"}. To keep them, as after a \`--fresh\` that loads only recent records, write \`latest_rows\`.`;
 }
 
 /** The keys of an entity's current rows that came from a source of this kind, and that bronze no longer has. */
