@@ -28,6 +28,8 @@ export async function bundle(root) {
       return PACKAGE_FOLDER.test(importer) ? KNEX_DRIVERS.includes(name) : !INLINED.includes(name);
     },
     resolve: { alias: { yaml: YAML_AS_MODULES } },
+    // V8 looks an imported constant up at each use, which the decoders' loops would do for every byte.
+    optimization: { inlineConst: { mode: "all" } },
     plugins: [{ name: "postgres-only", load: (id) => (OTHER_DIALECT.test(id) ? "" : undefined) }],
     output: { dir: "dist" },
   };

@@ -1,21 +1,20 @@
-const code = (character: string): number => character.charCodeAt(0);
-
-export const NEWLINE = code("\n");
-export const RETURN = code("\r");
-export const QUOTE = code('"');
-export const BACKSLASH = code("\\");
-export const COMMA = code(",");
-export const COLON = code(":");
-export const DOLLAR = code("$");
-export const MINUS = code("-");
-export const POINT = code(".");
-export const ZERO = code("0");
-export const NINE = code("9");
-export const SMALL_E = code("e");
-export const OPEN_BRACE = code("{");
-export const CLOSE_BRACE = code("}");
-export const OPEN_BRACKET = code("[");
-export const CLOSE_BRACKET = code("]");
+// As plain numbers, so that the bundler can put them in place.
+export const NEWLINE = 0x0a;
+export const RETURN = 0x0d;
+export const QUOTE = 0x22;
+export const BACKSLASH = 0x5c;
+export const COMMA = 0x2c;
+export const COLON = 0x3a;
+export const DOLLAR = 0x24;
+export const MINUS = 0x2d;
+export const POINT = 0x2e;
+export const ZERO = 0x30;
+export const NINE = 0x39;
+export const SMALL_E = 0x65;
+export const OPEN_BRACE = 0x7b;
+export const CLOSE_BRACE = 0x7d;
+export const OPEN_BRACKET = 0x5b;
+export const CLOSE_BRACKET = 0x5d;
 
 export function isSpace(byte: number | undefined): boolean {
   return byte === 0x20 || byte === 0x0a || byte === 0x0d || byte === 0x09;

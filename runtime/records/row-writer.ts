@@ -36,6 +36,7 @@ export class RowWriter {
   /** Which column holds a document's key, if the plan says. */
   readonly #keyColumn: number;
   readonly #carriesKey: boolean;
+  readonly #fieldCount: number;
   readonly #out = new ByteWriter();
   #misfits: EncodedTable["misfits"][number][] = [];
   /** What comes before `#out`, if a row was given in pieces. */
@@ -74,6 +75,8 @@ export class RowWriter {
     this.#isOfDocuments = "arrays" in layout;
     this.#keyColumn = "arrays" in layout ? layout.columns.findIndex(({ name }) => name === layout.keyColumn) : NONE;
     this.#carriesKey = "arrays" in layout && layout.carriesKey === true;
+    this.#fieldCount =
+      this.#chain.length + Number(this.#hasUnfitColumn) + Number(this.#carriesKey) + this.#columns.length;
     this.children = "arrays" in layout ? layout.arrays.map(({ staging }) => new RowWriter(staging, this.#chain)) : [];
   }
 
@@ -84,7 +87,7 @@ export class RowWriter {
     this.#rowAt = out.length;
     this.#column = 0;
     this.#unfit = undefined;
-    out.int16BE(chain.length + Number(this.#hasUnfitColumn) + Number(this.#carriesKey) + this.#columns.length);
+    out.int16BE(this.#fieldCount);
     for (let level = 0; level < chain.length; level += 1) this.#int32(chain[level]!.#position);
     if (this.#hasUnfitColumn) out.int32BE(copy.NULL_LENGTH);
     this.#columnsAt = out.length;

@@ -7,7 +7,7 @@ import { FIRST_PAGE_ROWS, orderedColumns } from "./key-ranges.js";
 import type { Lookups } from "./lookups.js";
 
 /** For rows that are passed on at once. Small batches stay in the processor's cache, and keep the sink at work. */
-export const PASSING: Limits = { chunkBytes: 2 ** 17, chunkRecords: 10_000 };
+export const PASSING: Limits = { chunkBytes: 2 ** 18, chunkRecords: 10_000 };
 const OUT_OF_SORT_MEMORY = 1038;
 /** From the default of 256 KB, that many steps reach 1 GB. */
 const MOST_SORT_STEPS = 6;

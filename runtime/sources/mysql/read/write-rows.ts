@@ -25,44 +25,46 @@ export function rawRowWriter(input: PlanInput): (rows: RawRows, from: number, to
     const { kind, whole, scale } = usualForm(type);
     return { kind, whole, scale, write: textWriter(type, withoutNul.includes(name)) };
   });
-  return (rows, from, to, out) => {
-    const view = new DataView(rows.bytes.buffer, rows.bytes.byteOffset, rows.bytes.length);
-    for (let row = from; row < to; row += 1) writeRow(columns, rows, view, rows.starts[row]!, out);
-  };
+  return (rows, from, to, out) => writeRows(columns, rows, from, to, out);
 }
 
-function writeRow(columns: readonly ColumnWriter[], rows: RawRows, from: DataView, at: number, out: RowWriter): void {
-  const { bytes } = rows;
-  out.beginRow();
-  for (let column = 0; column < columns.length; column += 1) {
-    // First as many usual fields as follow each other, and then the one that is not.
-    const fields = out.beginFields();
-    const first = column;
-    let filled = fields.claim((columns.length - column) * LONGEST_USUAL);
-    const to = fields.view;
-    for (; column < columns.length; column += 1) {
-      const form = columns[column]!;
-      const length = from.getUint8(at);
-      const start = at + 1;
-      const end = start + length;
-      let next = UNUSUAL;
-      if (length >= NULL_FIELD) break;
-      if (form.kind === "text") next = putText(to, filled, from, start, end);
-      else if (form.kind === "int4") next = putInteger(to, filled, from, start, end, 4);
-      else if (form.kind === "int8") next = putInteger(to, filled, from, start, end, 8);
-      else if (form.kind === "decimal") next = putDecimal(to, filled, from, start, end, form);
-      else if (form.kind === "timestamp") next = putTimestamp(to, filled, bytes, start, end);
-      if (next === UNUSUAL) break;
-      filled = next;
+// One function for all the rows, since a call for each would add a tenth to its time.
+function writeRows(columns: readonly ColumnWriter[], rows: RawRows, from: number, to: number, out: RowWriter): void {
+  const { bytes, starts } = rows;
+  const sent = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
+  for (let row = from; row < to; row += 1) {
+    let at = starts[row]!;
+    out.beginRow();
+    for (let column = 0; column < columns.length; column += 1) {
+      // First as many usual fields as follow each other, and then the one that is not.
+      const fields = out.beginFields();
+      const first = column;
+      let filled = fields.claim((columns.length - column) * LONGEST_USUAL);
+      const { view } = fields;
+      for (; column < columns.length; column += 1) {
+        const form = columns[column]!;
+        const length = sent.getUint8(at);
+        const start = at + 1;
+        const end = start + length;
+        let next = UNUSUAL;
+        if (length >= NULL_FIELD) break;
+        if (form.kind === "text") next = putText(view, filled, sent, start, end);
+        else if (form.kind === "int4" || form.kind === "int8")
+          next = putInteger(view, filled, sent, start, end, form.kind === "int4" ? 4 : 8);
+        else if (form.kind === "decimal") next = putDecimal(view, filled, sent, start, end, form);
+        else if (form.kind === "timestamp") next = putTimestamp(view, filled, bytes, start, end);
+        if (next === UNUSUAL) break;
+        filled = next;
+        at = end;
+      }
+      fields.length = filled;
+      out.endFields(column - first);
+      if (column === columns.length) break;
+      const end = rows.endOf(at);
+      if (bytes[at] === NULL_FIELD) out.null();
+      else columns[column]!.write(out, bytes, rows.textAt(at), end);
       at = end;
     }
-    fields.length = filled;
-    out.endFields(column - first);
-    if (column === columns.length) break;
-    const end = rows.endOf(at);
-    if (bytes[at] === NULL_FIELD) out.null();
-    else columns[column]!.write(out, bytes, rows.textAt(at), end);
-    at = end;
+    out.endRow();
   }
-  out.endRow();
 }
