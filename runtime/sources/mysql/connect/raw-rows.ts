@@ -1,46 +1,53 @@
-// In a row as the server sends it, each field is a length and then that much text. A first byte below these is the length.
+import { endOf, NULL_FIELD, type SentColumn, startOf, textOf } from "./sent-values.js";
 
-export const NULL_FIELD = 0xfb;
-/** Two bytes of length follow it. After the next two marks, three and eight do. */
-const LONG_LENGTH = 0xfc;
+/** A binary row begins with a zero byte, two unused bits and a bit for each column, which is set if it is null. */
+const FIRST_NULL_BIT = 10;
 
 /** Rows of a result, left as the bytes that the server sent. */
 export class RawRows {
   readonly bytes: Buffer;
-  /** Where each row's first field is. */
+  /** Where each row begins. */
   readonly starts: readonly number[];
-  readonly columns: number;
+  readonly columns: readonly SentColumn[];
+  /** How far into a row its first field is. Only a prepared statement's rows have anything before it. */
+  readonly headBytes: number;
 
-  constructor(bytes: Buffer, starts: readonly number[], columns: number) {
+  constructor(bytes: Buffer, starts: readonly number[], columns: readonly SentColumn[], isBinary: boolean) {
     this.bytes = bytes;
     this.starts = starts;
     this.columns = columns;
+    this.headBytes = isBinary ? Math.ceil((FIRST_NULL_BIT + columns.length) / 8) : 0;
   }
 
   get size(): number {
     return this.starts.length;
   }
 
+  only(keeps: (row: number) => boolean): RawRows {
+    return new RawRows(
+      this.bytes,
+      this.starts.filter((_, row) => keeps(row)),
+      this.columns,
+      this.headBytes > 0,
+    );
+  }
+
+  /** Whether the row that begins at `start` has no field at all for this column, which is then null. */
+  lacks(start: number, column: number): boolean {
+    const bit = FIRST_NULL_BIT + column;
+    return this.headBytes > 0 && (this.bytes[start + (bit >> 3)]! & (1 << (bit & 7))) !== 0;
+  }
+
   cells(row: number): (Buffer | null)[] {
-    let at = this.starts[row]!;
-    const cells: (Buffer | null)[] = [];
-    for (let column = 0; column < this.columns; column += 1) {
-      const [start, end] = [this.textAt(at), this.endOf(at)];
-      cells.push(this.bytes[at] === NULL_FIELD ? null : this.bytes.subarray(start, end));
-      at = end;
-    }
-    return cells;
-  }
-
-  /** Where the text of the field at `at` begins. */
-  textAt(at: number): number {
-    const mark = this.bytes[at]!;
-    return at + (mark < LONG_LENGTH ? 1 : mark === LONG_LENGTH ? 3 : mark === LONG_LENGTH + 1 ? 4 : 9);
-  }
-
-  endOf(at: number): number {
-    const [mark, text] = [this.bytes[at]!, this.textAt(at)];
-    if (mark < LONG_LENGTH) return mark === NULL_FIELD ? text : text + mark;
-    return text + this.bytes.readUIntLE(at + 1, Math.min(text - at - 1, 6));
+    const [{ bytes }, start] = [this, this.starts[row]!];
+    let end = start + this.headBytes;
+    return this.columns.map((column, nth) => {
+      if (this.lacks(start, nth)) return null;
+      const at = end;
+      end = endOf(column, bytes, at);
+      return column.form === "text" && bytes[at] === NULL_FIELD
+        ? null
+        : textOf(column, bytes, startOf(column, bytes, at), end);
+    });
   }
 }

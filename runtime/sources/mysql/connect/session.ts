@@ -1,20 +1,26 @@
 // The driver makes several objects of every row, which would take most of a load's time. So once it has logged in, this
 // takes over its socket. A statement and its answer are the simplest part of the protocol: packets, each with three bytes
 // of length and one of sequence. The answer is a count of columns, their descriptions, an end, the rows and another end.
+// To prepare a statement is answered with its id, descriptions and an end.
 import type { Socket } from "node:net";
 import type { ReadOptions } from "../../../records/index.js";
-import { LostConnection, ServerError } from "./errors.js";
+import { errorNumber, LostConnection, ServerError } from "./errors.js";
 import { RawRows } from "./raw-rows.js";
+import { binaryColumn, type SentColumn, TEXT_COLUMN } from "./sent-values.js";
 
 const HEADER = 4;
 /** A packet of this length is continued by the next. */
 const FULL_PACKET = 0xff_ffff;
-const COMMAND = { quit: 1, query: 3, binlog: 18 };
+const COMMAND = { quit: 1, query: 3, binlog: 18, prepare: 22, execute: 23, forget: 25 };
+/** What follows a statement's id to execute it: no cursor, and once. */
+const ONCE = Buffer.of(0, 1, 0, 0, 0);
 const MARK = { ok: 0, end: 0xfe, error: 0xff };
 /** A row can begin as an end does, but is then longer. */
 const LONGEST_END = 8;
 /** An error's mark, number and SQL state come before its message. */
 const ERROR_MESSAGE_AT = 9;
+/** `max_prepared_stmt_count` is reached, or is 0. */
+const TOO_MANY_STATEMENTS = 1461;
 const MOST_WAITING_BYTES = 2 ** 20;
 const SMALLEST_BUFFER = 2 ** 18;
 const WHOLE = { chunkBytes: Number.POSITIVE_INFINITY, chunkRecords: Number.POSITIVE_INFINITY };
@@ -38,8 +44,10 @@ export class Session {
   #waitingBytes = 0;
   #wake: (() => void) | undefined;
 
-  #expects: "nothing" | "count" | "columns" | "rows" = "nothing";
-  #columns = 0;
+  #expects: "nothing" | "statement" | "description" | "count" | "columns" | "rows" = "nothing";
+  #columns: SentColumn[] = [];
+  /** The id of the last statement, if that was prepared. */
+  #statement: Buffer | undefined;
   // The batch being gathered begins at `#first`, and the next packet at `#at`. Earlier bytes belong to batches given out.
   #bytes: Buffer = Buffer.alloc(0);
   #first = 0;
@@ -85,18 +93,30 @@ export class Session {
 
   /** If these are not read to their end, the session stays busy. */
   async *batches(sql: string, limits: Limits, signal?: AbortSignal): AsyncGenerator<RawRows> {
-    if (this.#lost) throw this.#lost;
-    if (this.isBusy) throw new Error("a session was given a statement before it had finished another");
+    this.#begin("count", COMMAND.query, sql);
+    yield* this.#answer(limits, signal);
+  }
+
+  /**
+   * The same for a `SELECT`, which is prepared, so that its numbers and times come in binary. That takes a round trip more.
+   * They come as text if the server will prepare no more statements.
+   */
+  async *binaryBatches(sql: string, limits: Limits, signal?: AbortSignal): AsyncGenerator<RawRows> {
+    this.#begin("statement", COMMAND.prepare, sql);
+    try {
+      yield* this.#answer(limits, signal);
+    } catch (error) {
+      if (errorNumber(error) !== TOO_MANY_STATEMENTS) throw error;
+      return yield* this.batches(sql, limits, signal);
+    }
     this.#expects = "count";
-    this.#send(COMMAND.query, sql);
+    this.#send(COMMAND.execute, Buffer.concat([this.#statement!, ONCE]));
     yield* this.#answer(limits, signal);
   }
 
   /** Asks for the binlog, which ends the session's other uses. Each row is an event, and is given as soon as it arrives. */
   async *binlog(request: Buffer, signal: AbortSignal): AsyncGenerator<RawRows> {
-    if (this.#lost) throw this.#lost;
-    this.#expects = "rows";
-    this.#send(COMMAND.binlog, request);
+    this.#begin("rows", COMMAND.binlog, request);
     yield* this.#answer(EVENTS, signal, true);
   }
 
@@ -116,6 +136,15 @@ export class Session {
   #lose(reason: string): void {
     this.#lost ??= new LostConnection(reason);
     this.#wake?.();
+  }
+
+  #begin(expects: "statement" | "count" | "rows", command: number, text: string | Buffer): void {
+    if (this.#lost) throw this.#lost;
+    if (this.isBusy) throw new Error("a session was given a statement before it had finished another");
+    // The server does not answer this.
+    if (this.#statement) this.#send(COMMAND.forget, this.#statement);
+    [this.#expects, this.#statement] = [expects, undefined];
+    this.#send(command, text);
   }
 
   #send(command: number, text: string | Buffer): void {
@@ -175,9 +204,12 @@ export class Session {
       this.#expects = "nothing";
       throw new ServerError(packet.readUInt16LE(1), packet.toString("utf8", ERROR_MESSAGE_AT));
     }
-    if (this.#expects === "count") [this.#expects, this.#columns] = [packet[0] === MARK.ok ? "nothing" : "columns", 0];
-    else if (!isEnd) this.#columns += 1;
-    else this.#expects = this.#expects === "columns" ? "rows" : "nothing";
+    if (this.#expects === "statement")
+      [this.#expects, this.#statement] = ["description", Buffer.from(packet.subarray(1, 5))];
+    else if (this.#expects === "count")
+      [this.#expects, this.#columns] = [packet[0] === MARK.ok ? "nothing" : "columns", []];
+    else if (isEnd) this.#expects = this.#expects === "columns" ? "rows" : "nothing";
+    else if (this.#expects === "columns") this.#columns.push(this.#statement ? binaryColumn(packet) : TEXT_COLUMN);
   }
 
   /** Where a row of several packets ends. If all have arrived, it closes the gaps that their headers make. */
@@ -194,7 +226,8 @@ export class Session {
   }
 
   #takeBatch(): RawRows {
-    const rows = new RawRows(this.#bytes.subarray(this.#first, this.#at), this.#starts, this.#columns);
+    const bytes = this.#bytes.subarray(this.#first, this.#at);
+    const rows = new RawRows(bytes, this.#starts, this.#columns, this.#statement !== undefined);
     [this.#first, this.#starts] = [this.#at, []];
     return rows;
   }

@@ -18,7 +18,7 @@ import {
   sourceIdOf,
 } from "../../../records/rows/index.js";
 import { type Column, columnsNamed, type Table } from "../catalog/index.js";
-import { RawRows, type Session } from "../connect/index.js";
+import type { Session } from "../connect/index.js";
 import { joinedFilter, type KeyCell, keyFilter, rangeFilter } from "./filters.js";
 import type { Lookups } from "./lookups.js";
 import { orderedRows, rangeRows, type Reading, selectOf, streamRows } from "./stream-rows.js";
@@ -83,8 +83,7 @@ export class BatchReader {
         keyAt.map((at) => cells[at] ?? null),
       );
     for await (const found of select(this.#lookups, table, staged, filter, options)) {
-      const kept = only && found.starts.filter((_, row) => only.has(changeKey(found.cells(row))));
-      const rows = kept ? new RawRows(found.bytes, kept, found.columns) : found;
+      const rows = only ? found.only((row) => only.has(changeKey(found.cells(row)))) : found;
       if (rows.size === 0) continue;
       const keyOf = (row: number) => table.key.map((column) => rows.cells(row)[staged.indexOf(column)]!);
       const batch = rowBatch(input, {

@@ -14,7 +14,9 @@ const MOST_SORT_STEPS = 6;
 /** A page is as many rows as should take half of this, by the size of those before. */
 const MOST_HELD_BYTES = 2 ** 22;
 
-export type Reading = Limits & Partial<Pick<ReadOptions, "snapshot" | "signal">>;
+export interface Reading extends Limits, Partial<Pick<ReadOptions, "snapshot" | "signal">> {
+  readonly inBinary?: boolean;
+}
 
 export function selectOf(table: Table, columns: readonly Column[]): string {
   return `SELECT ${columns.map(({ selected }) => selected).join(", ")} FROM ${table.sql}`;
@@ -25,7 +27,7 @@ export async function* streamRows(
   lookups: Lookups,
   entity: string,
   query: string,
-  { snapshot, signal, ...limits }: Reading,
+  { snapshot, signal, inBinary, ...limits }: Reading,
 ): AsyncGenerator<RawRows> {
   const { server } = lookups;
   let loan: ReturnType<SharedSnapshot["borrow"]> | undefined;
@@ -37,7 +39,7 @@ export async function* streamRows(
         ? server.connect().then((session) => ({ session, giveBack: () => server.release(session) }))
         : SharedSnapshot.find(snapshot).borrow({ stopsClock });
     const { session } = await (signal ? untilAborted(loan, signal) : loan);
-    yield* withRoomToSort(session, query, limits, signal);
+    yield* withRoomToSort(session, () => session[inBinary ? "binaryBatches" : "batches"](query, limits, signal));
   } catch (error) {
     signal?.throwIfAborted();
     throw lookups.failure(entity, "rows", error);
@@ -69,9 +71,11 @@ export async function* rangeRows(
   table: Table,
   columns: readonly Column[],
   filter: string,
-  reading: Reading,
+  options: Reading,
 ): AsyncGenerator<RawRows> {
   const { key } = table;
+  // A view's column may give a number that is wider than its declared type, and binary would cut that short.
+  const reading = { ...options, inBinary: table.type !== "VIEW" };
   if (key.length === 0 || orderedColumns(table).length < key.length || !SharedSnapshot.isContended(reading.snapshot))
     return yield* orderedRows(lookups, table, columns, filter, reading);
   for (let [rest, limit] = [filter, FIRST_PAGE_ROWS]; ; ) {
@@ -92,16 +96,11 @@ export async function* rangeRows(
 }
 
 /** MySQL sorts rows with their JSON and geometry, and fails before it sends any if one is larger than its buffer. */
-async function* withRoomToSort(
-  session: Session,
-  query: string,
-  limits: Limits,
-  signal?: AbortSignal,
-): AsyncGenerator<RawRows> {
+async function* withRoomToSort(session: Session, read: () => AsyncGenerator<RawRows>): AsyncGenerator<RawRows> {
   let hasSent = false;
   for (let step = 0; ; step += 1) {
     try {
-      for await (const rows of session.batches(query, limits, signal)) {
+      for await (const rows of read()) {
         hasSent = true;
         yield rows;
       }

@@ -1,8 +1,9 @@
-// Most values are a small number, short ASCII or a time of this age. These functions turn such a value from the server's
-// text into its field of a binary `COPY`, in half the time that `RowWriter` takes. They judge nothing: each gives `UNUSUAL`
-// for any other value, which then goes the general way.
+// Most values are an integer, a small decimal, short ASCII or a time of this age. These functions turn such a value from the
+// server's bytes into its field of a binary `COPY`, in half the time that `RowWriter` takes. They judge nothing: each gives
+// `UNUSUAL` for any other value, which then goes the general way.
 import type { DataType } from "../../../plan/index.js";
-import { dayAt } from "../../../records/rows/index.js";
+import { dayOf } from "../../../records/rows/index.js";
+import type { SentColumn } from "../connect/index.js";
 
 /** In place of the offset at which a field ends. */
 export const UNUSUAL = -1;
@@ -10,7 +11,7 @@ export const UNUSUAL = -1;
 export const LONGEST_USUAL = 255;
 
 export interface UsualForm {
-  readonly kind: "int4" | "int8" | "text" | "decimal" | "timestamp" | "none";
+  readonly kind: "integer" | "text" | "decimal" | "timestamp" | "none";
   /** For a decimal: the most digits before its point, and the digits after it. */
   readonly whole: number;
   readonly scale: number;
@@ -19,42 +20,34 @@ export interface UsualForm {
 const ZERO = 0x30;
 const POINT = 0x2e;
 const TWO_32 = 2 ** 32;
-const POWERS_OF_TEN = [1, 10, 100, 1000, 10_000, 100_000, 1_000_000];
+const POWERS_OF_TEN = [1, 10, 100, 1000, 10_000];
 /** Postgres counts from 2000-01-01. A double holds every microsecond of so many days before and after it. */
 const EPOCH_DAY = 10_957;
 const EXACT_DAYS = 100_000;
-/** The length of `2026-03-01 10:00:00`. */
-const WHOLE_SECONDS = 19;
 
-export function usualForm(type: DataType): UsualForm {
+export function usualForm(sent: SentColumn, type: DataType): UsualForm {
   const form = { kind: "none", whole: 0, scale: 0 } as const;
+  if (sent.form === "datetime" && type.kind === "timestamp") return { ...form, kind: "timestamp" };
+  const isAsWide = type.kind === "int" && type.signed && type.bits === sent.width * 8;
+  if (sent.form === "integer" && sent.width >= 4 && isAsWide) return { ...form, kind: "integer" };
+  if (sent.form !== "text") return form;
   if (type.kind === "utf8" || type.kind === "enum") return { ...form, kind: "text" };
-  if (type.kind === "timestamp") return { ...form, kind: "timestamp" };
-  if (type.kind === "int" && type.bits === 32) return { ...form, kind: type.signed ? "int4" : "int8" };
-  if (type.kind === "int" && type.bits === 64 && type.signed) return { ...form, kind: "int8" };
   if (type.kind !== "decimal" || !type.digits || type.digits.scale < 1 || type.digits.scale > 4) return form;
   return { kind: "decimal", whole: Math.min(8, type.digits.precision - type.digits.scale), scale: type.digits.scale };
 }
 
-/** The number that one to nine digits spell. */
-function digitsAt(from: DataView, start: number, end: number): number {
-  if (end <= start || end - start > 9) return UNUSUAL;
-  let value = 0;
-  for (let at = start; at < end; at += 1) {
-    const digit = from.getUint8(at) - ZERO;
-    if (digit < 0 || digit > 9) return UNUSUAL;
-    value = (value * 10 + digit) | 0;
-  }
-  return value;
-}
-
-export function putInteger(to: DataView, at: number, from: DataView, start: number, end: number, width: 4 | 8): number {
-  const value = digitsAt(from, start, end);
-  if (value === UNUSUAL) return UNUSUAL;
+export function putInteger(
+  to: DataView,
+  at: number,
+  from: DataView,
+  start: number,
+  { width, isUnsigned }: SentColumn,
+): number {
+  const high = from.getInt32(start + width - 4, true);
   to.setInt32(at, width);
-  to.setInt32(at + 4, 0);
-  to.setInt32(at + width, value);
-  return at + 4 + width;
+  to.setInt32(at + 4, high);
+  to.setInt32(at + width, from.getInt32(start, true));
+  return isUnsigned && high < 0 ? UNUSUAL : at + 4 + width;
 }
 
 export function putText(to: DataView, at: number, from: DataView, start: number, end: number): number {
@@ -99,24 +92,33 @@ export function putDecimal(
   return at + 18;
 }
 
-/** The column is a date or a time, so the server has written a time of day that exists, if not a day that does. */
+/** The number that one to nine digits spell. */
+function digitsAt(from: DataView, start: number, end: number): number {
+  if (end <= start || end - start > 9) return UNUSUAL;
+  let value = 0;
+  for (let at = start; at < end; at += 1) {
+    const digit = from.getUint8(at) - ZERO;
+    if (digit < 0 || digit > 9) return UNUSUAL;
+    value = (value * 10 + digit) | 0;
+  }
+  return value;
+}
+
+/** The days since 1970, if the calendar has that day. The server sends nothing for its zero date. */
+export function binaryDay(from: Buffer, start: number, end: number): number | undefined {
+  return end > start ? dayOf(from[start]! | (from[start + 1]! << 8), from[start + 2]!, from[start + 3]!) : undefined;
+}
+
+/** After the day come the hour, minute and second, and then the microseconds, as far as they are not zero. */
 export function putTimestamp(to: DataView, at: number, from: Buffer, start: number, end: number): number {
-  const decimals = end - start - WHOLE_SECONDS - 1;
-  if (decimals < -1 || decimals > 6) return UNUSUAL;
-  const day = dayAt(from, start);
+  const day = binaryDay(from, start, end);
   if (day === undefined || Math.abs(day - EPOCH_DAY) > EXACT_DAYS) return UNUSUAL;
-  const minutes = pairAt(from, start + 11) * 60 + pairAt(from, start + 14);
-  let fraction = 0;
-  for (let digit = end - decimals; digit < end; digit += 1) fraction = (fraction * 10 + from[digit]! - ZERO) | 0;
-  const seconds = (day - EPOCH_DAY) * 86_400 + minutes * 60 + pairAt(from, start + 17);
-  const micros = seconds * 1e6 + (decimals > 0 ? fraction * POWERS_OF_TEN[6 - decimals]! : 0);
+  const seconds = end > start + 4 ? (from[start + 4]! * 60 + from[start + 5]!) * 60 + from[start + 6]! : 0;
+  const fraction = end > start + 7 ? from[start + 7]! | (from[start + 8]! << 8) | (from[start + 9]! << 16) : 0;
+  const micros = ((day - EPOCH_DAY) * 86_400 + seconds) * 1e6 + fraction;
   const high = Math.floor(micros / TWO_32);
   to.setInt32(at, 8);
   to.setInt32(at + 4, high);
   to.setUint32(at + 8, micros - high * TWO_32);
   return at + 12;
-}
-
-function pairAt(from: Buffer, at: number): number {
-  return (from[at]! - ZERO) * 10 + from[at + 1]! - ZERO;
 }

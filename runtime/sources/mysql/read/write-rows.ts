@@ -1,8 +1,18 @@
-import type { PlanInput } from "../../../plan/index.js";
+import type { DataType, PlanInput } from "../../../plan/index.js";
 import type { RowWriter } from "../../../records/index.js";
 import { plainInput, stagedFields, type TextWriter, textWriter } from "../../../records/rows/index.js";
-import { NULL_FIELD, type RawRows } from "../connect/index.js";
 import {
+  endOf,
+  floatAt,
+  integerAt,
+  NULL_FIELD,
+  type RawRows,
+  type SentColumn,
+  startOf,
+  textOf,
+} from "../connect/index.js";
+import {
+  binaryDay,
   LONGEST_USUAL,
   putDecimal,
   putInteger,
@@ -14,26 +24,62 @@ import {
 } from "./usual-fields.js";
 
 interface ColumnWriter extends UsualForm {
+  readonly sent: SentColumn;
   /** For any value that is not usual. */
   readonly write: TextWriter;
 }
 
+const NULL_LENGTH = -1;
+
 /** Writes an input's rows straight from the server's bytes, with no value made of any field. */
 export function rawRowWriter(input: PlanInput): (rows: RawRows, from: number, to: number, out: RowWriter) => void {
   const { withoutNul = [] } = plainInput(input);
-  const columns = stagedFields(input).map(({ name, type }): ColumnWriter => {
-    const { kind, whole, scale } = usualForm(type);
-    return { kind, whole, scale, write: textWriter(type, withoutNul.includes(name)) };
-  });
-  return (rows, from, to, out) => writeRows(columns, rows, from, to, out);
+  const fields = stagedFields(input);
+  return (rows, from, to, out) => {
+    const columns = fields.map(({ name, type }, at): ColumnWriter => {
+      const sent = rows.columns[at]!;
+      const { kind, whole, scale } = usualForm(sent, type);
+      return {
+        kind,
+        whole,
+        scale,
+        sent,
+        write: contentWriter(sent, type, textWriter(type, withoutNul.includes(name))),
+      };
+    });
+    writeRows(columns, rows, from, to, out);
+  };
+}
+
+/** A binary value that is not plainly of the locked type is judged by its text. */
+function contentWriter(sent: SentColumn, { kind }: DataType, writeText: TextWriter): TextWriter {
+  const asText: TextWriter = (out, bytes, start, end) => {
+    const text = textOf(sent, bytes, start, end);
+    writeText(out, text, 0, text.length);
+  };
+  if (sent.form === "integer" && kind === "int")
+    return (out, bytes, start) => out.integer(integerAt(sent, bytes, start));
+  if (sent.form === "float" && kind === "float") return (out, bytes, start) => out.float(floatAt(sent, bytes, start));
+  if (sent.width === 1 && kind === "bool") {
+    return (out, bytes, start, end) =>
+      bytes[start]! <= 1 ? out.bool(bytes[start] === 1) : asText(out, bytes, start, end);
+  }
+  if (sent.form === "date" && kind === "date") {
+    return (out, bytes, start, end) => {
+      const day = binaryDay(bytes, start, end);
+      return day === undefined ? asText(out, bytes, start, end) : out.date(day);
+    };
+  }
+  return sent.form === "text" ? writeText : asText;
 }
 
 // One function for all the rows, since a call for each would add a tenth to its time.
 function writeRows(columns: readonly ColumnWriter[], rows: RawRows, from: number, to: number, out: RowWriter): void {
-  const { bytes, starts } = rows;
-  const sent = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
+  const { bytes, starts, headBytes } = rows;
+  const source = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
   for (let row = from; row < to; row += 1) {
-    let at = starts[row]!;
+    const rowAt = starts[row]!;
+    let at = rowAt + headBytes;
     out.beginRow();
     for (let column = 0; column < columns.length; column += 1) {
       // First as many usual fields as follow each other, and then the one that is not.
@@ -42,17 +88,23 @@ function writeRows(columns: readonly ColumnWriter[], rows: RawRows, from: number
       let filled = fields.claim((columns.length - column) * LONGEST_USUAL);
       const { view } = fields;
       for (; column < columns.length; column += 1) {
+        if (rows.lacks(rowAt, column)) {
+          view.setInt32(filled, NULL_LENGTH);
+          filled += 4;
+          continue;
+        }
         const form = columns[column]!;
-        const length = sent.getUint8(at);
-        const start = at + 1;
-        const end = start + length;
+        let end = at + form.sent.width;
         let next = UNUSUAL;
-        if (length >= NULL_FIELD) break;
-        if (form.kind === "text") next = putText(view, filled, sent, start, end);
-        else if (form.kind === "int4" || form.kind === "int8")
-          next = putInteger(view, filled, sent, start, end, form.kind === "int4" ? 4 : 8);
-        else if (form.kind === "decimal") next = putDecimal(view, filled, sent, start, end, form);
-        else if (form.kind === "timestamp") next = putTimestamp(view, filled, bytes, start, end);
+        if (form.kind === "integer") next = putInteger(view, filled, source, at, form.sent);
+        else {
+          const length = source.getUint8(at);
+          if (length >= NULL_FIELD) break;
+          end = at + 1 + length;
+          if (form.kind === "text") next = putText(view, filled, source, at + 1, end);
+          else if (form.kind === "decimal") next = putDecimal(view, filled, source, at + 1, end, form);
+          else if (form.kind === "timestamp") next = putTimestamp(view, filled, bytes, at + 1, end);
+        }
         if (next === UNUSUAL) break;
         filled = next;
         at = end;
@@ -60,9 +112,10 @@ function writeRows(columns: readonly ColumnWriter[], rows: RawRows, from: number
       fields.length = filled;
       out.endFields(column - first);
       if (column === columns.length) break;
-      const end = rows.endOf(at);
-      if (bytes[at] === NULL_FIELD) out.null();
-      else columns[column]!.write(out, bytes, rows.textAt(at), end);
+      const { sent, write } = columns[column]!;
+      const end = endOf(sent, bytes, at);
+      if (sent.form === "text" && bytes[at] === NULL_FIELD) out.null();
+      else write(out, bytes, startOf(sent, bytes, at), end);
       at = end;
     }
     out.endRow();
