@@ -6,8 +6,9 @@ import { cutOverPlan } from "../../runtime/follow/index.js";
 import type { CutoverReport, FollowEvent } from "../../runtime/results/index.js";
 import type { Command } from "../command.js";
 import { currentPlan, planOption } from "../current-plan.js";
-import { cutoverSummary, switchNow } from "../following/cutover-summary.js";
+import { alreadySwitched, cutoverSummary, switchNow } from "../following/cutover-summary.js";
 import { followAtTerminal } from "../following/follow-at-terminal.js";
+import { withLocationFlags } from "../location-flags.js";
 import { saveReport } from "../running/save-report.js";
 
 const SWITCH_STANDS = "the switch stands; `ferryc cutover` does what is left";
@@ -27,10 +28,13 @@ export const command: Command<{ readonly plan?: string; readonly quick?: boolean
       let switched = false;
       function onEvent(event: FollowEvent): void {
         how.onEvent(event);
-        if (event.kind !== "cutover-step" || event.step !== "switched") return;
+        if (event.kind === "already-switched") announce(alreadySwitched(event.switchedAt, cli.paint));
+        if (event.kind === "cutover-step" && event.step === "switched") announce(switchNow(event.reliedOn, cli.paint));
+      }
+      function announce(text: string): void {
         switched = true;
-        // The application waits for this line, and tidying up may take long. JSON is one object, at the end.
-        if (cli.format !== "json") void display.aside(() => cli.result(switchNow(event.reliedOn, cli.paint), {}));
+        // The application waits for this, and tidying up may take long. JSON is one object, at the end.
+        if (cli.format !== "json") void display.aside(() => cli.result(withLocationFlags(text, cli, { plan }), {}));
       }
       try {
         return await cutOverPlan(loaded, { quick }, { ...how, onEvent });

@@ -13,6 +13,18 @@ export function switchNow(reliedOn: string | undefined, paint: Paint): string {
   ].join("\n");
 }
 
+/** What a repeated cutover prints first. It cannot tell where the application is, so it speaks of each case. */
+export function alreadySwitched(switchedAt: string | undefined, paint: Paint): string {
+  const when = switchedAt === undefined ? "" : `, at ${utcTime(switchedAt)}`;
+  return [
+    `${paint("yellow", `Already switched${when}.`)} This cutover compares and copies nothing.`,
+    "Any later write to the source was not carried over. `ferryc verify` shows where the targets differ from it.",
+    "  If the source has not been written since, the application may move to the sink.",
+    "  If it has, as after a rehearsal, do not move it: load again with `ferryc follow --fresh`, and then cut over.",
+    "  If the application has moved already, copy such writes by hand, and revoke its write rights on the source.",
+  ].join("\n");
+}
+
 /** What a cutover prints when it ends. The verdict comes last, where the eye is. */
 export function cutoverSummary(report: CutoverReport, reportPath: string | undefined, paint: Paint): string {
   const ending = [
@@ -20,7 +32,7 @@ export function cutoverSummary(report: CutoverReport, reportPath: string | undef
     verdict(report, paint),
     ...(reportPath === undefined ? [] : [`Report: ${reportPath}`]),
   ];
-  const tallies = (report.tallies ?? []).flatMap((each) => {
+  const tallies = (report.repeated ? [] : (report.tallies ?? [])).flatMap((each) => {
     const lines = tallyLines(each).map((line) => `  ${printable(line)}`);
     return lines.length > 0 ? [paint("bold", each.flow), ...lines] : [];
   });
@@ -34,6 +46,7 @@ function reliance(reliedOn: string): string {
 function factLines(report: CutoverReport): string[] {
   const { switched, repeated, reliedOn, equalRows, deadLetters, sequencesMoved, lastWriteAt, cleaned } = report;
   if (!switched) return [];
+  if (repeated) return cleaned.length > 0 ? [droppedFrom(cleaned)] : [];
   const foreignKeys = report.checks.filter(({ kind, status }) => kind === "foreign_key" && status === "passed").length;
   const proof = [
     "drained",
@@ -46,9 +59,7 @@ function factLines(report: CutoverReport): string[] {
     lastWriteAt !== undefined && `no source write since ${utcTime(lastWriteAt)}`,
     cleaned.length > 0 && droppedFrom(cleaned),
   ];
-  return [repeated ? ["an earlier cutover had switched"] : proof, source]
-    .map((parts) => parts.filter(Boolean).join("; "))
-    .filter((line) => line !== "");
+  return [proof, source].map((parts) => parts.filter(Boolean).join("; ")).filter((line) => line !== "");
 }
 
 /** It names no publication, since one that another role owns stays. A notice then says so. */
@@ -56,7 +67,9 @@ export function droppedFrom(connections: readonly string[]): string {
   return `ferryc's slot is gone from ${connections.join(", ")}`;
 }
 
-function verdict({ outcome, switched, checks, seconds }: CutoverReport, paint: Paint): string {
+function verdict({ outcome, switched, repeated, checks, seconds }: CutoverReport, paint: Paint): string {
+  if (outcome === "done" && repeated)
+    return "Nothing is left of the earlier cutover to do. No row was compared or copied.";
   if (outcome === "done") return `${paint("green", "Done.")} The cutover took ${duration(seconds)}.`;
   const failed = paint("red", `${counted(checks.filter(({ status }) => status === "failed").length, "check")} failed`);
   return switched

@@ -63,7 +63,7 @@ async function abandon(session: Session): Promise<string[] | undefined> {
     endRuns(
       session,
       following,
-      "abandoned",
+      { ended: "abandoned" },
       following.flows.map(({ name }) => stale(name)),
     ),
   );

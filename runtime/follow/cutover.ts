@@ -48,9 +48,7 @@ export async function cutOverPlan(
     const { session, stop } = stoppable(outer);
     const lock = await briefly(session, () => lockMigration(database, `the cutover of ${loaded.plan.name}`, stop));
     try {
-      const report =
-        (await earlierCutover(session)) ?? (await withFollower(session, database, (own) => switchOver(own, quick)));
-      const ended = report.switched ? await tidyUp(session, database, report) : report;
+      const ended = (await repeatCutover(session, database)) ?? (await firstCutover(session, database, quick));
       return { ...ended, notices: [...notices], seconds: Math.round(performance.now() - began) / 1000 };
     } catch (error) {
       throw session.signal.aborted ? session.signal.reason : error;
@@ -60,29 +58,46 @@ export async function cutOverPlan(
   });
 }
 
-async function earlierCutover(session: Session): Promise<CutoverReport | undefined> {
-  const { plan } = session.loaded;
+async function firstCutover(session: Session, database: Database, quick: boolean): Promise<CutoverReport> {
+  const report = await withFollower(session, database, (own) => switchOver(own, quick));
+  if (!report.switched) return report;
+  session.emit({ kind: "cutover-step", step: "switched", reliedOn: report.reliedOn });
+  return tidyUp(session, database, report);
+}
+
+/**
+ * Does what an earlier cutover left, if one has switched. Even if that one was killed before it could say so, the
+ * sources may have been written since, so this never gives the step `switched`.
+ */
+async function repeatCutover(session: Session, database: Database): Promise<CutoverReport | undefined> {
   const following = await briefly(session, () => currentFollowing(session));
-  if (following?.cutover) return { ...following.cutover, repeated: true };
+  if (following?.cutover) {
+    const { switchedAt, checks: earlier } = following.cutover;
+    session.emit({ kind: "already-switched", switchedAt });
+    const report = await tidyUp(session, database, { ...following.cutover, repeated: true });
+    return { ...report, checks: report.checks.slice(earlier.length) };
+  }
   if (following) {
     session.left.slots = slotsOf(await briefly(session, () => currentPositions(session)));
     return undefined;
   }
   const loads = await cutOverLoads(session);
   if (!loads) return undefined;
-  const checks = await validateMended(session, loads);
-  return judged({ ...emptyReport(plan.name), switched: true, repeated: true }, checks);
+  const switchedAt = loads[0]?.follows?.switchedAt;
+  session.emit({ kind: "already-switched", switchedAt });
+  const report = { ...emptyReport(session.loaded.plan.name), switched: true, switchedAt, repeated: true };
+  return tidyUp(session, database, judged(report, await validateMended(session, loads)));
 }
 
-/** The checks of loads that have been cut over. Foreign keys that failed after a quick switch may have been mended since. */
-async function validateMended(session: Session, loads: readonly RunRecord[]): Promise<Check[]> {
+/** Validates the foreign keys again if one failed after a quick switch, since it may have been mended. */
+async function validateMended(session: Session, loads: readonly RunRecord[]): Promise<readonly Check[]> {
   const stored = loads.flatMap((run) => run.checks ?? []);
-  if (!stored.some(({ kind, status }) => kind === "foreign_key" && status === "failed")) return stored;
+  if (!stored.some(({ kind, status }) => kind === "foreign_key" && status === "failed")) return [];
   const keys = await validateKeys(session, loads[0]!);
   const checks = [...stored.filter(({ kind }) => kind !== "foreign_key"), ...keys];
   const flows = loads.flatMap((run) => run.flows.map(({ name }) => ({ name, run })));
-  await withRetries(session, () => endRuns(session, { flows }, "cutover", checks));
-  return checks;
+  await withRetries(session, () => endRuns(session, { flows }, { ended: "cutover" }, checks));
+  return keys;
 }
 
 async function validateKeys(session: Session, run: FollowedFlow["run"]): Promise<readonly Check[]> {
@@ -125,7 +140,6 @@ async function withFollower<T>(outer: Session, database: Database, work: (sessio
 async function tidyUp(session: Session, database: Database, switched: CutoverReport): Promise<CutoverReport> {
   const { plan } = session.loaded;
   session.left.hasSwitched = true;
-  session.emit({ kind: "cutover-step", step: "switched", reliedOn: switched.reliedOn });
   let report = switched;
   const following = await withRetries(session, () => currentFollowing(session));
   if (following?.flows[0]) {
@@ -137,8 +151,8 @@ async function tidyUp(session: Session, database: Database, switched: CutoverRep
     try {
       report = { ...report, cleaned: await removeLogs(session, following.sink, sources) };
       session.left.slots = undefined;
-      const { checks } = report;
-      await withRetries(session, () => endRuns(session, following, "cutover", checks));
+      const { checks, switchedAt } = report;
+      await withRetries(session, () => endRuns(session, following, { ended: "cutover", switchedAt }, checks));
       await withRetries(session, () => onSink(session, (client) => forgetFollowing(client, plan.name)));
     } finally {
       await lock.release();

@@ -19,7 +19,7 @@ export async function cutOverLoads(session: Session): Promise<RunRecord[] | unde
 export async function endRuns(
   { state }: Session,
   following: { readonly flows: readonly Pick<FollowedFlow, "name" | "run">[] },
-  ended: FollowedLoad["ended"],
+  end: Pick<FollowedLoad, "ended" | "switchedAt">,
   checks: readonly Check[],
 ): Promise<void> {
   for (const run of await state.runs()) {
@@ -27,6 +27,6 @@ export async function endRuns(
     if (!run.follows || flows.length === 0) continue;
     const own = checks.filter(({ flow }) => flow === undefined || flows.includes(flow));
     const status = own.some((check) => check.status === "failed") ? "check_failed" : "done";
-    await state.updateRun({ ...run, follows: { ...run.follows, ended }, checks: own, status });
+    await state.updateRun({ ...run, follows: { ...run.follows, ...end }, checks: own, status });
   }
 }

@@ -190,6 +190,7 @@ async function handOver(
       const switched = {
         ...judged(report, [...ran, ...refreshed]),
         switched: true,
+        switchedAt: new Date().toISOString(),
         sequencesMoved: sequencesMoved + (positioned?.size ?? 0),
       };
       await recordCutover(client, plan.name, switched);

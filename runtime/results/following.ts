@@ -57,7 +57,9 @@ export type FollowEvent =
   /** About every second. */
   | { readonly kind: "follow-status"; readonly status: FollowStatus }
   /** At `switched`, the application may be pointed at the sink. */
-  | { readonly kind: "cutover-step"; readonly step: CutoverStep; readonly reliedOn?: string };
+  | { readonly kind: "cutover-step"; readonly step: CutoverStep; readonly reliedOn?: string }
+  /** In place of the steps up to `switched`, from a repeated cutover. The targets lack any write to a source since. */
+  | { readonly kind: "already-switched"; readonly switchedAt?: string };
 
 /** What a cutover came to. Plain JSON. */
 export interface CutoverReport {
@@ -70,7 +72,9 @@ export interface CutoverReport {
   readonly outcome: "done" | "check_failed";
   readonly exit: ExitCode;
   readonly switched: boolean;
-  /** An earlier cutover had switched, so that this one only tidied up. */
+  /** In ISO 8601. No later write to a source is in the targets. */
+  readonly switchedAt?: string;
+  /** An earlier cutover had switched, so that this one only tidied up. `checks` then has only those that it made. */
   readonly repeated: boolean;
   readonly quick: boolean;
   /** Under `--quick`: when the oldest of the verifications that it relied on passed, in ISO 8601. */

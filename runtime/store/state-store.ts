@@ -71,6 +71,8 @@ export interface FollowedLoad {
   /** By connection: the position in its log from which changes are captured. */
   readonly after: Readonly<Record<string, string>>;
   readonly ended?: "cutover" | "abandoned";
+  /** When its cutover switched, in ISO 8601. */
+  readonly switchedAt?: string;
 }
 
 export interface ErrorLimits {

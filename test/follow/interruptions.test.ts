@@ -37,7 +37,7 @@ describe.skipIf(!logicalPostgresUrl)("following", () => {
     await ferryc("cutover");
     expect(await warehouse.rows(LEFT_ON_SINK)).toEqual([]);
     expect(await app.rows(LEFT_ON_SOURCE)).toEqual([]);
-    expect(await ferryc("cutover")).toContain("an earlier cutover had switched");
+    expect(await ferryc("cutover")).toContain("Already switched");
     expect(await ferryc("follow", 4)).toContain("has been cut over");
   });
 
