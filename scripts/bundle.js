@@ -2,7 +2,7 @@
 // the command, the library and the worker threads share.
 import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
-import { basename, dirname, join } from "node:path";
+import { basename, dirname, join, relative, sep } from "node:path";
 import { build } from "rolldown";
 import { globSync } from "tinyglobby";
 
@@ -35,6 +35,7 @@ export async function bundle(root) {
   };
   const { output } = await build({
     ...common,
+    output: { ...common.output, codeSplitting: { groups: groupsOfRun(root) } },
     input: {
       index: "./index.ts",
       main: "./bin/main.ts",
@@ -45,6 +46,25 @@ export async function bundle(root) {
   // By itself, since Temporal's sandbox must be given nothing else of ferryc's.
   await build({ ...common, input: { workflow: "./runtime/schedule/temporal/workflow.ts" } });
   writeFileSync(join(root, "dist/LICENSES.txt"), licencesOf(output.flatMap((chunk) => chunk.moduleIds ?? [])));
+}
+
+/** What every run loads goes in two files. Left to the bundler it is some 80, one for each set of commands that shares it. */
+function groupsOfRun(root) {
+  let loaded;
+  function isLoaded(id, context) {
+    if (!loaded) {
+      loaded = new Set([join(root, "bin/commands/run.ts")]);
+      for (const each of loaded) for (const next of context.getModuleInfo(each)?.importedIds ?? []) loaded.add(next);
+    }
+    return loaded.has(id);
+  }
+  const folderOf = (id) => relative(root, id).split(sep)[0];
+  const group = (name, takes) => ({
+    debugName: name,
+    name: (id, context) => (takes(folderOf(id)) && isLoaded(id, context) ? name : null),
+  });
+  // Worker threads need only the first.
+  return [group("runtime", (folder) => folder === "runtime"), group("compiler", (folder) => folder !== "bin")];
 }
 
 function licencesOf(modules) {

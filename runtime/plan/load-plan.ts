@@ -1,6 +1,7 @@
 import { readFileSync } from "node:fs";
+import { createRequire } from "node:module";
 import { join, resolve } from "node:path";
-import { validate } from "#generated/plan-version-1.js";
+import type { ValidateFunction } from "ajv";
 import { EXIT, FerryError } from "../common/index.js";
 import type { Plan } from "./plan.js";
 import { isScriptPath } from "./scripts.js";
@@ -105,7 +106,9 @@ function parseStored(text: string): Plan | PlanVersion1 {
   }
   const version = value?.plan_version;
   if (version === 1) {
-    if (validate(value)) return value as PlanVersion1;
+    // It is large, and few runs need it.
+    const validate: ValidateFunction<PlanVersion1> = createRequire(import.meta.url)("#generated/plan-version-1.cjs");
+    if (validate(value)) return value;
     const [first] = validate.errors ?? [];
     throw refusal(`${PLAN_FILE} is damaged: ${first?.instancePath || "its top level"} ${first?.message}`);
   }

@@ -122,13 +122,7 @@ const plan = object(
 );
 
 export function generate() {
-  const ajv = new Ajv({ code: { source: true, esm: true } });
-  return {
-    "plan-version-1.js": standalone(ajv, ajv.compile({ ...plan, $defs })),
-    "plan-version-1.d.ts": `export declare const validate: {
-  (value: unknown): boolean;
-  errors?: readonly { instancePath: string; message?: string }[] | null;
-};
-`,
-  };
+  const ajv = new Ajv({ code: { source: true } });
+  // CommonJS, which can be loaded late and yet synchronously.
+  return { "plan-version-1.cjs": standalone(ajv, ajv.compile({ ...plan, $defs })) };
 }
