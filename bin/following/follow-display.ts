@@ -109,6 +109,8 @@ export function showFollowing(cli: Cli, name: string, options: LocationOptions):
         const words = STEP_WORDS[step];
         return words && line(words);
       }
+      case "already-switched":
+        return;
       case "notice":
         return notice(event.message);
       case "run-started":
