@@ -24,7 +24,7 @@ export interface EntityProfile {
   readonly sampled: boolean;
   /** Records that are no documents at all, such as a malformed line. A run rejects them. */
   readonly unreadable: number;
-  /** What `discover` gives for the same records. */
+  /** What `discover` gives for the same records. For a CSV file, what `init` does. */
   readonly schema: EntitySchema;
   /** A field comes before those inside it, and siblings are ordered as in `schema`. */
   readonly fields: readonly FieldProfile[];
@@ -187,7 +187,8 @@ export type FindingKind =
   | "unstorable"
   | "unreadable"
   | "validator"
-  | "map";
+  | "map"
+  | "csv";
 
 export interface Finding {
   readonly kind: FindingKind;

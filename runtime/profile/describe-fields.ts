@@ -1,4 +1,4 @@
-import type { FieldProfile, KindProfile, ValueCount } from "../plan/index.js";
+import type { FieldProfile, KindProfile, ValueCount, ValueKind } from "../plan/index.js";
 import type { Comparison } from "./compare-values.js";
 import { type FoundReference, isDbRef, type Referrer } from "./references.js";
 import type { KindTally } from "./kind-tally.js";
@@ -33,13 +33,14 @@ export function geoJsonTypes(tally: Tally): string[] | undefined {
 }
 
 export function describeField(
-  { field, parent }: Referrer,
+  { entity, field, parent }: Referrer,
   { distinct }: Comparison,
   found?: FoundReference,
 ): FieldProfile {
   const total = field === parent.element ? field.present : parent.objects;
   const isSecret = holdsSecrets(field.path);
-  const [values, geoJson] = [isSecret ? undefined : fewValues(field), geoJsonTypes(field)];
+  const converted = entity.converted?.get(field);
+  const [values, geoJson] = [isSecret ? undefined : fewValues(field, converted?.kind), geoJsonTypes(field)];
   return {
     path: field.path,
     name: field.name,
@@ -48,7 +49,7 @@ export function describeField(
     nulls: field.nulls,
     undefineds: field.undefineds,
     empty: field.empty,
-    kinds: field.kinds
+    kinds: (converted?.count ? [converted] : field.kinds)
       .toSorted((a, b) => b.count - a.count)
       .map((each) => (isSecret ? { kind: each.kind, count: each.count } : describeKind(each))),
     ...(field.blankObjects > 0 && { blankObjects: field.blankObjects }),
@@ -73,8 +74,12 @@ function describeKind({ kind, count, example, min, max, minText, maxText }: Kind
   return { ...counted, range: { min: shortened(minText ?? text(min)), max: shortened(maxText ?? text(max)) } };
 }
 
-function fewValues({ few, hasUncounted, texts }: Tally): ValueCount[] | undefined {
+function fewValues({ few, hasUncounted, texts }: Tally, as?: ValueKind): ValueCount[] | undefined {
   if (!few?.length || hasUncounted || texts.longStrings > 0) return undefined;
-  const values = few.map(({ kind, bytes, count }) => ({ kind, value: textOf(bytes.toString("latin1")), count }));
+  const values = few.map(({ kind, bytes, count }) => ({
+    kind: as ?? kind,
+    value: textOf(bytes.toString("latin1")),
+    count,
+  }));
   return values.every(({ value }) => shortened(value) === value) ? values.sort((a, b) => b.count - a.count) : undefined;
 }

@@ -43,6 +43,7 @@ export function findingsOf(entity: ScannedEntity, profile: EntityProfile, fields
       message: printable(remark.message + (entity.sampled ? " (in the sample)" : "")),
     }));
   return [
+    ...(entity.remarks ?? []).flatMap((remark) => as("csv", { ...remark, count: 0, severity: "note" })),
     ...as("unreadable", unreadable(entity)),
     ...as("unstorable", unstorable(entity, [entity.root])),
     ...as("map", dataKeys(entity)),
@@ -117,13 +118,15 @@ function duplicates({ entity, field, profile, comparison, found }: Examined): Re
   if (field === keyOf(entity)) return { count, message: `${repeat}, though it is the key: ${example}` };
   const isNamed = field.path.length === 1 && NAME_OF_A_KEY.test(field.name);
   const couldBeKey =
-    !found && field.path.every((step) => typeof step === "string") && (isNamed || field.countOf("number") === 0);
+    !found &&
+    field.path.every((step) => typeof step === "string") &&
+    (isNamed || !profile.kinds.some(({ kind }) => kind === "number"));
   if (!couldBeKey || distinct < field.count * (isNamed ? MOSTLY_DISTINCT : NEARLY_DISTINCT)) return undefined;
   return { count, message: `${repeat}, so it cannot be a key: ${example}` };
 }
 
-function variants({ field, comparison: { variants: count, variant } }: Examined): Remark | undefined {
-  if (!variant) return undefined;
+function variants({ entity, field, comparison: { variants: count, variant } }: Examined): Remark | undefined {
+  if (!variant || entity.converted?.has(field)) return undefined;
   const [odd, usual] = variant.map(({ stored, count }) => `${shownStored(stored)} (${grouped(count)})`);
   const exact = field.texts.longStrings === 0;
   const message = `${values(count, "differs", "differ")} from another only in case or spacing, such as ${odd} and ${usual}`;
@@ -134,9 +137,9 @@ function variants({ field, comparison: { variants: count, variant } }: Examined)
   };
 }
 
-function textDates({ field }: Examined): Remark | undefined {
+function textDates({ entity, field }: Examined): Remark | undefined {
   const count = field.texts.isoDates + field.texts.otherDates;
-  if (count === 0) return undefined;
+  if (count === 0 || entity.converted?.has(field)) return undefined;
   const share = `${grouped(count)} of ${counted(field.countOf("string"), "string")}`;
   const others = field.texts.otherDates > 0 ? `; ${grouped(field.texts.otherDates)} not in ISO 8601` : "";
   const example = shownValue("string", field.texts.dateExample ?? "");

@@ -7,6 +7,7 @@ import { type ScanOptions, scanDocuments } from "./scan-documents.js";
 import { scanRows } from "./scan-rows.js";
 import type { ScannedEntity } from "./scanned-entity.js";
 import { SpillError, SpillFile } from "./spill-file.js";
+import { fieldName } from "./tally.js";
 import { ValueLog } from "./value-log.js";
 
 export interface ProfileOptions {
@@ -85,10 +86,16 @@ async function scanEntities(
       scan.onEntity?.(name);
       try {
         if (source.rows && (!source.documents || tables.has(ownName))) {
-          const surveyed = survey?.tables.find(({ entity }) => entity === ownName);
+          const text = await source.surveyText?.(ownName, { sample: scan.sample });
+          const surveyed = text?.table ?? survey?.tables.find(({ entity }) => entity === ownName);
           const table = surveyed ?? { schema: await source.discover(ownName, { sample: scan.sample }) };
           const rows = source.rows(ownName, table.schema.fields, { limit });
-          scan.scanned.push({ name, ownName, ...(await scanRows(rows, table, prefix, scan)) });
+          const remarks = text?.remarks.map(({ kind, name: of, reason = "" }) => ({
+            ...(kind === "column" && { field: fieldName([of.slice(text.table.name.length + 1)]) }),
+            message: reason,
+          }));
+          const scanned = await scanRows(rows, { ...table, isText: text !== undefined }, prefix, scan);
+          scan.scanned.push({ name, ownName, remarks, ...scanned });
           continue;
         }
         const definition = isView ? undefined : await source.definition?.(ownName);

@@ -1,22 +1,44 @@
 // A source of plain rows gives cells, and each column's type says how to tally them.
-import type { DataType, EntitySchema, SourceIndex, SurveyedTable } from "../plan/index.js";
+import type { DataType, EntitySchema, SourceIndex, SurveyedTable, ValueKind } from "../plan/index.js";
 import type { Source } from "../records/index.js";
 import { type Cell, cellJson, Misfit } from "../records/rows/index.js";
 import { addDate, addJson, addPrinted, addText, type PrintedTally } from "./add-printed.js";
+import { KindTally } from "./kind-tally.js";
+import { shortened } from "./scalar.js";
 import type { ScanOptions } from "./scan-documents.js";
 import type { ScannedEntity } from "./scanned-entity.js";
 import { fieldName, Tally } from "./tally.js";
 
+/** With `isText`, its cells are as a file wrote them, whatever their columns' types. */
+type Table = Partial<SurveyedTable> & { readonly schema: EntitySchema; readonly isText?: boolean };
+
+const CONVERTED_KINDS: Partial<Record<DataType["kind"], ValueKind>> = {
+  int: "number",
+  decimal: "number",
+  date: "date",
+  timestamp: "date",
+  bool: "bool",
+  uuid: "uuid",
+};
+
+const SIZES: Partial<Record<ValueKind, (text: string) => number>> = { number: Number, date: Date.parse };
+
 /** Reads a table once. A view has only its schema. `prefix` comes before the names of the tables that it refers to. */
 export async function scanRows(
   batches: ReturnType<NonNullable<Source["rows"]>>,
-  { schema, indexes = [], unique = [], foreignKeys = [] }: Partial<SurveyedTable> & { readonly schema: EntitySchema },
+  { schema, indexes = [], unique = [], foreignKeys = [], isText }: Table,
   prefix: string,
   { log, sample, signal }: ScanOptions,
 ): Promise<Omit<ScannedEntity, "name" | "ownName">> {
   const context = { log, enums: new Map(), fields: 0, hasMoreFields: false };
   const root = new Tally(context);
-  const columns = schema.fields.map(({ name, type }) => ({ tally: root.addField(name), add: cellTally(type) }));
+  const converted = new Map<Tally, KindTally>();
+  const columns = schema.fields.map(({ name, type, format }) => {
+    const [tally, kind] = [root.addField(name), isText && CONVERTED_KINDS[type.kind]];
+    if (!kind) return { tally, add: cellTally(type) };
+    converted.set(tally, new KindTally(kind));
+    return { tally, add: convertedTally(converted.get(tally)!, format) };
+  });
   let [sampled, unreadable] = [false, 0];
   let firstUnreadable: string | undefined;
   for await (const rows of batches) {
@@ -41,6 +63,7 @@ export async function scanRows(
     unreadable,
     firstUnreadable,
     root,
+    converted,
     hasMoreFields: context.hasMoreFields,
     indexes: [...unique.map((each) => indexOf(each, true)), ...indexes.map((each) => indexOf(each, false))],
     foreignKeys: foreignKeys
@@ -67,6 +90,19 @@ function cellTally(type: DataType): (tally: Tally, cell: Cell) => void {
     else if (cell instanceof Misfit) tally.addUncounted("other");
     else if (type.kind === "binary" && Buffer.isBuffer(cell)) tally.addUncounted("binary").measure(cell.length);
     else add(tally, String(cell));
+  };
+}
+
+/** The values are compared as text, so that they match those of a column that stays text. A `format` has no range. */
+function convertedTally(converted: KindTally, format: string | undefined): (tally: Tally, cell: Cell) => void {
+  const sizeOf = format ? undefined : SIZES[converted.kind];
+  return (tally, cell) => {
+    const text = typeof cell === "string" ? cell.trim() : "";
+    if (text === "") return tally.addNull();
+    addText(tally, converted.kind === "bool" ? text.toLowerCase() : text);
+    converted.count += 1;
+    converted.example ??= shortened(text);
+    if (sizeOf) converted.measure(sizeOf(text), text);
   };
 }
 

@@ -1,4 +1,5 @@
 import type { EntityProfile, SourceIndex } from "../plan/index.js";
+import type { KindTally } from "./kind-tally.js";
 import type { Tally } from "./tally.js";
 
 /** An entity that has been read, before its values are compared with each other and with those of the rest. */
@@ -9,6 +10,10 @@ export interface ScannedEntity extends Omit<EntityProfile, "fields" | "indexes">
   readonly root: Tally;
   /** Why the first unreadable record is so. */
   readonly firstUnreadable?: string;
+  /** For each column of text that is loaded as another kind: its values as that kind. */
+  readonly converted?: ReadonlyMap<Tally, KindTally>;
+  /** What `init` says of how it is read. */
+  readonly remarks?: readonly { readonly field?: string; readonly message: string }[];
   readonly indexes: readonly ScannedIndex[];
   readonly foreignKeys: readonly ForeignKey[];
 }

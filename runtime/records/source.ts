@@ -1,5 +1,14 @@
 import type { Client } from "pg";
-import type { EntitySchema, Field, LeftBehind, PlanInput, PushedFilter, Step, Survey } from "../plan/index.js";
+import type {
+  EntitySchema,
+  Field,
+  LeftBehind,
+  PlanInput,
+  PushedFilter,
+  Step,
+  Survey,
+  SurveyedTable,
+} from "../plan/index.js";
 import type { Reach, ValueForms } from "../postgres/index.js";
 import type { ChangeKey, ChangeLog, LogPosition, LogScope } from "./change-log.js";
 import type { Cell, Misfit } from "./cell.js";
@@ -20,6 +29,11 @@ export interface Source {
   documents?(entity: string, options: { readonly limit?: number }): AsyncIterable<readonly ScannedRecord[]>;
   /** Its tables with their keys, indexes and defaults, and all else that it holds, for `init` and a profile. Sources of plain rows only. */
   survey?(options: SurveyOptions): Promise<Survey>;
+  /** One table as `init` reads it, from a source whose cells are all text: its schema has the types that they are given. */
+  surveyText?(
+    entity: string,
+    options: Pick<SurveyOptions, "sample">,
+  ): Promise<{ readonly table: SurveyedTable; readonly remarks: readonly LeftBehind[] }>;
   /** These fields of every row of an entity, or why it is unreadable, for a profile. It may stop after `limit`. A source that has `survey` has it. */
   rows?(
     entity: string,

@@ -44,7 +44,7 @@ export class FileSource implements Source {
   readonly format: RecordFormat = {
     restore: (input, ...rest) => (input.shape === "rows" ? CSV_FORMAT : documentFormat).restore(input, ...rest),
   };
-  /** What `discover` last found in a CSV file, whose `rows` a profile asks for next. */
+  /** What `surveyText` last found in a CSV file, whose `rows` a profile asks for next. */
   readonly #discovered = new Map<string, EntitySchema>();
   /** What `inspect` found of a CSV file's rows, by its `#csvState`. */
   readonly #indexes = new Map<string, RowIndex>();
@@ -71,9 +71,13 @@ export class FileSource implements Source {
     const exports = await this.#exports();
     const file = (await exports.find(entity)) ? undefined : await exports.findTable?.(entity);
     if (!file) return inferSchema(this.#records(entity), sample);
-    const { schema } = (await this.#csv(file).survey(entity, sample)).table;
-    this.#discovered.set(entity, schema);
-    return schema;
+    return (await this.#csv(file).survey(entity, sample)).table.schema;
+  }
+
+  async surveyText(entity: string, { sample }: SurveyOptions): Promise<CsvSurvey> {
+    const found = await this.#csv(await this.#find(entity, "rows")).survey(entity, sample, true);
+    this.#discovered.set(entity, found.table.schema);
+    return found;
   }
 
   /** Of its CSV files. One that cannot be read does not stand in the way of the others. */
@@ -84,7 +88,7 @@ export class FileSource implements Source {
     for (const entity of tables) {
       onEntity?.(entity);
       try {
-        found.push(await this.#csv(await this.#find(entity, "rows")).survey(entity, sample, true));
+        found.push(await this.surveyText(entity, { sample }));
       } catch (error) {
         if (!(error instanceof FerryError) || entities.length === 1) throw error;
         leftBehind.push({ kind: "entity", name: entity, reason: `${error.message}; ${error.help}` });
