@@ -215,6 +215,21 @@ describe("a ratio whose rows are declared", () => {
     ["by filtering zeros out", false, bothFiltered(where("hours", "gt", 0))],
     ["not by a filter that keeps them", true, bothFiltered(where("hours", "gte", 0))],
   ])("%s", (_name, isRefused, edit) => expect(refused(edit)).toBe(isRefused));
+
+  test.each([
+    ["by a key whose column has no null", false, false, []],
+    ["not by a key whose column may have one", true, true, []],
+    ["not by a key whose chain may give one", true, false, [{ nullif: "0" }, "to_int"]],
+  ])("%s", (_name, isRefused, nullable, transform) => {
+    const files = cinemaFiles((m) => {
+      delete m.entities.shift.fields.id.required;
+      if (transform.length > 0) m.mappings.shifts.key.id.transform = transform;
+    });
+    const lock = JSON.parse(files["sources.lock.yaml"]);
+    lock.entities["warehouse.shifts"].fields.id = { type: "int32", nullable };
+    const { diagnostics } = compile({ ...files, "sources.lock.yaml": JSON.stringify(lock) });
+    expect(diagnostics.some(({ code }) => code === "UndeclaredRatioRows")).toBe(isRefused);
+  });
 });
 
 test("a template gives what the metric leaves out or leaves empty", () => {

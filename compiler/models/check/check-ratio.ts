@@ -2,7 +2,7 @@ import type { Diagnostic } from "../../syntax/diagnostics/index.js";
 import { refuse } from "../core/index.js";
 import { namesIn } from "../resolve/expressions/index.js";
 import { type Condition, isMeasure, type Metric, showCondition, wantsNull } from "../read/index.js";
-import type { Entity, Field } from "../resolve/silver/index.js";
+import { type Entity, type Field, isNeverNull } from "../resolve/silver/index.js";
 
 /** A ratio's operands must cover the same rows: one that adds to the numerator alone inflates it. */
 export function checkRatio(
@@ -26,7 +26,7 @@ export function checkRatio(
   if (everyRowCounts(denominator, entity)) return [];
   const message = `a row could add to \`${numerator.name}\` and nothing to \`${denominator.name}\``;
   const cure = counts(denominator)
-    ? "count a `required` field or one with a `not_null` rule, or filter its nulls out of both operands"
+    ? "what it counts may be null: count rows, with `agg: count` and no `expr`, or a field with a `not_null` rule, or filter its nulls out of both operands"
     : "give its field a `range` rule with `min` above 0, or filter its zeros out of both operands";
   const help = `${cure}; if such rows belong in the ratio, write \`includes_zero_denominator: true\``;
   return [refuse("UndeclaredRatioRows", ratio.denominator, message, help)];
@@ -57,7 +57,13 @@ function everyRowCounts(denominator: Metric, entity: Entity | undefined): boolea
   );
   if (rules.some((rule) => rule.kind === "range" && Number(rule.min?.text) > 0)) return true;
   if (!counts(denominator)) return conditions.some(excludesZero);
+  if (entity && field && isKeyWithoutNulls(entity, field)) return true;
   return field?.required === true || rules.some((rule) => rule.kind === "not_null") || conditions.some(excludesNull);
+}
+
+/** An entity's key may be null, unless every source rules that out. A key that fails its cast is never stored. */
+function isKeyWithoutNulls({ key, feeds }: Entity, { name }: Field): boolean {
+  return key.includes(name) && feeds.length > 0 && feeds.every((feed) => isNeverNull(feed, name));
 }
 
 function ownField({ columns }: Entity, name: string): Field | undefined {

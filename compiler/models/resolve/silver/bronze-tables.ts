@@ -53,16 +53,22 @@ export function bronzeTables(
         isFollowed: config.follow !== undefined,
         losesRows: flows.some((each) => each.sink === flow.sink && deletesFrom(each, target.table)),
         columns,
+        notNull: [...target.key, ...(target.sharedBy ? [] : notNull(target.columns))],
       });
     } else if (locked) {
       bronze.set(source.entity, {
         relation: locked.relation ?? { name: source.entity },
         ownSchema,
         columns: columnTypes(locked.fields),
+        notNull: notNull(locked.fields),
       });
     } else diagnostics.push(error("F0112", source, `the lock lacks \`${name}\``, "run `ferryc discover`"));
   }
   return { bronze, diagnostics };
+}
+
+function notNull(columns: readonly Pick<Field, "name" | "nullable">[]): string[] {
+  return columns.flatMap(({ name, nullable }) => (nullable ? [] : name));
 }
 
 function deletesFrom({ mode, targets }: PlanFlow, table: string): boolean {

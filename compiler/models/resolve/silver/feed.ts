@@ -5,6 +5,7 @@ import type { Column } from "../../core/index.js";
 import type { TypedExpression } from "../expressions/index.js";
 import type { MappingDocument, SourcePath } from "../../read/index.js";
 import type { BoundBody } from "../../read/steps/index.js";
+import { TRANSFORMS } from "../transforms/index.js";
 
 /** A table that mappings and steps read, as a flow or the lock describes it. */
 export interface BronzeTable {
@@ -19,6 +20,8 @@ export interface BronzeTable {
   /** Whether an upsert deletes rows from it, as it does the children that a record has lost. */
   readonly losesRows?: boolean;
   readonly columns: ReadonlyMap<string, DataType>;
+  /** The columns that are known to hold no null. */
+  readonly notNull: readonly string[];
 }
 
 /** A mapping, resolved: how one source gives each of an entity's fields. */
@@ -64,6 +67,15 @@ export interface ComputedValue {
 /** The type of what a path gives. */
 export function pathType(table: BronzeTable | undefined, path: SourcePath): DataType {
   return path.inside.length > 0 ? UTF8 : bronzeType(table?.columns.get(path.column));
+}
+
+/** Whether a field is read from a column without nulls, by steps that give none. An unknown table is trusted. */
+export function isNeverNull({ table, values }: Feed, field: string): boolean {
+  const value = values.get(field);
+  if (value?.kind !== "chain" || value.path.inside.length > 0) return false;
+  if (value.steps.some(({ name }) => name === "step" || TRANSFORMS.get(name)?.mayGiveNull)) return false;
+  // A JSON null is read as a null.
+  return !table || (table.notNull.includes(value.path.column) && pathType(table, value.path).kind !== "json");
 }
 
 /** Whether a row that leaves this source has been deleted, and has not merely aged out. */

@@ -20,6 +20,7 @@ export {
   type Feed,
   type FieldValue,
   holdsAllRows,
+  isNeverNull,
   holdsWholePartitions,
   mayDeleteRows,
   pathType,
