@@ -199,7 +199,16 @@ describe.skipIf(!postgresUrl)("CSV files", () => {
     await warehouse.rows(
       "CREATE TABLE sales (id int PRIMARY KEY, shop text, fee numeric(9,3), day date, paid bool, note text, weight numeric, open bool, due date, said text)",
     );
-    expect(await ferryc("profile --from sales.csv --encoding windows-1252")).toContain("sales: 2 rows");
+    expect(await ferryc("profile --from sales.csv --encoding windows-1252")).toMatch(
+      /sales: 2 rows\n +id +2 number, 4 to 9;.*day +2 date;.*paid +2 bool;.*sales\.weight: it stays text.*\n0 findings/s,
+    );
+    project.write({
+      "report/shops.csv": "id\n1\n2\n",
+      "report/fees.csv": "Item,Shop_id,Fee\na,1,10\nb,1,25\nSubtotal,,35\nc,2,4\nd,N/A,7\nSubtotal,,11\nTotal,,46\n",
+    });
+    expect(await ferryc("profile --from report")).toMatch(
+      /fees: 4 rows.*line 8 is the total.*lines 4, 7 are subtotals.*refers to shops, and 1 of 4 values dangles/s,
+    );
     await ferryc("init --from sales.csv --encoding windows-1252 --into");
     const flow = project.read("ferry/flows/sales.yaml");
     expect(flow).toMatch(/weight: .*<fill in>/);
@@ -232,7 +241,7 @@ describe.skipIf(!postgresUrl)("CSV files", () => {
       "ferry/tests/one/files.counts.json": '{"n": "7", "s": "x"}',
     });
     const letters = () => warehouse.rows("SELECT source_id, error FROM _ferry_dlq ORDER BY flow, error");
-    await ferryc("run");
+    expect(await ferryc("run")).toContain("a record that has no key in the source: NA");
     expect((await letters()).join("\n")).toMatch(/\["3"\]\|.*sales.csv line 4 has 4 fields where the file has 3/);
     expect(await letters()).toHaveLength(4);
     await ferryc("verify");

@@ -30,6 +30,19 @@ test.skipIf(!postgresUrl)(
     expect(project.read("ferry/models/mappings/lamps.yaml")).not.toContain("source_holds");
     await expect(initModels(dir, env)).rejects.toMatchObject({ code: "F0402" });
 
+    expect(await project.ferryc("query --list")).toMatchObject({
+      exit: 0,
+      stdout: "",
+      stderr: expect.stringMatching(/no metric.*ferry\/models\/metrics\.yaml/s),
+    });
+    project.write({
+      "ferry/models/metrics.yaml": `metrics_version: 1
+metrics:
+  lamp_count: {grain: lamps, additivity: additive, agg: count, expr: id}
+  power: {grain: lamps, additivity: additive, agg: sum, expr: watts}
+  mean_power: {additivity: ratio, ratio: {numerator: power, denominator: lamp_count}}`,
+    });
+
     const plan = await compileDirectory(dir, { env, write: true });
     const build = () => run(plan, { kind: "run", modelsOnly: true }, { env, workDir: project.path(".ferry") });
     expect(await build()).toMatchObject({ exit: 0 });

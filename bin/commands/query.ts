@@ -1,3 +1,4 @@
+import { join } from "node:path";
 import { Option } from "commander";
 import { parse } from "lossless-json";
 import type { Filters, MetricRequest, Ordering } from "../../compiler/models/query/index.js";
@@ -5,6 +6,7 @@ import { count } from "../../compiler/syntax/diagnostics/index.js";
 import { readModelInputs } from "../../project/disk/index.js";
 import { openMetrics } from "../../project/index.js";
 import { EXIT, FerryError } from "../../runtime/common/index.js";
+import { shownPath } from "../cli.js";
 import { type Command, repeated } from "../command.js";
 import { answerAsCsv, answerAsTable, explanationAsText, metricsAsCsv, metricsAsText } from "../format-answer.js";
 
@@ -64,6 +66,7 @@ export const command: Command<QueryOptions> = {
       const listed = metrics.list(options.metrics);
       if (cli.format === "json") cli.data(`${JSON.stringify({ metrics: listed })}\n`);
       else cli.data(cli.format === "csv" ? metricsAsCsv(listed) : metricsAsText(listed, cli.paint));
+      if (listed.length === 0) cli.note(noMetrics(join(cli.configDir, "models")));
       return EXIT.done;
     }
     const request = requestOf(options);
@@ -82,6 +85,11 @@ export const command: Command<QueryOptions> = {
     return EXIT.done;
   },
 };
+
+function noMetrics(folder: string): string {
+  const [metrics, marts] = ["metrics.yaml", "marts.yaml"].map((file) => shownPath(join(folder, file)));
+  return `The project has no metrics that can be asked for.\nDefine one in ${metrics}, and list it under a mart's \`measures\` in ${marts}.`;
+}
 
 function requestOf({
   metrics = [],

@@ -17,7 +17,7 @@ import { withLocationFlags } from "../location-flags.js";
 import type { Paint } from "../paint.js";
 import { withLocatedHelp } from "../running/attend.js";
 import { showProgress } from "../running/progress.js";
-import { checkLines, paragraphs } from "../running/summary.js";
+import { checkLines, KEYLESS, paragraphs } from "../running/summary.js";
 
 const KINDS = ["missing", "extra", "different"] as const;
 
@@ -122,7 +122,7 @@ function letterLines(records: Unaccounted | undefined, kind: string, meaning: st
   const { count, examples } = records;
   return [
     `  ${paint("red", `${grouped(count)} ${kind}`)}: ${meaning}`,
-    ...examples.map(({ sourceId, error }) => `    ${printable(`${sourceId ?? "no key"}: ${error}`)}`),
+    ...examples.map(({ sourceId, error }) => `    ${printable(`${sourceId ?? KEYLESS}: ${error}`)}`),
     ...(count > examples.length ? [`    … and ${grouped(count - examples.length)} more ${kind}`] : []),
   ];
 }

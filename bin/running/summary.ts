@@ -61,6 +61,9 @@ function sampleLine(size: number): string {
   return `A sample of at most ${counted(size, "record")} of each flow: references (foreign keys and \`on_missing\`) and \`expect:\` were skipped.`;
 }
 
+/** Stands where a record's key would. */
+export const KEYLESS = "a record that has no key in the source";
+
 function flowLines(flow: FlowReport, paint: Paint, mostReasons: number): string[] {
   const { name, source, sink, strategy, counts, rejections } = flow;
   const heading = `${paint("bold", name)}  ${paint(STATES[flow.status], flowState(flow))}  ${source} → ${sink}`;
@@ -85,7 +88,9 @@ function flowLines(flow: FlowReport, paint: Paint, mostReasons: number): string[
       const heading = `rejected ${counted(count, "record")}: ${reason}`;
       if (example === undefined) return heading;
       const rest = example.error.startsWith(reason) ? example.error.slice(reason.length) : `: ${example.error}`;
-      return [heading, `  ${count > 1 ? "such as " : ""}${example.sourceId ?? "one without a key"}${rest}`];
+      if (example.sourceId === null && rest === "")
+        return [heading, `  the source has no key by which to name ${count > 1 ? "them" : "it"} here`];
+      return [heading, `  ${count > 1 ? "such as " : ""}${example.sourceId ?? KEYLESS}${rest}`];
     }),
     ...(unlisted > 0 ? [`rejected ${counted(unlisted, "record")} for other reasons`] : []),
   ];
