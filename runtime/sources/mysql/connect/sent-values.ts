@@ -36,6 +36,8 @@ const FLAG = { unsigned: 32, zeroFill: 64 };
 /** A column's description ends with its display length, type, flags, decimals and two bytes of nothing. */
 const TRAITS_BYTES = 10;
 const MOST_DECIMALS = 6;
+/** A double has no exponent if its first digit is within so many places of the point. */
+const PLAIN_DIGITS = 15;
 
 /** How a prepared statement sends the column that this packet describes. */
 export function binaryColumn(description: Buffer): SentColumn {
@@ -70,7 +72,7 @@ export function floatAt({ width }: SentColumn, bytes: Buffer, at: number): numbe
   return width === 4 ? bytes.readFloatLE(at) : bytes.readDoubleLE(at);
 }
 
-/** The content from `start` to `end`, as the text of a `Cell`. */
+/** The content from `start` to `end`, exactly as the server would have printed it. Keys are matched by that text. */
 export function textOf(column: SentColumn, bytes: Buffer, start: number, end: number): Buffer {
   const content = bytes.subarray(start, end);
   return column.form === "text" ? content : Buffer.from(printed(column, content));
@@ -78,10 +80,7 @@ export function textOf(column: SentColumn, bytes: Buffer, start: number, end: nu
 
 function printed(column: SentColumn, content: Buffer): string {
   if (column.form === "integer") return padded(integerAt(column, content, 0), column.digits);
-  if (column.form === "float") {
-    const value = floatAt(column, content, 0);
-    return Object.is(value, -0) ? "-0" : String(value);
-  }
+  if (column.form === "float") return printedDouble(floatAt(column, content, 0));
   // The server leaves out a time's last parts where they are zero.
   const parts = Buffer.concat([content], 12);
   const clock = (hours: number, at: number): string => {
@@ -93,6 +92,15 @@ function printed(column: SentColumn, content: Buffer): string {
   if (column.form === "time") return `${parts[0] ? "-" : ""}${clock(parts.readUInt32LE(1) * 24 + parts[5]!, 6)}`;
   const day = `${padded(parts.readUInt16LE(0), 4)}-${padded(parts[2]!, 2)}-${padded(parts[3]!, 2)}`;
   return column.form === "date" ? day : `${day} ${clock(parts[4]!, 5)}`;
+}
+
+/** The server has the same digits as JavaScript, but other rules for when to use an exponent. */
+function printedDouble(value: number): string {
+  const sign = value < 0 || Object.is(value, -0) ? "-" : "";
+  const [mantissa = "", exponent] = Math.abs(value).toExponential().split("e");
+  const power = Number(exponent);
+  if (power < -PLAIN_DIGITS || (power >= PLAIN_DIGITS && Number.isInteger(value))) return `${sign}${mantissa}e${power}`;
+  return sign + (power < 0 ? `0.${"0".repeat(-power - 1)}${mantissa.replace(".", "")}` : Math.abs(value));
 }
 
 function padded(value: number | bigint, digits: number): string {

@@ -16,6 +16,7 @@ const DAYS = ["0001-01-01", "1726-03-17", "1726-03-18", "1999-12-31", "2000-02-2
 const NO_DAYS = ["0000-00-00", "0000-01-01", "2020-00-15", "2021-02-30"];
 const TIMES = [...DAYS, ...NO_DAYS].flatMap((day) => [day, `${day} 10:11:12`, `${day} 23:59:59.999999`]);
 const DECIMALS = ["0", "0.01", "999.99", "1000", "99999999.99", "100000000", "-1.5", "1.2345"];
+const DOUBLES = ["0", "-0", "-1.5", "0.1", "16777217", "1e14", "1e15", "-1.5e22", "-1.5e-7", "1e-15", "1e-16"];
 const TEXTS = [0, 1, 3, 4, 5, 250, 251].flatMap((length) => ["", "é", "\0"].map((end) => "a".repeat(length) + end));
 
 function integers(bits, isUnsigned) {
@@ -34,7 +35,7 @@ const COLUMNS = [
   ]),
   column("INT(5) ZEROFILL", ["0", "42", "123456"], [int(32)]),
   column("YEAR", ["0000", "1901", "2155"], [int(16)]),
-  column("DOUBLE", ["0", "-1.5", "0.1", "16777217"], [float(32), float(64)]),
+  column("DOUBLE", [...DOUBLES, "1234567890123456.5", "1234567890123456", "5e-324"], [float(32), float(64)]),
   column("DATE", [...DAYS, ...NO_DAYS], TIME_TYPES),
   column("DATETIME(6)", [...TIMES, "2026-03-01 00:00:00.012"], TIME_TYPES),
   column("DATETIME", [...DAYS, ...NO_DAYS, "2026-03-01 10:11:12"], TIME_TYPES),
