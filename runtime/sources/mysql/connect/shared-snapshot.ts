@@ -32,9 +32,11 @@ export class SharedSnapshot implements Snapshot {
     const sessions = [await server.connect()];
     try {
       const wanted = Math.min(readers, MOST_SESSIONS);
-      // A server that has no room for more connections is read with those that it has.
-      const more = await Promise.allSettled(Array.from({ length: wanted - 1 }, () => server.connect()));
-      for (const session of more.flatMap((each) => (each.status === "fulfilled" ? [each.value] : []))) {
+      // A server that has no room for more connections is read with those that it has, but for one that lookups need.
+      const more = await Promise.allSettled(Array.from({ length: wanted > 1 ? wanted : 0 }, () => server.connect()));
+      const [forLookups, ...others] = more.flatMap((each) => (each.status === "fulfilled" ? [each.value] : []));
+      if (forLookups) server.release(forLookups);
+      for (const session of others) {
         // Another replica may be at another moment.
         if (session.server === sessions[0]!.server) sessions.push(session);
         else session.close();

@@ -174,6 +174,17 @@ describe.each(MYSQL_SERVERS)("$kind", ({ kind, url }) => {
     expect([ids.length, new Set(ids).size, ids.at(-1)]).toEqual([4000, 4000, '["é", 3998]']);
   });
 
+  withServer("a snapshot leaves a user who has few connections one for lookups", async () => {
+    const { shop, inputOf, records } = await setUp(url, "CREATE TABLE t (id INT); INSERT INTO t VALUES (1)");
+    const user = `${shop.name}@'127.0.0.1'`;
+    await shop.run(`CREATE USER ${user} WITH MAX_USER_CONNECTIONS 2; GRANT SELECT ON t TO ${user}`);
+    const limited = openMysqlSource("shop", { url: shop.url.replace("root", shop.name) });
+    onTestFinished(() => limited.close().then(() => shop.run(`DROP USER ${user}`)));
+    const [input, { id }] = [await inputOf("t"), await limited.snapshot({ readers: 2 })];
+    expect(await limited.partition(input, 10, {})).toMatchObject({ estimatedRecords: 1 });
+    expect(await records(input, ALL, { snapshot: id })).toHaveLength(1);
+  });
+
   withServer("a view is in the snapshot only if all that it reads is seen to be InnoDB", async () => {
     const { shop, source, inputOf } = await setUp(
       url,
