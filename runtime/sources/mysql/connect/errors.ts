@@ -12,11 +12,8 @@ export class ServerError extends Error {
 
 export class LostConnection extends Error {}
 
-/**
- * Too many connections, a shutdown, a network fault, a lock's timeout, a deadlock, a killed statement or session, an idle one,
- * a statement that must be prepared again.
- */
-const PASSING_NUMBERS = new Set([1040, 1203, 1053, 1158, 1159, 1160, 1161, 1205, 1213, 1317, 1927, 3169, 4031, 1615]);
+/** Too many connections, a shutdown, a network fault, a lock's timeout, a deadlock, a killed statement or session, an idle one. */
+const PASSING_NUMBERS = new Set([1040, 1203, 1053, 1158, 1159, 1160, 1161, 1205, 1213, 1317, 1927, 3169, 4031]);
 const PASSING_CODES =
   /^(ECONNRESET|ECONNREFUSED|ETIMEDOUT|EPIPE|E(HOST|NET)UNREACH|EAI_AGAIN|PROTOCOL_CONNECTION_LOST)$/;
 

@@ -1,7 +1,7 @@
 // The driver makes several objects of every row, which would take most of a load's time. So once it has logged in, this
 // takes over its socket. A statement and its answer are the simplest part of the protocol: packets, each with three bytes
 // of length and one of sequence. The answer is a count of columns, their descriptions, an end, the rows and another end.
-// To prepare a statement is answered with its id, descriptions and an end.
+// A request to prepare a statement is answered with the statement's id, its columns' descriptions and an end.
 import type { Socket } from "node:net";
 import type { ReadOptions } from "../../../records/index.js";
 import { errorNumber, LostConnection, ServerError } from "./errors.js";
@@ -19,8 +19,8 @@ const MARK = { ok: 0, end: 0xfe, error: 0xff };
 const LONGEST_END = 8;
 /** An error's mark, number and SQL state come before its message. */
 const ERROR_MESSAGE_AT = 9;
-/** `max_prepared_stmt_count` is reached, or is 0. */
-const TOO_MANY_STATEMENTS = 1461;
+/** `max_prepared_stmt_count` is reached, or the table keeps leaving the server's cache. Either is said before any row. */
+const CANNOT_PREPARE = new Set<number | undefined>([1461, 1615]);
 const MOST_WAITING_BYTES = 2 ** 20;
 const SMALLEST_BUFFER = 2 ** 18;
 const WHOLE = { chunkBytes: Number.POSITIVE_INFINITY, chunkRecords: Number.POSITIVE_INFINITY };
@@ -99,19 +99,19 @@ export class Session {
 
   /**
    * The same for a `SELECT`, which is prepared, so that its numbers and times come in binary. That takes a round trip more.
-   * They come as text if the server will prepare no more statements.
+   * They come as text if the server cannot prepare it.
    */
   async *binaryBatches(sql: string, limits: Limits, signal?: AbortSignal): AsyncGenerator<RawRows> {
     this.#begin("statement", COMMAND.prepare, sql);
     try {
       yield* this.#answer(limits, signal);
+      this.#expects = "count";
+      this.#send(COMMAND.execute, Buffer.concat([this.#statement!, ONCE]));
+      yield* this.#answer(limits, signal);
     } catch (error) {
-      if (errorNumber(error) !== TOO_MANY_STATEMENTS) throw error;
-      return yield* this.batches(sql, limits, signal);
+      if (!CANNOT_PREPARE.has(errorNumber(error))) throw error;
+      yield* this.batches(sql, limits, signal);
     }
-    this.#expects = "count";
-    this.#send(COMMAND.execute, Buffer.concat([this.#statement!, ONCE]));
-    yield* this.#answer(limits, signal);
   }
 
   /** Asks for the binlog, which ends the session's other uses. Each row is an event, and is given as soon as it arrives. */

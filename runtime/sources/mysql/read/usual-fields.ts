@@ -36,6 +36,7 @@ export function usualForm(sent: SentColumn, type: DataType): UsualForm {
   return { kind: "decimal", whole: Math.min(8, type.digits.precision - type.digits.scale), scale: type.digits.scale };
 }
 
+/** Reverses four or eight bytes. Of four, the high and the low half are the same, and are written to the same place. */
 export function putInteger(
   to: DataView,
   at: number,

@@ -1,5 +1,5 @@
 import type { DataType, PlanInput } from "../../../plan/index.js";
-import type { RowWriter } from "../../../records/index.js";
+import { NULL_LENGTH, type RowWriter } from "../../../records/index.js";
 import { plainInput, stagedFields, type TextWriter, textWriter } from "../../../records/rows/index.js";
 import {
   endOf,
@@ -29,24 +29,20 @@ interface ColumnWriter extends UsualForm {
   readonly write: TextWriter;
 }
 
-const NULL_LENGTH = -1;
-
 /** Writes an input's rows straight from the server's bytes, with no value made of any field. */
 export function rawRowWriter(input: PlanInput): (rows: RawRows, from: number, to: number, out: RowWriter) => void {
   const { withoutNul = [] } = plainInput(input);
   const fields = stagedFields(input);
+  const columnWriter = (sent: SentColumn, at: number): ColumnWriter => {
+    const { name, type } = fields[at]!;
+    const { kind, whole, scale } = usualForm(sent, type);
+    return { kind, whole, scale, sent, write: contentWriter(sent, type, textWriter(type, withoutNul.includes(name))) };
+  };
+  // Made once for each answer, since rows that were found by key are written one at a time.
+  let columns: readonly ColumnWriter[] = [];
+  let madeFor: RawRows["columns"] | undefined;
   return (rows, from, to, out) => {
-    const columns = fields.map(({ name, type }, at): ColumnWriter => {
-      const sent = rows.columns[at]!;
-      const { kind, whole, scale } = usualForm(sent, type);
-      return {
-        kind,
-        whole,
-        scale,
-        sent,
-        write: contentWriter(sent, type, textWriter(type, withoutNul.includes(name))),
-      };
-    });
+    if (madeFor !== rows.columns) [madeFor, columns] = [rows.columns, rows.columns.map(columnWriter)];
     writeRows(columns, rows, from, to, out);
   };
 }
