@@ -106,6 +106,7 @@ export function emitTarget(
     count: files.add({
       file: "verify",
       name: `count ${config.table}`,
+      note: earlyWhen && "Unless Postgres has just counted the right number, as it built the key.",
       statements: [select({ columns: [sql`count(*)`], from: table(sqlName) })],
     }),
   };

@@ -10,11 +10,10 @@ import {
   recordFinished,
   recordWritten,
 } from "../../store/index.js";
-import { undo } from "../alter/index.js";
+import { planKey, undo } from "../alter/index.js";
 import { describeTargets, isPrintedAs, type Table, targetOids } from "../inspect/index.js";
 import {
   attempt,
-  countRows,
   flowsOn,
   inSink,
   type LoadedFlow,
@@ -25,6 +24,7 @@ import {
 } from "../session/index.js";
 import { addForeignKeys } from "./add-foreign-keys.js";
 import { buildIndexes, buildKey, onePerTable } from "./build-keys.js";
+import { checkCount } from "./check-count.js";
 import { byTable, checkForeignKeys } from "./check-foreign-key.js";
 import { moveSequences } from "./move-sequences.js";
 import { smallTables } from "./small-tables.js";
@@ -110,6 +110,13 @@ export async function finalizeSink(
   const unchecked = await withClient(sink.database, (client) =>
     addForeignKeys(client, sink, planFlows, undefined, small),
   );
+  // A script may have changed the rows since their key was built.
+  const hasScripts = sink.plan.scripts?.some(({ stage }) => stage === "loaded") === true;
+  const keyedLast = new Map(
+    existing
+      .filter(({ target, table }) => !hasScripts && !small.has(table.name) && planKey(sink, target, table))
+      .map(({ table }) => [table.name, table]),
+  );
   const smallOnes = [...tables.values()].filter(({ name }) => small.has(name));
   const proved = await run([
     ...byTable(unchecked).map(
@@ -126,7 +133,8 @@ export async function finalizeSink(
         isSmall: small.has(target.table),
         work: async (client) => {
           const before = prepared.get(loaded.flow.name)?.find(({ table }) => table === target.table)?.rowsBefore ?? 0;
-          return [checkCount(loaded, flows, target, before, await countRows(client, sink, target))];
+          const justKeyed = keyedLast.get(target.table);
+          return [await checkCount(client, sink, flows, { flow: loaded.flow.name, target, before, justKeyed })];
         },
       }),
     ),
@@ -166,33 +174,6 @@ export async function restore(client: Client, sink: Sink, change: RecordedChange
   if (failure === undefined) return [];
   const message = `the ${change.kind} of \`${change.table}\` could not be undone, and its statement is in _ferry_restore: ${failure}`;
   return [{ kind: "index", name: change.name, status: "failed", message }];
-}
-
-/** A shared table has gained what all of the run's flows wrote to it. */
-function checkCount(
-  { flow }: LoadedFlow,
-  flows: readonly LoadedFlow[],
-  { table }: PlanTarget,
-  before: number,
-  count: number,
-): Check {
-  const gains = flows.flatMap(({ written }) => written).filter(({ target }) => target === table);
-  const inserted = gains.reduce((total, gain) => total + gain.inserted, 0);
-  const deleted = gains.reduce((total, gain) => total + gain.deleted, 0);
-  const expected = before + inserted - deleted;
-  const sum = `${before} before + ${inserted} inserted − ${deleted} deleted`;
-  return {
-    kind: "count",
-    flow: flow.name,
-    name: table,
-    status: count === expected ? "passed" : "failed",
-    message:
-      count === expected
-        ? `its row count is ${count}: ${sum}`
-        : `its row count is ${count} and should be ${expected} (${sum}); a trigger, a rule or another writer has ${count < expected ? "kept rows out" : "added rows"}`,
-    left: String(count),
-    right: String(expected),
-  };
 }
 
 export async function checkExpect(client: Client, sink: Sink, { flow, skipExpect }: LoadedFlow): Promise<Check[]> {

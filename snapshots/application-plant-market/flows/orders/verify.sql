@@ -11,6 +11,7 @@ ORDER BY stored.buyer_id
 LIMIT 20;
 
 -- step: count orders
+-- Unless Postgres has just counted the right number, as it built the key.
 SELECT count(*) FROM orders;
 
 -- step: orphans for order_items_order_id_fkey
@@ -33,4 +34,5 @@ ORDER BY stored.product_id
 LIMIT 20;
 
 -- step: count order_items
+-- Unless Postgres has just counted the right number, as it built the key.
 SELECT count(*) FROM order_items;

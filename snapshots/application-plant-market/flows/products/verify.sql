@@ -11,6 +11,7 @@ ORDER BY stored.seller_id
 LIMIT 20;
 
 -- step: count products
+-- Unless Postgres has just counted the right number, as it built the key.
 SELECT count(*) FROM products;
 
 -- step: orphans for photos_product_id_fkey
@@ -24,4 +25,5 @@ ORDER BY stored.product_id
 LIMIT 20;
 
 -- step: count photos
+-- Unless Postgres has just counted the right number, as it built the key.
 SELECT count(*) FROM photos;

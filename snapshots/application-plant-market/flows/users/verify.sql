@@ -22,6 +22,7 @@ ORDER BY stored.pinned_product_id
 LIMIT 20;
 
 -- step: count users
+-- Unless Postgres has just counted the right number, as it built the key.
 SELECT count(*) FROM users;
 
 -- step: orphans for follows_follower_id_fkey

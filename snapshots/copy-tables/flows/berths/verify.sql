@@ -11,4 +11,5 @@ ORDER BY stored.holder
 LIMIT 20;
 
 -- step: count berths
+-- Unless Postgres has just counted the right number, as it built the key.
 SELECT count(*) FROM berths;

@@ -11,4 +11,5 @@ ORDER BY stored.berth
 LIMIT 20;
 
 -- step: count boats
+-- Unless Postgres has just counted the right number, as it built the key.
 SELECT count(*) FROM boats;

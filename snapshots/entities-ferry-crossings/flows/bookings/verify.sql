@@ -2,4 +2,5 @@
 -- The run's checks. They change nothing.
 
 -- step: count raw_bookings
+-- Unless Postgres has just counted the right number, as it built the key.
 SELECT count(*) FROM raw_bookings;

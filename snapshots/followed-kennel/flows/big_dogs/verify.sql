@@ -2,4 +2,5 @@
 -- The run's checks. They change nothing.
 
 -- step: count big_dogs
+-- Unless Postgres has just counted the right number, as it built the key.
 SELECT count(*) FROM big_dogs;

@@ -33,4 +33,5 @@ LIMIT 20;
 SELECT count(*) FROM dogs;
 
 -- step: count tricks
+-- Unless Postgres has just counted the right number, as it built the key.
 SELECT count(*) FROM tricks;

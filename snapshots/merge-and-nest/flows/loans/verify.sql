@@ -5,6 +5,7 @@
 SELECT coalesce(sum(taken), 0) AS taken FROM _ferry_taken_i_loans_c3290a6a;
 
 -- step: count loans
+-- Unless Postgres has just counted the right number, as it built the key.
 SELECT count(*) FROM loans;
 
 -- step: orphans for loan_titles_loan_id_fkey
@@ -17,4 +18,5 @@ ORDER BY stored.loan_id
 LIMIT 20;
 
 -- step: count loan_titles
+-- Unless Postgres has just counted the right number, as it built the key.
 SELECT count(*) FROM loan_titles;

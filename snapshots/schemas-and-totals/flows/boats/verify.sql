@@ -5,4 +5,5 @@
 SELECT coalesce(sum(taken), 0) AS taken FROM _ferry_taken_s_boats_53d4e3b6;
 
 -- step: count harbour.boats
+-- Unless Postgres has just counted the right number, as it built the key.
 SELECT count(*) FROM ONLY harbour.boats;

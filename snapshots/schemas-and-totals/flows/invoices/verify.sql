@@ -12,4 +12,5 @@ ORDER BY stored.boat_id
 LIMIT 20;
 
 -- step: count billing.invoices
+-- Unless Postgres has just counted the right number, as it built the key.
 SELECT count(*) FROM billing.invoices;

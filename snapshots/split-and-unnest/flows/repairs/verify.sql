@@ -2,6 +2,7 @@
 -- The run's checks. They change nothing.
 
 -- step: count repairs
+-- Unless Postgres has just counted the right number, as it built the key.
 SELECT count(*) FROM repairs;
 
 -- step: orphans for pickups_repair_id_fkey
@@ -14,6 +15,7 @@ ORDER BY stored.repair_id
 LIMIT 20;
 
 -- step: count pickups
+-- Unless Postgres has just counted the right number, as it built the key.
 SELECT count(*) FROM pickups;
 
 -- step: orphans for repair_parts_repair_id_fkey
@@ -26,6 +28,7 @@ ORDER BY stored.repair_id
 LIMIT 20;
 
 -- step: count repair_parts
+-- Unless Postgres has just counted the right number, as it built the key.
 SELECT count(*) FROM repair_parts;
 
 -- step: expect every_repair
