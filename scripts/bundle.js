@@ -6,8 +6,8 @@ import { basename, dirname, join, relative, sep } from "node:path";
 import { build } from "rolldown";
 import { globSync } from "tinyglobby";
 
-/** Packages of many small files that every run loads. Drivers stay outside, so that they can be updated alone. */
-const INLINED = ["ajv", "commander", "handlebars", "knex", "p-limit", "yaml"];
+/** Packages of many small files. Drivers stay outside, so that they can be updated alone, but for mysql2, which is pinned. */
+const INLINED = ["ajv", "commander", "handlebars", "knex", "mysql2", "p-limit", "yaml"];
 
 const PACKAGE_NAME = /^(@[\w.-]+\/)?[\w-][\w.-]*(?=\/|$)/;
 const PACKAGE_FOLDER = /^.*[\\/]node_modules[\\/](@[^\\/]+[\\/])?[^\\/]+/;
