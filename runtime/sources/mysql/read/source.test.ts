@@ -1,5 +1,6 @@
 import { once } from "node:events";
 import { connect, createServer } from "node:net";
+import { buffer } from "node:stream/consumers";
 import pLimit from "p-limit";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { createMysqlDatabase, MYSQL_SERVERS } from "../../../../test/support/mysql.js";
@@ -183,6 +184,26 @@ describe.each(MYSQL_SERVERS)("$kind", ({ kind, url }) => {
     const [input, { id }] = [await inputOf("t"), await limited.snapshot({ readers: 2 })];
     expect(await limited.partition(input, 10, {})).toMatchObject({ estimatedRecords: 1 });
     expect(await records(input, ALL, { snapshot: id })).toHaveLength(1);
+  });
+
+  withServer("a plain copy of many buffers has every row, whether it is read at once or in pages", async () => {
+    const { source, inputOf } = await setUp(
+      url,
+      `CREATE TABLE t (id INT PRIMARY KEY, word TEXT); INSERT INTO t SELECT n, REPEAT(CONCAT(n, ','), 200) FROM ${numbers(4)}`,
+    );
+    const input = await inputOf("t");
+    const rows = Array.from({ length: 10_000 }, (_, id) => {
+      const word = Buffer.from(`${id},`.repeat(200));
+      const head = Buffer.alloc(14);
+      head.writeInt16BE(2);
+      for (const [nth, value] of [4, id, word.length].entries()) head.writeInt32BE(value, 2 + 4 * nth);
+      return [head, word];
+    });
+    for (const readers of [1, 9]) {
+      const { id } = await source.snapshot({ readers });
+      const copied = await buffer(source.copyOut(input, undefined, {}, { ...OPTIONS, snapshot: id }));
+      expect(copied.subarray(19, -2).equals(Buffer.concat(rows.flat()))).toBe(true);
+    }
   });
 
   withServer("a view is in the snapshot only if all that it reads is seen to be InnoDB", async () => {
