@@ -121,6 +121,7 @@ export class SharedSnapshot implements Snapshot {
       await skipped;
     }
     // The tables that were read stay locked against `ALTER TABLE` until then, and all who come after it would wait too.
+    // MariaDB keeps them locked all the same.
     await session.query("ROLLBACK TO SAVEPOINT unlocked");
   }
 }
