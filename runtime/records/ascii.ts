@@ -1,6 +1,7 @@
 // As plain numbers, so that the bundler can put them in place.
 export const NEWLINE = 0x0a;
 export const RETURN = 0x0d;
+export const SPACE = 0x20;
 export const QUOTE = 0x22;
 export const BACKSLASH = 0x5c;
 export const COMMA = 0x2c;

@@ -21,6 +21,7 @@ export {
   QUOTE,
   RETURN,
   SMALL_E,
+  SPACE,
   ZERO,
 } from "./ascii.js";
 export { COPY_HEADER, isArrayType, NULL_LENGTH, TRAILER } from "./binary-copy.js";

@@ -5,6 +5,7 @@ import {
   ByteWriter,
   HUGE_BYTES,
   type KeyMatch,
+  QUOTE,
   type ReadOptions,
   type RecordFormat,
   type SourceKey,
@@ -23,7 +24,7 @@ import {
 } from "../../records/rows/index.js";
 import { detached, PackedRows } from "./csv-packed-rows.js";
 import { faultReason } from "./csv-scan.js";
-import { BARE, type CsvRow, ESCAPED, fieldText, QUOTE, type RowFields } from "./csv-splitter.js";
+import { BARE, type CsvRow, ESCAPED, fieldText, type RowFields } from "./csv-splitter.js";
 import { fieldWriter } from "./csv-values.js";
 import type { ExportFile } from "./export-file.js";
 

@@ -125,8 +125,12 @@ test.each([
   ["a,b\nx,TRUE\nx,FALSE\nx,TRUE\nx,FAL", /cut short: line 5 .* true or false/],
   [Buffer.from("a,b\n1,2\n3,5 €").subarray(0, -1), /cut short: line 3 ends with a part of a character/],
   [Buffer.from("a,b\n1,2\n3,Ö").subarray(0, -1), /cut short: line 3 ends with a part of a character/],
+  [`a,b\n${"x,1.50\nx,120.25\n".repeat(10)}x,333.7`, /cut short: line 22 has fewer decimals/],
+  [`a,b\n${"x,A-17\n".repeat(20)}x,A-1`, /cut short: line 22 has a shorter last value/],
+  [`a,b\n${"x,tea\nx,milk\n".repeat(10)}x,`, /cut short: line 22 is the only one whose last field is empty/],
   [gzipSync(CLEAN).subarray(0, -9), /damaged at offset/, { name: "t.csv.gz" }],
-  [Buffer.from(`\ufeff${CLEAN}`, "utf16le"), /UTF-16.*`encoding:`/],
+  [Buffer.from(`\ufeff${CLEAN}`, "utf16le"), /line 1 is not UTF-8.*utf-16le.*`encoding:`/],
+  [Buffer.from(CLEAN, "utf16le"), /line 1 is not UTF-8.*utf-16le.*`encoding:`/],
   [Buffer.from("caf\xe9,b\n1,2\n", "latin1"), /line 1 is not UTF-8.*`encoding:`/],
   [`\ufeff${CLEAN}`, /not in the connection's `encoding`/, { encoding: "windows-1252" }],
   [CLEAN, /`encoding: ansi` is unknown/, { encoding: "ansi" }],
@@ -154,6 +158,7 @@ test.each([
   [["01/02/2024", "3/4/2024"], /could be .*%d\/%m.* or .*%m\/%d/],
   [["007", "12"], /leading zero/],
   [["1234567890123456"], /more than 15/],
+  [["192.168.100.200", "10.100.200.150"], /an IP address/],
   [["31/12/24"], /no century/],
   [["$5", "$6.50"], /a unit/],
   [["1", "2", "NA"], /line 4 has `NA`.*int\(nullif\("v", 'NA'\)\)/],
@@ -202,6 +207,38 @@ test.each([
   "brand,n,founded\nShell,10,1907\nBP,20,1909\nTotal,30,1924\n",
 ])("a row with one sum by chance is not passed over: %j", async (content) => {
   expect((await rowsOf(content)).at(-1)).toContain("`total: false` loads it");
+});
+
+test.each([
+  "brand,n\nShell,10\nBP,20\nTotal,30\n",
+  "brand,n\nShell,1001\nBP,2002\nTotal,3003\n",
+  "brand,n,fee\nShell,1,10\nBP,2,20\nEni,3,30\nTotal,6,60\n",
+  "brand,land,n\nShell,NL,10\nBP,,20\nEni,IT,5\nTotal,,35\n",
+])("a last row that adds up but could be a record is rejected until the lock decides: %j", async (content) => {
+  const { source } = open(content);
+  const input = await inputFor(source);
+  const rows = await rowsIn(source, input);
+  expect(rows.pop()).toMatch(/looks like a total.*`total: "Total"` passes over it.*`total: false` loads it/);
+  input.locked.csv.total = "Total";
+  expect(await rowsIn(source, input)).toEqual(rows);
+  input.locked.csv.total = false;
+  expect(await rowsIn(source, input)).toEqual([...rows, expect.objectContaining({ brand: "Total" })]);
+});
+
+test.each(["brand,land,n\nShell,NL,1\nBP,UK,2\nTotal,,3\n", "year,n\n2025,1\n2026,2\nTotal,3\n"])(
+  "a small total that is unlike every record is passed over: %j",
+  async (content) => {
+    expect(await rowsOf(content)).toHaveLength(2);
+  },
+);
+
+test("a row of empty texts or written nulls is a record", async () => {
+  expect(await rowsOf('a,b\n1,2\n"",""\n\\N,\\N\n,""\n', { headerLine: 1 })).toEqual([
+    { a: "1", b: "2" },
+    { a: "", b: "" },
+    { a: "\\N", b: "\\N" },
+    { a: null, b: "" },
+  ]);
 });
 
 test.each(["EUR,-", "NA,-", "(none),-", "A,(D)"])("a first row %j is not taken for units", async (row) => {
@@ -326,8 +363,14 @@ test.each([
   ["a,n\nx,1\n\ny,2\n\n", []],
   ["n\n\n1\n\n2\n\n3\n", [/blank on every other line/]],
   ["n\n\n1\n\n2\n\n3\n4\n", []],
-  ["a,n\nx,1234\ny,12", [/ends without a line break/]],
-  ['a,n\nx,1234\ny,"12"', []],
+  ["a,n\nx,1\n,\ny,2\n,\n", [/only separators on lines 3, 5/]],
+  ["Title,\n,\na,n\nx,1\ny,2\n", []],
+  ["id,n\n1,1\n,\n2,2\n", []],
+  ["a,n\nx,1234\ny,12", []],
+  ["a,n\nx,1234\nx,2345\nx,3456\ny,12", [/may be cut short: line 5 has a shorter last value/]],
+  ['a,n\nx,1234\nx,2345\nx,3456\ny,"12"', []],
+  [`a,n\nx,7\n${"x,1234\n".repeat(30)}y,12`, []],
+  [`a,b,n\n${"x,y,1234\n".repeat(30)}Printed today,,`, []],
   [Buffer.from("a,n\nx,1\n", "utf16le"), [], { encoding: "utf-16le" }],
 ])("a run names an end that may hide rows or a part of one: %#", async (content, notices, options) => {
   const { source } = open(content, options);
@@ -388,6 +431,7 @@ test.each([
     "line 2 has words above numbers or the like, as units do, and will be",
   ],
   ["item,fee\ntea,free\negg,2\njam,3\n", "line 2 has words above numbers or the like, as units do, and is loaded"],
+  ["a,n\nx,1\n,\ny,2\n", "it has only separators on line 3"],
   [`${FEES}ham,1,12`, "it may be cut short: line 5"],
   ["item,sold on\ntea,46112\n", "count of days"],
   ["name,joined\nLi,46112\n", "count of days"],

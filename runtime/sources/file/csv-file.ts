@@ -3,30 +3,29 @@ import type { Batch, Partitioning, ReadOptions, Selection } from "../../records/
 import { type Cell, Misfit, plainInput, refuseDrift } from "../../records/rows/index.js";
 import { ByteReader, type ByteReaders } from "./byte-reader.js";
 import { csvBatches, csvBatchesByKey, writersOf } from "./csv-batches.js";
-import { type Ending, endingOf, summingOf } from "./csv-ending.js";
+import { type Ending, summingOf } from "./csv-ending.js";
 import { isAmount } from "./csv-formats.js";
 import { DistinctIds } from "./csv-keys.js";
-import { type CsvOptions, guessLayout, type Head } from "./csv-layout.js";
+import { type CsvOptions, guessLayout, type Head, isText } from "./csv-layout.js";
+import { CsvNotices } from "./csv-notices.js";
 import {
-  blankEndNote,
   type CsvRange,
   dataRows,
   ENCODING_HELP,
   faultReason,
   isHeader,
-  type PassingOver,
+  type ScanOptions,
   splitFile,
 } from "./csv-scan.js";
 import { type CsvRow, type Dialect, fieldText, trimmedFields } from "./csv-splitter.js";
-import { findSubtotals, type Subtotals, subtotalsNote, withoutSubtotals } from "./csv-subtotals.js";
+import { findSubtotals, type Subtotals, withoutSubtotals } from "./csv-subtotals.js";
 import { ColumnSum } from "./csv-sum.js";
 import { type CsvSurvey, CsvSurveyor } from "./csv-survey.js";
-import { BLOCK_BYTES, type ExportFile, refusal, storedBlocks } from "./export-file.js";
+import { BLOCK_BYTES, type ExportFile, refusal } from "./export-file.js";
 import { stampOf } from "./stamp.js";
 
 /** By a file's first bytes in hex: what it is in place of CSV, and what to do. */
 const NOT_CSV: readonly (readonly [RegExp, string, string])[] = [
-  [/^(fffe|feff)|^(..00){4}|^(00..){4}/, "UTF-16 or UTF-32 text", ENCODING_HELP.replace("windows-1252", "utf-16le")],
   [/^(c3afc2bbc2bf|efbfbe)/, "not in the connection's `encoding`, by its byte order mark", "correct that option"],
   [/^1f8b08/, "gzipped", "add `.gz` to its name"],
   [/^(504b0304|d0cf11e0)/, "a workbook or a zip archive, and not CSV", "save the sheet as CSV, or unpack the archive"],
@@ -43,6 +42,14 @@ export interface RowIndex {
   readonly starts: readonly CsvRange[];
   readonly every: number;
   readonly records: number;
+}
+
+/** What one reading of a whole file finds before a run. */
+export interface CsvInspection {
+  readonly index: RowIndex;
+  readonly notices: readonly string[];
+  /** Only if it is certain that no two rows share a key. */
+  readonly distinctKeys: boolean;
 }
 
 /** A CSV or TSV file, as an entity of plain rows. */
@@ -67,7 +74,7 @@ export class CsvFile {
     const all = this.#withSubtotals(
       { ...guessed.layout, total: false },
       { from: head.offset, line: 1 },
-      { onBlankEnd: (line) => (surveyor.blankFrom = line) },
+      { observer: surveyor.notices },
     );
     const find = async (): Promise<Subtotals> => (surveyor.subtotals = await this.#subtotals(guessed.layout));
     for await (const rows of withoutSubtotals(all, find)) {
@@ -105,7 +112,7 @@ export class CsvFile {
     const whole = await this.#whole();
     if (layout.headerLine > 0) {
       let header: CsvRow | undefined;
-      for await (const rows of splitFile(this.readers, this.#file, this.#dialect(layout), whole)) {
+      for await (const { rows } of splitFile(this.readers, this.#file, this.#dialect(layout), whole)) {
         header = rows.find(({ line }) => line >= layout.headerLine);
         if (header) break;
       }
@@ -117,117 +124,61 @@ export class CsvFile {
     writersOf(input);
   }
 
-  /** Names the lines that are not read, since no count has them, and a last one that may not be whole. */
-  async notices(input: PlanInput): Promise<string[]> {
+  /** It refuses a file that is cut short, and a total or subtotals that would be loaded. */
+  async inspect(input: PlanInput): Promise<CsvInspection> {
     const [layout, { name }] = [layoutOf(input), this.#file];
-    const notices = await this.#unreadLines(layout);
-    const subtotals = layout.subtotals ? await this.#subtotals(layout) : undefined;
-    if (subtotals?.sums.size) notices.push(`${name} ${subtotalsNote(subtotals)}`);
-    if (layout.total === undefined && layout.footer === undefined && (await this.#endsInField()))
-      notices.push(`${name} ends without a line break, so check that its last value is whole`);
-    return notices;
-  }
-
-  /** Whether nothing marks the end of its last field. Gzip marks the end of a file itself. */
-  async #endsInField(): Promise<boolean> {
-    if (this.#file.gzipped) return false;
-    let tail = "";
-    for await (const block of storedBlocks(this.#file, Math.max(0, this.#file.size - 4)))
-      tail += block.toString("latin1");
-    // In UTF-16 and UTF-32, each of these marks has zeros beside it.
-    const last = tail.replaceAll("\0", "").at(-1) ?? "";
-    return !'\n\r"\x1a'.includes(last);
-  }
-
-  /** It refuses a total that would be loaded. */
-  async #unreadLines(layout: CsvLayout): Promise<string[]> {
-    const { name } = this.#file;
-    const { units, total, footer } = layout;
-    const hasEnding = typeof total === "string" || footer !== undefined;
-    const readsToEnd = hasEnding || layout.headers.length === 1;
-    if (!units && !readsToEnd) return [];
-    const notices: string[] = [];
-    let [isPassedOver, labelled]: [boolean, Ending?] = [false];
-    const scan = this.#rows({ ...layout, subtotals: layout.subtotals ?? false }, await this.#whole(), {
-      onBlankEnd: (line) => notices.push(`${name} ${blankEndNote(line)}`),
-      onUnits: ({ line }) => notices.push(`${name} line ${line} gives its columns' units, and is not read`),
-      onEnding({ label, rows: [{ line }, ...notes] }) {
-        isPassedOver = true;
-        notices.push(`${name} line ${line} is its ${label === footer ? "footer" : "total"}, and is not read`);
-        for (const note of notes)
-          notices.push(`${name} line ${note.line} is taken for a note below that, and is not read`);
-      },
+    const part = plainInput(input).locked.fields.find((field) => field.name === input.key[0]);
+    const ids = part && KEY_TYPES.includes(part.type.kind) ? new DistinctIds() : undefined;
+    const keyAt = fieldPositions(layout).get(input.key[0]!)!;
+    const observer = new CsvNotices(layout);
+    const index = await this.#index(layout, INDEXED_ROWS, { observer }, (rows) => {
+      observer.add(rows);
+      if (ids?.areDistinct) for (const row of rows) if (!row.fault) ids.add(row, keyAt);
     });
-    const spacing = new Spacing();
-    for await (const rows of scan) {
-      if (!readsToEnd) return notices;
-      if (layout.headers.length === 1) spacing.add(rows);
-      for (const row of hasEnding ? rows : []) {
-        const first = fieldText(row, 0)?.trim() ?? "";
-        const ending = first === "" || first === total ? endingOf([row]) : undefined;
-        if (ending && ending.label === total) labelled = ending;
-      }
-    }
-    if (spacing.isDouble) {
-      notices.push(
-        `${name} is blank on every other line, and each is read as a null. If it is only double-spaced, a \`where:\` leaves them out`,
-      );
-    }
-    if (!hasEnding || isPassedOver || labelled?.rows[0].fault) return notices;
-    if (labelled && (await this.#addsUp(layout, labelled))) {
+    const { strayTotal } = observer;
+    if (strayTotal && (await this.#addsUp(layout, strayTotal))) {
       throw refusal(
-        `${name} line ${labelled.rows[0].line} is the total of the rows above it, but more than notes follow it`,
+        `${name} line ${strayTotal.rows[0].line} is the total of the rows above it, but more than notes follow it`,
         "delete that line from the file. To load it as a row, write `total: false` under `csv:` in the lock",
       );
     }
-    return [
-      ...notices,
-      `${name} does not end with the ${footer === undefined ? "total" : "footer"} that the lock names: check that it is whole`,
-    ];
+    const subtotals = layout.subtotals ? await this.#subtotals(layout) : undefined;
+    const notices = observer.conclude(subtotals?.sums, input.key.length > 0).map((notice) => `${name} ${notice}`);
+    return { index, notices, distinctKeys: ids?.areDistinct ?? false };
   }
 
   /** It reads the file again, since a partition has only its own rows. */
-  async #addsUp(layout: CsvLayout, ending: Ending): Promise<boolean> {
-    const [total] = ending.rows;
+  async #addsUp(layout: CsvLayout, { rows: [total], label }: Ending): Promise<boolean> {
     const sums = trimmedFields(total).map((text) => (isAmount(text) ? new ColumnSum() : undefined));
     for await (const rows of this.#rows(layout, { ...(await this.#whole()), to: total.offset + total.start })) {
       for (const row of rows) if (!row.fault) for (const [at, sum] of sums.entries()) sum?.add(fieldText(row, at));
     }
-    return summingOf(ending, sums).addsUp;
-  }
-
-  /** Only if it is certain that no two rows share a key. Finding that out gives the rest. */
-  async indexIfDistinct(input: PlanInput): Promise<RowIndex | undefined> {
-    const part = plainInput(input).locked.fields.find(({ name }) => name === input.key[0]);
-    if (!part || !KEY_TYPES.includes(part.type.kind)) return undefined;
-    const [ids, position] = [new DistinctIds(), fieldPositions(layoutOf(input)).get(part.name)!];
-    return this.#index(input, INDEXED_ROWS, (rows) => {
-      for (const row of rows) if (!row.fault) ids.add(row, position);
-      return ids.areDistinct;
-    });
+    return summingOf(total, label, sums).addsUp;
   }
 
   /** An index that is `known` may spare reading the file. */
   async partition(input: PlanInput, rowsEach: number, known?: RowIndex): Promise<Partitioning> {
-    const isKnown = known && rowsEach % known.every === 0;
-    const { starts, records } = isKnown ? known : (await this.#index(input, rowsEach))!;
+    const isKnown = known && (rowsEach % known.every === 0 || rowsEach >= known.records);
+    // A total that does not add up is rejected, so either way it begins no range.
+    const { starts, records } = isKnown
+      ? known
+      : await this.#index(layoutOf(input), rowsEach, { addsUp: async () => true });
     const cuts = isKnown ? starts.filter((_, nth) => (nth * known.every) % rowsEach === 0) : starts;
     const { size } = this.#file;
     const ranges = cuts.map((start, nth) => ({ ...start, ...(cuts[nth + 1] && { to: cuts[nth + 1]!.from }), size }));
     return { ranges, estimatedRecords: records };
   }
 
-  /** It gives up, with nothing, once `goesOn` says so. */
   async #index(
-    input: PlanInput,
+    layout: CsvLayout,
     every: number,
-    goesOn?: (rows: readonly CsvRow[]) => boolean,
-  ): Promise<RowIndex | undefined> {
+    options: Partial<ScanOptions>,
+    onRows?: (rows: readonly CsvRow[]) => void,
+  ): Promise<RowIndex> {
     const starts = [await this.#whole()];
     let records = 0;
-    // A total that does not add up is rejected, so either way it has no key and begins no range.
-    for await (const rows of this.#rows(layoutOf(input), starts[0]!, { addsUp: async () => true })) {
-      if (goesOn?.(rows) === false) return undefined;
+    for await (const rows of this.#rows(layout, starts[0]!, options)) {
+      onRows?.(rows);
       for (const { offset, start, line, fault } of rows) {
         // A rejected total is told by the end of the file, so it must be in the last range with its notes.
         if (records >= starts.length * every && !fault) starts.push({ from: offset + start, line });
@@ -251,8 +202,8 @@ export class CsvFile {
   }
 
   /** A reading of the whole file refuses subtotals of which the lock says nothing. */
-  #rows(layout: CsvLayout, range: CsvRange, passing?: Partial<PassingOver>): AsyncGenerator<CsvRow[]> {
-    const rows = this.#withSubtotals(layout, range, passing);
+  #rows(layout: CsvLayout, range: CsvRange, options?: Partial<ScanOptions>): AsyncGenerator<CsvRow[]> {
+    const rows = this.#withSubtotals(layout, range, options);
     if (layout.subtotals) return withoutSubtotals(rows, () => this.#subtotals(layout));
     if (layout.subtotals === false || layout.total === false || range.line > 1 || range.to !== undefined) return rows;
     return withoutSubtotals(rows, async () => {
@@ -273,14 +224,14 @@ export class CsvFile {
     const whole = await this.#whole();
     const found =
       this.knownSubtotals.get(state) ??
-      (await findSubtotals(() => this.#withSubtotals(plain, whole), layout.headers.length, layout.subtotals === true));
+      (await findSubtotals(this.#withSubtotals(plain, whole), layout.headers.length, layout.subtotals === true));
     if (stamp.tickLeftMs <= 0) this.knownSubtotals.set(state, found);
     return found;
   }
 
-  #withSubtotals(layout: CsvLayout, range: CsvRange, passing?: Partial<PassingOver>): AsyncGenerator<CsvRow[]> {
+  #withSubtotals(layout: CsvLayout, range: CsvRange, options?: Partial<ScanOptions>): AsyncGenerator<CsvRow[]> {
     const addsUp = (ending: Ending): Promise<boolean> => this.#addsUp(layout, ending);
-    return dataRows(this.readers, this.#file, layout, this.#dialect(layout), range, { addsUp, ...passing });
+    return dataRows(this.readers, this.#file, layout, this.#dialect(layout), range, { addsUp, ...options });
   }
 
   #dialect({ separator, padded, headers }: CsvLayout): Dialect {
@@ -309,24 +260,6 @@ export class CsvFile {
   }
 }
 
-/** Sees whether blank lines and values take turns in a file of one column. Nulls may too, so they are still read. */
-class Spacing {
-  #turns = 0;
-  #wasBlank: boolean | undefined;
-
-  get isDouble(): boolean {
-    return this.#turns >= 5;
-  }
-
-  add(rows: readonly CsvRow[]): void {
-    for (const { start, end } of rows) {
-      const isBlank = start === end;
-      this.#turns = isBlank === this.#wasBlank ? -Infinity : this.#turns + 1;
-      this.#wasBlank = isBlank;
-    }
-  }
-}
-
 function layoutOf(input: PlanInput): CsvLayout {
   return plainInput(input).locked.csv!;
 }
@@ -334,7 +267,7 @@ function layoutOf(input: PlanInput): CsvLayout {
 /** It quotes only the lock, since the line may now be a row of data. */
 function headerChange(row: CsvRow, { headers, separator }: CsvLayout): string {
   const found = trimmedFields(row);
-  if (found.some((text) => text.includes("\ufffd"))) return `is not UTF-8: ${ENCODING_HELP}`;
+  if (!isText(row)) return `is not UTF-8: ${ENCODING_HELP}`;
   if (found.length === 1 && headers.length > 1)
     return `is no longer a header with ${JSON.stringify(separator)} between its names`;
   const at = headers.findIndex((header, position) => (header ?? "") !== (found[position] ?? ""));

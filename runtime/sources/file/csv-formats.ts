@@ -128,6 +128,11 @@ export const FORMATS: readonly ValueFormat[] = [
     // `int()` would drop the leading zero of a later postcode, which an exact conversion rejects.
     read: { gives: { kind: "int", bits: 64, signed: true }, expr: (text) => text, exact: true },
   },
+  {
+    // Otherwise 192.168.100.200 would be a number with points between its thousands.
+    is: "an IP address, or a number that looks like one",
+    fits: matching(/^[12]?\d?\d(?:\.(?:1\d\d|2[0-4]\d|25[0-5])){3}$/),
+  },
   decimalFormat("."),
   decimalFormat(","),
   decimalFormat(".", ","),

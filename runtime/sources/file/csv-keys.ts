@@ -1,11 +1,12 @@
 // Whether a CSV file's column tells its rows apart, found out in bounded memory.
+import { ZERO } from "../../records/index.js";
 import { type CsvRow, fieldText } from "./csv-splitter.js";
 
 /** Numbers in no order are remembered as bits, up to this one. Those take 16 MiB. */
 const MOST_BITS = 2 ** 27;
 /** Other ids in no order are remembered whole, up to so many. */
 const MOST_IDS = 200_000;
-const [ZERO, SAFE_DIGITS] = [0x30, 15];
+const SAFE_DIGITS = 15;
 
 /** Tells whether a column can be a key: whether every row has a value in it, and no two the same. */
 export class DistinctIds {

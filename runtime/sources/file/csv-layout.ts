@@ -64,6 +64,8 @@ export function guessLayout(file: ExportFile, head: Head, options: CsvOptions): 
       : "has no row that ends in its first MiB";
     throw refusal(`${file.name} ${what}`, "a CSV file begins with a line that names its columns");
   }
+  const [first] = best.rows;
+  if (hasNul(first!)) throw notText(file, first!);
   // A few ragged rows must not let a comma that is in every row's text pass for the separator.
   const close = readings.filter(({ fitting }) => fitting > 0 && fitting >= 0.6 * best.fitting);
   for (const reading of [best, ...close]) {
@@ -81,6 +83,19 @@ export function guessLayout(file: ExportFile, head: Head, options: CsvOptions): 
     return { layout, titleLines: reading.rows.slice(0, at).map(({ line }) => line), isInDoubt };
   }
   throw refusal(`cannot tell which line of ${file.name} is its header`, SAY_HEADER_LINE);
+}
+
+/** Whether the row can be a header. */
+export function isText(row: CsvRow): boolean {
+  return isUtf8(row.bytes.subarray(row.start, row.end)) && !hasNul(row);
+}
+
+function hasNul({ bytes, start, end }: CsvRow): boolean {
+  return bytes.subarray(start, end).includes(0);
+}
+
+function notText({ name }: ExportFile, { line }: CsvRow): Error {
+  return refusal(`${name} line ${line} is not UTF-8 text`, ENCODING_HELP);
 }
 
 function readWith({ bytes, offset, isWhole }: Head, separator: string, quotes: boolean, firstLine: number): Reading {
@@ -167,9 +182,7 @@ function holdsValues(rows: readonly (readonly string[])[], column: number): bool
 
 function layoutOf(file: ExportFile, { separator, rows, width }: Reading, at: number | "none"): CsvLayout {
   const header = at === "none" ? undefined : rows[at]!;
-  if (header && !isUtf8(header.bytes.subarray(header.start, header.end))) {
-    throw refusal(`${file.name} line ${header.line} is not UTF-8`, ENCODING_HELP);
-  }
+  if (header && !isText(header)) throw notText(file, header);
   if (header?.fault) throw refusal(`the header of ${file.name}, at line ${header.line}, ${header.fault}`, "mend it");
   const below = rows.slice(at === "none" ? 0 : at + 1).filter(({ fault }) => !fault);
   const names = header ? trimmedFields(header) : Array<string>(width).fill("");

@@ -1,13 +1,15 @@
 import { isUtf8 } from "node:buffer";
 import type { CsvLayout } from "../../plan/index.js";
 import type { ByteReaders } from "./byte-reader.js";
-import { type Ending, endingOf, LAST_ROWS, looksLikeTotal, rejectTotal, signOfCut } from "./csv-ending.js";
+import { LastColumn, signOfCut } from "./csv-cut.js";
+import { type Ending, endingOf, LAST_ROWS, looksLikeTotal, rejectTotal } from "./csv-ending.js";
 import {
   type CsvBlock,
   type CsvRow,
   type Dialect,
   fieldText,
   MAX_ROW_BYTES,
+  type Split,
   splitRows,
   trimmedFields,
 } from "./csv-splitter.js";
@@ -17,7 +19,7 @@ import { type ExportFile, refusal, unreadableFile } from "./export-file.js";
 const SCAN_BYTES = 256 * 1024;
 
 export const ENCODING_HELP =
-  "name the file's encoding, such as windows-1252, as the connection's `encoding:` or with `--encoding`";
+  "name the file's encoding, such as windows-1252 or utf-16le, as the connection's `encoding:` or with `--encoding`";
 
 /** The rows that begin from one offset up to another, in the file's text as UTF-8. */
 export type CsvRange = { readonly from: number; readonly to?: number; readonly line: number };
@@ -28,8 +30,7 @@ export async function* splitFile(
   file: ExportFile,
   dialect: Dialect,
   { from, to = Number.POSITIVE_INFINITY, line: firstLine }: CsvRange,
-  onBlankEnd?: (line: number) => void,
-): AsyncGenerator<CsvRow[]> {
+): AsyncGenerator<Split> {
   const reader = await readers.take(file, from);
   let [rest, line, isDone] = [Buffer.alloc(0), firstLine, false];
   try {
@@ -45,12 +46,13 @@ export async function* splitFile(
       const bytes = Buffer.concat(parts);
       const split = splitRows({ bytes, offset, line, endsAt }, dialect);
       [rest, line] = [bytes.subarray(split.used), split.line];
-      if (split.blankFrom !== undefined) onBlankEnd?.(split.blankFrom);
       if (rest.length > MAX_ROW_BYTES + 1) {
         throw refusal(`${file.name}: the row at line ${line} is past the limit of 16 MiB`, "check that it is CSV");
       }
       const isLast = endsAt === "file" || offset + split.used >= to;
-      yield offset + split.used > to ? split.rows.filter(({ start }) => offset + start < to) : split.rows;
+      yield offset + split.used > to
+        ? { ...split, rows: split.rows.filter(({ start }) => offset + start < to) }
+        : split;
       isDone = isLast;
     }
   } finally {
@@ -58,14 +60,21 @@ export async function* splitFile(
   }
 }
 
-/** What `dataRows` asks and tells about the rows that the lock may have it pass over. */
-export interface PassingOver {
+/** Is told what a reading of a whole file passes over or doubts. */
+export interface Observer {
+  onUnits(row: CsvRow): void;
+  onEnding(ending: Ending): void;
+  /** A row that has all of its fields, and nothing in any. */
+  onEmptyRow(line: number): void;
+  /** The first of the blank lines that end a file of one column. */
+  onBlankEnd(line: number): void;
+  onShortValue(row: CsvRow, sign: string): void;
+}
+
+export interface ScanOptions {
   /** Whether a row with the total's label is the sum of the file's rows above it. */
   addsUp(ending: Ending): Promise<boolean>;
-  onUnits?(row: CsvRow): void;
-  onEnding?(ending: Ending): void;
-  /** Is given the first of the blank lines that end a file of one column. */
-  readonly onBlankEnd?: (line: number) => void;
+  readonly observer?: Observer;
 }
 
 /**
@@ -78,9 +87,10 @@ export async function* dataRows(
   layout: CsvLayout,
   dialect: Dialect,
   range: CsvRange,
-  passing: PassingOver,
+  options: ScanOptions,
 ): AsyncGenerator<CsvRow[]> {
   const { headers, headerLine, units } = layout;
+  const { observer } = options;
   const unused = headers.flatMap((header, position) => (header === null ? position : []));
   const probe = headerLine > 0 && headers.length > 1 ? headers.findLastIndex(Boolean) : -1;
   const probeBytes = Buffer.from(headers[probe] ?? "");
@@ -103,41 +113,50 @@ export async function* dataRows(
 
   function isAboveData(row: CsvRow): boolean {
     const isUnits = row.line === headerLine + 1 && units !== undefined && isHeader(row, units);
-    if (isUnits) passing.onUnits?.(row);
+    if (isUnits) observer?.onUnits(row);
     return isUnits || row.line <= headerLine;
   }
 
   // The last rows are held back until it is known whether the file ends with them.
   let last: CsvRow[] = [];
-  for await (const all of splitFile(readers, file, dialect, range, passing.onBlankEnd)) {
+  // Gzip marks the end of a file itself.
+  const lastColumn = observer && !file.gzipped ? new LastColumn() : undefined;
+  for await (const { rows: all, empty, blankFrom } of splitFile(readers, file, dialect, range)) {
+    for (const { line, width } of empty) if (line > headerLine && width === headers.length) observer?.onEmptyRow(line);
+    if (blankFrom !== undefined) observer?.onBlankEnd(blankFrom);
     const rows = all[0] && all[0].line <= headerLine + 1 ? all.filter((row) => !isAboveData(row)) : all;
     if (rows.length === 0) continue;
     const isText = isUtf8(rows[0]!.bytes.subarray(0, rows.at(-1)!.end));
     for (const row of rows) {
       if (row.badQuote === "open at end") throw cutShort(file, row, row.fault!);
       row.fault ??= faultOf(row, isText);
+      lastColumn?.add(row);
     }
     const ready = last.concat(rows);
     last = ready.splice(-LAST_ROWS);
     if (ready.length > 0) yield ready;
   }
-  if (last.length > 0) yield range.to === undefined ? await atEndOfFile(file, layout, last, passing) : last;
+  if (last.length > 0) yield range.to === undefined ? await atEndOfFile(file, layout, last, lastColumn, options) : last;
 }
 
 async function atEndOfFile(
   file: ExportFile,
   layout: CsvLayout,
   last: CsvRow[],
-  passing: PassingOver,
+  lastColumn: LastColumn | undefined,
+  options: ScanOptions,
 ): Promise<CsvRow[]> {
   const ending = endingOf(last);
-  if (ending && (ending.label === layout.footer || (ending.label === layout.total && (await passing.addsUp(ending))))) {
-    passing.onEnding?.(ending);
+  if (ending && (ending.label === layout.footer || (ending.label === layout.total && (await options.addsUp(ending))))) {
+    options.observer?.onEnding(ending);
     return last.filter((row) => !ending.rows.includes(row));
   }
   // A file that has a total was written to its end.
   const sign = ending?.saysTotal === "wholly" ? undefined : signOfCut(last, layout);
   if (sign) throw cutShort(file, last.at(-1)!, sign);
+  const short = ending?.saysTotal || ending?.label === "" ? undefined : lastColumn?.shortValue;
+  if (short?.isSure) throw cutShort(file, short.row, short.sign);
+  if (short) options.observer?.onShortValue(short.row, short.sign);
   if (ending && looksLikeTotal(ending, layout)) rejectTotal(ending, layout);
   return last;
 }
@@ -161,10 +180,6 @@ export function isHeader(row: CsvRow, headers: CsvLayout["headers"]): boolean {
 /** Why a row with a `fault` is rejected. */
 export function faultReason({ name }: ExportFile, { line, lastLine, fault }: CsvRow): string {
   return `${name} line ${line}${lastLine > line ? ` (to ${lastLine})` : ""} ${fault}`;
-}
-
-export function blankEndNote(line: number): string {
-  return `is blank from line ${line} on, which is not read. If those lines are nulls, export it with a second column`;
 }
 
 function fieldCount(count: number): string {

@@ -1,10 +1,10 @@
 // Reads a CSV field in the `format` that the lock gives it, as `parse_decimal`, `parse_date` and `parse_timestamp` would.
 import type { DataType } from "../../plan/index.js";
+import { NINE, POINT, ZERO } from "../../records/index.js";
 import { dayOf, type TextWriter, textWriter } from "../../records/rows/index.js";
 import { GROUP_MARKS, MONTHS } from "./csv-formats.js";
 
 const MOST_DIGITS = 1000;
-const [POINT, ZERO, NINE] = [0x2e, 0x30, 0x39];
 
 export const FORMAT_HELP =
   "a `decimal` takes 1234.5 as the file would write it, such as '1.234,5'. A `date` takes %Y, %d and one of %m, %b and %B, and a `timestamp` also %H or %I and %p, %M and %S. For any other format, make the field `utf8` and convert it in the flow";

@@ -1,14 +1,11 @@
 // Finds the rows of a CSV file and their fields, in its bytes. A parser of the usual kind would not do: a load must tell
 // `""` from an empty field, know each row's offset, and carry on at the next line after a stray quote.
+import { NEWLINE as LF, QUOTE, RETURN as CR, SPACE } from "../../records/index.js";
 
 /** The most that one row may take. */
 export const MAX_ROW_BYTES = 16 * 2 ** 20;
 
-const LF = 0x0a;
-const CR = 0x0d;
 const CTRL_Z = 0x1a;
-const SPACE = 0x20;
-export const QUOTE = 0x22;
 
 /** How a field is written. An `ESCAPED` one is quoted, and has doubled quotes inside. */
 export const BARE = 0;
@@ -60,14 +57,19 @@ export interface CsvBlock {
   readonly endsAt: "file" | "row" | undefined;
 }
 
-/**
- * The whole rows of a block, less blank ones, and the byte and the line at which the rest begins. `blankFrom` is the first of
- * the blank lines that end a file of one column.
- */
-export function splitRows(
-  { bytes: all, offset, line: firstLine, endsAt }: CsvBlock,
-  dialect: Dialect,
-): { readonly rows: CsvRow[]; readonly used: number; readonly line: number; readonly blankFrom?: number } {
+export interface Split {
+  /** The block's whole rows, less blank ones. */
+  readonly rows: CsvRow[];
+  /** The byte and the line at which the rest begins. */
+  readonly used: number;
+  readonly line: number;
+  /** The blank rows that have separators. */
+  readonly empty: readonly Pick<CsvRow, "line" | "width">[];
+  /** The first of the blank lines that end a file of one column. */
+  readonly blankFrom?: number;
+}
+
+export function splitRows({ bytes: all, offset, line: firstLine, endsAt }: CsvBlock, dialect: Dialect): Split {
   // DOS ended a text file with Ctrl-Z, and `copy` still does.
   const bytes = endsAt === "file" ? withoutEndMark(all) : all;
   const [separator, quote, size] = [dialect.separator.charCodeAt(0), dialect.quotes ? QUOTE : -1, bytes.length];
@@ -75,6 +77,7 @@ export function splitRows(
   const oneColumn = dialect.oneColumn === true;
   const blankEnd = oneColumn && endsAt !== "row" ? startOfBlankEnd(bytes) : size;
   const rows: CsvRow[] = [];
+  const empty: Split["empty"][number][] = [];
   let fields = new Int32Array(16 + (size >> 2));
   let count = 0;
   let start = 0;
@@ -157,13 +160,14 @@ export function splitRows(
     const width = ((count - first) / 3) | 0;
     const isRow = !isBlank || (oneColumn && width === 1);
     if (isRow) rows.push({ bytes, offset, start, end: at, line, lastLine, fields, first, width, fault, badQuote });
+    else if (width > 1) empty.push({ line, width });
     // Windows makes CR CR LF of a CR LF that is written as text, which is no blank line.
     if (oneColumn && bytes[at] === CR && bytes[at + 1] === CR && bytes[at + 2] === LF)
       [at, lastLine] = [at + 1, lastLine + 1];
     start = Math.min(size, at + (at + 1 < size && bytes[at] === CR && bytes[at + 1] === LF ? 2 : 1));
     line = lastLine + 1;
   }
-  return { rows, used: start, line, blankFrom };
+  return { rows, used: start, line, empty, blankFrom };
 }
 
 /** Where the spaces and line breaks that end these bytes begin. */

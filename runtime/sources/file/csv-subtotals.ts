@@ -1,5 +1,6 @@
 // Finds the subtotals among a CSV file's rows. A label alone may be a film's or a product's, so the sums must agree too.
-import { endingOf, isBare, LAST_ROWS, SAYS_TOTAL, summingOf, TOTAL } from "./csv-ending.js";
+import { COLON, SPACE } from "../../records/index.js";
+import { type Ending, endingOf, isBare, LAST_ROWS, SAYS_TOTAL, summingOf, TOTAL } from "./csv-ending.js";
 import { isAmount } from "./csv-formats.js";
 import { type CsvRow, fieldText, trimmedFields } from "./csv-splitter.js";
 import { ColumnSum } from "./csv-sum.js";
@@ -10,7 +11,6 @@ const lettersAt = (bytes: Buffer, at: number): number =>
 const lettersOf = (words: string): number[] => words.split(" ").map((word) => lettersAt(Buffer.from(word), 0));
 /** A label has one of these at its start or its end, which spares making a string of nearly every other field. */
 const [LABEL_STARTS, LABEL_ENDS] = [lettersOf("tot sub gra sum ges"), lettersOf("tal als sum mme")];
-const [SPACE, COLON] = [0x20, 0x3a];
 /** A label may follow the names of its groups. */
 const MOST_GROUP_NAMES = 2;
 /** How deep groups may be nested. */
@@ -49,21 +49,46 @@ export function subtotalLabelAt(row: CsvRow): number | undefined {
 }
 
 /**
- * `read` gives all of a file's rows. A total of them all that ends the file is not one of the subtotals. Unless they
+ * `groups` are all of a file's rows. A total of them all that ends the file is not one of the subtotals. Unless they
  * `areExpected`, it finds none where the sums could be chance.
  */
 export async function findSubtotals(
-  read: () => AsyncIterable<readonly CsvRow[]>,
+  groups: AsyncIterable<readonly CsvRow[]>,
   width: number,
   areExpected: boolean,
 ): Promise<Subtotals> {
-  const judge = (labels: Labels): Promise<Judged> => judgeRows(read(), width, labels, areExpected);
-  const any = await judge("any");
-  if (any.sums.size === 0 && !areExpected) return NONE;
+  const labels = new Labels();
+  const readings = {
+    plain: new Reading(width, ["plain"]),
+    named: new Reading(width, ["plain", "named"]),
+    any: new Reading(width, ["plain", "named", "other"]),
+  };
+  let stretch = newSums(width);
+  let last: CsvRow[] = [];
+  for await (const rows of groups) {
+    for (const row of rows) {
+      const label = row.fault ? undefined : labels.next(row, stretch);
+      if (label) {
+        for (const reading of Object.values(readings)) reading.add(stretch, label);
+        stretch = newSums(width);
+      } else if (!row.fault) addRow(stretch, row);
+    }
+    if (!areExpected && readings.any.isHopeless) return NONE;
+    last = last.concat(rows).slice(-LAST_ROWS);
+  }
+  const ending = endingOf(last);
+  return choose(
+    readings.plain.verdict(ending),
+    readings.named.verdict(ending),
+    readings.any.verdict(ending),
+    areExpected,
+  );
+}
+
+/** The more labels a reading takes for those of subtotals, the more proof it needs. */
+function choose(plain: Verdict, named: Verdict, any: Verdict, areExpected: boolean): Subtotals {
   if (any.isProved) return any;
-  const named = await judge("named");
   // `Colgate Total` may cost what `Colgate` does, and then it spoils the subtotal that counts them both.
-  const plain = named.doubtful.size > 0 ? await judge("plain") : named;
   const found = plain.sums.size > 0 && plain.doubtful.size < named.doubtful.size ? plain : named;
   if (!areExpected) return found.mayBeChance || found.sums.size === 0 ? NONE : found;
   if (found.sums.size > 0) return found;
@@ -72,104 +97,127 @@ export async function findSubtotals(
   return { sums: NONE.sums, doubtful: new Set([...any.sums, ...any.doubtful].toSorted((a, b) => a - b)) };
 }
 
-/**
- * Which labels count. `plain` is a word such as `Subtotal`, in a row that says nothing else. `named` is also such a word
- * with its group's name. `any` is also those that a record may have: `Total Wine`, or `Subtotal` beside an invoice's number.
- */
-type Labels = "plain" | "named" | "any";
+interface Label {
+  readonly row: CsvRow;
+  readonly position: number;
+  readonly text: string;
+  /**
+   * `plain` is a word such as `Subtotal`, in a row that says nothing else. `named` is such a word with its group's name.
+   * `other` is one that a record may have: `Total Wine`, or `Subtotal` beside an invoice's number.
+   */
+  readonly kind: "plain" | "named" | "other";
+}
 
-interface Judged extends Subtotals {
+/** Is given a file's rows in order, and tells which are labelled as a subtotal of the group above. */
+class Labels {
+  /** The fields of each group's first rows, since a group may be named only there. */
+  readonly #groupNames = new Set<string>();
+  #rowsInGroup = 0;
+  #above: CsvRow | undefined;
+
+  /** `stretch` has the sums of the rows since the last label. */
+  next(row: CsvRow, stretch: readonly ColumnSum[]): Label | undefined {
+    const position = subtotalLabelAt(row);
+    const label = position === undefined ? undefined : this.#labelOf(row, position, stretch);
+    if (!label || label.kind === "other") {
+      if (this.#rowsInGroup < LEVELS)
+        for (const text of trimmedFields(row).slice(0, LEVELS)) this.#groupNames.add(text);
+      this.#above = row;
+    }
+    this.#rowsInGroup = label ? 0 : this.#rowsInGroup + 1;
+    return label;
+  }
+
+  #labelOf(row: CsvRow, position: number, stretch: readonly ColumnSum[]): Label | undefined {
+    const [texts, above] = [trimmedFields(row), this.#above ? trimmedFields(this.#above) : []];
+    const [text, before] = [texts[position]!, texts.slice(0, position)];
+    if (before.some((name, at) => name && above[at] && name !== above[at])) return undefined;
+    if (SAYS_TOTAL.test(text)) {
+      const repeatsId = (field: string, at: number): boolean =>
+        /\d$/.test(field) && !/[.,]/.test(field) && field === above[at] && !stretch[at]!.equals(field);
+      return { row, position, text, kind: before.some(Boolean) || texts.some(repeatsId) ? "other" : "plain" };
+    }
+    const name = text
+      .replace(LABEL, "")
+      .trim()
+      .replace(/^for |:$/g, "");
+    const isNamed = !before.includes(name) && (this.#groupNames.has(name) || above.includes(name));
+    return { row, position, text, kind: isNamed ? "named" : "other" };
+  }
+}
+
+interface Verdict extends Subtotals {
   readonly mayBeChance: boolean;
   /** The file ends with a total that leaves these rows out, which shows that they are no records. */
   readonly isProved: boolean;
 }
 
-async function judgeRows(
-  groups: AsyncIterable<readonly CsvRow[]>,
-  width: number,
-  labels: Labels,
-  areExpected: boolean,
-): Promise<Judged> {
-  const newSums = (): ColumnSum[] => Array.from({ length: width }, () => new ColumnSum(true));
-  const [sums, doubtful] = [new Set<number>(), new Set<number>()];
-  /** Of the rows since the last labelled one. */
-  let stretch = newSums();
-  /** Of the rows since the last subtotal of each level, and lastly of all rows. */
-  const levels = Array.from({ length: LEVELS + 1 }, newSums);
-  /** The fields of each group's first rows, since a group may be named only there. */
-  const groupNames = new Set<string>();
+/** Sees which labelled rows add up, taking those with other `kinds` of label for records. */
+class Reading {
+  readonly sums = new Set<number>();
+  readonly #doubtful = new Set<number>();
   /** Those of the doubtful lines that are below the last subtotal. */
-  let open: number[] = [];
-  let last: CsvRow[] = [];
-  let above: CsvRow | undefined;
-  let totalLine: number | undefined;
-  let [labelled, mostValues, rowsInGroup, saysSubtotal] = [0, 0, 0, false];
+  #unsettled: number[] = [];
+  /** Of the rows since the last labelled one, then since the last subtotal of each level, and lastly of all rows. */
+  readonly #levels: ColumnSum[][];
+  /** The last line that adds up all rows. */
+  #totalLine: number | undefined;
+  #mostValues = 0;
+  #saysSubtotal = false;
 
-  function counts(texts: readonly string[], labelAt: number, textsAbove: readonly string[]): boolean {
-    if (labels === "any") return true;
-    const [label, before] = [texts[labelAt]!, texts.slice(0, labelAt)];
-    if (SAYS_TOTAL.test(label)) {
-      const repeatsId = (text: string, at: number): boolean =>
-        /\d$/.test(text) && !/[.,]/.test(text) && text === textsAbove[at] && !stretch[at]!.equals(text);
-      return !before.some(Boolean) && !texts.some(repeatsId);
-    }
-    const name = label
-      .replace(LABEL, "")
-      .trim()
-      .replace(/^for |:$/g, "");
-    return labels === "named" && !before.includes(name) && (groupNames.has(name) || textsAbove.includes(name));
+  constructor(
+    private readonly width: number,
+    private readonly kinds: readonly Label["kind"][],
+  ) {
+    this.#levels = Array.from({ length: LEVELS + 2 }, () => newSums(width));
   }
 
-  /** Whether the row is labelled as a subtotal of the group above it. */
-  function judge(row: CsvRow, labelAt: number): boolean {
-    const [texts, names] = [trimmedFields(row), above ? trimmedFields(above) : []];
-    if (!counts(texts, labelAt, names)) return false;
-    const label = texts[labelAt]!;
-    const isOwnGroup = texts.slice(0, labelAt).every((text, at) => !text || !names[at] || text === names[at]);
-    labelled += 1;
-    if (!isOwnGroup) return false;
-    for (const level of levels) for (const [at, sum] of level.entries()) sum.addAll(stretch[at]!);
-    const summings = [stretch, ...levels].map((each) => summingOf({ rows: [row], label }, each, labelAt));
+  get isHopeless(): boolean {
+    return this.#doubtful.size > this.sums.size + PATIENCE;
+  }
+
+  /** `stretch` has the sums of the rows between the last label and this one. */
+  add(stretch: readonly ColumnSum[], label: Label): void {
+    for (const level of this.#levels) for (const [at, sum] of level.entries()) sum.addAll(stretch[at]!);
+    const counts = this.kinds.includes(label.kind);
+    if (!counts || !this.#judge(label)) for (const level of this.#levels) addRow(level, label.row);
+    if (counts) this.#levels[0] = newSums(this.width);
+  }
+
+  /** Whether the row is a subtotal. */
+  #judge({ row, position, text }: Label): boolean {
+    const summings = this.#levels.map((level) => summingOf(row, text, level, position));
     const found = summings.findIndex(({ addsUp }) => addsUp);
-    [stretch, rowsInGroup] = [newSums(), 0];
     if (found < 0) {
-      doubtful.add(row.line);
-      open.push(row.line);
-      for (const level of levels) addRow(level, row);
-      return true;
+      this.#doubtful.add(row.line);
+      this.#unsettled.push(row.line);
+      return false;
     }
-    sums.add(row.line);
-    if (summings.at(-1)!.addsUp) totalLine = row.line;
+    this.sums.add(row.line);
+    if (summings.at(-1)!.addsUp) this.#totalLine = row.line;
     // A subtotal that counts them shows that they are records.
-    if (found === 1) for (const line of open) doubtful.delete(line);
-    open = [];
-    for (let level = 0; level < Math.min(Math.max(found, 1), LEVELS); level += 1) levels[level] = newSums();
-    mostValues = Math.max(mostValues, summings[found]!.values);
-    saysSubtotal ||= /^sub/i.test(label);
+    if (found === 1) for (const line of this.#unsettled) this.#doubtful.delete(line);
+    this.#unsettled = [];
+    for (let level = Math.min(Math.max(found, 1), LEVELS); level > 0; level -= 1)
+      this.#levels[level] = newSums(this.width);
+    this.#mostValues = Math.max(this.#mostValues, summings[found]!.values);
+    this.#saysSubtotal ||= /^sub/i.test(text);
     return true;
   }
 
-  for await (const rows of groups) {
-    for (const row of rows) {
-      if (row.fault) continue;
-      const labelAt = subtotalLabelAt(row);
-      if (labelAt !== undefined && judge(row, labelAt)) continue;
-      addRow(stretch, row);
-      if (labels === "named" && rowsInGroup < LEVELS)
-        for (const text of trimmedFields(row).slice(0, LEVELS)) groupNames.add(text);
-      rowsInGroup += 1;
-      above = row;
-    }
-    if (!areExpected && labelled > 2 * sums.size + PATIENCE) return { ...NONE, mayBeChance: true, isProved: false };
-    last = last.concat(rows).slice(-LAST_ROWS);
+  verdict(ending: Ending | undefined): Verdict {
+    const [sums, doubtful] = [new Set(this.sums), this.#doubtful];
+    // One row may equal the one above it by chance, or be a sum under a company's or a product's name.
+    const mayBeChance = this.#mostValues < 2 || sums.size <= doubtful.size || (sums.size === 1 && !this.#saysSubtotal);
+    const hasTotal = ending !== undefined && ending.rows[0].line === this.#totalLine;
+    if (hasTotal) sums.delete(ending.rows[0].line);
+    const isProved = hasTotal && ending.saysTotal === "wholly" && doubtful.size === 0 && !mayBeChance;
+    return { sums, doubtful, mayBeChance, isProved };
   }
-  // One row may equal the one above it by chance, or be a sum under a company's or a product's name.
-  const mayBeChance = mostValues < 2 || sums.size <= doubtful.size || (sums.size === 1 && !saysSubtotal);
-  const ending = endingOf(last);
-  const hasTotal = ending !== undefined && ending.rows[0].line === totalLine;
-  if (hasTotal) sums.delete(totalLine!);
-  const isProved = hasTotal && ending.saysTotal === "wholly" && doubtful.size === 0 && !mayBeChance;
-  return { sums, doubtful, mayBeChance, isProved };
+}
+
+function newSums(width: number): ColumnSum[] {
+  return Array.from({ length: width }, () => new ColumnSum(true));
 }
 
 function addRow(sums: readonly ColumnSum[], row: CsvRow): void {
@@ -190,13 +238,4 @@ export async function* withoutSubtotals(
     }
     yield sums.size > 0 ? rows.filter(({ line }) => !sums.has(line)) : rows;
   }
-}
-
-/** Says which lines are not read. */
-export function subtotalsNote({ sums }: Subtotals): string {
-  const lines = [...sums];
-  const listed = lines.slice(0, 10).join(", ") + (lines.length > 10 ? ` and ${lines.length - 10} more` : "");
-  return lines.length > 1
-    ? `lines ${listed} are subtotals, and are not read`
-    : `line ${listed} is a subtotal, and is not read`;
 }

@@ -10,10 +10,11 @@ import {
 } from "../../plan/index.js";
 import { ColumnFormats, type Verdict } from "./csv-column.js";
 import {
+  type Ending,
   endingOf,
+  FEWEST_VALUES,
   LAST_ROWS,
   looksLikeTotal,
-  mayBeCut,
   passingOver,
   rejectTotal,
   SAYS_TOTAL,
@@ -22,9 +23,10 @@ import {
 import { isUnit, looksLikeValue, PLACEHOLDER } from "./csv-formats.js";
 import { DistinctIds } from "./csv-keys.js";
 import type { GuessedLayout } from "./csv-layout.js";
-import { blankEndNote, faultReason } from "./csv-scan.js";
+import { CsvNotices } from "./csv-notices.js";
+import { faultReason } from "./csv-scan.js";
 import { type CsvRow, fieldText, trimmedFields } from "./csv-splitter.js";
-import { subtotalLabelAt, type Subtotals, subtotalsNote } from "./csv-subtotals.js";
+import { subtotalLabelAt, type Subtotals } from "./csv-subtotals.js";
 import { ColumnSum } from "./csv-sum.js";
 import { type ExportFile, refusal } from "./export-file.js";
 
@@ -45,12 +47,13 @@ export class CsvSurveyor {
   rows = 0;
   /** Those that it was not given. */
   subtotals: Subtotals | undefined;
-  /** The first of the blank lines that end a file of one column. */
-  blankFrom: number | undefined;
+  readonly notices: CsvNotices;
   readonly #columns: readonly ColumnFormats[];
   readonly #sums: readonly ColumnSum[];
   /** The positions that have neither a header nor, so far, a value. */
   readonly #empty: Set<number>;
+  /** By position, whether a record leaves that field empty. */
+  readonly #hasGap: boolean[];
   readonly #ids = new DistinctIds();
   readonly #idAt: number | undefined;
   readonly #remarks: string[] = [];
@@ -58,7 +61,6 @@ export class CsvSurveyor {
   readonly #totalWords = new Set<string>();
   #faulty = 0;
   #firstFault: string | undefined;
-  #hasEmptyFirstField = false;
   #subtotalLine: number | undefined;
   #nullLine: number | undefined;
   // These count only once the other rows have shown that they are neither units nor a total.
@@ -72,6 +74,8 @@ export class CsvSurveyor {
   ) {
     const { headers } = guessed.layout;
     this.#columns = headers.map(() => new ColumnFormats(withFormats ? Infinity : VALUES_FOR_DISCOVER));
+    this.notices = new CsvNotices(guessed.layout);
+    this.#hasGap = headers.map(() => false);
     this.#sums = headers.map(() => new ColumnSum());
     this.#empty = new Set(headers.flatMap((header, position) => (header === "" ? position : [])));
     this.#idAt = fieldPositions(guessed.layout).get("id");
@@ -91,11 +95,12 @@ export class CsvSurveyor {
       this.#firstFault ??= faultReason(this.file, row);
       return;
     }
-    this.#hasEmptyFirstField ||= row.fields[row.first] === row.fields[row.first + 1];
     if (this.#idAt !== undefined) this.#ids.add(row, this.#idAt);
     for (const position of this.#empty) if (fieldText(row, position)) this.#empty.delete(position);
     for (let position = 0; position < this.#columns.length; position += 1) {
       const [column, sum] = [this.#columns[position]!, this.#sums[position]!];
+      const at = row.first + 3 * position;
+      if (row.fields[at] === row.fields[at + 1]) this.#hasGap[position] = true;
       if (!this.withFormats && column.isText && !sum.isKnown) continue;
       const text = fieldText(row, position);
       if (text !== null) column.add(text, row.line);
@@ -122,9 +127,10 @@ export class CsvSurveyor {
         `a blank line, such as line ${this.#nullLine}, is a row whose one value is null. A \`where:\` leaves those out`,
       );
     }
-    if (this.blankFrom) this.#remarks.push(`it ${blankEndNote(this.blankFrom)}`);
-    const subtotals = this.subtotals?.sums.size ? subtotalsNote(this.subtotals) : undefined;
-    if (subtotals) this.#remarks.push(subtotals);
+    const key = this.#idAt !== undefined && this.#ids.areDistinct ? ["id"] : [];
+    const subtotals = this.subtotals?.sums;
+    for (const notice of this.notices.conclude(subtotals, key.length > 0))
+      this.#remarks.push(notice.startsWith("line") ? notice : `it ${notice}`);
     if (this.#subtotalLine) {
       this.#remarks.push(
         `line ${this.#subtotalLine} may be a subtotal, and is loaded as a row. A \`where:\` leaves it out`,
@@ -139,7 +145,7 @@ export class CsvSurveyor {
       ...this.guessed.layout,
       headers: headers.map((header, position) => (isUnused(position) ? null : header)),
       ...(units && { units }),
-      ...(subtotals && { subtotals: true }),
+      ...(subtotals?.size && { subtotals: true }),
       ...(total !== undefined && { total }),
     };
     const name = snakeCase(entity) || "rows";
@@ -153,7 +159,7 @@ export class CsvSurveyor {
     });
     const schema: EntitySchema = {
       fields: columns.map(({ field }) => field),
-      key: this.#idAt !== undefined && this.#ids.areDistinct ? ["id"] : [],
+      key,
       csv: layout,
     };
     const conversions = columns.flatMap(({ conversion }) => conversion ?? []);
@@ -174,37 +180,31 @@ export class CsvSurveyor {
     this.#remarks.push(...remarks.filter((remark) => remark !== false));
   }
 
-  /** Counts those that are rows. It gives a total's label only if both its look and a sum say that it is one. */
+  /** Counts those that are rows. It gives a total's label only if no record would look and add up like that. */
   #judgeLastRows(isWhole: boolean): CsvLayout["total"] {
     const last = this.#last;
-    if (isWhole && mayBeCut(last)) {
-      this.#remarks.push(
-        `it may be cut short: line ${last.at(-1)!.line} has no line break, and its last field is shorter than those above`,
-      );
-    }
     const ending = isWhole ? endingOf(last) : undefined;
     for (const row of last) if (!ending?.rows.includes(row)) this.#count(row);
     if (!ending) return undefined;
     const { rows, label, saysTotal, isFull } = ending;
     const [{ line }] = rows;
-    const { values, addsUp, mayBeChance } = summingOf(ending, this.#sums);
-    // Records above have that word too, as the kinds of an invoice's lines do.
-    if (!addsUp && this.#totalWords.has(label)) {
-      for (const row of rows) this.#count(row);
-      return false;
-    }
-    const isBlank = label === "" && !this.#hasEmptyFirstField;
-    // 1, 2 and 3 are more often ranks than a sum.
-    const isSum = addsUp && (saysTotal === "wholly" || ((saysTotal || isBlank) && values > 2 && !mayBeChance));
-    if (isSum) {
+    const { values, addsUp, mayBeChance } = summingOf(rows[0], label, this.#sums);
+    const isBlank = label === "" && !this.#hasGap[0];
+    const hasLabel = saysTotal === "wholly" || ((saysTotal || isBlank) && values >= FEWEST_VALUES);
+    if (addsUp && hasLabel && (!mayBeChance || this.#isUnlikeRecords(ending))) {
       this.#remarks.push(`line ${line} is the total of the rows above it, and nothing is read from there on`);
       return label;
     }
+    // Records above have that word too, as the kinds of an invoice's lines do.
+    if (this.#totalWords.has(label)) {
+      for (const row of rows) this.#count(row);
+      return false;
+    }
     // A run rejects a full row only under the lock's label.
-    const total = saysTotal === "wholly" && isFull && values > 2 ? label : undefined;
+    const total = saysTotal === "wholly" && isFull && values >= FEWEST_VALUES ? label : undefined;
     const layout = { ...this.guessed.layout, total };
-    if (looksLikeTotal(ending, layout)) rejectTotal(ending, layout);
-    else if ((saysTotal && !isFull) || values > (saysTotal ? 0 : 2) || (isBlank && this.rows > 2)) {
+    if (looksLikeTotal(ending, layout)) rejectTotal(ending, layout, addsUp);
+    else if ((saysTotal && !isFull) || values >= (saysTotal ? 1 : FEWEST_VALUES) || (isBlank && this.rows > 2)) {
       this.#remarks.push(`line ${line} may be a total, and is loaded as a row. ${passingOver(label, addsUp)}`);
     }
     const subtotalLine = this.#subtotalLine;
@@ -212,6 +212,15 @@ export class CsvSurveyor {
     // It has been named as a total.
     if (saysTotal) this.#subtotalLine = subtotalLine;
     return total;
+  }
+
+  /** Whether it follows subtotals, leaves empty a field that every record fills, or has its label below numbers or the like. */
+  #isUnlikeRecords({ rows: [row], label }: Ending): boolean {
+    if (this.subtotals?.sums.size || row.fault) return true;
+    const texts = trimmedFields(row);
+    const labelAt = texts.indexOf(label);
+    const hasNewGap = texts.some((text, at) => text === "" && at !== labelAt && !this.#hasGap[at]);
+    return hasNewGap || (label !== "" && this.#columns[labelAt]!.sharesFormat);
   }
 
   /** Counts it if it is a row. It gives its texts if they are all units, and one is above numbers or the like. */

@@ -1,10 +1,11 @@
 // Stages a CSV field as the type that the lock gives it. Without a `format`, each type has one spelling, so nothing is guessed.
 import type { DataType, Field } from "../../plan/index.js";
+import { COLON, MINUS, NINE, POINT, SPACE, ZERO } from "../../records/index.js";
 import { dayAt, type TextWriter, textWriter, twoDigits } from "../../records/rows/index.js";
 import { FORMAT_HELP, formatWriter } from "./csv-spellings.js";
 import { refusal } from "./export-file.js";
 
-const [SPACE, PLUS, MINUS, POINT, ZERO, NINE, COLON, T, Z] = [0x20, 0x2b, 0x2d, 0x2e, 0x30, 0x39, 0x3a, 0x54, 0x5a];
+const [PLUS, T, Z] = [0x2b, 0x54, 0x5a];
 const [TRUE, FALSE] = [Buffer.from("true"), Buffer.from("false")];
 const LOWER_CASE = 0x20;
 

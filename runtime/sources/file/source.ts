@@ -39,6 +39,8 @@ import { type Stamp, stampOf } from "./stamp.js";
 /** A direct copy needs no large batches, and small ones are freed sooner. */
 const STREAMED_BYTES = 256 * 1024;
 
+const NO_ROWS = { index: undefined, distinctKeys: false, notices: [] };
+
 /** Exports, dumps and CSV files: a directory of them, one file, or an archive. */
 export class FileSource implements Source {
   readonly format: RecordFormat = {
@@ -130,11 +132,10 @@ export class FileSource implements Source {
     } catch (error) {
       throw accessError(file.path, error);
     }
-    const notices = input.shape === "rows" ? await this.#csv(file).notices(input) : [];
-    const index = input.shape === "rows" ? await this.#csv(file).indexIfDistinct(input) : undefined;
+    const { index, ...found } = input.shape === "rows" ? await this.#csv(file).inspect(input) : NO_ROWS;
     if (index && state) this.#indexes.set(state, index);
     const identity = `${file.name} sha256:${hash.digest("hex")}`;
-    return { identity, path: this.path, distinctKeys: index !== undefined, notices };
+    return { identity, path: this.path, ...found };
   }
 
   async mark(input: PlanInput): Promise<string | undefined> {
