@@ -13,16 +13,10 @@ export function switchNow(reliedOn: string | undefined, paint: Paint): string {
   ].join("\n");
 }
 
-/** What a repeated cutover prints first. It cannot tell where the application is, so it speaks of each case. */
+/** What a repeated cutover prints first. */
 export function alreadySwitched(switchedAt: string | undefined, paint: Paint): string {
   const when = switchedAt === undefined ? "" : `, at ${utcTime(switchedAt)}`;
-  return [
-    `${paint("yellow", `Already switched${when}.`)} This cutover compares and copies nothing.`,
-    "Any later write to the source was not carried over. `ferryc verify` shows where the targets differ from it.",
-    "  If the source has not been written since, the application may move to the sink.",
-    "  If it has, as after a rehearsal, do not move it: load again with `ferryc follow --fresh`, and then cut over.",
-    "  If the application has moved already, copy such writes by hand, and revoke its write rights on the source.",
-  ].join("\n");
+  return `${paint("yellow", `Already switched${when}.`)} This cutover copies nothing: it does what is left, and compares the rows.`;
 }
 
 /** What a cutover prints when it ends. The verdict comes last, where the eye is. */
@@ -69,9 +63,17 @@ export function droppedFrom(connections: readonly string[]): string {
 
 function verdict({ outcome, switched, repeated, checks, seconds }: CutoverReport, paint: Paint): string {
   if (outcome === "done" && repeated)
-    return "Nothing is left of the earlier cutover to do. No row was compared or copied.";
+    return `${paint("green", "Done.")} The targets still equal the source, and are the application's.`;
   if (outcome === "done") return `${paint("green", "Done.")} The cutover took ${duration(seconds)}.`;
-  const failed = paint("red", `${counted(checks.filter(({ status }) => status === "failed").length, "check")} failed`);
+  const failures = checks.filter(({ status }) => status === "failed");
+  const failed = paint("red", `${counted(failures.length, "check")} failed`);
+  // It cannot tell which side was written, nor where the application is, so it speaks of each case.
+  if (repeated && failures.some(({ kind }) => kind === "source" || kind === "schema_data"))
+    return [
+      `${failed}. The targets differ from the source. Any write to it since the switch was not carried over.`,
+      "  If the application has not moved, as after a rehearsal, do not move it: load again with `ferryc follow --fresh`, and then cut over.",
+      "  If it has, its own changes are among the differences. Copy any write to the source by hand, and revoke its write rights there.",
+    ].join("\n");
   return switched
     ? `${failed} after the switch, which stands. Mend what is listed on the sink.`
     : `${failed}. Do not switch: the migration is still followed, and the application belongs on the source.`;

@@ -2,13 +2,20 @@
 import pLimit from "p-limit";
 import { followOf, followTask, onSink } from "../changes/index.js";
 import { counted } from "../common/index.js";
+import { shownChecks } from "../letters/index.js";
 import { limitsOf } from "../load/index.js";
 import type { Plan, PlanFlow } from "../plan/index.js";
 import type { Check, CutoverReport } from "../results/index.js";
 import { assertOnTargets, verificationCheck } from "../run/phases/index.js";
 import { findConflicts } from "../sink/index.js";
 import type { FollowedFlow, StoredPosition } from "../store/index.js";
-import { type FlowVerification, type RowDifference, type TableVerification, verifyFlow } from "../verify/index.js";
+import {
+  type FlowVerification,
+  type RowDifference,
+  type TableVerification,
+  verifyFlow,
+  verifyPlan,
+} from "../verify/index.js";
 import { capacityOf, findSmallFlows, sinkOf, withRetries } from "../work/index.js";
 import type { Session } from "./session.js";
 
@@ -74,16 +81,23 @@ async function proveFlow(
   });
   session.emit({ kind: "flow-ended", flow: flow.name, status: "done" });
   const assertions = checks ?? (flow.expect.length > 0 ? await assertOnTargets(session, task) : []);
-  const check = verificationCheck(rows);
   return {
-    checks: [
-      check.status === "failed" ? { ...check, examples: examplesOf(rows) } : check,
-      ...staleLetterChecks(flow, staleLetters),
-      ...assertions,
-    ],
+    checks: [rowsCheck(rows), ...staleLetterChecks(flow, staleLetters), ...assertions],
     equalRows: rows.tables.reduce((sum, { matches, expected }) => sum + (matches ? expected : 0), 0),
     tallies: tallies && [{ flow: flow.name, tallies }],
   };
+}
+
+/** Compares targets that are no longer followed. Nothing else can tell whether a source was written after the switch. */
+export async function compareAfterSwitch({ loaded, options, signal, emit }: Session): Promise<readonly Check[]> {
+  emit({ kind: "cutover-step", step: "verifying" });
+  const { flows, checks = [] } = await verifyPlan(loaded, { limit: EXAMPLES, env: options.env, onEvent: emit }, signal);
+  return shownChecks(loaded.plan, [...flows.map(rowsCheck), ...checks]);
+}
+
+function rowsCheck(rows: FlowVerification): Check {
+  const check = verificationCheck(rows);
+  return check.status === "failed" ? { ...check, examples: examplesOf(rows) } : check;
 }
 
 function examplesOf({ tables, unaccounted }: FlowVerification): Check["examples"] {

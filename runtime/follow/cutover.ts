@@ -10,6 +10,7 @@ import { validateForeignKeys } from "../sink/index.js";
 import type { Database } from "../sources/index.js";
 import { type FollowedFlow, forgetFollowing, isRunning, type RunRecord } from "../store/index.js";
 import { sinkOf, withRetries } from "../work/index.js";
+import { compareAfterSwitch } from "./cutover-checks.js";
 import { refuseEmbedded } from "./embedded-sink.js";
 import { cutOverLoads, endRuns } from "./end-runs.js";
 import { follow } from "./follower.js";
@@ -29,7 +30,8 @@ const LONGEST_WAIT_FOR_FOLLOWER_MS = 60_000;
 
 /**
  * Proves the targets equal to sources that are no longer written, hands them over, and removes what following made. It
- * throws a `FerryError` if it cannot tell; a check that fails is in the report. After a switch it may be repeated.
+ * throws a `FerryError` if it cannot tell; a check that fails is in the report. After a switch it may be repeated,
+ * and then passes only if the targets still equal the sources.
  */
 export async function cutOverPlan(
   loaded: LoadedPlan,
@@ -48,7 +50,10 @@ export async function cutOverPlan(
     const { session, stop } = stoppable(outer);
     const lock = await briefly(session, () => lockMigration(database, `the cutover of ${loaded.plan.name}`, stop));
     try {
-      const ended = (await repeatCutover(session, database)) ?? (await firstCutover(session, database, quick));
+      const repeated = await repeatCutover(session, database);
+      const ended = repeated
+        ? judged(repeated, await briefly(session, () => compareAfterSwitch(session)))
+        : await firstCutover(session, database, quick);
       return { ...ended, notices: [...notices], seconds: Math.round(performance.now() - began) / 1000 };
     } catch (error) {
       throw session.signal.aborted ? session.signal.reason : error;

@@ -67,14 +67,15 @@ export interface CutoverReport {
   readonly name: string;
   /**
    * `done`: the targets are right and are the application's. `check_failed` without `switched`: nothing was changed,
-   * and following goes on. With it, a foreign key that `--quick` validated afterwards has failed, or a model has.
+   * and following goes on. With it, a foreign key that `--quick` validated afterwards has failed, or a model has,
+   * or a repeated cutover found that the targets differ from the sources.
    */
   readonly outcome: "done" | "check_failed";
   readonly exit: ExitCode;
   readonly switched: boolean;
   /** In ISO 8601. No later write to a source is in the targets. */
   readonly switchedAt?: string;
-  /** An earlier cutover had switched, so that this one only tidied up. `checks` then has only those that it made. */
+  /** An earlier cutover had switched, so this one tidied up and compared. `checks` has only those that it made. */
   readonly repeated: boolean;
   readonly quick: boolean;
   /** Under `--quick`: when the oldest of the verifications that it relied on passed, in ISO 8601. */

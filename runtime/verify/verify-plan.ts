@@ -27,13 +27,17 @@ export interface VerifyOptions {
  * Reads the sources again, maps them with the plan's own SQL, and compares the result with the targets. For a flow that
  * is followed, a change that is on its way is no difference, and the verdict is kept for `cutover --quick`.
  */
-export async function verifyPlan(loaded: LoadedPlan, options: VerifyOptions = {}): Promise<Verification> {
+export async function verifyPlan(
+  loaded: LoadedPlan,
+  options: VerifyOptions = {},
+  signal: AbortSignal = new AbortController().signal,
+): Promise<Verification> {
   const { plan, directory } = loaded;
   const selected = selectFlows(plan, options);
   const { limit = DEFAULT_LIMIT, onEvent } = options;
   const notify = (message: string): void => onEvent?.({ kind: "notice", message });
   const connections = new Connections(plan.connections, { directory, env: options.env ?? process.env, notify });
-  const context = { loaded, connections, signal: new AbortController().signal, notify };
+  const context = { loaded, connections, signal, notify };
   setMaxListeners(0, context.signal);
   const attempt = <T>(flow: PlanFlow | undefined, step: () => Promise<T>): Promise<T> =>
     withRetries(context, step, { limit: RETRY_LIMITS.short }).catch((error: unknown) => cannotVerify(flow, error));

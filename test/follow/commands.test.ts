@@ -64,12 +64,13 @@ describe.skipIf(!logicalPostgresUrl)("with a source that can be followed", () =>
     expect(ended.stderr).not.toContain("--abandon");
     expect(await ferryc("status")).toContain("followed, and cut over");
 
+    expect(await ferryc("cutover")).toMatch(/Already switched.*still equal the source/s);
     await app.rows("INSERT INTO buyers VALUES (4, 'Late@x')");
     const again = await project.ferryc("cutover --quick");
     expect(again.output).not.toMatch(/Switch now|passed/);
     const { switchedAt } = JSON.parse(project.read(path));
-    const said = `^Already switched, at ${switchedAt.slice(0, 19).replace("T", " ")} UTC.*not carried over.*follow --fresh`;
-    expect(again).toMatchObject({ exit: 0, stdout: expect.stringMatching(new RegExp(said, "s")) });
+    const said = `^Already switched, at ${switchedAt.slice(0, 19).replace("T", " ")} UTC.*missing id = 4.*not carried over.*follow --fresh`;
+    expect(again).toMatchObject({ exit: 7, stdout: expect.stringMatching(new RegExp(said, "s")) });
   });
 
   test("a follower that stops tells of its slot, however quiet it is to be", async (context) => {

@@ -74,7 +74,11 @@ describe.skipIf(!logicalPostgresUrl)("following", () => {
     await ferryc("cutover --quick", 7);
     await ferryc("cutover", 7);
     await warehouse.rows("UPDATE hives SET mother = NULL WHERE id = 3");
-    expect(await ferryc("cutover")).toMatch(/Already switched, at .*checks {2}1 passed/s);
+    expect(await ferryc("cutover", 7)).toMatch(
+      /Already switched, at .*checks {2}1 passed, 1 failed.*different id = 3/s,
+    );
     expect(await warehouse.rows("SELECT convalidated FROM pg_constraint WHERE contype = 'f'")).toEqual(["t"]);
+    await app.rows("UPDATE hives SET mother = NULL WHERE id = 3");
+    await ferryc("cutover");
   });
 });
