@@ -1,6 +1,6 @@
 import { sortedBy } from "../config/index.js";
 import type { Diagnostic } from "../syntax/diagnostics/index.js";
-import { checkCalendar, checkExposures, checkMetric } from "./check/index.js";
+import { checkCalendar, checkExposures, checkMetric, ratiosOverNulls } from "./check/index.js";
 import { calendarRelation, describeQualityMart, martRelation, rollupRelation } from "./lower/gold/index.js";
 import type { Relation } from "./lower/index.js";
 import { mappedEntities } from "./lower/silver/index.js";
@@ -54,13 +54,14 @@ export function compileGold(
     owners.get(name)?.measures.get(name),
   );
   const mapped = new Map(mappedEntities(silver).map((entity) => [entity.name, entity]));
+  const ratios = ratiosOverNulls(metrics, silver.entities);
   const calendar = silver.catalog?.dateDimension;
   const tables = new Set([...marts.keys(), ...[...martSet.marts, ...martSet.rollups].map(({ name }) => name)]);
   return {
     gold: { metrics, formulas, marts, owners, rollups, exposures, calendar },
     relations: [
       ...(calendar ? [calendarRelation(calendar)] : []),
-      ...declaredMarts.map((mart) => martRelation(mart, mapped.get(mart.base.name))),
+      ...declaredMarts.map((mart) => martRelation(mart, mapped.get(mart.base.name), ratios)),
       ...rollups.map((rollup) => rollupRelation(rollup, rollup.of.base && mapped.get(rollup.of.base.name))),
     ],
     diagnostics: [

@@ -22,14 +22,25 @@ export function checkRatio(
     return [refuse("RatioOperandsDisagree", ratio, message, help)];
   }
   if (ratio.includesZeroDenominator || metric.missing.length > 0) return [];
-  const entity = denominator.grain && entities.get(denominator.grain.value);
-  if (everyRowCounts(denominator, entity)) return [];
+  if (everyRowCounts(denominator, entities)) return [];
   const message = `a row could add to \`${numerator.name}\` and nothing to \`${denominator.name}\``;
   const cure = counts(denominator)
     ? "what it counts may be null: count rows, with `agg: count` and no `expr`, or a field with a `not_null` rule, or filter its nulls out of both operands"
     : "give its field a `range` rule with `min` above 0, or filter its zeros out of both operands";
   const help = `${cure}; if such rows belong in the ratio, write \`includes_zero_denominator: true\``;
   return [refuse("UndeclaredRatioRows", ratio.denominator, message, help)];
+}
+
+/**
+ * The ratios that only a build can vouch for. `required` and a `range` rule are enough for `checkRatio`, but neither keeps
+ * a null out of a field.
+ */
+export function ratiosOverNulls(metrics: ReadonlyMap<string, Metric>, entities: ReadonlyMap<string, Entity>): Metric[] {
+  return [...metrics.values()].filter(({ ratio }) => {
+    const denominator = ratio && !ratio.includesZeroDenominator && metrics.get(ratio.denominator.value);
+    const column = denominator && knownValues(denominator, entities);
+    return column && !column.hasNoNulls;
+  });
 }
 
 function rowsOf(metric: Metric): string {
@@ -41,24 +52,44 @@ function counts({ agg }: Metric): boolean {
   return agg === "count" || agg === "count_distinct";
 }
 
-function everyRowCounts(denominator: Metric, entity: Entity | undefined): boolean {
+function everyRowCounts(denominator: Metric, entities: ReadonlyMap<string, Entity>): boolean {
   const { expr } = denominator;
   if (!isMeasure(denominator)) return false;
   if (!expr) return true;
   if (expr.kind === "number") return counts(denominator) || Number(expr.digits) !== 0;
-  const [name] = expr.kind === "path" ? namesIn(expr) : [];
-  if (!name) return false;
+  const column = knownValues(denominator, entities);
+  if (!column) return false;
+  if (column.isAboveZero) return true;
+  return counts(denominator) ? column.isRequired || column.hasNoNulls : column.hasNoZeros;
+}
+
+interface KnownValues {
+  readonly isRequired: boolean;
+  readonly isAboveZero: boolean;
+  readonly hasNoNulls: boolean;
+  readonly hasNoZeros: boolean;
+}
+
+/** What is known of a measure's values in the rows that it covers, if it aggregates a plain column. */
+function knownValues(measure: Metric, entities: ReadonlyMap<string, Entity>): KnownValues | undefined {
+  const { expr, grain, filter } = measure;
+  const [name] = isMeasure(measure) && expr?.kind === "path" ? namesIn(expr) : [];
+  if (!name) return undefined;
 
   // A joined column is never vouched for by its own entity's rules: it is null wherever the join finds nothing.
+  const entity = grain && entities.get(grain.value);
   const field = entity && ownField(entity, name.value);
-  const conditions = denominator.filter.filter(({ dimension }) => dimension === (field?.name ?? name.value));
+  const conditions = filter.filter(({ dimension }) => dimension === (field?.name ?? name.value));
   const rules = (entity?.rules ?? []).filter(
     (rule) => "field" in rule && rule.field === field?.name && rule.disposition !== "flag",
   );
-  if (rules.some((rule) => rule.kind === "range" && Number(rule.min?.text) > 0)) return true;
-  if (!counts(denominator)) return conditions.some(excludesZero);
-  if (entity && field && isKeyWithoutNulls(entity, field)) return true;
-  return field?.required === true || rules.some((rule) => rule.kind === "not_null") || conditions.some(excludesNull);
+  const isSureKey = entity !== undefined && field !== undefined && isKeyWithoutNulls(entity, field);
+  return {
+    isRequired: field?.required === true,
+    isAboveZero: rules.some((rule) => rule.kind === "range" && Number(rule.min?.text) > 0),
+    hasNoNulls: isSureKey || rules.some((rule) => rule.kind === "not_null") || conditions.some(excludesNull),
+    hasNoZeros: conditions.some(excludesZero),
+  };
 }
 
 /** An entity's key may be null, unless every source rules that out. A key that fails its cast is never stored. */

@@ -5,3 +5,4 @@ export { checkExports } from "./check-exports.js";
 export { checkExposures } from "./check-exposures.js";
 export { checkMetric } from "./check-metric.js";
 export { checkProfiles } from "./check-profiles.js";
+export { ratiosOverNulls } from "./check-ratio.js";

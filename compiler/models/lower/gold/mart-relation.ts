@@ -1,4 +1,5 @@
 import { aliased, code, exists, type Select, select, type Sql, sql, tableAt, union } from "../../../sql/index.js";
+import type { Metric } from "../../read/index.js";
 import { type EntityMart, type Join, martTable } from "../../resolve/gold/index.js";
 import type { Audit, QueryContext, Relation } from "../index.js";
 import {
@@ -11,9 +12,10 @@ import {
 } from "../silver/index.js";
 import { martRows } from "./mart-rows.js";
 import { canMoveRows, followsJoinedDates, movedRows, movedRowsAudit } from "./moved-rows.js";
+import { ratioAudit } from "./ratio-audit.js";
 
-/** `base` is the mart's base, if this project's mappings build it. */
-export function martRelation(mart: EntityMart, base: MappedEntity | undefined): Relation {
+/** `base` is the mart's base, if this project's mappings build it. `ratios` are those whose denominator may be null. */
+export function martRelation(mart: EntityMart, base: MappedEntity | undefined, ratios: readonly Metric[]): Relation {
   const columns = [...mart.columns.values()];
   const follows = followsJoinedDates(mart);
   return {
@@ -27,7 +29,11 @@ export function martRelation(mart: EntityMart, base: MappedEntity | undefined): 
     partitionBy: mart.partitionBy.map((partition) => partition.value),
     outdated: outdatedKeys(mart, base),
     moved: follows && canMoveRows(mart) ? (context, self) => movedRows(mart, context, self) : undefined,
-    audits: [...(mart.joins.every(isOnKey) ? [] : [fanoutAudit(mart)]), ...(follows ? [movedRowsAudit(mart)] : [])],
+    audits: [
+      ...(mart.joins.every(isOnKey) ? [] : [fanoutAudit(mart)]),
+      ...(follows ? [movedRowsAudit(mart)] : []),
+      ...ratioAudit(mart, ratios),
+    ],
     select(context) {
       const rows = martRows(mart, context);
       const { dialect } = context;

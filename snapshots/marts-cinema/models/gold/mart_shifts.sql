@@ -56,3 +56,11 @@ SELECT
 FROM silver.shift AS shift
 LEFT JOIN silver.venue AS venue ON venue.code = shift.venue
 LEFT JOIN silver.city AS city ON city.name = venue.city;
+
+-- step: audit mart_shifts_ratios
+-- Rows with a null id, which would inflate takings_per_shift by adding nothing to the denominator. Give the field a `not_null` rule, or filter its nulls out of both operands. If such rows belong in the ratio, write `includes_zero_denominator: true`. A violation undoes the build.
+SELECT stored.id, count(*) OVER () AS _violations
+FROM gold.mart_shifts AS stored
+WHERE stored.id IS NULL
+ORDER BY 1
+LIMIT 5;

@@ -93,3 +93,11 @@ FROM silver.ticket AS ticket
 LEFT JOIN silver.venue AS venue ON venue.code = ticket.venue
 LEFT JOIN silver.venue AS counter ON counter.code = ticket.bought_in
 LEFT JOIN silver.city AS city ON city.name = venue.city;
+
+-- step: audit mart_tickets_ratios
+-- Rows with a null id, which would inflate average_price by adding nothing to the denominator. Give the field a `not_null` rule, or filter its nulls out of both operands. If such rows belong in the ratio, write `includes_zero_denominator: true`. A violation undoes the build.
+SELECT stored.id, count(*) OVER () AS _violations
+FROM gold.mart_tickets AS stored
+WHERE stored.id IS NULL AND (stored.price) <> 0
+ORDER BY 1
+LIMIT 5;
