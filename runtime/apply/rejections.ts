@@ -23,6 +23,8 @@ export interface Rejection {
   readonly quotesLine: boolean;
   /** Its key is another record's, or a table refused it. So it may load later though it has not changed itself. */
   readonly isClash: boolean;
+  /** It is a clash because its key is another record's. */
+  readonly isKeyTaken: boolean;
 }
 
 /** A row of the step that gives `rejected`. */
@@ -62,6 +64,7 @@ export function rejectionOf(flow: PlanFlow, row: RejectedRow): Rejection {
     reads: row.refusal ? undefined : reads,
     quotesLine: QUOTED_LINE.test(reason),
     isClash: row.refusal !== undefined || row.reason === KEY_IS_TAKEN,
+    isKeyTaken: row.reason === KEY_IS_TAKEN,
   };
 }
 

@@ -1,7 +1,7 @@
 import { copyOfCopy, letterContent, letterCopier, readsWithheld, withheldPaths } from "../letters/index.js";
 import type { Plan, PlanFlow } from "../plan/index.js";
 import type { Chunk } from "../records/index.js";
-import { type DeadLetter, errorOfCopy } from "../store/index.js";
+import type { DeadLetter } from "../store/index.js";
 import type { Rejection } from "./rejections.js";
 
 export type NewLetter = DeadLetter & Pick<Rejection, "reason">;
@@ -25,7 +25,8 @@ export async function lettersOf(
     const { reason, error } = shownRejection(plan, flow, rejection);
     const earlier = copyAt(rejection.position);
     const copy = earlier ? copyOfCopy(copyOf(record), earlier) : copyOf(record);
-    return { ...copy, target: rejection.target, reason, error: earlier ? errorOfCopy(error, earlier) : error };
+    const hasNamesake = copy.sourceId === null && (rejection.isKeyTaken || earlier?.hasNamesake === true);
+    return { ...copy, target: rejection.target, reason, error, hasNamesake };
   });
 }
 

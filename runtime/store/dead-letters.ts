@@ -14,10 +14,10 @@ export async function hasDeadLetters(client: Client, migration: string, flow: st
   return (await client.query(letters, [migration, flow])).rowCount === 1;
 }
 
-/** The SQL for a letter's `kept`. A table that has not been migrated since ferryc 0.1.0 holds whole records. */
-export async function keptColumn(client: Client): Promise<string> {
-  const column = "SELECT FROM pg_attribute WHERE attrelid = '_ferry_dlq'::regclass AND attname = 'kept'";
-  return (await client.query(column)).rowCount === 1 ? "kept" : "NULL::jsonb";
+/** The SQL for one of a letter's columns. It is null in a table that has not been migrated since ferryc 0.1.0. */
+export async function laterColumn(client: Client, name: "kept" | "has_namesake"): Promise<string> {
+  const column = "SELECT FROM pg_attribute WHERE attrelid = '_ferry_dlq'::regclass AND attname = $1";
+  return (await client.query(column, [name])).rowCount === 1 ? name : "NULL";
 }
 
 /** The names of the flows that have dead letters in the transaction's schema. */
@@ -40,7 +40,12 @@ export async function countLetters(client: Client, migration: string): Promise<M
   return new Map(rows.map(({ flow, count }) => [flow, count]));
 }
 
-export type DeadLetter = StoredCopy & { readonly target: string | null; readonly error: string };
+export interface DeadLetter extends StoredCopy {
+  readonly target: string | null;
+  readonly error: string;
+  /** Its record has no key, and another has had the same name, so a replay cannot tell which of them was mended. */
+  readonly hasNamesake: boolean;
+}
 
 /** One flow's rows of `_ferry_dlq`, as one run sees them inside a transaction. */
 export class DeadLetters {
@@ -59,13 +64,14 @@ export class DeadLetters {
     const ids: string[] = [];
     for (let from = 0; from < letters.length; from += LETTERS_PER_INSERT) {
       const values: unknown[] = [...this.#scope, partition];
-      const rows = letters.slice(from, from + LETTERS_PER_INSERT).map(({ sourceId, target, error, record, kept }) => {
-        const cells = [sourceId, target, error, record, kept && JSON.stringify(kept)];
+      const rows = letters.slice(from, from + LETTERS_PER_INSERT).map((letter) => {
+        const { sourceId, target, error, record, kept, hasNamesake } = letter;
+        const cells = [sourceId, target, error, record, kept && JSON.stringify(kept), hasNamesake];
         const own = cells.map((value) => `$${values.push(value)}`);
         return `($1, $2, $3, $4, ${own.join(", ")})`;
       });
       const added = await this.#client.query<{ id: string }>(
-        `INSERT INTO _ferry_dlq (migration, flow, run, partition, source_id, target, error, record, kept)
+        `INSERT INTO _ferry_dlq (migration, flow, run, partition, source_id, target, error, record, kept, has_namesake)
          VALUES ${rows.join(", ")} RETURNING id`,
         values,
       );
@@ -173,7 +179,8 @@ export class DeadLetters {
     range: Range,
     { bytes, records, remove }: { readonly bytes: number; readonly records: number; readonly remove: boolean },
   ): AsyncGenerator<readonly DeadLetter[]> {
-    const kept = await keptColumn(this.#client);
+    const kept = await laterColumn(this.#client, "kept");
+    const hasNamesake = await laterColumn(this.#client, "has_namesake");
     const batches = await this.#client.query<{ ids: string[] }>(
       `SELECT array_agg(id) AS ids
        FROM (
@@ -187,7 +194,9 @@ export class DeadLetters {
       const letters = "FROM _ferry_dlq WHERE id = ANY ($1)";
       const { rows } = await this.#client.query<DeadLetter>(
         `WITH letter AS (${remove ? `DELETE ${letters} RETURNING *` : `SELECT * ${letters}`})
-         SELECT source_id::text AS "sourceId", target, error, record::text, ${kept} AS kept FROM letter ORDER BY id`,
+         SELECT source_id::text AS "sourceId", target, error, record::text, ${kept} AS kept,
+           ${hasNamesake} IS TRUE AS "hasNamesake"
+         FROM letter ORDER BY id`,
         [ids],
       );
       yield rows;

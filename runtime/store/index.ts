@@ -14,7 +14,7 @@ export * from "./is-running.js";
 export { LetterMatcher } from "./letter-matcher.js";
 export * from "./loaded-tables.js";
 export { memoryStore } from "./memory-state.js";
-export { errorOfCopy, NamedLetters } from "./named-letters.js";
+export { NamedLetters } from "./named-letters.js";
 export { openState } from "./open-state.js";
 export * from "./positions.js";
 export { postgresStore } from "./postgres-state.js";

@@ -2,7 +2,7 @@ import type { Client } from "pg";
 import { copier, type KeptFields, mergeTrimmings } from "../letters/index.js";
 import type { PlanFlow } from "../plan/index.js";
 import type { Chunk } from "../records/index.js";
-import { hasDeadLetters, keptColumn } from "./dead-letters.js";
+import { hasDeadLetters, laterColumn } from "./dead-letters.js";
 
 /** `key`: a letter stands for the record with its key, if it has one. `content`: only while the record is unchanged. */
 export type MatchBy = "key" | "content";
@@ -49,7 +49,7 @@ export class LetterMatcher {
       scope,
     );
     const { rows } = await client.query<{ kept: KeptFields | null }>(
-      `SELECT DISTINCT ${await keptColumn(client)} AS kept ${letters} AND ${byContent}`,
+      `SELECT DISTINCT ${await laterColumn(client, "kept")} AS kept ${letters} AND ${byContent}`,
       scope,
     );
     return new LetterMatcher(client, flow, by, mergeTrimmings(rows.map(({ kept }) => kept)));

@@ -173,6 +173,11 @@ export const MIGRATIONS: Readonly<Record<string, Migration>> = {
     });
     await closeToOthers(client, ["_ferry_large_objects"]);
   },
+  // An earlier letter says only in its error that another record has its key.
+  "007-letters-with-namesakes": async (_, client) => {
+    await client.query(`ALTER TABLE _ferry_dlq ADD has_namesake boolean NOT NULL DEFAULT false;
+      UPDATE _ferry_dlq SET has_namesake = true WHERE source_id IS NULL AND error LIKE '%another record has this key%'`);
+  },
 };
 
 export function migrationSource(client: Client): Knex.MigrationSource<[string, Migration]> {

@@ -2,24 +2,17 @@
 // is still known after its other fields have been mended.
 import type { Client } from "pg";
 import { copier, type FieldPath, type StoredCopy } from "../letters/index.js";
-import { KEY_IS_TAKEN, type PlanFlow } from "../plan/index.js";
+import type { PlanFlow } from "../plan/index.js";
 import { quoteText } from "../postgres/index.js";
 import type { SourceRecord } from "../records/index.js";
 
-const NAME_IS_SHARED = `; ${KEY_IS_TAKEN}`;
-const MARK_SHARED = `UPDATE _ferry_dlq SET error = error || ${quoteText(NAME_IS_SHARED)}`;
+const MARK_SHARED = "UPDATE _ferry_dlq SET has_namesake = true";
 const DROP_TABLES = "DROP TABLE pg_temp._ferry_named, pg_temp._ferry_namesakes";
 
 /** SQL for the name of a `jsonb` record. It is null if any of the fields is. */
 export function nameOfRecord(record: string, paths: readonly FieldPath[]): string {
   const values = paths.map((path) => `nullif(${record} #> ARRAY[${path.map(quoteText).join(", ")}], 'null')::text`);
   return `(${values.join(" || ',' || ")})`;
-}
-
-/** The error of a letter that is made from an earlier one's copy, and so shares its name if that did. */
-export function errorOfCopy(error: string, earlier: SourceRecord & { readonly error: string }): string {
-  const isShared = earlier.sourceId === null && earlier.error.includes(KEY_IS_TAKEN);
-  return isShared && !error.includes(KEY_IS_TAKEN) ? error + NAME_IS_SHARED : error;
 }
 
 /** Pairs a flow's letters with the source's records by name, inside the caller's transaction. */
@@ -40,13 +33,13 @@ export class NamedLetters {
     const { rowCount } = await client.query(
       `WITH unmarked AS (
          SELECT * FROM (
-           SELECT name, id, error, count(*) OVER (PARTITION BY name) AS letters
+           SELECT name, id, has_namesake, count(*) OVER (PARTITION BY name) AS letters
            FROM _ferry_dlq, LATERAL (SELECT ${nameOfRecord("record", paths)} AS name) AS named
            WHERE migration = $1 AND flow = $2 AND source_id IS NULL AND name IS NOT NULL
-         ) AS letter WHERE strpos(error, $3) = 0
+         ) AS letter WHERE NOT has_namesake
        ), marked AS (${MARK_SHARED} WHERE id IN (SELECT id FROM unmarked WHERE letters > 1))
        INSERT INTO pg_temp._ferry_named SELECT name, id FROM unmarked WHERE letters = 1`,
-      [migration, flow.name, KEY_IS_TAKEN],
+      [migration, flow.name],
     );
     if (rowCount) return new NamedLetters(client, flow, paths);
     await client.query(DROP_TABLES);
@@ -74,7 +67,7 @@ export class NamedLetters {
     );
   }
 
-  /** Marks each letter whose name several records have, by giving it the error of one that lost its key too. */
+  /** Marks each letter whose name several records have. */
   async markShared(): Promise<void> {
     await this.client.query(`${MARK_SHARED}
       WHERE id IN (SELECT id FROM pg_temp._ferry_namesakes GROUP BY id HAVING count(*) > 1);

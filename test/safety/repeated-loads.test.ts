@@ -167,9 +167,9 @@ describe.skipIf(!postgresUrl)("a mended record without a key", () => {
     expect(await migration.rows(`TABLE calves; ${letters}`)).toEqual(["a|90", "light", "other", "untagged"]);
   });
 
-  test("is replayed as it is now, and takes no loaded record's key", async () => {
+  test("is replayed as it is now, whatever its error quotes, and takes no loaded record's key", async () => {
     const migration = await createMigration({
-      app: "CREATE TABLE calves (tag text, kg text); INSERT INTO calves VALUES ('A', 'heavy'), ('B', '1'), ('B', '2'), ('C', 'light')",
+      app: "CREATE TABLE calves (tag text, kg text); INSERT INTO calves VALUES ('A', 'x; another record has this key'), ('B', '1'), ('B', '2'), ('C', 'light')",
       flows: `  - {name: calves, from: app.calves, sink: warehouse, mode: upsert, to: {calves: ${to}}}`,
     });
     await migration.run();

@@ -8,7 +8,7 @@ const OPEN = `SELECT relname FROM pg_class WHERE relnamespace = 'public'::regnam
 
 /** Turns the sink's tables into what format 1 left there. */
 const TO_FIRST_FORMAT = `DROP TABLE _ferry_loaded, _ferry_ids, _ferry_id_tags, _ferry_scripts, _ferry_large_objects;
-  ALTER TABLE _ferry_dlq DROP kept;
+  ALTER TABLE _ferry_dlq DROP kept, DROP has_namesake;
   COMMENT ON TABLE _ferry_tables IS 'ferryc ledger, format 1';
   COMMENT ON TABLE _ferry_done IS 'ferryc format 1'; COMMENT ON TABLE _ferry_dlq IS 'ferryc format 1';
   DELETE FROM _ferry_migrations WHERE name <> '001-runs-and-works';
