@@ -79,10 +79,6 @@ export class Snapshots {
     return new Map(held);
   }
 
-  idsHeld(flow: RunFlow): Record<string, string> {
-    return Object.fromEntries([...this.heldOf(flow)].map(([connection, { id }]) => [connection, id]));
-  }
-
   /**
    * Whether a flow is to be verified against its source as it was read, however that has changed since. That is so for what
    * triggers did to its rows, and for an entity that a snapshot may cover only in part, such as a view.

@@ -1,7 +1,7 @@
 import pLimit from "p-limit";
 import type { PlanFlow } from "../plan/index.js";
 import type { Snapshot } from "../records/index.js";
-import { askSource, findSmallFlows, type RunContext } from "../work/index.js";
+import { askSource, findSmallFlows, type RunContext, snapshotIds } from "../work/index.js";
 import { type FlowVerification, verifyFlow, type VerifyFlowOptions } from "./compare/index.js";
 
 /**
@@ -20,7 +20,7 @@ export async function verifySmallFlows(
       const snapshot = await askSource(context, name, async (source) => source.snapshot?.()).catch(() => undefined);
       if (snapshot) held.set(name, snapshot);
     }
-    const snapshots = Object.fromEntries([...held].map(([name, { id }]) => [name, id]));
+    const snapshots = snapshotIds(held);
     const verify = (flow: PlanFlow) => verifyFlow(context, flow, { ...options, snapshots }).catch(() => []);
     return (await pLimit(lanes).map(small, verify)).flat();
   } finally {

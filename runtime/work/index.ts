@@ -33,6 +33,7 @@ export { backOff, RETRY_LIMITS, withRetries } from "./with-retries.js";
 export {
   type FlowTask,
   type PartitionWork,
+  snapshotIds,
   type StartWork,
   type WorkContext,
   type WorkDetails,

@@ -1,5 +1,5 @@
 import type { Condition } from "../plan/index.js";
-import type { Range } from "../records/index.js";
+import type { Range, Snapshot } from "../records/index.js";
 import type { RunFlow, RunRecord, WorkResult } from "../store/index.js";
 import type { Failure } from "./failure.js";
 import { type RunContext, sinkNames } from "./run-context.js";
@@ -74,4 +74,9 @@ export function workTask(
   const run = { id, startedAt, kind, stored, errorLimits };
   const found = { conditions, oneLane, keysMayClash, appended, mayBeOtherSource };
   return { ...work, run, flow, ...found, sinks, snapshots, after: follows?.after, chunkBytes, chunkRecords };
+}
+
+/** Snapshots as a task names them: their ids, by connection. */
+export function snapshotIds(snapshots: ReadonlyMap<string, Snapshot> = new Map()): FlowTask["snapshots"] {
+  return Object.fromEntries([...snapshots].map(([connection, { id }]) => [connection, id]));
 }

@@ -11,6 +11,7 @@ import {
   problemIn,
   type RunContext,
   smallFlowLanes,
+  snapshotIds,
   StepError,
   withRetries,
   type WorkDetails,
@@ -84,7 +85,7 @@ export class LocalPerformer implements Performer {
     const verifiesInSnapshots = phase === "checking" && snapshots?.areNeededToVerify();
     await Promise.all([lanes.close(), verifiesInSnapshots || snapshots?.release()]);
     await Promise.all([
-      phases.perform(phase, (flow) => snapshots?.idsHeld(flow)),
+      phases.perform(phase, (flow) => snapshotIds(snapshots?.heldOf(flow))),
       phase === "preparing" && this.#widen(),
     ]);
   }
@@ -141,17 +142,18 @@ export class LocalPerformer implements Performer {
   async #attempt(flow: RunFlow, work: WorkDetails): Promise<WorkResult> {
     const { schedule, lanes, snapshots: all } = this.#parts;
     // A finish loads no record, so it takes no new snapshot, which would have the run verified.
-    const snapshots = [...((work.kind === "finish" ? all?.heldOf(flow) : await all?.of(flow)) ?? [])];
+    const snapshots = work.kind === "finish" ? all?.heldOf(flow) : await all?.of(flow);
     const task = workTask(this.#context, schedule.run, flow.name, work, {
       ...lanes.capacity,
-      snapshots: Object.fromEntries(snapshots.map(([connection, snapshot]) => [connection, snapshot.id])),
+      snapshots: snapshotIds(snapshots),
     });
     const { ranges = [], estimatedRecords = Infinity } = schedule.ledger.find(flow.name, "start")?.result ?? {};
     const outcome = await lanes.perform(task, ranges.length > 1 ? estimatedRecords : 0, (progress) => {
       if (work.kind === "partition") this.#meter(flow.name)?.advance(work.partition, progress);
     });
     if ("result" in outcome) return outcome.result;
-    const lostSnapshot = outcome.failure.cause === "environment" && snapshots.some(([, snapshot]) => !snapshot.alive());
+    const lostSnapshot =
+      outcome.failure.cause === "environment" && [...(snapshots?.values() ?? [])].some((snapshot) => !snapshot.alive());
     throw new StepError(lostSnapshot ? { ...outcome.failure, cause: "passing" } : outcome.failure);
   }
 

@@ -1,5 +1,5 @@
 import { readDoneRecords, type RunFlow, type WorkId } from "../../store/index.js";
-import { databaseOf, flowOf, type RunContext, sinkNames, workName } from "../../work/index.js";
+import { databaseOf, flowOf, type RunContext, sinkNames, snapshotIds, workName } from "../../work/index.js";
 import { FlowMeter, partitionsOf, type Schedule, type Snapshots } from "../index.js";
 import type { Heartbeat, RunInput, SnapshotIds } from "./protocol.js";
 
@@ -45,8 +45,7 @@ export class Watch {
     for (const flow of this.#unfinished.values()) {
       const { after } = flowOf(this.context, flow.name);
       if (flow.readsOwnWrites.length > 0 && after.some((one) => this.#unfinished.has(one.flow))) continue;
-      const held = [...((await this.snapshots?.of(flow)) ?? [])];
-      const ids = Object.fromEntries(held.map(([connection, { id }]) => [connection, id]));
+      const ids = snapshotIds(await this.snapshots?.of(flow));
       if (flow.sent !== JSON.stringify(ids)) news.push([flow, ids]);
     }
     if (news.length > 0) await send(Object.fromEntries(news.map(([{ name }, ids]) => [name, ids])));

@@ -10,6 +10,7 @@ import {
   inspectFlows,
   type RunContext,
   sharedRate,
+  snapshotIds,
   throttleOf,
   type WorkContext,
 } from "../../work/index.js";
@@ -73,7 +74,7 @@ export async function readAgain<T>(
       conditions: distinctKeys.has(flow.name) ? [] : ["keys_may_repeat"],
       sinks: [flow.sink],
       after: options.after,
-      snapshots: { ...options.snapshots, ...Object.fromEntries([...snapshots].map(([name, { id }]) => [name, id])) },
+      snapshots: { ...options.snapshots, ...snapshotIds(snapshots) },
     });
     return await read({ work, taskOf, distinctKeys });
   } finally {
