@@ -189,13 +189,17 @@ describe.each(MYSQL_SERVERS)("$kind", ({ kind, url }) => {
   });
 
   withServers("a view that must be verified is read again at the same moment, and not as it is by then", async () => {
-    const { succeeds } = await setUp(
+    const { shop, project, succeeds } = await setUp(
       url,
       "CREATE FUNCTION first_id() RETURNS INT DETERMINISTIC RETURN 1; CREATE VIEW clock AS SELECT first_id() AS id, NOW(6) AS at",
       `flows: [{name: clock, from: shop.clock, sink: warehouse, to: {clock: {columns: "*"}}}]`,
     );
     await succeeds("discover");
     expect(await succeeds("run")).toContain("verifying `clock`");
+
+    await shop.run("ALTER VIEW clock AS SELECT first_id() AS id, NOW(6) - INTERVAL RAND() * 1e12 MICROSECOND AS at");
+    const unsteady = await project.ferryc("run --fresh --yes");
+    expect([unsteady.exit, unsteady.output]).toEqual([7, expect.stringMatching(/RAND\(\).*SHOW VIEW.*into a table/)]);
   });
 
   // What this asks of a server is the same for both kinds, and the source's own tests ask it of both.

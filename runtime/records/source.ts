@@ -50,6 +50,8 @@ export interface Source {
   mark?(input: PlanInput): Promise<string | undefined>;
   /** Whether it is certain that the entity has not been written to since `mark`, which another process may have taken. */
   isUnchanged?(input: PlanInput, mark: string): Promise<boolean>;
+  /** What the user can do, if an entity with this mark gave other records when it was read again. */
+  adviceOn?(mark: string): string | undefined;
   /** Cuts the entity into ranges of about `rows` records that hold every record once; at least one. */
   partition(input: PlanInput, rows: number, options: { readonly snapshot?: string }): Promise<Partitioning>;
   /** The selected records, in source order unless they are asked for by key. It throws rather than end early. */

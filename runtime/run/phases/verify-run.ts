@@ -4,7 +4,7 @@ import type { Check } from "../../results/index.js";
 import { rolledBack } from "../../sink/index.js";
 import { preparedFlows, type RunFlow, type RunRecord, type WorkRecord } from "../../store/index.js";
 import { flowMatches, type FlowVerification, verifyFlow } from "../../verify/index.js";
-import { flowOf, type RunContext, sinkOf } from "../../work/index.js";
+import { entityPhrase, flowOf, inputsOf, type RunContext, sinkOf } from "../../work/index.js";
 import { unprovedFlows } from "../start/index.js";
 import { checkGone } from "./check-gone.js";
 import { flowTotals } from "./flow-totals.js";
@@ -50,11 +50,21 @@ export async function verifyRun(
       snapshots: snapshotsOf?.(flow),
       writtenSince,
     };
-    checks.push(
-      verificationCheck(await verifyFlow(context, flowOf(context, flow.name), options), doubt, Boolean(writtenSince)),
-    );
+    const verification = await verifyFlow(context, flowOf(context, flow.name), options);
+    const check = verificationCheck(verification, doubt, Boolean(writtenSince));
+    const advice = check.status === "failed" ? await adviceOnMarks(context, run, flow) : [];
+    checks.push({ ...check, message: [check.message, ...advice].join(". ") });
   }
   return checks;
+}
+
+/** What the flow's sources advise for those of its entities that no snapshot covered. */
+async function adviceOnMarks(context: RunContext, { marks = {} }: RunRecord, flow: RunFlow): Promise<string[]> {
+  const advice = inputsOf(flowOf(context, flow.name)).map(async (input) => {
+    const mark = marks[entityPhrase(input)];
+    return mark === undefined ? [] : ((await context.connections.source(input.connection)).adviceOn?.(mark) ?? []);
+  });
+  return [...new Set((await Promise.all(advice)).flat())];
 }
 
 function countCheck(flow: string, read: number, records: number): Check {

@@ -34,6 +34,9 @@ import { PASSING, selectOf, streamRows } from "./stream-rows.js";
 
 /** The mark of what cannot tell whether it has changed. */
 const UNKNOWN = "unknown";
+const UNSTEADY_VIEW =
+  "A view that calls the likes of RAND() or UUID() never reads the same twice. It is read only once if the user has SHOW VIEW on it " +
+  "and SELECT on its tables, these are all InnoDB, and it calls no stored function. Grant those, or copy it into a table";
 
 export function openMysqlSource(name: string, options: ConnectionOptions): Source {
   return new MysqlSource(openServer(name, options), new Catalog(name, options.holds_utf8));
@@ -113,6 +116,10 @@ class MysqlSource implements Source {
 
   async isUnchanged(input: PlanInput, mark: string): Promise<boolean> {
     return mark !== UNKNOWN && mark === (await this.mark(input));
+  }
+
+  adviceOn(mark: string): string | undefined {
+    return mark === UNKNOWN ? UNSTEADY_VIEW : undefined;
   }
 
   partition({ entity }: PlanInput, rows: number): Promise<Partitioning> {
