@@ -84,9 +84,11 @@ withPostgres(
     INSERT INTO kinds VALUES (1, 1, 't', 2, 19.9, 0.1 + 0.2, '{"n": 9007199254740993}'), (2, 0, 'False', 0, 5, 1, '7'), (3, NULL, 1, 1, NULL, NULL, NULL);
     INSERT INTO kinds (id, word) VALUES (4, 'maybe');
     CREATE TABLE codes (code TEXT PRIMARY KEY, note); INSERT INTO codes VALUES ('a', 'kept'), (NULL, 'no key');
+    CREATE TABLE apple (Z_PK INTEGER PRIMARY KEY, ZDATE TIMESTAMP); INSERT INTO apple VALUES (1, 700000000.25), (2, -86400), (3, 0.1234567);
     CREATE TABLE keyless (note TEXT); INSERT INTO keyless VALUES ('twice'), ('twice')`);
     const said = await succeeds("init --from app.db");
-    for (const column of ["plain.n", "times.unsure", "times.fine", "kinds.stars"]) expect(said).toContain(column);
+    for (const column of ["plain.n", "times.ms", "times.unsure", "times.fine", "kinds.stars"])
+      expect(said).toContain(column);
     expect(project.read("ferry/flows/times.yaml")).toContain("parse_epoch(ms, 'ms')");
     const lock = project.read("ferry/sources.lock.yaml");
     await succeeds("discover");
@@ -104,6 +106,11 @@ withPostgres(
       "a|kept",
       "twice",
       "twice",
+    ]);
+    expect(await warehouse.rows("TABLE apple ORDER BY 1")).toEqual([
+      "1|2023-03-08 20:26:40.25+00",
+      "2|2000-12-31 00:00:00+00",
+      "3|2001-01-01 00:00:00.123457+00",
     ]);
     const [ten, later] = ["2026-03-01 10:00:00+00", "2026-03-01 10:00:00.123+00"];
     expect(await warehouse.rows("SELECT * FROM times ORDER BY id; SELECT * FROM kinds ORDER BY id")).toEqual([
@@ -126,7 +133,7 @@ withPostgres(
       ...["s", "ms", "julian", "mixed"].map((name) => expect.stringMatching(`^times.*times.${name} .*its size`)),
     ]);
     const profile = JSON.parse((await project.ferryc("profile --format json")).stdout);
-    expect(profile.entities.map(({ records }) => records)).toEqual([2, 2, 4, 8, 8]);
+    expect(profile.entities.map(({ records }) => records)).toEqual([3, 2, 2, 4, 8, 8]);
   },
 );
 

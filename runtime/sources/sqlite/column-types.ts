@@ -25,10 +25,23 @@ const UNITS = {
   julian: { name: "Julian days", symbol: "julian" },
 } as const;
 
+/** The Unix time at which 2001 began, from which Apple's Core Data counts its seconds. */
+const CORE_DATA_EPOCH = 978_307_200;
+
+const CORE_DATA_TIME: TypedColumn = {
+  type: DECIMAL,
+  conversion: {
+    expr: (x) => `from_epoch(${x} + ${CORE_DATA_EPOCH}, 's')`,
+    gives: INSTANT,
+    note: "Core Data counts seconds since 2001.",
+  },
+  remark: "its table is Core Data's, so its numbers are read as seconds since 2001",
+};
+
 export function schemaOf(table: Table, counts: readonly Counts[]): EntitySchema {
   const fields = table.columns.map((column, at) => ({
     name: column.name,
-    type: typeColumn(column, counts[at]!).type,
+    type: typeColumn(table, column, counts[at]!).type,
     nullable: !column.notNull && !table.key.includes(column),
   }));
   // A lock in which the user has widened a type keeps it.
@@ -43,8 +56,8 @@ export function schemaOf(table: Table, counts: readonly Counts[]): EntitySchema 
   };
 }
 
-export function typeColumn(column: Column, counts: Counts): TypedColumn {
-  const typed = declaredType(column, counts);
+export function typeColumn(table: Table, column: Column, counts: Counts): TypedColumn {
+  const typed = declaredType(table, column, counts);
   if (!isMostly(totalOf(counts) - misfitsOf(typed.type, counts), counts)) {
     return {
       type: widestType(counts),
@@ -54,15 +67,16 @@ export function typeColumn(column: Column, counts: Counts): TypedColumn {
   const misfits = misfitsOf(typed.type, counts);
   if (misfits === 0) return typed;
   const advice = "`try(…)` makes them null, and a wider type in sources.lock.yaml keeps them";
-  return { ...typed, remark: `values of another type will reject ${counted(misfits, "row")}; ${advice}` };
+  const remark = `values of another type will reject ${counted(misfits, "row")}; ${advice}`;
+  return { ...typed, remark: typed.remark ? `${typed.remark}; ${remark}` : remark };
 }
 
-function declaredType(column: Column, counts: Counts): TypedColumn {
+function declaredType(table: Table, column: Column, counts: Counts): TypedColumn {
   switch (purposeOf(column)) {
     case "bool":
       return typeBool(counts);
     case "time":
-      return typeTime(column, counts);
+      return isCoreData(table) && counts.text === 0 ? CORE_DATA_TIME : typeTime(column, counts);
     case "decimal":
       return typeDecimal(column, counts);
     case "json":
@@ -74,6 +88,10 @@ function declaredType(column: Column, counts: Counts): TypedColumn {
       return { type: byAffinity[column.affinity] ?? widestType(counts) };
     }
   }
+}
+
+function isCoreData({ key }: Table): boolean {
+  return key[0]?.name === "Z_PK";
 }
 
 function totalOf({ integer, real, text, blob }: Counts): number {
@@ -145,12 +163,14 @@ function typeTime(column: Column, counts: Counts): TypedColumn {
   }
   const { name, symbol } = UNITS[unit];
   const instant = (x: string): string => `parse_epoch(${x}, '${symbol}')`;
+  const remark = `its numbers are read as ${name}, by their size alone: check a time that you know`;
   if (counts.text === 0) {
     const note = `By their size, its numbers are ${name}. One of another size rejects its row.`;
-    return { type: counts.real > 0 ? DECIMAL : INT, conversion: { expr: instant, gives: INSTANT, note } };
+    return { type: counts.real > 0 ? DECIMAL : INT, conversion: { expr: instant, gives: INSTANT, note }, remark };
   }
   return {
     type: TEXT,
+    remark,
     conversion: {
       expr: (x) =>
         `case when regexp_like(${x}, '^-?[0-9.]+$') then ${instant(`decimal(${x})`)} else ${closed(x)}::timestamptz end`,

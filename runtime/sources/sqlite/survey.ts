@@ -56,7 +56,7 @@ export function surveyFile(file: DatabaseFile, { sample, onEntity }: SurveyOptio
     const schema = schemaOf(table, counts);
     const conversions: ProposedConversion[] = [];
     const defaults = table.columns.flatMap((column, at) => {
-      const { type, conversion, remark } = typeColumn(column, counts[at]!);
+      const { type, conversion, remark } = typeColumn(table, column, counts[at]!);
       const nullable = schema.fields[at]!.nullable ? undefined : false;
       if (conversion) conversions.push({ ...conversion, column: column.name, nullable });
       if (remark) remarks.push({ kind: "column", name: `${name}.${column.name}`, reason: remark });
