@@ -1,5 +1,5 @@
 import { checkDocument, DocumentError, LimitError } from "../bson/index.js";
-import { fromShellSyntax, parseExtendedJson } from "../json/index.js";
+import { fromShellSyntax, inShellTerms, parseExtendedJson } from "../json/index.js";
 
 /** A record as a source hands it over. */
 export type RawRecord = RawDocument | Unreadable;
@@ -51,17 +51,18 @@ function fromOtherSyntax(original: Buffer, first: DocumentError, place: () => st
   } catch (error) {
     if (!(error instanceof DocumentError)) throw error;
     if (isJson(original)) return unreadable("json", original, first, true, place);
-    if (isJson(respelled)) return unreadable("json", respelled, error, true, place);
+    const reworded = { message: inShellTerms(error.message, original) };
+    if (isJson(respelled)) return unreadable("json", respelled, reworded, true, place);
     // The shell's syntax is no fault, and the first reading may have stopped at it.
     const isSame = error.message.replaceAll(" ", "").startsWith(first.message.replaceAll(" ", "").slice(0, -1));
-    return unreadable("json", original, isSame ? first : error, false, place);
+    return unreadable("json", original, isSame ? first : reworded, false, place);
   }
 }
 
 function unreadable(
   format: Unreadable["format"],
   original: Buffer,
-  { message }: DocumentError,
+  { message }: Pick<DocumentError, "message">,
   hasFields: boolean,
   place: () => string,
 ): Unreadable {

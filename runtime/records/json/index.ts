@@ -2,6 +2,6 @@
 
 export { latin1Name, membersOf } from "./json-members.js";
 export { parseExtendedJson } from "./parse-extended-json.js";
-export { fromShellSyntax, mayHoldOldRegex, withRegexesOfVersion1 } from "./shell-syntax.js";
+export { fromShellSyntax, inShellTerms, mayHoldOldRegex, withRegexesOfVersion1 } from "./shell-syntax.js";
 export { isTag } from "./unwrap.js";
 export { type Fault, REPEATED, writeExtendedJson } from "./write-extended-json.js";

@@ -121,6 +121,25 @@ export function fromShellSyntax(text: Buffer): Buffer {
   return Buffer.from(parts.join(""), "latin1");
 }
 
+const SHELL_NAMES: Readonly<Record<string, string>> = {
+  $oid: "ObjectId",
+  $date: "ISODate",
+  $uuid: "UUID",
+  $numberInt: "NumberInt",
+  $numberLong: "NumberLong",
+  $numberDecimal: "NumberDecimal",
+  $numberDouble: "Double",
+};
+
+/** What the parser said of a respelled record, without the words that only the respelling has. */
+export function inShellTerms(message: string, original: Buffer): string {
+  return message
+    .replace(/`(\$\w+)` must stand alone and hold/, (whole, tag: string) =>
+      SHELL_NAMES[tag] && !original.includes(tag) ? `\`${SHELL_NAMES[tag]}(…)\` must hold` : whole,
+    )
+    .replace(/(, but found ")([^,\\"]+)[,\\].*/s, '$1$2"');
+}
+
 /** Text without this needs no `withRegexesOfVersion1`. A quote before it would make the search stop at every string. */
 export function mayHoldOldRegex(text: Buffer): boolean {
   return text.includes('$regex"');

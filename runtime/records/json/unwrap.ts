@@ -1,4 +1,5 @@
 import * as bson from "../bson/index.js";
+import { DOLLAR } from "../ascii.js";
 import type { ByteWriter } from "../index.js";
 import { NameTable, parseIsoDate } from "../bson/index.js";
 import { writeDecimal128 } from "./parse-decimal.js";
@@ -217,13 +218,25 @@ export function isTag(bytes: Buffer, at: number): boolean {
 export function unwrap(out: ByteWriter, document: number): number {
   const { bytes, length: end } = out;
   const tag = TAGS.find(bytes, document + 5);
-  if (!tag) return bson.DOCUMENT;
+  if (!tag) return bytes[document + 5] === DOLLAR ? unwrapTypeFirst(out, document) : bson.DOCUMENT;
   const tagged = { bytes, type: bytes[document + 4]!, at: TAGS.end, document };
   const alone = bson.afterValue(bytes, tagged.type, tagged.at, end) === end - 1;
   const paired = (): boolean =>
     partsOf({ bytes, type: bson.DOCUMENT, at: document }, tag.name, tag.beside ?? "\0")[1] !== undefined;
   const type = alone || paired() ? tag.write(out, tagged) : undefined;
   if (type === undefined) throw new bson.DocumentError(`\`${tag.name}\` must stand alone and hold ${tag.form}`);
+  return replace(out, document, end, type);
+}
+
+/** Version 1 of Extended JSON may have a binary value's `$type` before its `$binary`. */
+function unwrapTypeFirst(out: ByteWriter, document: number): number {
+  const [whole, end] = [{ bytes: out.bytes, type: bson.DOCUMENT, at: document, document }, out.length];
+  const type = partsOf(whole, "$type", "$binary")[1] && writeBase64(out, whole);
+  return type === undefined ? bson.DOCUMENT : replace(out, document, end, type);
+}
+
+/** Puts the value that was written after the document's `end` in its place. */
+function replace(out: ByteWriter, document: number, end: number, type: number): number {
   const written = out.length;
   out.length = document;
   out.copy(out.bytes, end, written);

@@ -38,6 +38,7 @@ test.each([
     "[Binary.createFromBase64('AQI=', 128), HexData(128, '0102')]",
     `[${Array(2).fill('{"$binary":"AQI=","$type":"80"}').join()}]`,
   ],
+  ['{"$type": "80", "$binary": "AQI="}', '{"$binary":"AQI=","$type":"80"}'],
   ["DBRef('c', Long(5), 'd')", '{"$ref":"c","$id":{"$numberLong":"5"},"$db":"d"}'],
   ["Timestamp({ t: 1, i: 2 })", '{"$timestamp":{"t":1,"i":2}}'],
   [String.raw`/[}/]\d"/mi`, String.raw`{"$regularExpression":{"pattern":"[}/]\\d\"","options":"im"}}`],
@@ -70,6 +71,10 @@ test.each([
 
 test("a fault in the shell's syntax is named where it is", async () => {
   expect(await readAs("{_id: Long(1), v: now}\n")).toEqual(['t.json line 1: expected a value, but found "now}"']);
+  expect(await readAs("{_id: 1, i: 010, d: Decimal128('1')}\n{at: ISODate('2020-02-30T00:00:00Z')}\n")).toEqual([
+    expect.stringMatching(/line 1: expected a number.*, but found "010"$/),
+    expect.stringContaining("line 2: `ISODate(…)` must hold an ISO 8601 instant"),
+  ]);
 });
 
 test.each([
