@@ -40,7 +40,7 @@ describe.skipIf(!postgresUrl)("CSV files", () => {
     const { warehouse, ferryc } = await start({
       "out/All Kinds.csv": `\ufeffReport\r\n\r\n${lines.join("")}`,
       "out/words.tsv.gz": gzipSync('word\tsense\na\t""\nb\t\n'),
-      "out/boats.json": '{"_id":1,"tags":["t"]}',
+      "out/boats.json": '{"_id":1,"tags":["t"]}\n{"_id":2,"tags":oops}\n',
       "out/boats.csv": "not,read\n",
       "out/boats_tags.csv": "n\n5\n",
       "out/cut.csv": "a,b\n1,2\n3",
@@ -48,7 +48,7 @@ describe.skipIf(!postgresUrl)("CSV files", () => {
     const printed = await ferryc("init --from out");
     expect(printed).toMatch(/entity cut: cut.csv is cut short: line 3.*\n {2}file boats.csv: /);
     expect(printed).toMatch(
-      /Check in the flows:\n.*header is line 3.*\n {2}column all_kinds.either: it stays text.*\n.*words.tsv.gz: line 1 is taken for its header.*\n\n/,
+      /Check in the flows:\n {2}entity boats: 1 record cannot be read.*line 2.*\n.*header is line 3.*\n {2}column all_kinds.either: it stays text.*\n.*words.tsv.gz: line 1 is taken for its header.*\n\n/,
     );
     await ferryc("run");
     expect(await warehouse.rows("TABLE all_kinds ORDER BY id")).toEqual(
@@ -241,7 +241,9 @@ describe.skipIf(!postgresUrl)("CSV files", () => {
       "ferry/tests/one/files.counts.json": '{"n": "7", "s": "x"}',
     });
     const letters = () => warehouse.rows("SELECT source_id, error FROM _ferry_dlq ORDER BY flow, error");
-    expect(await ferryc("run")).toContain("a record that has no key in the source: NA");
+    const printed = await ferryc("run");
+    expect(printed).toContain("a record that has no key in the source: NA");
+    expect(printed.match(/run --fresh --flow \w+/g)).toEqual(["run --fresh --flow counts"]);
     expect((await letters()).join("\n")).toMatch(/\["3"\]\|.*sales.csv line 4 has 4 fields where the file has 3/);
     expect(await letters()).toHaveLength(4);
     await ferryc("verify");

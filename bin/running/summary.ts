@@ -25,6 +25,7 @@ export function summary(report: RunReport, { reportPath, flags }: Whereabouts, p
     ...(rejected && !dryRun
       ? [`Rejected records are in the sink's _ferry_dlq; after a fix, \`ferryc replay${flags}\` loads them.`]
       : []),
+    ...(dryRun ? [] : keylessLines(report.flows, flags)),
     ...(reportPath === undefined ? [] : [`Report: ${reportPath}`]),
   ];
   const blocks = [
@@ -37,6 +38,16 @@ export function summary(report: RunReport, { reportPath, flags }: Whereabouts, p
     ending,
   ];
   return paragraphs(blocks);
+}
+
+function keylessLines(flows: readonly FlowReport[], flags: string): string[] {
+  return flows
+    .filter(({ rejections }) => rejections.some(({ examples }) => examples.some(({ sourceId }) => sourceId === null)))
+    .map(({ name }) =>
+      printable(
+        `Replay cannot find a record that has no key in the source. If you mend one there, load it with \`ferryc run --fresh --flow ${name}${flags}\`.`,
+      ),
+    );
 }
 
 /** Each block of lines that has any, with a blank line between. */

@@ -75,7 +75,8 @@ export async function surveySource(
     const tables = survey && draftTables(survey, undefined, taken);
     const flows = [...documents.flows, ...(tables?.flows ?? [])];
     const leftBehind = [documents.leftBehind, tables?.leftBehind ?? [], (await source.leftBehind?.()) ?? []].flat();
-    return { name, listed, draft: { ...documents, flows, leftBehind, remarks: tables?.remarks } };
+    const remarks = [...(documents.remarks ?? []), ...(tables?.remarks ?? [])];
+    return { name, listed, draft: { ...documents, flows, leftBehind, remarks } };
   } finally {
     await connections.close();
   }
@@ -88,5 +89,8 @@ async function surveyDocuments(connections: Connections, onEntity: (name: string
     new Map(profile.entities.map(({ name, schema }) => [name, withoutPrivateKeys(plainSchema(schema)).schema])),
   );
   const draft = draftDocuments(schemas, profile);
-  return { ...draft, profile, leftBehind: [...profile.skipped, ...draft.leftBehind] };
+  const remarks = profile.findings
+    .filter(({ kind }) => kind === "unreadable")
+    .map(({ entity, message }) => ({ kind: "entity", name: entity, reason: message }));
+  return { ...draft, profile, remarks, leftBehind: [...profile.skipped, ...draft.leftBehind] };
 }

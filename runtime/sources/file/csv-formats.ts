@@ -51,6 +51,7 @@ export const MONTHS = "january february march april may june july august septemb
 );
 const PARTS: Readonly<Record<string, string>> = {
   "%Y": String.raw`(?<year>\d{4})`,
+  "%y": String.raw`(?<year>\d\d)`,
   "%m": String.raw`(?<month>\d\d?)`,
   "%d": String.raw`(?<day>\d\d?)`,
   "%b": `(?<month>${MONTHS.map((month) => month.slice(0, 3)).join("|")})`,
@@ -68,7 +69,7 @@ function onCalendar(pattern: RegExp): ValueFormat["fits"] {
   return (text) => {
     const parts = pattern.exec(text)?.groups;
     if (!parts) return false;
-    const [year, day, named] = [Number(parts.year), Number(parts.day), parts.month!.toLowerCase()];
+    const [year, day, named] = [Number(parts.year!.padStart(4, "20")), Number(parts.day), parts.month!.toLowerCase()];
     const month = named.length > 2 ? MONTHS.findIndex((name) => name.startsWith(named)) + 1 : Number(named);
     if (year < 1 || month < 1 || month > 12 || day < 1) return false;
     // The calendar repeats every 400 years.
@@ -89,6 +90,11 @@ function timeFormats(day: string): ValueFormat[] {
       sense: day.startsWith("%m") ? "month first" : "day first",
     };
   });
+}
+
+/** The century is a guess, so these are only suggested. */
+function withoutCentury({ is, fits, read }: ValueFormat): ValueFormat {
+  return { is: `like ${is}, with no century. If that is so, from 1969 to 2068: \`${read!.expr("…")}\``, fits };
 }
 
 const ISO_DAY = String.raw`(?<year>\d{4})-(?<month>\d\d)-(?<day>\d\d)`;
@@ -153,12 +159,17 @@ export const FORMATS: readonly ValueFormat[] = [
     .flatMap((mark) => ["%d %m %Y", "%m %d %Y", "%Y %m %d"].map((day) => day.replaceAll(" ", mark)))
     .flatMap(timeFormats),
   ...["%d %b %Y", "%d %B %Y", "%d-%b-%Y", "%b %d, %Y", "%B %d, %Y"].flatMap(timeFormats),
+  ...["%d/%m/%y", "%m/%d/%y", "%d.%m.%y", "%d-%m-%y", "%m-%d-%y", "%d-%b-%y"].flatMap(timeFormats).map(withoutCentury),
+  {
+    is: "a time, but only some have an offset. If the others are in UTC: `…::timestamptz`",
+    fits: onCalendar(new RegExp(`^${ISO_DAY}(?:${ISO_TIME}${ISO_ZONE}?)?$`)),
+  },
   {
     is: "digits, and some have a leading zero or `+`, or are more than 15, as a code's are",
     fits: matching(/^[+-]?\d+$/),
   },
   {
-    is: "a day, but with no century, in more than one format, or not on the calendar",
+    is: "like a day, but no one format of the calendar fits them all",
     fits: matching(/^(\d{1,4}[-/.](\d\d?|[a-z]{3})[-/.]\d{2,4}|\d{4}[-/.]\d\d?[-/.]\d)([ T]\d.*)?$/i),
   },
   {
