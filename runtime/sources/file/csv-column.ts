@@ -4,6 +4,9 @@ import { FORMATS, PLACEHOLDER, type ValueFormat } from "./csv-formats.js";
 /** A format is given up once it has missed so many more values than it has fitted. */
 const PATIENCE = 20;
 
+/** A spreadsheet's count of days, from 2009 to 2036. */
+const RECENT_DAY_NUMBER = /^4\d{4}([.,]\d+)?$/;
+
 interface Candidate {
   readonly format: ValueFormat;
   hits: number;
@@ -31,6 +34,7 @@ export class ColumnFormats {
   #firstNull: Candidate["firstMiss"];
 
   #values = 0;
+  #areRecentDays = true;
 
   /** It tries the formats on only the first `mostValues`. */
   constructor(private readonly mostValues: number) {}
@@ -49,6 +53,11 @@ export class ColumnFormats {
     return this.#candidates.some(({ hits }) => hits > 0);
   }
 
+  /** Whether it has several values, and each could be a spreadsheet's number for a recent day. */
+  get mayCountDays(): boolean {
+    return this.#areRecentDays && this.#values > 2;
+  }
+
   add(written: string, line: number): void {
     if (written === "\\N" || written === "NULL") this.#firstNull ??= { line, text: written };
     if (this.#candidates.length === 0) return;
@@ -59,6 +68,7 @@ export class ColumnFormats {
     if (!PLACEHOLDER.test(text)) this.#values += 1;
     if (this.#values > this.mostValues) return;
     this.#hasPointOrGroup ||= text[text.length - 4] === "." && /^-?[1-9]\d{0,2}\.\d{3}$/.test(text);
+    this.#areRecentDays &&= RECENT_DAY_NUMBER.test(text);
     let isAnyHopeless = false;
     for (const candidate of this.#candidates) {
       if (text.length < 200 && candidate.format.fits(text)) {

@@ -437,6 +437,7 @@ test.each([
   ["a,n\nx,1\n,\ny,2\n", "it has only separators on line 3"],
   [`${FEES}ham,1,12`, "it may be cut short: line 5"],
   ["item,sold on\ntea,46112\n", "count of days"],
+  ["name,taken\nLi,46112.5\nJo,46024.25\nAl,45990\n", "count of days"],
   ["name,joined\nLi,46112\n", "count of days"],
   ["item,fee\n----,---\ntea,1\n", "line 2 only underlines the header"],
   ['\ufeff"a","b"\nx,1\n\ufeff"a","b"\ny,2\n', "line 3 repeats the header"],

@@ -33,6 +33,7 @@ import { type ExportFile, refusal } from "./export-file.js";
 /** `discover` needs only to know which columns hold numbers or the like, which so many values show. */
 const VALUES_FOR_DISCOVER = 1000;
 const NAMES_A_TIME = /(^|_)(date|day|time|datum|at|on|due|born|since|until|[a-z]{4,}ed)(_|$)/;
+const NAMES_A_CODE = /(^|_)(id|no|number)$|code|zip/;
 /** From 1927 to 2091. */
 const DAY_NUMBER = /^[1-6]\d{4}([.,]\d+)?$/;
 const fromDayNumber = (days: string): string => `date_add(date '1899-12-30', round(${days} * 86400), 'second')`;
@@ -257,8 +258,11 @@ export class CsvSurveyor {
   ): ProposedConversion {
     const [path, sample] = [`"${column}"`, this.#last[0]];
     const note = conversion.note.replaceAll("…", path);
+    const mayCountDays = NAMES_A_TIME.test(column)
+      ? sample && DAY_NUMBER.test(fieldText(sample, position) ?? "")
+      : !NAMES_A_CODE.test(column) && this.#columns[position]!.mayCountDays;
     if (isOpen) remark(note.replace("It", "it"));
-    else if (sample && NAMES_A_TIME.test(column) && DAY_NUMBER.test(fieldText(sample, position) ?? "")) {
+    else if (mayCountDays) {
       remark(
         `it is loaded as a number, and may be a spreadsheet's count of days. For a time, write \`${fromDayNumber(path)}\``,
       );
