@@ -197,16 +197,21 @@ withPostgres("init carries keys, indexes, defaults and counters, and lists the r
   ]);
 });
 
-withPostgres("init --into reads times and booleans as they are stored, and lists a virtual table", async () => {
+withPostgres("init --into reads times, booleans and UUIDs as they are stored, and lists a virtual table", async () => {
   const { warehouse, succeeds } = await setUp(`
-    CREATE TABLE posts (id INTEGER PRIMARY KEY, made DATETIME, seen DATETIME, shown BOOLEAN);
+    CREATE TABLE posts (id INTEGER PRIMARY KEY, made DATETIME, seen DATETIME, shown BOOLEAN, bare CHAR(32), usual TEXT);
     CREATE VIRTUAL TABLE notes USING fts5(body);
-    INSERT INTO posts VALUES (1, 1772359200123, '2026-03-01 10:00:00.000 +02:00', 't')`);
-  await warehouse.rows("CREATE TABLE posts (id int PRIMARY KEY, made timestamp(3), seen timestamptz, shown boolean)");
+    INSERT INTO posts VALUES (1, 1772359200123, '2026-03-01 10:00:00.000 +02:00', 't',
+      '123e4567e89b12d3a456426614174000', '00112233-4455-6677-8899-aabbccddeeff')`);
+  await warehouse.rows(
+    "CREATE TABLE posts (id int PRIMARY KEY, made timestamp(3), seen timestamptz, shown boolean, bare uuid, usual uuid)",
+  );
   expect(await succeeds("init --into --from app.db")).toMatch(/virtual table notes.*notes_docsize/s);
   await succeeds("run");
   expect(await succeeds("profile --from app.db")).toContain("virtual table notes");
-  expect(await warehouse.rows("TABLE posts")).toEqual(["1|2026-03-01 10:00:00.123|2026-03-01 08:00:00+00|t"]);
+  expect(await warehouse.rows("TABLE posts")).toEqual([
+    "1|2026-03-01 10:00:00.123|2026-03-01 08:00:00+00|t|123e4567-e89b-12d3-a456-426614174000|00112233-4455-6677-8899-aabbccddeeff",
+  ]);
 });
 
 withPostgres("a live file is joined, tried, replayed once mended, and refused once it has drifted", async () => {

@@ -48,6 +48,10 @@ export function convert(operand: Operand, column: ExistingColumn): Converted | u
   if (from.kind === "float" && to.kind === "float" && to.bits < from.bits)
     return { expr: `decimal(${expr})`, type, exact: true };
   if (from.kind === "bool" && to.kind === "int") return { expr: `int(${expr})` };
+  if (to.kind === "uuid" && mayBeBareHex(operand)) {
+    const hyphenated = String.raw`regexp_replace(${expr}, '^(\w{8})(\w{4})(\w{4})(\w{4})(\w{12})$', '\1-\2-\3-\4-\5')`;
+    return { expr: hyphenated, type, exact: true };
+  }
 
   const conversion = findConversion(from, to);
   if (!conversion || (from.kind === "binary" && to.kind === "uuid" && operand.inDocument)) return undefined;
@@ -72,6 +76,11 @@ function cannotBeRead({ type, profile }: Operand, to: DataType): boolean {
   if (!isText(type) || !profile || !(isNumber(to) || isTime(to) || to.kind === "uuid")) return false;
   const isWord = ({ value }: { readonly value: string }): boolean => !/\d/.test(value);
   return profile.kinds.every(({ kind }) => kind === "objectid") || (profile.values?.every(isWord) ?? false);
+}
+
+/** Where a database has no type for UUIDs, Django and others keep their 32 digits without hyphens. */
+function mayBeBareHex({ type, declared, inDocument }: Operand): boolean {
+  return isText(type) && inDocument === false && (declared?.endsWith("(32)") ?? true);
 }
 
 function zoneNote(from: DataType, to: DataType): string | undefined {
