@@ -139,6 +139,11 @@ export const FORMATS: readonly ValueFormat[] = [
     is: "an IP address, or a number that looks like one",
     fits: matching(/^[12]?\d?\d(?:\.(?:1\d\d|2[0-4]\d|25[0-5])){3}$/),
   },
+  {
+    is: "a long number, and a spreadsheet may have rounded those like 1.23457E+12: export the column as text",
+    fits: matching(/^(\d{8,}|\d([.,]\d{1,5})?E\+1[1-9])$/),
+    needs: /E/,
+  },
   decimalFormat("."),
   decimalFormat(","),
   decimalFormat(".", ","),

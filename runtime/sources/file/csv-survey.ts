@@ -251,7 +251,7 @@ export class CsvSurveyor {
   }
 
   #conversion(
-    { conversion, isOpen }: Verdict,
+    { conversion, format, isOpen }: Verdict,
     column: string,
     position: number,
     remark: (reason: string) => unknown,
@@ -262,7 +262,9 @@ export class CsvSurveyor {
       ? sample && DAY_NUMBER.test(fieldText(sample, position) ?? "")
       : !NAMES_A_CODE.test(column) && this.#columns[position]!.mayCountDays;
     if (isOpen) remark(note.replace("It", "it"));
-    else if (mayCountDays) {
+    else if (this.guessed.layout.separator === "," && format?.endsWith(",5")) {
+      remark(`it is read as numbers such as ${format}. If it holds lists or codes, make it \`utf8\` in the lock`);
+    } else if (mayCountDays) {
       remark(
         `it is loaded as a number, and may be a spreadsheet's count of days. For a time, write \`${fromDayNumber(path)}\``,
       );
