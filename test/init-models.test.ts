@@ -3,7 +3,9 @@ import { withModelsConnection } from "../compiler/init/models/index.js";
 import { initModels } from "../project/init-models.js";
 import { compileDirectory, run } from "../project/library.js";
 import { initProject } from "./documents/init-project.js";
+import { createMysqlDatabase, MYSQL_SERVERS } from "./support/mysql.js";
 import { createDatabase, postgresUrl } from "./support/postgres.js";
+import { skipsWithout } from "./support/servers/programs.js";
 
 const lamp = (_id, more) => ({ _id, größe: 2, lit: { $date: "2031-01-02T03:04:05.678Z" }, ...more });
 
@@ -81,6 +83,69 @@ test.skipIf(!postgresUrl)("a drafted entity that is made incremental loses what 
   expect(await build()).toMatchObject({ exit: 0 });
   expect(await rows("SELECT id FROM silver.lamps")).toEqual(["2"]);
 });
+
+/** Drafts and builds the models of a project that has been loaded from `from`. */
+async function buildDraft(project, from, { url }) {
+  const [dir, env] = [project.path("ferry"), { FERRY_SOURCE_URL: from, FERRY_SINK_URL: url }];
+  const draft = await initModels(dir, env);
+  const plan = await compileDirectory(dir, { env, write: true });
+  const report = await run(plan, { kind: "run", modelsOnly: true }, { env, workDir: project.path(".ferry") });
+  expect(report.exit, JSON.stringify(report.checks)).toBe(0);
+  return draft;
+}
+
+/** For each column: its type, a value, and that value as the model's table prints it. */
+const MYSQL_COLUMNS = [
+  ["bigint unsigned", "18446744073709551615", "18446744073709551615"],
+  ["int unsigned", "4294967295", "4294967295"],
+  ["tinyint unsigned", "255", "255"],
+  ["tinyint(1)", "1", "t"],
+  ["year", "2155", "2155"],
+  ["decimal(65,30)", "1.5", "1.5000"],
+  ["float", "0.1", "0.1000"],
+  ["bit(5)", "5", "00101"],
+  ["time", "'-838:59:59'", "-838:59:59"],
+  ["date", "'0000-00-00'", "∅"],
+  ["char(3)", "'a'", "a"],
+  ["binary(2)", "x'00ff'", "\\x00ff"],
+  ["enum('a', 'b')", "'b'", "b"],
+  ["set('a', 'b')", "'a,b'", '["a", "b"]'],
+  ["json", "'[1]'", "[1]"],
+];
+
+test.skipIf(skipsWithout(postgresUrl, ...MYSQL_SERVERS.map(({ url }) => url))).for(MYSQL_SERVERS)(
+  "drafted models build over the types of $kind",
+  async ({ url }) => {
+    const source = await createMysqlDatabase(url);
+    onTestFinished(() => source.drop());
+    await source.run(`CREATE TABLE wide (${MYSQL_COLUMNS.map(([type], at) => `c${at} ${type}`).join(", ")}, PRIMARY KEY (c0));
+    INSERT INTO wide VALUES (${MYSQL_COLUMNS.map(([, value]) => value).join(", ")})`);
+    const project = await initProject(source.url);
+    const warehouse = await project.load();
+    await buildDraft(project, source.url, warehouse);
+    expect(
+      await warehouse.rows(`SELECT ${MYSQL_COLUMNS.map((_, at) => `c${at}`).join(", ")} FROM silver.wide`),
+    ).toEqual([MYSQL_COLUMNS.map(([, , shown]) => shown).join("|")]);
+  },
+);
+
+test.skipIf(!postgresUrl)(
+  "drafted models read text from any column that holds it, and leave JSON that jsonb cannot hold",
+  async () => {
+    const source = await createDatabase();
+    onTestFinished(() => source.drop());
+    await source.rows(`CREATE TABLE lamps (id int PRIMARY KEY, maker text, land text, hue text, specs json, blob json);
+    INSERT INTO lamps VALUES (1, 'Lux', 'no', 'red', '[1]', '"\\u0000"')`);
+    const project = await initProject(source.url);
+    const warehouse = await project.load();
+    // As an ORM may have made the table.
+    await warehouse.rows(`CREATE EXTENSION citext; CREATE TYPE hue AS ENUM ('red');
+    ALTER TABLE lamps ALTER maker TYPE citext, ALTER land TYPE char(3), ALTER hue TYPE hue USING hue::hue`);
+    const { leftBehind } = await buildDraft(project, source.url, warehouse);
+    expect(leftBehind).toEqual([{ kind: "column", name: "lamps.blob", reason: expect.stringContaining("jsonb") }]);
+    expect(await warehouse.rows("SELECT id, maker, land, hue, specs FROM silver.lamps")).toEqual(["1|Lux|no|red|[1]"]);
+  },
+);
 
 test("the models' connection is added to a manifest only as a line of its own", () => {
   expect(withModelsConnection("name: a # b\r\nversion: 1", "null")).toBe(

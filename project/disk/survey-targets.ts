@@ -1,7 +1,7 @@
 import type { Client } from "pg";
 import { isUnboundedNumber } from "../../compiler/init/models/index.js";
 import type { LandedTable, NumberSpread, PlanTarget, TableLink } from "../../runtime/plan/index.js";
-import { quoteName, transaction, withClient } from "../../runtime/postgres/index.js";
+import { classifyError, quoteName, transaction, withClient } from "../../runtime/postgres/index.js";
 import { Connections, variablesIn } from "../../runtime/sources/index.js";
 import type { Project } from "./open-project.js";
 
@@ -15,6 +15,10 @@ const TABLE = `SELECT
     SELECT attname::text FROM pg_attribute
     WHERE attrelid = relation AND attnum > 0 AND NOT attisdropped AND attname !~ '^_ferry_' ORDER BY attnum
   ) AS columns,
+  ARRAY(
+    SELECT attname::text FROM pg_attribute JOIN pg_type ON pg_type.oid = atttypid
+    WHERE attrelid = relation AND 'json'::regtype IN (atttypid, typbasetype, typelem)
+  ) AS json,
   (SELECT ${columnNames("conrelid", "conkey")} FROM pg_constraint WHERE conrelid = relation AND contype = 'p') AS key,
   ARRAY(
     SELECT json_build_object(
@@ -55,14 +59,17 @@ export async function surveyTargets(
 }
 
 async function surveyTable(client: Client, table: string, target: PlanTarget): Promise<LandedTable | undefined> {
-  const { rows } = await client.query<{ columns: string[]; key: string[] | null; links: TableLink[] }>(TABLE, [table]);
+  type Listed = { columns: string[]; json: string[]; key: string[] | null; links: TableLink[] };
+  const { rows } = await client.query<Listed>(TABLE, [table]);
   if (!rows[0]) return undefined;
-  const { columns, key, links } = rows[0];
+  const { columns, json, key, links } = rows[0];
+  const beyondJsonb: string[] = [];
+  for (const column of json) if (!(await fitsJsonb(client, table, column))) beyondJsonb.push(column);
   const measured = target.columns.filter(
     ({ name, type }) => columns.includes(name) && ["float", "decimal"].includes(type.kind),
   );
   const numbers = new Map<string, NumberSpread>();
-  if (measured.length === 0) return { columns, key: key ?? [], links, numbers };
+  if (measured.length === 0) return { columns, key: key ?? [], links, numbers, beyondJsonb };
   // By way of text, as models read a float: a direct cast keeps only 15 digits.
   const values = measured.map(
     ({ name, type }, at) => `(${at}, landed.${quoteName(name)}${isUnboundedNumber(type) ? "::text" : ""}::numeric)`,
@@ -74,5 +81,18 @@ async function surveyTable(client: Client, table: string, target: PlanTarget): P
      WHERE value IS NOT NULL GROUP BY at`,
   );
   for (const { at, ...spread } of spreads.rows) numbers.set(measured[at]?.name ?? "", spread);
-  return { columns, key: key ?? [], links, numbers };
+  return { columns, key: key ?? [], links, numbers, beyondJsonb };
+}
+
+async function fitsJsonb(client: Client, table: string, column: string): Promise<boolean> {
+  try {
+    await client.query(
+      `SAVEPOINT trial; SELECT count(to_jsonb(landed.${quoteName(column)})) FROM ${table} AS landed; RELEASE trial`,
+    );
+    return true;
+  } catch (error) {
+    if (classifyError(error) !== "data") throw error;
+    await client.query("ROLLBACK TO trial; RELEASE trial");
+    return false;
+  }
 }

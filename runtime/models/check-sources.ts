@@ -20,7 +20,7 @@ export async function checkSources(client: Client, sources: readonly PlanModelSo
       const help =
         flow === undefined
           ? "run `ferryc discover`, and mend the models if need be"
-          : `load it again with \`ferryc run --flow ${flow} --fresh\``;
+          : `load it again with \`ferryc run --flow ${flow} --fresh\`; or, if the flow did not create the table, give its column the \`type:\` that the table has`;
       throw refusal("sourceDrifted", `the models' source ${name} has drifted: it ${faults.join(", and ")}`, help);
     }
   }

@@ -140,4 +140,6 @@ export interface LandedTable {
   readonly links: readonly TableLink[];
   /** For each column of floats or decimals that has a value. */
   readonly numbers: ReadonlyMap<string, NumberSpread>;
+  /** The `json` columns with a value that `jsonb` cannot hold. */
+  readonly beyondJsonb: readonly string[];
 }

@@ -89,20 +89,19 @@ function leftOf(bronze: Bronze): LeftBehind[] {
   const reason = obstacleOf(bronze);
   if (reason) return [{ kind: "table", name: target.table, reason }];
   const written = new Set(target.columns.map(({ name }) => name));
-  return (landed?.columns ?? [])
-    .filter((name) => !written.has(name))
-    .map((name) => ({
-      kind: "column",
-      name: `${target.table}.${name}`,
-      reason: "a model reads only what a flow writes",
-    }));
+  return (landed?.columns ?? []).flatMap((name) => {
+    const left = { kind: "column", name: `${target.table}.${name}` };
+    if (!written.has(name)) return { ...left, reason: "a model reads only what a flow writes" };
+    if (!landed?.beyondJsonb.includes(name)) return [];
+    return { ...left, reason: "it has a value that `jsonb` cannot hold, such as one with `\\u0000`" };
+  });
 }
 
 function entityOf(name: string, { target, landed, key, isWhole }: Bronze): EntityDraft {
   const hasMetadata = INGESTION_COLUMNS.every((own) => target.columns.some((column) => column.name === own));
   const isMetadata = (column: string): boolean =>
     hasMetadata && INGESTION_COLUMNS.includes(column) && !key.includes(column);
-  const columns = target.columns.filter((column) => !isMetadata(column.name));
+  const columns = target.columns.filter(({ name }) => !isMetadata(name) && !landed?.beyondJsonb.includes(name));
   const fields = new Names([...RESERVED_MEMBERS, ...SYSTEM_COLUMNS])
     .takeAll(columns.map((column) => ({ column, spelled: column.name, wanted: snakeCase(column.name) || "field" })))
     .map(({ name, column }) => ({ name, column: column.name, ...fieldType(column, landed?.numbers.get(column.name)) }));

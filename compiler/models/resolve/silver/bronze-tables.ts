@@ -1,5 +1,5 @@
 import type { DataType, Field, PlanFlow } from "../../../../runtime/plan/index.js";
-import type { Config, EntityConfig, SourceLock } from "../../../config/index.js";
+import { type Config, type EntityConfig, INGESTION_COLUMNS, type SourceLock } from "../../../config/index.js";
 import { writtenTables } from "../../../flows/index.js";
 import { type Diagnostic, error, type Located } from "../../../syntax/diagnostics/index.js";
 import { type ConfigWithModels, located } from "../../read/index.js";
@@ -45,7 +45,13 @@ export function bronzeTables(
     const target = flow?.targets.find(({ table }) => table === writer?.table);
     const locked = lock.get(name);
     if (flow && target) {
-      const columns = columnTypes(target.columns.map((column) => ({ ...column, declared: column.postgresType })));
+      // The table may be one that exists, which can hold the flow's text as `citext`, `char(n)` or an enum.
+      const columns = columnTypes(
+        target.columns.map((column) => ({
+          ...column,
+          declared: INGESTION_COLUMNS.includes(column.name) ? "text" : undefined,
+        })),
+      );
       bronze.set(source.entity, {
         relation: target.relation ?? { name: target.table },
         ownSchema,
@@ -84,12 +90,15 @@ function ownSchemaOf({ connections, models }: Config): string | undefined {
   return typeof schema === "string" && !schema.includes("${") ? schema : undefined;
 }
 
-// `char(n)`, `citext` and the like compare in ways of their own, so only `text` itself is read without a cast.
 function columnTypes(fields: readonly Field[]): Map<string, DataType> {
-  return new Map(
-    fields.map(({ name, type, declared }) => [
-      name,
-      type.kind === "utf8" && declared !== "text" ? { kind: "native", name: "text" } : type,
-    ]),
-  );
+  return new Map(fields.map((field) => [field.name, storedType(field)]));
+}
+
+function storedType({ type, declared }: Field): DataType {
+  // `char(n)`, `citext` and the like compare in ways of their own, so only `text` itself is read without a cast.
+  if (type.kind === "utf8" && declared !== "text") return { kind: "native", name: "text" };
+  // Postgres has no integer that holds a `uint64`.
+  if (type.kind === "int" && type.bits === 64 && !type.signed)
+    return { kind: "decimal", digits: { precision: 20, scale: 0 } };
+  return type;
 }

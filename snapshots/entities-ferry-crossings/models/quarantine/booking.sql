@@ -17,7 +17,7 @@ WITH _raw_bookings_1 AS (
     sails,
     _ferry_reject_id,
     (CAST(party AS jsonb) #>> '{adults}') AS _adults_for_to_int,
-    btrim(sails) AS _sails_at_for_parse_ts
+    btrim(CAST(sails AS text)) AS _sails_at_for_parse_ts
   FROM (
     SELECT
       CAST(reject.raw ->> '_ingested_at' AS timestamptz) AS _ingested_at,
@@ -50,17 +50,17 @@ _raw_bookings_2 AS (
 _mapped AS (
   SELECT
     pg_temp.read_int(_adults_for_to_int) AS adults,
-    CAST((CAST(pg_temp.read_decimal(fare, 8, 0) AS numeric(8,0)) * 0.01) AS numeric(10,2)) AS fare,
-    (upper(btrim(ref) COLLATE "und-x-icu") COLLATE "default") AS ref,
+    CAST((CAST(pg_temp.read_decimal(CAST(fare AS text), 8, 0) AS numeric(8,0)) * 0.01) AS numeric(10,2)) AS fare,
+    (upper(btrim(CAST(ref AS text)) COLLATE "und-x-icu") COLLATE "default") AS ref,
     CAST(rev AS bigint) AS revision,
-    route,
+    CAST(route AS text) AS route,
     (pg_temp.read_wall_clock(_sails_at_for_parse_ts_2) AT TIME ZONE 'Europe/Helsinki' AT TIME ZONE 'UTC') AS sails_at,
     _load_id,
     (_ingested_at AT TIME ZONE 'UTC') AS _ingested_at,
     _source_row_id,
     (CAST(party AS jsonb) #>> '{adults}') IS NOT NULL AS _adults_given,
-    fare IS NOT NULL AS _fare_given,
-    sails IS NOT NULL AS _sails_at_given,
+    CAST(fare AS text) IS NOT NULL AS _fare_given,
+    CAST(sails AS text) IS NOT NULL AS _sails_at_given,
     _ferry_reject_id
   FROM _raw_bookings_2
   OFFSET '0'
