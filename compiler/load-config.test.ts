@@ -159,6 +159,12 @@ test("a literal secret is replaced by its variable", () => {
   expect([...secrets]).toEqual([["FERRY_C_PASSWORD", "hunter2"]]);
 });
 
+test("what follows a comma in an unquoted secret is not named as a key", () => {
+  const { diagnostics } = load(connection("name: c, type: postgres, url: '${C}', password: hun,ter2"));
+  expect(diagnostics).toContainEqual(expect.objectContaining({ help: expect.stringContaining("has a comma") }));
+  expect(diagnostics.map(({ path, message }) => `${path} ${message}`).join()).not.toContain("ter2");
+});
+
 test("only visible YAML files are flows, and a file reached twice is loaded once", () => {
   const others = { "flows/README.md": "x", "flows/.a.yaml": "x", "flows/.old/a.yaml": "x", "old/notes.txt": "x" };
   const included = {

@@ -94,6 +94,27 @@ test("passwords and tokens are counted, and never shown", async () => {
   expect(JSON.stringify(found)).not.toMatch(/hunter|86420/i);
 });
 
+test("a malformed record is told by its place, and a CSV file's notes quote no password", async () => {
+  const malformed = [
+    '{"é":NaNx,"password":"hunter2"}',
+    '{"password":hunter2}',
+    '{"password":"a"hunter2"}',
+    '{"password":"a\\hunter2"}',
+    "{_id: Long(1), password: hunter2}",
+  ];
+  const files = Object.fromEntries(malformed.map((line, at) => [`u${at}.json`, `{"_id":1}\n${line}\n`]));
+  const found = await profile({
+    from: folder({ ...files, "v.csv": "password,n,pin\na,1,1\nb,2,N/A\nc,4,\nhunter2,7,9\n" }),
+  });
+  expect(found.findings.map(({ message }) => /line \d(: expected| may be a total)/.exec(message)?.[0])).toEqual([
+    ...malformed.map(() => "line 2: expected"),
+    "line 5 may be a total",
+  ]);
+  const places = found.findings.flatMap(({ message }) => /at character (\d+)/.exec(message)?.[1] ?? []);
+  expect(places).toEqual(["6", "13", "16", "16", "26"]);
+  expect(JSON.stringify(found)).not.toMatch(/unter|N\/A/);
+});
+
 test("a source with nothing to read is refused, and does not pass for a clean one", async () => {
   await expect(profile({ from: folder({ "harbour/boats.json": "{}" }) })).rejects.toThrow(
     /nothing.*\n  folder harbour/,

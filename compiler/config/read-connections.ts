@@ -91,8 +91,24 @@ export class ConnectionTable {
     if (reserved)
       this.problems.explain("F0105", reserved, "unknown key `description`", "it is reserved; use a comment");
 
-    const options = new Map<string, unknown>();
     const { properties } = connector.options;
+    // What follows a comma in an unquoted secret becomes a key without a value, which no message may name.
+    const cut = entriesOf(node).find(({ key }, at, entries) => {
+      const next = entries[at + 1];
+      const isSecret = properties[key.value]?.["x-ferry-secret"] === true;
+      return isSecret && next && !(next.key.value in properties) && plainValue(next.value) === null;
+    });
+    if (cut) {
+      this.problems.error(
+        "F0301",
+        cut.value,
+        "a key without a value follows it",
+        "inside `{…}`, quote a value that has a comma",
+      );
+      return undefined;
+    }
+
+    const options = new Map<string, unknown>();
     for (const [key, property] of Object.entries(properties))
       if ("default" in property) options.set(key, property.default);
     const open = new Set<string | undefined>();

@@ -4,7 +4,7 @@ import { classifyError } from "../postgres/index.js";
 import type { EncodedTable } from "../records/documents/index.js";
 import type { Chunk } from "../records/index.js";
 import { StepError } from "../work/index.js";
-import { shorten, withoutQuote } from "./rejections.js";
+import { shorten } from "./rejections.js";
 import type { Staging } from "./staging.js";
 
 /** Copies a joined entity's records into the join's table, and then runs `steps`, which by default index it. */
@@ -19,7 +19,7 @@ export async function copyJoin(
     for await (const chunk of chunks) {
       // Without its key, nobody can say which driver records would have matched it, so none can take the blame.
       const [unreadable] = chunk.unreadable;
-      if (unreadable) throw unusable(join, withoutQuote(unreadable.reason));
+      if (unreadable) throw unusable(join, unreadable.reason);
       const encoded = chunk.encode(0, chunk.size);
       await refuseUnfitKey(join, chunk, encoded, copied);
       await staging.copy(encoded, copied);
@@ -27,7 +27,7 @@ export async function copyJoin(
     }
     await staging.send(steps);
   } catch (error) {
-    // Neither a line's text nor Postgres's detail is shown, since it may hold any field of the record.
+    // Postgres's detail is not shown, since it may hold any field of the record.
     throw classifyError(error) === "data" ? unusable(join, (error as Error).message) : error;
   }
 }

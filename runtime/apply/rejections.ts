@@ -5,8 +5,6 @@ const LONGEST_VALUE = 300;
 const MOST_GROUPS = 20;
 const MOST_EXAMPLES = 3;
 const OTHER_REASONS = "other reasons";
-/** How the reason for a line that cannot be parsed shows a piece of it. */
-const QUOTED_LINE = /, but found ".*/s;
 
 export interface Rejection {
   /** Its position in its chunk. */
@@ -19,8 +17,6 @@ export interface Rejection {
   readonly withoutValues: Pick<Rejection, "reason" | "error">;
   /** The source paths that the values in `error` may come from. Absent if they may come from any. */
   readonly reads?: readonly string[];
-  /** `error` shows a piece of a line that cannot be parsed, which may be of any field. */
-  readonly quotesLine: boolean;
   /** Its key is another record's, or a table refused it. So it may load later though it has not changed itself. */
   readonly isClash: boolean;
   /** It is a clash because its key is another record's. */
@@ -60,16 +56,11 @@ export function rejectionOf(flow: PlanFlow, row: RejectedRow): Rejection {
     position: row._record,
     target: row.target,
     ...worded(reason, value),
-    withoutValues: worded(row.refusal ? refusalInWords(row.refusal) : withoutQuote(reason)),
+    withoutValues: worded(row.refusal ? refusalInWords(row.refusal) : reason),
     reads: row.refusal ? undefined : reads,
-    quotesLine: QUOTED_LINE.test(reason),
     isClash: row.refusal !== undefined || row.reason === KEY_IS_TAKEN,
     isKeyTaken: row.reason === KEY_IS_TAKEN,
   };
-}
-
-export function withoutQuote(reason: string): string {
-  return reason.replace(QUOTED_LINE, "");
 }
 
 function refusalInWords({ code, constraint }: NonNullable<RejectedRow["refusal"]>): string {

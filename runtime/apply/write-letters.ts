@@ -1,4 +1,4 @@
-import { copyOfCopy, letterContent, letterCopier, readsWithheld, withheldPaths } from "../letters/index.js";
+import { copyOfCopy, letterContent, letterCopier, readsWithheld } from "../letters/index.js";
 import type { Plan, PlanFlow } from "../plan/index.js";
 import type { Chunk } from "../records/index.js";
 import type { DeadLetter } from "../store/index.js";
@@ -32,7 +32,6 @@ export async function lettersOf(
 
 /** A rejection's words, without its values if they are not to be kept. */
 export function shownRejection(plan: Plan, flow: PlanFlow, rejection: Rejection): Rejection["withoutValues"] {
-  const mayShowWithheld = rejection.quotesLine ? withheldPaths(flow).length > 0 : readsWithheld(flow, rejection.reads);
-  const hidden = letterContent(plan, flow) === "key" || mayShowWithheld;
+  const hidden = letterContent(plan, flow) === "key" || readsWithheld(flow, rejection.reads);
   return hidden ? rejection.withoutValues : rejection;
 }

@@ -42,8 +42,10 @@ export function findingsOf(entity: ScannedEntity, profile: EntityProfile, fields
       exact: !entity.sampled && remark.exact !== false,
       message: printable(remark.message + (entity.sampled ? " (in the sample)" : "")),
     }));
+  const secret = fields.filter(({ profile }) => holdsSecrets(profile.path)).map(({ profile }) => profile.name);
+  const remarks = (entity.remarks ?? []).filter(({ field }) => field === undefined || !secret.includes(field));
   return [
-    ...(entity.remarks ?? []).flatMap((remark) => as("csv", { ...remark, count: 0, severity: "note" })),
+    ...remarks.flatMap((remark) => as("csv", { ...remark, count: 0, severity: "note" })),
     ...as("unreadable", unreadable(entity)),
     ...as("unstorable", unstorable(entity, [entity.root])),
     ...as("map", dataKeys(entity)),

@@ -14,7 +14,6 @@ export {
   type RecordBatches,
   recordFrom,
   type Unreadable,
-  withoutQuote,
 } from "./raw-record.js";
 export { documentKey, readByKey, refresh } from "./read-by-key.js";
 export { sourceIdReader } from "./source-id.js";

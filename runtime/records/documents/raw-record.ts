@@ -1,5 +1,11 @@
 import { checkDocument, DocumentError, LimitError } from "../bson/index.js";
-import { fromShellSyntax, inShellTerms, parseExtendedJson } from "../json/index.js";
+import {
+  fromShellSyntax,
+  inShellTerms,
+  JsonSyntaxError,
+  offsetInShellSyntax,
+  parseExtendedJson,
+} from "../json/index.js";
 
 /** A record as a source hands it over. */
 export type RawRecord = RawDocument | Unreadable;
@@ -18,6 +24,8 @@ export interface Unreadable {
   readonly original: Buffer;
   /** Only a value in it, or its size, is at fault, so its fields can still be told apart. */
   readonly hasFields?: boolean;
+  /** The parser stopped at a character that does not belong, and not at the text's end. */
+  readonly hasStray?: boolean;
   /** It is what a dead letter kept of such a record, which may have lost the value at fault. */
   readonly isTrimmed?: boolean;
 }
@@ -50,13 +58,25 @@ function fromOtherSyntax(original: Buffer, first: DocumentError, place: () => st
     return { bytes: parseExtendedJson(respelled), start: 0, text: respelled };
   } catch (error) {
     if (!(error instanceof DocumentError)) throw error;
-    if (isJson(original)) return unreadable("json", original, first, true, place);
-    const reworded = { message: inShellTerms(error.message, original) };
+    const [firstAt, respelledAt] = [offsetOf(first), offsetOf(error)];
+    const asWritten = placed(first.message, original, firstAt);
+    if (isJson(original)) return unreadable("json", original, asWritten, true, place);
+    const at = respelledAt === undefined ? undefined : offsetInShellSyntax(original, respelledAt);
+    const reworded = placed(inShellTerms(error.message, original), original, at);
     if (isJson(respelled)) return unreadable("json", respelled, reworded, true, place);
     // The shell's syntax is no fault, and the first reading may have stopped at it.
-    const isSame = error.message.replaceAll(" ", "").startsWith(first.message.replaceAll(" ", "").slice(0, -1));
-    return unreadable("json", original, isSame ? first : reworded, false, place);
+    const isSame = at !== undefined && firstAt !== undefined && at < firstAt;
+    return { ...unreadable("json", original, isSame ? asWritten : reworded, false, place), hasStray: at !== undefined };
   }
+}
+
+function offsetOf(error: DocumentError): number | undefined {
+  return error instanceof JsonSyntaxError ? error.at : undefined;
+}
+
+function placed(message: string, text: Buffer, at: number | undefined): Pick<DocumentError, "message"> {
+  if (at === undefined) return { message };
+  return { message: `${message} at character ${text.toString("utf8", 0, at).length + 1} of the record` };
 }
 
 function unreadable(
@@ -66,12 +86,7 @@ function unreadable(
   hasFields: boolean,
   place: () => string,
 ): Unreadable {
-  return { reason: `${place()}: ${hasFields ? withoutQuote(message) : message}`, format, original, hasFields };
-}
-
-/** A reason without the text that the parser met, which may run into fields that are not to be shown. */
-export function withoutQuote(reason: string): string {
-  return reason.replace(/, but found ".*/s, "");
+  return { reason: `${place()}: ${message}`, format, original, hasFields };
 }
 
 function isJson(text: Buffer): boolean {

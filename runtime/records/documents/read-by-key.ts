@@ -2,7 +2,7 @@ import type { DocumentInput } from "../../plan/index.js";
 import { documentAt } from "../bson/index.js";
 import type { Batch, KeyMatch, ReadOptions, SourceKey } from "../index.js";
 import { documentBatches } from "./document-batches.js";
-import { type RawDocument, type RawRecord, type RecordBatches, isReadable, withoutQuote } from "./raw-record.js";
+import { type RawDocument, type RawRecord, type RecordBatches, isReadable } from "./raw-record.js";
 import { keyFields, sourceIdReader } from "./source-id.js";
 
 /** Reads at least the records that have the keys of these documents. Reading all of the entity will do. */
@@ -63,7 +63,7 @@ async function find(
   for await (const group of byId.size > 0 ? search(wanted.filter(isReadable)) : []) {
     for (const record of group) {
       const id = idOf(record);
-      if (id === null && !isReadable(record)) keyless ??= detached({ ...record, reason: withoutQuote(record.reason) });
+      if (id === null && !isReadable(record)) keyless ??= detached(record);
       const earlier = byId.get(id);
       if (earlier) earlier.isShared = true;
       else if (byId.has(id)) byId.set(id, { record: detached(record), isShared: false });

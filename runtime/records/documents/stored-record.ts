@@ -43,7 +43,9 @@ export function restoreRecord(stored: string): RawRecord {
     : undefined;
   const place = (): string => "the stored record";
   if (!original) return recordFrom("json", Buffer.from(stored), place);
-  const { format, reason = "", trimmed } = original;
+  const { format, trimmed } = original;
+  // Version 0.1.0 quoted a piece of the text, which may be of any field.
+  const reason = original.reason?.replace(/, but found ".*/s, "") ?? "";
   const bytes = Buffer.from(original.base64, "base64");
   if (trimmed) return { reason, format, original: bytes, hasFields: true, isTrimmed: true };
   const record = recordFrom(format, bytes, place);

@@ -73,7 +73,7 @@ test.each([
   ['{"a":1', "expected `,` or `}`, but it ends there"],
   ['{"a":1,}', "name in double quotes"],
   ["{a:1}", "name in double quotes"],
-  ['{"a":NaN}', 'expected a value, but found "NaN}"'],
+  ['{"a":NaN}', /^expected a value$/],
   ['{"a":01}', "a number"],
   ['{"a":1e999}', "a number that a double can hold"],
   ['{"a":"\\x"}', "an escape"],

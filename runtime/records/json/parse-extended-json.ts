@@ -47,6 +47,17 @@ export function parseExtendedJson(text: Buffer): Buffer {
   return parser.parse(text);
 }
 
+/** It quotes none of the text, since nobody can tell which field a piece of malformed text is of. It may be a password. */
+export class JsonSyntaxError extends bson.DocumentError {
+  /** The offset of the byte that is not as expected. Absent if the text ends too early. */
+  readonly at: number | undefined;
+
+  constructor(expected: string, at: number | undefined) {
+    super(`expected ${expected}${at === undefined ? ", but it ends there" : ""}`);
+    this.at = at;
+  }
+}
+
 class Parser {
   readonly #out = new ByteWriter();
   #text: Buffer = Buffer.alloc(0);
@@ -81,9 +92,8 @@ class Parser {
     return END;
   }
 
-  #expected(what: string): bson.DocumentError {
-    const rest = this.#text.toString("utf8", this.#at, this.#at + 24);
-    return new bson.DocumentError(`expected ${what}, but ${rest ? `found ${JSON.stringify(rest)}` : "it ends there"}`);
+  #expected(what: string): JsonSyntaxError {
+    return new JsonSyntaxError(what, this.#at < this.#text.length ? this.#at : undefined);
   }
 
   /** An object or an array, whichever `close` ends. */

@@ -79,7 +79,19 @@ const WORDS = new Map([
 /** The same record in Extended JSON. What has no such spelling stays as it is, for the parser to refuse. */
 export function fromShellSyntax(text: Buffer): Buffer {
   // Latin-1 keeps every byte.
-  const tokens = (text.toString("latin1").match(TOKEN) ?? []).filter((token) => !/^\/[*/]/.test(token));
+  const tokens = (text.toString("latin1").match(TOKEN) ?? []).filter((token) => !isComment(token));
+  return Buffer.from(respell(tokens, Infinity).json, "latin1");
+}
+
+/** Where `text` has the token that `fromShellSyntax` made into the byte at `offset`. */
+export function offsetInShellSyntax(text: Buffer, offset: number): number {
+  const found = [...text.toString("latin1").matchAll(TOKEN)].filter(([token]) => !isComment(token));
+  const tokens = found.map(([token]) => token);
+  return found[respell(tokens, offset).last]!.index;
+}
+
+/** It stops once the JSON is longer than `limit`. `last` is the token at which its last part began. */
+function respell(tokens: readonly string[], limit: number): { json: string; last: number } {
   let at = 0;
 
   function next(depth: number): string {
@@ -116,9 +128,12 @@ export function fromShellSyntax(text: Buffer): Buffer {
     return value ?? `${name}(${args.join(",")})`;
   }
 
-  const parts: string[] = [];
-  while (at < tokens.length) parts.push(next(0));
-  return Buffer.from(parts.join(""), "latin1");
+  let [json, last] = ["", 0];
+  while (at < tokens.length && json.length <= limit) {
+    last = at;
+    json += next(0);
+  }
+  return { json, last };
 }
 
 const SHELL_NAMES: Readonly<Record<string, string>> = {
@@ -133,11 +148,9 @@ const SHELL_NAMES: Readonly<Record<string, string>> = {
 
 /** What the parser said of a respelled record, without the words that only the respelling has. */
 export function inShellTerms(message: string, original: Buffer): string {
-  return message
-    .replace(/`(\$\w+)` must stand alone and hold/, (whole, tag: string) =>
-      SHELL_NAMES[tag] && !original.includes(tag) ? `\`${SHELL_NAMES[tag]}(…)\` must hold` : whole,
-    )
-    .replace(/(, but found ")([^,\\"]+)[,\\].*/s, '$1$2"');
+  return message.replace(/`(\$\w+)` must stand alone and hold/, (whole, tag: string) =>
+    SHELL_NAMES[tag] && !original.includes(tag) ? `\`${SHELL_NAMES[tag]}(…)\` must hold` : whole,
+  );
 }
 
 /** Text without this needs no `withRegexesOfVersion1`. A quote before it would make the search stop at every string. */
@@ -163,6 +176,10 @@ export function withRegexesOfVersion1(text: Buffer): Buffer {
 function regex(pattern: string, options: string): string {
   const sorted = options.slice(1, -1).split("").sort().join("");
   return `{"$regularExpression":{"pattern":${pattern},"options":"${sorted}"}}`;
+}
+
+function isComment(token: string): boolean {
+  return /^\/[*/]/.test(token);
 }
 
 function isQuoted(token: string): boolean {

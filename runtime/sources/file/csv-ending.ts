@@ -88,7 +88,9 @@ export function rejectTotal({ rows: [row, ...notes], label }: Ending, { total }:
 
 /** What the lock can say of such a row, by whether it `addsUp`, if that is known. */
 export function passingOver(label: string, addsUp?: boolean): string {
-  const [total, footer] = ["total", "footer"].map((key) => `\`${key}: ${JSON.stringify(label)}\``);
+  // Any other label may be a record's value, such as a password.
+  const shown = label === "" || SAYS_TOTAL.test(label) ? JSON.stringify(label) : "<its first text>";
+  const [total, footer] = ["total", "footer"].map((key) => `\`${key}: ${shown}\``);
   const either = `${total} passes over it while it adds up, ${footer} always does`;
   return `Under \`csv:\` in the lock, ${addsUp === undefined ? either : `${addsUp ? total : footer} passes over it`}`;
 }

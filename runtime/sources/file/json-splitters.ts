@@ -1,4 +1,4 @@
-import { isReadable, recordFrom, withoutQuote } from "../../records/documents/index.js";
+import { isReadable, recordFrom } from "../../records/documents/index.js";
 import {
   BACKSLASH,
   CLOSE_BRACE,
@@ -146,9 +146,9 @@ function isUnfinished(bytes: Buffer, { start, end }: Span): boolean {
   const isOneWholeLine = lineEnd >= end && end > start + 1;
   if (bytes[start] !== OPEN_BRACE || isOneWholeLine || depthGained(bytes, start, end) <= 0) return false;
   if (bytes[end - 1] !== CLOSE_BRACE) return true;
-  // A stray quote or a lost bracket also leaves brackets open, but the parser stops at it, and quotes what follows.
+  // A stray quote or a lost bracket also leaves brackets open, but the parser stops at it.
   const record = recordFrom("json", bytes.subarray(start, end), () => "");
-  return !isReadable(record) && withoutQuote(record.reason) === record.reason;
+  return !isReadable(record) && !record.hasStray;
 }
 
 /** The elements of one array, from just inside its opening bracket. */

@@ -70,9 +70,11 @@ test.each([
 });
 
 test("a fault in the shell's syntax is named where it is", async () => {
-  expect(await readAs("{_id: Long(1), v: now}\n")).toEqual(['t.json line 1: expected a value, but found "now}"']);
+  expect(await readAs("{_id: Long(1), v: now}\n")).toEqual([
+    "t.json line 1: expected a value at character 19 of the record",
+  ]);
   expect(await readAs("{_id: 1, i: 010, d: Decimal128('1')}\n{at: ISODate('2020-02-30T00:00:00Z')}\n")).toEqual([
-    expect.stringMatching(/line 1: expected a number.*, but found "010"$/),
+    expect.stringMatching(/line 1: expected a number.* at character 13 of the record$/),
     expect.stringContaining("line 2: `ISODate(…)` must hold an ISO 8601 instant"),
   ]);
 });
