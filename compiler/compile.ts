@@ -1,5 +1,12 @@
 import { posix, win32 } from "node:path";
-import { extensionsIn, type Plan, type PlanConnection, type PlanRuntime, sha256 } from "../runtime/plan/index.js";
+import {
+  extensionsIn,
+  type NewTablesRule,
+  type Plan,
+  type PlanConnection,
+  type PlanRuntime,
+  sha256,
+} from "../runtime/plan/index.js";
 import {
   type ConfigFiles,
   type ConnectionConfig,
@@ -12,7 +19,7 @@ import {
 } from "./config/index.js";
 import { compileFlows, sourcesToLock } from "./flows/index.js";
 import { loadConfig, type ProjectConfig } from "./load-config.js";
-import { readLock } from "./lock/index.js";
+import { type Listings, readLock } from "./lock/index.js";
 import { bronzeTables, compileModels, type ModelInputs, modelSourcesToLock } from "./models/index.js";
 import type { ModelProject } from "./models/lower/index.js";
 import { emitModels, type EmittedModels } from "./models/plan/index.js";
@@ -44,10 +51,10 @@ export interface Compilation {
 /** From the texts of `ferry/` to those of `compiled/`. It touches no disk, network, clock or environment. */
 export function compile(files: ConfigFiles, options: CompileOptions): Compilation {
   const { config, diagnostics: ofConfig } = loadConfig(files, options);
-  const { lock, diagnostics: ofLock } = readLock(files.get(LOCK_FILE));
+  const { lock, listings, diagnostics: ofLock } = readLock(files.get(LOCK_FILE));
   const loading = [...ofConfig, ...ofLock];
   if (!config || hasErrors(loading)) return { diagnostics: loading, files: new Map() };
-  const compilation = compileConfig(config, lock, options);
+  const compilation = compileConfig(config, lock, { ...options, listings });
   return { ...compilation, diagnostics: [...loading, ...compilation.diagnostics] };
 }
 
@@ -57,8 +64,25 @@ export function entitiesToLock(config: ProjectConfig): ReadonlyMap<string, Entit
   return new Map(entities.map((entity) => [`${entity.connection}.${entity.entity}`, entity]));
 }
 
+/** The config's `refuse_new_tables`, each with the tables that are not new. */
+export function newTablesRules(config: ProjectConfig, lock: SourceLock, listings?: Listings): NewTablesRule[] {
+  return config.newTables.map((rule) => {
+    const read = [...entitiesToLock(config)].flatMap(([key, { connection, entity }]) => {
+      if (connection !== rule.connection) return [];
+      // A flow may spell a table otherwise than its source lists it.
+      const { schema, name = entity } = lock.get(key)?.relation ?? {};
+      return schema === undefined ? name : `${schema}.${name}`;
+    });
+    return { ...rule, known: [...new Set([...read, ...(listings?.get(rule.connection) ?? [])])].sort() };
+  });
+}
+
 /** The second half of `compile`, for a caller that completes the lock in between. */
-export function compileConfig(config: ProjectConfig, lock: SourceLock, options: EmitOptions = {}): Compilation {
+export function compileConfig(
+  config: ProjectConfig,
+  lock: SourceLock,
+  options: EmitOptions & { readonly listings?: Listings } = {},
+): Compilation {
   const { diagnostics: ofFlows, flows, follow, files: flowFiles } = compileFlows(config, lock);
   if (hasErrors(ofFlows)) return { diagnostics: explainLostQuotes(ofFlows, config.suspectQuotes), files: new Map() };
   const { project, models, files: modelFiles, diagnostics: ofModels } = planModels(config, lock, flows, options);
@@ -81,6 +105,7 @@ export function compileConfig(config: ProjectConfig, lock: SourceLock, options: 
     models,
     scripts: scripts.length > 0 ? scripts : undefined,
     schemaData,
+    newTables: config.newTables.length > 0 ? newTablesRules(config, lock, options.listings) : undefined,
     files: Object.fromEntries(sorted.map(([path, text]) => [path, sha256(text)])),
   };
   const plan: Plan = { ...heading, plan_hash: sha256(JSON.stringify({ ...heading, ...body })), ...body };

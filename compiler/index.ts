@@ -6,6 +6,7 @@ export {
   type CompileOptions,
   type EmitOptions,
   entitiesToLock,
+  newTablesRules,
   PLAN_FILE,
 } from "./compile.js";
 export { loadConfig, type ProjectConfig } from "./load-config.js";

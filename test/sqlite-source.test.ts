@@ -389,3 +389,17 @@ test("a file that is no whole database, or a missing driver, is refused with the
     expect.objectContaining({ help: "npm install better-sqlite3@12" }),
   );
 });
+
+withPostgres("after init, a new value changes no locked type, and a new table stops the run", async () => {
+  const { app, project, succeeds } = await setUp(
+    "CREATE TABLE users (id INTEGER PRIMARY KEY, active BOOLEAN DEFAULT 1); INSERT INTO users VALUES (1, 1), (2, 0)",
+  );
+  await succeeds("init --from app.db");
+  app.exec("INSERT INTO users VALUES (3, 2); CREATE VIEW one AS SELECT 1");
+  expect(await succeeds("discover")).toContain("up to date");
+  app.exec("CREATE TABLE gifts (id INTEGER PRIMARY KEY)");
+  expect(await project.ferryc("run")).toMatchObject({
+    exit: 4,
+    stderr: expect.stringContaining("`source.gifts` is new"),
+  });
+});

@@ -2,17 +2,18 @@ import { Option } from "commander";
 import { LOCK_FILE } from "../../compiler/config/index.js";
 import { entitiesToLock } from "../../compiler/index.js";
 import { escapeControls } from "../../compiler/init/index.js";
-import {
-  compareLocks,
-  type LockChange,
-  newEntities,
-  readListings,
-  readLock,
-  writeLock,
-} from "../../compiler/lock/index.js";
+import { compareLocks, type LockChange, newEntities, readLock, writeLock } from "../../compiler/lock/index.js";
 import { count } from "../../compiler/syntax/diagnostics/index.js";
-import { discoverEntities, listSources, openProject, saveLock, wellKnownPath } from "../../project/disk/index.js";
+import {
+  discoverEntities,
+  listNewTables,
+  listSources,
+  openProject,
+  saveLock,
+  wellKnownPath,
+} from "../../project/disk/index.js";
 import { EXIT, FerryError } from "../../runtime/common/index.js";
+import { aboutNewTables } from "../../runtime/work/index.js";
 import { shownPath } from "../cli.js";
 import { type Command, positiveInteger } from "../command.js";
 import type { Paint } from "../paint.js";
@@ -37,17 +38,20 @@ export const command: Command<{ readonly sample?: number; readonly check?: boole
       withPrivateKeys.push(`${name} has ${count(keys, "key")} like an address or a token, which the lock leaves out`);
     };
     const found = await discoverEntities(project, entitiesToLock(project.config), { sample, onEntity, onPrivateKeys });
-    const listings = await listSources(project);
+    const [path, text] = [wellKnownPath(project.dir, LOCK_FILE), project.sources.get(LOCK_FILE)];
+    const old = readLock(text);
+    const listings = await listSources(project, old.listings);
+    const undecided = await listNewTables(project, found, listings);
     cli.report(project.warnings, project.sources);
 
-    const [path, text] = [wellKnownPath(project.dir, LOCK_FILE), project.sources.get(LOCK_FILE)];
-    const [old, oldListings] = [readLock(text), readListings(text)];
     // An entry that no flow reads any more is no drift.
     const changes = compareLocks(old.lock, found).filter(({ change }) => !check || change !== "removed");
-    const appeared = newEntities(oldListings, listings, found);
+    const newlyListed = newEntities(old.listings, listings, found);
+    const appeared = [...newlyListed, ...undecided];
     const drifted = [...changes.map(({ entity }) => entity), ...appeared];
-    const unlisted = [...listings.keys()].filter((connection) => !oldListings.has(connection));
-    const isWritten = !check && (drifted.length + unlisted.length + old.diagnostics.length > 0 || text === undefined);
+    const unlisted = [...listings.keys()].filter((connection) => !old.listings.has(connection));
+    const reasons = [changes, newlyListed, unlisted, old.diagnostics];
+    const isWritten = !check && (reasons.some(({ length }) => length > 0) || text === undefined);
     if (isWritten) saveLock(project.dir, writeLock(found, listings));
 
     const entities = count(found.size, "entity", "entities");
@@ -59,8 +63,13 @@ export const command: Command<{ readonly sample?: number; readonly check?: boole
     else if (drifted.length === 0) lines.push(`${shownPath(path)} is up to date: ${entities}`);
     const json = { lock: shownPath(path), written: isWritten, entities: [...found.keys()], changes, new: appeared };
     cli.result(lines.join("\n"), json);
-    if (check && unlisted.length > 0) {
-      cli.note(`a new table or collection in ${unlisted.join(", ")} is seen once \`ferryc discover\` has listed them`);
+    if (undecided.length > 0)
+      cli.note(escapeControls(aboutNewTables(undecided, project.config.follow !== undefined).help));
+    const unwatched = unlisted.filter(
+      (name) => !project.config.newTables.some(({ connection }) => connection === name),
+    );
+    if (check && unwatched.length > 0) {
+      cli.note(`a new table or collection in ${unwatched.join(", ")} is seen once \`ferryc discover\` has listed them`);
     }
     if (isWritten && changes.some(({ gained }) => gained.length > 0)) {
       cli.note('a field that the lock has gained is copied only by `columns: "*"`, or once a column reads it');

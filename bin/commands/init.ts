@@ -68,6 +68,7 @@ export const command: Command<
       draft: plain,
       name,
       listed,
+      schemas,
     } = await surveySource(from, source, configDir, (entity) => cli.note(`discovering ${entity}`), {
       ...choices,
       // The tables exist, so the source's own definitions are of no use.
@@ -77,7 +78,7 @@ export const command: Command<
     const mapping = existing && mapOntoSink(plain, existing);
     const draft = mapping ?? plain;
 
-    const files = scaffold(draft, { name, source, listed, connectors: connectors() });
+    const files = scaffold(draft, { name, source, listed, schemas, connectors: connectors() });
     for (const [file, text] of files) refuseOversized(file, text);
     const paths = [...files].map(([file, text]) => writeNew(join(configDir, file), text));
     const gitignore = join(dirname(configDir), ".gitignore");

@@ -3,6 +3,7 @@ import { EXIT, printable, redact, utcTime } from "../../runtime/common/index.js"
 import { type MigrationStatus, runStatus, type RunSummary } from "../../runtime/execute/index.js";
 import { tallyLines } from "../../runtime/report/index.js";
 import type { FlowReport, FollowStatus } from "../../runtime/results/index.js";
+import { aboutNewTables } from "../../runtime/work/index.js";
 import type { Command } from "../command.js";
 import { currentPlan, planOption } from "../current-plan.js";
 import { headline, statusRows } from "../following/status-rows.js";
@@ -47,7 +48,9 @@ export const command: Command<{ readonly plan?: string }> = {
 
 function followLines(name: string, status: FollowStatus, located: (text: string) => string, paint: Paint): string[] {
   const idle = "no follower is running: `ferryc follow` continues, and `ferryc follow --abandon` gives up";
+  const unread = status.newTables && aboutNewTables(status.newTables, true);
   const advice = [
+    ...(unread ? [`${unread.message}: ${unread.help}`] : []),
     ...status.flows.flatMap((flow) => (flow.problem?.help ? `${flow.name}: ${flow.problem.help}` : [])),
     ...(status.phase === "switched"
       ? ["the targets are the application's: `ferryc cutover` does what is left"]

@@ -1,4 +1,10 @@
-import type { ConnectorDescription, EntitySchema, PlanConnection, PlanRuntime } from "../../runtime/plan/index.js";
+import type {
+  ConnectorDescription,
+  EntitySchema,
+  NewTablesRule,
+  PlanConnection,
+  PlanRuntime,
+} from "../../runtime/plan/index.js";
 import type { Located, Place } from "../syntax/diagnostics/index.js";
 import type { YamlString } from "../syntax/yaml/index.js";
 import type { FlowConfig } from "./flow-config.js";
@@ -14,6 +20,7 @@ export interface Config {
   /** Present if the sources are to be followed. */
   readonly follow?: FollowConfig;
   readonly schemaData?: SchemaDataConfig;
+  readonly newTables: readonly NewTablesConfig[];
   readonly models: ModelsConfig;
   /** The flows' strings whose quotes may have been meant for the expression. They only improve diagnostics. */
   readonly suspectQuotes: readonly YamlString[];
@@ -34,6 +41,9 @@ export interface SchemaDataConfig {
   readonly largeObjects: boolean;
   readonly materializedViews: boolean;
 }
+
+/** An entry of `refuse_new_tables`. */
+export type NewTablesConfig = Omit<NewTablesRule, "known">;
 
 export interface ModelsConfig {
   readonly connection?: Located<string>;

@@ -9,6 +9,7 @@ import { ConnectionTable } from "./read-connections.js";
 import { readFlows } from "./read-flows.js";
 import { readFollow } from "./read-follow.js";
 import { type ConfigFiles, type Layout, readLayout } from "./read-layout.js";
+import { readNewTables } from "./read-new-tables.js";
 import { readRuntime } from "./read-runtime.js";
 import { readSchemaData } from "./read-schema-data.js";
 import { FERRY_SCHEMA } from "./schemas/index.js";
@@ -54,6 +55,7 @@ export function readConfig(files: ConfigFiles, { connectors, links = new Map(), 
     flows,
     follow: readFollow(layout.runtime, flows, problems),
     schemaData: readSchemaData(manifest, table, flows, problems),
+    newTables: readNewTables(manifest, table, problems),
     suspectQuotes: suspectQuotes(layout.flows),
     models: {
       connection,

@@ -5,7 +5,7 @@ export { draftDocuments } from "./draft-documents.js";
 export { draftTables } from "./draft-tables.js";
 export type { Draft } from "./draft.js";
 export { editorSchemas } from "./editor-schemas.js";
-export { leftBehindLine, scaffold } from "./scaffold.js";
+export { leftBehindLine, scaffold, type ScaffoldOptions } from "./scaffold.js";
 export { GRANTS_FILE } from "./sort-dump.js";
 export { withoutRepeatedRows } from "./without-repeated-rows.js";
 export { escapeControls } from "./write-yaml.js";

@@ -18,19 +18,22 @@ export interface ScaffoldOptions {
   readonly source: Readonly<Record<string, string | number | boolean>>;
   /** The names of all that it holds, copied or not. */
   readonly listed: readonly string[];
+  /** For Postgres: the schemas that those are in, if not just the connection's own. */
+  readonly schemas?: readonly string[] | "*";
   readonly connectors: readonly ConnectorDescription[];
 }
 
 /** The files of a new config directory, by path. */
 export function scaffold(
   { flows, leftBehind, whole, scripts }: Draft,
-  { name, source, listed, connectors }: ScaffoldOptions,
+  { name, source, listed, schemas, connectors }: ScaffoldOptions,
 ): Map<string, string> {
   const files = new Map([
     [
       "ferry.yaml",
       templates.ferry({
         name: stringify(configName(name, "project")).trim(),
+        schemas: schemas && (schemas === "*" ? '"*"' : inlineList(schemas)),
         leftBehind: leftBehind.map(leftBehindLine),
         whole: whole && {
           schemas: inlineList(whole.schemas),

@@ -4,5 +4,5 @@ export { compareLocks, type LockChange, newEntities } from "./compare-locks.js";
 export { fitLock } from "./fit-lock.js";
 export { markNewFields } from "./mark-new-fields.js";
 export { plainSchema, schemaAsLocked } from "./plain-fields.js";
-export { lockTooLarge, readListings, readLock } from "./read-lock.js";
+export { lockTooLarge, readLock } from "./read-lock.js";
 export { extendLock, type Listings, writeLock } from "./write-lock.js";

@@ -24,9 +24,13 @@ const MAX_LISTS = 200;
 const PATH = /^(?:((?:(?:"(?:[^"]|"")*"|[^."]+)\.)*)("(?:[^"]|"")*"|[^."]+))$/;
 
 /** Reads `sources.lock.yaml`. Where there is no such file, the lock is empty. */
-export function readLock(text: string | undefined): { lock: SourceLock; diagnostics: readonly Diagnostic[] } {
+export function readLock(text: string | undefined): {
+  lock: SourceLock;
+  listings: Listings;
+  diagnostics: readonly Diagnostic[];
+} {
   const lock = new Map<string, EntitySchema>();
-  if (text === undefined) return { lock, diagnostics: [] };
+  if (text === undefined) return { lock, listings: new Map(), diagnostics: [] };
   const { root, diagnostics } = readYaml(LOCK_FILE, text);
   const problems = new Problems();
   problems.add(diagnostics);
@@ -37,18 +41,15 @@ export function readLock(text: string | undefined): { lock: SourceLock; diagnost
     problems.add(checkSchema(root, LOCK_SCHEMA));
     for (const { key, value } of entriesOf(child(root, "entities"))) lock.set(key.value, readEntity(value, problems));
   }
-  return { lock, diagnostics: problems.sorted() };
+  const listings = new Map(
+    entriesOf(child(root, "listed")).map(({ key, value }) => [key.value, stringsOf(value).map((name) => name.value)]),
+  );
+  return { lock, listings, diagnostics: problems.sorted() };
 }
 
 /** Unlike the config's other files, the lock cannot be split. */
 export function lockTooLarge(): Diagnostic {
   return { ...tooLarge(LOCK_FILE), help: `${REWRITE}, within the limit` };
-}
-
-/** What a lock says that its sources held. A damaged lock says nothing. */
-export function readListings(text: string | undefined): Listings {
-  const listed = child(readYaml(LOCK_FILE, text ?? "").root, "listed");
-  return new Map(entriesOf(listed).map(({ key, value }) => [key.value, stringsOf(value).map((name) => name.value)]));
 }
 
 function readEntity(node: YamlNode, problems: Problems): EntitySchema {

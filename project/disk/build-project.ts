@@ -1,7 +1,7 @@
 import { dirname, join, relative, sep } from "node:path";
 import { LOCK_FILE } from "../../compiler/config/index.js";
 import { compileConfig, type EmitOptions, entitiesToLock } from "../../compiler/index.js";
-import { extendLock, readListings } from "../../compiler/lock/index.js";
+import { extendLock } from "../../compiler/lock/index.js";
 import type { ModelProject } from "../../compiler/models/lower/index.js";
 import { EXIT, FerryError } from "../../runtime/common/index.js";
 import type { Plan } from "../../runtime/plan/index.js";
@@ -31,14 +31,14 @@ export interface BuildOptions extends Pick<DiscoverOptions, "onEntity">, Omit<Em
 
 /** Compiles a project, or throws a `ConfigError`. */
 export async function buildProject(project: Project, options: BuildOptions): Promise<BuiltProject> {
-  const { dir, config, sources } = project;
+  const { dir, config, sources, listings } = project;
   const lacking = new Map([...entitiesToLock(config)].filter(([name]) => !project.lock.has(name)));
   let { lock } = project;
   if (options.discover && lacking.size > 0) {
     lock = new Map([...lock, ...(await discoverEntities(project, lacking, options))]);
     if (options.saveLock) {
       const text = sources.get(LOCK_FILE);
-      saveLock(dir, extendLock(text ?? "", lock, text === undefined ? await listSources(project) : readListings(text)));
+      saveLock(dir, extendLock(text ?? "", lock, text === undefined ? await listSources(project) : listings));
     }
   }
   const outDir = options.outDir ?? join(dirname(dir), "compiled");
@@ -52,7 +52,7 @@ export async function buildProject(project: Project, options: BuildOptions): Pro
     });
   }
   const configFromPlan = relative(outDir, dir).replaceAll(sep, "/");
-  const { plan, models, files, diagnostics } = compileConfig(config, lock, { ...options, configFromPlan });
+  const { plan, models, files, diagnostics } = compileConfig(config, lock, { ...options, configFromPlan, listings });
   const all = [...project.warnings, ...diagnostics];
   if (!plan) throw new ConfigError(all, sources);
   return { ...project, lock, warnings: all, plan, models, files, outDir };

@@ -39,7 +39,7 @@ export async function discoverEntities(
   const askAboutTables = (source: Source, connection: string): void => {
     for (const [name, entity] of entities) {
       if (entity.connection !== connection) continue;
-      const schema = source.discover(entity.entity, { sample });
+      const schema = source.discover(entity.entity, { sample, locked: lock.get(name) });
       schema.catch(() => {});
       asked.set(name, schema);
     }
@@ -58,7 +58,10 @@ export async function discoverEntities(
         onEntity?.(name);
         const locked = lock.get(name);
         if (source.query && !asked.has(name)) askAboutTables(source, entity.connection);
-        const seen = schemaAsLocked(await (asked.get(name) ?? source.discover(entity.entity, { sample })), locked);
+        const seen = schemaAsLocked(
+          await (asked.get(name) ?? source.discover(entity.entity, { sample, locked })),
+          locked,
+        );
         const { schema, leftOut } = withoutPrivateKeys(seen, readers.get(name), locked);
         const isWatched = readers.get(name)?.some(({ newFields }) => newFields === "reject");
         if (isWatched && leftOut > 0) onPrivateKeys?.(name, leftOut);

@@ -1,6 +1,6 @@
 import { LOCK_FILE, type SourceLock } from "../../compiler/config/index.js";
 import { loadConfig, type ProjectConfig } from "../../compiler/index.js";
-import { readLock } from "../../compiler/lock/index.js";
+import { type Listings, readLock } from "../../compiler/lock/index.js";
 import { type Diagnostic, hasErrors } from "../../compiler/syntax/diagnostics/index.js";
 import { hideSecret } from "../../runtime/common/index.js";
 import { connectors, type Environment, substitute, variablesIn } from "../../runtime/sources/index.js";
@@ -15,6 +15,7 @@ export interface Project {
   readonly sources: ReadonlyMap<string, string>;
   readonly config: ProjectConfig;
   readonly lock: SourceLock;
+  readonly listings: Listings;
   /** The environment, with the variables that stand for the config's literal secrets. */
   readonly env: Environment;
   readonly warnings: readonly Diagnostic[];
@@ -37,10 +38,10 @@ export function openProject(dir: string, options: OpenOptions = {}): Project {
 
   const loaded = loadConfig(sources, { connectors: connectors(), links, env: requireVariables ? given : undefined });
   const env = { ...given, ...secretValues(loaded.secrets, given) };
-  const { lock, diagnostics: ofLock } = readLock(ignoreLock ? undefined : sources.get(LOCK_FILE));
+  const { lock, listings, diagnostics: ofLock } = readLock(ignoreLock ? undefined : sources.get(LOCK_FILE));
   const diagnostics = [...loaded.diagnostics, ...ofLock];
   if (!loaded.config || hasErrors(diagnostics)) throw new ConfigError(diagnostics, sources);
-  return { dir, sources, config: loaded.config, lock, env, warnings: diagnostics };
+  return { dir, sources, config: loaded.config, lock, listings, env, warnings: diagnostics };
 }
 
 /** The variables that stand for a config's literal secrets, whatever else may be wrong with it. */

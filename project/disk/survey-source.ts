@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { basename, relative, resolve, sep } from "node:path";
-import { type Draft, draftDocuments, draftTables } from "../../compiler/init/index.js";
+import { type Draft, draftDocuments, draftTables, type ScaffoldOptions } from "../../compiler/init/index.js";
 import { fitLock, plainSchema } from "../../compiler/lock/index.js";
 import { EXIT, FerryError } from "../../runtime/common/index.js";
 import { Connections, connectors, findConnector } from "../../runtime/sources/index.js";
@@ -55,7 +55,7 @@ export async function surveySource(
   configDir: string,
   onEntity: (name: string) => void,
   choices: PostgresChoices = {},
-): Promise<{ readonly draft: Draft; readonly name: string; readonly listed: readonly string[] }> {
+): Promise<{ readonly draft: Draft } & Pick<ScaffoldOptions, "name" | "listed" | "schemas">> {
   const context = { directory: configDir, env: { [SOURCE_VARIABLE]: from } };
   const connections = new Connections([{ name: "source", type, options }], context);
   const name =
@@ -63,10 +63,15 @@ export async function surveySource(
       ? basename(resolve(from)).replace(/(?<=.)(\.(\w*json\w?|bson|[ct]sv|archive|db\d?|sqlite\d?))?(\.gz)?$/i, "")
       : (/\/\/[^/]*\/([^/?@]*)(?:\?|$)/.exec(from)?.[1] ?? "");
   try {
+    const isPostgres = connections.connector("source").hasPostgresCatalog;
+    const schemas = choices.schemas ?? (isPostgres && !choices.rowsOnly ? "*" : undefined);
     // First, so that what appears during the survey is never listed without having been looked at.
-    const listed = (await listEntities(connections, "source")) ?? [];
-    if (connections.connector("source").hasPostgresCatalog)
-      return { name, listed, draft: await draftPostgres(connections.options("source"), choices) };
+    const listed = (await listEntities(connections, "source", schemas)) ?? [];
+    if (isPostgres) {
+      // The survey makes connections of its own, and the role may be allowed only a few.
+      await connections.close();
+      return { name, listed, schemas, draft: await draftPostgres(connections.options("source"), choices) };
+    }
     const source = await connections.source("source");
     const survey = await source.survey?.({ onEntity });
     if (survey && !source.documents) return { name, listed, draft: draftTables(survey) };

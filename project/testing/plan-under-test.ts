@@ -35,7 +35,12 @@ export function planUnderTest(loaded: LoadedPlan): LoadedPlan {
   const unthrottled = { ...tuning, sourceMaxConnections: undefined, sourceRowsPerSec: undefined };
   return {
     ...loaded,
-    plan: { ...loaded.plan, flows, runtime: { state, onError: "dead_letter", tuning: unthrottled } },
+    plan: {
+      ...loaded.plan,
+      flows,
+      newTables: undefined,
+      runtime: { state, onError: "dead_letter", tuning: unthrottled },
+    },
     sqlOf: (step) => added.get(step) ?? loaded.sqlOf(step),
   };
 }

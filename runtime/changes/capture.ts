@@ -30,7 +30,7 @@ export async function capture(
   let position = stored;
   for await (const changes of changesOf(context, connection, log, stored)) {
     const writes = await onSink(context, (client) =>
-      store(client, { migration: plan.name, connection, inputs, position }, changes),
+      store(client, { context, migration: plan.name, connection, inputs, position }, changes),
     );
     position = changes.position ?? position;
     const isNamed = ({ planned }: FlowInput): boolean =>
@@ -57,6 +57,7 @@ async function* changesOf(
 }
 
 interface Captured {
+  readonly context: RunContext;
   readonly migration: string;
   readonly connection: string;
   readonly inputs: readonly FlowInput[];
@@ -66,7 +67,7 @@ interface Captured {
 /** Gives the number of keys and entities that the part names. */
 async function store(
   client: Client,
-  { migration, connection, inputs, position }: Captured,
+  { context, migration, connection, inputs, position }: Captured,
   changes: Changes,
 ): Promise<number> {
   const { keys, emptied, behindMs } = changes;
@@ -80,7 +81,8 @@ async function store(
   for (const entity of emptied) await queue.addWhole(reading(entity));
   for (const [entity, changed] of keys) await queue.add(reading(entity), [...changed]);
   for (const [entity, how] of changes.replaced) {
-    for (const input of reading(entity)) await recordPause(client, migration, input.flow, replaced(input, how));
+    for (const input of reading(entity))
+      await recordPause(client, migration, input.flow, await replaced(context, input, how));
   }
   return writes;
 }

@@ -2,7 +2,8 @@
 // fingerprint shows them, and the flows that read it then stop, so that nothing is deleted for having gone missing.
 import type { Client } from "pg";
 import { EXIT, FerryError } from "../common/index.js";
-import type { PlanFlow } from "../plan/index.js";
+import type { Plan, PlanFlow, PlanInput } from "../plan/index.js";
+import { isDrift } from "../records/rows/index.js";
 import { advanceFingerprints, type FollowedFlow, type Pause, recordPause } from "../store/index.js";
 import { askSource, flowOf, type RunContext } from "../work/index.js";
 import { currentFollowing, type FlowInput, loggedInputs, onSink } from "./followed-plan.js";
@@ -57,7 +58,7 @@ export async function compareFingerprints(
     const { connection } = each.planned;
     const [earlier = "", later = ""] = [fingerprints[each.input], now[each.input]];
     if (!(await askSource(context, connection, async () => logs.get(connection)?.isContinuous?.(earlier, later))))
-      return replaced(each, "was replaced or altered in a way that the log does not show");
+      return replaced(context, each, "was replaced or altered in a way that the log does not show");
   }
   if (differing.length > 0)
     await advanceFingerprints(client, context.loaded.plan.name, flow.name, { from: fingerprints, to: now });
@@ -85,10 +86,43 @@ export async function findChangedInputs(context: RunContext, logs: Logs): Promis
   return pauses;
 }
 
-export function replaced({ flow, planned: { connection, entity } }: FlowInput, how: string): Pause {
-  const message = `\`${connection}.${entity}\` ${how}, so the flow \`${flow}\` is paused`;
-  const help = `\`ferryc follow --resync\` reads it again; if its columns have changed, run \`ferryc discover\` and \`ferryc follow --fresh --flow ${flow}\``;
+/** `how` is all that the log or a fingerprint shows. Where the columns have changed, which no resync mends, it says that instead. */
+export async function replaced(context: RunContext, { flow, planned }: FlowInput, how: string): Promise<Pause> {
+  const { connection, entity } = planned;
+  const drift = await driftOf(context, planned);
+  const message = `${drift ?? `\`${connection}.${entity}\` ${how}`}, so the flow \`${flow}\` is paused`;
+  const help = drift
+    ? helpForDrift(context.loaded.plan, planned)
+    : "stop the follower; `ferryc follow --resync` reads it again";
   return { problem: { code: "F0631", exit: EXIT.unfinished, message, help }, needsResync: true };
+}
+
+/** Refuses a resync of flows that must be compiled and loaded again. */
+export async function refuseDriftedInputs(context: RunContext): Promise<void> {
+  const { plan } = context.loaded;
+  for (const { planned } of plan.flows.flatMap(loggedInputs)) {
+    const message = await driftOf(context, planned);
+    if (message)
+      throw new FerryError({ code: "F0405", exit: EXIT.refused, message, help: helpForDrift(plan, planned) });
+  }
+}
+
+/** Any other fault of the entity is left for whoever reads it next. */
+async function driftOf(context: RunContext, input: PlanInput): Promise<string | undefined> {
+  if (input.shape !== "rows") return undefined;
+  return askSource(context, input.connection, (source) => source.inspect(input)).then(
+    () => undefined,
+    (error: unknown) => (isDrift(error) ? error.message : undefined),
+  );
+}
+
+function helpForDrift({ flows }: Plan, { connection, entity }: PlanInput): string {
+  const readers = flows
+    .filter((flow) =>
+      loggedInputs(flow).some(({ planned }) => planned.connection === connection && planned.entity === entity),
+    )
+    .map(({ name }) => `--flow ${name}`);
+  return `stop the follower, run \`ferryc discover\`, mend the flow if it needs that, and run \`ferryc follow --fresh ${readers.join(" ")}\``;
 }
 
 function missing({ flow, planned: { connection, entity } }: FlowInput): Pause {

@@ -5,7 +5,7 @@ export { type Applied, applyBatch, lockFlows, requeueClashes, settledFlows } fro
 export { passBarrier } from "./barrier.js";
 export { capture } from "./capture.js";
 export { ChangeBatch, followTask } from "./change-batch.js";
-export { currentFingerprints, findChangedInputs, FlowPaused } from "./fingerprints.js";
+export { currentFingerprints, findChangedInputs, FlowPaused, refuseDriftedInputs } from "./fingerprints.js";
 export { changedFlows, flowHash } from "./flow-hash.js";
 export { readFollowStatus } from "./follow-status.js";
 export {

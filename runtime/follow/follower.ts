@@ -7,6 +7,7 @@ import {
   type Logs,
   onSink,
   openLogs,
+  refuseDriftedInputs,
 } from "../changes/index.js";
 import type { LoadedPlan } from "../plan/index.js";
 import type { Retention } from "../records/index.js";
@@ -78,7 +79,10 @@ async function start(session: Session, database: Database, request: FollowReques
     }
   }
   if (request.resync) {
-    await briefly(session, () => inspectFlows(session, plan.flows));
+    await briefly(session, () => inspectFlows(session, plan.flows)).catch(async (error: unknown) => {
+      await refuseDriftedInputs(session);
+      throw error;
+    });
     await briefly(session, () => onSink(session, (client) => forgetPositions(client, plan.name)));
   }
 

@@ -31,7 +31,7 @@ import {
   readFollowing,
   recordCutover,
 } from "../store/index.js";
-import { databaseOf, sinkOf, withRetries } from "../work/index.js";
+import { databaseOf, refuseNewTables, sinkOf, withRetries } from "../work/index.js";
 import { checkBudgets, checkLookups, proveFlows } from "./cutover-checks.js";
 import { SourcesAtRest } from "./drain.js";
 import { refuseChangedFlows } from "./plan-start.js";
@@ -227,6 +227,7 @@ function verifiedAt({ name, verifiedAt: at }: FollowedFlow): string {
 async function refuseChangedInputs(session: Session, logs: Logs): Promise<void> {
   const [pause] = (await findChangedInputs(session, logs)).values();
   if (pause) throw new FerryError(pause.problem);
+  await refuseNewTables(session, { following: true });
 }
 
 /** What was proved says nothing of a flow that has been started over, or resynced, since. */

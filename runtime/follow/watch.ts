@@ -5,7 +5,7 @@ import { EXIT, FerryError } from "../common/index.js";
 import type { Plan } from "../plan/index.js";
 import type { Retention } from "../records/index.js";
 import { ChangeQueue, type FollowedFlow, type Following, readFollowing, recordPause } from "../store/index.js";
-import { askSource } from "../work/index.js";
+import { aboutNewTables, askSource, findNewTables } from "../work/index.js";
 import type { Applier } from "./applier.js";
 import { cutOverLoads } from "./end-runs.js";
 import { persistently, type Session } from "./session.js";
@@ -69,15 +69,21 @@ function refuseIfAllReplaced(plan: Plan, { flows }: Following): void {
     throw new FerryError(first.problem);
 }
 
-/** Pauses the flows whose entities have changed unseen, and notes in `retention` what each source keeps. */
+/** Pauses the flows whose entities have changed unseen, tells of new tables, and notes in `retention` what each source keeps. */
 export async function watchSources(session: Session, logs: Logs, retention: Map<string, Retention>): Promise<never> {
   const { plan } = session.loaded;
+  let told = new Set<string>();
   for (;;) {
     await persistently(session, "the sources", async () => {
       for (const [flow, pause] of await findChangedInputs(session, logs)) {
         await onSink(session, (client) => recordPause(client, plan.name, flow, pause));
       }
       for (const [name, log] of logs) retention.set(name, await askSource(session, name, () => log.retention()));
+      // Only the cutover depends on the answer, so a source that cannot be listed just now stops nothing.
+      const tables = await findNewTables(session).catch(() => [...told]);
+      const { message, help } = aboutNewTables(tables, true);
+      if (tables.some((name) => !told.has(name))) session.notify(`${message}, so a cutover would be refused; ${help}`);
+      told = new Set(tables);
     });
     await sleep(SOURCES_EVERY_MS, undefined, { signal: session.signal });
   }

@@ -1,6 +1,7 @@
 import type { DeadLetterContent, OnError, PlanFlow } from "./flow.js";
 import type { PlanFollow } from "./follow.js";
 import type { PlanModels } from "./models.js";
+import type { NewTablesRule } from "./new-tables.js";
 import type { PlanSchemaData } from "./schema-data.js";
 import type { PlanScript } from "./scripts.js";
 
@@ -23,6 +24,8 @@ export interface Plan {
   readonly scripts?: readonly PlanScript[];
   /** No part of `config_hash` either, since it changes no target's rows. */
   readonly schemaData?: PlanSchemaData;
+  /** No part of `config_hash`. */
+  readonly newTables?: readonly NewTablesRule[];
   /** `sha256:<hex>` of every other compiled file, by path. */
   readonly files: Readonly<Record<string, string>>;
 }

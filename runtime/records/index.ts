@@ -35,6 +35,7 @@ export type { RowWriter } from "./row-writer.js";
 export type {
   Batch,
   Definition,
+  DiscoveryOptions,
   FilteredCounts,
   Inspection,
   KeyMatch,

@@ -20,11 +20,11 @@ export type Range = Readonly<Record<string, unknown>>;
 /** An open source connection. Failures that are the user's to mend are thrown as `FerryError`. */
 export interface Source {
   readonly format: RecordFormat;
-  /** What it holds, for `init`. */
-  entities?(): Promise<readonly ListedEntity[]>;
+  /** What it holds. Only Postgres is given `schemas`, which it lists in place of the connection's own. */
+  entities?(schemas?: readonly string[] | "*"): Promise<readonly ListedEntity[]>;
   /** What it holds besides those, and why that is not read. */
   leftBehind?(): Promise<readonly LeftBehind[]>;
-  discover(entity: string, options: { readonly sample?: number }): Promise<EntitySchema>;
+  discover(entity: string, options: DiscoveryOptions): Promise<EntitySchema>;
   /** Every document of an entity, for a profile. It may stop after `limit`. Sources of documents only. */
   documents?(entity: string, options: { readonly limit?: number }): AsyncIterable<readonly ScannedRecord[]>;
   /** Its tables with their keys, indexes and defaults, and all else that it holds, for `init` and a profile. Sources of plain rows only. */
@@ -95,6 +95,12 @@ export interface RecordFormat {
 
 /** A record's key, exactly. For a row it is its `sourceId`; for a document, the BSON of its key fields in base64. */
 export type SourceKey = string;
+
+export interface DiscoveryOptions {
+  readonly sample?: number;
+  /** What the lock has so far. Where values could settle a column's type either way, it stays as it is there. */
+  readonly locked?: EntitySchema;
+}
 
 export interface SurveyOptions {
   /** Looks at only about so many rows of each table, and counts no orphans. */

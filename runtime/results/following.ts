@@ -19,6 +19,8 @@ export interface FollowStatus {
   readonly lagSeconds?: number;
   readonly sources: readonly SourceStatus[];
   readonly flows: readonly FollowedFlowStatus[];
+  /** The tables for which `refuse_new_tables` would refuse a cutover, if any. A follower tells of them in a notice instead. */
+  readonly newTables?: readonly string[];
 }
 
 export interface SourceStatus {

@@ -5,7 +5,7 @@ import type { Check, RunEvent } from "../results/index.js";
 import { compareLargeObjects, endsOf } from "../schema-data/index.js";
 import { Connections, type Environment } from "../sources/index.js";
 import type { Following } from "../store/index.js";
-import { RETRY_LIMITS, selectFlows, sinkOf, withRetries } from "../work/index.js";
+import { aboutNewTables, findNewTables, RETRY_LIMITS, selectFlows, sinkOf, withRetries } from "../work/index.js";
 import { type FlowVerification, flowMatches, verifyGroup } from "./compare/index.js";
 import { followingOf, hasFollowing, isAboutFollowing, refuseUnready, verifyLive } from "./live/index.js";
 import type { Verification } from "./verification.js";
@@ -39,8 +39,8 @@ export async function verifyPlan(
   const connections = new Connections(plan.connections, { directory, env: options.env ?? process.env, notify });
   const context = { loaded, connections, signal, notify };
   setMaxListeners(0, context.signal);
-  const attempt = <T>(flow: PlanFlow | undefined, step: () => Promise<T>): Promise<T> =>
-    withRetries(context, step, { limit: RETRY_LIMITS.short }).catch((error: unknown) => cannotVerify(flow, error));
+  const attempt = <T>(subject: PlanFlow | string, step: () => Promise<T>): Promise<T> =>
+    withRetries(context, step, { limit: RETRY_LIMITS.short }).catch((error: unknown) => cannotVerify(subject, error));
   const flows: FlowVerification[] = [];
   const checks: Check[] = [];
   try {
@@ -69,11 +69,17 @@ export async function verifyPlan(
       flows.push(verified.get(flow.name)!);
       onEvent?.({ kind: "flow-ended", flow: flow.name, status: "done" });
     }
+    if (options.flows === undefined) {
+      const tables = await attempt("the list of tables", () => findNewTables(context));
+      const { message, help } = aboutNewTables(tables, followed.size > 0);
+      if (tables.length > 0)
+        checks.push({ kind: "source", name: "new tables", status: "failed", message: `${message}; ${help}` });
+    }
     // The log says nothing of large objects, so those of a followed source wait for the cutover.
     if (plan.schemaData?.largeObjects && options.flows === undefined && followed.size === 0) {
       const sink = await sinkOf(context, plan.schemaData.sink, { id: "verify", startedAt: new Date().toISOString() });
       const ends = endsOf(context, sink);
-      if (ends) checks.push(...(await attempt(undefined, () => compareLargeObjects(ends, limit))));
+      if (ends) checks.push(...(await attempt("the large objects", () => compareLargeObjects(ends, limit))));
     }
   } finally {
     await connections.close();
@@ -83,8 +89,8 @@ export async function verifyPlan(
 }
 
 /** What would leave a run unfinished leaves nothing to continue here, unless it is following that must go on. */
-function cannotVerify(flow: PlanFlow | undefined, error: unknown): never {
+function cannotVerify(subject: PlanFlow | string, error: unknown): never {
   if (!(error instanceof FerryError) || error.exit !== EXIT.unfinished || isAboutFollowing(error)) throw error;
-  const message = `${flow ? `the flow \`${flow.name}\`` : "the large objects"} cannot be verified: ${error.message}`;
+  const message = `${typeof subject === "string" ? subject : `the flow \`${subject.name}\``} cannot be verified: ${error.message}`;
   throw new FerryError({ code: "F0702", exit: EXIT.cannotConnect, message, help: error.help });
 }

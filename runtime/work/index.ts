@@ -42,3 +42,4 @@ export {
   type WorkTask,
   workTask,
 } from "./work-task.js";
+export { aboutNewTables, findNewTables, newTablesIn, refuseNewTables } from "./new-tables.js";

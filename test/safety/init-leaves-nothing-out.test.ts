@@ -58,9 +58,14 @@ describe.skipIf(!postgresUrl)("after init", () => {
     ]);
   });
 
-  test("`discover --check` reports a new file, and not one that was left behind", async () => {
-    const project = await projectFor("in", { "in/trips.json": '{"_id":1}', "in/broken.json": "?" });
+  test("a new file stops a run until it is decided about, and one that was left behind does not", async () => {
+    const project = await projectFor("in", {
+      "in/trips.json": '{"_id":1}',
+      "in/stops.csv": "id\n1\n",
+      "in/broken.json": "?",
+    });
     await project.init();
+    await project.shell("rm ferry/flows/stops.yaml");
     await project.succeeds("discover --check");
     project.write({ "in/fares.json": '{"_id":1}' });
     expect(await project.ferryc("discover --check")).toMatchObject({
@@ -68,7 +73,40 @@ describe.skipIf(!postgresUrl)("after init", () => {
       stdout: "new source.fares, which no flow reads\n",
     });
     await project.succeeds("discover");
-    await project.succeeds("discover --check");
+    expect((await project.ferryc("discover --check")).exit).toBe(4);
+    expect(await project.ferryc("run")).toMatchObject({
+      exit: 4,
+      stderr: expect.stringContaining("`source.fares` is new"),
+    });
+    await project.succeeds("run --flow trips");
+    expect(await project.ferryc("verify")).toMatchObject({
+      exit: 7,
+      stdout: expect.stringContaining("`source.fares` is new"),
+    });
+
+    const manifest = project.read("ferry/ferry.yaml");
+    project.write({ "ferry/ferry.yaml": manifest.replace("except: []", "except: [fares]") });
+    for (const line of ["discover --check", "run --fresh", "verify"]) await project.succeeds(line);
+    // A config without the key reads what its flows name, and `discover` lists the rest.
+    project.write({ "ferry/ferry.yaml": manifest.replace(/^refuse_new_tables:\n( .*\n)*/m, "") });
+    for (const line of ["verify", "discover", "discover --check"]) await project.succeeds(line);
+  });
+
+  test.each([
+    ["", "buoys, east.b, north.c, west.a"],
+    ["--schema west --schema east", "east.b, west.a"],
+    ["--rows-only", "buoys"],
+    ["--rows-only --schema west", "a"],
+  ])("from Postgres, `init %s` minds the new tables of the schemas that it copies", async (flags, names) => {
+    const source = await database();
+    await source.client.query(`CREATE SCHEMA west; CREATE SCHEMA east;
+      CREATE TABLE tugs (id int); CREATE TABLE west.piers (id int); CREATE TABLE east.piers (id int)`);
+    const project = await projectFor(source.url);
+    await project.init(...flags.split(" ").filter(Boolean));
+    await source.client.query(`CREATE SCHEMA north; CREATE TABLE buoys (); CREATE VIEW west.v AS SELECT 1;
+      CREATE TABLE west.a (); CREATE TABLE east.b (); CREATE TABLE north.c ()`);
+    const { exit, stderr } = await project.ferryc("run");
+    expect([exit, /F0417\]: (.*) (is|are) new/.exec(stderr)?.[1].replace(/`(source\.)?/g, "")]).toEqual([4, names]);
   });
 
   test("from Postgres with --rows-only, no inherited row is stored twice, and a new table is reported", async () => {

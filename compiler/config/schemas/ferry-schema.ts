@@ -16,6 +16,26 @@ export const FERRY_SCHEMA: Schema = closed(
       items: text("A path or a glob (`*`, `**`), relative to this directory. It may point outside it."),
       description: "More files that hold `flows:`, `connections:` or both.",
     },
+    refuse_new_tables: {
+      type: "array",
+      items: closed(
+        {
+          from: text("A source connection."),
+          schemas: {
+            anyOf: [{ const: "*" }, { type: "array", items: text("A schema.") }],
+            title: 'a list of schemas, or `"*"`',
+            description: "For Postgres: the schemas to look in, in place of the connection's own.",
+          },
+          except: {
+            type: "array",
+            items: text("A table, collection or file, without the connection's name. `*` stands for any text."),
+            description: "The new tables that are left behind on purpose.",
+          },
+        },
+        "from",
+      ),
+      description: "Sources in which a new table that no flow reads stops a run or a cutover, and fails `verify`.",
+    },
     schema_data: {
       ...closed(
         {

@@ -65,6 +65,10 @@ function asDefault(given: Operand, type: DataType): Typed | Problem {
   const text = given.expr.kind === "bool" ? String(given.expr.value) : (given.literal ?? "");
   const unfit = { problem: `${given.expr.text} is not ${article(type)}` };
   if (given.type.kind === "null") return operation("untyped_null", type, [], { nullable: true });
+  if (given.type.kind === "bool" && isNumber(type))
+    return { ...unfit, help: `write \`default: ${Number(text === "true")}\`` };
+  if (type.kind === "bool" && /^[01]$/.test(given.expr.text))
+    return { ...unfit, help: `write \`default: ${given.expr.text === "1"}\`` };
   if (given.type.kind === "bool")
     return type.kind === "bool" ? given : type.kind === "json" ? spelled(text, type) : unfit;
   if (isNumber(given.type)) return type.kind === "json" ? spelled(text, type) : holdsNumber(type, text) ? given : unfit;

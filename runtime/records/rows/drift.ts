@@ -1,6 +1,10 @@
 import { EXIT, FerryError } from "../../common/index.js";
 import { type DataType, type EntitySchema, type Field, innermost, type RowInput } from "../../plan/index.js";
 
+const HELP =
+  "run `ferryc discover`, mend any flow that reads what is gone, and compile again. An unfinished run keeps the " +
+  "lock that it began with: undo the change to resume it, or else start again with `ferryc run --fresh`";
+
 /** How a source judges a column's type today. */
 export interface DriftRules {
   /** What the source calls it. */
@@ -41,10 +45,13 @@ export function refuseDrift({ connection, entity }: RowInput, drift: readonly st
     code: "F0405",
     exit: EXIT.refused,
     message: `\`${connection}.${entity}\` has drifted from sources.lock.yaml: ${drift.join("; ")}`,
-    help:
-      "run `ferryc discover`, mend any flow that reads what is gone, and compile again. An unfinished run keeps the " +
-      "lock that it began with: undo the change to resume it, or else start again with `ferryc run --fresh`",
+    help: HELP,
   });
+}
+
+/** Whether `refuseDrift` threw it. Its code is also that of a table which cannot be read. */
+export function isDrift(error: unknown): error is FerryError {
+  return error instanceof FerryError && error.help === HELP;
 }
 
 function changedType(field: Field, locked: Field, typeName: string): string {

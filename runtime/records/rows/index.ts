@@ -6,7 +6,7 @@ export { type CellWriter, cellWriter, type TextWriter, textWriter } from "./cell
 export { cellJson } from "./cell-json.js";
 export { cellsOfChangeKey, changeKeyOf, keyFieldsOf } from "./change-keys.js";
 export { copyStream } from "./copy-stream.js";
-export { convertsSafely, driftOf, refuseDrift } from "./drift.js";
+export { convertsSafely, driftOf, isDrift, refuseDrift } from "./drift.js";
 export {
   cellsOfCopy,
   cellsOfKey,

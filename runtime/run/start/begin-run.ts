@@ -10,6 +10,7 @@ import {
   inputsOf,
   inspectFlows,
   isWrittenByPlan,
+  refuseNewTables,
   type RunContext,
   selectFlows,
   sinkNames,
@@ -71,6 +72,7 @@ export async function beginRun(
   const flows = replaying ? await replayableFlows(context, selected, earlier, notices) : selected;
   const marks = replaying || request.follows ? undefined : await markSources(context, flows);
   const inspection = await inspectFlows(context, flows);
+  if (kind === "run" && request.flows === undefined && !request.modelsOnly) await refuseNewTables(context);
   const { identities, places, paths, distinctKeys } = inspection;
   notices.push(...inspection.notices);
   const sources = flows.flatMap(({ driver }) => traceOf(inspection, plan, driver) ?? []);

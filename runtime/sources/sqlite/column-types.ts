@@ -38,10 +38,17 @@ const CORE_DATA_TIME: TypedColumn = {
   remark: "its table is Core Data's, so its numbers are read as seconds since 2001",
 };
 
-export function schemaOf(table: Table, counts: readonly Counts[]): EntitySchema {
+export function schemaOf(table: Table, counts: readonly Counts[], locked?: EntitySchema): EntitySchema {
+  const typeOf = (column: Column, at: number): DataType => {
+    const found = typeColumn(table, column, counts[at]!).type;
+    const before = locked?.fields.find(({ name }) => name === column.name)?.type;
+    // One value decides between these two, and flows are written for the one that is locked.
+    const isEither = ({ kind }: DataType): boolean => kind === "bool" || kind === "int";
+    return before && purposeOf(column) === "bool" && isEither(before) && isEither(found) ? before : found;
+  };
   const fields = table.columns.map((column, at) => ({
     name: column.name,
-    type: typeColumn(table, column, counts[at]!).type,
+    type: typeOf(column, at),
     nullable: !column.notNull && !table.key.includes(column),
   }));
   // A lock in which the user has widened a type keeps it.

@@ -5,6 +5,7 @@ import { EXIT, FerryError } from "../../common/index.js";
 import type { EntitySchema, Field, PlanInput, Survey } from "../../plan/index.js";
 import type {
   Batch,
+  DiscoveryOptions,
   Inspection,
   KeyMatch,
   ListedEntity,
@@ -72,10 +73,10 @@ export class SqliteSource implements Source {
     }));
   }
 
-  async discover(entity: string, { sample }: { readonly sample?: number }): Promise<EntitySchema> {
+  async discover(entity: string, { sample, locked }: DiscoveryOptions): Promise<EntitySchema> {
     return this.#ask(entity, "schema", (file) => {
       const table = this.#readTable(file, entity);
-      return schemaOf(table, countValues(file, table, sample));
+      return schemaOf(table, countValues(file, table, sample), locked);
     });
   }
 

@@ -1,6 +1,7 @@
 // Two types depend on a column's values. A `tinyint(1)` is a bool only if it holds nothing but 0 and 1. A date or a time
 // that has been all zeros is locked by `init` as text, so that a flow can say what becomes of that value.
 import type { EntitySchema, Field } from "../../../plan/index.js";
+import type { DiscoveryOptions } from "../../../records/index.js";
 import type { Session } from "../connect/index.js";
 import { type Column, sizesOf } from "./columns.js";
 import type { Table } from "./tables.js";
@@ -15,8 +16,20 @@ export const TYPE_QUESTIONS: Questions<"beyondBool" | "zero"> = {
   zero: (column, table) => (zeroOf(column) && !table.key.includes(column) ? `${column.sql} + 0 = 0` : undefined),
 };
 
-export async function discoverTable(session: Session, table: Table, sample?: number): Promise<EntitySchema> {
-  return schemaOf(table, await countValues(session, table, TYPE_QUESTIONS, sample));
+/** Flows are written for the locked type, so values that have come or gone since do not change it. */
+export async function discoverTable(
+  session: Session,
+  table: Table,
+  { sample, locked }: DiscoveryOptions,
+): Promise<EntitySchema> {
+  const count = await countValues(session, table, TYPE_QUESTIONS, sample);
+  return schemaOf(table, (question, column) => {
+    const { type, declared } = locked?.fields.find(({ name }) => name === column.name) ?? {};
+    if (question === "beyondBool" && (type?.kind === "bool" || type?.kind === "int"))
+      return Number(type.kind === "int");
+    const isLockedAsText = type?.kind === "utf8" && declared === column.field.declared;
+    return question === "zero" && isLockedAsText && TYPE_QUESTIONS.zero(column, table) ? 1 : count(question, column);
+  });
 }
 
 /** How many values of each column say yes to each question, in one pass. */

@@ -3,6 +3,7 @@ import type {
   Batch,
   ChangeKey,
   ChangeLog,
+  DiscoveryOptions,
   Inspection,
   ListedEntity,
   LogScope,
@@ -63,8 +64,8 @@ class MysqlSource implements Source {
       .map(({ name, type }) => ({ name, isView: type === "VIEW" }));
   }
 
-  discover(entity: string, { sample }: { readonly sample?: number }): Promise<EntitySchema> {
-    return this.#lookups.withTable(entity, "schema", (session, table) => discoverTable(session, table, sample));
+  discover(entity: string, options: DiscoveryOptions): Promise<EntitySchema> {
+    return this.#lookups.withTable(entity, "schema", (session, table) => discoverTable(session, table, options));
   }
 
   survey(options: SurveyOptions): Promise<Survey> {

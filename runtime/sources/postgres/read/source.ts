@@ -92,8 +92,11 @@ export class PostgresSource implements Source {
     this.#session = new SourceSession(server);
   }
 
-  async entities(): Promise<readonly ListedEntity[]> {
-    return (await listTables(this.#server)).map((name) => ({ name }));
+  async entities(schemas?: readonly string[] | "*"): Promise<readonly ListedEntity[]> {
+    const names = await this.#lookUpTogether("*", "schema", (client) =>
+      listTables(client, this.#server.schema, schemas),
+    );
+    return names.map((name) => ({ name }));
   }
 
   discover(entity: string): Promise<EntitySchema> {

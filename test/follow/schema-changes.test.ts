@@ -1,0 +1,124 @@
+// What a deploy does to a source that a project from `init` is following.
+import { describe, expect, test } from "vitest";
+import { databaseOn, followedProject, logicalPostgresUrl, replicaSetUrl } from "../support/follow.js";
+import { createMongoDatabase } from "../support/mongo.js";
+import { createMysqlDatabase, MYSQL_SERVERS } from "../support/mysql.js";
+import { createProject } from "../support/project.js";
+import { skipsWithout } from "../support/servers/programs.js";
+
+const PATIENCE = { timeout: 60_000 };
+const LOADED = "SELECT bool_and(loaded) FROM _ferry_followed";
+
+async function initFrom(context, url) {
+  const warehouse = await databaseOn(context, logicalPostgresUrl);
+  const project = createProject({}, { FERRY_SOURCE_URL: url, FERRY_SINK_URL: warehouse.url });
+  const ferryc = async (line, expected = 0) => {
+    const { exit, output } = await project.ferryc(line);
+    expect(exit, `${line}\n${output}`).toBe(expected);
+    return output;
+  };
+  const edit = (path, from, to) => project.write({ [path]: project.read(path).replace(from, to) });
+  const until = (sql, rows) => expect.poll(() => warehouse.rows(sql).catch(String), PATIENCE).toEqual(rows);
+  const follow = (line = "follow") => {
+    const { child, finished } = project.start(line);
+    const stop = () => (child.kill("SIGTERM"), finished);
+    context.onTestFinished(() => (child.kill("SIGKILL"), finished));
+    return stop;
+  };
+  await ferryc("init");
+  edit("ferry/runtime.yaml", /^runtime:/m, "runtime:\n  follow: true");
+  return { warehouse, project, ferryc, edit, until, follow };
+}
+
+const mariadb = MYSQL_SERVERS.find(({ kind }) => /maria/i.test(kind));
+
+describe.skipIf(!logicalPostgresUrl)("after a deploy", () => {
+  test.skipIf(skipsWithout(mariadb.url))(
+    "on MariaDB, each message leads to a cutover that leaves nothing out",
+    async (context) => {
+      const shop = await createMysqlDatabase(mariadb.url);
+      context.onTestFinished(() => shop.drop());
+      await shop.run(`CREATE TABLE carts (id INT PRIMARY KEY); INSERT INTO carts VALUES (1);
+      CREATE TABLE users (id INT PRIMARY KEY, active TINYINT(1) DEFAULT 1, stars TINYINT(1) DEFAULT 1, seen DATE);
+      INSERT INTO users VALUES (1, 1, 5, '0000-00-00'), (2, 0, 1, NULL)`);
+      const { warehouse, project, ferryc, edit, until, follow } = await initFrom(context, shop.url);
+      const stop = follow();
+      await until(LOADED, ["t"]);
+      await shop.run(`CREATE TABLE gifts (id INT PRIMARY KEY); INSERT INTO gifts VALUES (7);
+      CREATE TABLE tmp_1 (n INT); CREATE VIEW one AS SELECT 1; ALTER TABLE carts ADD note VARCHAR(9) DEFAULT 'x';
+      UPDATE users SET stars = 1, seen = '2031-01-02', active = IF(id = 2, 2, 1)`);
+      await until("SELECT flow FROM _ferry_followed WHERE pause IS NOT NULL", ["carts"]);
+      const advice = /column `note` was added.*`ferryc discover`.*`ferryc follow --fresh --flow carts`/s;
+      const status = await ferryc("status");
+      expect(status).toMatch(advice);
+      expect(status).toContain("`source.gifts`, `source.tmp_1` are new");
+      expect(status).not.toContain("--resync");
+      await stop();
+      expect(await ferryc("follow --resync", 4)).toMatch(advice);
+
+      // The values of `users` would now suggest another type for each of three columns.
+      const { changes } = JSON.parse((await project.ferryc("discover --format json")).stdout);
+      expect(changes.map(({ entity }) => entity)).toEqual(["source.carts"]);
+      project.write({
+        "ferry/flows/gifts.yaml": `flows: [{name: gifts, from: source.gifts, sink: warehouse, to: {gifts: {key: [id], columns: "*"}}}]`,
+      });
+      follow("follow --fresh --flow carts --flow gifts");
+      await until(`SELECT count(*) FROM _ferry_followed WHERE loaded AND pause IS NULL`, ["3"]);
+      expect(await ferryc("cutover", 4)).toContain("`source.tmp_1` is new");
+      edit("ferry/ferry.yaml", "except: []", "except: [tmp_*]");
+      expect(await ferryc("cutover")).toContain("Switch now");
+      expect(await warehouse.rows("TABLE gifts; TABLE carts; SELECT source_id FROM _ferry_dlq")).toEqual([
+        "7",
+        "1|x",
+        "[2]",
+      ]);
+
+      edit("ferry/sources.lock.yaml", "active: bool", "active: int8");
+      expect(await ferryc("compile", 4)).toContain("write `default: 1`");
+    },
+  );
+
+  test("on Postgres, a table of any schema stops the cutover, even if it is made during it", async (context) => {
+    const { app, warehouse, project, ferryc, follow, eventually } = await followedProject(context, {
+      app: `CREATE TABLE hives (id int PRIMARY KEY); CREATE TABLE jars (id int PRIMARY KEY) PARTITION BY RANGE (id)`,
+      flows: ["hives", "jars"].map(
+        (name) =>
+          `{name: ${name}, from: app.public.${name}, sink: warehouse, to: {${name}: {key: [id], columns: "*"}}}`,
+      ),
+    });
+    // This script holds the switch for as long as the test says.
+    project.write({
+      "ferry/ferry.yaml": `${project.read("ferry/ferry.yaml")}\nrefuse_new_tables: [{from: app, schemas: "*"}]`,
+      "ferry/sql/after/wait.sql": `DO $$ BEGIN
+        WHILE EXISTS (SELECT FROM hold) LOOP PERFORM pg_sleep(0.02); END LOOP; END $$;`,
+    });
+    await warehouse.rows("CREATE TABLE hold ()");
+    follow();
+    await eventually(LOADED, ["t"]);
+    await warehouse.rows("INSERT INTO hold DEFAULT VALUES");
+    await app.rows("CREATE TABLE jars_1 PARTITION OF jars DEFAULT");
+    const cutover = ferryc("cutover", 4);
+    await eventually(
+      "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND wait_event = 'PgSleep'",
+      ["1"],
+    );
+    await app.rows("CREATE SCHEMA barn; CREATE TABLE barn.tools AS SELECT 1 AS id");
+    await warehouse.rows("DELETE FROM hold");
+    expect(await cutover).toMatch(/F0417.*: `app.barn.tools` is new/);
+    expect(await ferryc("verify", 7)).toContain("`app.barn.tools` is new");
+
+    await app.rows("ALTER TABLE hives ADD queen text");
+    expect(await ferryc("cutover", 6)).toMatch(/column `queen` was added.*follow --fresh --flow hives/s);
+  });
+
+  test.skipIf(!replicaSetUrl)("on MongoDB, a new collection stops the cutover", async (context) => {
+    const docs = await createMongoDatabase(replicaSetUrl);
+    context.onTestFinished(() => docs.drop());
+    await docs.db.collection("boats").insertOne({ _id: 1 });
+    const { ferryc, until, follow } = await initFrom(context, docs.url);
+    follow();
+    await until(LOADED, ["t"]);
+    await docs.db.collection("oars").insertOne({ _id: 1 });
+    expect(await ferryc("cutover", 4)).toContain("`source.oars` is new");
+  });
+});
