@@ -51,9 +51,16 @@ async function follow(cli: Cli, options: Options): Promise<ExitCode> {
   const target = temporalTarget(options);
   const cluster = target && (await openCluster(loaded.plan, target, process.env));
   const request = { fresh: options.fresh, flows: options.flow, resync: options.resync, yes: options.yes };
-  await followAtTerminal(cli, loaded, options, (how) =>
-    followPlan(loaded, request, { ...how, schedule: cluster?.schedule }).finally(() => cluster?.close()),
-  );
+  try {
+    await followAtTerminal(cli, loaded, options, (how) =>
+      followPlan(loaded, request, { ...how, schedule: cluster?.schedule }).finally(() => cluster?.close()),
+    );
+  } catch (error) {
+    // A signal is the usual way to stop a follower, so a person is not shown an error. A script gets its code.
+    if (!(error instanceof FerryError) || error.exit !== EXIT.interrupted || cli.format === "json") throw error;
+    cli.note("Stopped, with nothing half-written.");
+    return EXIT.interrupted;
+  }
   const { name } = loaded.plan;
   cli.result(`${cli.paint("green", "Done.")} A cutover has switched \`${name}\`.`, { name, switched: true });
   return EXIT.done;

@@ -39,7 +39,7 @@ export const command: Command<{ readonly plan?: string; readonly flow?: readonly
       .catch((error: unknown) => {
         throw withLocatedHelp(error, cli, { plan });
       });
-    const { flows, matches } = verification;
+    const { flows, matches, paused = [] } = verification;
     const checks = [...flows, verification].flatMap((each) => each.checks ?? []);
     const blocks = [
       ...flows.map((each) => flowLines(each, cli.paint)),
@@ -49,17 +49,14 @@ export const command: Command<{ readonly plan?: string; readonly flow?: readonly
     cli.note("");
     cli.result(paragraphs(blocks), verification);
     if (matches) return EXIT.done;
+    const located = (help?: string) => help && withLocationFlags(help, cli, { plan });
+    cli.report(paused.map(({ code, message, help }) => ({ severity: "error", code, message, help: located(help) })));
+    const differences = whatDiffers(flows, checks);
+    if (paused.length > 0 && differences === "") return EXIT.unfinished;
     const help = flows.some(({ live }) => live)
       ? "a cutover would fail too. Mend the source for a failed check; a wrong record is loaded again when it next changes, or by `ferryc follow --resync`"
       : "a source, a flow or a target has changed since the run, or the run is unfinished";
-    cli.report([
-      {
-        severity: "error",
-        code: "F0701",
-        message: whatDiffers(flows, checks),
-        help: withLocationFlags(help, cli, { plan }),
-      },
-    ]);
+    cli.report([{ severity: "error", code: "F0701", message: differences, help: located(help) }]);
     return EXIT.checkFailed;
   },
 };

@@ -1,13 +1,21 @@
 import { setMaxListeners } from "node:events";
-import { EXIT, FerryError } from "../common/index.js";
+import { EXIT, FerryError, type Problem } from "../common/index.js";
 import type { LoadedPlan, PlanFlow } from "../plan/index.js";
 import type { Check, RunEvent } from "../results/index.js";
 import { compareLargeObjects, endsOf } from "../schema-data/index.js";
 import { Connections, type Environment } from "../sources/index.js";
 import type { Following } from "../store/index.js";
-import { aboutNewTables, findNewTables, RETRY_LIMITS, selectFlows, sinkOf, withRetries } from "../work/index.js";
+import {
+  aboutNewTables,
+  findNewTables,
+  plainProblem,
+  RETRY_LIMITS,
+  selectFlows,
+  sinkOf,
+  withRetries,
+} from "../work/index.js";
 import { type FlowVerification, flowMatches, verifyGroup } from "./compare/index.js";
-import { followingOf, hasFollowing, isAboutFollowing, refuseUnready, verifyLive } from "./live/index.js";
+import { followingOf, hasFollowing, isAboutFollowing, isPause, refuseUnready, verifyLive } from "./live/index.js";
 import type { Verification } from "./verification.js";
 import { verifySmallFlows } from "./verify-small-flows.js";
 
@@ -43,6 +51,7 @@ export async function verifyPlan(
     withRetries(context, step, { limit: RETRY_LIMITS.short }).catch((error: unknown) => cannotVerify(subject, error));
   const flows: FlowVerification[] = [];
   const checks: Check[] = [];
+  const paused: Problem[] = [];
   try {
     const followed = new Map<PlanFlow, Following>();
     const isAnyFollowed = new Map<string, boolean>();
@@ -65,7 +74,15 @@ export async function verifyPlan(
         followed.has(flow)
           ? [await verifyLive(context, flow, { limit, onEvent })]
           : verifyGroup(context, flow, { limit, onEvent });
-      for (const each of verified.has(flow.name) ? [] : await attempt(flow, verify)) verified.set(each.name, each);
+      const pause = followed.get(flow)?.flows[0]?.pause;
+      try {
+        if (pause?.needsResync) throw new FerryError(pause.problem);
+        for (const each of verified.has(flow.name) ? [] : await attempt(flow, verify)) verified.set(each.name, each);
+      } catch (error) {
+        if (!isPause(error)) throw error;
+        paused.push(plainProblem(error));
+        continue;
+      }
       flows.push(verified.get(flow.name)!);
       onEvent?.({ kind: "flow-ended", flow: flow.name, status: "done" });
     }
@@ -84,8 +101,14 @@ export async function verifyPlan(
   } finally {
     await connections.close();
   }
-  const matches = flows.every(flowMatches) && checks.every(({ status }) => status !== "failed");
-  return { verification_version: 1, matches, flows, ...(checks.length > 0 && { checks }) };
+  const matches = paused.length === 0 && flows.every(flowMatches) && checks.every(({ status }) => status !== "failed");
+  return {
+    verification_version: 1,
+    matches,
+    flows,
+    ...(paused.length > 0 && { paused }),
+    ...(checks.length > 0 && { checks }),
+  };
 }
 
 /** What would leave a run unfinished leaves nothing to continue here, unless it is following that must go on. */

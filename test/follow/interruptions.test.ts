@@ -30,7 +30,10 @@ describe.skipIf(!logicalPostgresUrl)("following", () => {
     await eventually("SELECT grams FROM jars", ["500"]);
     expect(await warehouse.rows(QUEENS)).toEqual(["red", "blue"]);
     expect(await ferryc("cutover", 6)).toContain("--resync");
-    expect((await follower.stop()).output).toMatch(/`app.hives` was replaced.*--resync/);
+    expect(await ferryc("verify", 6)).toMatch(/^(?=.*jars +1 read: 1 equal)(?=.*`hives` is paused)/s);
+    const { output } = await follower.stop();
+    expect(output).toMatch(/`app.hives` was replaced.*--resync/);
+    expect(output).toMatch(/\nStopped, with nothing half-written.\n$/);
 
     follow("follow --resync");
     await eventually(QUEENS, ["white", "green"]);

@@ -27,11 +27,15 @@ export function refuseUnready(loaded: LoadedPlan, followed: ReadonlyMap<PlanFlow
     throw notReady("following was abandoned part-way", "`ferryc follow --abandon` finishes that");
   const changed = [...followed].filter(([flow, { flows }]) => flows[0]?.hash !== flowHash(loaded, flow));
   if (changed.length > 0) throw changedFlows(changed.map(([{ name }]) => name));
-  for (const { name, loaded: isLoaded, pause } of [...followed.values()].flatMap(({ flows }) => flows)) {
+  for (const { name, loaded: isLoaded } of [...followed.values()].flatMap(({ flows }) => flows)) {
     if (!isLoaded)
       throw notReady(`the flow \`${name}\` is still loading`, "verify it once `ferryc follow` has loaded it");
-    if (pause?.needsResync) throw new FerryError(pause.problem);
   }
+}
+
+/** Whether the error is that of a paused flow, which says nothing of the others. */
+export function isPause(error: unknown): error is FerryError {
+  return error instanceof FerryError && NEEDS_RESYNC.includes(error.code);
 }
 
 /** Whether `follow` is what mends the error. */
