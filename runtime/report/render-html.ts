@@ -18,6 +18,7 @@ const CHECK_KINDS: Readonly<Record<Check["kind"], string>> = {
   source: "Source",
   reader: "Reader",
   schema_data: "Schema data",
+  sequence: "Sequence",
   script: "Script",
   budget: "Rejected records",
 };

@@ -77,6 +77,7 @@ export interface Check {
     | "reader"
     | "script"
     | "schema_data"
+    | "sequence"
     | "budget";
   readonly flow?: string;
   /** The flow, table, constraint or assertion that was checked. */

@@ -70,8 +70,11 @@ export async function finishFollowing(
   if (checks.some(({ status }) => status === "failed")) return { checks, sequencesMoved: 0 };
 
   const moved: string[] = [];
-  for (const { loaded, target, table } of targets)
-    moved.push(...(await moveSequences(client, sink, loaded, target, table)));
+  for (const { loaded, target, table } of targets) {
+    const result = await moveSequences(client, sink, loaded, target, table);
+    moved.push(...result.moved);
+    checks.push(...result.checks);
+  }
   const finished = planFlows.filter(({ name }) => !putOff.some(({ flow }) => flow === name));
   await recordOutcome(client, sink, finished, checks);
   return { checks, sequencesMoved: new Set(moved).size };

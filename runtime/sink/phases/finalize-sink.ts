@@ -93,13 +93,12 @@ export async function finalizeSink(
   );
   // A reference takes a number from the tag of the table that it refers to, whichever flow writes that.
   const numbered = loadedOf(others, theirTables).filter(({ target }) => target.columns.some(({ idTag }) => idTag));
-  await maintain(
-    sink,
+  const outrun = await run(
     [...existing, ...numbered]
       .filter(({ table }) => table.columns.some(({ sequence }) => sequence !== null))
       .map(({ loaded, target, table }) => ({
         isSmall: small.has(table.name),
-        work: (client) => moveSequences(client, sink, loaded, target, table),
+        work: async (client) => (await moveSequences(client, sink, loaded, target, table)).checks,
       })),
   );
   const ofCaller = (await onceKeyed?.(sink)) ?? [];
@@ -142,7 +141,7 @@ export async function finalizeSink(
       .filter(({ flow }) => flow.expect.length > 0)
       .map((loaded): Job => ({ isSmall: false, work: (client) => checkExpect(client, sink, loaded) })),
   ]);
-  const checks = [...restored, ...built, ...proved, ...(await undoAll("paused autovacuum"))];
+  const checks = [...restored, ...built, ...outrun, ...proved, ...(await undoAll("paused autovacuum"))];
   const written = flows.flatMap((loaded) => loaded.written).filter(({ inserted, updated }) => inserted + updated > 0);
   await read(async (client) => {
     await recordWritten(
