@@ -55,7 +55,7 @@ export function convert(operand: Operand, column: ExistingColumn): Converted | u
 
   const conversion = findConversion(from, to);
   if (!conversion || (from.kind === "binary" && to.kind === "uuid" && operand.inDocument)) return undefined;
-  const note = zoneNote(from, to);
+  const note = zoneNote(from, to) ?? wideningNote(operand, to);
   if (to.kind === "timestamp" && secondDigits(column.declared) < digitsOf(operand)) {
     const time = sameType(from, to) ? expr : `cast(${expr} as ${to.zone ? "timestamptz" : "timestamp"})`;
     const unit = secondDigits(column.declared) < BSON_SECOND_DIGITS ? "second" : "millisecond";
@@ -86,6 +86,11 @@ function mayBeBareHex({ type, declared, inDocument }: Operand): boolean {
 function zoneNote(from: DataType, to: DataType): string | undefined {
   const isWallClock = from.kind === "date" || (from.kind === "timestamp" && from.zone === undefined);
   return isWallClock && to.kind === "timestamp" && to.zone ? "It has no time zone, and is taken as UTC." : undefined;
+}
+
+function wideningNote({ expr, type }: Operand, to: DataType): string | undefined {
+  if (type.kind !== "float" || to.kind !== "float" || to.bits <= type.bits) return undefined;
+  return `It is a 4-byte float, whose 0.1 arrives as 0.10000000149011612. For 0.1, write: float(decimal(${expr}))`;
 }
 
 function secondDigits(declared: string | undefined): number {

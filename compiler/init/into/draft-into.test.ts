@@ -39,6 +39,14 @@ test("names agree whatever their case, number and underscores, and no further", 
   expect(agreeing(different)).toEqual([]);
 });
 
+test("a float that goes into a wider one is remarked on", () => {
+  const { toCheck } = draftInto(
+    [entity("hives", { id: "int32", mass: "float32" })],
+    [table("hives", { id: "int32!", mass: "float64" })],
+  );
+  expect(toCheck).toMatchObject([{ reason: expect.stringContaining("write: float(decimal(mass))") }]);
+});
+
 test("what is ambiguous is listed and not guessed, and an ORM's own table takes nothing", () => {
   const mapping = draftInto(
     [
