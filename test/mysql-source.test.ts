@@ -58,7 +58,16 @@ describe.each(MYSQL_SERVERS)("$kind", ({ kind, url }) => {
        INSERT INTO texts (id, east) VALUES (6, _cp1250 X'81');
        CREATE TABLE keyless (note TEXT); INSERT INTO keyless VALUES ('twice'), ('twice')`,
     );
-    await succeeds("init");
+    expect((await succeeds("init")).match(/(?<=column )\w+\.\w+: [^;\n]+/g)).toEqual([
+      "texts.body: a NUL character will reject 1 row",
+      "texts.east: a character that Unicode lacks will reject 1 row",
+      "texts.size: the `''` that stands for an invalid value will reject 1 row",
+      "texts.doc: a NUL character in JSON will reject 1 row",
+      "times.day: the zero date of 1 row becomes null",
+      "times.day: a date that the calendar lacks will reject 3 rows",
+      "times.wall: a date that the calendar lacks will reject 1 row",
+      "times.instant: the zero date of 1 row becomes null",
+    ]);
     expect(project.read("ferry/flows/times.yaml")).toContain("nullif(day, '0000-00-00')");
     const lock = project.read("ferry/sources.lock.yaml");
     await succeeds("discover");
@@ -102,7 +111,46 @@ describe.each(MYSQL_SERVERS)("$kind", ({ kind, url }) => {
     expect(project.read("into/flows/times.yaml")).toContain("nullif(day, '0000-00-00')");
     const profile = JSON.parse((await project.ferryc("profile --format json")).stdout);
     expect(profile.entities.map(({ records }) => records)).toEqual([2, 2, 6, 6]);
+    const ofValues = profile.findings.filter(({ kind }) => kind === "unstorable" || kind === "text-dates");
+    expect(
+      ofValues.map(
+        ({ entity, field, message }) => `${entity}.${field} ${message.replace("Postgres cannot hold ", "")}`,
+      ),
+    ).toEqual([
+      "source.texts.body 1 value: it holds a NUL character",
+      "source.texts.east 1 value: it is not valid UTF-8",
+      "source.texts.size 1 value: it is no label of its enum",
+      "source.texts.doc[*] 1 value: it holds a NUL character",
+      "source.times.day 1 value: it is a zero date, and `init` makes it null",
+      "source.times.day 3 values: each is no date of the calendar",
+      "source.times.wall 1 value: it is no date of the calendar",
+      "source.times.instant 1 value: it is a zero date, and `init` makes it null",
+    ]);
+    const single = profile.entities[1].fields.find(({ name }) => name === "single");
+    expect(single.kinds[0].range).toEqual({ min: "1.1", max: "16777216" });
   });
+
+  withServers(
+    "init gets over a counter past 2^63 and enums of one name, and a run names a sequence that ends too early",
+    async () => {
+      const { shop, warehouse, project, succeeds } = await setUp(
+        url,
+        `CREATE TABLE huge (id BIGINT UNSIGNED AUTO_INCREMENT PRIMARY KEY); INSERT INTO huge VALUES (18446744073709551000);
+       CREATE TABLE late (id BIGINT UNSIGNED AUTO_INCREMENT PRIMARY KEY);
+       CREATE TABLE user (id INT AUTO_INCREMENT PRIMARY KEY, role_type ENUM('a')); INSERT INTO user VALUES (7, 'a');
+       CREATE TABLE user_role (user INT, id INT, type ENUM('b'), PRIMARY KEY (user, id));
+       INSERT INTO user_role VALUES (7, 1, 'b'), (8, 1, 'b')`,
+      );
+      expect(await succeeds("init")).toMatch(/counter huge\.id.*enum of user_role\.type/s);
+      expect(await succeeds("profile")).not.toContain("cannot be a key");
+      await shop.run("ALTER TABLE late AUTO_INCREMENT = 18446744073709551000");
+      const { exit, output } = await project.ferryc("run");
+      expect([exit, output]).toEqual([7, expect.stringContaining("`late.id` have reached 18446744073709550999")]);
+      expect(
+        await warehouse.rows(`TABLE huge; SELECT type FROM user_role; INSERT INTO "user" DEFAULT VALUES RETURNING id`),
+      ).toEqual(["18446744073709551000", "b", "b", "8"]);
+    },
+  );
 
   withServers("init carries keys, indexes, defaults and counters for a user who may only select", async () => {
     const long = "c".repeat(64);

@@ -55,6 +55,8 @@ export interface ProposedConversion {
   readonly isLocked?: boolean;
   /** Its text can be read as two different values, between which only the user can choose. */
   readonly isAmbiguous?: boolean;
+  /** For a column of dates that is locked as text: how the source prints the zero date, which becomes null. */
+  readonly zero?: string;
   /** `false` keeps a `NOT NULL`, which a column that is not a plain copy would lose. */
   readonly nullable?: false;
   /** A sentence that says why, which becomes a comment. */

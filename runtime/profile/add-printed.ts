@@ -2,6 +2,7 @@ import type { DataType } from "../plan/index.js";
 import { DocumentError, fieldOf } from "../records/bson/index.js";
 import { Decimal } from "../records/index.js";
 import { parseExtendedJson } from "../records/json/index.js";
+import { jsonFault } from "../records/rows/index.js";
 import { DOUBLE_DIGITS, FORM, Scalar } from "./scalar.js";
 import type { Tally } from "./tally.js";
 
@@ -74,5 +75,6 @@ export function addJson(tally: Tally, text: string): void {
     // It is too large or too deep for a document, or misuses a name of Extended JSON.
     if (!(error instanceof DocumentError)) throw error;
     tally.addUncounted("other");
+    tally.addFault(jsonFault(text));
   }
 }

@@ -6,7 +6,7 @@ import { type FoundReference, keyOf, type Referrer } from "./references.js";
 import { KEPT_BYTES, shortened } from "./scalar.js";
 import type { ScannedEntity } from "./scanned-entity.js";
 import { holdsSecrets } from "./secret-fields.js";
-import type { Tally } from "./tally.js";
+import { fieldName, type Tally } from "./tally.js";
 import { shownStored, shownValue } from "./wording.js";
 
 /** All that is known of a field. */
@@ -121,10 +121,18 @@ function duplicates({ entity, field, profile, comparison, found }: Examined): Re
   const isNamed = field.path.length === 1 && NAME_OF_A_KEY.test(field.name);
   const couldBeKey =
     !found &&
+    !isPartOfKey(entity, field) &&
     field.path.every((step) => typeof step === "string") &&
     (isNamed || !profile.kinds.some(({ kind }) => kind === "number"));
   if (!couldBeKey || distinct < field.count * (isNamed ? MOSTLY_DISTINCT : NEARLY_DISTINCT)) return undefined;
   return { count, message: `${repeat}, so it cannot be a key: ${example}` };
+}
+
+/** A field of a key or a unique index that has several is meant to repeat. */
+function isPartOfKey({ schema, indexes }: ScannedEntity, { name }: Tally): boolean {
+  const unique = indexes.filter(({ index }) => index.unique).map(({ index }) => index.keys.map(({ field }) => field));
+  const keys = [schema.key.map((column) => fieldName([column])), ...unique];
+  return keys.some((key) => key.length > 1 && key.includes(name));
 }
 
 function variants({ entity, field, comparison: { variants: count, variant } }: Examined): Remark | undefined {
@@ -151,9 +159,8 @@ function textDates({ entity, field }: Examined): Remark | undefined {
   };
 }
 
-function unstorable({ shape }: ScannedEntity, tallies: readonly Tally[]): Remark[] {
-  // Postgres holds its own rows.
-  if (shape === "rows") return [];
+function unstorable({ isPostgres }: ScannedEntity, tallies: readonly Tally[]): Remark[] {
+  if (isPostgres) return [];
   return tallies
     .flatMap(({ faults, datesOutOfRange }) => [
       ...faults,

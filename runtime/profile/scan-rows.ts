@@ -1,7 +1,7 @@
 // A source of plain rows gives cells, and each column's type says how to tally them.
 import type { DataType, EntitySchema, SourceIndex, SurveyedTable, ValueKind } from "../plan/index.js";
 import type { Source } from "../records/index.js";
-import { type Cell, cellJson, Misfit } from "../records/rows/index.js";
+import { type Cell, cellJson, dayAt, Misfit } from "../records/rows/index.js";
 import { addDate, addJson, addPrinted, addText, type PrintedTally } from "./add-printed.js";
 import { KindTally } from "./kind-tally.js";
 import { shortened } from "./scalar.js";
@@ -26,7 +26,7 @@ const SIZES: Partial<Record<ValueKind, (text: string) => number>> = { number: Nu
 /** Reads a table once. A view has only its schema. `prefix` comes before the names of the tables that it refers to. */
 export async function scanRows(
   batches: ReturnType<NonNullable<Source["rows"]>>,
-  { schema, indexes = [], unique = [], foreignKeys = [], isText }: Table,
+  { schema, indexes = [], unique = [], foreignKeys = [], conversions, isText }: Table,
   prefix: string,
   { log, sample, signal }: ScanOptions,
 ): Promise<Omit<ScannedEntity, "name" | "ownName">> {
@@ -35,7 +35,8 @@ export async function scanRows(
   const converted = new Map<Tally, KindTally>();
   const columns = schema.fields.map(({ name, type, format }) => {
     const [tally, kind] = [root.addField(name), isText && CONVERTED_KINDS[type.kind]];
-    if (!kind) return { tally, add: cellTally(type) };
+    const zeroed = conversions?.find(({ column, zero }) => column === name && zero !== undefined);
+    if (!kind) return { tally, add: cellTally(zeroed?.gives ?? type, zeroed?.zero) };
     converted.set(tally, new KindTally(kind));
     return { tally, add: convertedTally(converted.get(tally)!, format) };
   });
@@ -83,12 +84,14 @@ function indexOf(columns: readonly string[], unique: boolean): { readonly index:
   return { index: { name: columns.join("_"), keys, ...traits } };
 }
 
-function cellTally(type: DataType): (tally: Tally, cell: Cell) => void {
-  const add = textTally(type);
+function cellTally(type: DataType, zeroDate: string | undefined): (tally: Tally, cell: Cell) => void {
+  const add = textTally(type, zeroDate);
   return (tally, cell) => {
     if (cell === null) tally.addNull();
     else if (cell instanceof Misfit) tally.addUncounted("other");
     else if (type.kind === "binary" && Buffer.isBuffer(cell)) tally.addUncounted("binary").measure(cell.length);
+    // A string would hide bytes that are not UTF-8.
+    else if (type.kind === "utf8" && Buffer.isBuffer(cell)) tally.addText(cell, 0, cell.length);
     else add(tally, String(cell));
   };
 }
@@ -106,8 +109,8 @@ function convertedTally(converted: KindTally, format: string | undefined): (tall
   };
 }
 
-/** What does not fit its type counts as text. */
-function textTally(type: DataType): PrintedTally {
+/** What is no number or bool, though its type is, counts as text. */
+function textTally(type: DataType, zeroDate: string | undefined): PrintedTally {
   const add = addPrinted(type);
   if (type.kind === "bool") {
     return (tally, text) => (/^[01]$/.test(text) ? add(tally, text === "1" ? "t" : "f") : addText(tally, text));
@@ -115,13 +118,31 @@ function textTally(type: DataType): PrintedTally {
   if (type.kind === "date" || type.kind === "timestamp") {
     return (tally, text) => {
       const time = Date.parse(text.length > 10 ? `${text.replace(" ", "T")}Z` : text);
-      const isReal = !Number.isNaN(time) && new Date(time).toISOString().startsWith(text.slice(0, 10));
-      return isReal ? addDate(tally, `${time / 1000} ${text}`) : addText(tally, text);
+      if (!Number.isNaN(time) && dayAt(Buffer.from(text), 0) !== undefined)
+        return addDate(tally, `${time / 1000} ${text}`);
+      tally.addUncounted("date");
+      tally.addFault(text === zeroDate ? "is a zero date, and `init` makes it null" : "is no date of the calendar");
     };
   }
+  if (type.kind === "enum") {
+    return (tally, text) => {
+      addText(tally, text);
+      if (!type.labels.includes(text)) tally.addFault("is no label of its enum");
+    };
+  }
+  if (type.kind === "float" && type.bits === 32) return (tally, text) => tally.addNumber(shortestFloat(Number(text)));
   if (type.kind === "int" || type.kind === "decimal" || type.kind === "float") {
     return (tally, text) => (text === "" || Number.isNaN(Number(text)) ? addText(tally, text) : add(tally, text));
   }
   if (type.kind === "list") return (tally, text) => addJson(tally, cellJson(text, type));
   return type.kind === "binary" ? addText : add;
+}
+
+/** The number of the fewest digits that is the same 4-byte float: 0.1 for 0.10000000149011612. */
+function shortestFloat(value: number): number {
+  for (let digits = 6; digits <= 9; digits += 1) {
+    const short = Number(value.toPrecision(digits));
+    if (Math.fround(short) === value) return short;
+  }
+  return value;
 }

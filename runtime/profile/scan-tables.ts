@@ -129,6 +129,7 @@ async function scanTable(
   const isWhole = relation.children.length === 0;
   return {
     shape: "rows",
+    isPostgres: true,
     records: root.objects,
     sampled,
     unreadable: 0,

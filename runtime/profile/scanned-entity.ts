@@ -8,6 +8,8 @@ export interface ScannedEntity extends Omit<EntityProfile, "fields" | "indexes">
   readonly ownName: string;
   /** Its records' own tally. */
   readonly root: Tally;
+  /** Its rows are Postgres's own, so Postgres can hold every value. */
+  readonly isPostgres?: boolean;
   /** Why the first unreadable record is so. */
   readonly firstUnreadable?: string;
   /** For each column of text that is loaded as another kind: its values as that kind. */

@@ -171,7 +171,7 @@ export class Tally {
   addText(bytes: Buffer, start: number, end: number): void {
     scalar.setText(bytes, start, end);
     if (start === end) this.empty += 1;
-    if (!scalar.isPlain) this.#addFault(textFault(bytes.subarray(start, end)));
+    if (!scalar.isPlain) this.addFault(textFault(bytes.subarray(start, end)));
     this.addScalar("string", scalar).measure(this.texts.add(scalar, bytes, start, end));
   }
 
@@ -254,7 +254,7 @@ export class Tally {
       next = bson.afterValue(bytes, type, at, close);
       field ??= this.#newField(bytes.subarray(name, at - 1));
       if (field === undefined) this.#checkWhole(bytes, type, at);
-      else if (field.#lastObject === this.objects) field.#addFault("is the second of one name in its object");
+      else if (field.#lastObject === this.objects) field.addFault("is the second of one name in its object");
       else {
         field.#lastObject = this.objects;
         field.add(bytes, type, at);
@@ -267,7 +267,7 @@ export class Tally {
   /** Nothing for a field that gets no tally. */
   #newField(spelled: Buffer): Tally | undefined {
     const fault = textFault(spelled);
-    this.#addFault(fault && `has a field whose name ${fault}`);
+    this.addFault(fault && `has a field whose name ${fault}`);
     if (fault) return undefined;
     const name = spelled.toString();
     const isFull = this.fields?.entries.length === MAX_STRUCT_FIELDS;
@@ -287,7 +287,7 @@ export class Tally {
   #forgetFields(): void {
     for (const tally of this.fields?.entries.flatMap(({ value }) => value.family) ?? []) {
       this.context.fields -= 1;
-      for (const [reason, count] of tally.faults) this.#addFault(reason, count);
+      for (const [reason, count] of tally.faults) this.addFault(reason, count);
     }
     this.fields = undefined;
   }
@@ -296,10 +296,10 @@ export class Tally {
   #checkWhole(bytes: Buffer, type: number, at: number): void {
     scratch.length = 0;
     // A fault begins with a path, of which there could be any number.
-    this.#addFault(writeExtendedJson(scratch, bytes, type, at) && "holds something that `jsonb` cannot store");
+    this.addFault(writeExtendedJson(scratch, bytes, type, at) && "holds something that `jsonb` cannot store");
   }
 
-  #addFault(reason: string | undefined, count = 1): void {
+  addFault(reason: string | undefined, count = 1): void {
     if (reason) this.faults.set(reason, (this.faults.get(reason) ?? 0) + count);
   }
 }

@@ -7,6 +7,7 @@ export { cellJson } from "./cell-json.js";
 export { cellsOfChangeKey, changeKeyOf, keyFieldsOf } from "./change-keys.js";
 export { copyStream } from "./copy-stream.js";
 export { convertsSafely, driftOf, isDrift, refuseDrift } from "./drift.js";
+export { jsonFault } from "./json-fault.js";
 export {
   cellsOfCopy,
   cellsOfKey,

@@ -7,13 +7,21 @@ import { type Column, sizesOf } from "./columns.js";
 import { countValues, type Questions, schemaOf, TYPE_QUESTIONS, zeroOf } from "./discover.js";
 import { lostCollations, otherObjects } from "./other-objects.js";
 import { whyUnreadable } from "./refuse-unfit-table.js";
+import { REJECTED } from "./rejected-values.js";
 import type { Catalog, Table } from "./tables.js";
 
 /** Postgres refuses an index entry of more than about 2,700 bytes. */
 const LONGEST_INDEXED = 1000;
 
-const QUESTIONS: Questions<"beyondBool" | "zero" | "utf8"> = {
+const NAME_IS_TAKEN = "a table or another enum has the name that its type would get";
+const LARGEST_BIGINT = 2n ** 63n - 1n;
+
+type Rejection = keyof typeof REJECTED;
+const REJECTIONS = Object.keys(REJECTED) as Rejection[];
+
+const QUESTIONS: Questions<"beyondBool" | "zero" | "utf8" | Rejection> = {
   ...TYPE_QUESTIONS,
+  ...(Object.fromEntries(REJECTIONS.map((name) => [name, REJECTED[name].test])) as Questions<Rejection>),
   // Bytes that are not UTF-8 convert to null or to `?`. Of those that are, a character takes several unless it is ASCII.
   utf8({ charset, holdsUtf8, sql }) {
     const text = `CONVERT(CAST(${sql} AS BINARY) USING utf8mb4)`;
@@ -30,7 +38,7 @@ export async function surveyDatabase(
   catalog: Catalog,
   { sample, onEntity }: SurveyOptions,
 ): Promise<Survey> {
-  const leftBehind: LeftBehind[] = [];
+  const [leftBehind, remarks]: [LeftBehind[], LeftBehind[]] = [[], []];
   const tables = new Map<string, Table>();
   for (const { name, type } of await catalog.list(session)) {
     if (type === "VIEW" || type === "SEQUENCE") {
@@ -43,7 +51,7 @@ export async function surveyDatabase(
     else leftBehind.push({ kind: "table", name, reason });
   }
 
-  const ids = unsignedIds(tables);
+  const [ids, clashing] = [unsignedIds(tables), clashingEnums(tables)];
   const surveyed: SurveyedTable[] = [];
   for (const table of tables.values()) {
     const { name } = table;
@@ -53,8 +61,14 @@ export async function surveyDatabase(
     const count = await countValues(session, table, QUESTIONS, sample);
     const { plainFields, ...schema } = schemaOf(table, count);
     const conversions = table.columns.flatMap(
-      (column) => conversionOf(column, count("zero", column), ids.has(column)) ?? [],
+      (column) =>
+        (clashing.has(column) ? asText(column) : conversionOf(column, count("zero", column), ids.has(column))) ?? [],
     );
+    for (const column of table.columns) {
+      if (clashing.has(column)) leave("enum of", column.name, `it becomes text, since ${NAME_IS_TAKEN}`);
+      const reasons = remarksOn(table, column, (question) => count(question, column));
+      remarks.push(...reasons.map((reason) => ({ kind: "column", name: `${name}.${column.name}`, reason })));
+    }
     const exact: Column[] = [];
     for (const column of table.columns) exact.push(await withExactDefault(session, table, column));
     const defaults = exact.flatMap((column, at) => {
@@ -76,23 +90,60 @@ export async function surveyDatabase(
       references: [],
       foreignKeys,
       ...indexesOf(table, leave),
-      identities: table.columns.filter(isCounted).map((column) => column.name),
+      identities: countersOf(table).map((column) => column.name),
       defaults,
       conversions,
     });
     listProperties(table, (column) => count("utf8", column), leave);
   }
   leftBehind.push(...lostCollations([...tables.values()]), ...(await otherObjects(session)));
-  return { schema: "", tables: surveyed, leftBehind };
+  return { schema: "", tables: surveyed, leftBehind, remarks };
 }
 
-function isCounted({ extra, field }: Column): boolean {
-  return extra.includes("auto_increment") && field.type.kind === "int";
+function remarksOn(table: Table, column: Column, count: (question: "zero" | Rejection) => number): string[] {
+  const zeros = count("zero") > 0 ? [`the zero date of ${counted(count("zero"), "row")} becomes null`] : [];
+  const rejected = REJECTIONS.filter((name) => count(name) > 0).map((name) => {
+    const { what, advice } = REJECTED[name];
+    const mend = table.key.includes(column) ? "it is in the key, so mend it in the source" : advice(column);
+    return `${what} will reject ${counted(count(name), "row")}; ${mend}`;
+  });
+  return [...zeros, ...rejected];
+}
+
+/** The column that can be an identity, if the table has one. */
+function countersOf({ columns, counter = 1n }: Table): Column[] {
+  return columns.filter(
+    (column) =>
+      column.extra.includes("auto_increment") &&
+      column.field.type.kind === "int" &&
+      !(isUnsigned(column) && counter > LARGEST_BIGINT),
+  );
+}
+
+function isUnsigned({ field: { type } }: Column): boolean {
+  return type.kind === "int" && type.bits === 64 && !type.signed;
+}
+
+/** The columns whose enum would have the name of a table, or of an earlier enum, as those of `a_b.c` and `a.b_c` would. */
+function clashingEnums(tables: ReadonlyMap<string, Table>): ReadonlySet<Column> {
+  const [labels, clashing] = [new Map<string, string>(), new Set<Column>()];
+  for (const column of [...tables.values()].flatMap(({ columns }) => columns)) {
+    const { type } = column.field;
+    if (type.kind !== "enum") continue;
+    const own = JSON.stringify(type.labels);
+    if (!labels.has(type.name)) labels.set(type.name, own);
+    if (tables.has(type.name) || labels.get(type.name) !== own) clashing.add(column);
+  }
+  return clashing;
+}
+
+function asText({ name, nullable }: Column): ProposedConversion {
+  const note = `Its enum becomes text, since ${NAME_IS_TAKEN}.`;
+  return { column: name, gives: { kind: "utf8" }, exact: true, nullable: nullable ? undefined : false, note };
 }
 
 /** An identity cannot be a `numeric`. So an unsigned `bigint` that counts becomes a signed one, as do all that refer to it. */
 function unsignedIds(tables: ReadonlyMap<string, Table>): ReadonlySet<Column> {
-  const isUnsigned = ({ field: { type } }: Column): boolean => type.kind === "int" && type.bits === 64 && !type.signed;
   const links = [...tables.values()].flatMap((table) =>
     table.foreignKeys.flatMap((key) =>
       key.columns.map(
@@ -100,7 +151,7 @@ function unsignedIds(tables: ReadonlyMap<string, Table>): ReadonlySet<Column> {
       ),
     ),
   );
-  const ids = new Set([...tables.values()].flatMap(({ columns }) => columns.filter(isCounted).filter(isUnsigned)));
+  const ids = new Set([...tables.values()].flatMap(countersOf).filter(isUnsigned));
   // A set visits what is added as it goes.
   for (const id of ids) for (const [own, far] of links) if (own && far === id && isUnsigned(own)) ids.add(own);
   return ids;
@@ -117,6 +168,7 @@ function conversionOf(column: Column, zeros: number, isId: boolean): ProposedCon
       column: column.name,
       expr: (name) => `nullif(${name}, '${zeroOf(column)}')`,
       gives: column.field.type,
+      zero: zeroOf(column),
       exact: true,
       note: `The zero date of ${counted(zeros, "row")} becomes null. Any other date that the calendar lacks rejects its row.`,
     };
@@ -189,8 +241,12 @@ function listProperties(table: Table, inUtf8: (column: Column) => number, leave:
     if (/(VIRTUAL|STORED) GENERATED/.test(extra))
       leave("generated column", name, "its values are copied, and its expression is not");
     if (/on update/i.test(extra)) leave("ON UPDATE of", name, "Postgres needs a trigger for it");
-    if (extra.includes("auto_increment") && !isCounted(column))
-      leave("counter", name, "only an integer can be an identity");
+    if (extra.includes("auto_increment") && !countersOf(table).includes(column))
+      leave(
+        "counter",
+        name,
+        isUnsigned(column) ? "it has passed 2^63, where an identity ends" : "only an integer can be an identity",
+      );
     if (inUtf8(column) > 0) {
       const advice = "which will arrive garbled unless you list it under the connection's `holds_utf8`";
       leave(
