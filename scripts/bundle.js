@@ -13,7 +13,12 @@ const PACKAGE_NAME = /^(@[\w.-]+\/)?[\w-][\w.-]*(?=\/|$)/;
 const PACKAGE_FOLDER = /^.*[\\/]node_modules[\\/](@[^\\/]+[\\/])?[^\\/]+/;
 // knex names the drivers of every database that it supports, and loads one only when it is used.
 const KNEX_DRIVERS = ["pg", "pg-query-stream"];
-const OTHER_DIALECT = /knex[\\/]lib[\\/]dialects[\\/](?!postgres[\\/])[\w-]+[\\/]/;
+/** Parts of those packages that every start would compile, and ferryc never calls. */
+const UNUSED = [
+  /\/knex\/lib\/dialects\/(?!postgres\/)[\w-]+\//,
+  // ferryc only logs in with mysql2, and reads an error's number and not its name.
+  /\/mysql2\/(promise\.js|lib\/(promise\/|(base\/|create_)?pool|server\.js|constants\/(errors|ssl_profiles)\.js))/,
+];
 // yaml's build for Node reads an environment variable at every token, to decide whether to log it. This one does not.
 const YAML_AS_MODULES = join(dirname(createRequire(import.meta.url).resolve("yaml/package.json")), "browser/index.js");
 
@@ -30,8 +35,16 @@ export async function bundle(root) {
     resolve: { alias: { yaml: YAML_AS_MODULES } },
     // V8 looks an imported constant up at each use, which the decoders' loops would do for every byte.
     optimization: { inlineConst: { mode: "all" } },
-    plugins: [{ name: "postgres-only", load: (id) => (OTHER_DIALECT.test(id) ? "" : undefined) }],
-    output: { dir: "dist" },
+    plugins: [
+      { name: "unused", load: (id) => (UNUSED.some((part) => part.test(id.replaceAll(sep, "/"))) ? "" : undefined) },
+    ],
+    // Less text is compiled sooner. Functions keep their names and statements their lines, for the stack trace of a bug.
+    output: {
+      dir: "dist",
+      charset: "ascii",
+      comments: false,
+      minify: { compress: true, mangle: { toplevel: false }, codegen: { removeWhitespace: false } },
+    },
   };
   const { output } = await build({
     ...common,
