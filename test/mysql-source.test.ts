@@ -187,7 +187,7 @@ describe.each(MYSQL_SERVERS)("$kind", ({ kind, url }) => {
     const as = (secret) => ({ FERRY_SOURCE_URL: shop.url.replace("root", `${user}:${encodeURIComponent(secret)}`) });
 
     const denied = await project.ferryc("init", as("not-the-password"));
-    expect([denied.exit, denied.output]).toEqual([5, expect.stringContaining("Access denied")]);
+    expect([denied.exit, denied.output]).toEqual([5, expect.stringMatching(/Access denied.*\n.*check the user/)]);
     expect(denied.output).not.toContain("not-the-password");
 
     const { left_behind: left } = JSON.parse((await project.ferryc("init --format json", as(password))).stdout);

@@ -7,6 +7,7 @@ import type { ConnectionOptions } from "../../connector/index.js";
 import { type Address, readUrl } from "./read-url.js";
 import { Session } from "./session.js";
 
+const ACCESS_DENIED = 1045;
 const CONNECT_MS = 20_000;
 const KEEP_ALIVE_MS = 10_000;
 const OLDEST = { MySQL: [8, 0], MariaDB: [10, 6] } as const;
@@ -41,8 +42,6 @@ export interface Server {
   release(session: Session): void;
   /** Runs `work` in a session, once earlier lookups have ended. So however many are asked for, they take one connection. */
   lookUp<T>(work: (session: Session) => Promise<T>): Promise<T>;
-  /** What the driver logs in with, for whoever needs a connection that is no `Session`. */
-  driverOptions(): Promise<DriverOptions>;
   close(): void;
 }
 
@@ -64,9 +63,12 @@ export function openServer(name: string, options: ConnectionOptions): Server {
       if (isClosed) session.close();
       return session;
     } catch (cause) {
-      const { code, message } = cause as NodeJS.ErrnoException;
+      const { code, errno, message } = cause as NodeJS.ErrnoException;
       if (code !== "HANDSHAKE_NO_SSL_SUPPORT" || address.sslMode !== "PREFERRED") {
-        const help = "check that the server is running, and the connection's `url` and `password`";
+        const help =
+          errno === ACCESS_DENIED
+            ? "check the user and the `password`, and that the user may log in from this host"
+            : "check that the server is running, and the connection's `url` and `password`";
         const problem = { code: "F0501", exit: EXIT.cannotConnect, help };
         throw new FerryError({ ...problem, message: `cannot connect to \`${name}\`: ${message || code}` }, { cause });
       }
@@ -92,7 +94,6 @@ export function openServer(name: string, options: ConnectionOptions): Server {
         const session = await server.connect();
         return work(session).finally(() => server.release(session));
       }),
-    driverOptions: () => server.lookUp(async () => driver),
     close() {
       isClosed = true;
       for (const session of sessions) session.close();
