@@ -24,7 +24,7 @@ export {
   SPACE,
   ZERO,
 } from "./ascii.js";
-export { COPY_HEADER, isArrayType, NULL_LENGTH, TRAILER } from "./binary-copy.js";
+export { COPY_HEADER, EPOCH_DAY, isArrayType, NULL_LENGTH, POWERS_OF_TEN, TRAILER } from "./binary-copy.js";
 export { ByteWriter, HUGE_BYTES } from "./byte-writer.js";
 export type { ChangeKey, ChangeLog, Changes, LogPosition, LogScope, Retention } from "./change-log.js";
 export { type Chunk, chunkMaker } from "./chunk.js";

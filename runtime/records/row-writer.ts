@@ -292,14 +292,16 @@ export class RowWriter {
     this.#advance();
   }
 
-  /** For whole fields that are made in place: the caller appends values that fit the next columns, and then calls `endFields`. */
-  beginFields(): ByteWriter {
+  /** For whole fields that are made in place: the caller appends values that fit the next columns, and then calls `continueAt`. */
+  fieldsInPlace(): ByteWriter {
     this.#isOutOfRange = true;
     return this.#out;
   }
 
-  endFields(count: number): void {
-    this.#column += count;
+  /** Says which column is next, and where the fields before it end. */
+  continueAt(column: number, offset: number): void {
+    this.#column = column;
+    this.#out.length = offset;
   }
 
   /** In place of `endValue`: takes back the text, and leaves open any list that it is in. */

@@ -1,4 +1,4 @@
-import { endOf, NULL_FIELD, type SentColumn, startOf, textOf } from "./sent-values.js";
+import { endOf, isNullAt, type SentColumn, startOf, textOf } from "./sent-values.js";
 
 /** A binary row begins with a zero byte, two unused bits and a bit for each column, which is set if it is null. */
 const FIRST_NULL_BIT = 10;
@@ -38,6 +38,12 @@ export class RawRows {
     return this.headBytes > 0 && (this.bytes[start + (bit >> 3)]! & (1 << (bit & 7))) !== 0;
   }
 
+  lacksAny(start: number): boolean {
+    let bits = 0;
+    for (let at = 1; at < this.headBytes; at += 1) bits |= this.bytes[start + at]!;
+    return bits !== 0;
+  }
+
   cells(row: number): (Buffer | null)[] {
     const [{ bytes }, start] = [this, this.starts[row]!];
     let end = start + this.headBytes;
@@ -45,9 +51,7 @@ export class RawRows {
       if (this.lacks(start, nth)) return null;
       const at = end;
       end = endOf(column, bytes, at);
-      return column.form === "text" && bytes[at] === NULL_FIELD
-        ? null
-        : textOf(column, bytes, startOf(column, bytes, at), end);
+      return isNullAt(column, bytes, at) ? null : textOf(column, bytes, startOf(column, bytes, at), end);
     });
   }
 }

@@ -49,6 +49,10 @@ export function binaryColumn(description: Buffer): SentColumn {
   return { form, width, isUnsigned: (flags & FLAG.unsigned) !== 0, digits };
 }
 
+export function isNullAt({ form }: SentColumn, bytes: Buffer, at: number): boolean {
+  return form === "text" && bytes[at] === NULL_FIELD;
+}
+
 /** Where the content of the field at `at` begins. */
 export function startOf({ width }: SentColumn, bytes: Buffer, at: number): number {
   const mark = bytes[at]!;

@@ -2,6 +2,7 @@
 // server's bytes into its field of a binary `COPY`, in half the time that `RowWriter` takes. They judge nothing: each gives
 // `UNUSUAL` for any other value, which then goes the general way.
 import type { DataType } from "../../../plan/index.js";
+import { EPOCH_DAY, POINT, POWERS_OF_TEN, ZERO } from "../../../records/index.js";
 import { dayOf } from "../../../records/rows/index.js";
 import type { SentColumn } from "../connect/index.js";
 
@@ -17,12 +18,8 @@ export interface UsualForm {
   readonly scale: number;
 }
 
-const ZERO = 0x30;
-const POINT = 0x2e;
 const TWO_32 = 2 ** 32;
-const POWERS_OF_TEN = [1, 10, 100, 1000, 10_000];
-/** Postgres counts from 2000-01-01. A double holds every microsecond of so many days before and after it. */
-const EPOCH_DAY = 10_957;
+/** A double holds every microsecond of so many days before and after Postgres's epoch. */
 const EXACT_DAYS = 100_000;
 
 export function usualForm(sent: SentColumn, type: DataType): UsualForm {

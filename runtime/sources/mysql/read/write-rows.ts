@@ -5,6 +5,7 @@ import {
   endOf,
   floatAt,
   integerAt,
+  isNullAt,
   NULL_FIELD,
   type RawRows,
   type SentColumn,
@@ -73,47 +74,48 @@ function contentWriter(sent: SentColumn, { kind }: DataType, writeText: TextWrit
 function writeRows(columns: readonly ColumnWriter[], rows: RawRows, from: number, to: number, out: RowWriter): void {
   const { bytes, starts, headBytes } = rows;
   const source = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
+  const fields = out.fieldsInPlace();
   for (let row = from; row < to; row += 1) {
     const rowAt = starts[row]!;
+    const lacksAny = rows.lacksAny(rowAt);
     let at = rowAt + headBytes;
     out.beginRow();
+    let filled = fields.claim(columns.length * LONGEST_USUAL);
+    let { view } = fields;
     for (let column = 0; column < columns.length; column += 1) {
-      // First as many usual fields as follow each other, and then the one that is not.
-      const fields = out.beginFields();
-      const first = column;
-      let filled = fields.claim((columns.length - column) * LONGEST_USUAL);
-      const { view } = fields;
-      for (; column < columns.length; column += 1) {
-        if (rows.lacks(rowAt, column)) {
-          view.setInt32(filled, NULL_LENGTH);
-          filled += 4;
-          continue;
-        }
-        const form = columns[column]!;
-        let end = at + form.sent.width;
-        let next = UNUSUAL;
-        if (form.kind === "integer") next = putInteger(view, filled, source, at, form.sent);
-        else {
-          const length = source.getUint8(at);
-          if (length >= NULL_FIELD) break;
-          end = at + 1 + length;
-          if (form.kind === "text") next = putText(view, filled, source, at + 1, end);
-          else if (form.kind === "decimal") next = putDecimal(view, filled, source, at + 1, end, form);
-          else if (form.kind === "timestamp") next = putTimestamp(view, filled, bytes, at + 1, end);
-        }
-        if (next === UNUSUAL) break;
-        filled = next;
-        at = end;
+      if (lacksAny && rows.lacks(rowAt, column)) {
+        view.setInt32(filled, NULL_LENGTH);
+        filled += 4;
+        continue;
       }
-      fields.length = filled;
-      out.endFields(column - first);
-      if (column === columns.length) break;
-      const { sent, write } = columns[column]!;
-      const end = endOf(sent, bytes, at);
-      if (sent.form === "text" && bytes[at] === NULL_FIELD) out.null();
-      else write(out, bytes, startOf(sent, bytes, at), end);
+      const form = columns[column]!;
+      let end = at + form.sent.width;
+      let next = UNUSUAL;
+      if (form.kind === "integer") next = putInteger(view, filled, source, at, form.sent);
+      else if (bytes[at]! < NULL_FIELD) {
+        end = at + 1 + bytes[at]!;
+        if (form.kind === "text") next = putText(view, filled, source, at + 1, end);
+        else if (form.kind === "decimal") next = putDecimal(view, filled, source, at + 1, end, form);
+        else if (form.kind === "timestamp") next = putTimestamp(view, filled, bytes, at + 1, end);
+      }
+      if (next === UNUSUAL) {
+        out.continueAt(column, filled);
+        end = writeUnusual(form, bytes, at, out);
+        next = fields.claim((columns.length - column) * LONGEST_USUAL);
+        view = fields.view;
+      }
+      filled = next;
       at = end;
     }
+    out.continueAt(columns.length, filled);
     out.endRow();
   }
+}
+
+/** Gives the end of the field that begins at `at`. */
+function writeUnusual({ sent, write }: ColumnWriter, bytes: Buffer, at: number, out: RowWriter): number {
+  const end = endOf(sent, bytes, at);
+  if (isNullAt(sent, bytes, at)) out.null();
+  else write(out, bytes, startOf(sent, bytes, at), end);
+  return end;
 }
