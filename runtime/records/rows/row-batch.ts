@@ -14,6 +14,8 @@ export interface PlainRows {
   readonly size: number;
   /** A row's cell for each of the input's `columns`. */
   cells(row: number): readonly Cell[];
+  /** A faster way to those of the input's `key`. */
+  keyCells?(row: number): readonly Cell[];
   /** A faster way to write rows than by their cells. */
   write?(from: number, to: number, out: RowWriter): void;
   /** The columns that are not staged, for these rows' dead letters. A row that is gone has none. */
@@ -43,11 +45,7 @@ export function rowBatch(input: PlanInput, rows: PlainRows): Batch {
   const writers = fields.map(({ name, type }) => cellWriter(type, withoutNul.includes(name)));
   const key = input.key.map((name) => fields.findIndex((field) => field.name === name));
   const keyFields = key.map((column) => fields[column]!);
-  const idOf = (cells: readonly Cell[]) =>
-    keyJson(
-      keyFields,
-      key.map((column) => cells[column] ?? null),
-    );
+  const keyOf = (cells: readonly Cell[]) => key.map((column) => cells[column] ?? null);
   return {
     size: rows.size,
     unreadable: [],
@@ -60,7 +58,8 @@ export function rowBatch(input: PlanInput, rows: PlainRows): Batch {
         out.endRow();
       }
     },
-    sourceIds: async () => Array.from({ length: rows.size }, (_, row) => idOf(rows.cells(row))),
+    sourceIds: async () =>
+      Array.from({ length: rows.size }, (_, row) => keyJson(keyFields, rows.keyCells?.(row) ?? keyOf(rows.cells(row)))),
     async describe(records) {
       const others = records.length > 0 ? await rows.otherColumns?.(records) : [];
       return records.map((row, at) => {
@@ -69,7 +68,7 @@ export function rowBatch(input: PlanInput, rows: PlainRows): Batch {
         const members = [...staged, ...(others?.[at] ?? [])].map(
           ([{ name, type }, cell]) => `${JSON.stringify(name)}: ${cellJson(cell, type)}`,
         );
-        return { sourceId: idOf(cells), record: `{${members.join(", ")}}` };
+        return { sourceId: keyJson(keyFields, keyOf(cells)), record: `{${members.join(", ")}}` };
       });
     },
   };

@@ -45,13 +45,29 @@ export class RawRows {
   }
 
   cells(row: number): (Buffer | null)[] {
-    const [{ bytes }, start] = [this, this.starts[row]!];
+    return this.#fieldsOf(row).map((at, column) => this.#cellAt(at, column));
+  }
+
+  /** The cells of these columns alone, which spares printing the others. */
+  cellsOf(row: number, columns: readonly number[]): (Buffer | null)[] {
+    const fields = this.#fieldsOf(row);
+    return columns.map((column) => this.#cellAt(fields[column], column));
+  }
+
+  /** Where each of a row's fields begins, unless it is null. */
+  #fieldsOf(row: number): (number | undefined)[] {
+    const start = this.starts[row]!;
     let end = start + this.headBytes;
-    return this.columns.map((column, nth) => {
-      if (this.lacks(start, nth)) return null;
+    return this.columns.map((sent, column) => {
+      if (this.lacks(start, column)) return undefined;
       const at = end;
-      end = endOf(column, bytes, at);
-      return isNullAt(column, bytes, at) ? null : textOf(column, bytes, startOf(column, bytes, at), end);
+      end = endOf(sent, this.bytes, at);
+      return isNullAt(sent, this.bytes, at) ? undefined : at;
     });
+  }
+
+  #cellAt(at: number | undefined, column: number): Buffer | null {
+    const [{ bytes }, sent] = [this, this.columns[column]!];
+    return at === undefined ? null : textOf(sent, bytes, startOf(sent, bytes, at), endOf(sent, bytes, at));
   }
 }

@@ -18,7 +18,7 @@ import {
   sourceIdOf,
 } from "../../../records/rows/index.js";
 import { type Column, columnsNamed, type Table } from "../catalog/index.js";
-import type { Session } from "../connect/index.js";
+import type { RawRows, Session } from "../connect/index.js";
 import { joinedFilter, type KeyCell, keyFilter, rangeFilter } from "./filters.js";
 import type { Lookups } from "./lookups.js";
 import { orderedRows, rangeRows, type Reading, selectOf, streamRows } from "./stream-rows.js";
@@ -73,26 +73,22 @@ export class BatchReader {
       ? []
       : table.columns.filter((each) => each.readable && !staged.includes(each));
     const write = rawRowWriter(input);
-    const [keyFields, keyAt] = [
-      keyFieldsOf(input),
-      input.key.map((name) => staged.findIndex((column) => column.name === name)),
-    ];
-    const changeKey = (cells: readonly Cell[]) =>
-      changeKeyOf(
-        keyFields,
-        keyAt.map((at) => cells[at] ?? null),
-      );
+    const keyFields = keyFieldsOf(input);
+    const keyAt = input.key.map((name) => staged.findIndex((column) => column.name === name));
+    const primaryKeyAt = table.key.map((column) => staged.indexOf(column));
+    const changeKey = (rows: RawRows, row: number) => changeKeyOf(keyFields, rows.cellsOf(row, keyAt));
     for await (const found of select(this.#lookups, table, staged, filter, options)) {
-      const rows = only ? found.only((row) => only.has(changeKey(found.cells(row)))) : found;
+      const rows = only ? found.only((row) => only.has(changeKey(found, row))) : found;
       if (rows.size === 0) continue;
-      const keyOf = (row: number) => table.key.map((column) => rows.cells(row)[staged.indexOf(column)]!);
+      const keyOf = (row: number) => rows.cellsOf(row, primaryKeyAt).map((cell) => cell!);
       const batch = rowBatch(input, {
         size: rows.size,
         cells: (row) => rows.cells(row),
+        keyCells: (row) => rows.cellsOf(row, keyAt),
         write: (from, to, out) => write(rows, from, to, out),
         otherColumns: async (picked) => (others.length > 0 ? this.#otherColumns(table, others, picked.map(keyOf)) : []),
       });
-      yield { ...batch, changeKeys: async (records) => records.map((row) => changeKey(rows.cells(row))) };
+      yield { ...batch, changeKeys: async (records) => records.map((row) => changeKey(rows, row)) };
     }
   }
 
