@@ -1,6 +1,7 @@
 import { CLEAN, type DocumentTable, type PlanInput, type RowInput } from "../plan/index.js";
 import * as copy from "./binary-copy.js";
 import { ByteWriter } from "./byte-writer.js";
+import { type CopiedRows, writeCopiedRows } from "./copied-rows.js";
 import { Decimal } from "./decimal.js";
 import { writeText } from "./text.js";
 
@@ -317,32 +318,10 @@ export class RowWriter {
     this.#valueAt = this.#listAt = NONE;
   }
 
-  /**
-   * Whole rows that Postgres itself sent as a binary `COPY`, for a table's staging. Row `n` lies between `offsets[n]`
-   * and the next, and its last `surplus` bytes are left out.
-   */
-  rawRows(bytes: Buffer, offsets: readonly number[], from: number, to: number, surplus: number): void {
-    const out = this.#out;
-    const [first, last] = [offsets[from]!, offsets[to]!];
-    const fields = this.#columns.length + 1;
-    // The two bytes more are for the trailer, so that it does not double the buffer.
-    let at = out.claim(last - first + copy.POSITION_BYTES * (to - from) + 2);
-    const { bytes: output, view } = out;
-    // Put at the far end first: moving a row inside one buffer is several times cheaper than copying it across.
-    const shift = out.length - last;
-    bytes.copy(output, shift + first, first, last);
-    for (let row = from; row < to; row += 1) {
-      const start = offsets[row]! + 2;
-      const end = offsets[row + 1]! - surplus;
-      view.setInt16(at, fields);
-      view.setInt32(at + 2, 4);
-      view.setInt32(at + 6, this.#position + row - from);
-      at += 2 + copy.POSITION_BYTES;
-      output.copyWithin(at, shift + start, shift + end);
-      at += end - start;
-    }
-    out.length = at;
-    this.#position += to - from;
+  /** For a table's staging. */
+  rawRows(rows: CopiedRows): void {
+    writeCopiedRows(this.#out, rows, this.#columns.length, this.#position);
+    this.#position += rows.to - rows.from;
     this.#hasRawRows = true;
   }
 

@@ -25,7 +25,7 @@ export class RowBatch implements Rows {
 
   write(from: number, to: number, out: RowWriter): void {
     // A row with a note is never written, so what is left out is the length of a null.
-    out.rawRows(this.#bytes, this.#offsets, from, to, this.#isNoted ? 4 : 0);
+    out.rawRows({ bytes: this.#bytes, offsets: this.#offsets, from, to, surplus: this.#isNoted ? 4 : 0 });
   }
 
   values(row: number): readonly (Buffer | null)[] {
