@@ -35,6 +35,21 @@ describe.skipIf(!postgresUrl)("an existing table", () => {
     expect(next).toEqual(["901", "901", "901", "5000", "951"]);
   });
 
+  test("fails a check for a sequence that ends too early, which is of use again once the source is mended", async () => {
+    const migration = await createMigration({
+      source: `CREATE TABLE counted (id bigserial); INSERT INTO counted VALUES (5); SELECT setval('counted_id_seq', 40000);
+        CREATE TABLE loaded (id bigint); INSERT INTO loaded VALUES (7), (40000)`,
+      sink: "CREATE TABLE counted (id smallserial); CREATE TABLE loaded (id smallserial); ALTER TABLE loaded ALTER id TYPE bigint",
+      flows: [copyFlow("counted"), copyFlow("loaded")],
+    });
+    const report = await migration.json("run");
+    expect([report.exit, ...failed(report).map(({ name }) => name)]).toEqual([7, "counted.id", "loaded.id"]);
+    await migration.app.client.query("SELECT setval('counted_id_seq', 6); DELETE FROM loaded WHERE id > 7");
+    expect(await migration.json("run --fresh")).toMatchObject({ exit: 0 });
+    const next = ["counted", "loaded"].map((name) => `INSERT INTO ${name} DEFAULT VALUES RETURNING id;`);
+    expect(await migration.warehouse.rows(next.join(""))).toEqual(["7", "8"]);
+  });
+
   test("has its sequence pass the source's under a wider type, or is refused if the role may not read that", async () => {
     const widened = { columns: { id: { expr: "id", type: "int64", identity: true } } };
     const migration = await createMigration({
