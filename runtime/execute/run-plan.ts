@@ -25,6 +25,7 @@ import { Connections, type Environment } from "../sources/index.js";
 import { type ErrorLimits, isFinished, openState, type RunRecord, type StateStore } from "../store/index.js";
 import {
   plainProblem,
+  refuseNewTables,
   RETRY_LIMITS,
   type RunContext,
   selectFlows,
@@ -150,6 +151,8 @@ export async function runPlan(today: LoadedPlan, request: RunRequest, options: R
     const runs = await step(() => state.runs());
     const { run: found, notices } = await step(() => reopenScripts(context, stored, runs, scriptsOf(today)));
     if (!found.checks) await step(() => checkSameEnds(context, found));
+    // Today's plan has what the user has decided since the run began.
+    if (!found.checks && loadsEverything(found)) await step(() => refuseNewTables({ ...context, loaded: today }));
     if (isFinished(found)) return { run: found, notices: nothingToDo(found, runs) };
     const limits = {
       onError: onError ?? found.errorLimits?.onError,
@@ -187,6 +190,11 @@ export async function runPlan(today: LoadedPlan, request: RunRequest, options: R
 
 function isNew(request: RunRequest): request is NewRun {
   return request.kind === "run" || request.kind === "replay";
+}
+
+/** A follower's load does not count, since its cutover looks for new tables. */
+function loadsEverything({ kind, buildsModels, flows, follows }: RunRecord): boolean {
+  return kind === "run" && buildsModels && flows.length > 0 && !follows;
 }
 
 /** A stored plan with today's tuning and `dead_letters:`, neither of which changes a row of a target. */

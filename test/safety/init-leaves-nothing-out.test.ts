@@ -92,6 +92,21 @@ describe.skipIf(!postgresUrl)("after init", () => {
     for (const line of ["verify", "discover", "discover --check"]) await project.succeeds(line);
   });
 
+  test("a file that appears while a run is unfinished stops it from continuing, until it is decided about", async () => {
+    const project = await projectFor("in", { "in/stops.csv": "id,name\n1,a\n2,b\n3,c,d\n4,e\n" });
+    await project.init();
+    const edit = (path, from, to) => project.write({ [path]: project.read(path).replace(from, to) });
+    edit("ferry/runtime.yaml", "on_error: dead_letter", "on_error: fail");
+    expect((await project.ferryc("run")).exit).toBe(6);
+    project.write({ "in/fares.json": '{"_id":1}' });
+    expect(await project.ferryc("retry --on-error dead_letter")).toMatchObject({
+      exit: 4,
+      stderr: expect.stringContaining("`source.fares` is new"),
+    });
+    edit("ferry/ferry.yaml", "except: []", "except: [fares]");
+    await project.succeeds("retry --on-error dead_letter");
+  });
+
   test.each([
     ["", "buoys, east.b, north.c, west.a"],
     ["--schema west --schema east", "east.b, west.a"],
