@@ -52,6 +52,8 @@ export class LastColumn {
   #longest = 0;
   /** How many each value has. 0 once two differ. */
   #decimals: number | undefined;
+  /** The one value that all rows have. Null once two differ. */
+  #constant: Buffer | null | undefined;
   #open: CsvRow | undefined;
 
   add(row: CsvRow): void {
@@ -61,6 +63,9 @@ export class LastColumn {
       this.#values += 1;
       this.#shortest = Math.min(this.#shortest, length);
       this.#longest = Math.max(this.#longest, length);
+      if (this.#constant === undefined) this.#constant = Buffer.from(lastValue(row));
+      if (this.#constant && !(length === this.#constant.length && isStartOf(this.#constant, row)))
+        this.#constant = null;
       if (this.#decimals === 0 || length === 0) return;
       this.#decimals ??= lastDecimals(row);
       if (lastDecimals(row) !== this.#decimals) this.#decimals = 0;
@@ -70,7 +75,10 @@ export class LastColumn {
   get shortValue(): ShortValue | undefined {
     const row = this.#open;
     const sign = row && this.#values >= ALIKE_TO_DOUBT && this.#signOf(row);
-    return sign ? { row, sign, isSure: this.#values >= ALIKE_TO_FAIL } : undefined;
+    if (!sign) return undefined;
+    // `TRUE` below rows that all say `FALSE` is no part of their value.
+    const isOther = this.#constant ? !isStartOf(this.#constant, row) : false;
+    return { row, sign, isSure: this.#values >= ALIKE_TO_FAIL && !isOther };
   }
 
   #signOf(row: CsvRow): string | undefined {
@@ -89,6 +97,17 @@ export class LastColumn {
 
 function lastLength({ fields, first, width }: CsvRow): number {
   return fields[first + 3 * width - 2]! - fields[first + 3 * width - 3]!;
+}
+
+function lastValue({ bytes, fields, first, width }: CsvRow): Buffer {
+  return bytes.subarray(fields[first + 3 * width - 3], fields[first + 3 * width - 2]);
+}
+
+/** Whether `value` begins with the row's last field. It is asked of every row, so it makes no buffer. */
+function isStartOf(value: Buffer, { bytes, fields, first, width }: CsvRow): boolean {
+  const [start, end] = [fields[first + 3 * width - 3]!, fields[first + 3 * width - 2]!];
+  for (let at = start; at < end; at += 1) if (bytes[at] !== value[at - start]) return false;
+  return true;
 }
 
 /** How many digits follow a point or a comma at the end of the row's last field. */

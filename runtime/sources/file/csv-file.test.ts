@@ -373,6 +373,7 @@ test.each([
   ["a,n\nx,1234\ny,12", []],
   ["a,n\nx,1234\nx,2345\nx,3456\ny,12", [/may be cut short: line 5 has a shorter last value/]],
   ['a,n\nx,1234\nx,2345\nx,3456\ny,"12"', []],
+  [`n,is_latest\n${"1,FALSE\n".repeat(30)}2,TRUE`, [/may be cut short: line 32 has a shorter last value/]],
   [`a,n\nx,7\n${"x,1234\n".repeat(30)}y,12`, []],
   [`a,b,n\n${"x,y,1234\n".repeat(30)}Printed today,,`, []],
   [Buffer.from("a,n\nx,1\n", "utf16le"), [], { encoding: "utf-16le" }],
