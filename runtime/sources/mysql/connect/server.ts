@@ -4,10 +4,10 @@ import { type Connection, createConnection, type ConnectionOptions as DriverOpti
 import pLimit from "p-limit";
 import { EXIT, FerryError } from "../../../common/index.js";
 import type { ConnectionOptions } from "../../connector/index.js";
+import { errorNumber, isTransient } from "./errors.js";
 import { type Address, readUrl } from "./read-url.js";
 import { Session } from "./session.js";
 
-const ACCESS_DENIED = 1045;
 const CONNECT_MS = 20_000;
 const KEEP_ALIVE_MS = 10_000;
 const OLDEST = { MySQL: [8, 0], MariaDB: [10, 6] } as const;
@@ -63,11 +63,11 @@ export function openServer(name: string, options: ConnectionOptions): Server {
       if (isClosed) session.close();
       return session;
     } catch (cause) {
-      const { code, errno, message } = cause as NodeJS.ErrnoException;
+      const { code, message } = cause as NodeJS.ErrnoException;
       if (code !== "HANDSHAKE_NO_SSL_SUPPORT" || address.sslMode !== "PREFERRED") {
         const help =
-          errno === ACCESS_DENIED
-            ? "check the user and the `password`, and that the user may log in from this host"
+          errorNumber(cause) !== undefined && !isTransient(cause)
+            ? "check the user and the `password`, and that the user may log in from this host and use that database"
             : "check that the server is running, and the connection's `url` and `password`";
         const problem = { code: "F0501", exit: EXIT.cannotConnect, help };
         throw new FerryError({ ...problem, message: `cannot connect to \`${name}\`: ${message || code}` }, { cause });
