@@ -72,7 +72,7 @@ async function scanEntities(
   const listed = ((await source.entities?.()) ?? []).filter(({ isTable }) => !(documentsOnly && isTable));
   const tables = new Set(listed.filter(({ isTable }) => isTable).map(({ name }) => name));
   // Files have no indexes or foreign keys for a survey to add.
-  const survey = source.documents ? undefined : await source.survey?.({ sample: scan.sample });
+  const survey = source.documents ? undefined : await source.survey?.({ sample: scan.sample, withoutRemarks: true });
   // One more than the sample shows whether any were left.
   const limit = scan.sample && scan.sample + 1;
   const views = new Map(listed.filter(({ isView }) => isView).map(({ name, kind = "view" }) => [name, kind]));

@@ -103,6 +103,8 @@ export interface DiscoveryOptions {
 }
 
 export interface SurveyOptions {
+  /** For a caller that reads every row itself: nothing is counted for the sake of `remarks` alone. */
+  readonly withoutRemarks?: boolean;
   /** Looks at only about so many rows of each table, and counts no orphans. */
   readonly sample?: number;
   /** Called before each table's rows are looked at. */

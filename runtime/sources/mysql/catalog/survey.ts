@@ -19,9 +19,10 @@ const LARGEST_BIGINT = 2n ** 63n - 1n;
 type Rejection = keyof typeof REJECTED;
 const REJECTIONS = Object.keys(REJECTED) as Rejection[];
 
-const QUESTIONS: Questions<"beyondBool" | "zero" | "utf8" | Rejection> = {
+const REMARK_QUESTIONS = Object.fromEntries(REJECTIONS.map((name) => [name, REJECTED[name].test]));
+
+const QUESTIONS: Questions<"beyondBool" | "zero" | "utf8"> = {
   ...TYPE_QUESTIONS,
-  ...(Object.fromEntries(REJECTIONS.map((name) => [name, REJECTED[name].test])) as Questions<Rejection>),
   // Bytes that are not UTF-8 convert to null or to `?`. Of those that are, a character takes several unless it is ASCII.
   utf8({ charset, holdsUtf8, sql }) {
     const text = `CONVERT(CAST(${sql} AS BINARY) USING utf8mb4)`;
@@ -36,7 +37,7 @@ type Leave = (kind: string, part: string | undefined, reason?: string) => void;
 export async function surveyDatabase(
   session: Session,
   catalog: Catalog,
-  { sample, onEntity }: SurveyOptions,
+  { sample, onEntity, withoutRemarks }: SurveyOptions,
 ): Promise<Survey> {
   const [leftBehind, remarks]: [LeftBehind[], LeftBehind[]] = [[], []];
   const tables = new Map<string, Table>();
@@ -52,13 +53,14 @@ export async function surveyDatabase(
   }
 
   const [ids, clashing] = [unsignedIds(tables), clashingEnums(tables)];
+  const questions: Questions<string> = withoutRemarks ? QUESTIONS : { ...QUESTIONS, ...REMARK_QUESTIONS };
   const surveyed: SurveyedTable[] = [];
   for (const table of tables.values()) {
     const { name } = table;
     const leave: Leave = (kind, part, reason) =>
       leftBehind.push({ kind, name: part ? `${name}.${part}` : name, reason });
     onEntity?.(name);
-    const count = await countValues(session, table, QUESTIONS, sample);
+    const count = await countValues(session, table, questions, sample);
     const { plainFields, ...schema } = schemaOf(table, count);
     const conversions = table.columns.flatMap(
       (column) =>
