@@ -59,6 +59,17 @@ describe.skipIf(!postgresUrl)("rejects, night after night", () => {
     expect(await project.rows(STORED)).toEqual(["1|81", "3|3"]);
   });
 
+  test("a replay reads `char(n)` and `inet` as a build does", async () => {
+    const project = await crates("materialization: full", {
+      setUp: "ALTER TABLE raw ADD land char(3) DEFAULT 'no', ADD host inet DEFAULT '192.0.2.1'",
+    });
+    project.edit("model", "kg: {", "land: {type: string}, host: {type: string}, kg: {");
+    project.edit("raw", "day: {", "land: {from: $.land}, host: {from: $.host}, day: {");
+    await project.deliver(1, "('a', 1, 10), ('b', 2, 90)");
+    await project.loosen();
+    expect(await project.rows("SELECT land, host FROM silver.crate")).toEqual(Array(2).fill("no|192.0.2.1/32"));
+  });
+
   test("a reject is not resolved by an earlier delivery of its source row", async () => {
     const project = await crates("materialization: incremental_by_key");
     await project.deliver(1, "('a', 1, 10)");

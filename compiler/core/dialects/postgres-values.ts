@@ -101,8 +101,11 @@ function parseIso(text: Code, offset: OffsetRule): Code {
   );
 }
 
-function jsonObject(pairs: readonly (readonly [string, Code, unknown])[]): Code {
-  const lines = pairs.slice(0, MAX_PAIRS).map(([name, value]) => code`${literal(name)}, ${value}`);
+function jsonObject(pairs: readonly (readonly [string, Code, DataType | undefined])[]): Code {
+  // JSON would keep the padding of a `char(n)` and drop the mask of an `inet`, unlike the text that a build reads.
+  const lines = pairs
+    .slice(0, MAX_PAIRS)
+    .map(([name, value, type]) => code`${literal(name)}, ${type?.kind === "native" ? cast(value, UTF8) : value}`);
   const object = call(sql`jsonb_build_object`, ...lines);
   return pairs.length > MAX_PAIRS ? code`(${object} || ${jsonObject(pairs.slice(MAX_PAIRS))})` : object;
 }

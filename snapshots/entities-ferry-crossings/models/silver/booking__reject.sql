@@ -58,12 +58,12 @@ SELECT
     '_ingested_at', source._ingested_at,
     '_load_id', source._load_id,
     '_source_row_id', source._source_row_id,
-    'fare', source.fare,
+    'fare', CAST(source.fare AS text),
     'party', source.party,
-    'ref', source.ref,
+    'ref', CAST(source.ref AS text),
     'rev', source.rev,
-    'route', source.route,
-    'sails', source.sails
+    'route', CAST(source.route AS text),
+    'sails', CAST(source.sails AS text)
   ) AS raw,
   diverted._load_id,
   diverted._ingested_at,
