@@ -214,6 +214,28 @@ withPostgres("init --into reads times, booleans and UUIDs as they are stored, an
   ]);
 });
 
+withPostgres("init --into asks for a number's unit, reads 0 and 1 as bools, and loses no later column", async () => {
+  const { app, warehouse, project, succeeds, letters } = await setUp(`
+    CREATE TABLE calls (id INTEGER PRIMARY KEY, took BIGINT, paid INTEGER);
+    INSERT INTO calls VALUES (1, 86405000007, 1), (2, NULL, 0), (3, 0, NULL), (4, 0, 2)`);
+  await warehouse.rows("CREATE TABLE calls (id int PRIMARY KEY, took interval, paid boolean, line text)");
+  await succeeds("init --into --from app.db");
+  const flow = project.read("ferry/flows/calls.yaml");
+  project.write({ "ferry/flows/calls.yaml": flow.replace("<fill in>", /Django counts, write: (.*)/.exec(flow)[1]) });
+  await succeeds("run");
+  expect(await warehouse.rows("SELECT id, took, paid FROM calls ORDER BY id")).toEqual([
+    "1|24:00:05.000007|t",
+    "2|∅|f",
+    "3|00:00:00|∅",
+  ]);
+  expect(await letters("error")).toEqual([expect.stringMatching(/^calls\|\[4]\|calls\.paid/)]);
+
+  app.exec("ALTER TABLE calls ADD line TEXT");
+  expect((await project.ferryc("run --fresh --yes")).stderr).toContain("column `line` was added");
+  await project.ferryc("discover");
+  expect((await project.ferryc("run --fresh --yes")).stderr).toContain("has gained the field `line`");
+});
+
 withPostgres("a live file is joined, tried, replayed once mended, and refused once it has drifted", async () => {
   const { app, warehouse, project, succeeds, letters } = await setUp(
     `PRAGMA journal_mode = WAL; CREATE TABLE orders (id INTEGER PRIMARY KEY, qty INT, shop INT, note TEXT);

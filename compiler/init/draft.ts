@@ -34,7 +34,7 @@ export interface FlowDraft {
   readonly conversions?: readonly ProposedConversion[];
   /** Without the rows of tables that inherit from it. */
   readonly only?: boolean;
-  /** Its columns name each field of a document, so a field that appears later would have none. */
+  /** Its columns name each field of a record, so a field that appears later would have none. */
   readonly rejectsNewFields?: boolean;
   /** Parents first. The flow is named after the first. */
   readonly targets: readonly TargetDraft[];

@@ -4,15 +4,18 @@ import { entry, escapeControls, inline, mapOf, yamlText } from "./write-yaml.js"
 
 const HINT = "# yaml-language-server: $schema=../schemas/flows.schema.json\n";
 const NEW_FIELDS = "A field that the lock lacks rejects its record. Run `ferryc discover`, and give it a column.";
+const NEW_COLUMNS = "A column that the lock lacks stops the flow. Run `ferryc discover`, and map it below.";
 
 /** The text of a file that holds one flow. */
-export function writeFlow(name: string, { entity, only, rejectsNewFields, targets }: FlowDraft): string {
+export function writeFlow(name: string, { entity, schema, only, rejectsNewFields, targets }: FlowDraft): string {
   const to = mapOf(targets.map((target, index) => entry(target.table, targetNode(target), target.notes, index > 0)));
   const flow = mapOf([
     entry("name", name),
     entry("from", only ? [{ entity: `source.${entity}`, only }] : `source.${entity}`),
     entry("sink", "warehouse"),
-    ...(rejectsNewFields ? [entry("new_fields", "reject", [NEW_FIELDS])] : []),
+    ...(rejectsNewFields
+      ? [entry("new_fields", "reject", [schema.relation || schema.csv ? NEW_COLUMNS : NEW_FIELDS])]
+      : []),
     entry("to", to),
   ]);
   return HINT + yamlText({ flows: [flow] });

@@ -48,6 +48,11 @@ export function convert(operand: Operand, column: ExistingColumn): Converted | u
   if (from.kind === "float" && to.kind === "float" && to.bits < from.bits)
     return { expr: `decimal(${expr})`, type, exact: true };
   if (from.kind === "bool" && to.kind === "int") return { expr: `int(${expr})` };
+  if (isNumber(from) && to.kind === "bool") {
+    // Any other number is no bool as text either, and rejects its record.
+    const spelled = `case ${expr} when 1 then 'true' when 0 then 'false' else string(${expr}) end`;
+    return convert({ expr: spelled, type: UTF8 }, column);
+  }
   if (to.kind === "uuid" && mayBeBareHex(operand)) {
     const hyphenated = String.raw`regexp_replace(${expr}, '^(\w{8})(\w{4})(\w{4})(\w{4})(\w{12})$', '\1-\2-\3-\4-\5')`;
     return { expr: hyphenated, type, exact: true };

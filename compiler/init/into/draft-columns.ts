@@ -9,6 +9,7 @@ import { inFormat } from "./in-format.js";
 import { joinForms, plainName } from "./match-names.js";
 import { type Filling, isSoleKey, type Placement, refersTo, tableLabel } from "./placement.js";
 import { expressionOf, type SourceValue } from "./source-values.js";
+import { unitInDoubt } from "./unit-in-doubt.js";
 
 /** What is written for one column of the sink, if anything. */
 export interface Outcome {
@@ -34,9 +35,12 @@ export function draftColumns(placement: Placement, all: readonly Placement[]): r
     if (typeof written === "object") {
       const { expr, note, ...conversion } = written;
       const more = { ...conversion, ...(value && settingsOf({ placement, column }, value, all)) };
-      const notes = [note, value && danglingNote(column, value, more), value && lackingNote(column, value)].filter(
-        (each) => each !== undefined,
-      );
+      const ofValue = value && [
+        danglingNote(column, value, more),
+        lackingNote(column, value),
+        unloadedNote({ placement, column }, all),
+      ];
+      const notes = [note, ...(ofValue ?? [])].filter((each) => each !== undefined);
       const draft = { name: column.name, expr, more: Object.keys(more).length > 0 ? more : undefined, notes };
       return { column, value, draft };
     }
@@ -107,6 +111,8 @@ function fromField(own: Key, value: SourceValue, all: readonly Placement[]): Con
     const type = formatType(own.column.type);
     return { expr: TO_FILL_IN, type, exact: true, note: format.note.replace("It stays text", "Say how to read it") };
   }
+  const doubt = unitInDoubt(value, own.column);
+  if (doubt) return { expr: TO_FILL_IN, type: formatType(own.column.type), exact: true, note: doubt };
   const { proposed } = value;
   const isTimeOrBool = isTime(own.column.type) || own.column.type.kind === "bool";
   if (!newId && isTimeOrBool && proposed?.expr && !proposed.exact) {
@@ -217,6 +223,13 @@ function settingsOf(own: Key, value: SourceValue, all: readonly Placement[]): Re
       isSoleKey(key.placement.table, key.column) && { references: tableLabel(key.placement.table) }),
     ...(column.notNull && column.hasDefault && value.nullable && !identifies && { if_null: "default" }),
   };
+}
+
+function unloadedNote(own: Key, all: readonly Placement[]): string | undefined {
+  const [far] = own.column.references;
+  if (!far || referredKey(own, all)) return undefined;
+  const table = tableLabel({ schema: far.schema, name: far.table });
+  return `It refers to ${table}, which no flow loads. Its rows must have the same ${far.column} as in the source.`;
 }
 
 function lackingNote({ notNull, hasDefault }: ExistingColumn, { profile }: SourceValue): string | undefined {

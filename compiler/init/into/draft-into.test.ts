@@ -56,7 +56,8 @@ test("what is ambiguous is listed and not guessed, and an ORM's own table takes 
     ],
     [
       table("Hive", { id: "int32!", QueenAge: "int32", site: "utf8" }),
-      ...["Frame", "frame", "migrations"].map((name) => table(name)),
+      ...["Frame", "frame"].map((name) => table(name)),
+      table("migrations", { id: "int32!", migration: "utf8", batch: "int32" }),
     ],
   );
   expect(written(mapping)).toEqual({ "Hive.id": "<fill in>", "Hive.site": "site" });
@@ -70,6 +71,45 @@ test("what is ambiguous is listed and not guessed, and an ORM's own table takes 
   ]);
   expect(mapping.leftBehind[4].reason).toBe("it could be Frame or frame");
   expect(mapping.unusedTables.at(-1)).toEqual({ name: "migrations", reason: "it is the ORM's own" });
+});
+
+test("a table is not the ORM's own if its ids are copied, or if it only has the name", () => {
+  const mapping = draftInto(
+    [
+      entity("django_migrations", { id: "int32" }),
+      entity("django_content_type", { id: "int32" }),
+      entity("auth_permission", { id: "int32", content_type_id: "int32", ring_id: "int32" }),
+      entity("sessions", { id: "int32" }),
+      entity("migrations", { id: "int32", bird: "utf8" }),
+    ],
+    [
+      ...["django_migrations", "django_content_type", "django_session", "ring"].map((name) => table(name)),
+      table("auth_permission", { id: "int32!", content_type_id: "int32>django_content_type", ring_id: "int32>ring" }),
+      table("migrations", { id: "int32!", bird: "utf8" }),
+    ],
+  );
+  expect(mapping.flows.map(({ entity }) => entity)).toEqual(["django_content_type", "auth_permission", "migrations"]);
+  expect(mapping.toCheck).toEqual([
+    { name: "auth_permission.ring_id", reason: expect.stringContaining("It refers to ring, which no flow loads") },
+  ]);
+});
+
+test.each([
+  ["int64", "native(interval)", "<fill in>"],
+  ["float64", "native(interval second(3))", "<fill in>"],
+  ["utf8", "native(interval)", "<fill in>"],
+  ["json", "native(interval)", "<fill in>"],
+  ["list(int32)", "list(native(interval))", "<fill in>"],
+  ["int32", "native(time without time zone)", "<fill in>"],
+  ["utf8", "native(time without time zone)", "flight"],
+  ["native(interval)", "native(interval)", "flight"],
+  ["native(interval)", "native(time without time zone)", "string(flight)"],
+])("no unit is guessed for %s into %s", (from, to, expr) => {
+  const mapping = draftInto(
+    [entity("bees", { id: "int32", flight: from })],
+    [table("bees", { id: "int32!", flight: to })],
+  );
+  expect(written(mapping)["bees.flight"]).toBe(expr);
 });
 
 test("a reference is numbered as its key is, with a foreign key or without", () => {

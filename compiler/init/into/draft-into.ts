@@ -60,9 +60,7 @@ export function draftInto(flows: readonly FlowDraft[], tables: readonly Existing
         ...target,
         columns: target.columns.map((each) => asProposed(each, flow)),
       }));
-      return targets.length > 0
-        ? { entity, schema, rejectsNewFields: !schema.relation && !schema.csv && !hasPrivateKeys, targets: proposed }
-        : [];
+      return targets.length > 0 ? { entity, schema, rejectsNewFields: !hasPrivateKeys, targets: proposed } : [];
     }),
     leftBehind: records.flatMap(({ flow, source, hasPrivateKeys }) => [
       ...unmatched(source, matches, outcomes),
@@ -72,7 +70,7 @@ export function draftInto(flows: readonly FlowDraft[], tables: readonly Existing
     ]),
     unusedTables: tables
       .filter((table) => !placements.some((placement) => placement.table === table))
-      .map((table) => ({ name: tableLabel(table), reason: whyUnused(table, matches) })),
+      .map((table) => ({ name: tableLabel(table), reason: whyUnused(table, tables, matches) })),
     unusedColumns: remarks(({ draft, column, obstacle }) => !draft && (!column.isSerial || obstacle !== undefined)),
     toFillIn: remarks(({ draft }) => draft?.expr === TO_FILL_IN),
     toCheck: remarks(({ draft }) => draft?.expr !== TO_FILL_IN && Boolean(draft?.notes?.length)),
@@ -149,8 +147,8 @@ function unmatched(
   return record.fields.flatMap(list);
 }
 
-function whyUnused(table: ExistingTable, { doubts }: TableMatches): string | undefined {
-  if (isBookkeeping(table)) return "it is the ORM's own";
+function whyUnused(table: ExistingTable, all: readonly ExistingTable[], { doubts }: TableMatches): string | undefined {
+  if (isBookkeeping(table, all)) return "it is the ORM's own";
   const rivals = doubts.filter(([, to]) => to === table).map(([{ source }]) => source.label);
   return rivals.length > 0 ? `it is not clear whether ${rivals.join(" or ")} is meant for it` : undefined;
 }

@@ -6,11 +6,32 @@ import { type Placement, refersTo } from "./placement.js";
 import { fieldsWithin, isScalar, type SourceValue } from "./source-values.js";
 
 const BOOKKEEPING =
-  /^(_prisma_migrations|schema_migrations|ar_internal_metadata|django_(migrations|content_type|session|admin_log)|migrations|typeorm_metadata|SequelizeMeta|knex_migrations(_lock)?|alembic_version|flyway_schema_history)$/;
+  /^(_prisma_migrations|schema_migrations|ar_internal_metadata|django_migrations|typeorm_metadata|SequelizeMeta|knex_migrations(_lock)?|alembic_version|flyway_schema_history)$/;
 
-/** An ORM keeps its own records in it, which a source's table of that name must not replace. */
-export function isBookkeeping({ name }: ExistingTable): boolean {
-  return BOOKKEEPING.test(name);
+/** The columns of the table `migrations` as Laravel, TypeORM, db-migrate and postgres-migrations make it. */
+const MIGRATIONS_COLUMNS = [
+  "batch id migration",
+  "batch migration",
+  "id name timestamp",
+  "id name run_on",
+  "executed_at hash id name",
+];
+
+/**
+ * An ORM notes in it which migrations the sink has had, which a source's table of that name must not replace. A table
+ * that another refers to is data, as Django's content types are: the sink's own rows may have other ids.
+ */
+export function isBookkeeping(table: ExistingTable, all: readonly ExistingTable[]): boolean {
+  const columns = table.columns.map(({ name }) => name).sort();
+  const isNamed =
+    table.name === "migrations" ? MIGRATIONS_COLUMNS.includes(columns.join(" ")) : BOOKKEEPING.test(table.name);
+  return isNamed && !isReferredTo(table, all);
+}
+
+function isReferredTo(table: ExistingTable, all: readonly ExistingTable[]): boolean {
+  return all.some(({ columns }) =>
+    columns.some(({ references }) => references.some((reference) => refersTo(reference, table))),
+  );
 }
 
 /** Something that wants a table: a record, or an array or an embedded object under its `parent`. */
@@ -31,7 +52,7 @@ export function matchTables(records: readonly Claim[], tables: readonly Existing
   const ownName = ownNames(tables);
   const placements: Placement[] = [];
   const doubts: (readonly [Claim, ExistingTable])[] = [];
-  const free = new Set(tables.filter((table) => !isBookkeeping(table) && canBeTarget(table)));
+  const free = new Set(tables.filter((table) => !isBookkeeping(table, tables) && canBeTarget(table)));
   let [claims, rules] = [records, recordRules(ownName)];
   while (claims.length > 0) {
     const found = pairUp(claims, [...free], rules);
@@ -42,10 +63,7 @@ export function matchTables(records: readonly Claim[], tables: readonly Existing
       if (!table) return [];
       const inSource = claim.parent ? namesOfField(claim.source) : formsOf(entityName(claim));
       const placement = { ...claim, table, names: [...inSource, ...formsOf(ownName(table))] };
-      const isReferredTo = tables.some(({ columns }) =>
-        columns.some(({ references }) => references.some((reference) => refersTo(reference, table))),
-      );
-      return { ...placement, columns: matchColumns(placement, isReferredTo) };
+      return { ...placement, columns: matchColumns(placement, isReferredTo(table, tables)) };
     });
     placements.push(...level);
     [claims, rules] = [level.flatMap(nestedClaims), nestedRules(ownName, placements)];
@@ -63,6 +81,8 @@ type OwnName = (table: ExistingTable) => string;
 function ownNames(tables: readonly ExistingTable[]): OwnName {
   if (!tables.some(({ name }) => name === "django_migrations")) return ({ name }) => name;
   const withoutLabel = (name: string): string => {
+    // An application's `sessions` or `logs` are not meant for Django's own tables.
+    if (name.startsWith("django_")) return name;
     const model = tables.find((table) => table.name.includes("_") && name.startsWith(`${table.name}_`))?.name ?? name;
     return name.slice(model.lastIndexOf("_") + 1);
   };

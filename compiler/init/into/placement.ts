@@ -34,6 +34,6 @@ export function isSoleKey({ key }: ExistingTable, { name }: ExistingColumn): boo
 }
 
 /** As `parent:`, `references:` and messages name it. */
-export function tableLabel({ schema, name }: ExistingTable): string {
+export function tableLabel({ schema, name }: Pick<ExistingTable, "schema" | "name">): string {
   return schema === undefined ? name : `${schema}.${name}`;
 }
