@@ -45,6 +45,10 @@ function checkRow(line: FixtureLine, { name, schema, required }: TestEntity): Di
     if (value === null && required.has(column)) {
       return [error(BAD_FIXTURE, line, `\`${column}\` is NOT NULL in \`${name}\`, and has no value here`)];
     }
+    // An object may hold an array's text, as `$text`.
+    if (type.kind === "list" && typeof value !== "object") {
+      return [error(BAD_FIXTURE, line, `\`${column}\` is a list`, 'write an array, such as ["a", "b"]')];
+    }
     const element = type.kind === "list" ? type.element : type;
     if (element.kind !== "enum") continue;
     const label = [value].flat().find((each) => typeof each === "string" && !element.labels.includes(each));
