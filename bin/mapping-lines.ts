@@ -11,7 +11,7 @@ export function mappingSections(mapping: Mapping): readonly (readonly [string, r
     ["Columns that found no field, and get null or their default:", lines(mapping.unusedColumns)],
     ["Check these columns:", lines(mapping.toCheck)],
     [
-      `Required columns that found no field. Nothing runs until you replace each \`${TO_FILL_IN}\` in the flows:`,
+      `Columns that need a value, or a way to read theirs. Nothing runs until you replace each \`${TO_FILL_IN}\` in the flows:`,
       lines(mapping.toFillIn),
     ],
   ];

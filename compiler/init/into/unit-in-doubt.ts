@@ -19,12 +19,16 @@ export function unitInDoubt(value: SourceValue, column: ExistingColumn): string 
 
   const field = expressionOf(value);
   const text = isText(value.type) ? field : `string(${field})`;
-  if (!isInterval) return `A number does not say what time it is. If 930 is 09:30, write: lpad(${text}, 4, '0')`;
+  if (!isInterval) {
+    // In quotes, since its commas would end a value of an inline mapping.
+    const padded = JSON.stringify(`lpad(${text}, 4, '0')`);
+    return `A number does not say what time it is. If 930 is 09:30, write: ${padded}`;
+  }
   if (isNumber(from)) {
     return `A number has no unit. For microseconds, which Django counts, write: ${text} || ' microseconds'`;
   }
   return (
     "Postgres reads 5 as seconds, and 12:05 as hours and minutes. " +
-    `If that is right, write: ${text}. For minutes and seconds, write: '0:' || ${text}`
+    `If that is right, write: ${text}. For minutes and seconds, write: ('0:' || ${text})`
   );
 }
