@@ -1,3 +1,5 @@
+import { holdsSecrets, MASK } from "../common/index.js";
+import { handlesSecrets, listsSecret, secretColumns } from "../letters/index.js";
 import { KEY_IS_TAKEN, type PlanFlow } from "../plan/index.js";
 import type { RejectionGroup } from "../results/index.js";
 
@@ -36,7 +38,8 @@ export interface RejectedRow {
 }
 
 /** Puts a rejection in words: `lines.qty = int(qty), at items[1].qty: not an integer: "two"`. */
-export function rejectionOf(flow: PlanFlow, row: RejectedRow): Rejection {
+export function rejectionOf(flow: PlanFlow, rejected: RejectedRow): Rejection {
+  const row = withoutSecrets(flow, rejected);
   const columns = flow.targets.find(({ table }) => table === row.target)?.columns;
   const { expression, reads } = columns?.find(({ name }) => name === row.column) ?? {};
   const name = [row.target, row.column].filter(Boolean).join(".");
@@ -61,6 +64,21 @@ export function rejectionOf(flow: PlanFlow, row: RejectedRow): Rejection {
     isClash: row.refusal !== undefined || row.reason === KEY_IS_TAKEN,
     isKeyTaken: row.reason === KEY_IS_TAKEN,
   };
+}
+
+/** Masks what may be the value of a field that is named like a secret. */
+function withoutSecrets(flow: PlanFlow, row: RejectedRow): RejectedRow {
+  const { column, reason, value, refusal } = row;
+  const masked = { ...row, value: value && MASK };
+  const keysOfJson = [...shorten(value ?? "").matchAll(/"([^"]*)"\s*:/g)].map(([, key = ""]) => key);
+  const shown = holdsSecrets(keysOfJson) ? masked : row;
+  if (!handlesSecrets(flow)) return shown;
+  if (!refusal) return !column || secretColumns(flow).includes(column) ? masked : shown;
+  // A broken constraint is told in names alone, and its detail quotes the key or the whole row.
+  if (refusal.code?.startsWith("23")) return value?.startsWith("Key (") && !listsSecret(flow, value) ? shown : masked;
+  // Postgres quotes a value that it cannot read, and does not say which column it was for.
+  const isUnreadable = refusal.code?.startsWith("22");
+  return { ...masked, reason: isUnreadable ? reason.replace(/["«»„].*/s, MASK) : refusalInWords(refusal) };
 }
 
 function refusalInWords({ code, constraint }: NonNullable<RejectedRow["refusal"]>): string {

@@ -5,6 +5,7 @@ export { EXIT, type ExitCode, FerryError, type Problem } from "./ferry-error.js"
 export { mermaidText } from "./mermaid-text.js";
 export { namelessFile } from "./nameless-file.js";
 export { PRIVATE_MODE, writePrivateFile } from "./private-file.js";
+export { holdsSecrets } from "./secret-names.js";
 export { forgetSecrets, hideSecret, MASK, redact, redactedJson, secretPattern } from "./secrets.js";
 export { untilAborted } from "./until-aborted.js";
 export { counted, duration, grouped, printable, utcTime } from "./wording.js";

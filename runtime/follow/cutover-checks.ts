@@ -2,7 +2,7 @@
 import pLimit from "p-limit";
 import { followOf, followTask, onSink } from "../changes/index.js";
 import { counted } from "../common/index.js";
-import { shownChecks } from "../letters/index.js";
+import { shownChecks, shownKey } from "../letters/index.js";
 import { limitsOf } from "../load/index.js";
 import type { Plan, PlanFlow } from "../plan/index.js";
 import type { Check, CutoverReport } from "../results/index.js";
@@ -117,10 +117,11 @@ function rowInWords(table: TableVerification, { key, columns }: RowDifference): 
   return cells.length > 0 ? `${row} (${cells.join("; ")})` : row;
 }
 
-function staleLetterChecks({ name }: PlanFlow, stale: FlowVerification["staleLetters"]): Check[] {
+function staleLetterChecks(flow: PlanFlow, stale: FlowVerification["staleLetters"]): Check[] {
+  const { name } = flow;
   if (!stale?.count) return [];
   const message = `_ferry_dlq has ${counted(stale.count, "dead letter")} that a fresh run would not make: the record loads, is gone, or has another. Delete ${stale.count === 1 ? "it" : "them"}`;
-  const examples = stale.examples.map(({ sourceId }) => ({ value: sourceId ?? "no key", count: 1 }));
+  const examples = stale.examples.map(({ sourceId }) => ({ value: shownKey(flow, sourceId) ?? "no key", count: 1 }));
   return [{ kind: "source", flow: name, name, status: "failed", message, examples }];
 }
 

@@ -8,5 +8,6 @@ export {
   readsWithheld,
   withheldPaths,
 } from "./kept-fields.js";
+export { handlesSecrets, isSecretColumn, listsSecret, secretColumns, shownKey } from "./secret-values.js";
 export { shownChecks } from "./shown-checks.js";
 export { copier, copyOfCopy, keyOfLetter, letterCopier, missingFromCopy, type StoredCopy } from "./stored-copy.js";

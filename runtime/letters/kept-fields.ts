@@ -96,7 +96,7 @@ function qualified({ driver }: PlanFlow, path: FieldPath): string {
 }
 
 /** A path as a plan prints it, without array steps and quotes. */
-function dottedPath(printed: string): string {
+export function dottedPath(printed: string): string {
   return printed.replace(/\[(\*|\d+)\]|[`"]/g, "");
 }
 

@@ -11,7 +11,7 @@ import {
   readAhead,
   Staging,
 } from "../apply/index.js";
-import { letterContent } from "../letters/index.js";
+import { letterContent, shownKey } from "../letters/index.js";
 import { advisoryKey, sendAhead } from "../postgres/index.js";
 import type { Selection } from "../records/index.js";
 import { addCounts, NO_COUNTS, type RejectionGroup } from "../results/index.js";
@@ -84,11 +84,12 @@ async function load(
   let rejections: readonly RejectionGroup[] = [];
   let latest: Culprit | undefined;
   async function reject(letters: readonly NewLetter[], store: () => Promise<unknown>): Promise<void> {
-    if (!letters[0]) return;
-    latest = { sourceId: letters[0].sourceId, error: letters[0].error };
+    const shown = letters.map((letter) => ({ ...letter, sourceId: shownKey(flow, letter.sourceId) }));
+    if (!shown[0]) return;
+    latest = { sourceId: shown[0].sourceId, error: shown[0].error };
     budget.check(counts.rejected, latest);
     await store();
-    rejections = mergeGroups([...rejections, ...letters.map(groupOf)]);
+    rejections = mergeGroups([...rejections, ...shown.map(groupOf)]);
   }
 
   /** `copies` has, for each record that is read from a dead letter's copy, that letter. */

@@ -1,4 +1,4 @@
-import { counted } from "../common/index.js";
+import { counted, holdsSecrets, MASK } from "../common/index.js";
 import type { ModelAction, PlanModelTable, Step, StepContract } from "../plan/index.js";
 import { quoteName } from "../postgres/index.js";
 import type { Check, ModelReport } from "../results/index.js";
@@ -101,7 +101,7 @@ async function audit(
   const message = `${counted(Number(rows[0]?._violations), "violation")}. ${rule}`;
   const examples = rows.map(({ _violations, _rows, ...values }) => ({
     value: Object.entries(values)
-      .map(([column, value]) => `${column} = ${value}`)
+      .map(([column, value]) => `${column} = ${value !== null && holdsSecrets([column]) ? MASK : value}`)
       .join(", "),
     count: Number(_rows ?? 1),
   }));

@@ -1,10 +1,10 @@
+import { holdsSecrets } from "../common/index.js";
 import type { FieldProfile, KindProfile, ValueCount, ValueKind } from "../plan/index.js";
 import type { Comparison } from "./compare-values.js";
 import { type FoundReference, isDbRef, type Referrer } from "./references.js";
 import type { KindTally } from "./kind-tally.js";
 import { dateText, shortened, textOf } from "./scalar.js";
 import type { ScannedEntity } from "./scanned-entity.js";
-import { holdsSecrets } from "./secret-fields.js";
 import type { Tally } from "./tally.js";
 
 /** The fields that an entity's profile lists, in its order. */

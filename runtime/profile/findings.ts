@@ -1,11 +1,10 @@
-import { counted, grouped, printable } from "../common/index.js";
+import { counted, grouped, holdsSecrets, printable } from "../common/index.js";
 import type { EntityProfile, FieldProfile, Finding, FindingKind } from "../plan/index.js";
 import type { Comparison } from "./compare-values.js";
 import { geoJsonTypes } from "./describe-fields.js";
 import { type FoundReference, keyOf, type Referrer } from "./references.js";
 import { KEPT_BYTES, shortened } from "./scalar.js";
 import type { ScannedEntity } from "./scanned-entity.js";
-import { holdsSecrets } from "./secret-fields.js";
 import { fieldName, type Tally } from "./tally.js";
 import { shownStored, shownValue } from "./wording.js";
 

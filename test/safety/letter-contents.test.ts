@@ -103,6 +103,54 @@ describe.skipIf(!postgresUrl)("a dead letter", () => {
     },
   );
 
+  test("of a field that is named like a secret has its value in no error, report or difference", async () => {
+    const columns = {
+      id: "id",
+      password: "password",
+      digits: "int(pin)",
+      age: "int(age)",
+      mail: "mail",
+      api_key: "api_key",
+    };
+    const migration = await createMigration({
+      source: `CREATE TABLE tokens (id integer PRIMARY KEY, password text, pin text, age text, mail text, api_key text);
+        INSERT INTO tokens VALUES (1, 'HIDDEN', '1', '1', 'a', 'HIDDEN 1'), (2, 'HIDDEN and too long', '1', '1', 'b', '2'),
+          (3, 'x', 'HIDDEN', '1', 'c', '3'), (4, 'x', '1', 'VALUE', 'd', '4'), (5, 'HIDDEN', '1', '-1', 'e', '5'),
+          (6, 'x', '1', '1', 'a', '6'), (7, 'x', '1', '1', 'g', 'HIDDEN 1');
+        CREATE TABLE logins (token text PRIMARY KEY, n text, secret text);
+        INSERT INTO logins VALUES ('HIDDEN 1', 'one', 'x'), ('HIDDEN 2', '2', 'HIDDEN'), ('HIDDEN 3', '3', 'HIDDEN')`,
+      flows: [
+        { name: "people", from: "app.tokens", sink: "warehouse", to: { people: { key: ["id"], columns } } },
+        {
+          name: "logins",
+          from: "app.logins",
+          sink: "warehouse",
+          to: { logins: { unique: [["word"]], columns: { n: "int(n)", word: "secret" } } },
+        },
+      ],
+    });
+    await migration.warehouse.rows(`CREATE TABLE people (id integer PRIMARY KEY, password varchar(10), digits bigint,
+      age bigint CHECK (age > 0), mail text UNIQUE, api_key text UNIQUE)`);
+    const run = await migration.ferryc("run");
+    const errors = await migration.warehouse.rows(
+      "SELECT error FROM _ferry_dlq WHERE flow = 'people' ORDER BY source_id",
+    );
+    expect(errors).toEqual([
+      expect.stringMatching(/too long.*\*\*\*$/),
+      expect.stringMatching(/int\(pin\).*\*\*\*$/),
+      expect.stringContaining("VALUE"),
+      expect.stringMatching(/people_age_check.*\*\*\*$/),
+      expect.stringContaining("Key (mail)=(a)"),
+      expect.stringMatching(/people_api_key_key.*\*\*\*$/),
+    ]);
+    expect(run.stdout).toContain("values repeat");
+    await migration.warehouse.rows("UPDATE people SET password = 'HIDDEN too'; DELETE FROM logins");
+    const verify = await migration.ferryc("verify");
+    expect(verify.stdout).toContain('password: the source gives "***"');
+    const report = migration.read(/Report: (.*)/.exec(run.stdout)[1]);
+    expect([run.stdout, run.stderr, report, verify.stdout].join()).not.toContain("HIDDEN");
+  });
+
   test("under `key` leaves no value anywhere, whoever rejects the record", async () => {
     const lines = [
       { age: "PRIVATE" },

@@ -1,4 +1,6 @@
 import type { Client } from "pg";
+import { MASK } from "../../common/index.js";
+import { isSecretColumn } from "../../letters/index.js";
 import type { PlanColumn, PlanFlow, PlanTarget } from "../../plan/index.js";
 import { quoteName } from "../../postgres/index.js";
 import { describeTable, isUniqueOn, mappedColumns, quoteCopy, type Sink, targetRows } from "../../sink/index.js";
@@ -123,6 +125,8 @@ export async function compareTable(
   const unexplained = options.writtenSince
     ? different.count - kept
     : missing.count + different.count - kept + stale + Math.max(0, extra.count + kept - options.rowsBefore);
+  const secret = target.columns.filter((column) => isSecretColumn(options.flow, column)).map(({ name }) => name);
+  const shown = (found: Differences): Differences => withoutSecrets(found, key.length > 0 ? key : columns, secret);
   return {
     table: target.table,
     matches: fault === undefined && unexplained === 0,
@@ -131,11 +135,26 @@ export async function compareTable(
     expected: (expected.rows[0]?.count ?? 0) - refused.count,
     fault,
     refused: refused.count,
-    missing,
-    extra,
-    different,
+    missing: shown(missing),
+    extra: shown(extra),
+    different: shown(different),
     byColumn: byColumn.rows,
   };
+}
+
+/** Masks the values of the `secret` columns. `named` are the columns of an example's `key`. */
+function withoutSecrets(found: Differences, named: readonly string[], secret: readonly string[]): Differences {
+  const shown = (column: string, value: string | null): string | null =>
+    value && secret.includes(column) ? MASK : value;
+  const examples = found.examples.map(({ key, columns }) => ({
+    key: key.map((value, place) => shown(named[place] ?? "", value)),
+    columns: columns.map(({ column, source, target }) => ({
+      column,
+      source: shown(column, source),
+      target: shown(column, target),
+    })),
+  }));
+  return { ...found, examples };
 }
 
 function storedRows(target: PlanTarget, { sink, flow, writtenSince }: CompareOptions): string {

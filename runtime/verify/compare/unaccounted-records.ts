@@ -1,4 +1,5 @@
 import { type Rejection, shorten, shownRejection } from "../../apply/index.js";
+import { shownKey } from "../../letters/index.js";
 import type { Plan, PlanFlow } from "../../plan/index.js";
 import type { Chunk } from "../../records/index.js";
 import type { LetterMatcher } from "../../store/index.js";
@@ -27,7 +28,7 @@ export class UnaccountedRecords {
     const listed = others.slice(0, this.limit - this.#examples.length);
     const ids = listed.length > 0 ? await chunk.sourceIds() : [];
     for (const rejection of listed) {
-      const id = ids[rejection.position] ?? null;
+      const id = shownKey(this.flow, ids[rejection.position] ?? null);
       this.#examples.push({
         sourceId: id && shorten(id),
         error: shownRejection(this.plan, this.flow, rejection).error,

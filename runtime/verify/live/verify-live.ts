@@ -9,7 +9,7 @@ import {
   storageOf,
   waitingFlows,
 } from "../../changes/index.js";
-import { FerryError } from "../../common/index.js";
+import { FerryError, holdsSecrets } from "../../common/index.js";
 import { shownChecks } from "../../letters/index.js";
 import type { PlanFlow, PlanTarget } from "../../plan/index.js";
 import { withClient } from "../../postgres/index.js";
@@ -202,7 +202,9 @@ async function judgeSuspects(
       own.push(...verdicts.wrong);
     }
     found += own.length;
-    checks.push(...wrongWorkChecks(input, own, limit));
+    const read = flow.joins.find(({ alias }) => alias === input.input)?.input ?? flow.driver;
+    // The examples are keys.
+    checks.push(...wrongWorkChecks(input, own, holdsSecrets(read.key) ? 0 : limit));
     if (input.input === DRIVER) wrongKeys = own.map(({ key }) => key);
   }
   wrong += found;
