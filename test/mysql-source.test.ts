@@ -130,6 +130,32 @@ describe.each(MYSQL_SERVERS)("$kind", ({ kind, url }) => {
     expect(single.kinds[0].range).toEqual({ min: "1.1", max: "16777216" });
   });
 
+  withServers("the moved application's inserts work, and init names all that will differ", async () => {
+    const codes = [1, 2, 3, 4, 5, 6].map((n) => `code${n}`);
+    const { warehouse, project, succeeds } = await setUp(
+      url,
+      `CREATE TABLE posts (id INT UNSIGNED AUTO_INCREMENT PRIMARY KEY, views INT UNSIGNED, ${codes.map((name) => `${name} CHAR(4) UNIQUE`).join()},
+         made DATETIME(3) NOT NULL DEFAULT '0000-00-00', due DATE NOT NULL DEFAULT 0, sent TIMESTAMP NOT NULL DEFAULT 0,
+         tags JSON NOT NULL DEFAULT ('["a"]'), extra JSON NOT NULL DEFAULT (JSON_OBJECT()), body TEXT NOT NULL DEFAULT ('none'),
+         agent VARCHAR(1000), path VARCHAR(700), slug VARCHAR(255), KEY by_agent (agent(191)), UNIQUE KEY by_path (path), KEY (slug(191)));
+       CREATE TABLE days (day DATE PRIMARY KEY DEFAULT '0000-00-00')`,
+    );
+    expect(await succeeds("init")).toContain("column posts.made: the zero date of its default becomes null");
+    const left = project.read("ferry/ferry.yaml").match(/(?<=^# {3}).*/gm);
+    expect(left).toEqual([
+      expect.stringMatching(/^default days.day: '?0000-00-00/),
+      "index posts.by_agent: a value of agent may be too long for an index in Postgres",
+      expect.stringMatching(/^longest values of index posts.by_path: /),
+      expect.stringContaining("posts.code5, posts.code6, posts.path"),
+      expect.stringMatching(/^UNSIGNED of posts.views: /),
+    ]);
+    await succeeds("discover --check");
+    await succeeds("run");
+    expect(
+      await warehouse.rows("INSERT INTO posts DEFAULT VALUES RETURNING made, due, sent, tags, extra, body"),
+    ).toEqual(['∅|∅|∅|["a"]|{}|none']);
+  });
+
   withServers(
     "init gets over a counter past 2^63 and enums of one name, and a run names a sequence that ends too early",
     async () => {

@@ -20,6 +20,11 @@ export async function withExactDefault(session: Session, table: Table, column: C
   return exact && Number(exact) !== Math.fround(Number(column.default)) ? { ...column, default: exact } : column;
 }
 
+/** Whether a row that is given no value gets the zero date. */
+export function defaultsToZero(column: Column): boolean {
+  return zeroOf(column) !== undefined && /^'?0000-00-00[ 0:.]*'?$/.test(column.default ?? "");
+}
+
 /** What a column's default is for a target of this type: `none`, or nothing if a flow cannot state it. */
 export function defaultOf(column: Column, type: DataType, isMariadb: boolean): ColumnDefault | "none" | undefined {
   const written = column.default;
@@ -28,23 +33,35 @@ export function defaultOf(column: Column, type: DataType, isMariadb: boolean): C
   if (isTime && NOW.test(written)) return { kind: "now" };
   const text = literalOf(written, column, isMariadb);
   if (text === undefined) return undefined;
-  // A zero stands for no value.
-  if (isTime) return text === zeroOf(column) ? "none" : isInCalendar(text) ? { kind: "text", text } : undefined;
+  if (isTime) return isInCalendar(text) ? { kind: "text", text } : undefined;
   if (type.kind === "bool") return /^[01]$/.test(text) ? { kind: "bool", text: String(text === "1") } : undefined;
   if (type.kind === "int" || type.kind === "decimal" || type.kind === "float") {
     return NUMBER.test(text) ? { kind: "number", text: text.replace(/^0+(?=\d)/, "") } : undefined;
   }
   // The catalog shows a character beyond 16 bits as `?`.
-  const isText = type.kind === "utf8" || type.kind === "enum" || column.dataType === "time";
+  const isText = type.kind === "utf8" || type.kind === "enum" || column.dataType === "time" || (type.kind === "json" && isStorableJson(text));
   return isText && !/[?\0]/.test(text) ? { kind: "text", text } : undefined;
 }
 
 /** MariaDB prints a default as SQL. MySQL prints the value itself, and marks an expression. */
 function literalOf(written: string, { dataType, extra }: Column, isMariadb: boolean): string | undefined {
   if (dataType === "bit") return /^b'([01])'$/.exec(written)?.[1];
-  if (!isMariadb) return extra.includes("DEFAULT_GENERATED") ? undefined : written;
+  const isExpression = isMariadb || extra.includes("DEFAULT_GENERATED");
+  if (!isExpression) return written;
+  if (dataType === "json" && /^json_(array|object)\(\)$/.test(written)) return written.includes("array") ? "[]" : "{}";
+  // MySQL takes the default of a `text` or a `json` only as an expression, and prints that faithfully only if it is plain ASCII.
+  if (!isMariadb) return /^_(?:utf8\w*|latin1|ascii)\\'([ -&(-[\]-~]*)\\'$/.exec(written)?.[1];
   const quoted = /^'((?:[^'\\]|''|\\.)*)'$/s.exec(written)?.[1];
   return quoted !== undefined ? unquoted(quoted) : NUMBER.test(written) ? written : undefined;
+}
+
+function isStorableJson(text: string): boolean {
+  try {
+    JSON.parse(text);
+    return !/\\u(0000|d[89a-f])/i.test(text);
+  } catch {
+    return false;
+  }
 }
 
 function isInCalendar(text: string): boolean {

@@ -5,8 +5,6 @@ import type { Session } from "../connect/index.js";
 import { lackedPrivileges } from "./grants.js";
 import type { Table } from "./tables.js";
 
-const MOST_NAMED = 5;
-
 const QUERIES = [
   "SELECT 'trigger', CONCAT(event_object_table, '.', trigger_name) FROM information_schema.triggers WHERE trigger_schema = DATABASE()",
   "SELECT LOWER(routine_type), routine_name FROM information_schema.routines WHERE routine_schema = DATABASE()",
@@ -46,12 +44,23 @@ export function lostCollations(tables: readonly Table[]): LeftBehind[] {
   return [...new Set(columns.map(({ collation }) => collation))].sort().map((name) => {
     const own = columns.filter(({ collation }) => collation === name);
     const unique = own.filter(({ isUnique }) => isUnique).map((column) => column.name);
-    const named = unique.length > MOST_NAMED ? [...unique.slice(0, MOST_NAMED), "and more"] : unique;
-    const also = unique.length > 0 ? `, also for the uniqueness of ${named.join(", ")}` : "";
+    const also = unique.length > 0 ? `, also for the uniqueness of ${unique.join(", ")}` : "";
     return {
       kind: "collation",
       name,
       reason: `case and accents will matter in ${counted(own.length, "column")}${also}`,
     };
   });
+}
+
+/** One entry that names the unsigned columns, but for those that only ever get a counter's or another table's numbers. */
+export function lostLowerBounds(tables: readonly Table[]): LeftBehind[] {
+  const names = tables.flatMap(({ name: table, columns, foreignKeys }) =>
+    columns
+      .filter(({ columnType, extra }) => /^\w+(\([\d,]+\))? unsigned/.test(columnType) && !extra.includes("auto_increment"))
+      .filter(({ name }) => !foreignKeys.some((key) => key.columns.includes(name)))
+      .map(({ name }) => `${table}.${name}`),
+  );
+  const reason = "Postgres has no unsigned types, and will take a negative number";
+  return names.length > 0 ? [{ kind: "UNSIGNED of", name: names.join(", "), reason }] : [];
 }

@@ -2,18 +2,21 @@ import { counted } from "../../../common/index.js";
 import type { LeftBehind, ProposedConversion, Survey, SurveyedForeignKey, SurveyedTable } from "../../../plan/index.js";
 import type { SurveyOptions } from "../../../records/index.js";
 import type { Session } from "../connect/index.js";
-import { defaultOf, withExactDefault } from "./column-default.js";
+import { defaultOf, defaultsToZero, withExactDefault } from "./column-default.js";
 import { type Column, sizesOf } from "./columns.js";
 import { countValues, type Questions, schemaOf, TYPE_QUESTIONS, zeroOf } from "./discover.js";
-import { lostCollations, otherObjects } from "./other-objects.js";
+import { lostCollations, lostLowerBounds, otherObjects } from "./other-objects.js";
 import { whyUnreadable } from "./refuse-unfit-table.js";
 import { REJECTED } from "./rejected-values.js";
 import type { Catalog, Table } from "./tables.js";
 
 /** Postgres refuses an index entry of more than about 2,700 bytes. */
+const MOST_INDEXED_BYTES = 2650;
+/** In characters. Values of a longer column may well pass that limit. */
 const LONGEST_INDEXED = 1000;
 
 const NAME_IS_TAKEN = "a table or another enum has the name that its type would get";
+const OVERFLOW = "Postgres refuses a row whose values in it take more than about 2,700 bytes";
 const LARGEST_BIGINT = 2n ** 63n - 1n;
 
 type Rejection = keyof typeof REJECTED;
@@ -61,11 +64,15 @@ export async function surveyDatabase(
       leftBehind.push({ kind, name: part ? `${name}.${part}` : name, reason });
     onEntity?.(name);
     const count = await countValues(session, table, questions, sample);
-    const { plainFields, ...schema } = schemaOf(table, count);
-    const conversions = table.columns.flatMap(
-      (column) =>
-        (clashing.has(column) ? asText(column) : conversionOf(column, count("zero", column), ids.has(column))) ?? [],
+    const hasZeros = (column: Column): boolean => getsZeros(table, column, count("zero", column));
+    const { plainFields, ...schema } = schemaOf(table, (question, column) =>
+      question === "zero" ? Number(hasZeros(column)) : count(question, column),
     );
+    const conversions = table.columns.flatMap((column) => {
+      if (clashing.has(column)) return asText(column);
+      if (hasZeros(column)) return withoutZeros(column, count("zero", column));
+      return ids.has(column) ? asSigned(column) : [];
+    });
     for (const column of table.columns) {
       if (clashing.has(column)) leave("enum of", column.name, `it becomes text, since ${NAME_IS_TAKEN}`);
       const reasons = remarksOn(table, column, (question) => count(question, column));
@@ -74,6 +81,8 @@ export async function surveyDatabase(
     const exact: Column[] = [];
     for (const column of table.columns) exact.push(await withExactDefault(session, table, column));
     const defaults = exact.flatMap((column, at) => {
+      // Null stands for a default of zero.
+      if (defaultsToZero(column) && hasZeros(table.columns[at]!)) return [];
       const value = defaultOf(column, schema.fields[at]!.type, session.isMariadb);
       if (value === undefined) leave("default", column.name, column.default ?? undefined);
       return value === undefined || value === "none" ? [] : [{ column: column.name, value }];
@@ -98,12 +107,13 @@ export async function surveyDatabase(
     });
     listProperties(table, (column) => count("utf8", column), leave);
   }
-  leftBehind.push(...lostCollations([...tables.values()]), ...(await otherObjects(session)));
+  const copied = [...tables.values()];
+  leftBehind.push(...lostCollations(copied), ...lostLowerBounds(copied), ...(await otherObjects(session)));
   return { schema: "", tables: surveyed, leftBehind, remarks };
 }
 
 function remarksOn(table: Table, column: Column, count: (question: "zero" | Rejection) => number): string[] {
-  const zeros = count("zero") > 0 ? [`the zero date of ${counted(count("zero"), "row")} becomes null`] : [];
+  const zeros = getsZeros(table, column, count("zero")) ? [`the zero date of ${holdersOfZero(column, count("zero"))} becomes null`] : [];
   const rejected = REJECTIONS.filter((name) => count(name) > 0).map((name) => {
     const { what, advice } = REJECTED[name];
     const mend = table.key.includes(column) ? "it is in the key, so mend it in the source" : advice(column);
@@ -164,18 +174,28 @@ function columnOf(table: Table | undefined, name = ""): Column | undefined {
   return table?.columns.find((column) => column.name.toLowerCase() === name.toLowerCase());
 }
 
-function conversionOf(column: Column, zeros: number, isId: boolean): ProposedConversion | undefined {
-  if (zeros > 0) {
-    return {
-      column: column.name,
-      expr: (name) => `nullif(${name}, '${zeroOf(column)}')`,
-      gives: column.field.type,
-      zero: zeroOf(column),
-      exact: true,
-      note: `The zero date of ${counted(zeros, "row")} becomes null. Any other date that the calendar lacks rejects its row.`,
-    };
-  }
-  if (!isId) return undefined;
+/** A default of zero will put one into later rows, whatever today's hold. A key cannot be null in its place. */
+function getsZeros({ key }: Table, column: Column, rows: number): boolean {
+  return rows > 0 || (defaultsToZero(column) && !key.includes(column));
+}
+
+function holdersOfZero(column: Column, rows: number): string {
+  const holders = [rows > 0 ? counted(rows, "row") : [], defaultsToZero(column) ? "its default" : []];
+  return holders.flat().join(" and of ");
+}
+
+function withoutZeros(column: Column, rows: number): ProposedConversion {
+  return {
+    column: column.name,
+    expr: (name) => `nullif(${name}, '${zeroOf(column)}')`,
+    gives: column.field.type,
+    zero: zeroOf(column),
+    exact: true,
+    note: `The zero date of ${holdersOfZero(column, rows)} becomes null. Any other date that the calendar lacks rejects its row.`,
+  };
+}
+
+function asSigned(column: Column): ProposedConversion {
   return {
     column: column.name,
     gives: { kind: "int", bits: 64, signed: true },
@@ -211,7 +231,11 @@ function indexesOf(table: Table, leave: Leave): Pick<SurveyedTable, "indexes" | 
   for (const { name, isUnique, method, parts } of table.indexes) {
     const kind = isUnique ? "unique index" : "index";
     const columns = parts.flatMap(({ column }) => column ?? []);
-    const long = columns.find(mayBeLong);
+    const mayOverflow = columns.reduce((sum, column) => sum + mostBytes(column), 0) > MOST_INDEXED_BYTES;
+    // A prefix says that long values are expected. A unique index is worth more than the rare row that it would refuse.
+    const cut = mayOverflow && !isUnique ? parts.find(({ isPrefix }) => isPrefix)?.column : undefined;
+    const long = columns.find(mayBeLong) ?? cut;
+    if (mayOverflow && name === "PRIMARY") leave("longest values of index", name, OVERFLOW);
     if (name === "PRIMARY") continue;
     if (method !== "BTREE" && method !== "HASH")
       leave(kind, name, `Postgres has no ${method} index of the same meaning`);
@@ -220,6 +244,7 @@ function indexesOf(table: Table, leave: Leave): Pick<SurveyedTable, "indexes" | 
     else {
       const names = columns.map((column) => column.name);
       (isUnique ? unique : indexes).set(JSON.stringify(names), names);
+      if (mayOverflow) leave("longest values of index", name, OVERFLOW);
       if (isUnique && parts.some(({ isPrefix }) => isPrefix))
         leave("prefix of index", name, "whole values must now be unique");
       if (new Set(parts.map(({ descending }) => descending)).size > 1)
@@ -235,6 +260,14 @@ function indexesOf(table: Table, leave: Leave): Pick<SurveyedTable, "indexes" | 
 function mayBeLong(column: Column): boolean {
   if (/^(var)?(char|binary)$/.test(column.dataType)) return (sizesOf(column)[0] ?? 0) > LONGEST_INDEXED;
   return /^(medium|long)?(text|blob)$|^json$/.test(column.dataType);
+}
+
+/** That a value takes in Postgres, whose text is UTF-8. Those of a fixed size are small enough to leave out. */
+function mostBytes(column: Column): number {
+  const declared = /^(var)?(char|binary)$/.test(column.dataType) ? sizesOf(column)[0] : undefined;
+  const length = declared ?? (/^tiny(text|blob)$/.test(column.dataType) ? 255 : 0);
+  if (/^(binary|ascii)$/.test(column.charset ?? "binary")) return length;
+  return length * (/^(utf8mb4|utf16|utf32|gb18030)/.test(column.charset!) ? 4 : 3);
 }
 
 function listProperties(table: Table, inUtf8: (column: Column) => number, leave: Leave): void {
