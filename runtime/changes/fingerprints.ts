@@ -91,9 +91,11 @@ export async function replaced(context: RunContext, { flow, planned }: FlowInput
   const { connection, entity } = planned;
   const drift = await driftOf(context, planned);
   const message = `${drift ?? `\`${connection}.${entity}\` ${how}`}, so the flow \`${flow}\` is paused`;
-  const help = drift
-    ? helpForDrift(context.loaded.plan, planned)
+  // Whether a table of that name exists just now says little, since a deploy may be about to make one.
+  const otherwise = /^was (dropped|renamed)/.test(how)
+    ? helpForMissing(flow)
     : "stop the follower; `ferryc follow --resync` reads it again";
+  const help = drift ? helpForDrift(context.loaded.plan, planned) : otherwise;
   return { problem: { code: "F0631", exit: EXIT.unfinished, message, help }, needsResync: true };
 }
 
@@ -127,7 +129,14 @@ function helpForDrift({ flows }: Plan, { connection, entity }: PlanInput): strin
 
 function missing({ flow, planned: { connection, entity } }: FlowInput): Pause {
   const message = `\`${connection}.${entity}\` was dropped or renamed, so the flow \`${flow}\` is paused`;
-  const help =
-    "its rows stay as they are; put the entity back, and if it is then another, run `ferryc follow --resync`";
+  const help = helpForMissing(flow);
   return { problem: { code: ENTITY_IS_MISSING, exit: EXIT.unfinished, message, help }, needsResync: false };
+}
+
+function helpForMissing(flow: string): string {
+  return [
+    "its rows stay as they are. Stop the follower. If the source has one of that name again, run `ferryc follow --resync`",
+    `If it has a new name, write that in the flow's \`from\`, and run \`ferryc follow --fresh --flow ${flow}\``,
+    "If it is gone for good, delete the flow, run `ferryc follow --fresh`, which loads every flow again, and drop its table on the sink",
+  ].join(". ");
 }
