@@ -1,5 +1,6 @@
 import { posix, win32 } from "node:path";
 import {
+  type CopiedSchema,
   extensionsIn,
   type NewTablesRule,
   type Plan,
@@ -19,7 +20,7 @@ import {
 } from "./config/index.js";
 import { compileFlows, sourcesToLock } from "./flows/index.js";
 import { loadConfig, type ProjectConfig } from "./load-config.js";
-import { type Listings, readLock } from "./lock/index.js";
+import { listedName, type Listings, readLock } from "./lock/index.js";
 import { bronzeTables, compileModels, type ModelInputs, modelSourcesToLock } from "./models/index.js";
 import type { ModelProject } from "./models/lower/index.js";
 import { emitModels, type EmittedModels } from "./models/plan/index.js";
@@ -51,10 +52,10 @@ export interface Compilation {
 /** From the texts of `ferry/` to those of `compiled/`. It touches no disk, network, clock or environment. */
 export function compile(files: ConfigFiles, options: CompileOptions): Compilation {
   const { config, diagnostics: ofConfig } = loadConfig(files, options);
-  const { lock, listings, diagnostics: ofLock } = readLock(files.get(LOCK_FILE));
+  const { lock, listings, copied, diagnostics: ofLock } = readLock(files.get(LOCK_FILE));
   const loading = [...ofConfig, ...ofLock];
   if (!config || hasErrors(loading)) return { diagnostics: loading, files: new Map() };
-  const compilation = compileConfig(config, lock, { ...options, listings });
+  const compilation = compileConfig(config, lock, { ...options, listings, copied });
   return { ...compilation, diagnostics: [...loading, ...compilation.diagnostics] };
 }
 
@@ -67,21 +68,37 @@ export function entitiesToLock(config: ProjectConfig): ReadonlyMap<string, Entit
 /** The config's `refuse_new_tables`, each with the tables that are not new. */
 export function newTablesRules(config: ProjectConfig, lock: SourceLock, listings?: Listings): NewTablesRule[] {
   return config.newTables.map((rule) => {
-    const read = [...entitiesToLock(config)].flatMap(([key, { connection, entity }]) => {
-      if (connection !== rule.connection) return [];
-      // A flow may spell a table otherwise than its source lists it.
-      const { schema, name = entity } = lock.get(key)?.relation ?? {};
-      return schema === undefined ? name : `${schema}.${name}`;
-    });
+    const read = tablesRead(config, lock, rule.connection);
     return { ...rule, known: [...new Set([...read, ...(listings?.get(rule.connection) ?? [])])].sort() };
   });
+}
+
+/** The lock's `copied_schema` for the tables that are read. Of one that has been given a flow since, nothing was copied. */
+export function copiedSchemas(
+  config: ProjectConfig,
+  lock: SourceLock,
+  copied: readonly CopiedSchema[],
+): CopiedSchema[] {
+  return copied.flatMap(({ connection, tables }) => {
+    const recorded = new Map(tables.map(({ table, lines }) => [table, lines]));
+    const read = [...new Set(tablesRead(config, lock, connection))].sort();
+    return read.length > 0
+      ? { connection, tables: read.map((table) => ({ table, lines: recorded.get(table) ?? [] })) }
+      : [];
+  });
+}
+
+function tablesRead(config: ProjectConfig, lock: SourceLock, source: string): string[] {
+  return [...entitiesToLock(config)].flatMap(([key, { connection, entity }]) =>
+    connection === source ? listedName(entity, lock.get(key)) : [],
+  );
 }
 
 /** The second half of `compile`, for a caller that completes the lock in between. */
 export function compileConfig(
   config: ProjectConfig,
   lock: SourceLock,
-  options: EmitOptions & { readonly listings?: Listings } = {},
+  options: EmitOptions & { readonly listings?: Listings; readonly copied?: readonly CopiedSchema[] } = {},
 ): Compilation {
   const { diagnostics: ofFlows, flows, follow, files: flowFiles } = compileFlows(config, lock);
   if (hasErrors(ofFlows)) return { diagnostics: explainLostQuotes(ofFlows, config.suspectQuotes), files: new Map() };
@@ -106,6 +123,7 @@ export function compileConfig(
     scripts: scripts.length > 0 ? scripts : undefined,
     schemaData,
     newTables: config.newTables.length > 0 ? newTablesRules(config, lock, options.listings) : undefined,
+    copiedSchemas: options.copied?.length ? copiedSchemas(config, lock, options.copied) : undefined,
     files: Object.fromEntries(sorted.map(([path, text]) => [path, sha256(text)])),
   };
   const plan: Plan = { ...heading, plan_hash: sha256(JSON.stringify({ ...heading, ...body })), ...body };

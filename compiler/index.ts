@@ -5,6 +5,7 @@ export {
   compileConfig,
   type CompileOptions,
   type EmitOptions,
+  copiedSchemas,
   entitiesToLock,
   newTablesRules,
   PLAN_FILE,

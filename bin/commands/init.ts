@@ -69,6 +69,7 @@ export const command: Command<
       name,
       listed,
       schemas,
+      declared,
     } = await surveySource(from, source, configDir, (entity) => cli.note(`discovering ${entity}`), {
       ...choices,
       // The tables exist, so the source's own definitions are of no use.
@@ -78,7 +79,14 @@ export const command: Command<
     const mapping = existing && mapOntoSink(plain, existing);
     const draft = mapping ?? plain;
 
-    const files = scaffold(draft, { name, source, listed, schemas, connectors: connectors() });
+    const files = scaffold(draft, {
+      name,
+      source,
+      listed,
+      schemas,
+      declared: mapping ? undefined : declared,
+      connectors: connectors(),
+    });
     for (const [file, text] of files) refuseOversized(file, text);
     const paths = [...files].map(([file, text]) => writeNew(join(configDir, file), text));
     const gitignore = join(dirname(configDir), ".gitignore");

@@ -1,8 +1,8 @@
 import { stringify } from "yaml";
 import { templates } from "#generated/templates-init.js";
-import type { ConnectorDescription, LeftBehind } from "../../runtime/plan/index.js";
+import type { ConnectorDescription, Declarations, LeftBehind } from "../../runtime/plan/index.js";
 import { LOCK_FILE } from "../config/index.js";
-import { writeLock } from "../lock/index.js";
+import { listedName, writeLock } from "../lock/index.js";
 import type { Draft } from "./draft.js";
 import { editorSchemas } from "./editor-schemas.js";
 import { configName, Names } from "./names.js";
@@ -20,14 +20,17 @@ export interface ScaffoldOptions {
   readonly listed: readonly string[];
   /** For Postgres: the schemas that those are in, if not just the connection's own. */
   readonly schemas?: readonly string[] | "*";
+  /** What its tables declare, if the project is to copy that. */
+  readonly declared?: Declarations;
   readonly connectors: readonly ConnectorDescription[];
 }
 
 /** The files of a new config directory, by path. */
 export function scaffold(
   { flows, leftBehind, whole, scripts }: Draft,
-  { name, source, listed, schemas, connectors }: ScaffoldOptions,
+  { name, source, listed, schemas, declared, connectors }: ScaffoldOptions,
 ): Map<string, string> {
+  const copied = new Set(flows.map(({ entity, schema }) => listedName(entity, schema)));
   const files = new Map([
     [
       "ferry.yaml",
@@ -56,6 +59,7 @@ export function scaffold(
       writeLock(
         new Map(flows.map(({ entity, schema }) => [`source.${entity}`, schema])),
         new Map([["source", listed]]),
+        declared && [{ connection: "source", tables: declared.filter(({ table }) => copied.has(table)) }],
       ),
     ],
     ...(scripts ?? []),

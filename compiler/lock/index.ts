@@ -2,6 +2,7 @@
 
 export { compareLocks, type LockChange, newEntities } from "./compare-locks.js";
 export { fitLock } from "./fit-lock.js";
+export { listedName } from "./listed-name.js";
 export { markNewFields } from "./mark-new-fields.js";
 export { plainSchema, schemaAsLocked } from "./plain-fields.js";
 export { lockTooLarge, readLock } from "./read-lock.js";

@@ -49,6 +49,7 @@ export const LOCK_SCHEMA = closed(
   {
     lock_version: {},
     listed: { type: "object", additionalProperties: TEXTS },
+    copied_schema: { type: "object", additionalProperties: { type: "object", additionalProperties: TEXT } },
     entities: { type: "object", additionalProperties: ENTITY },
   },
   "entities",

@@ -41,7 +41,7 @@ entities:
       'lines."a.b"': {type: json, kinds: [number, string]}
       gone: "null"
 `);
-  expect(readLock(writeLock(lock))).toEqual({ lock, listings: new Map(), diagnostics: [] });
+  expect(readLock(writeLock(lock))).toEqual({ lock, listings: new Map(), copied: [], diagnostics: [] });
 });
 
 test("any names and nesting come back as they went in", () => {
@@ -76,7 +76,7 @@ test("any names and nesting come back as they went in", () => {
   }));
   const roundTrip = fc.property(fields, (generated) => {
     const lock = new Map([["c.e", entity(...generated)]]);
-    expect(readLock(writeLock(lock))).toEqual({ lock, listings: new Map(), diagnostics: [] });
+    expect(readLock(writeLock(lock))).toEqual({ lock, listings: new Map(), copied: [], diagnostics: [] });
   });
   fc.assert(roundTrip, { seed: 7, numRuns: 200 });
 });

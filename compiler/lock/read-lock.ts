@@ -1,4 +1,4 @@
-import type { CsvLayout, DataType, EntitySchema, Field } from "../../runtime/plan/index.js";
+import type { CopiedSchema, CsvLayout, DataType, EntitySchema, Field } from "../../runtime/plan/index.js";
 import { LOCK_FILE, Problems, type SourceLock } from "../config/index.js";
 import { isNativeName, parseOwnType, type TypeProblem } from "../core/types/index.js";
 import type { Diagnostic } from "../syntax/diagnostics/index.js";
@@ -27,10 +27,11 @@ const PATH = /^(?:((?:(?:"(?:[^"]|"")*"|[^."]+)\.)*)("(?:[^"]|"")*"|[^."]+))$/;
 export function readLock(text: string | undefined): {
   lock: SourceLock;
   listings: Listings;
+  copied: readonly CopiedSchema[];
   diagnostics: readonly Diagnostic[];
 } {
   const lock = new Map<string, EntitySchema>();
-  if (text === undefined) return { lock, listings: new Map(), diagnostics: [] };
+  if (text === undefined) return { lock, listings: new Map(), copied: [], diagnostics: [] };
   const { root, diagnostics } = readYaml(LOCK_FILE, text);
   const problems = new Problems();
   problems.add(diagnostics);
@@ -44,7 +45,14 @@ export function readLock(text: string | undefined): {
   const listings = new Map(
     entriesOf(child(root, "listed")).map(({ key, value }) => [key.value, stringsOf(value).map((name) => name.value)]),
   );
-  return { lock, listings, diagnostics: problems.sorted() };
+  const copied = entriesOf(child(root, "copied_schema")).map(({ key, value: tables }) => ({
+    connection: key.value,
+    tables: entriesOf(tables).map(({ key: table, value }) => ({
+      table: table.value,
+      lines: value.kind === "string" ? value.value.split("\n").filter(Boolean) : [],
+    })),
+  }));
+  return { lock, listings, copied, diagnostics: problems.sorted() };
 }
 
 /** Unlike the config's other files, the lock cannot be split. */

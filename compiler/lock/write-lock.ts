@@ -1,4 +1,11 @@
-import { type CsvLayout, type DataType, type EntitySchema, type Field, innermost } from "../../runtime/plan/index.js";
+import {
+  type CopiedSchema,
+  type CsvLayout,
+  type DataType,
+  type EntitySchema,
+  type Field,
+  innermost,
+} from "../../runtime/plan/index.js";
 import { compareText, LOCK_FILE, sortedBy, type SourceLock } from "../config/index.js";
 import { formatType } from "../core/types/index.js";
 import { child, endsInsideCall, entriesOf, readYaml, withoutBom } from "../syntax/yaml/index.js";
@@ -10,6 +17,9 @@ const HEADER = `# The fields and types that flows are compiled against. \`ferryc
 lock_version: ${LOCK_VERSION}
 `;
 
+const COPIED_NOTE =
+  "# A cutover is refused while the source differs from this. Only `ferryc discover --accept-schema` changes it.";
+
 /** YAML allows no longer key, unless it is marked with `?`. */
 const MAX_SIMPLE_KEY = 1000;
 
@@ -17,9 +27,13 @@ const MAX_SIMPLE_KEY = 1000;
 export type Listings = ReadonlyMap<string, readonly string[]>;
 
 /** The text of `sources.lock.yaml`. */
-export function writeLock(lock: SourceLock, listings: Listings = new Map()): string {
+export function writeLock(
+  lock: SourceLock,
+  listings: Listings = new Map(),
+  copied: readonly CopiedSchema[] = [],
+): string {
   const blocks = sortedBy(lock, ([name]) => name).map(([name, schema]) => entityBlock(name, schema));
-  return `${HEADER}${listingsBlock(listings)}entities:${blocks.length === 0 ? " {}" : ""}\n${blocks.join("")}`;
+  return `${HEADER}${listingsBlock(listings)}${copiedBlock(copied)}entities:${blocks.length === 0 ? " {}" : ""}\n${blocks.join("")}`;
 }
 
 function listingsBlock(listings: Listings): string {
@@ -30,17 +44,34 @@ function listingsBlock(listings: Listings): string {
   return lines.length > 0 ? `listed:\n${lines.join("")}` : "";
 }
 
+/** A table's lines are one text, which needs no quotes and is quick to read. */
+function copiedBlock(copied: readonly CopiedSchema[]): string {
+  const rows = sortedBy(copied, ({ connection }) => connection).flatMap(({ connection, tables }) => {
+    const declaring = sortedBy(tables, ({ table }) => table).filter(({ lines }) => lines.length > 0);
+    return [
+      `  ${scalar(connection)}:${declaring.length === 0 ? " {}" : ""}`,
+      ...declaring.flatMap(({ table, lines }) => [`    ${scalar(table)}: |`, ...lines.map((line) => `      ${line}`)]),
+    ];
+  });
+  return rows.length > 0 ? `${[COPIED_NOTE, "copied_schema:", ...rows].join("\n")}\n` : "";
+}
+
 /**
  * The text of `lock`, made by adding to `text` the entities that it lacks, so that a user's comments stay.
- * `listings` are for a text that must be written afresh.
+ * `listings` and `copied` are for a text that must be written afresh.
  */
-export function extendLock(text: string, lock: SourceLock, listings?: Listings): string {
+export function extendLock(
+  text: string,
+  lock: SourceLock,
+  listings?: Listings,
+  copied?: readonly CopiedSchema[],
+): string {
   const old = withoutBom(text);
   const entities = child(readYaml(LOCK_FILE, old).root, "entities");
   const keys = entriesOf(entities).map(({ key }) => key);
   const isAsWritten = keys.length > 0 && keys.every(({ span }) => old.endsWith("\n  ", span.start));
   if (!entities || !isAsWritten || old.slice(entities.span.end).replace(/#.*/g, "").trim() !== "")
-    return writeLock(lock, listings);
+    return writeLock(lock, listings, copied);
 
   const present = new Set(keys.map(({ value }) => value));
   const newline = old.includes("\r\n") ? "\r\n" : "\n";

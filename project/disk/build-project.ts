@@ -31,14 +31,14 @@ export interface BuildOptions extends Pick<DiscoverOptions, "onEntity">, Omit<Em
 
 /** Compiles a project, or throws a `ConfigError`. */
 export async function buildProject(project: Project, options: BuildOptions): Promise<BuiltProject> {
-  const { dir, config, sources, listings } = project;
+  const { dir, config, sources, listings, copied } = project;
   const lacking = new Map([...entitiesToLock(config)].filter(([name]) => !project.lock.has(name)));
   let { lock } = project;
   if (options.discover && lacking.size > 0) {
     lock = new Map([...lock, ...(await discoverEntities(project, lacking, options))]);
     if (options.saveLock) {
       const text = sources.get(LOCK_FILE);
-      saveLock(dir, extendLock(text ?? "", lock, text === undefined ? await listSources(project) : listings));
+      saveLock(dir, extendLock(text ?? "", lock, text === undefined ? await listSources(project) : listings, copied));
     }
   }
   const outDir = options.outDir ?? join(dirname(dir), "compiled");
@@ -52,7 +52,12 @@ export async function buildProject(project: Project, options: BuildOptions): Pro
     });
   }
   const configFromPlan = relative(outDir, dir).replaceAll(sep, "/");
-  const { plan, models, files, diagnostics } = compileConfig(config, lock, { ...options, configFromPlan, listings });
+  const { plan, models, files, diagnostics } = compileConfig(config, lock, {
+    ...options,
+    configFromPlan,
+    listings,
+    copied,
+  });
   const all = [...project.warnings, ...diagnostics];
   if (!plan) throw new ConfigError(all, sources);
   return { ...project, lock, warnings: all, plan, models, files, outDir };

@@ -5,7 +5,7 @@ export { ConfigError } from "./config-error.js";
 export type { Differences } from "./directory-differences.js";
 export { discoverEntities } from "./discover-entities.js";
 export { compareExported, writeExported } from "./exported-directory.js";
-export { listNewTables, listSources } from "./list-sources.js";
+export { compareSchemas, listNewTables, listSources } from "./list-sources.js";
 export { mapOntoSink, SINK_VARIABLE, surveySink } from "./map-onto-sink.js";
 export { openProject } from "./open-project.js";
 export { holdsConfig, wellKnownPath } from "./read-config-files.js";

@@ -1,9 +1,9 @@
 import type { SourceLock } from "../../compiler/config/index.js";
-import { entitiesToLock, newTablesRules } from "../../compiler/index.js";
+import { copiedSchemas, entitiesToLock, newTablesRules } from "../../compiler/index.js";
 import type { Listings } from "../../compiler/lock/index.js";
-import type { NewTablesRule } from "../../runtime/plan/index.js";
+import type { CopiedSchema, NewTablesRule } from "../../runtime/plan/index.js";
 import { Connections } from "../../runtime/sources/index.js";
-import { newTablesIn } from "../../runtime/work/index.js";
+import { compareSchema, newTablesIn, type SchemaComparison } from "../../runtime/work/index.js";
 import type { Project } from "./open-project.js";
 
 /**
@@ -39,6 +39,23 @@ export async function listNewTables(
     for (const rule of newTablesRules(config, lock, listings))
       tables.push(await newTablesIn(await connections.source(rule.connection), rule));
     return tables.flat();
+  } finally {
+    await connections.close();
+  }
+}
+
+/** How each source whose schema was `copied` differs from that today. */
+export async function compareSchemas(
+  { config, dir, env }: Project,
+  lock: SourceLock,
+  copied: readonly CopiedSchema[],
+): Promise<SchemaComparison[]> {
+  const connections = new Connections(config.connections, { directory: dir, env });
+  const compared: SchemaComparison[] = [];
+  try {
+    for (const each of copiedSchemas(config, lock, copied))
+      compared.push(await compareSchema(await connections.source(each.connection), each));
+    return compared;
   } finally {
     await connections.close();
   }

@@ -3,6 +3,7 @@ import { loadConfig, type ProjectConfig } from "../../compiler/index.js";
 import { type Listings, readLock } from "../../compiler/lock/index.js";
 import { type Diagnostic, hasErrors } from "../../compiler/syntax/diagnostics/index.js";
 import { hideSecret } from "../../runtime/common/index.js";
+import type { CopiedSchema } from "../../runtime/plan/index.js";
 import { connectors, type Environment, substitute, variablesIn } from "../../runtime/sources/index.js";
 import { ConfigError } from "./config-error.js";
 import { holdsConfig, readConfigFiles } from "./read-config-files.js";
@@ -16,6 +17,7 @@ export interface Project {
   readonly config: ProjectConfig;
   readonly lock: SourceLock;
   readonly listings: Listings;
+  readonly copied: readonly CopiedSchema[];
   /** The environment, with the variables that stand for the config's literal secrets. */
   readonly env: Environment;
   readonly warnings: readonly Diagnostic[];
@@ -38,10 +40,10 @@ export function openProject(dir: string, options: OpenOptions = {}): Project {
 
   const loaded = loadConfig(sources, { connectors: connectors(), links, env: requireVariables ? given : undefined });
   const env = { ...given, ...secretValues(loaded.secrets, given) };
-  const { lock, listings, diagnostics: ofLock } = readLock(ignoreLock ? undefined : sources.get(LOCK_FILE));
+  const { lock, listings, copied, diagnostics: ofLock } = readLock(ignoreLock ? undefined : sources.get(LOCK_FILE));
   const diagnostics = [...loaded.diagnostics, ...ofLock];
   if (!loaded.config || hasErrors(diagnostics)) throw new ConfigError(diagnostics, sources);
-  return { dir, sources, config: loaded.config, lock, listings, env, warnings: diagnostics };
+  return { dir, sources, config: loaded.config, lock, listings, copied, env, warnings: diagnostics };
 }
 
 /** The variables that stand for a config's literal secrets, whatever else may be wrong with it. */

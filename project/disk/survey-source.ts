@@ -4,6 +4,7 @@ import { type Draft, draftDocuments, draftTables, type ScaffoldOptions } from ".
 import { fitLock, plainSchema } from "../../compiler/lock/index.js";
 import { EXIT, FerryError } from "../../runtime/common/index.js";
 import { Connections, connectors, findConnector } from "../../runtime/sources/index.js";
+import { readDeclarations } from "../../runtime/work/index.js";
 import { listEntities } from "./list-sources.js";
 import { withoutPrivateKeys } from "./private-keys.js";
 import { draftPostgres, type PostgresChoices } from "./survey-postgres.js";
@@ -55,7 +56,7 @@ export async function surveySource(
   configDir: string,
   onEntity: (name: string) => void,
   choices: PostgresChoices = {},
-): Promise<{ readonly draft: Draft } & Pick<ScaffoldOptions, "name" | "listed" | "schemas">> {
+): Promise<{ readonly draft: Draft } & Pick<ScaffoldOptions, "name" | "listed" | "schemas" | "declared">> {
   const context = { directory: configDir, env: { [SOURCE_VARIABLE]: from } };
   const connections = new Connections([{ name: "source", type, options }], context);
   const name =
@@ -67,14 +68,15 @@ export async function surveySource(
     const schemas = choices.schemas ?? (isPostgres && !choices.rowsOnly ? "*" : undefined);
     // First, so that what appears during the survey is never listed without having been looked at.
     const listed = (await listEntities(connections, "source", schemas)) ?? [];
+    const declared = (await readDeclarations(await connections.source("source"), listed))?.tables;
     if (isPostgres) {
       // The survey makes connections of its own, and the role may be allowed only a few.
       await connections.close();
-      return { name, listed, schemas, draft: await draftPostgres(connections.options("source"), choices) };
+      return { name, listed, schemas, declared, draft: await draftPostgres(connections.options("source"), choices) };
     }
     const source = await connections.source("source");
     const survey = await source.survey?.({ onEntity });
-    if (survey && !source.documents) return { name, listed, draft: draftTables(survey) };
+    if (survey && !source.documents) return { name, listed, declared, draft: draftTables(survey) };
     const documents = await surveyDocuments(connections, onEntity);
     const taken = documents.flows.flatMap(({ targets }) => targets.map(({ table }) => table));
     const tables = survey && draftTables(survey, undefined, taken);

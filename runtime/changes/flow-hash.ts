@@ -5,7 +5,7 @@ const hashes = new WeakMap<PlanFlow, string>();
 
 /**
  * A hash of all that decides a flow's rows and work tables. It leaves out the flow's budget and tuning, which other flows
- * read it, and what the lock says of columns that it does not read.
+ * read it, what the lock says of columns that it does not read, and the constraints that only a cutover builds.
  */
 export function flowHash({ sqlOf }: LoadedPlan, flow: PlanFlow): string {
   const known = hashes.get(flow);
@@ -17,8 +17,13 @@ export function flowHash({ sqlOf }: LoadedPlan, flow: PlanFlow): string {
     referenced: undefined,
     driver: driver && { ...driver, lookups: driver.lookups.map((lookup) => ({ ...lookup, keys: undefined })) },
   };
+  const targets = flow.targets.map((target) => ({
+    ...target,
+    indexes: target.indexes.filter(({ duplicates }) => duplicates === undefined),
+    foreignKeys: undefined,
+  }));
   const meaning = JSON.stringify(
-    { ...flow, runtime: undefined, after: undefined, pushedFilters: undefined, follow },
+    { ...flow, runtime: undefined, after: undefined, pushedFilters: undefined, follow, targets },
     (key, value: unknown) => {
       if (key === "locked") return undefined;
       return isStep(value) ? [sqlOf(value), value.when, value.numbers] : value;

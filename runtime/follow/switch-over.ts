@@ -31,7 +31,7 @@ import {
   readFollowing,
   recordCutover,
 } from "../store/index.js";
-import { databaseOf, refuseNewTables, sinkOf, withRetries } from "../work/index.js";
+import { databaseOf, refuseNewTables, refuseSchemaChanges, sinkOf, withRetries } from "../work/index.js";
 import { checkBudgets, checkLookups, proveFlows } from "./cutover-checks.js";
 import { SourcesAtRest } from "./drain.js";
 import { refuseChangedFlows } from "./plan-start.js";
@@ -64,7 +64,7 @@ export async function switchOver(session: Session, quick: boolean): Promise<Cuto
   session.emit({ kind: "cutover-step", step: "draining" });
   const sources = await SourcesAtRest.from(session, logs);
   const rested = sleep(LEAST_REST_MS);
-  await withRetries(session, () => refuseChangedInputs(session, logs));
+  for (const notice of await withRetries(session, () => refuseChangedInputs(session, logs))) session.notify(notice);
   await sources.drain({ reloading: false });
   if (waiting.size > 0) {
     session.emit({ kind: "cutover-step", step: "reloading" });
@@ -224,10 +224,12 @@ function verifiedAt({ name, verifiedAt: at }: FollowedFlow): string {
   });
 }
 
-async function refuseChangedInputs(session: Session, logs: Logs): Promise<void> {
+/** Gives what could not be looked at. */
+async function refuseChangedInputs(session: Session, logs: Logs): Promise<string[]> {
   const [pause] = (await findChangedInputs(session, logs)).values();
   if (pause) throw new FerryError(pause.problem);
   await refuseNewTables(session, { following: true });
+  return refuseSchemaChanges(session);
 }
 
 /** What was proved says nothing of a flow that has been started over, or resynced, since. */

@@ -48,6 +48,7 @@ export type {
 export type { Plan, PlanConnection, PlanRuntime, Tuning } from "./plan.js";
 export type * from "./profile.js";
 export { type ProgramName, PROGRAMS } from "./programs.js";
+export { type CopiedSchema, type Declarations, TRIGGER_LINE } from "./copied-schema.js";
 export { type NewTablesRule, newTablesAmong } from "./new-tables.js";
 export type { PlanSchemaData } from "./schema-data.js";
 export * from "./scripts.js";

@@ -1,3 +1,4 @@
+import type { CopiedSchema } from "./copied-schema.js";
 import type { DeadLetterContent, OnError, PlanFlow } from "./flow.js";
 import type { PlanFollow } from "./follow.js";
 import type { PlanModels } from "./models.js";
@@ -26,6 +27,8 @@ export interface Plan {
   readonly schemaData?: PlanSchemaData;
   /** No part of `config_hash`. */
   readonly newTables?: readonly NewTablesRule[];
+  /** No part of `config_hash`. Only a cutover looks at it. */
+  readonly copiedSchemas?: readonly CopiedSchema[];
   /** `sha256:<hex>` of every other compiled file, by path. */
   readonly files: Readonly<Record<string, string>>;
 }

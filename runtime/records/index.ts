@@ -34,6 +34,7 @@ export { type PickedRecord, pickRecords } from "./pick-records.js";
 export type { RowWriter } from "./row-writer.js";
 export type {
   Batch,
+  Declared,
   Definition,
   DiscoveryOptions,
   FilteredCounts,

@@ -1,5 +1,6 @@
 import type { Client } from "pg";
 import type {
+  Declarations,
   EntitySchema,
   Field,
   LeftBehind,
@@ -42,6 +43,8 @@ export interface Source {
   ): AsyncIterable<readonly (readonly Cell[] | Misfit)[]>;
   /** What the source itself asks of an entity's documents, if it says. */
   definition?(entity: string): Promise<Definition | undefined>;
+  /** The keys, defaults and triggers of those of these tables that exist. Only a database that can be followed has it. */
+  declarations?(tables: readonly string[]): Promise<Declared>;
   /** Before any write. Refuses an entity that is absent, unreadable or has drifted, or that the sink would misread. */
   inspect(input: PlanInput, options?: Pick<ReadOptions, "sink">): Promise<Inspection>;
   /** Freezes what readers see until it is released. No more than `readers`, by default one, read in it at once. */
@@ -130,6 +133,12 @@ export interface Definition {
   readonly validator?: unknown;
   /** Why some of it could not be read. */
   readonly unread?: string;
+}
+
+export interface Declared {
+  readonly tables: Declarations;
+  /** The connection may not see triggers, so the tables list none. */
+  readonly hidesTriggers?: boolean;
 }
 
 export interface Inspection {

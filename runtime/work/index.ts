@@ -42,4 +42,11 @@ export {
   type WorkTask,
   workTask,
 } from "./work-task.js";
+export {
+  compareSchema,
+  readDeclarations,
+  refuseSchemaChanges,
+  SCHEMA_CHANGES_HELP,
+  type SchemaComparison,
+} from "./schema-changes.js";
 export { aboutNewTables, findNewTables, newTablesIn, refuseNewTables } from "./new-tables.js";

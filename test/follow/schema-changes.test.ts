@@ -30,6 +30,8 @@ async function initFrom(context, url) {
   return { warehouse, project, ferryc, edit, until, follow };
 }
 
+const changesIn = (output) => output.match(/(?<=^ +|schema of )(source\.[\w.]+$|[-+] .*)/gm);
+
 const mariadb = MYSQL_SERVERS.find(({ kind }) => /maria/i.test(kind));
 
 describe.skipIf(!logicalPostgresUrl)("after a deploy", () => {
@@ -66,6 +68,9 @@ describe.skipIf(!logicalPostgresUrl)("after a deploy", () => {
       await until(`SELECT count(*) FROM _ferry_followed WHERE loaded AND pause IS NULL`, ["3"]);
       expect(await ferryc("cutover", 4)).toContain("`source.tmp_1` is new");
       edit("ferry/ferry.yaml", "except: []", "except: [tmp_*]");
+      const stale = await ferryc("cutover", 4);
+      expect(stale).toMatch(/source.carts\s+\+ COLUMN `note` DEFAULT 'x'\s+source.gifts.*\+ PRIMARY KEY/s);
+      await ferryc("discover --accept-schema");
       expect(await ferryc("cutover")).toContain("Switch now");
       expect(await warehouse.rows("TABLE gifts; TABLE carts; SELECT source_id FROM _ferry_dlq")).toEqual([
         "7",
@@ -77,6 +82,92 @@ describe.skipIf(!logicalPostgresUrl)("after a deploy", () => {
       expect(await ferryc("compile", 4)).toContain("write `default: 1`");
     },
   );
+
+  for (const { kind, url } of MYSQL_SERVERS) {
+    test.skipIf(skipsWithout(url))(
+      `on ${kind}, changed keys, defaults and triggers stop the cutover`,
+      async (context) => {
+        const shop = await createMysqlDatabase(url);
+        context.onTestFinished(() => shop.drop());
+        await shop.run(`CREATE TABLE users (id INT AUTO_INCREMENT PRIMARY KEY, nick VARCHAR(9), UNIQUE KEY one_nick (nick),
+          tier VARCHAR(9) NOT NULL DEFAULT 'a, #0', joined DATETIME NOT NULL DEFAULT '0000-00-00 00:00:00');
+        CREATE TABLE homes (id INT PRIMARY KEY, owner INT, CONSTRAINT owned FOREIGN KEY (owner) REFERENCES users (id) ON DELETE CASCADE);
+        CREATE TABLE visits (id INT PRIMARY KEY) PARTITION BY RANGE (id) (PARTITION early VALUES LESS THAN (9));
+        INSERT INTO users VALUES (1, 'ada', 'x', '2020-01-02'); INSERT INTO homes VALUES (1, 1)`);
+        const { warehouse, project, ferryc, edit, until, follow } = await initFrom(context, shop.url);
+        follow();
+        await until(LOADED, ["t"]);
+        await shop.run(`INSERT INTO users (nick) VALUES ('bo'); ANALYZE TABLE users;
+        ALTER TABLE visits ADD PARTITION (PARTITION late VALUES LESS THAN (99))`);
+        await ferryc("discover --check");
+
+        await shop.run(`ALTER TABLE homes DROP FOREIGN KEY owned;
+        ALTER TABLE homes ADD FOREIGN KEY (owner) REFERENCES users (id) ON DELETE SET NULL;
+        ALTER TABLE users DROP KEY one_nick, ALTER tier SET DEFAULT 'free'; INSERT INTO users (nick) VALUES ('bo');
+        CREATE TRIGGER named BEFORE INSERT ON users FOR EACH ROW SET NEW.nick = 'a secret'`);
+        await ferryc("discover");
+        for (const output of [await ferryc("discover --check", 4), await ferryc("cutover", 4)]) {
+          expect(changesIn(output)).toEqual([
+            "source.homes",
+            "- FOREIGN KEY (`owner`) REFERENCES `users` (`id`) ON DELETE CASCADE",
+            "+ FOREIGN KEY (`owner`) REFERENCES `users` (`id`) ON DELETE SET NULL",
+            "source.users",
+            "- COLUMN `tier` DEFAULT 'a, #0'",
+            "- UNIQUE KEY (`nick`)",
+            "+ COLUMN `tier` DEFAULT 'free'",
+            expect.stringMatching(/^\+ TRIGGER `named` BEFORE INSERT, digest \w{8}$/),
+          ]);
+        }
+
+        edit("ferry/flows/homes.yaml", "cascade", "set_null");
+        edit("ferry/flows/users.yaml", /^ +unique:.*\n/m, "");
+        project.write({ "ferry/sql/after/tier.sql": "ALTER TABLE users ALTER tier SET DEFAULT 'free';" });
+        await ferryc("discover --accept-schema");
+        expect(await ferryc("cutover")).toContain("Switch now");
+        expect(
+          await warehouse.rows(`DELETE FROM users WHERE id = 1; INSERT INTO users (nick) VALUES ('bo');
+          TABLE homes; SELECT * FROM users ORDER BY id`),
+        ).toEqual(["1|∅", "2|bo|a, #0|∅", "3|bo|free|∅", "4|bo|free|∅"]);
+      },
+    );
+  }
+
+  test("on Postgres, changed keys, defaults and triggers stop the cutover", async (context) => {
+    const app = await databaseOn(context, logicalPostgresUrl);
+    const stamp = (body) =>
+      `CREATE OR REPLACE FUNCTION stamp() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN ${body} RETURN NEW; END'`;
+    await app.rows(`CREATE SCHEMA barn; CREATE TABLE jars (id int PRIMARY KEY) PARTITION BY RANGE (id);
+      CREATE TABLE barn.hives (id serial PRIMARY KEY, jar int REFERENCES jars, "odd\nname" text DEFAULT 'a', tag varchar(9) NOT NULL,
+        CONSTRAINT known CHECK (tag IN ('x', 'y')));
+      CREATE UNIQUE INDEX tagged ON barn.hives (tag); CREATE INDEX ON jars ((id + 1)); ${stamp("")};
+      CREATE TRIGGER stamp BEFORE INSERT ON barn.hives FOR EACH ROW EXECUTE FUNCTION stamp()`);
+    const { ferryc, until, follow } = await initFrom(context, app.url);
+    await app.rows(`CREATE TABLE jars_1 PARTITION OF jars DEFAULT; INSERT INTO barn.hives (tag) VALUES ('x'); ANALYZE`);
+    // As a dump and a restore would.
+    const [check] = await app.rows("SELECT pg_get_constraintdef(oid) FROM pg_constraint WHERE conname = 'known'");
+    await app.rows(`ALTER TABLE barn.hives DROP CONSTRAINT known, ADD CONSTRAINT known ${check}`);
+    await ferryc("discover --check");
+    await ferryc(`init --config into --into ${app.url}`);
+    follow();
+    await until(LOADED, ["t"]);
+
+    await app.rows(`DROP INDEX barn.tagged; ${stamp("NEW.tag = 1;")}; CREATE POLICY own ON jars USING (id > 0);
+      ALTER TABLE barn.hives ALTER "odd\nname" DROP DEFAULT, ALTER tag DROP NOT NULL, ADD UNIQUE (jar)`);
+    const refusal = await ferryc("cutover", 4);
+    expect(changesIn(refusal.replace(/digest \w+/g, "…"))).toEqual([
+      "source.barn.hives",
+      `- COLUMN "odd\\u000aname" DEFAULT 'a'::text`,
+      "- NOT NULL (id, tag)",
+      "- TRIGGER stamp EXECUTE stamp(), …",
+      "- UNIQUE INDEX tagged ON barn.hives USING btree (tag)",
+      "+ CONSTRAINT hives_jar_key UNIQUE (jar)",
+      "+ NOT NULL (id)",
+      "+ TRIGGER stamp EXECUTE stamp(), …",
+      "source.jars",
+      "+ POLICY own, …",
+    ]);
+    expect(await ferryc("discover --config into")).not.toContain("the schema of");
+  });
 
   test("on Postgres, a table of any schema stops the cutover, even if it is made during it", async (context) => {
     const { app, warehouse, project, ferryc, follow, eventually } = await followedProject(context, {

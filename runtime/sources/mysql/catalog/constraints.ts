@@ -24,7 +24,8 @@ export const NO_CONSTRAINTS: Constraints = {
   timestampDefaults: new Map(),
 };
 
-const QUOTED = /`((?:[^`]|``)*)`|'(?:[^'\\]|''|\\.)*'/gs;
+/** A name or a string. */
+export const QUOTED = /`((?:[^`]|``)*)`|'(?:[^'\\]|''|\\.)*'/gs;
 const TIME = /^'[\d :.-]+'$/;
 const TIMESTAMP_DEFAULT = /^#(\d+) timestamp\b.* DEFAULT '([^']+)'/;
 const FOREIGN_KEY = /^CONSTRAINT #(\d+) FOREIGN KEY \((.*?)\) REFERENCES (?:#(\d+)\.)?#(\d+) \((.*?)\)/;

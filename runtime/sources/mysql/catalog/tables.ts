@@ -156,13 +156,18 @@ export class Catalog {
   }
 }
 
-/** A role that may select only some of a table's columns is not shown its definition. */
 async function constraintsOf(session: Session, table: string): Promise<Constraints> {
+  const definition = await showCreateTable(session, table);
+  return definition === undefined ? { ...NO_CONSTRAINTS, areHidden: true } : readConstraints(definition);
+}
+
+/** A role that may select only some of a table's columns is not shown its definition. */
+export async function showCreateTable(session: Session, table: string): Promise<string | undefined> {
   try {
-    return readConstraints((await session.query(`SHOW CREATE TABLE ${quoteName(table)}`))[0]?.[1] ?? "");
+    return (await session.query(`SHOW CREATE TABLE ${quoteName(table)}`))[0]?.[1] ?? "";
   } catch (error) {
     if (errorNumber(error) === undefined || isTransient(error)) throw error;
-    return { ...NO_CONSTRAINTS, areHidden: true };
+    return undefined;
   }
 }
 

@@ -3,6 +3,7 @@ import type {
   Batch,
   ChangeKey,
   ChangeLog,
+  Declared,
   DiscoveryOptions,
   Inspection,
   ListedEntity,
@@ -21,6 +22,7 @@ import type { ConnectionOptions } from "../../connector/index.js";
 import {
   Catalog,
   columnsNamed,
+  declarationsOf,
   discoverTable,
   readsOnlyInnodb,
   refuseUnfitTable,
@@ -66,6 +68,10 @@ class MysqlSource implements Source {
 
   discover(entity: string, options: DiscoveryOptions): Promise<EntitySchema> {
     return this.#lookups.withTable(entity, "schema", (session, table) => discoverTable(session, table, options));
+  }
+
+  declarations(tables: readonly string[]): Promise<Declared> {
+    return this.#lookups.ask(undefined, "schema", (session) => declarationsOf(session, this.#catalog, tables));
   }
 
   survey(options: SurveyOptions): Promise<Survey> {

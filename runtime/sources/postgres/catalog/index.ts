@@ -9,6 +9,7 @@ export {
   withoutChildren,
 } from "./catalog.js";
 export { type CatalogColumn, printsBySetting } from "./columns.js";
+export { declarationsOf } from "./declarations.js";
 export { describeExistingTables } from "./existing-tables.js";
 export { inSchema } from "./in-schema.js";
 export { indexFunctionsStatement } from "./index-functions.js";

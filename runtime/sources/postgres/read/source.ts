@@ -15,6 +15,7 @@ import type {
   Batch,
   ChangeKey,
   ChangeLog,
+  Declared,
   FilteredCounts,
   Inspection,
   KeyMatch,
@@ -33,6 +34,7 @@ import type {
 import type { ConnectionOptions, Notify } from "../../connector/index.js";
 import {
   type CatalogRelation,
+  declarationsOf,
   entitySchema,
   meaningsOf,
   readRelation,
@@ -97,6 +99,12 @@ export class PostgresSource implements Source {
       listTables(client, this.#server.schema, schemas),
     );
     return names.map((name) => ({ name }));
+  }
+
+  declarations(tables: readonly string[]): Promise<Declared> {
+    return this.#lookUpTogether("*", "schema", async (client) => ({
+      tables: await declarationsOf(client, this.#server.schema, tables),
+    }));
   }
 
   discover(entity: string): Promise<EntitySchema> {
