@@ -237,6 +237,7 @@ describe.each(MYSQL_SERVERS)("$kind", ({ kind, url }) => {
       "ferry/connections.yaml": connections.replace(/( +)type: mysql\n/, "$&$1holds_utf8: [teams.motto]\n"),
     });
     await succeeds("run", as(password));
+    expect(await succeeds("discover --check", as(password))).toContain("a change to a trigger cannot be seen");
 
     expect(
       await warehouse.rows(`SELECT motto FROM teams WHERE id = 1; TABLE "goal \`s";

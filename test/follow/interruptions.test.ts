@@ -148,7 +148,7 @@ describe.skipIf(!logicalPostgresUrl)("following", () => {
 
       await docs.collection("jars").drop();
       await eventually(PAUSED, ["jars"]);
-      await ferryc("cutover", 6);
+      expect(await ferryc("cutover", 6)).toContain("If it is gone for good, delete the flow");
       await follower.stop();
       await ferryc("follow --abandon");
       expect(await warehouse.rows(`SELECT count(*) FROM jars; ${LEFT_ON_SINK}`)).toEqual(["2"]);
