@@ -1,7 +1,7 @@
 // ferryc carries no change of schema over. So where `init` copied a schema, the sink's is right only while the source's
 // is still the one that was copied.
-import { EXIT, FerryError } from "../common/index.js";
-import { type CopiedSchema, TRIGGER_LINE } from "../plan/index.js";
+import { EXIT, FerryError, holdsSecrets, MASK } from "../common/index.js";
+import { type CopiedSchema, sha256, TRIGGER_LINE } from "../plan/index.js";
 import type { Declared, Source } from "../records/index.js";
 import { askSource } from "./ask-source.js";
 import type { RunContext } from "./run-context.js";
@@ -24,10 +24,17 @@ export const SCHEMA_CHANGES_HELP =
   "ferryc does not carry these over. Make each change that the sink needs, in a flow's `unique:`, `references:` or `on_delete:`, " +
   "or in a script under sql/after/, and then run `ferryc discover --accept-schema`. No row is loaded again";
 
+/** A URL, a setting, a long word, or one that mixes letters and digits. */
+const LIKE_A_SECRET = /:\/\/|\w=|\S{24}|(?=\S*\d)(?=\S*\p{L})\S{8}/u;
+const OF_ENCRYPTION = /crypt|hmac|pepper|^key$|_key$/;
+
 /** What these tables declare today. Nothing from a source that cannot tell. */
 export async function readDeclarations(source: Source, names: readonly string[]): Promise<Declared | undefined> {
   const found = await source.declarations?.(names);
-  const tables = found?.tables.map(({ table, lines }) => ({ table, lines: [...new Set(lines.map(printable))].sort() }));
+  const tables = found?.tables.map(({ table, lines }) => ({
+    table,
+    lines: [...new Set(lines.map((line) => printable(withoutSecrets(line))))].sort(),
+  }));
   return tables && { ...found, tables };
 }
 
@@ -66,6 +73,19 @@ export async function refuseSchemaChanges(context: RunContext): Promise<string[]
   if (lines.length === 0) return compared.flatMap(({ notice }) => notice ?? []);
   const message = ["the source's keys, defaults or triggers are no longer those that were copied:", ...lines];
   throw new FerryError({ code: "F0418", exit: EXIT.refused, message: message.join("\n  "), help: SCHEMA_CHANGES_HELP });
+}
+
+/** Lines are committed and printed. So one whose strings may be secrets ends before the first, in a digest of it all. */
+function withoutSecrets(line: string): string {
+  const text = line.replace(/'[^']*'::regclass/g, "");
+  const strings = text.split("'").filter((_, place) => place % 2 === 1);
+  const words = text.split(/\W+/);
+  const isSuspect =
+    holdsSecrets(words) ||
+    words.some((word) => OF_ENCRYPTION.test(word)) ||
+    strings.some((each) => LIKE_A_SECRET.test(each));
+  if (!isSuspect || strings.every((each) => each === "")) return line;
+  return `${line.slice(0, line.indexOf("'"))}${MASK}, digest ${sha256(line).slice(-8)}`;
 }
 
 /** The text as one line of a terminal or of YAML. */

@@ -138,10 +138,12 @@ describe.skipIf(!logicalPostgresUrl)("after a deploy", () => {
       `CREATE OR REPLACE FUNCTION stamp() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN ${body} RETURN NEW; END'`;
     await app.rows(`CREATE SCHEMA barn; CREATE TABLE jars (id int PRIMARY KEY) PARTITION BY RANGE (id);
       CREATE TABLE barn.hives (id serial PRIMARY KEY, jar int REFERENCES jars, "odd\nname" text DEFAULT 'a', tag varchar(9) NOT NULL,
+        pin text DEFAULT 'HIDDEN', hook text DEFAULT 'https://ada:HIDDEN@hooks.example',
         CONSTRAINT known CHECK (tag IN ('x', 'y')));
       CREATE UNIQUE INDEX tagged ON barn.hives (tag); CREATE INDEX ON jars ((id + 1)); ${stamp("")};
       CREATE TRIGGER stamp BEFORE INSERT ON barn.hives FOR EACH ROW EXECUTE FUNCTION stamp()`);
-    const { ferryc, until, follow } = await initFrom(context, app.url);
+    const { project, ferryc, until, follow } = await initFrom(context, app.url);
+    expect(project.read("ferry/sources.lock.yaml")).not.toContain("HIDDEN");
     await app.rows(`CREATE TABLE jars_1 PARTITION OF jars DEFAULT; INSERT INTO barn.hives (tag) VALUES ('x'); ANALYZE`);
     // As a dump and a restore would.
     const [check] = await app.rows("SELECT pg_get_constraintdef(oid) FROM pg_constraint WHERE conname = 'known'");
@@ -152,14 +154,17 @@ describe.skipIf(!logicalPostgresUrl)("after a deploy", () => {
     await until(LOADED, ["t"]);
 
     await app.rows(`DROP INDEX barn.tagged; ${stamp("NEW.tag = 1;")}; CREATE POLICY own ON jars USING (id > 0);
-      ALTER TABLE barn.hives ALTER "odd\nname" DROP DEFAULT, ALTER tag DROP NOT NULL, ADD UNIQUE (jar)`);
+      ALTER TABLE barn.hives ALTER "odd\nname" DROP DEFAULT, ALTER tag DROP NOT NULL, ADD UNIQUE (jar),
+        ALTER pin SET DEFAULT 'HIDDEN TOO'`);
     const refusal = await ferryc("cutover", 4);
     expect(changesIn(refusal.replace(/digest \w+/g, "…"))).toEqual([
       "source.barn.hives",
       `- COLUMN "odd\\u000aname" DEFAULT 'a'::text`,
+      "- COLUMN pin DEFAULT ***, …",
       "- NOT NULL (id, tag)",
       "- TRIGGER stamp EXECUTE stamp(), …",
       "- UNIQUE INDEX tagged ON barn.hives USING btree (tag)",
+      "+ COLUMN pin DEFAULT ***, …",
       "+ CONSTRAINT hives_jar_key UNIQUE (jar)",
       "+ NOT NULL (id)",
       "+ TRIGGER stamp EXECUTE stamp(), …",
