@@ -21,8 +21,9 @@ export interface SchemaComparison {
 }
 
 export const SCHEMA_CHANGES_HELP =
-  "ferryc does not carry these over. Make each change that the sink needs, in a flow's `unique:`, `references:` or `on_delete:`, " +
-  "or in a script under sql/after/, and then run `ferryc discover --accept-schema`. No row is loaded again";
+  "ferryc does not carry these over. Make each change that the sink needs in a script under sql/after/, or by editing " +
+  "the script there, the `unique:`, the `references:` or the `on_delete:` that has the old form. That loads no row again. " +
+  "Then run `ferryc discover --accept-schema`";
 
 /** A URL, a setting, a long word, or one that mixes letters and digits. */
 const LIKE_A_SECRET = /:\/\/|\w=|\S{24}|(?=\S*\d)(?=\S*\p{L})\S{8}/u;
