@@ -1,4 +1,4 @@
-import { EXIT } from "../common/index.js";
+import { EXIT, holdsSecrets } from "../common/index.js";
 import type { PlanJoin, Step } from "../plan/index.js";
 import { classifyError } from "../postgres/index.js";
 import type { EncodedTable } from "../records/documents/index.js";
@@ -42,7 +42,8 @@ async function refuseUnfitKey(
   for (const { record, unfit } of own?.misfits ?? []) {
     const key = join.keys.find(({ column, staged }) => Object.hasOwn(unfit, staged ?? column));
     if (!key) continue;
-    const name = shorten((await chunk.sourceIds())[record] ?? `number ${before + record + 1}`);
+    const sourceId = holdsSecrets(join.input.key) ? undefined : (await chunk.sourceIds())[record];
+    const name = shorten(sourceId ?? `number ${before + record + 1}`);
     throw stop(
       `record ${name} of ${describe(join)}, cannot be matched: its \`${key.column}\` does not fit the locked type`,
       "mend or remove that record; if the field has changed its type, run `ferryc discover` and `ferryc run --fresh`",

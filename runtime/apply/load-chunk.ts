@@ -1,5 +1,6 @@
 import type { DatabaseError } from "pg";
 import { EXIT } from "../common/index.js";
+import { shownKey } from "../letters/index.js";
 import type { Step } from "../plan/index.js";
 import { classifyError } from "../postgres/index.js";
 import type { Chunk } from "../records/index.js";
@@ -84,7 +85,8 @@ export async function loadChunk(staging: Staging, chunk: Chunk, options: ChunkOp
       finder.note(error, single);
       if (single) {
         const cause = await otherCause(staging, error as DatabaseError);
-        if (cause) throw notTheRecord(cause, error as DatabaseError, (await chunk.sourceIds())[from]);
+        if (cause)
+          throw notTheRecord(cause, error as DatabaseError, shownKey(flow, (await chunk.sourceIds())[from] ?? null));
         return void rejected.set(from, refusedRow(staging, from, error as DatabaseError, step));
       }
       if (!siftsFirst && finder.foresees(error) && (await sift(encoded, to - from))) return;
@@ -109,7 +111,7 @@ function refusedRow({ flow }: Staging, record: number, error: Refusal, step: Ste
   return { _record: record, target, column: error.column, reason: error.message, value: error.detail, refusal };
 }
 
-function notTheRecord(cause: string, error: DatabaseError, sourceId: string | null | undefined): StepError {
+function notTheRecord(cause: string, error: DatabaseError, sourceId: string | null): StepError {
   const record = sourceId ? `, while loading the record ${shorten(sourceId)}` : "";
   // No dead letter is made whose settings could hide a value, so what may show one is left to the server's log.
   const showsNoValue = error.table !== undefined || (error.code?.startsWith("22") && !/["«»„]/.test(error.message));

@@ -39,6 +39,12 @@ export function listsSecret(flow: PlanFlow | undefined, text: string): boolean {
   return holdsSecrets(names) || (flow !== undefined && names.some((name) => secretColumns(flow).includes(name)));
 }
 
+/** Whether a secret column is in the key of this target. */
+export function hasSecretKey(flow: PlanFlow, table: string): boolean {
+  const key = flow.targets.find((target) => target.table === table)?.key ?? [];
+  return key.some((name) => secretColumns(flow).includes(name));
+}
+
 /** A record's key as a message may show it. */
 export function shownKey({ driver }: PlanFlow, sourceId: string | null): string | null {
   return sourceId !== null && holdsSecrets(driver.key) ? MASK : sourceId;

@@ -1,6 +1,6 @@
 import { type NewLetter, shorten } from "../apply/index.js";
 import { EXIT, FerryError } from "../common/index.js";
-import { keyOfLetter, missingFromCopy, pathsRead } from "../letters/index.js";
+import { keyOfLetter, missingFromCopy, pathsRead, shownKey } from "../letters/index.js";
 import type { PlanFlow } from "../plan/index.js";
 import { transaction, withClient } from "../postgres/index.js";
 import { type Batch, type PickedRecord, pickRecords, type ReadOptions, type Source } from "../records/index.js";
@@ -136,7 +136,7 @@ export async function checkStoredCopies(context: RunContext, flow: PlanFlow): Pr
       for (const range of (await letters.partition(plan.runtime.tuning.partitionRows)).ranges) {
         for await (const batch of letters.read(range, { bytes: chunkBytes, records: chunkRecords, remove: false })) {
           const staying = await firstToStay(batch);
-          if (staying) throw unusableCopy(flow, staying.letter.sourceId, staying.reason);
+          if (staying) throw unusableCopy(flow, shownKey(flow, staying.letter.sourceId), staying.reason);
         }
       }
     };

@@ -151,6 +151,25 @@ describe.skipIf(!postgresUrl)("a dead letter", () => {
     expect([run.stdout, run.stderr, report, verify.stdout].join()).not.toContain("HIDDEN");
   });
 
+  test("whose key is named like a secret is not named by a lookup table's conflict", async () => {
+    const grants = { key: ["word"], distinct: true, columns: { word: "token", role: "role" } };
+    const migration = await createMigration({
+      source: `CREATE TABLE uses (id integer PRIMARY KEY, token text, role text);
+        INSERT INTO uses VALUES (1, 'HIDDEN', 'reader'), (2, 'HIDDEN', 'writer')`,
+      flows: [
+        {
+          name: "uses",
+          from: "app.uses",
+          sink: "warehouse",
+          to: { uses: { key: ["id"], columns: { id: "id" } }, grants },
+        },
+      ],
+    });
+    const { stdout, stderr } = await migration.ferryc("run");
+    expect(stdout).toContain("rows of one key differ");
+    expect(stdout + stderr).not.toContain("HIDDEN");
+  });
+
   test("under `key` leaves no value anywhere, whoever rejects the record", async () => {
     const lines = [
       { age: "PRIVATE" },
