@@ -39,7 +39,11 @@ export function defaultOf(column: Column, type: DataType, isMariadb: boolean): C
     return NUMBER.test(text) ? { kind: "number", text: text.replace(/^0+(?=\d)/, "") } : undefined;
   }
   // The catalog shows a character beyond 16 bits as `?`.
-  const isText = type.kind === "utf8" || type.kind === "enum" || column.dataType === "time" || (type.kind === "json" && isStorableJson(text));
+  const isText =
+    type.kind === "utf8" ||
+    type.kind === "enum" ||
+    column.dataType === "time" ||
+    (type.kind === "json" && isStorableJson(text));
   return isText && !/[?\0]/.test(text) ? { kind: "text", text } : undefined;
 }
 

@@ -57,7 +57,9 @@ export function lostCollations(tables: readonly Table[]): LeftBehind[] {
 export function lostLowerBounds(tables: readonly Table[]): LeftBehind[] {
   const names = tables.flatMap(({ name: table, columns, foreignKeys }) =>
     columns
-      .filter(({ columnType, extra }) => /^\w+(\([\d,]+\))? unsigned/.test(columnType) && !extra.includes("auto_increment"))
+      .filter(
+        ({ columnType, extra }) => /^\w+(\([\d,]+\))? unsigned/.test(columnType) && !extra.includes("auto_increment"),
+      )
       .filter(({ name }) => !foreignKeys.some((key) => key.columns.includes(name)))
       .map(({ name }) => `${table}.${name}`),
   );

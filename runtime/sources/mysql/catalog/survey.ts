@@ -113,7 +113,9 @@ export async function surveyDatabase(
 }
 
 function remarksOn(table: Table, column: Column, count: (question: "zero" | Rejection) => number): string[] {
-  const zeros = getsZeros(table, column, count("zero")) ? [`the zero date of ${holdersOfZero(column, count("zero"))} becomes null`] : [];
+  const zeros = getsZeros(table, column, count("zero"))
+    ? [`the zero date of ${holdersOfZero(column, count("zero"))} becomes null`]
+    : [];
   const rejected = REJECTIONS.filter((name) => count(name) > 0).map((name) => {
     const { what, advice } = REJECTED[name];
     const mend = table.key.includes(column) ? "it is in the key, so mend it in the source" : advice(column);
