@@ -10,5 +10,5 @@ test("a list that is written as one text, as MySQL prints a set, is asked for as
     return checkFixtures({ fixtures: new Map([["shop.hats", [line]]]) }, entities).map(({ help }) => help);
   };
   expect(helpFor("wool,red")).toEqual(['write an array, such as ["a", "b"]']);
-  expect([["wool", "red"], null, { $text: "{wool,red}" }].flatMap(helpFor)).toEqual([]);
+  expect([["wool", "red"], null, "{wool,red}", { $text: "{wool,red}" }].flatMap(helpFor)).toEqual([]);
 });

@@ -45,7 +45,9 @@ function checkRow(line: FixtureLine, { name, schema, required }: TestEntity): Di
     if (value === null && required.has(column)) {
       return [error(BAD_FIXTURE, line, `\`${column}\` is NOT NULL in \`${name}\`, and has no value here`)];
     }
-    // An object may hold an array's text, as `$text`.
+    // An array may also be given as Postgres prints it, by itself or as an object's `$text`.
+    const isPrinted = type.kind === "list" && typeof value === "string" && /^\s*(\[.*=\s*)?\{/.test(value);
+    if (isPrinted) continue;
     if (type.kind === "list" && typeof value !== "object") {
       return [error(BAD_FIXTURE, line, `\`${column}\` is a list`, 'write an array, such as ["a", "b"]')];
     }

@@ -60,7 +60,9 @@ export function fromJson(json: string, type: string): string {
   const tagged = `WHEN jsonb_typeof(${json}) = 'object' AND ${json} ? '$text' THEN (${json} ->> '$text')::${type}`;
   const elements = `ARRAY(SELECT jsonb_array_elements_text(${json}))::${type}`;
   const plain = /^jsonb?$/.test(type) ? `${json}::text::${type}` : `(${json} #>> '{}')::${type}`;
-  return `CASE WHEN ${json} IS NULL OR ${json} = 'null' THEN NULL ${tagged} ELSE ${type.endsWith("[]") ? elements : plain} END`;
+  // A fixture may give an array as Postgres prints it.
+  const listed = type.endsWith("[]") ? `WHEN jsonb_typeof(${json}) = 'array' THEN ${elements}` : "";
+  return `CASE WHEN ${json} IS NULL OR ${json} = 'null' THEN NULL ${tagged} ${listed} ELSE ${plain} END`;
 }
 
 /** Only a `SQL_ASCII` database can hold text that is not UTF-8, and such a row is kept as its bytes. */
