@@ -79,8 +79,12 @@ export function copiedSchemas(
   lock: SourceLock,
   copied: readonly CopiedSchema[],
 ): CopiedSchema[] {
-  return copied.flatMap(({ connection, tables }) => {
+  const names = config.connections.map(({ name }) => name);
+  return copied.flatMap(({ connection: recordedAs, tables }) => {
     const recorded = new Map(tables.map(({ table, lines }) => [table, lines]));
+    // A connection that has been renamed is known by its tables.
+    const hasThem = (name: string): boolean => tablesRead(config, lock, name).some((table) => recorded.has(table));
+    const connection = names.includes(recordedAs) ? recordedAs : (names.find(hasThem) ?? recordedAs);
     const read = [...new Set(tablesRead(config, lock, connection))].sort();
     return read.length > 0
       ? { connection, tables: read.map((table) => ({ table, lines: recorded.get(table) ?? [] })) }

@@ -1,4 +1,6 @@
 // What a deploy does to a source that a project from `init` is following.
+import { readdirSync } from "node:fs";
+import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { databaseOn, followedProject, logicalPostgresUrl, replicaSetUrl } from "../support/follow.js";
 import { createMongoDatabase } from "../support/mongo.js";
@@ -142,7 +144,7 @@ describe.skipIf(!logicalPostgresUrl)("after a deploy", () => {
         CONSTRAINT known CHECK (tag IN ('x', 'y')));
       CREATE UNIQUE INDEX tagged ON barn.hives (tag); CREATE INDEX ON jars ((id + 1)); ${stamp("")};
       CREATE TRIGGER stamp BEFORE INSERT ON barn.hives FOR EACH ROW EXECUTE FUNCTION stamp()`);
-    const { project, ferryc, until, follow } = await initFrom(context, app.url);
+    const { project, ferryc, edit, until, follow } = await initFrom(context, app.url);
     expect(project.read("ferry/sources.lock.yaml")).not.toContain("HIDDEN");
     await app.rows(`CREATE TABLE jars_1 PARTITION OF jars DEFAULT; INSERT INTO barn.hives (tag) VALUES ('x'); ANALYZE`);
     // As a dump and a restore would.
@@ -172,6 +174,12 @@ describe.skipIf(!logicalPostgresUrl)("after a deploy", () => {
       "+ POLICY own, …",
     ]);
     expect(await ferryc("discover --config into")).not.toContain("the schema of");
+
+    edit("ferry/connections.yaml", "name: source", "name: app");
+    edit("ferry/ferry.yaml", /from: source/g, "from: app");
+    for (const flow of readdirSync(join(project.dir, "ferry/flows")))
+      edit(`ferry/flows/${flow}`, "from: source.", "from: app.");
+    expect(await ferryc("discover")).toContain("changed the schema of app.jars");
   });
 
   test("on Postgres, a table of any schema stops the cutover, even if it is made during it", async (context) => {
