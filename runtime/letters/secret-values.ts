@@ -27,9 +27,14 @@ export function secretColumns(flow: PlanFlow): readonly string[] {
   return names;
 }
 
+const HANDLES_SECRETS = new WeakMap<PlanFlow, boolean>();
+
 /** Whether a value that comes from no one column, such as a whole row, may show a secret. */
 export function handlesSecrets(flow: PlanFlow): boolean {
-  return secretColumns(flow).length > 0 || flow.driverFields.read.some(holdsSecrets);
+  const handles =
+    HANDLES_SECRETS.get(flow) ?? (secretColumns(flow).length > 0 || flow.driverFields.read.some(holdsSecrets));
+  HANDLES_SECRETS.set(flow, handles);
+  return handles;
 }
 
 /** Whether the text lists a secret column in parentheses, as `Key (team, token)=(…)` does. */
