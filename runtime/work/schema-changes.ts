@@ -1,6 +1,6 @@
 // ferryc carries no change of schema over. So where `init` copied a schema, the sink's is right only while the source's
 // is still the one that was copied.
-import { EXIT, FerryError, holdsSecrets, MASK } from "../common/index.js";
+import { EXIT, FerryError, holdsSecrets, MASK, printable } from "../common/index.js";
 import { type CopiedSchema, sha256, TRIGGER_LINE } from "../plan/index.js";
 import type { Declared, Source } from "../records/index.js";
 import { askSource } from "./ask-source.js";
@@ -34,7 +34,7 @@ export async function readDeclarations(source: Source, names: readonly string[])
   const found = await source.declarations?.(names);
   const tables = found?.tables.map(({ table, lines }) => ({
     table,
-    lines: [...new Set(lines.map((line) => printable(withoutSecrets(line))))].sort(),
+    lines: [...new Set(lines.map((line) => asLine(withoutSecrets(line))))].sort(),
   }));
   return tables && { ...found, tables };
 }
@@ -89,8 +89,10 @@ function withoutSecrets(line: string): string {
   return `${line.slice(0, line.indexOf("'"))}${MASK}, digest ${sha256(line).slice(-8)}`;
 }
 
-/** The text as one line of a terminal or of YAML. */
-function printable(text: string): string {
-  const escape = (unit: string): string => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`;
-  return text.replace(/[\p{Cc}\p{Zl}\p{Zp}\ufeff\ufffe\uffff]/gu, escape);
+/** The text as one line of the lock. YAML takes a few characters less than a terminal does. */
+function asLine(text: string): string {
+  return printable(text).replace(
+    /[\p{Zl}\p{Zp}\ufeff\ufffe\uffff]/gu,
+    (unit) => `\\u${unit.charCodeAt(0).toString(16)}`,
+  );
 }

@@ -161,7 +161,7 @@ describe.skipIf(!logicalPostgresUrl)("after a deploy", () => {
     const refusal = await ferryc("cutover", 4);
     expect(changesIn(refusal.replace(/digest \w+/g, "…"))).toEqual([
       "source.barn.hives",
-      `- COLUMN "odd\\u000aname" DEFAULT 'a'::text`,
+      `- COLUMN "odd\\nname" DEFAULT 'a'::text`,
       "- COLUMN pin DEFAULT ***, …",
       "- NOT NULL (id, tag)",
       "- TRIGGER stamp EXECUTE stamp(), …",
