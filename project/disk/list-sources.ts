@@ -10,52 +10,48 @@ import type { Project } from "./open-project.js";
  * What each connection holds that flows or models read. One that flows write is left out, since runs add to it. One under
  * `refuse_new_tables` keeps the listing that it had `before`, since only the user decides to leave a table behind.
  */
-export async function listSources({ config, dir, env }: Project, before: Listings = new Map()): Promise<Listings> {
+export async function listSources(project: Project, before: Listings = new Map()): Promise<Listings> {
+  const { config } = project;
   const read = new Set([...entitiesToLock(config).values()].map(({ connection }) => connection));
   for (const { sink } of config.flows) read.delete(sink.value);
-  const connections = new Connections(config.connections, { directory: dir, env });
-  const listings = new Map<string, readonly string[]>();
-  try {
-    for (const name of read) {
-      const isKept = config.newTables.some(({ connection }) => connection === name);
-      const entities = isKept ? (before.get(name) ?? []) : await listEntities(connections, name);
-      if (entities) listings.set(name, entities);
-    }
-    return listings;
-  } finally {
-    await connections.close();
-  }
+  const listings = await askInTurn(project, [...read], async (connections, name) => {
+    const isKept = config.newTables.some(({ connection }) => connection === name);
+    const entities = isKept ? (before.get(name) ?? []) : await listEntities(connections, name);
+    return entities ? [[name, entities] as const] : [];
+  });
+  return new Map(listings.flat());
 }
 
 /** The tables that `refuse_new_tables` would refuse under this lock, as `<connection>.<entity>`. */
-export async function listNewTables(
-  { config, dir, env }: Project,
-  lock: SourceLock,
-  listings: Listings,
-): Promise<string[]> {
-  const connections = new Connections(config.connections, { directory: dir, env });
-  const tables: string[][] = [];
-  try {
-    for (const rule of newTablesRules(config, lock, listings))
-      tables.push(await newTablesIn(await connections.source(rule.connection), rule));
-    return tables.flat();
-  } finally {
-    await connections.close();
-  }
+export async function listNewTables(project: Project, lock: SourceLock, listings: Listings): Promise<string[]> {
+  const tables = await askInTurn(project, newTablesRules(project.config, lock, listings), async (connections, rule) =>
+    newTablesIn(await connections.source(rule.connection), rule),
+  );
+  return tables.flat();
 }
 
 /** How each source whose schema was `copied` differs from that today. */
-export async function compareSchemas(
-  { config, dir, env }: Project,
+export function compareSchemas(
+  project: Project,
   lock: SourceLock,
   copied: readonly CopiedSchema[],
 ): Promise<SchemaComparison[]> {
+  return askInTurn(project, copiedSchemas(project.config, lock, copied), async (connections, each) =>
+    compareSchema(await connections.source(each.connection), each),
+  );
+}
+
+/** Asks each question on the project's connections, and then closes those. */
+async function askInTurn<Question, Answer>(
+  { config, dir, env }: Project,
+  questions: readonly Question[],
+  ask: (connections: Connections, question: Question) => Promise<Answer>,
+): Promise<Answer[]> {
   const connections = new Connections(config.connections, { directory: dir, env });
-  const compared: SchemaComparison[] = [];
+  const answers: Answer[] = [];
   try {
-    for (const each of copiedSchemas(config, lock, copied))
-      compared.push(await compareSchema(await connections.source(each.connection), each));
-    return compared;
+    for (const question of questions) answers.push(await ask(connections, question));
+    return answers;
   } finally {
     await connections.close();
   }
