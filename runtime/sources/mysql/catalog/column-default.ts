@@ -1,4 +1,5 @@
 import type { ColumnDefault, DataType } from "../../../plan/index.js";
+import { jsonFault } from "../../../records/rows/index.js";
 import type { Session } from "../connect/index.js";
 import { type Column, unquoted } from "./columns.js";
 import { zeroOf } from "./discover.js";
@@ -43,7 +44,7 @@ export function defaultOf(column: Column, type: DataType, isMariadb: boolean): C
     type.kind === "utf8" ||
     type.kind === "enum" ||
     column.dataType === "time" ||
-    (type.kind === "json" && isStorableJson(text));
+    (type.kind === "json" && jsonFault(text) === undefined);
   return isText && !/[?\0]/.test(text) ? { kind: "text", text } : undefined;
 }
 
@@ -57,15 +58,6 @@ function literalOf(written: string, { dataType, extra }: Column, isMariadb: bool
   if (!isMariadb) return /^_(?:utf8\w*|latin1|ascii)\\'([ -&(-[\]-~]*)\\'$/.exec(written)?.[1];
   const quoted = /^'((?:[^'\\]|''|\\.)*)'$/s.exec(written)?.[1];
   return quoted !== undefined ? unquoted(quoted) : NUMBER.test(written) ? written : undefined;
-}
-
-function isStorableJson(text: string): boolean {
-  try {
-    JSON.parse(text);
-    return !/\\u(0000|d[89a-f])/i.test(text);
-  } catch {
-    return false;
-  }
 }
 
 function isInCalendar(text: string): boolean {
