@@ -4,6 +4,7 @@ import type { Sql } from "../sql/index.js";
 import { writePath } from "../syntax/grammar/index.js";
 import { afterScript } from "./after-script.js";
 import { type ColumnDraft, type Draft, SINK_SCHEMA, type TargetDraft, UNWRITABLE, isWritable } from "./draft.js";
+import { screenSecrets } from "./dump-secrets.js";
 import { type PlacedKeys, placeForeignKeys } from "./foreign-keys.js";
 import { columnName, type Named, Names } from "./names.js";
 
@@ -33,7 +34,15 @@ export function draftTables(survey: Survey, schema: string = SINK_SCHEMA, taken:
   const scripts = new Map(
     afterScript("01-foreign-keys", "The source's foreign keys that a flow cannot describe.", statements),
   );
-  return { flows, leftBehind, scripts, remarks: survey.remarks };
+  return { flows, leftBehind, scripts, remarks: [...(survey.remarks ?? []), ...copied.flatMap(secretDefaults)] };
+}
+
+/** The flows are committed. As in a script, such a default stays, since data may depend on it. */
+function secretDefaults({ name, defaults }: SurveyedTable): LeftBehind[] {
+  return defaults.flatMap(({ column, value }) => {
+    const { warning } = screenSecrets("DEFAULT", `${column} DEFAULT ${defaultText(value)}`);
+    return warning === undefined ? [] : { kind: "default", name: `${name}.${column}`, reason: warning };
+  });
 }
 
 function targetOf(
